@@ -1,0 +1,53 @@
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# The base of a distribution: Debian's root file system as a folder and as a disk image. It never changes once made.
+# shellcheck shell=bash disable=SC2034,SC2154 # the variables are shared with common.sh
+
+guest_packages() {
+	sed -e 's/#.*//' -e "s/^$distro://" -e '/:/d' "$lab/guest.list" | xargs -n1 | LC_ALL=C sort -u
+}
+
+# The Debian mirror that this machine's apt uses. Elsewhere it is empty, and mmdebstrap chooses.
+host_mirror() {
+	# shellcheck disable=SC2016 # apt's own placeholder
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' 2>/dev/null | sed -n 1p
+}
+
+bootstrap_root() {
+	local mirror=${IBTAP_LAB_MIRROR:-$(host_mirror)}
+
+	apt-config dump | grep -E '^Acquire::(Check-|Retries|Force|https?::)' >"$base/apt.conf" || true
+	INITRD=No mmdebstrap --variant=apt --mode=root --architectures=amd64 \
+		--keyring=/usr/share/keyrings/debian-archive-keyring.gpg --aptopt="$base/apt.conf" \
+		--dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' \
+		--dpkgopt='path-exclude=/usr/share/locale/*' --include="$(guest_packages | paste -sd,)" \
+		"$suite" "$base/root" ${mirror:+"deb $mirror $suite main"}
+	# A proxy's address may hold a password, and the guest has no use for it.
+	rm -f "$base/apt.conf" "$base/root/etc/apt/apt.conf.d/99mmdebstrap"
+}
+
+# Part of the base's key: a change here makes a new base.
+customize_root() {
+	chroot "$base/root" /usr/sbin/useradd -m -u 1001 -s /bin/bash user1
+	chroot "$base/root" /usr/sbin/useradd -m -u 1002 -s /bin/bash user2
+	echo lab >"$base/root/etc/hostname"
+	echo '127.0.0.1 localhost lab' >"$base/root/etc/hosts"
+	rm -f "$base/root/etc/resolv.conf"
+	mke2fs -q -t ext4 -O ^has_journal -d "$base/root" "$base/root.img" 8G >/dev/null
+}
+
+build_base() {
+	say "making the $distro root file system (once; a few minutes)"
+	rm -rf --one-file-system "$base"
+	mkdir -p "$base"
+	bootstrap_root
+	say "making its disk image"
+	customize_root
+}
+
+# Sets $base and $kernel.
+need_base() {
+	base=$cache/base/$distro-$({ guest_packages; declare -f customize_root | tr -d ' \t\n;'; } | digest)
+	hold "$base"
+	once "$base/done" build_base
+	kernel=$(basename "$base"/root/usr/lib/modules/*)
+}

@@ -1,0 +1,134 @@
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# One boot of the guest: its initrd, QEMU, and the verdict on the kernel's log.
+# shellcheck shell=bash disable=SC2034,SC2154 # the variables are shared with run and common.sh
+
+readonly KERNEL_TROUBLE='-\[ cut here \]-|WARNING: (CPU|.* at )|BUG:|kernel BUG|Oops|general protection fault|Kernel panic|blocked for more than|detected stall|UBSAN:'
+
+# Everything that the guest always needs goes into the initrd uncompressed: xz is slow under emulation.
+build_initrd() {
+	local tree=$base/initrd module name
+
+	rm -rf "$tree"
+	mkdir -p "$tree"/{modules,dev,new}
+	cp "$(find "$base"/root/usr/bin -name busybox)" "$tree/busybox"
+	chroot "$base/root" /usr/sbin/modprobe -S "$kernel" --ignore-install --show-depends -a "${boot_modules[@]}" |
+		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r module; do
+		name=${module##*/}
+		name=${name%%.*}.ko
+		xz -dcf "$base/root$module" >"$tree/modules/$name"
+		echo "$name"
+	done >"$tree/modules/order"
+	(cd "$tree" && find . | cpio --quiet -o -H newc) >"$initrd"
+	rm -rf "$tree"
+}
+
+need_initrd() {
+	boot_modules=(virtio_pci virtio_blk virtio_console ext4 9pnet_virtio 9p dummy configfs rdma_rxe rdma_ucm ib_uverbs)
+	initrd=$base/initrd-$(digest <<<"${boot_modules[*]}")
+	once "$initrd.done" build_initrd
+}
+
+# The job reaches the guest as a second archive behind the initrd.
+pack_job() {
+	mkdir "$run/job"
+	cp "$lab/guest/initrd-init" "$run/job/init"
+	cp "$lab/guest/init" "$run/job/lab-init"
+	{
+		cat "$lab/guest/environment"
+		printf '%s=%q\n' dir "$inner_dir" address "$address" peer "$peer"
+		printf 'command=(%s)\n' "$(LC_ALL=C printf '%q ' "${command[@]}")"
+	} >"$run/job/lab-job"
+	{ cat "$initrd"; (cd "$run/job" && printf '%s\n' * | cpio --quiet -o -H newc); } >"$run/initrd"
+}
+
+# A virtio port that ends in a file. Files never push back, so the output is whole by the time QEMU exits.
+add_port() {
+	: >"$run/$1"
+	qemu+=(-chardev "file,id=$1,path=$run/$1" -device "virtserialport,chardev=$1,name=$1")
+}
+
+describe_machine() {
+	local options='console=ttyS0 loglevel=5 panic=-1 oops=panic softlockup_panic=1 sysctl.kernel.hung_task_panic=1'
+	# On a busy host the guest's CPUs stand still for seconds, which is no lockup.
+	options+=' watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 no_timer_check tsc=reliable'
+	options+=' mitigations=off cryptomgr.notests'
+
+	qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot -accel tcg -cpu max -m 2048
+		"${cpus[@]}" "${network[@]}" -serial "file:$run/console"
+		-kernel "$base/root/boot/vmlinuz-$kernel" -initrd "$run/initrd" -append "$options"
+		-drive "file=$base/root.img,format=raw,if=virtio,snapshot=on"
+		-drive "file=$layer/disk.img,format=raw,if=virtio,snapshot=on"
+		-fsdev "local,id=dir,path=${dir//,/,,},security_model=none,multidevs=remap"
+		-device 'virtio-9p-pci,fsdev=dir,mount_tag=dir' -device virtio-rng-pci -device virtio-serial-pci
+		-chardev 'stdio,id=stdin,signal=off' -device 'virtserialport,chardev=stdin,name=stdin')
+	add_port stdout
+	add_port stderr
+	add_port status
+}
+
+# Streams a port's file until QEMU is gone. When the reader has left, so can the guest.
+relay() { tail -c +1 -f -s 0.1 --pid="$machine" "$run/$1" || kill "$machine" 2>/dev/null; }
+
+stop_machine() {
+	[ -z "${machine-}" ] || { kill "$machine"; wait "$machine"; } 2>/dev/null || true
+	[ -z "${feeder-}" ] || kill "$feeder" 2>/dev/null || true
+	machine='' feeder=''
+}
+
+# Sets $machine_status.
+boot() {
+	local input relays=()
+
+	pack_job
+	describe_machine
+	# QEMU would change the modes of our own stdin, so it gets a pipe. A terminal is left alone.
+	exec {input}< <([ -t 0 ] || exec cat 2>/dev/null)
+	feeder=$!
+	# The parent-death signals end QEMU even if this script gets SIGKILL.
+	setpriv --pdeathsig TERM timeout --foreground -k 10 "$timeout" setpriv --pdeathsig KILL "${qemu[@]}" \
+		<&"$input" >"$run/qemu" 2>&1 &
+	machine=$!
+	exec {input}<&-
+	relay stdout &
+	relays+=($!)
+	relay stderr >&2 &
+	relays+=($!)
+	machine_status=0
+	wait "$machine" || machine_status=$?
+	machine=
+	wait "${relays[@]}" || true
+	stop_machine
+}
+
+# fail STATUS MESSAGE: keeps the console log and exits.
+fail() {
+	local log=$cache/logs/$distro-${run##*/}.log
+
+	say "$2"
+	mkdir -p "$cache/logs"
+	find "$cache/logs" -type f -mtime +7 -delete
+	cat "$run/console" "$run/qemu" 2>/dev/null | tr -d '\r' >"$log" || true
+	{ grep -aE -m1 -B3 -A50 -e "$KERNEL_TROUBLE" "$log" || tail -n 25 "$log"; } | cat -v | sed 's/^/  | /' >&2
+	say "the console log is $log"
+	exit "$1"
+}
+
+# Sets $status to the command's, or exits with one of the lab's own.
+judge_boot() {
+	! grep -qsaE -e "$KERNEL_TROUBLE" "$run/console" || fail "$EXIT_KERNEL" "the guest's kernel reported a fault"
+	[ "$machine_status" != 124 ] || fail "$EXIT_TIMEOUT" "the guest did not finish within $timeout s (see --timeout)"
+	read -r status <"$run/status" || fail "$EXIT_LAB" "the guest stopped before the command had ended"
+}
+
+# Sets $run to a new folder for one boot's files.
+new_run() {
+	run=$cache/runs/$(date +%Y%m%d-%H%M%S)-$$-$RANDOM
+	hold "$run"
+	mkdir "$run"
+	prune "$cache/runs" 60
+}
+
+end_run() {
+	stop_machine
+	[ -z "${run-}" ] || rm -rf "$run" "$run.held"
+}

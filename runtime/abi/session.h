@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * What a script or recorder exports as /proc/ibtap-MODULE, to be mapped read-only: this header, and
+ * the tracebufs that it lists. Each message's payload is one record.
+ */
+#ifndef IBTAP_ABI_SESSION_H
+#define IBTAP_ABI_SESSION_H
+
+#include "types.h"
+
+#define IBTAP_SESSION_PREFIX "ibtap-"
+#define IBTAP_SESSION_MAGIC 0x7365737061746269ull /* "ibtapses" */
+
+/* Bytes in one data ring. */
+#define IBTAP_RING_MIN 4096u
+#define IBTAP_RING_MAX (1u << 30)
+#define IBTAP_RING_DEFAULT (32u << 20)
+/* The default shrinks until all CPUs' rings fit in this. */
+#define IBTAP_RINGS_DEFAULT_TOTAL (256u << 20)
+
+/* How many values each capture filter takes. */
+#define IBTAP_FILTER_MAX 16
+
+enum {
+	IBTAP_SESSION_VERSION = 1
+};
+
+enum ibtap_session_state {
+	IBTAP_SESSION_STARTING,
+	IBTAP_SESSION_ARMED,
+	/* Nothing more will be written, and `skipped` is final. A mapping outlives the module. */
+	IBTAP_SESSION_ENDED,
+	/* Likewise, but an error ended the script. */
+	IBTAP_SESSION_FAILED,
+};
+
+struct ibtap_session_ring {
+	uint64_t offset; /* from the start of the file */
+	uint32_t length;
+	uint16_t kind; /* IBTAP_RING_DATA or IBTAP_RING_CONTROL */
+	uint16_t cpu;
+};
+
+struct ibtap_session {
+	uint64_t magic;
+	uint32_t version;
+	uint32_t layout_signature; /* IBTAP_LAYOUT_SIGNATURE */
+	uint64_t size;		   /* bytes to map */
+	uint64_t skipped;	   /* calls whose probe did not run; updated ten times a second */
+	uint32_t state;		   /* written with release order */
+	uint32_t owner_pid;	   /* the process that a recorder lives for; 0 for a script */
+	uint32_t drivers_armed;	   /* loaded drivers whose post functions are probed */
+	uint32_t ring_count;
+	struct ibtap_session_ring rings[];
+};
+
+#endif

@@ -48,9 +48,9 @@ struct tracehdr {
 struct tracectx {
 	struct tracebuf *shared;
 	/* The writer's own: it reads nothing back from the shared memory. */
-	char *cursor;	   /* the next message goes here */
-	char *limit;	   /* no reader trusts the bytes from cursor up to here */
-	uint64_t position; /* of cursor */
+	uintptr_t origin;  /* plus a position of this lap gives its address */
+	uint64_t limit;	   /* no reader trusts the bytes from position up to here */
+	uint64_t position; /* the next message goes here */
 	uint64_t seqid;
 
 	char *begin, *end; /* the message area */
@@ -79,10 +79,6 @@ void debug_callback(struct tracectx *ctx, const char *prefix);
 
 /* Formats memory and makes ctx its writer. -EINVAL: misaligned, or under TRACEBUF_MIN_LENGTH. */
 TRACEBUF_API int tracebuf_init(struct tracectx *ctx, void *buffer, uint32_t length);
-
-/* Cuts the payload to maxsize, takes hdr->params, and fills in the rest of hdr. */
-TRACEBUF_API void tracebuf_push(struct tracectx *ctx, struct tracehdr *hdr, const void *payload,
-				uint32_t paylen);
 
 /* The slow path of tracebuf_reserve; not for other callers. */
 TRACEBUF_API void tracebuf_make_room(struct tracectx *ctx, uint32_t maxlen);
@@ -135,27 +131,29 @@ static inline uint32_t tracebuf_message_size(uint32_t paylen)
 	return ((uint32_t)sizeof(struct tracehdr) + paylen + 7) & ~7u;
 }
 
+static inline struct tracehdr *tracebuf_next_header(const struct tracectx *ctx)
+{
+	return (struct tracehdr *)(ctx->origin + (uintptr_t)ctx->position);
+}
+
 /* Contiguous, 8-aligned space for a payload. maxlen must not exceed ctx->maxsize. */
 static inline void *tracebuf_reserve(struct tracectx *ctx, uint32_t maxlen)
 {
-	size_t room = (size_t)(ctx->limit - ctx->cursor);
-
-	if (__builtin_expect(room < sizeof(struct tracehdr) + maxlen, 0))
+	if (__builtin_expect(ctx->position + sizeof(struct tracehdr) + maxlen > ctx->limit, 0))
 		tracebuf_make_room(ctx, maxlen);
-	return ctx->cursor + sizeof(struct tracehdr);
+	return tracebuf_next_header(ctx) + 1;
 }
 
 /* Publishes the first length bytes of the latest reservation; length must not exceed its maxlen. */
 static inline void tracebuf_commit(struct tracectx *ctx, uint64_t params, uint32_t length)
 {
-	struct tracehdr *hdr = (struct tracehdr *)(void *)ctx->cursor;
+	struct tracehdr *hdr = tracebuf_next_header(ctx);
 	struct tracebuf *shared = ctx->shared;
 	uint32_t size = tracebuf_message_size(length);
 	uint64_t position = ctx->position + size;
 	uint64_t seqid = ctx->seqid;
 
 	tracebuf_step(ctx, "push: header");
-	ctx->cursor += size;
 	ctx->position = position;
 	ctx->seqid = seqid + 1;
 	hdr->params = params;
@@ -167,6 +165,26 @@ static inline void tracebuf_commit(struct tracectx *ctx, uint64_t params, uint32
 	tracebuf_step(ctx, "push: publish");
 	/* Pairs with the acquire in tracebuf_locate: who sees the position sees the message. */
 	tracebuf_store_release(&shared->position, position);
+}
+
+/* Cuts the payload to maxsize, takes hdr->params, and fills in the rest of hdr. */
+static inline void tracebuf_push(struct tracectx *ctx, struct tracehdr *hdr, const void *payload,
+				 uint32_t paylen)
+{
+	/* The first test lets the compiler keep a small constant length constant. */
+	uint32_t length =
+		paylen <= TRACEBUF_MIN_LENGTH / 4 || paylen < ctx->maxsize ? paylen : ctx->maxsize;
+	char *space = (char *)tracebuf_reserve(ctx, length);
+
+	hdr->seqid = ctx->seqid;
+	hdr->length = length;
+	hdr->reserved = 0;
+	tracebuf_step(ctx, "push: payload");
+	if (length & 7)
+		memset(space + (length & ~7u), 0, 8);
+	if (length)
+		memcpy(space, payload, length);
+	tracebuf_commit(ctx, hdr->params, length);
 }
 
 static inline const void *tracebuf_payload(const struct tracehdr *hdr)

@@ -14,8 +14,7 @@ static inline int tracebuf_lay_out(struct tracectx *ctx, void *buffer, uint32_t 
 	ctx->shared = (struct tracebuf *)buffer;
 	ctx->begin = (char *)buffer + sizeof(struct tracebuf);
 	ctx->end = (char *)buffer + length;
-	ctx->cursor = ctx->begin;
-	ctx->limit = ctx->begin;
+	ctx->origin = (uintptr_t)ctx->begin;
 	ctx->length = length;
 	ctx->maxsize =
 		length / 4 < TRACEBUF_MAX_PAYLOAD ? (length / 4) & ~7u : TRACEBUF_MAX_PAYLOAD;

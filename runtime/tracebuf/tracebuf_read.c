@@ -94,6 +94,8 @@ static int tracebuf_locate(const struct tracectx *ctx, struct pullstate *state, 
 	}
 	if (published == from)
 		return -ENOBUFS;
+	if (published < from)
+		return tracebuf_explain_nonsense(ctx, from);
 
 	to = published;
 	unread->second = 0;

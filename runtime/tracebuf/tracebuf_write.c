@@ -41,15 +41,13 @@ static uint64_t *tracebuf_mark(struct tracectx *ctx, uint32_t index)
 }
 
 /*
- * Drops the marks that writing up to the offset limit destroys, and marks the cursor. Each mark
+ * Drops the marks that writing up to the limit destroys, and marks the position. Each mark
  * that stays was made for a different limit, so there are never more marks than chunks.
  */
-static void tracebuf_move_marks(struct tracectx *ctx, uint32_t limit)
+static void tracebuf_move_marks(struct tracectx *ctx)
 {
-	uint64_t reach = (ctx->position & ~ctx->mask) + limit;
-
 	while (ctx->first_mark != ctx->next_mark &&
-	       *tracebuf_mark(ctx, ctx->first_mark) + ctx->mask + 1 < reach)
+	       *tracebuf_mark(ctx, ctx->first_mark) + ctx->mask + 1 < ctx->limit)
 		ctx->first_mark++;
 	*tracebuf_mark(ctx, ctx->next_mark++) = ctx->position;
 }
@@ -61,13 +59,13 @@ TRACEBUF_API void tracebuf_make_room(struct tracectx *ctx, uint32_t maxlen)
 	uint64_t previous = ctx->position;
 	uint32_t limit, middle;
 
-	if ((size_t)(ctx->end - ctx->cursor) < size) {
+	if (tracebuf_capacity(ctx) - tracebuf_offset(ctx, previous) < size) {
 		ctx->position = tracebuf_next_lap(ctx, previous);
-		ctx->cursor = ctx->begin;
+		ctx->origin = (uintptr_t)ctx->begin - (uintptr_t)ctx->position;
 	}
 	limit = tracebuf_chunk_end(ctx, tracebuf_offset(ctx, ctx->position) + size);
-	ctx->limit = ctx->begin + limit;
-	tracebuf_move_marks(ctx, limit);
+	ctx->limit = (ctx->position & ~ctx->mask) + limit;
+	tracebuf_move_marks(ctx);
 	middle = ctx->first_mark + (ctx->next_mark - ctx->first_mark - 1) / 2;
 
 	/* These pair with the readers' acquires: neither is ever seen ahead of the position. */
@@ -80,23 +78,6 @@ TRACEBUF_API void tracebuf_make_room(struct tracectx *ctx, uint32_t maxlen)
 		tracebuf_step(ctx, "push: wrap");
 		tracebuf_store(&shared->lap_end, previous);
 	}
-}
-
-TRACEBUF_API void tracebuf_push(struct tracectx *ctx, struct tracehdr *hdr, const void *payload,
-				uint32_t paylen)
-{
-	uint32_t length = paylen < ctx->maxsize ? paylen : ctx->maxsize;
-	char *space = (char *)tracebuf_reserve(ctx, length);
-
-	hdr->seqid = ctx->seqid;
-	hdr->length = length;
-	hdr->reserved = 0;
-	tracebuf_step(ctx, "push: payload");
-	if (length & 7)
-		memset(space + (length & ~7u), 0, 8);
-	if (length)
-		memcpy(space, payload, length);
-	tracebuf_commit(ctx, hdr->params, length);
 }
 
 #endif

@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The cost of pushing 64 bytes with a reader attached, beside a memcpy into as large an array. */
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "tracebuf/tracebuf.h"
+
+#define PAYLOAD 64
+#define ROUNDS 400
+
+static uint32_t ring_length = 4 << 20;
+static int burst; /* messages a round: half a ring, so that none is lost */
+static char *array, *array_cursor;
+static struct tracectx writer;
+static uint64_t payload[PAYLOAD / 8];
+static atomic_bool stop;
+static _Atomic uint64_t pulled;
+
+/* Makes the compiler read the payload and write the copy on every turn. */
+#define keep_honest() __asm__ __volatile__("" : : "r"(payload), "r"(array) : "memory")
+
+static void copy_all(void)
+{
+	char *begin = array, *at = array_cursor, *last = begin + ring_length - PAYLOAD;
+
+	for (int i = 0; i < burst; i++) {
+		memcpy(at, payload, PAYLOAD);
+		at = at + PAYLOAD <= last ? at + PAYLOAD : begin;
+		keep_honest();
+	}
+	array_cursor = at;
+}
+
+static void push_all(void)
+{
+	struct tracehdr hdr = { .params = 1 };
+
+	for (int i = 0; i < burst; i++) {
+		tracebuf_push(&writer, &hdr, payload, PAYLOAD);
+		keep_honest();
+	}
+}
+
+static void commit_all(void)
+{
+	for (int i = 0; i < burst; i++) {
+		memcpy(tracebuf_reserve(&writer, PAYLOAD), payload, PAYLOAD);
+		tracebuf_commit(&writer, 1, PAYLOAD);
+		keep_honest();
+	}
+}
+
+/* Drains in batches, and naps for so many microseconds once it has caught up. */
+static void *read_all(void *nap)
+{
+	static uint64_t batch[65536 / 8];
+	struct pullstate state;
+	struct tracectx ctx;
+
+	if (tracebuf_bind(&ctx, writer.shared, ring_length))
+		abort();
+	pull_init(&ctx, &state);
+	while (!stop) {
+		uint32_t length = sizeof(batch);
+		int result = tracebuf_pull_batch(&ctx, &state, batch, &length);
+
+		if (result && result != -ENOBUFS)
+			abort();
+		pulled = state.seqid;
+		if (*(int *)nap && (result == -ENOBUFS || length < sizeof(batch) / 2))
+			usleep(*(int *)nap);
+	}
+	return NULL;
+}
+
+static double time_each(void (*run)(void))
+{
+	struct timespec from, to;
+
+	clock_gettime(CLOCK_MONOTONIC, &from);
+	run();
+	clock_gettime(CLOCK_MONOTONIC, &to);
+	return ((to.tv_sec - from.tv_sec) * 1e9 + (to.tv_nsec - from.tv_nsec)) / burst;
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return (*(const double *)a > *(const double *)b) -
+	       (*(const double *)a < *(const double *)b);
+}
+
+/* The reader takes every message, so the writer always has to win its cache lines back. */
+static void measure(const char *name, void (*run)(void), int nap)
+{
+	double ring[ROUNDS], bare[ROUNDS];
+	pthread_t reader;
+
+	stop = false;
+	pulled = 0;
+	if (tracebuf_init(&writer, writer.shared, ring_length) ||
+	    pthread_create(&reader, NULL, read_all, &nap))
+		abort();
+	for (int round = 0; round < ROUNDS; round++) {
+		bare[round] = time_each(copy_all);
+		ring[round] = time_each(run);
+		while (pulled < writer.seqid)
+			usleep(20);
+	}
+	stop = true;
+	pthread_join(reader, NULL);
+
+	qsort(ring, ROUNDS, sizeof(ring[0]), compare_times);
+	qsort(bare, ROUNDS, sizeof(bare[0]), compare_times);
+	printf("%s: best %.2f ns, memcpy %.2f ns, ratio %.2f; ratio of medians %.2f\n", name,
+	       ring[0], bare[0], ring[0] / bare[0], ring[ROUNDS / 2] / bare[ROUNDS / 2]);
+}
+
+int main(int argc, char **argv)
+{
+	void *memory;
+
+	if (argc > 1)
+		ring_length = strtoul(argv[1], NULL, 0);
+	memory = aligned_alloc(4096, ring_length);
+	array = aligned_alloc(4096, ring_length);
+	if (argc > 2 || !memory || !array || tracebuf_init(&writer, memory, ring_length)) {
+		fprintf(stderr, "usage: %s [RING_BYTES, a multiple of 4096]\n", argv[0]);
+		free(memory);
+		return 2;
+	}
+	array_cursor = array;
+	burst = tracebuf_capacity(&writer) / 2 / tracebuf_message_size(PAYLOAD);
+	measure("tracebuf_push, reader polling every 200 us", push_all, 200);
+	measure("tracebuf_reserve and commit, reader polling every 200 us", commit_all, 200);
+	measure("tracebuf_push, reader spinning", push_all, 0);
+	free(memory);
+	free(array);
+	return 0;
+}

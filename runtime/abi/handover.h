@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * How the preloaded library hands a ring to the recorder. It connects to the recorder's socket,
+ * sends one offer with a sealed memfd, and closes both, so it holds no descriptor afterwards.
+ * The memfd holds an ibtap_ring_prefix and then a tracebuf, whose every message is one record.
+ */
+#ifndef IBTAP_ABI_HANDOVER_H
+#define IBTAP_ABI_HANDOVER_H
+
+#include "records.h"
+
+/* "SECRET UID BUFFER_SIZE FLAGS SOCKET", where SOCKET is both an abstract name and a path. */
+#define IBTAP_HANDOVER_VARIABLE "IBTAP_RECORDER"
+#define IBTAP_PRELOAD_FILE "libibtap-preload.so"
+
+enum {
+	IBTAP_HANDOVER_VERSION = 1,
+	IBTAP_SECRET_SIZE = 32,
+	/* Rings of each kind in one process: so many threads can record at once. */
+	IBTAP_USER_RINGS_MAX = 1024,
+};
+
+enum {
+	IBTAP_HANDOVER_TSC = 1, /* `ts` counts TSC ticks, which the recorder converts */
+	IBTAP_HANDOVER_CONTROL_ONLY = 2,
+};
+
+struct ibtap_offer {
+	char secret[IBTAP_SECRET_SIZE]; /* from the environment, which other users cannot read */
+	uint32_t version;
+	uint32_t layout_signature;
+	uint64_t image; /* differs after each fork and exec */
+	uint32_t kind;	/* IBTAP_RING_DATA or IBTAP_RING_CONTROL */
+	int32_t error;	/* with no memfd: why the process cannot make one */
+	uint32_t parent;
+	ibtap_name owner;
+	char command[256];
+};
+
+struct ibtap_ring_prefix {
+	uint64_t skipped; /* calls that could not be recorded; any thread may add to it */
+	uint64_t unused[7];
+};
+
+/* Bytes in a process's nth ring of a kind. Later threads get less, which bounds the total. */
+static inline uint32_t ibtap_user_ring_size(uint32_t kind, uint32_t n, uint32_t buffer_size)
+{
+	if (kind == IBTAP_RING_CONTROL)
+		return n < 1 ? 4u << 20 : n < 16 ? 512u << 10 : 64u << 10;
+	if (buffer_size)
+		return buffer_size & ~7u;
+	return n < 4 ? 16u << 20 : n < 16 ? 4u << 20 : n < 64 ? 1u << 20 : 256u << 10;
+}
+
+#endif

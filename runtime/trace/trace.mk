@@ -1,1 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# libibtap (trace files), and the capture code that only the ibtap program uses.
+noinst_LTLIBRARIES += runtime/trace/libfile.la runtime/trace/libcapture.la
+
+runtime_trace_libfile_la_SOURCES = runtime/trace/ibtap.h runtime/trace/util.h \
+	runtime/trace/util.c runtime/trace/schema.c runtime/trace/value.c
+runtime_trace_libfile_la_CFLAGS = $(AM_CFLAGS) $(ZSTD_CFLAGS) -fvisibility=hidden
+runtime_trace_libfile_la_LIBADD = $(ZSTD_LIBS)
+
+capture_sources = runtime/trace/puller.h
+capture_cflags = $(MNL_CFLAGS)
+capture_libs = $(MNL_LIBS)
+runtime_trace_libcapture_la_SOURCES = $(capture_sources)
+runtime_trace_libcapture_la_CFLAGS = $(AM_CFLAGS) $(capture_cflags)
+runtime_trace_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la $(capture_libs)
+
+# What a program in this tree links to read, write or capture traces.
+TRACE_LIBS = runtime/trace/libcapture.la runtime/trace/libfile.la
+
+include runtime/trace/user/user.mk
+include testsuite/trace/tests.mk

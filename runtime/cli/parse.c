@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Numbers, sizes, times and names, as people type them. */
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include "cli/cli.h"
+
+struct unit {
+	const char *name;
+	uint64_t scale;
+};
+
+static const struct unit size_units[] = {
+	{ "", 1 },
+	{ "b", 1 },
+	{ "k", 1ull << 10 },
+	{ "kb", 1ull << 10 },
+	{ "kib", 1ull << 10 },
+	{ "m", 1ull << 20 },
+	{ "mb", 1ull << 20 },
+	{ "mib", 1ull << 20 },
+	{ "g", 1ull << 30 },
+	{ "gb", 1ull << 30 },
+	{ "gib", 1ull << 30 },
+	{ "t", 1ull << 40 },
+	{ "tb", 1ull << 40 },
+	{ "tib", 1ull << 40 },
+	{ NULL, 0 },
+};
+
+static const struct unit time_units[] = {
+	{ "", NS_PER_SECOND },
+	{ "ns", 1 },
+	{ "us", 1000 },
+	{ "\xc2\xb5s", 1000 },
+	{ "ms", NS_PER_MS },
+	{ "s", NS_PER_SECOND },
+	{ "sec", NS_PER_SECOND },
+	{ "m", 60 * NS_PER_SECOND },
+	{ "min", 60 * NS_PER_SECOND },
+	{ "h", 3600 * NS_PER_SECOND },
+	{ "d", 86400 * NS_PER_SECOND },
+	{ NULL, 0 },
+};
+
+static bool is_hex(const char *text)
+{
+	return !strncasecmp(text, "0x", 2);
+}
+
+/* A leading 0 does not mean octal: perftest and others pad numbers with zeros. */
+static bool parse_number(const char *text, uint64_t *value)
+{
+	char *end;
+
+	errno = 0;
+	*value = strtoull(text, &end, is_hex(text) ? 16 : 10);
+	return isdigit((unsigned char)*text) && !*end && !errno;
+}
+
+/* In integers: a double would round a time in ns. */
+static bool parse_scaled(const char *text, const struct unit *unit, uint64_t *value)
+{
+	uint64_t whole = 0, fraction = 0, divisor = 1;
+	const char *at = text;
+
+	for (; isdigit((unsigned char)*at); at++)
+		if (__builtin_mul_overflow(whole, 10, &whole) ||
+		    __builtin_add_overflow(whole, *at - '0', &whole))
+			return false;
+	if (*at == '.' && isdigit((unsigned char)at[1]))
+		for (at++; isdigit((unsigned char)*at); at++)
+			if (divisor < NS_PER_SECOND) {
+				fraction = fraction * 10 + (uint64_t)(*at - '0');
+				divisor *= 10;
+			}
+	if (at == text)
+		return false;
+	at += *at == ' ';
+	while (unit->name && strcasecmp(unit->name, at))
+		unit++;
+	fraction = unit->scale / divisor * fraction + unit->scale % divisor * fraction / divisor;
+	return unit->name && !__builtin_mul_overflow(whole, unit->scale, value) &&
+	       !__builtin_add_overflow(*value, fraction, value);
+}
+
+uint64_t cli_number(const char *option, const char *text, uint64_t min, uint64_t max)
+{
+	uint64_t value;
+
+	if (!parse_number(text, &value) || value < min || value > max)
+		cli_wrong_use("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
+			      min, max, text);
+	return value;
+}
+
+static const char *format_size(char text[static 32], uint64_t size)
+{
+	static const char *const suffixes[] = { "", "K", "M", "G", "T" };
+	size_t power = 0;
+
+	for (; size && size % 1024 == 0 && power + 1 < ARRAY_SIZE(suffixes); power++)
+		size /= 1024;
+	sprintf(text, "%" PRIu64 "%s", size, suffixes[power]);
+	return text;
+}
+
+uint64_t cli_size(const char *option, const char *text, uint64_t min, uint64_t max)
+{
+	char low[32], high[32];
+	uint64_t value;
+
+	if (!(is_hex(text) ? parse_number(text, &value) : parse_scaled(text, size_units, &value)))
+		cli_wrong_use("%s takes a size such as 4096, 512K or 64M, not '%s'", option, text);
+	if (value < min || value > max)
+		cli_wrong_use("%s takes a size from %s to %s, not '%s'", option,
+			      format_size(low, min), format_size(high, max), text);
+	return value;
+}
+
+uint64_t cli_duration(const char *option, const char *text)
+{
+	uint64_t value;
+
+	if (!parse_scaled(text, time_units, &value))
+		cli_wrong_use("%s takes a time such as 2, 1.5s, 250ms or 10us, not '%s'", option,
+			      text);
+	return value;
+}
+
+/* Skips what the kernel, libibverbs and librdmacm put before a constant's name. */
+static const char *without_prefix(const char *text)
+{
+	static const char *const libraries[] = { "IBV_", "IB_", "RDMA_CM_" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++) {
+		size_t length = strlen(libraries[i]);
+
+		if (!strncasecmp(text, libraries[i], length) && strchr(text + length, '_'))
+			return strchr(text + length, '_') + 1;
+	}
+	return text;
+}
+
+static void append_choice(char *list, size_t size, const char *choice)
+{
+	size_t length = strlen(list);
+
+	snprintf(list + length, size - length, "%s%s", length ? ", " : "", choice);
+}
+
+uint32_t cli_constant(const char *option, const char *text, enum ibtap_names names)
+{
+	const struct ibtap_enum *table = ibtap_enum(names);
+	char known[1024] = "";
+	uint64_t value;
+
+	if (parse_number(text, &value) && value <= UINT32_MAX)
+		return (uint32_t)value;
+	for (unsigned int i = 0; i < table->count; i++) {
+		if (!strcasecmp(table->constants[i].name, without_prefix(text)))
+			return table->constants[i].value;
+		append_choice(known, sizeof(known), table->constants[i].name);
+	}
+	cli_wrong_use("%s does not know '%s'; it takes a number or one of: %s", option, text,
+		      known);
+}
+
+unsigned int cli_choice(const char *option, const char *text, const char *const *choices)
+{
+	char known[2048] = "";
+
+	for (unsigned int i = 0; choices[i]; i++) {
+		if (!strcasecmp(choices[i], text))
+			return i;
+		append_choice(known, sizeof(known), choices[i]);
+	}
+	cli_wrong_use("%s does not know '%s'; it takes one of: %s", option, text, known);
+}
+
+char *cli_next_item(const char *option, char **list)
+{
+	char *item = strsep(list, ",");
+
+	if (item && !*item)
+		cli_wrong_use("%s was given an empty value", option);
+	return item;
+}

@@ -1,6 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # make check, and what the lab and a release take from this folder.
-EXTRA_DIST += testsuite docs
+
+# EXTRA_DIST would also take these folders' twins in the build tree.
+dist-hook:
+	tar -cf - -C $(top_srcdir) --exclude='*.o' --exclude='*.l[oa]' --exclude=.deps --exclude=.libs \
+		--exclude=.dirstamp --exclude='*~' testsuite docs | tar -xf - -C '$(distdir)' --skip-old-files
+	chmod -R u+w '$(distdir)'
+	cd '$(distdir)' && rm -f $(check_PROGRAMS) $(LAB_TOOLS)
 
 # TESTS_ONLY: words, of which a test's path must hold one. PROVE_FLAGS: -v shows every check.
 PROVE_FLAGS = -j2

@@ -18,12 +18,7 @@ lab_run() { "$SRCDIR/testsuite/lab/run" --distro "$DISTRO" --dir "$SCRATCH" "$@"
 in_lab() {
 	local copy=/opt/ibtap-lab/src/${test_file#"$(realpath "$SRCDIR")"/}
 
-	# A file outside the checkout's testsuite has no copy in the lab.
-	if [[ $copy != /opt/ibtap-lab/src/testsuite/* ]]; then
-		copy=./${test_file##*/}
-		[ "$test_file" -ef "$SCRATCH/$copy" ] || cp "$test_file" "$SCRATCH"
-	fi
-	"${@:2}" env TAP_SCRATCH="$(realpath "$SCRATCH")" TAP_PART="$1" TAP_COUNT="$tap_count" IBTAP_LAB_DISTRO="$DISTRO" \
+	"${@:2}" env TAP_SCRATCH="$(realpath "$SCRATCH")" TAP_PART="$1" TAP_CHECKS_SO_FAR="$tap_count" IBTAP_LAB_DISTRO="$DISTRO" \
 		bash "$copy" </dev/null
 }
 
@@ -57,8 +52,8 @@ run_in_guest() {
 	if [ -n "${TAP_PART-}" ]; then
 		local part=$TAP_PART
 
-		tap_count=$TAP_COUNT
-		unset TAP_PART TAP_COUNT
+		tap_count=$TAP_CHECKS_SO_FAR
+		unset TAP_PART TAP_CHECKS_SO_FAR
 		# shellcheck disable=SC2317 # called by the part, or by bail_out
 		done_testing() { end_part; }
 		"$part"

@@ -84,6 +84,7 @@ like() { if [[ $1 =~ $2 ]]; then pass "$3"; else fail "$3" "     got: $1" "expec
 unlike() {
 	local status=0
 
+	# shellcheck disable=SC2319 # the status of the condition is what is wanted
 	[[ $1 =~ $2 ]] || status=$?
 	# A malformed expression gives 2, and must not pass.
 	if [ "$status" = 1 ]; then pass "$3"; else fail "$3" "         got: $1" "expected not: /$2/"; fi

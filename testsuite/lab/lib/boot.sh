@@ -33,12 +33,13 @@ pack_job() {
 	mkdir "$run/job"
 	cp "$lab/guest/initrd-init" "$run/job/init"
 	cp "$lab/guest/init" "$run/job/lab-init"
+	cp -a "$base/stapconf/seed" "$run/job/lab-stap"
 	{
 		cat "$lab/guest/environment"
 		printf '%s=%q\n' dir "$inner_dir" address "$address" peer "$peer"
 		printf 'command=(%s)\n' "$(LC_ALL=C printf '%q ' "${command[@]}")"
 	} >"$run/job/lab-job"
-	{ cat "$initrd"; (cd "$run/job" && printf '%s\n' * | cpio --quiet -o -H newc); } >"$run/initrd"
+	{ cat "$initrd"; (cd "$run/job" && find . -mindepth 1 | cpio --quiet -o -H newc); } >"$run/initrd"
 }
 
 # A virtio port that ends in a file. Files never push back, so the output is whole by the time QEMU exits.
@@ -67,7 +68,7 @@ describe_machine() {
 }
 
 # Streams a port's file until QEMU is gone. When the reader has left, so can the guest.
-relay() { tail -c +1 -f -s 0.1 --pid="$machine" "$run/$1" || kill "$machine" 2>/dev/null; }
+relay() { tail -c +1 -f -s 0.1 --pid="$machine" "$run/$1" || { : >"$run/unread"; kill "$machine" 2>/dev/null; }; }
 
 stop_machine() {
 	[ -z "${machine-}" ] || { kill "$machine"; wait "$machine"; } 2>/dev/null || true
@@ -117,6 +118,7 @@ fail() {
 judge_boot() {
 	! grep -qsaE -e "$KERNEL_TROUBLE" "$run/console" || fail "$EXIT_KERNEL" "the guest's kernel reported a fault"
 	[ "$machine_status" != 124 ] || fail "$EXIT_TIMEOUT" "the guest did not finish within $timeout s (see --timeout)"
+	[ ! -e "$run/unread" ] || exit $((128 + 13)) # as if by SIGPIPE
 	read -r status <"$run/status" || fail "$EXIT_LAB" "the guest stopped before the command had ended"
 }
 
@@ -132,3 +134,19 @@ end_run() {
 	stop_machine
 	[ -z "${run-}" ] || rm -rf "$run" "$run.held"
 }
+
+seed_stapconf() (
+	say "running stap's kernel feature tests ahead (once; a minute)"
+	dir=$base/stapconf inner_dir=/mnt/dir cpus=(-smp 2) network=(-nic none) peer='' timeout=900
+	command=(/opt/ibtap-lab/src/testsuite/lab/guest/seed-stapconf name)
+	mkdir -p "$dir/seed"
+	"${entry[@]}" "$layer/root" "$dir" "$inner_dir" -- "${command[0]}" make
+	[ -e "$dir/stapconf.h" ] || exit 0
+	trap end_run EXIT
+	new_run
+	boot
+	judge_boot
+	exit "$status"
+)
+
+need_stapconf() { once "$base/stapconf/done" seed_stapconf; }

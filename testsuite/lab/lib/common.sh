@@ -117,7 +117,7 @@ prune() {
 			rm -f "${held%.held}/done"
 			rm -rf --one-file-system "${held%.held}"
 		) 9>>"$held"
-	done < <(find "$1" -maxdepth 1 -name '*.held' -mmin "+$2" -print0)
+	done < <(find "$1" -ignore_readdir_race -maxdepth 1 -name '*.held' -mmin "+$2" -print0)
 }
 
 # Builds whatever is missing. Until the caller drops the ERR trap, a failure is the lab's and not the command's.

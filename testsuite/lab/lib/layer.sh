@@ -42,12 +42,15 @@ copy_sources() {
 # Sets $entry to the words that run a command in the base. Its operands are those of lib/enter, from LAYERS on.
 set_entry() {
 	mkdir -p "$base/stap" "$base/recorders" "$base/mnt"
-	entry=(unshare --mount --pid --fork --kill-child "$lab/lib/enter" "$base" "$kernel")
+	entry=(setpriv --pdeathsig KILL unshare --mount --pid --fork --kill-child "$lab/lib/enter" "$base" "$kernel")
 }
 
 build_layer() {
-	say "building this checkout for $distro"
+	[ ! -e "$layer/done" ] || return 0
 	copy_sources
+	# After an edit in the meantime, the layer's name would be a lie: the caller starts over.
+	[ "$(source_digest)" = "${layer##*/}" ] || return 0
+	say "building this checkout for $distro"
 	rm -rf "$layer" "$work/tree/stage"
 	# Recorders are named by their content, so all checkouts share them. Only the newest are worth their space.
 	find "$base/recorders" -mindepth 1 -maxdepth 1 -printf '%T@ %p\0' | sort -zrn | tail -zn +17 | cut -zd' ' -f2- |
@@ -60,15 +63,17 @@ build_layer() {
 	mkdir "$layer"
 	mv "$work/tree/stage" "$layer/root"
 	mke2fs -q -t ext4 -O ^has_journal -d "$layer/root" "$layer/disk.img" 2G >/dev/null
+	touch "$layer/done"
 }
 
 # Sets $layer and $entry.
 need_layer() {
 	work=$cache/checkout/${base##*/}-$(digest <<<"$checkout")
 	hold "$work"
-	layer=$work/layers/$(source_digest)
-	hold "$layer"
 	set_entry
-	[ -e "$layer/done" ] || exclusively "$work/lock" make_marked "$layer/done" build_layer
+	until layer=$work/layers/$(source_digest) && hold "$layer" && [ -e "$layer/done" ]; do
+		exclusively "$work/lock" build_layer
+		[ ! -e "$layer/done" ] || break
+	done
 	prune "$work/layers" 1
 }

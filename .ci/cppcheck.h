@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Macros from headers that cppcheck does not read, and without which it cannot parse our code. */
+#define __init
+#define __exit
+#define __user
+#define __percpu
+#define __rcu
+#define PACKAGE_VERSION "0"
+#define KBUILD_MODNAME "module"

@@ -48,14 +48,14 @@ static void expect_refusal(struct tracectx *ring, const char *damage)
 		   drain_damaged(ring, true, 4096) == -EBADMSG,
 	   "-EBADMSG for %s", damage);
 	free(ring->shared);
-	new_wrapped_ring(ring);
+	start_wrapped_ring(ring);
 }
 
 static void test_known_damage(void)
 {
 	struct tracectx ring;
 
-	new_wrapped_ring(&ring);
+	start_wrapped_ring(&ring);
 	is(drain_damaged(&ring, true, 4096), -ENOBUFS, "the undamaged ring reads to its end");
 	message_at(&ring, 0)->length = UINT32_MAX - 23;
 	expect_refusal(&ring, "a length whose padded size overflows");
@@ -86,8 +86,8 @@ static void test_random_damage(void)
 	for (int round = 0; round < rounds; round++) {
 		struct tracectx ring;
 		struct pullstate state;
-		void *memory = new_wrapped_ring(&ring);
 
+		start_wrapped_ring(&ring);
 		pull_init(&ring, &state);
 		victim = &ring;
 		for (uint32_t calls = random_below(&seed, 8); calls; calls--)
@@ -96,7 +96,7 @@ static void test_random_damage(void)
 		victim = NULL;
 		scribble(&ring);
 		refused += drain_damaged(&ring, round & 2, random_below(&seed, 5000)) == -EBADMSG;
-		free(memory);
+		free(ring.shared);
 	}
 	ok(refused > rounds / 10, "%d rings scribbled on between steps: %d refused, none misread",
 	   rounds, refused);

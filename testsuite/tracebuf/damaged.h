@@ -55,16 +55,14 @@ static inline int drain_damaged(const struct tracectx *ctx, bool batch, uint32_t
 	return result;
 }
 
-/* A healthy ring in its second lap. */
-static inline void *new_wrapped_ring(struct tracectx *writer)
+/* A healthy ring in its second lap. The caller frees writer->shared. */
+static inline void start_wrapped_ring(struct tracectx *writer)
 {
-	void *memory = new_ring(writer, 4096);
-
+	writer->shared = new_ring(writer, 4096);
 	for (int i = 0; i < 70; i++)
 		push_message(writer, i);
 	for (int i = 0; i < 20; i++)
 		push_message(writer, 8);
-	return memory;
 }
 
 #endif

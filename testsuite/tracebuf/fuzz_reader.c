@@ -12,10 +12,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct tracectx writer, ctx;
-	uint64_t *words = new_wrapped_ring(&writer);
+	uint64_t *words;
 	uint16_t buffer_size = 4096;
 	struct patch patch;
 
+	start_wrapped_ring(&writer);
+	words = (uint64_t *)writer.shared;
 	for (; size >= sizeof(patch); data += sizeof(patch), size -= sizeof(patch)) {
 		memcpy(&patch, data, sizeof(patch));
 		/* Half of the patches go to the shared header, where each word counts. */

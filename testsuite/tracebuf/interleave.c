@@ -5,7 +5,7 @@
 #define LENGTH 4096
 
 static struct tracectx writer;
-static void *memory;
+static void *ring;
 static void (*at_each_step)(const char *step);
 
 static struct {
@@ -52,7 +52,7 @@ static void test_writer_inside_pull(const char *step, bool batch)
 	for (int trial = 0; trial < 80 * 80 * 2; trial++) {
 		struct reader reader;
 
-		require(tracebuf_init(&writer, memory, LENGTH) == 0);
+		require(tracebuf_init(&writer, ring, LENGTH) == 0);
 		push_some(1 + trial % 80);
 		ambush.step = step;
 		ambush.pushes = trial / 80 % 80;
@@ -60,7 +60,7 @@ static void test_writer_inside_pull(const char *step, bool batch)
 		ambush.fired = false;
 
 		at_each_step = spring_ambush;
-		reader_start(&reader, memory, LENGTH);
+		reader_start(&reader, ring, LENGTH);
 		if (trial % 3 == 0) {
 			/* A reader under way may not skip anything unannounced. */
 			at_each_step = NULL;
@@ -87,7 +87,7 @@ static void read_everything(const char *step)
 	for (int batch = 0; batch < 2; batch++) {
 		struct reader fresh;
 
-		reader_start(&fresh, memory, LENGTH);
+		reader_start(&fresh, ring, LENGTH);
 		reader_drain(&fresh, batch);
 		require(fresh.next == committed && !fresh.overruns);
 		require(tracebuf_pushed(&fresh.ctx) - committed <= 1);
@@ -100,8 +100,8 @@ static void test_readers_inside_push(void)
 {
 	uint64_t seed = 1;
 
-	require(tracebuf_init(&writer, memory, LENGTH) == 0);
-	reader_start(&follower, memory, LENGTH);
+	require(tracebuf_init(&writer, ring, LENGTH) == 0);
+	reader_start(&follower, ring, LENGTH);
 	at_each_step = read_everything;
 	for (committed = 0; committed < 3000; committed++) {
 		if (committed % 7 == 0)
@@ -124,9 +124,9 @@ static void test_progress(bool batch, uint32_t size, bool resume, const char *na
 	struct reader reader;
 	int drought = 0, longest = 0;
 
-	require(tracebuf_init(&writer, memory, LENGTH) == 0);
+	require(tracebuf_init(&writer, ring, LENGTH) == 0);
 	push_some(100);
-	reader_start(&reader, memory, LENGTH);
+	reader_start(&reader, ring, LENGTH);
 	at_each_step = outrun_at_validation;
 	for (int i = 0; i < 1000; i++) {
 		int result = reader_pull(&reader, batch, size);
@@ -146,7 +146,7 @@ int main(void)
 	static const char *const shared[] = { "pull: init", "pull: position", "pull: wrap",
 					      "pull: validate" };
 
-	memory = new_ring(&writer, LENGTH);
+	ring = new_ring(&writer, LENGTH);
 	for (size_t i = 0; i < COUNT(shared); i++) {
 		test_writer_inside_pull(shared[i], false);
 		test_writer_inside_pull(shared[i], true);
@@ -159,6 +159,6 @@ int main(void)
 	test_progress(false, 160, true, "pull with pull_resume");
 	test_progress(true, 200, true, "a small batch with pull_resume");
 	test_progress(true, LENGTH, false, "a large batch with pull_init");
-	free(memory);
+	free(ring);
 	return done_testing();
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The cost of pushing 64 bytes with a reader attached, beside a memcpy into as large an array. */
 #include <pthread.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -18,6 +19,7 @@ static int burst; /* messages a round: half a ring, so that none is lost */
 static char *array, *array_cursor;
 static struct tracectx writer;
 static uint64_t payload[PAYLOAD / 8];
+static cpu_set_t allowed;
 static atomic_bool stop;
 static _Atomic uint64_t pulled;
 
@@ -55,6 +57,21 @@ static void commit_all(void)
 	}
 }
 
+/* A reader that shared the writer's CPU would cost it no cache misses. */
+static void pin_to_cpu(int rank)
+{
+	cpu_set_t one;
+
+	CPU_ZERO(&one);
+	for (int cpu = 0; cpu < CPU_SETSIZE; cpu++)
+		if (CPU_ISSET(cpu, &allowed) && rank-- == 0)
+			CPU_SET(cpu, &one);
+	if (sched_setaffinity(0, sizeof(one), &one)) {
+		fprintf(stderr, "tracebuf_push: this benchmark needs two CPUs\n");
+		exit(1);
+	}
+}
+
 /* Drains in batches, and naps for so many microseconds once it has caught up. */
 static void *read_all(void *nap)
 {
@@ -62,6 +79,7 @@ static void *read_all(void *nap)
 	struct pullstate state;
 	struct tracectx ctx;
 
+	pin_to_cpu(1);
 	if (tracebuf_bind(&ctx, writer.shared, ring_length))
 		abort();
 	pull_init(&ctx, &state);
@@ -133,6 +151,8 @@ int main(int argc, char **argv)
 		free(memory);
 		return 2;
 	}
+	sched_getaffinity(0, sizeof(allowed), &allowed);
+	pin_to_cpu(0);
 	array_cursor = array;
 	burst = tracebuf_capacity(&writer) / 2 / tracebuf_message_size(PAYLOAD);
 	measure("tracebuf_push, reader polling every 200 us", push_all, 200);

@@ -1,0 +1,121 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The one table of what capture needs, and how commands consult it. */
+#include "checks.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+
+const struct check checks[] = {
+	{ "stap", NEED_TRANSLATE, check_stap },
+	{ "tapset", NEED_TRANSLATE, check_tapset },
+	{ "headers", NEED_TRANSLATE, check_headers },
+	{ "kernel options", NEED_COMPILE, check_configuration },
+	{ "compiler", NEED_COMPILE, check_compiler },
+	{ "uprobes", 0, check_uprobes },
+	{ "staprun", NEED_LOAD, check_staprun },
+	{ "privileges", NEED_LOAD, check_privileges },
+	{ "modules", NEED_LOAD, check_module_loading },
+	{ "lockdown", NEED_LOAD, check_lockdown },
+	{ NULL, 0, NULL },
+};
+
+#define REBUILD \
+	"install the headers of the running kernel, or reboot into the one they belong to; then `ibtap build`"
+#define SIGN "sign the recorder with a key that the kernel trusts: see `ibtap build --help`"
+
+/* What no check can foresee, by a part of staprun's message. */
+static const struct {
+	const char *sign, *finding, *cure;
+} staprun_errors[] = {
+	{ "Invalid module format", "the recorder was built for another build of this kernel",
+	  REBUILD },
+	{ "wrong symbol version", "the recorder was built for another build of this kernel",
+	  REBUILD },
+	{ "Unknown symbol in module",
+	  "the recorder needs a symbol that this kernel lacks; dmesg names it", REBUILD },
+	{ "Invalid parameters",
+	  "the kernel refused the recorder or one of its parameters; dmesg says which", REBUILD },
+	{ "Key was rejected", "the kernel does not trust the recorder's signature", SIGN },
+	{ "Required key not available", "the kernel does not trust the recorder's signature",
+	  SIGN },
+	{ "File exists", "a signed recorder runs once at a time, and one is loaded",
+	  "stop the other one, or read from it with `ibtap pull`" },
+	{ "in FIPS mode", "staprun loads no module in FIPS mode",
+	  "record programs alone, with `ibtap record --user`" },
+	{ "Operation not permitted", "the kernel did not let staprun load a module",
+	  "run as root on the host, outside any container; `ibtap doctor` looks for other causes" },
+	{ "Can't resolve", "this SystemTap is too old for this kernel",
+	  "install a newer SystemTap, or build the recorder where there is one, for `--module`" },
+};
+
+void found(struct verdict *verdict, enum level level, const char *format, ...)
+{
+	va_list arguments;
+
+	verdict->level = level;
+	verdict->cure[0] = '\0';
+	va_start(arguments, format);
+	vsnprintf(verdict->finding, sizeof(verdict->finding), format, arguments);
+	va_end(arguments);
+}
+
+void prescribe(struct verdict *verdict, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(verdict->cure, sizeof(verdict->cure), format, arguments);
+	va_end(arguments);
+}
+
+void say_miss(const char *cure, const char *format, ...)
+{
+	char finding[2 * PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(finding, sizeof(finding), format, arguments);
+	va_end(arguments);
+	cli_error("%s", finding);
+	cli_note("cure: %s", cure);
+}
+
+bool checks_pass(const struct host *host, unsigned int needs, struct verdict *verdict)
+{
+	for (const struct check *check = checks; check->name; check++) {
+		if (!(check->needed_for & needs))
+			continue;
+		check->judge(host, verdict);
+		if (verdict->level == LEVEL_MISS)
+			return false;
+	}
+	return true;
+}
+
+bool checks_require(const struct host *host, unsigned int needs)
+{
+	struct verdict verdict;
+
+	if (checks_pass(host, needs, &verdict))
+		return true;
+	say_miss(verdict.cure, "%s", verdict.finding);
+	return false;
+}
+
+void checks_explain_staprun(const struct words *errors)
+{
+	for (size_t i = 0; i < errors->count; i++) {
+		for (size_t known = 0; known < ARRAY_SIZE(staprun_errors); known++) {
+			if (strstr(errors->at[i], staprun_errors[known].sign)) {
+				say_miss(staprun_errors[known].cure, "%s",
+					 staprun_errors[known].finding);
+				return;
+			}
+		}
+	}
+	for (size_t i = 0; i < errors->count; i++)
+		cli_error("the recorder failed: %s", errors->at[i]);
+}

@@ -9,7 +9,8 @@ guest_packages() {
 # The Debian mirror that this machine's apt uses. Elsewhere it is empty, and mmdebstrap chooses.
 host_mirror() {
 	# shellcheck disable=SC2016 # apt's own placeholder
-	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' 2>/dev/null | sed -n 1p
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' 2>/dev/null |
+		awk '/^https?:/ && !found++'
 }
 
 bootstrap_root() {

@@ -3,7 +3,12 @@
 noinst_LTLIBRARIES += runtime/trace/libfile.la runtime/trace/libcapture.la
 
 runtime_trace_libfile_la_SOURCES = runtime/trace/ibtap.h runtime/trace/util.h \
-	runtime/trace/util.c runtime/trace/schema.c runtime/trace/value.c
+	runtime/trace/util.c runtime/trace/schema.c runtime/trace/value.c \
+	runtime/trace/format.h runtime/trace/packer.h runtime/trace/packer.c \
+	runtime/trace/description.h runtime/trace/description_write.c \
+	runtime/trace/description_read.c runtime/trace/output.h runtime/trace/output.c \
+	runtime/trace/writer.c runtime/trace/reader.h runtime/trace/reader.c \
+	runtime/trace/reader_index.c runtime/trace/reader_block.c runtime/trace/reader_symbols.c
 runtime_trace_libfile_la_CFLAGS = $(AM_CFLAGS) $(ZSTD_CFLAGS) -fvisibility=hidden
 runtime_trace_libfile_la_LIBADD = $(ZSTD_LIBS)
 

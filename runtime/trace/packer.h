@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Turns the records of many streams into compressed blocks. Errors follow ibtap.h. */
+#ifndef IBTAP_TRACE_PACKER_H
+#define IBTAP_TRACE_PACKER_H
+
+#include <zstd.h>
+#include "trace/format.h"
+
+/* The header's magic, events_before and crc are left to whoever puts it in a file. */
+struct packed_block {
+	struct block_header header;
+	uint64_t lost, skipped;
+	const void *payload;
+};
+
+enum {
+	PACKER_BUCKETS = 1024
+};
+
+/* Zero it, and set `deliver`. */
+struct packer {
+	int (*deliver)(struct packer *packer, const struct packed_block *block);
+
+	struct open_block *latest, *buckets[PACKER_BUCKETS];
+	size_t held; /* bytes allocated for open blocks */
+	ZSTD_CCtx *zstd;
+	void *stored;
+};
+
+/* The record must be well formed. */
+int packer_add(struct packer *packer, uint32_t stream, const struct ibtap_record *record);
+/* Delivers every open block. */
+int packer_flush(struct packer *packer);
+/* Delivers a block of text. */
+int packer_add_text(struct packer *packer, enum block_kind kind, const char *text, size_t size);
+void packer_free(struct packer *packer);
+
+/* For a caller that packs blocks by itself. */
+int ibtap_writer_put_block(struct ibtap_writer *writer, const struct packed_block *block);
+/* ibtap_writer_add for a record that is known to be well formed. */
+int ibtap_writer_add_checked(struct ibtap_writer *writer, uint32_t stream,
+			     const struct ibtap_record *record);
+
+#endif

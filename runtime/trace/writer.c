@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Writes a trace file: its description, the packer's blocks, and the totals. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+#include "trace/description.h"
+#include "trace/output.h"
+#include "trace/packer.h"
+
+struct ibtap_writer {
+	struct packer packer;
+	struct output output;
+	struct ibtap_host host;
+	bool is_of_this_host;
+	struct ibtap_totals totals;
+	uint64_t max_ts;
+	int error;
+	char *error_text;
+};
+
+/* Nothing may follow a block that was cut short: the totals would call the file whole. */
+static int remember(struct ibtap_writer *writer, int error)
+{
+	if (error && !writer->error) {
+		writer->error = error;
+		writer->error_text = strdup(ibtap_error());
+	}
+	return error;
+}
+
+static int earlier_failure(const struct ibtap_writer *writer)
+{
+	return ibtap_fail(-writer->error, "%s",
+			  writer->error_text ? writer->error_text : strerror(-writer->error));
+}
+
+int ibtap_writer_put_block(struct ibtap_writer *writer, const struct packed_block *block)
+{
+	struct ibtap_totals *totals = &writer->totals;
+	struct block_header header = block->header;
+	int error;
+
+	if (writer->error)
+		return earlier_failure(writer);
+	if (header.max_ts > writer->max_ts)
+		writer->max_ts = header.max_ts;
+	if (header.kind == BLOCK_END)
+		header.min_ts = header.max_ts = writer->max_ts;
+	memcpy(header.magic, BLOCK_MAGIC, sizeof(header.magic));
+	header.events_before = totals->events;
+	header.crc = HEADER_CRC(&header);
+	totals->events += header.count;
+	totals->lost = ibtap_add_saturating(totals->lost, block->lost);
+	totals->skipped = ibtap_add_saturating(totals->skipped, block->skipped);
+	error = output_write(&writer->output, &header, sizeof(header));
+	if (!error)
+		error = output_write(&writer->output, block->payload, header.stored_size);
+	return remember(writer, error);
+}
+
+static int deliver(struct packer *packer, const struct packed_block *block)
+{
+	return ibtap_writer_put_block(container_of(packer, struct ibtap_writer, packer), block);
+}
+
+static int put_description(struct ibtap_writer *writer, const struct ibtap_clocks *end)
+{
+	char *text = description_format(&writer->host, end ? &writer->totals : NULL, end);
+	int error;
+
+	if (!text)
+		return ibtap_no_memory();
+	error = packer_add_text(&writer->packer, end ? BLOCK_END : BLOCK_START, text, strlen(text));
+	free(text);
+	return error;
+}
+
+static int start_file(struct ibtap_writer *writer, const char *path)
+{
+	struct file_header header = { .version = FORMAT_VERSION };
+	int error = output_open(&writer->output, path);
+
+	if (error)
+		return error;
+	if (isatty(writer->output.fd))
+		return ibtap_fail(EINVAL, "a trace is binary, and %s is a terminal",
+				  writer->output.name);
+	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
+	header.crc = HEADER_CRC(&header);
+	error = output_write(&writer->output, &header, sizeof(header));
+	return error ? error : put_description(writer, NULL);
+}
+
+int ibtap_writer_open(struct ibtap_writer **result, const char *path, const struct ibtap_host *host)
+{
+	struct ibtap_writer *writer = calloc(1, sizeof(*writer));
+	int error;
+
+	*result = NULL;
+	if (!writer)
+		return ibtap_no_memory();
+	writer->packer.deliver = deliver;
+	writer->is_of_this_host = !host;
+	if (host)
+		writer->host = *host;
+	else
+		description_of_this_host(&writer->host);
+	error = start_file(writer, path);
+	if (error)
+		ibtap_writer_discard(writer);
+	else
+		*result = writer;
+	return error;
+}
+
+int ibtap_writer_add_checked(struct ibtap_writer *writer, uint32_t stream,
+			     const struct ibtap_record *record)
+{
+	return packer_add(&writer->packer, stream, record);
+}
+
+int ibtap_writer_add(struct ibtap_writer *writer, uint32_t stream,
+		     const struct ibtap_record *record)
+{
+	if (writer->error)
+		return earlier_failure(writer);
+	if (!ibtap_well_formed(record))
+		return ibtap_fail(EINVAL, "malformed record: type %u, size %u, side %u",
+				  record->type, record->size, record->side);
+	return remember(writer, packer_add(&writer->packer, stream, record));
+}
+
+int ibtap_writer_flush(struct ibtap_writer *writer)
+{
+	int error = writer->error ? earlier_failure(writer) : output_publish(&writer->output);
+
+	return remember(writer, error ? error : packer_flush(&writer->packer));
+}
+
+/* Another host's clocks cannot be read here, so they are taken to have kept in step. */
+static struct ibtap_clocks end_clocks(const struct ibtap_writer *writer)
+{
+	struct ibtap_clocks start = writer->host.start;
+	uint64_t length = writer->max_ts > start.monotonic ? writer->max_ts - start.monotonic : 0;
+
+	if (writer->is_of_this_host)
+		return description_clocks();
+	return (struct ibtap_clocks){ start.monotonic + length, start.realtime + length };
+}
+
+static int release(struct ibtap_writer *writer)
+{
+	int error = output_close(&writer->output);
+
+	packer_free(&writer->packer);
+	free(writer->error_text);
+	free(writer);
+	return error;
+}
+
+int ibtap_writer_close(struct ibtap_writer *writer)
+{
+	int error = ibtap_writer_flush(writer), late_error;
+	struct ibtap_clocks end = end_clocks(writer);
+
+	if (!error)
+		error = put_description(writer, &end);
+	late_error = release(writer);
+	return error ? error : late_error;
+}
+
+void ibtap_writer_discard(struct ibtap_writer *writer)
+{
+	if (writer)
+		release(writer);
+}

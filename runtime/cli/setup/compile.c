@@ -134,7 +134,6 @@ static int run_stap(const struct compilation *job, const struct command *stap)
 {
 	FILE *log = fopen(job->log, "we");
 	int output, status;
-	mode_t mask;
 	pid_t child;
 
 	if (!log) {
@@ -142,9 +141,7 @@ static int run_stap(const struct compilation *job, const struct command *stap)
 		return -1;
 	}
 	cli_note("compiling the recorder for kernel %s (once; about a minute)", job->host->release);
-	mask = umask(022);
 	child = command_start(stap, &output);
-	umask(mask);
 	if (child < 0) {
 		fclose(log);
 		return -1;
@@ -158,6 +155,26 @@ static int run_stap(const struct compilation *job, const struct command *stap)
 	return status ? -1 : 0;
 }
 
+/* SystemTap 5.1 ignores the umask, and leaves what it makes writable for all. */
+static int make_private(const char *folder)
+{
+	if ((!mkdir(folder, 0700) || errno == EEXIST) && !chmod(folder, 0700))
+		return 0;
+	say_miss(CACHE_CURE, "cannot make %s: %s", folder, strerror(errno));
+	return -1;
+}
+
+static int publish(const struct compilation *job)
+{
+	char module[PATH_MAX];
+
+	if (!chmod(path_format(module, "%s/" RECORDER_NAME ".ko", job->work), 0644) &&
+	    !chmod(job->work, 0755) && !folder_remove(job->entry) && !rename(job->work, job->entry))
+		return 0;
+	cli_error("cannot move %s into the cache: %s", module, strerror(errno));
+	return -1;
+}
+
 static int compile(const struct compilation *job)
 {
 	const struct host *host = job->host;
@@ -165,12 +182,12 @@ static int compile(const struct compilation *job)
 	char state[PATH_MAX];
 	int result;
 
-	if (folder_remove(job->work) || folder_make(job->work)) {
-		say_miss(CACHE_CURE, "cannot make %s: %s", job->work, strerror(errno));
-		return -1;
-	}
 	/* Apart from the user's, whose rc file would add options that the key knows nothing of. */
-	cache_touch(path_format(state, "%s/stap", job->cache));
+	path_format(state, "%s/stap", job->cache);
+	folder_remove(job->work);
+	if (make_private(job->work) || make_private(state))
+		return -1;
+	cache_touch(state);
 	words_add(&stap.environment, "SYSTEMTAP_DIR=%s", state);
 	words_add(&stap.words, "%s", host->stap);
 	words_add(&stap.words, "-r%s", host->build);
@@ -180,10 +197,7 @@ static int compile(const struct compilation *job)
 	words_add(&stap.words, "%s", host->recorder_script);
 	result = result ?: run_stap(job, &stap);
 	command_free(&stap);
-	if (!result && (folder_remove(job->entry) || rename(job->work, job->entry))) {
-		cli_error("cannot make %s: %s", job->entry, strerror(errno));
-		result = -1;
-	}
+	result = result ?: publish(job);
 	folder_remove(job->work);
 	return result;
 }

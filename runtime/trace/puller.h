@@ -40,6 +40,7 @@ struct ring_reader {
 	struct tracectx ctx;
 	struct pullstate state;
 	uint64_t next_seqid, last_ts;
+	uint64_t unreported; /* events lost since last_ts */
 	uint32_t stream;
 	uint8_t side, kind;
 	bool damaged;
@@ -65,6 +66,10 @@ int puller_bind_ring(struct puller *puller, struct ring_reader *ring, const void
 void puller_drain(struct puller *puller, struct ring_reader *ring);
 /* The last drain, with any loss at the very end. The ring may then be unmapped. */
 void puller_end_ring(struct puller *puller, struct ring_reader *ring);
+
+/* The source owes records, such as symbols: the puller does not sleep, and nothing counts as
+ * settled. */
+void puller_hurry(struct puller *puller);
 
 /* A record that the source made itself, of any time: a symbol, say. The filter applies. */
 void puller_emit(struct puller *puller, const struct ibtap_record *record);

@@ -12,7 +12,10 @@ runtime_trace_libfile_la_SOURCES = runtime/trace/ibtap.h runtime/trace/util.h \
 runtime_trace_libfile_la_CFLAGS = $(AM_CFLAGS) $(ZSTD_CFLAGS) -fvisibility=hidden
 runtime_trace_libfile_la_LIBADD = $(ZSTD_LIBS)
 
-capture_sources = runtime/trace/puller.h
+capture_sources = runtime/trace/puller.h runtime/trace/puller.c runtime/trace/filter.h \
+	runtime/trace/filter.c runtime/trace/kernel_source.h runtime/trace/kernel_source.c \
+	runtime/trace/kallsyms.h runtime/trace/kallsyms.c runtime/trace/sorter.h \
+	runtime/trace/sorter.c
 capture_cflags = $(MNL_CFLAGS)
 capture_libs = $(MNL_LIBS)
 runtime_trace_libcapture_la_SOURCES = $(capture_sources)

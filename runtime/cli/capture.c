@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Runs a puller into a trace file or another sink. */
+#include <errno.h>
+#include <inttypes.h>
+#include "cli/capture.h"
+#include "trace/filter.h"
+#include "trace/packer.h"
+
+enum {
+	/* With the puller's longest sleep, an event is in the file within a quarter of a second. */
+	FLUSH_MS = 200,
+	NOTICES_SHOWN_MAX = 20,
+};
+
+/* The kernel's notices reach stderr through staprun. */
+static void show_notice(struct capture *capture, const struct ibtap_notice_record *notice)
+{
+	char text[4 * IBTAP_TEXT_MAX + 1];
+
+	if (notice->kind == IBTAP_NOTICE_FILTERED || capture->notices_shown > NOTICES_SHOWN_MAX)
+		return;
+	if (capture->notices_shown++ == NOTICES_SHOWN_MAX)
+		cli_warn("further notices are in the trace only");
+	else
+		cli_warn("%s",
+			 cli_safe_text(text, sizeof(text), notice->text, IBTAP_TAIL_BYTES(notice)));
+}
+
+static __attribute__((noinline)) void observe(struct capture *capture, uint32_t stream,
+					      const struct ibtap_record *record)
+{
+	if (record->type == IBTAP_EVENT_notice && !stream_is_cpu(stream))
+		show_notice(capture, (const void *)record);
+}
+
+static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
+{
+	struct capture *capture = container_of(sink, struct capture, sink);
+
+	if (!record_is_data_path(record))
+		observe(capture, stream, record);
+	if (capture->other)
+		return capture->other->write(capture->other, stream, record);
+	return ibtap_writer_add_checked(capture->writer, stream, record);
+}
+
+static int end_pass(struct sink *sink, uint64_t settled)
+{
+	struct capture *capture = container_of(sink, struct capture, sink);
+	uint64_t now = ibtap_now();
+
+	if (capture->other)
+		return capture->other->tick(capture->other, settled);
+	if (now - capture->flushed_at < FLUSH_MS * NS_PER_MS)
+		return 0;
+	capture->flushed_at = now;
+	return ibtap_writer_flush(capture->writer);
+}
+
+int capture_open(struct capture *capture, const char *path, struct sink *other,
+		 const struct capture_filter *filter)
+{
+	*capture =
+		(struct capture){ .sink = { write_event, end_pass }, .path = path, .other = other };
+	if ((other || !ibtap_writer_open(&capture->writer, path, NULL)) &&
+	    !puller_create(&capture->puller, &capture->sink, filter))
+		return CLI_OK;
+	cli_error("%s", ibtap_error());
+	capture_abandon(capture);
+	return CLI_FAILED;
+}
+
+void capture_take_inventory(struct capture *capture)
+{
+	(void)capture;
+}
+
+static bool went_well(struct capture *capture, int error)
+{
+	/* Whoever read our printed events has seen enough. */
+	if (error == -EPIPE && !capture->path)
+		return false;
+	if (error && !capture->failed) {
+		capture->failed = true;
+		cli_error("%s%s", ibtap_error(),
+			  capture->writer
+				  ? "; the recording ends here, and what was written is kept"
+				  : "");
+	}
+	return !error;
+}
+
+bool capture_step(struct capture *capture)
+{
+	return went_well(capture, puller_step(capture->puller));
+}
+
+static void print_totals(const struct capture *capture)
+{
+	const struct ibtap_totals *totals = puller_totals(capture->puller);
+
+	cli_note("%" PRIu64 " events%s%s, %" PRIu64 " lost, %" PRIu64 " calls skipped",
+		 totals->events, capture->path && !capture->other ? " in " : "",
+		 capture->path && !capture->other ? capture->path : "", totals->lost,
+		 totals->skipped);
+	if (totals->lost)
+		cli_warn(
+			"the rings overflowed: make them larger (--buffer-size, or ibtap_buffer_size for a script), or filter");
+}
+
+int capture_close(struct capture *capture)
+{
+	bool whole = went_well(capture, puller_finish(capture->puller));
+
+	if (capture->writer && whole) {
+		whole = went_well(capture, ibtap_writer_close(capture->writer));
+		capture->writer = NULL;
+	}
+	if (whole)
+		print_totals(capture);
+	capture_abandon(capture);
+	return capture->failed ? CLI_FAILED : CLI_OK;
+}
+
+void capture_abandon(struct capture *capture)
+{
+	puller_destroy(capture->puller);
+	ibtap_writer_discard(capture->writer);
+	capture->puller = NULL;
+	capture->kernel = NULL;
+	capture->writer = NULL;
+}

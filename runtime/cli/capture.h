@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What `pull` and `record` share: a puller, where its events go, and what the user is told. */
+#ifndef IBTAP_CLI_CAPTURE_H
+#define IBTAP_CLI_CAPTURE_H
+
+#include "cli/cli.h"
+#include "trace/kernel_source.h"
+
+struct capture {
+	struct sink sink;
+	struct puller *puller;
+	struct kernel_source *kernel;
+	const char *path;
+	/* One of the two. */
+	struct ibtap_writer *writer;
+	struct sink *other;
+	uint64_t flushed_at;
+	unsigned int notices_shown;
+	bool failed;
+};
+
+/* Each says why if it fails, and returns an exit status. */
+
+/* Events go to `other`, or without that to the file. A file already there stays until the first
+ * step. */
+int capture_open(struct capture *capture, const char *path, struct sink *other,
+		 const struct capture_filter *filter);
+/* Records what is there already: ports, GIDs, and with the kernel side its objects. */
+void capture_take_inventory(struct capture *capture);
+/* False once nothing more can be written. */
+bool capture_step(struct capture *capture);
+/* The last drain, the totals and the closing line. */
+int capture_close(struct capture *capture);
+/* For a recording that did not start: leaves no file. */
+void capture_abandon(struct capture *capture);
+
+#endif

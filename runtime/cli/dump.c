@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ibtap dump: the events of trace files, in time order. */
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include "cli/print.h"
+#include "trace/filter.h"
+
+static const char help[] =
+	"Usage: ibtap dump [OPTION...] FILE...\n\n"
+	"Prints the events of one or more traces in time order, a line each: seconds since the\n"
+	"first event, the side (k and a CPU, or u), device, owner, event and fields. FILE may be -.\n"
+	"A filter takes a list with commas, or can be repeated. No filter hides a loss.\n\n"
+	"Options:\n"
+	"  --json           print a JSON object for each event, with every field\n"
+	"  -v, --verbose    print every field, SGE and stack frame as text\n"
+	"  --from TIME      start this long after the first event, or at @TS, a ts from --json\n"
+	"  --to TIME        end there\n"
+	"  --device NAME    only events on this device\n"
+	"  --owner NAME     only events of this kernel module or program\n"
+	"  --pid PID        only events of this process\n"
+	"  --qp NUMBER      only events of this QP\n"
+	"  --event NAME     only this event: post_send, completion, modify_qp, ...\n"
+	"  --status NAME    only completions with this status; 'error' is any but SUCCESS\n\n"
+	"Examples:\n"
+	"  ibtap dump ibtap.ibt\n"
+	"  ibtap dump --qp 0x1a3 --from 1.5s --to 1600ms ibtap.ibt\n"
+	"  ibtap dump --json --status error client.ibt server.ibt\n";
+
+enum {
+	LIST_MAX = 256,
+	ANY_ERROR = -1,
+};
+
+struct numbers {
+	unsigned int count;
+	int64_t values[LIST_MAX];
+};
+
+struct names {
+	unsigned int count;
+	ibtap_name values[LIST_MAX];
+};
+
+struct moment {
+	uint64_t ns;
+	bool is_absolute;
+};
+
+struct selection {
+	struct moment from, to;
+	struct names devices, owners;
+	struct numbers pids, qps, events, statuses;
+};
+
+static unsigned int next_slot(const char *option, unsigned int *count)
+{
+	if (*count == LIST_MAX)
+		cli_wrong_use("%s takes at most %d values", option, LIST_MAX);
+	return (*count)++;
+}
+
+static void add_names(struct names *names, const char *option, char *list)
+{
+	for (const char *item; (item = cli_next_item(option, &list));)
+		ibtap_set_name(names->values[next_slot(option, &names->count)], item, SIZE_MAX);
+}
+
+static void add_numbers(struct numbers *numbers, const char *option, char *list,
+			int64_t (*parse)(const char *option, const char *text))
+{
+	for (const char *item; (item = cli_next_item(option, &list));)
+		numbers->values[next_slot(option, &numbers->count)] = parse(option, item);
+}
+
+static int64_t parse_id(const char *option, const char *text)
+{
+	return (int64_t)cli_number(option, text, 0, UINT32_MAX);
+}
+
+static int64_t parse_status(const char *option, const char *text)
+{
+	if (!strcasecmp(text, "error"))
+		return ANY_ERROR;
+	return cli_constant(option, text, IBTAP_NAMES_STATUS);
+}
+
+static int64_t parse_event(const char *option, const char *text)
+{
+#define EVENT_NAME(number, event, layout, meaning) #event,
+	static const char *const names[] = { IBTAP_EVENTS(EVENT_NAME) NULL };
+
+	return ibtap_event_named(names[cli_choice(option, text, names)])->type;
+}
+
+static struct moment parse_moment(const char *option, const char *text)
+{
+	if (*text == '@')
+		return (struct moment){ cli_number(option, text + 1, 0, UINT64_MAX), true };
+	return (struct moment){ cli_duration(option, text), false };
+}
+
+static void parse_options(int argc, char **argv, struct printer *printer, struct selection *only)
+{
+	static const struct option options[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "verbose", no_argument, NULL, 'v' },
+		{ "from", required_argument, NULL, 'f' },
+		{ "to", required_argument, NULL, 't' },
+		{ "device", required_argument, NULL, 'd' },
+		{ "owner", required_argument, NULL, 'w' },
+		{ "pid", required_argument, NULL, 'p' },
+		{ "qp", required_argument, NULL, 'q' },
+		{ "event", required_argument, NULL, 'e' },
+		{ "status", required_argument, NULL, 's' },
+		{ 0 },
+	};
+
+	for (int option; (option = cli_option(argc, argv, "v", options)) != -1;) {
+		switch (option) {
+		case 'j':
+			printer->json = true;
+			break;
+		case 'v':
+			printer->verbose = true;
+			break;
+		case 'f':
+			only->from = parse_moment("--from", optarg);
+			break;
+		case 't':
+			only->to = parse_moment("--to", optarg);
+			break;
+		case 'd':
+			add_names(&only->devices, "--device", optarg);
+			break;
+		case 'w':
+			add_names(&only->owners, "--owner", optarg);
+			break;
+		case 'p':
+			add_numbers(&only->pids, "--pid", optarg, parse_id);
+			break;
+		case 'q':
+			add_numbers(&only->qps, "--qp", optarg, parse_id);
+			break;
+		case 'e':
+			add_numbers(&only->events, "--event", optarg, parse_event);
+			break;
+		case 's':
+			add_numbers(&only->statuses, "--status", optarg, parse_status);
+			break;
+		}
+	}
+	if (only->from.is_absolute == only->to.is_absolute && only->from.ns > only->to.ns)
+		cli_wrong_use("--from is later than --to");
+}
+
+static bool has_name(const struct names *names, const char *name)
+{
+	for (unsigned int i = 0; i < names->count; i++)
+		if (!strncasecmp(names->values[i], name, IBTAP_NAME_SIZE))
+			return true;
+	return !names->count;
+}
+
+static bool has_number(const struct numbers *numbers, int64_t value)
+{
+	for (unsigned int i = 0; i < numbers->count; i++)
+		if (numbers->values[i] == value || (numbers->values[i] == ANY_ERROR && value))
+			return true;
+	return !numbers->count;
+}
+
+static bool is_selected(const struct selection *only, const struct ibtap_record *record)
+{
+	const struct ibtap_completion_record *completion = (const void *)record;
+	uint32_t qp_num;
+
+	/* A loss stands at the end of the time that it took events from. */
+	if (record_is_gap(record))
+		return record->ts >= only->from.ns &&
+		       (record->ts <= only->to.ns ||
+			((const struct ibtap_loss_record *)record)->since <= only->to.ns);
+	if (record->ts < only->from.ns || record->ts > only->to.ns)
+		return false;
+	if (only->qps.count && !(record_qp_num(record, &qp_num) && has_number(&only->qps, qp_num)))
+		return false;
+	if (only->statuses.count && !(record->type == IBTAP_EVENT_completion &&
+				      has_number(&only->statuses, completion->status)))
+		return false;
+	return has_number(&only->events, record->type) &&
+	       has_number(&only->pids, record->origin.pid) &&
+	       has_name(&only->devices, record->origin.device) &&
+	       has_name(&only->owners, record->origin.owner);
+}
+
+static void anchor(struct moment *moment, uint64_t start)
+{
+	if (!moment->is_absolute)
+		*moment = (struct moment){ ibtap_add_saturating(start, moment->ns), true };
+}
+
+static int run(int argc, char **argv)
+{
+	static struct selection only = { .to.ns = UINT64_MAX };
+	struct printer printer = { .out = stdout, .symbol = print_reader_symbol };
+	const struct ibtap_record *record;
+	struct ibtap_reader *reader;
+	bool started = false, matched = false;
+	int status = 0;
+
+	parse_options(argc, argv, &printer, &only);
+	printer.data = reader = cli_open_traces(argc, argv);
+	if (!reader)
+		return CLI_FAILED;
+	while (!ferror_unlocked(stdout) && (status = ibtap_reader_next(reader, &record)) > 0) {
+		if (!started) {
+			started = true;
+			printer.start = record->ts;
+			anchor(&only.from, record->ts);
+			anchor(&only.to, record->ts);
+		}
+		/* A symbol shows as the name in the events that use it. */
+		if ((record->type == IBTAP_EVENT_symbol && !only.events.count) ||
+		    !is_selected(&only, record))
+			continue;
+		if (argc - optind > 1)
+			printer.host =
+				ibtap_reader_info(reader, ibtap_reader_file(reader))->host.name;
+		printer.cpu = ibtap_reader_cpu(reader);
+		print_event(&printer, record);
+		matched = true;
+	}
+	if (!matched && !status)
+		cli_note("no event to show");
+	return cli_close_traces(reader, status);
+}
+
+CLI_VERB(dump, "print the events of a trace", help, run);

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Prints events, a line each, as text or as JSON. */
+#ifndef IBTAP_CLI_PRINT_H
+#define IBTAP_CLI_PRINT_H
+
+#include "cli/cli.h"
+
+struct printer {
+	FILE *out;
+	bool json;
+	bool verbose;	/* text has every field too */
+	uint64_t start; /* text shows the time since this */
+	/* Of the event in hand. */
+	int cpu;	  /* or -1 */
+	const char *host; /* or NULL */
+	/* The name of a code address in a record, or NULL. */
+	const char *(*symbol)(const struct printer *printer, const struct ibtap_record *record,
+			      uint64_t address);
+	void *data;
+};
+
+void print_event(const struct printer *printer, const struct ibtap_record *record);
+/* What follows `ts` and `event` in the JSON object, with no comma or brace around it. */
+void print_json_members(const struct printer *printer, const struct ibtap_record *record);
+
+/* For a printer whose `data` is the reader that the record came from. */
+const char *print_reader_symbol(const struct printer *printer, const struct ibtap_record *record,
+				uint64_t address);
+
+/* Opens the operands from optind on, or says why not and returns NULL. */
+struct ibtap_reader *cli_open_traces(int argc, char **argv);
+/* Says what the files lack, and closes them. `status` is ibtap_reader_next's. Returns the exit
+ * status. */
+int cli_close_traces(struct ibtap_reader *reader, int status);
+
+#endif

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ibtap record: arms the kernel and user sides, runs COMMAND, and writes the trace. */
+#include <string.h>
+#include "cli/record.h"
+#include "cli/setup/recorder.h"
+#include "cli/signals.h"
+
+struct recording {
+	struct record_options options;
+	struct capture capture;
+	struct recorder *recorder;
+	struct puller_watch recorder_watch;
+	char *const *environment;
+	bool recorder_gone, has_user_side, failed;
+};
+
+static void hear_recorder(struct puller_watch *watch)
+{
+	struct recording *recording = container_of(watch, struct recording, recorder_watch);
+
+	if (!recorder_alive(recording->recorder))
+		recording->recorder_gone = true;
+}
+
+/* The session's mapping stays, for the last drain. */
+static void stop_recorder(struct recording *recording)
+{
+	if (!recording->recorder)
+		return;
+	puller_unwatch(recording->capture.puller, &recording->recorder_watch);
+	recording->failed |= recorder_stop(recording->recorder) != 0;
+	recording->recorder = NULL;
+}
+
+static bool load_recorder(struct recording *recording, const struct recorder_options *how)
+{
+	struct capture *capture = &recording->capture;
+
+	recording->recorder = recorder_start(how);
+	if (!recording->recorder)
+		return false;
+	recording->recorder_watch =
+		(struct puller_watch){ recorder_fd(recording->recorder), hear_recorder };
+	if (!puller_watch(capture->puller, &recording->recorder_watch) &&
+	    !kernel_source_attach(&capture->kernel, capture->puller,
+				  recorder_session_path(recording->recorder)))
+		return true;
+	cli_error("%s", ibtap_error());
+	stop_recorder(recording);
+	return false;
+}
+
+static bool start_kernel_side(struct recording *recording)
+{
+	const struct record_options *options = &recording->options;
+	struct record_parameters parameters = { 0 };
+	struct recorder_options how;
+	const char *obstacle;
+
+	record_filter_parameters(&options->filter, &parameters);
+	if (options->buffer_size)
+		record_add_parameter(&parameters, "ibtap_buffer_size=%u", options->buffer_size);
+	if (options->attach)
+		record_add_parameter(&parameters, "ibtap_attach=%s", options->attach);
+	how = (struct recorder_options){ options->module, parameters.list, parameters.count,
+					 &stop_signal };
+
+	/* Where it is required, the attempt itself names the cause and the cure. */
+	obstacle = options->kernel_required ? NULL : recorder_obstacle(&how);
+	if (!obstacle && load_recorder(recording, &how))
+		return true;
+	if (options->kernel_required || stop_signal)
+		return false;
+	puller_notice(recording->capture.puller, IBTAP_SIDE_KERNEL, NULL, IBTAP_NOTICE_LEFT_OUT,
+		      "the kernel side is left out: %s",
+		      obstacle ? obstacle : "its recorder did not start");
+	return true;
+}
+
+static bool start_user_side(struct recording *recording)
+{
+	struct puller *puller = recording->capture.puller;
+
+	recording->has_user_side =
+		!record_start_user_side(puller, &recording->options, &recording->environment);
+	if (!recording->has_user_side)
+		cli_error("cannot record the user side: %s", ibtap_error());
+	return recording->has_user_side;
+}
+
+static void note_filter(struct recording *recording)
+{
+	struct record_parameters parameters = { 0 };
+
+	record_filter_parameters(&recording->options.filter, &parameters);
+	for (size_t i = 0; i < parameters.count; i++)
+		puller_notice(recording->capture.puller,
+			      recording->capture.kernel ? IBTAP_SIDE_KERNEL : IBTAP_SIDE_USER, NULL,
+			      IBTAP_NOTICE_FILTERED, "recorded with the filter %s",
+			      parameters.list[i] + strlen("ibtap_"));
+}
+
+/* Returns 0 once armed and with COMMAND running, else the exit status. */
+static int start(struct recording *recording)
+{
+	const struct record_options *options = &recording->options;
+	struct capture *capture = &recording->capture;
+
+	if ((options->kernel && !start_kernel_side(recording)) || stop_signal)
+		return stop_signal ? 128 + stop_signal : CLI_FAILED;
+	if (options->user && !start_user_side(recording))
+		return CLI_FAILED;
+	note_filter(recording);
+	capture_take_inventory(capture);
+	cli_note("armed: recording %s to %s%s",
+		 !capture->kernel ? "the user side"
+		 : options->user  ? "both sides"
+				  : "the kernel side",
+		 options->output, options->command ? "" : " until Ctrl-C");
+	return options->command ? traced_command_start(options->command, recording->environment)
+				: 0;
+}
+
+static bool goes_on(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+
+	if (recording->recorder && (recording->recorder_gone ||
+				    kernel_source_state(capture->kernel) != IBTAP_SESSION_ARMED)) {
+		puller_notice(capture->puller, IBTAP_SIDE_KERNEL, NULL, IBTAP_NOTICE_ENDED_EARLY,
+			      "the kernel's recorder ended early");
+		recording->failed = true;
+		stop_recorder(recording);
+	}
+	if (!recording->recorder && !recording->has_user_side)
+		return false;
+	return recording->options.command ? traced_command_status(false) < 0 : !stop_signal;
+}
+
+static int run(int argc, char **argv)
+{
+	struct recording recording = { 0 };
+	struct record_options *options = &recording.options;
+	struct capture *capture = &recording.capture;
+	int status;
+
+	record_parse_options(argc, argv, options);
+	signals_catch();
+	if (capture_open(capture, options->output, NULL, &options->filter))
+		return CLI_FAILED;
+	status = start(&recording);
+	while (!status && capture_step(capture) && goes_on(&recording))
+		;
+	stop_recorder(&recording);
+	if (status) {
+		capture_abandon(capture);
+		return status;
+	}
+	recording.failed |= capture_close(capture) != CLI_OK;
+
+	/* A failure of ours does not end the command. */
+	status = options->command ? traced_command_status(true) : 0;
+	return status ? status : recording.failed ? CLI_FAILED : CLI_OK;
+}
+
+CLI_VERB(record, "record the kernel's and programs' RDMA events", record_help, run);

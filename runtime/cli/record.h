@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What the user asked of ibtap record. */
+#ifndef IBTAP_CLI_RECORD_H
+#define IBTAP_CLI_RECORD_H
+
+#include "cli/capture.h"
+
+struct record_options {
+	const char *output, *module, *attach;
+	bool kernel, user;
+	bool kernel_required; /* asked for by name, and not just by default */
+	uint32_t buffer_size; /* 0 for the default */
+	struct capture_filter filter;
+	char **command; /* or NULL */
+};
+
+extern const char record_help[];
+
+void record_parse_options(int argc, char **argv, struct record_options *options);
+
+enum {
+	RECORD_PARAMETERS_MAX = 8
+};
+
+struct record_parameters {
+	size_t count;
+	const char *list[RECORD_PARAMETERS_MAX];
+	char text[RECORD_PARAMETERS_MAX][32 + IBTAP_FILTER_MAX * (IBTAP_NAME_SIZE + 1)];
+};
+
+/* The filter as the kernel's module parameters, each "ibtap_NAME=value". */
+void record_filter_parameters(const struct capture_filter *filter,
+			      struct record_parameters *parameters);
+CLI_PRINTF(2)
+void record_add_parameter(struct record_parameters *parameters, const char *format, ...);
+
+/* Adds the user side to the puller, and gives the environment for COMMAND. Errors follow ibtap.h.
+ */
+int record_start_user_side(struct puller *puller, const struct record_options *options,
+			   char *const **environment);
+
+#endif

@@ -1,0 +1,191 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The options of ibtap record, and the module parameters that they become. */
+#include <ctype.h>
+#include <stdarg.h>
+#include <string.h>
+#include "cli/record.h"
+
+const char record_help[] =
+	"Usage: ibtap record [OPTION...] [-- COMMAND [ARG...]]\n\n"
+	"Records RDMA events until COMMAND ends, or without one until Ctrl-C. The kernel side is of the\n"
+	"whole machine and needs root; the user side is of COMMAND and its children. COMMAND starts once\n"
+	"everything is armed, and ibtap exits with its status. A filter takes a list with commas, or can\n"
+	"be repeated.\n\n"
+	"Options:\n"
+	"  -o, --output FILE   the trace file (default: ibtap.ibt)\n"
+	"  --kernel            record the kernel side, or fail\n"
+	"  --user              record the user side; with neither, each side that can be had\n"
+	"  --buffer-size SIZE  of each CPU's and each thread's ring, from 4K to 1G\n"
+	"  --device NAME       only events on this device\n"
+	"  --owner NAME        only events of this kernel module or program\n"
+	"  --pid PID           only events of this process\n"
+	"  --qp NUMBER         of the events about a QP, only this one's\n"
+	"  --control-only      no posts or completions\n"
+	"  --module FILE.ko    use a recorder from 'ibtap build'\n"
+	"  --attach HOW        direct (cheapest), or probes (SystemTap's own)\n\n"
+	"Examples:\n"
+	"  ibtap record -- ib_write_bw -x 1 server\n"
+	"  sudo ibtap record --kernel --owner nvme_rdma -o nvme.ibt\n";
+
+static void check_room(const char *option, unsigned int count)
+{
+	if (count == IBTAP_FILTER_MAX)
+		cli_wrong_use("%s takes at most %d values", option, IBTAP_FILTER_MAX);
+}
+
+static void add_names(struct name_list *names, const char *option, char *list)
+{
+	for (const char *item; (item = cli_next_item(option, &list));) {
+		/* The name goes to the kernel as a module parameter, in double quotes. */
+		for (const char *at = item; *at; at++)
+			if (*at == '"' || iscntrl((unsigned char)*at))
+				cli_wrong_use(
+					"%s cannot take '%s': it holds a quote or a control character",
+					option, item);
+		check_room(option, names->count);
+		ibtap_set_name(names->names[names->count++], item, SIZE_MAX);
+	}
+}
+
+static void add_numbers(struct number_list *numbers, const char *option, char *list, uint32_t max)
+{
+	for (const char *item; (item = cli_next_item(option, &list));) {
+		check_room(option, numbers->count);
+		numbers->numbers[numbers->count++] = (uint32_t)cli_number(option, item, 0, max);
+	}
+}
+
+static void take_option(struct record_options *options, int option)
+{
+	static const char *const attachments[] = { "direct", "probes", NULL };
+	struct capture_filter *filter = &options->filter;
+
+	switch (option) {
+	case 'o':
+		options->output = optarg;
+		break;
+	case 'k':
+		options->kernel = true;
+		break;
+	case 'u':
+		options->user = true;
+		break;
+	case 'b':
+		options->buffer_size = (uint32_t)cli_size("--buffer-size", optarg, IBTAP_RING_MIN,
+							  IBTAP_RING_MAX) &
+				       ~7u;
+		break;
+	case 'd':
+		add_names(&filter->devices, "--device", optarg);
+		break;
+	case 'w':
+		add_names(&filter->owners, "--owner", optarg);
+		break;
+	case 'p':
+		add_numbers(&filter->pids, "--pid", optarg, INT32_MAX);
+		break;
+	case 'q':
+		add_numbers(&filter->qps, "--qp", optarg, 0xffffff);
+		break;
+	case 'c':
+		filter->control_only = true;
+		break;
+	case 'm':
+		options->module = optarg;
+		break;
+	case 'a':
+		options->attach = attachments[cli_choice("--attach", optarg, attachments)];
+		break;
+	}
+}
+
+static void choose_sides(struct record_options *options)
+{
+	const char *kernel_option = options->module   ? "--module"
+				    : options->attach ? "--attach"
+						      : NULL;
+
+	if (options->user && !options->command)
+		cli_wrong_use("--user needs a command to run: ibtap record --user -- COMMAND");
+	if (options->user && !options->kernel && kernel_option)
+		cli_wrong_use("%s is for the kernel side; add --kernel", kernel_option);
+	options->kernel_required = options->kernel || kernel_option || !options->command;
+	if (!options->kernel && !options->user) {
+		options->kernel = true;
+		options->user = options->command;
+	}
+}
+
+void record_parse_options(int argc, char **argv, struct record_options *options)
+{
+	static const struct option table[] = {
+		{ "output", required_argument, NULL, 'o' },
+		{ "kernel", no_argument, NULL, 'k' },
+		{ "user", no_argument, NULL, 'u' },
+		{ "buffer-size", required_argument, NULL, 'b' },
+		{ "device", required_argument, NULL, 'd' },
+		{ "owner", required_argument, NULL, 'w' },
+		{ "pid", required_argument, NULL, 'p' },
+		{ "qp", required_argument, NULL, 'q' },
+		{ "control-only", no_argument, NULL, 'c' },
+		{ "module", required_argument, NULL, 'm' },
+		{ "attach", required_argument, NULL, 'a' },
+		{ 0 },
+	};
+
+	*options = (struct record_options){ .output = "ibtap.ibt" };
+	for (int option; (option = cli_option(argc, argv, "+o:", table)) != -1;)
+		take_option(options, option);
+	options->command = optind < argc ? argv + optind : NULL;
+	if (!options->command && !strcmp(argv[argc - 1], "--"))
+		cli_wrong_use("no command follows '--'");
+	if (options->command && !strcmp(options->output, "-"))
+		cli_wrong_use(
+			"with -o -, the trace would mix with the command's output; name a file");
+	choose_sides(options);
+}
+
+void record_add_parameter(struct record_parameters *parameters, const char *format, ...)
+{
+	char *text = parameters->text[parameters->count];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(parameters->text[0]), format, args);
+	va_end(args);
+	parameters->list[parameters->count++] = text;
+}
+
+static void pass_names(struct record_parameters *parameters, const char *name,
+		       const struct name_list *names)
+{
+	char list[IBTAP_FILTER_MAX * (IBTAP_NAME_SIZE + 1) + 1], *end = list;
+
+	for (unsigned int i = 0; i < names->count; i++)
+		end += sprintf(end, "%s%.*s", i ? "," : "", IBTAP_NAME_SIZE, names->names[i]);
+	if (names->count)
+		record_add_parameter(parameters, strchr(list, ' ') ? "%s=\"%s\"" : "%s=%s", name,
+				     list);
+}
+
+static void pass_numbers(struct record_parameters *parameters, const char *name,
+			 const struct number_list *numbers)
+{
+	char list[IBTAP_FILTER_MAX * sizeof(",4294967295")], *end = list;
+
+	for (unsigned int i = 0; i < numbers->count; i++)
+		end += sprintf(end, "%s%u", i ? "," : "", numbers->numbers[i]);
+	if (numbers->count)
+		record_add_parameter(parameters, "%s=%s", name, list);
+}
+
+void record_filter_parameters(const struct capture_filter *filter,
+			      struct record_parameters *parameters)
+{
+	pass_names(parameters, "ibtap_device", &filter->devices);
+	pass_names(parameters, "ibtap_owner", &filter->owners);
+	pass_numbers(parameters, "ibtap_pid", &filter->pids);
+	pass_numbers(parameters, "ibtap_qp", &filter->qps);
+	if (filter->control_only)
+		record_add_parameter(parameters, "ibtap_control_only=1");
+}

@@ -6,13 +6,15 @@
 . "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
 
 DISTRO=${IBTAP_LAB_DISTRO:-debian13}
+# Options for both native and run, such as --clean.
+LAB_OPTIONS=()
 test_file=$(realpath "$0")
 
 # native COMMAND...: runs at host speed in the guest's root file system, in $SCRATCH.
-native() { "$SRCDIR/testsuite/lab/native" --distro "$DISTRO" --dir "$SCRATCH" -- "$@" </dev/null; }
+native() { "$SRCDIR/testsuite/lab/native" --distro "$DISTRO" --dir "$SCRATCH" "${LAB_OPTIONS[@]}" -- "$@" </dev/null; }
 
 # lab_run [OPTION...] -- COMMAND...: boots a guest in $SCRATCH.
-lab_run() { "$SRCDIR/testsuite/lab/run" --distro "$DISTRO" --dir "$SCRATCH" "$@"; }
+lab_run() { "$SRCDIR/testsuite/lab/run" --distro "$DISTRO" --dir "$SCRATCH" "${LAB_OPTIONS[@]}" "$@"; }
 
 # in_lab PART COMMAND...: has COMMAND, native or lab_run, start this file again for one of its functions.
 in_lab() {

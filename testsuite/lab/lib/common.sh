@@ -8,6 +8,7 @@ checkout=$(cd "$lab/../.." && pwd -P)
 cache=${IBTAP_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ibtap-lab}
 distro=debian13
 dir=.
+clean=
 
 # shellcheck source=testsuite/lab/lib/base.sh
 . "$lab/lib/base.sh"
@@ -40,6 +41,7 @@ parse_arguments() {
 		'') wrong_use "no command: name one after --" ;;
 		-h | --help) usage; exit 0 ;;
 		--distro) need_value "$@"; distro=$2 ;;
+		--clean) clean=1 taken=1 ;;
 		--dir) need_value "$@"; dir=$2 ;;
 		-*) own_option "$@" || wrong_use "unknown option '$1'" ;;
 		*) wrong_use "put -- before the command '$1'" ;;

@@ -45,6 +45,11 @@ set_entry() {
 	entry=(setpriv --pdeathsig KILL unshare --mount --pid --fork --kill-child "$lab/lib/enter" "$base" "$kernel")
 }
 
+seal_layer() {
+	mke2fs -q -t ext4 -O ^has_journal -d "$layer/root" "$layer/disk.img" 2G >/dev/null
+	touch "$layer/done"
+}
+
 build_layer() {
 	[ ! -e "$layer/done" ] || return 0
 	copy_sources
@@ -62,8 +67,20 @@ build_layer() {
 	fi
 	mkdir "$layer"
 	mv "$work/tree/stage" "$layer/root"
-	mke2fs -q -t ext4 -O ^has_journal -d "$layer/root" "$layer/disk.img" 2G >/dev/null
-	touch "$layer/done"
+	seal_layer
+}
+
+# For --clean: the tests' scripts and the guest's helpers, and nothing of the product.
+build_clean_layer() {
+	local lab_folder=$layer/root/opt/ibtap-lab
+
+	[ ! -e "$layer/done" ] || return 0
+	rm -rf "$layer"
+	mkdir -p "$lab_folder/src" "$layer/root/var/cache/ibtap"
+	source_files | grep -z '^testsuite/' | rsync --perms --from0 --files-from=- "$checkout/" "$lab_folder/src/"
+	cp -a "$lab/guest/bin" "$lab_folder"
+	chmod -R a+rX,go-w "$layer/root"
+	seal_layer
 }
 
 # Sets $layer and $entry.
@@ -71,8 +88,8 @@ need_layer() {
 	work=$cache/checkout/${base##*/}-$(digest <<<"$checkout")
 	hold "$work"
 	set_entry
-	until layer=$work/layers/$(source_digest) && hold "$layer" && [ -e "$layer/done" ]; do
-		exclusively "$work/lock" build_layer
+	until layer=$work/layers/$(source_digest)${clean:+-clean} && hold "$layer" && [ -e "$layer/done" ]; do
+		exclusively "$work/lock" "build_${clean:+clean_}layer"
 		[ ! -e "$layer/done" ] || break
 	done
 	prune "$work/layers" 1

@@ -31,6 +31,8 @@ static __attribute__((noinline)) void observe(struct capture *capture, uint32_t 
 {
 	if (record->type == IBTAP_EVENT_notice && !stream_is_cpu(stream))
 		show_notice(capture, (const void *)record);
+	if (capture->ports)
+		port_source_see(capture->ports, record);
 }
 
 static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
@@ -72,7 +74,13 @@ int capture_open(struct capture *capture, const char *path, struct sink *other,
 
 void capture_take_inventory(struct capture *capture)
 {
-	(void)capture;
+	enum ibtap_side side = capture->kernel ? IBTAP_SIDE_KERNEL : IBTAP_SIDE_USER;
+	uint64_t ts = capture->kernel ? kernel_source_start(capture->kernel) : ibtap_now();
+
+	if (port_source_add(&capture->ports, capture->puller, INVENTORY_SYSFS, side, ts) ||
+	    (capture->kernel && inventory_objects(capture->puller, capture->kernel, ts)))
+		puller_notice(capture->puller, side, NULL, IBTAP_NOTICE_LEFT_OUT,
+			      "what was there before the recording is left out: %s", ibtap_error());
 }
 
 static bool went_well(struct capture *capture, int error)
@@ -128,5 +136,6 @@ void capture_abandon(struct capture *capture)
 	ibtap_writer_discard(capture->writer);
 	capture->puller = NULL;
 	capture->kernel = NULL;
+	capture->ports = NULL;
 	capture->writer = NULL;
 }

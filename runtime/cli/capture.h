@@ -4,12 +4,13 @@
 #define IBTAP_CLI_CAPTURE_H
 
 #include "cli/cli.h"
-#include "trace/kernel_source.h"
+#include "trace/inventory.h"
 
 struct capture {
 	struct sink sink;
 	struct puller *puller;
 	struct kernel_source *kernel;
+	struct port_source *ports;
 	const char *path;
 	/* One of the two. */
 	struct ibtap_writer *writer;

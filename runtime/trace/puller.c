@@ -71,9 +71,13 @@ void puller_destroy(struct puller *puller)
 
 void puller_add_source(struct puller *puller, struct source *source)
 {
+	struct source **last = &puller->sources;
+
+	while (*last)
+		last = &(*last)->next;
 	source->puller = puller;
-	source->next = puller->sources;
-	puller->sources = source;
+	source->next = NULL;
+	*last = source;
 }
 
 int puller_watch(struct puller *puller, struct puller_watch *watch)

@@ -15,7 +15,9 @@ runtime_trace_libfile_la_LIBADD = $(ZSTD_LIBS)
 capture_sources = runtime/trace/puller.h runtime/trace/puller.c runtime/trace/filter.h \
 	runtime/trace/filter.c runtime/trace/kernel_source.h runtime/trace/kernel_source.c \
 	runtime/trace/kallsyms.h runtime/trace/kallsyms.c runtime/trace/sorter.h \
-	runtime/trace/sorter.c
+	runtime/trace/sorter.c runtime/trace/object_key.h runtime/trace/object_key.c \
+	runtime/trace/inventory.h runtime/trace/inventory_ports.c \
+	runtime/trace/inventory_objects.c
 capture_cflags = $(MNL_CFLAGS)
 capture_libs = $(MNL_LIBS)
 runtime_trace_libcapture_la_SOURCES = $(capture_sources)

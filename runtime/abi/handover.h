@@ -29,7 +29,7 @@ struct ibtap_offer {
 	char secret[IBTAP_SECRET_SIZE]; /* from the environment, which other users cannot read */
 	uint32_t version;
 	uint32_t layout_signature;
-	uint64_t image; /* differs after each fork and exec */
+	uint64_t image; /* CLOCK_MONOTONIC at its first verb; new after each fork and exec */
 	uint32_t kind;	/* IBTAP_RING_DATA or IBTAP_RING_CONTROL */
 	int32_t error;	/* with no memfd: why the process cannot make one */
 	uint32_t parent;

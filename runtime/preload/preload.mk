@@ -1,2 +1,26 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-# The library that is loaded into traced programs.
+# The library that is loaded into traced programs. It links the C library alone.
+pkglib_LTLIBRARIES += libibtap-preload.la
+libibtap_preload_la_SOURCES = \
+	runtime/preload/builders.c runtime/preload/cm.c runtime/preload/cq.c \
+	runtime/preload/device.c runtime/preload/direct.c runtime/preload/emit.c \
+	runtime/preload/emit.h runtime/preload/functions.c runtime/preload/functions.h \
+	runtime/preload/hooks.h runtime/preload/loader.c runtime/preload/loader.h \
+	runtime/preload/memcheck.c runtime/preload/memcheck.h runtime/preload/mr.c \
+	runtime/preload/objects.c runtime/preload/objects.h runtime/preload/paths.c \
+	runtime/preload/poll.c runtime/preload/ports.c runtime/preload/post.c \
+	runtime/preload/preload.h runtime/preload/qp.c runtime/preload/recorder.c \
+	runtime/preload/recorder.h runtime/preload/requests.h runtime/preload/rings.c \
+	runtime/preload/rings.h runtime/preload/srq.c runtime/preload/stacks.c
+libibtap_preload_la_CFLAGS = $(AM_CFLAGS) $(VERBS_CFLAGS) -fvisibility=hidden
+libibtap_preload_la_LDFLAGS = -module -avoid-version -shared -Wl,-Bsymbolic-functions \
+	-Wl,-z,nodelete -Wl,-z,now -Wl,--version-script=runtime/preload/versions.map
+libibtap_preload_la_LIBADD = runtime/tracebuf/libtracebuf.la -ldl -lpthread
+EXTRA_libibtap_preload_la_DEPENDENCIES = runtime/preload/versions.map
+CLEANFILES += runtime/preload/versions.map
+
+# Each wrapper has its function's version, so a program bound to an older one never reaches it.
+runtime/preload/versions.map: runtime/preload/functions.h
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(AWK) -F '[(,"]' \
+		'$$1 == "\tX" && $$4 { names[$$4] = names[$$4] " " $$2 ";" } \
+		END { for (v in names) print v " { global:" names[v] " };" }' $< | LC_ALL=C sort >$@

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Writes the records that are built on the stack: all but requests and completions. */
+#ifndef IBTAP_PRELOAD_EMIT_H
+#define IBTAP_PRELOAD_EMIT_H
+
+#include "rings.h"
+
+/* Stamps the record with the present time, and marks every field absent. */
+#define RECORD_BEGIN(record, layout, event, context)                          \
+	record_begin(&(record)->head, sizeof(*(record)), IBTAP_EVENT_##event, \
+		     IBTAP_ALL_FIELDS(layout), context)
+
+void record_begin(struct ibtap_record *head, size_t size, uint8_t type, uint32_t fields,
+		  const struct ibv_context *context);
+
+/* None of these changes errno. */
+void emit_data(const struct ibtap_record *head);
+void emit_control(const struct ibtap_record *head);
+void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t size);
+void emit_with_stack(const struct ibtap_record *head, const void *call_site);
+
+/* qp_num is NULL if the notice is not about one QP. */
+void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text);
+
+/* One verb may call another of its family, as ibv_reg_mr calls ibv_reg_mr_iova2. */
+enum family {
+	FAMILY_OPEN = 1,
+	FAMILY_MR = 2,
+	FAMILY_CQ = 4,
+	FAMILY_SRQ = 8,
+	FAMILY_QP = 16,
+};
+
+/* Returns whether this is the outermost call of its family, which alone is recorded. */
+static inline bool family_enter(enum family family)
+{
+	bool outermost = !(self.inside & family);
+
+	self.inside |= family;
+	return outermost;
+}
+
+static inline bool family_leave(enum family family, bool outermost)
+{
+	if (outermost)
+		self.inside &= ~family;
+	return outermost;
+}
+
+#endif

@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Finds the real functions, and gives our wrappers to programs that look verbs up at run time. */
+#include "functions.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+
+#include "loader.h"
+
+static void *fail_with_null(void)
+{
+	errno = ENOSYS;
+	return NULL;
+}
+
+static int fail_with_number(void)
+{
+	errno = ENOSYS;
+	return ENOSYS;
+}
+
+static int fail_with_negative(void)
+{
+	errno = ENOSYS;
+	return -1;
+}
+
+#define WRAPPED(name, version, failure) \
+	{ #name, version, (void *)fail_with_##failure, (void *)name },
+#define CALLED(name, version, failure) { #name, version, (void *)fail_with_##failure, NULL },
+
+static const struct function_row {
+	const char *name, *version;
+	void *stand_in, *wrapper;
+} rows[FUNCTION_COUNT] = { WRAPPED_FUNCTIONS(WRAPPED) CALLED_FUNCTIONS(CALLED) };
+
+static void *real_functions[FUNCTION_COUNT];
+
+struct nth_library {
+	unsigned int skip;
+	char path[PATH_MAX];
+};
+
+static int copy_nth_path(struct dl_phdr_info *info, size_t size, void *data)
+{
+	struct nth_library *library = data;
+
+	(void)size;
+	if (!info->dlpi_name[0] || library->skip--)
+		return 0;
+	snprintf(library->path, sizeof(library->path), "%s", info->dlpi_name);
+	return 1;
+}
+
+/* For a library that was opened with RTLD_LOCAL, under whatever name. */
+static void *search_libraries(const struct function_row *row, bool versioned)
+{
+	struct nth_library library;
+
+	for (unsigned int n = 0;; n++) {
+		void *handle, *found;
+
+		library.skip = n;
+		if (!dl_iterate_phdr(copy_nth_path, &library))
+			return NULL;
+		handle = dlopen(library.path, RTLD_LAZY | RTLD_NOLOAD);
+		if (!handle)
+			continue;
+		found = versioned ? loader_dlvsym()(handle, row->name, row->version)
+				  : loader_dlsym()(handle, row->name);
+		dlclose(handle);
+		if (found && found != row->wrapper)
+			return found;
+	}
+}
+
+static void *search(const struct function_row *row)
+{
+	UNOBTRUSIVE();
+	void *found = loader_dlsym()(RTLD_NEXT, row->name);
+	Dl_info library;
+
+	if (!found && row->version[0])
+		found = search_libraries(row, true);
+	if (!found)
+		found = search_libraries(row, false);
+	/* We keep the address, so its library must stay. */
+	if (found && dladdr(found, &library))
+		dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+	dlerror();
+	return found;
+}
+
+static void *find(enum function function)
+{
+	void *found = __atomic_load_n(&real_functions[function], __ATOMIC_ACQUIRE);
+
+	if (likely(found))
+		return found;
+	found = search(&rows[function]);
+	if (found)
+		__atomic_store_n(&real_functions[function], found, __ATOMIC_RELEASE);
+	return found;
+}
+
+void *real_function(enum function function)
+{
+	return find(function) ?: rows[function].stand_in;
+}
+
+#ifdef WRAPS_DLSYM
+
+static enum function wrapped_function(const char *name)
+{
+	enum function function = 0;
+
+	while (function < FUNCTION_COUNT &&
+	       !(rows[function].wrapper && same_name(rows[function].name, name)))
+		function++;
+	return function;
+}
+
+/*
+ * Only the very function that our wrapper calls is replaced. Anything else is an older version, or
+ * is asked for by another wrapper that ours calls, which would then call ours again.
+ */
+static void *substitute(const char *name, void *found)
+{
+	enum function function = wrapped_function(name);
+	void *wrapper = rows[function].wrapper, *real;
+
+	if (!found)
+		return NULL;
+	real = find(function);
+	/* A program that asks whether it has verbs must hear no, with dlerror set. */
+	if (found == wrapper && !real)
+		return loader_dlsym()(RTLD_NEXT, name) ? wrapper : NULL;
+	return found == real ? wrapper : found;
+}
+
+static void *dlsym_of_verb(void *handle, const char *name)
+{
+	return substitute(name, loader_dlsym()(handle, name));
+}
+
+static void *dlvsym_of_verb(void *handle, const char *name, const char *version)
+{
+	return substitute(name, loader_dlvsym()(handle, name, version));
+}
+
+static bool asks_for_verb(const void *handle, const char *name)
+{
+	return handle != RTLD_NEXT && name && wrapped_function(name) != FUNCTION_COUNT;
+}
+
+/* Called from the entry points in loader.c. */
+__attribute__((used)) dlsym_function *route_dlsym(const void *handle, const char *name)
+{
+	return asks_for_verb(handle, name) ? dlsym_of_verb : loader_dlsym();
+}
+
+__attribute__((used)) dlvsym_function *route_dlvsym(const void *handle, const char *name)
+{
+	return asks_for_verb(handle, name) ? dlvsym_of_verb : loader_dlvsym();
+}
+
+#endif

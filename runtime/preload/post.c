@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ibv_post_send, ibv_post_recv, ibv_post_srq_recv and ibv_bind_mw. */
+#include "requests.h"
+
+#include <sys/uio.h>
+#include <unistd.h>
+
+/* No send queue is deeper. The provider would refuse a circular chain; we must not hang on it. */
+#define CHAIN_MAX (1u << 16)
+
+_Static_assert(sizeof(struct ibv_sge) == sizeof(struct ibtap_sge), "SGEs are copied as they are");
+
+static uint32_t granted_sges(const void *queue, bool sending)
+{
+	const struct object *object = object_lookup(queue);
+
+	if (!object || (object->kind != OBJECT_QP && object->kind != OBJECT_SRQ))
+		return IBTAP_SGES_MAX;
+	return sending ? object->qp.max_send_sge : object->qp.max_recv_sge;
+}
+
+/* The provider refuses too many SGEs without reading them, so they need not exist. */
+static bool copy_doubtful_sges(struct ibtap_sge *to, const struct ibv_sge *from, uint32_t count)
+{
+	UNOBTRUSIVE();
+	struct iovec local = { to, SGE_BYTES(count) }, remote = { (void *)from, SGE_BYTES(count) };
+
+	if (process_vm_readv(getpid(), &local, 1, &remote, 1, 0) != (ssize_t)local.iov_len)
+		return false;
+	memcheck_defined(to, local.iov_len);
+	return true;
+}
+
+struct sge_summary copy_many_sges(struct ibtap_sge *to, const struct ibv_sge *from, int count,
+				  const void *queue, bool sending)
+{
+	struct sge_summary summary = { 0, count < IBTAP_SGES_MAX ? count : IBTAP_SGES_MAX };
+	const struct sge_summary unreadable = { SGES_UNREADABLE, 0 };
+
+	if (!count)
+		return summary;
+	if (count < 0 || !from)
+		return unreadable;
+	if ((uint32_t)count <= granted_sges(queue, sending)) {
+		memcpy(to, from, SGE_BYTES(summary.kept));
+		for (int i = 0; i < count; i++)
+			summary.length += from[i].length;
+		return summary;
+	}
+	if (!copy_doubtful_sges(to, from, summary.kept))
+		return unreadable;
+	for (uint32_t i = 0; i < summary.kept; i++)
+		summary.length += to[i].length;
+	if (count > IBTAP_SGES_MAX)
+		summary.length = SGES_UNREADABLE;
+	return summary;
+}
+
+void post_refused(const struct ibv_context *context, const void *queue, uint32_t kind, int result,
+		  uint32_t requests, const uint32_t *index, uint64_t wr_id)
+{
+	struct ibtap_refusal_record record;
+
+	RECORD_BEGIN(&record, refusal, post_refused, context);
+	IBTAP_SET(&record, refusal, queue, kind);
+	if (kind == IBTAP_QUEUE_SRQ)
+		IBTAP_SET(&record, refusal, srq,
+			  handle_id(context, ((const struct ibv_srq *)queue)->handle));
+	else
+		IBTAP_SET(&record, refusal, qp_num, ((const struct ibv_qp *)queue)->qp_num);
+	IBTAP_SET(&record, refusal, error, error_of(result));
+	IBTAP_SET(&record, refusal, requests, requests);
+	if (index) {
+		IBTAP_SET(&record, refusal, index, *index);
+		IBTAP_SET(&record, refusal, wr_id, wr_id);
+	}
+	emit_data(&record.head);
+	if (under_memcheck)
+		memcheck_refused(queue, kind, requests - (index ? *index : 0));
+}
+
+/* Finds bad_wr in the chain. Not every provider sets it, so it is compared and never followed. */
+#define REFUSE_CHAIN(context, queue, kind, result, requests, wr, bad_wr)                           \
+	do {                                                                                       \
+		const void *bad = NULL;                                                            \
+		uint32_t place = 0;                                                                \
+                                                                                                   \
+		if (bad_wr)                                                                        \
+			bad = *(bad_wr);                                                           \
+		memcheck_defined(&bad, sizeof(bad));                                               \
+		for (; place < (requests) && (wr) && (wr) != bad; place++)                         \
+			(wr) = (wr)->next;                                                         \
+		if (place < (requests) && (wr))                                                    \
+			post_refused(context, queue, kind, result, requests, &place, (wr)->wr_id); \
+		else                                                                               \
+			post_refused(context, queue, kind, result, requests, NULL, 0);             \
+	} while (0)
+
+static OUT_OF_LINE void put_rare_opcode(struct ibtap_send_record *record,
+					const struct ibv_send_wr *wr)
+{
+	switch ((unsigned int)wr->opcode) {
+	case IBV_WR_RDMA_WRITE_WITH_IMM:
+		IBTAP_SET(record, send, imm_data, be32toh(wr->imm_data));
+		/* fall through */
+	case IBTAP_WR_ATOMIC_WRITE:
+	case IBTAP_WR_FLUSH:
+		put_target(record, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+		break;
+	case IBV_WR_SEND_WITH_IMM:
+		IBTAP_SET(record, send, imm_data, be32toh(wr->imm_data));
+		break;
+	case IBV_WR_ATOMIC_CMP_AND_SWP:
+	case IBV_WR_ATOMIC_FETCH_AND_ADD:
+		put_target(record, wr->wr.atomic.rkey, wr->wr.atomic.remote_addr);
+		break;
+	case IBV_WR_LOCAL_INV:
+	case IBV_WR_SEND_WITH_INV:
+		IBTAP_SET(record, send, rkey, wr->invalidate_rkey);
+		break;
+	case IBV_WR_BIND_MW:
+		put_window(record, wr->bind_mw.rkey, &wr->bind_mw.bind_info);
+		self.binds++;
+		break;
+	case IBV_WR_DRIVER1: /* its number means something else in the kernel */
+		record->opcode = IBTAP_WR_RESERVED1;
+		break;
+	}
+}
+
+HOT void record_send(struct ring *ring, uint64_t ts, const char *device, const struct ibv_qp *qp,
+		     const struct ibv_send_wr *wr, uint32_t index)
+{
+	union record_space spare;
+	struct ibtap_send_record *record = ring_reserve(ring, SEND_RECORD_MAX, &spare);
+	uint32_t opcode = wr->opcode, size;
+	int count = wr->num_sge;
+
+	fill_head(&record->head, ts, IBTAP_EVENT_post_send, 0, SEND_OPTIONAL, device);
+	fill_send(record, qp, wr->wr_id, opcode, wr->send_flags, index);
+	if (opcode == IBV_WR_RDMA_WRITE || opcode == IBV_WR_RDMA_READ) {
+		put_target(record, wr->wr.rdma.rkey, wr->wr.rdma.remote_addr);
+	} else {
+		if (opcode != IBV_WR_SEND)
+			put_rare_opcode(record, wr);
+		/* These carry no data, so a provider may never look at sg_list. */
+		if (opcode == IBV_WR_LOCAL_INV || opcode == IBV_WR_BIND_MW)
+			count = 0;
+		if (qp->qp_type == IBV_QPT_UD)
+			IBTAP_SET(record, send, remote_qpn, wr->wr.ud.remote_qpn);
+	}
+	size = PUT_SGES(record, send, wr->sg_list, count, qp, true);
+	observe_send(record, qp, device);
+	ring_commit(ring, size);
+}
+
+static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	const struct object *context = object_of(qp->context);
+	struct ring *ring = ring_enter(IBTAP_RING_DATA);
+	const struct ibv_send_wr *next = wr;
+	uint64_t ts = ring_time(ring);
+	uint32_t requests = 0;
+	int result;
+
+	for (; next && likely(requests < CHAIN_MAX); next = next->next)
+		record_send(ring, ts, context->device, qp, next, requests++);
+	ring_leave(ring);
+	if (unlikely(next))
+		count_skipped();
+
+	result = context->provider.post_send(qp, wr, bad_wr);
+	if (unlikely(result))
+		REFUSE_CHAIN(qp->context, qp, IBTAP_QUEUE_SEND, result, requests, wr, bad_wr);
+	return result;
+}
+
+/* Records a chain of receives for a QP or, if qp is NULL, for an SRQ. Returns its length. */
+HOT uint32_t record_receives(const struct object *context, const struct ibv_qp *qp,
+			     const struct ibv_srq *srq, const struct ibv_recv_wr *wr)
+{
+	uint32_t srq_id = qp ? 0 : make_id(context->id, srq->handle), requests = 0;
+	const void *queue = qp ? (const void *)qp : srq;
+	struct ring *ring = ring_enter(IBTAP_RING_DATA);
+	uint64_t ts = ring_time(ring);
+	union record_space spare;
+
+	for (; wr && likely(requests < CHAIN_MAX); wr = wr->next) {
+		struct ibtap_recv_record *record = ring_reserve(ring, SEND_RECORD_MAX, &spare);
+		uint32_t size;
+
+		fill_head(&record->head, ts, qp ? IBTAP_EVENT_post_recv : IBTAP_EVENT_post_srq_recv,
+			  0, qp ? IBTAP_BIT(recv, srq) : IBTAP_BIT(recv, qp_num), context->device);
+		record->wr_id = wr->wr_id;
+		record->srq = srq_id;
+		record->qp_num = qp ? qp->qp_num : 0;
+		record->index = requests++;
+		size = PUT_SGES(record, recv, wr->sg_list, wr->num_sge, queue, false);
+		MARKER(post_recv, &context->device[0], record->qp_num, record->wr_id,
+		       record->length, record->num_sge, record->srq);
+		if (unlikely(under_memcheck))
+			memcheck_receive(queue, record);
+		ring_commit(ring, size);
+	}
+	ring_leave(ring);
+	if (unlikely(wr))
+		count_skipped();
+	return requests;
+}
+
+static __attribute__((nonnull(1))) int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr,
+						 struct ibv_recv_wr **bad_wr)
+{
+	const struct object *context = object_of(qp->context);
+	uint32_t requests = record_receives(context, qp, NULL, wr);
+	int result = context->provider.post_recv(qp, wr, bad_wr);
+
+	if (unlikely(result))
+		REFUSE_CHAIN(qp->context, qp, IBTAP_QUEUE_RECV, result, requests, wr, bad_wr);
+	return result;
+}
+
+static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	const struct object *context = object_of(srq->context);
+	uint32_t requests = record_receives(context, NULL, srq, wr);
+	int result = context->provider.post_srq_recv(srq, wr, bad_wr);
+
+	if (unlikely(result))
+		REFUSE_CHAIN(srq->context, srq, IBTAP_QUEUE_SRQ, result, requests, wr, bad_wr);
+	return result;
+}
+
+/* Some providers bind through ibv_post_send, which has then recorded the request. */
+static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+	const struct object *context = object_of(mw->context);
+	struct ibv_send_wr wr = { .wr_id = bind->wr_id,
+				  .opcode = IBV_WR_BIND_MW,
+				  .send_flags = bind->send_flags };
+	const uint32_t first = 0;
+	uint16_t binds = self.binds;
+	uint64_t ts = timestamp();
+	int result = context->provider.bind_mw(qp, mw, bind);
+	struct ring *ring;
+
+	if (self.binds != binds)
+		return result;
+	wr.bind_mw.rkey = mw->rkey;
+	wr.bind_mw.bind_info = bind->bind_info;
+	ring = ring_enter(IBTAP_RING_DATA);
+	record_send(ring, ts, context->device, qp, &wr, 0);
+	ring_leave(ring);
+	if (result)
+		post_refused(qp->context, qp, IBTAP_QUEUE_SEND, result, 1, &first, wr.wr_id);
+	return result;
+}
+
+void hook_posts(struct ibv_context *context, struct context_state *provider)
+{
+	HOOK(context->ops.post_send, provider->post_send, post_send);
+	HOOK(context->ops.post_recv, provider->post_recv, post_recv);
+	HOOK(context->ops.post_srq_recv, provider->post_srq_recv, post_srq_recv);
+	HOOK(context->ops.bind_mw, provider->bind_mw, bind_mw);
+}

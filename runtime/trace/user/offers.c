@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The sockets on which programs offer their rings. See abi/handover.h. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include "trace/user/user.h"
+
+#define ACCEPTS_PER_PASS 256
+
+/* Waking the puller is enough: its next drain takes the offer. */
+static void wake(struct puller_watch *watch)
+{
+	(void)watch;
+}
+
+static int listen_on(struct user_source *source, bool abstract)
+{
+	struct puller_watch *watch = &source->listeners[abstract];
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	size_t length = strlen(source->socket);
+	int error, fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	memcpy(address.sun_path + abstract, source->socket, length);
+	if (fd < 0 ||
+	    bind(fd, (struct sockaddr *)&address,
+		 offsetof(struct sockaddr_un, sun_path) + length + 1) ||
+	    listen(fd, SOMAXCONN)) {
+		error = ibtap_fail(errno, "cannot listen for programs at %s: %m", source->socket);
+	} else {
+		*watch = (struct puller_watch){ fd, wake };
+		error = puller_watch(source->base.puller, watch);
+	}
+	if (error && fd >= 0)
+		close(fd);
+	if (error)
+		watch->fd = -1;
+	return error;
+}
+
+/* Any user may connect, since a program may give up its privileges. The secret lets it in. */
+int offers_listen(struct user_source *source)
+{
+	int error;
+
+	strcpy(source->folder, "/tmp/ibtap-XXXXXX");
+	if (!mkdtemp(source->folder)) {
+		/* The path serves only programs in other network namespaces. */
+		source->folder[0] = 0;
+		snprintf(source->socket, sizeof(source->socket), "/proc/ibtap/%d-%llx", getpid(),
+			 (unsigned long long)ibtap_now());
+		return listen_on(source, true);
+	}
+	snprintf(source->socket, sizeof(source->socket), "%s/rings", source->folder);
+	error = listen_on(source, true) ?: listen_on(source, false);
+	if (!error && (chmod(source->socket, 0666) || chmod(source->folder, 0711)))
+		return ibtap_fail(errno, "cannot open %s to programs: %m", source->socket);
+	return error;
+}
+
+static bool knows_secret(const struct user_source *source, const struct ibtap_offer *offer)
+{
+	unsigned char difference = 0;
+
+	for (size_t i = 0; i < IBTAP_SECRET_SIZE; i++)
+		difference |= source->secret[i] ^ offer->secret[i];
+	return !difference;
+}
+
+/* Returns false if the offer has yet to come; otherwise the connection is closed. */
+static bool receive(struct user_source *source, int fd)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control = { .bytes = { 0 } };
+	struct ibtap_offer offer = { 0 };
+	struct iovec data = { &offer, sizeof(offer) };
+	/* Room for exactly one descriptor: the kernel closes any more. */
+	struct msghdr message = { .msg_iov = &data,
+				  .msg_iovlen = 1,
+				  .msg_control = &control,
+				  .msg_controllen = CMSG_LEN(sizeof(int)) };
+	ssize_t length = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	struct ucred credentials;
+	socklen_t size = sizeof(credentials);
+	int memfd = -1;
+
+	if (length < 0 && errno == EAGAIN)
+		return false;
+	if (length >= 0 && control.header.cmsg_len == CMSG_LEN(sizeof(int)) &&
+	    control.header.cmsg_level == SOL_SOCKET && control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(&memfd, CMSG_DATA(&control.header), sizeof(memfd));
+	if (length >= IBTAP_SECRET_SIZE && knows_secret(source, &offer) &&
+	    !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) && credentials.pid > 0)
+		program_offered(source, &credentials, &offer, memfd);
+	if (memfd >= 0)
+		close(memfd);
+	close(fd);
+	return true;
+}
+
+/* The library sends as soon as it has connected, so whoever has waited longest is not it. */
+static void keep_waiting(struct user_source *source, int fd)
+{
+	if (source->waiting_count == WAITING_MAX) {
+		if (!receive(source, source->waiting[0]))
+			close(source->waiting[0]);
+		memmove(source->waiting, source->waiting + 1, --source->waiting_count * sizeof(fd));
+	}
+	source->waiting[source->waiting_count++] = fd;
+}
+
+static bool accept_all(struct user_source *source, int listener)
+{
+	for (int i = 0; i < ACCEPTS_PER_PASS; i++) {
+		int fd = listener < 0 ? -1 : accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+		if (fd < 0)
+			return true;
+		if (!receive(source, fd))
+			keep_waiting(source, fd);
+	}
+	return false;
+}
+
+bool offers_take(struct user_source *source)
+{
+	size_t kept = 0;
+	bool all;
+
+	for (size_t i = 0; i < source->waiting_count; i++)
+		if (!receive(source, source->waiting[i]))
+			source->waiting[kept++] = source->waiting[i];
+	source->waiting_count = kept;
+	all = accept_all(source, source->listeners[0].fd);
+	return accept_all(source, source->listeners[1].fd) && all;
+}
+
+void offers_close(struct user_source *source)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(source->listeners); i++) {
+		if (source->listeners[i].fd < 0)
+			continue;
+		puller_unwatch(source->base.puller, &source->listeners[i]);
+		close(source->listeners[i].fd);
+		source->listeners[i].fd = -1;
+	}
+	while (source->waiting_count)
+		close(source->waiting[--source->waiting_count]);
+	if (source->folder[0]) {
+		unlink(source->socket);
+		rmdir(source->folder);
+		source->folder[0] = 0;
+	}
+}

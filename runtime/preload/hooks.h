@@ -17,13 +17,15 @@
 		}                                                            \
 	} while (0)
 
-/* The extended operations differ in number from one libibverbs to the next. */
-#define HOOK_EXTENDED(context, provider, name)                                 \
-	do {                                                                   \
-		struct verbs_context *table = verbs_get_ctx_op(context, name); \
-                                                                               \
-		if (table)                                                     \
-			HOOK(table->name, (provider)->name, name);             \
+/* The extended operations lie before the context, and a newer libibverbs has more of them. */
+#define HOOK_EXTENDED(device, provider, name)                                               \
+	do {                                                                                \
+		struct verbs_context *table =                                               \
+			(void *)((char *)(device)-offsetof(struct verbs_context, context)); \
+                                                                                            \
+		if ((device)->abi_compat == __VERBS_ABI_IS_EXTENDED &&                      \
+		    table->sz >= sizeof(*table) - offsetof(struct verbs_context, name))     \
+			HOOK(table->name, (provider)->name, name);                          \
 	} while (0)
 
 void hook_posts(struct ibv_context *context, struct context_state *provider);

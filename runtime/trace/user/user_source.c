@@ -74,7 +74,7 @@ static void finish(struct source *base)
 	programs_finish(source);
 	offers_close(source);
 	symbols_emit(source->symbols, base->puller);
-	if (!source->saw_program && !source->unseen_count)
+	if (source->environment[1] && !source->saw_program && !source->unseen_count)
 		puller_notice(
 			base->puller, IBTAP_SIDE_USER, NULL, IBTAP_NOTICE_NOT_VISIBLE,
 			"no program used libibverbs or librdmacm in sight of the preloaded library");

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Two RC QPs of one process, connected to each other on the first device: for the workloads. */
+#ifndef IBTAP_TEST_PAIR_H
+#define IBTAP_TEST_PAIR_H
+
+#include <infiniband/verbs.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#define MUST(condition)                                                                     \
+	do {                                                                                \
+		if (!(condition)) {                                                         \
+			fprintf(stderr, "%s:%d: %s: %m\n", __FILE__, __LINE__, #condition); \
+			exit(1);                                                            \
+		}                                                                           \
+	} while (0)
+
+#define GID_INDEX 1
+#define ALL_ACCESS                                                                   \
+	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
+	 IBV_ACCESS_REMOTE_ATOMIC)
+
+typedef int qp_modifier(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
+
+static inline struct ibv_ah_attr path_to(union ibv_gid gid)
+{
+	return (struct ibv_ah_attr){
+		.grh = { .dgid = gid, .sgid_index = GID_INDEX, .hop_limit = 1 },
+		.is_global = 1,
+		.port_num = 1
+	};
+}
+
+static inline void connect_qp(qp_modifier *modify, struct ibv_qp *qp, const struct ibv_qp *peer,
+			      union ibv_gid gid)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT,
+				    .path_mtu = IBV_MTU_1024,
+				    .dest_qp_num = peer->qp_num,
+				    .qp_access_flags = ALL_ACCESS,
+				    .ah_attr = path_to(gid),
+				    .max_rd_atomic = 4,
+				    .max_dest_rd_atomic = 4,
+				    .min_rnr_timer = 12,
+				    .port_num = 1,
+				    .timeout = 20,
+				    .retry_cnt = 7,
+				    .rnr_retry = 7 };
+
+	MUST(!modify(qp, &attr,
+		     IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
+	attr.qp_state = IBV_QPS_RTR;
+	MUST(!modify(qp, &attr,
+		     IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+			     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER));
+	attr.qp_state = IBV_QPS_RTS;
+	MUST(!modify(qp, &attr,
+		     IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			     IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC));
+}
+
+static inline struct ibv_qp_init_attr rc_attributes(struct ibv_cq *cq)
+{
+	return (struct ibv_qp_init_attr){
+		.send_cq = cq, .recv_cq = cq, .cap = { 30, 30, 2, 2, 32 }, .qp_type = IBV_QPT_RC
+	};
+}
+
+static inline void await_success(struct ibv_cq *cq, int count)
+{
+	while (count) {
+		struct ibv_wc wc;
+		int found = ibv_poll_cq(cq, 1, &wc);
+
+		MUST(!found || (found == 1 && wc.status == IBV_WC_SUCCESS));
+		count -= found;
+	}
+}
+
+static inline struct ibv_context *open_first_device(void)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	struct ibv_context *context;
+
+	MUST(devices && devices[0] && (context = ibv_open_device(devices[0])));
+	ibv_free_device_list(devices);
+	return context;
+}
+
+#endif

@@ -43,12 +43,11 @@ static bool take_rare(struct program *program, const struct ibtap_record *record
 		      enum verdict verdict)
 {
 	const struct ibtap_notice_record *notice = (const void *)record;
-	size_t size;
-	const uint64_t *stack = ibtap_record_tail(record, &size);
+	size_t depth;
+	const uint64_t *stack = ibtap_record_tail(record, &depth);
 
 	if (verdict == WITH_STACK)
-		symbols_add_stack(program->source->symbols, program->code, stack,
-				  size / sizeof(*stack));
+		symbols_add_stack(program->source->symbols, program->code, stack, depth);
 	else if (verdict == MODULE)
 		symbols_add_module(program->source->symbols, program->code, (const void *)record);
 	else

@@ -1,9 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Runs a puller into a trace file or another sink. */
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
 #include "cli/capture.h"
 #include "trace/filter.h"
+#include "trace/flight.h"
 #include "trace/packer.h"
 
 enum {
@@ -35,12 +41,23 @@ static __attribute__((noinline)) void observe(struct capture *capture, uint32_t 
 		port_source_see(capture->ports, record);
 }
 
+static int watch_for_errors(struct capture *capture, const struct ibtap_record *record)
+{
+	int error = error_watch_see(capture->errors, record);
+
+	if (capture->other_is_flight)
+		flight_hold(capture->other, error_watch_is_uneasy(capture->errors));
+	return error;
+}
+
 static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
 {
 	struct capture *capture = container_of(sink, struct capture, sink);
 
 	if (!record_is_data_path(record))
 		observe(capture, stream, record);
+	if (capture->errors && watch_for_errors(capture, record))
+		return -ENOMEM;
 	if (capture->other)
 		return capture->other->write(capture->other, stream, record);
 	return ibtap_writer_add_checked(capture->writer, stream, record);
@@ -51,6 +68,8 @@ static int end_pass(struct sink *sink, uint64_t settled)
 	struct capture *capture = container_of(sink, struct capture, sink);
 	uint64_t now = ibtap_now();
 
+	if (capture->errors)
+		capture->first_error = error_watch_judge(capture->errors, settled);
 	if (capture->other)
 		return capture->other->tick(capture->other, settled);
 	if (now - capture->flushed_at < FLUSH_MS * NS_PER_MS)
@@ -70,6 +89,30 @@ int capture_open(struct capture *capture, const char *path, struct sink *other,
 	cli_error("%s", ibtap_error());
 	capture_abandon(capture);
 	return CLI_FAILED;
+}
+
+int capture_open_flight(struct capture *capture, const char *path, size_t size,
+			const struct capture_filter *filter)
+{
+	struct ibtap_writer *trial;
+	struct sink *flight;
+	struct stat status;
+
+	/* Better to learn now than in a week that the file cannot be written. */
+	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
+		return cli_error("--flight saves to a plain file, and %s is none", path);
+	if (ibtap_writer_open(&trial, path, NULL))
+		return cli_error("%s", ibtap_error());
+	ibtap_writer_discard(trial);
+	flight = flight_create(size);
+	if (!flight)
+		return cli_error("out of memory");
+	if (capture_open(capture, path, flight, filter)) {
+		flight_destroy(flight);
+		return CLI_FAILED;
+	}
+	capture->other_is_flight = true;
+	return CLI_OK;
 }
 
 void capture_take_inventory(struct capture *capture)
@@ -103,13 +146,57 @@ bool capture_step(struct capture *capture)
 	return went_well(capture, puller_step(capture->puller));
 }
 
+/* trace.ibt gives trace.1.ibt, or the first such name that is free. */
+static void name_snapshot(const char *path, char *name, size_t size)
+{
+	size_t stem = strlen(path);
+	struct stat status;
+
+	if (stem > 4 && !strcmp(path + stem - 4, ".ibt"))
+		stem -= 4;
+	for (unsigned int number = 1; number == 1 || !lstat(name, &status); number++)
+		if ((size_t)snprintf(name, size, "%.*s.%u%s", (int)stem, path, number,
+				     path + stem) >= size)
+			break;
+}
+
+void capture_snapshot(struct capture *capture)
+{
+	char name[PATH_MAX];
+	uint64_t dropped;
+	int error;
+
+	if (!capture->other_is_flight) {
+		cli_note("SIGUSR1 saves a snapshot only with --flight");
+		return;
+	}
+	puller_catch_up(capture->puller);
+	name_snapshot(capture->path, name, sizeof(name));
+	error = flight_save(capture->other, capture->path, &dropped);
+	if (!error && linkat(AT_FDCWD, capture->path, AT_FDCWD, name, AT_SYMLINK_FOLLOW))
+		error = flight_save(capture->other, name, &dropped);
+	if (error)
+		cli_error("no snapshot, and the recording goes on: %s", ibtap_error());
+	else
+		cli_note("saved a snapshot in %s, and keeping it as %s", capture->path, name);
+}
+
+static void save_flight(struct capture *capture)
+{
+	uint64_t dropped;
+
+	if (went_well(capture, flight_save(capture->other, capture->path, &dropped)))
+		cli_note("saved the latest events in %s; %" PRIu64 " older ones show there as lost",
+			 capture->path, dropped);
+}
+
 static void print_totals(const struct capture *capture)
 {
 	const struct ibtap_totals *totals = puller_totals(capture->puller);
+	bool in_file = !capture->other;
 
 	cli_note("%" PRIu64 " events%s%s, %" PRIu64 " lost, %" PRIu64 " calls skipped",
-		 totals->events, capture->path && !capture->other ? " in " : "",
-		 capture->path && !capture->other ? capture->path : "", totals->lost,
+		 totals->events, in_file ? " in " : "", in_file ? capture->path : "", totals->lost,
 		 totals->skipped);
 	if (totals->lost)
 		cli_warn(
@@ -126,6 +213,8 @@ int capture_close(struct capture *capture)
 	}
 	if (whole)
 		print_totals(capture);
+	if (capture->other_is_flight)
+		save_flight(capture);
 	capture_abandon(capture);
 	return capture->failed ? CLI_FAILED : CLI_OK;
 }
@@ -134,6 +223,12 @@ void capture_abandon(struct capture *capture)
 {
 	puller_destroy(capture->puller);
 	ibtap_writer_discard(capture->writer);
+	error_watch_destroy(capture->errors);
+	if (capture->other_is_flight)
+		flight_destroy(capture->other);
+	capture->other_is_flight = false;
+	capture->errors = NULL;
+	capture->first_error = NULL;
 	capture->puller = NULL;
 	capture->kernel = NULL;
 	capture->ports = NULL;

@@ -4,6 +4,7 @@
 #define IBTAP_CLI_CAPTURE_H
 
 #include "cli/cli.h"
+#include "trace/error_watch.h"
 #include "trace/inventory.h"
 
 struct capture {
@@ -12,9 +13,13 @@ struct capture {
 	struct kernel_source *kernel;
 	struct port_source *ports;
 	const char *path;
-	/* One of the two. */
+	/* Events go to a file, to a flight recorder, or to some other sink. */
 	struct ibtap_writer *writer;
 	struct sink *other;
+	bool other_is_flight;
+	/* Optional. */
+	struct error_watch *errors;
+	const struct ibtap_record *first_error;
 	uint64_t flushed_at;
 	unsigned int notices_shown;
 	bool failed;
@@ -26,10 +31,15 @@ struct capture {
  * step. */
 int capture_open(struct capture *capture, const char *path, struct sink *other,
 		 const struct capture_filter *filter);
+/* Like capture_open, but events stay in a flight recorder of this size until they are saved. */
+int capture_open_flight(struct capture *capture, const char *path, size_t size,
+			const struct capture_filter *filter);
 /* Records what is there already: ports, GIDs, and with the kernel side its objects. */
 void capture_take_inventory(struct capture *capture);
 /* False once nothing more can be written. */
 bool capture_step(struct capture *capture);
+/* Saves the flight recorder, and keeps a numbered copy, since the next saving replaces the file. */
+void capture_snapshot(struct capture *capture);
 /* The last drain, the totals and the closing line. */
 int capture_close(struct capture *capture);
 /* For a recording that did not start: leaves no file. */

@@ -40,7 +40,7 @@ static void put_json_text(FILE *out, const char *key, const char *text, size_t m
 static const char *code_name(const struct printer *printer, const struct ibtap_record *record,
 			     uint64_t address, char *text)
 {
-	const char *name = printer->symbol(printer, record, address);
+	const char *name = printer->symbol ? printer->symbol(printer, record, address) : NULL;
 
 	if (name)
 		return name;

@@ -13,7 +13,7 @@ struct printer {
 	/* Of the event in hand. */
 	int cpu;	  /* or -1 */
 	const char *host; /* or NULL */
-	/* The name of a code address in a record, or NULL. */
+	/* Optional. The name of a code address in a record, or NULL. */
 	const char *(*symbol)(const struct printer *printer, const struct ibtap_record *record,
 			      uint64_t address);
 	void *data;

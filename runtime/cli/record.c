@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap record: arms the kernel and user sides, runs COMMAND, and writes the trace. */
 #include <string.h>
+#include "cli/print.h"
 #include "cli/record.h"
 #include "cli/setup/recorder.h"
 #include "cli/signals.h"
@@ -121,9 +122,34 @@ static int start(struct recording *recording)
 				: 0;
 }
 
+static void announce_error(const struct ibtap_record *error)
+{
+	char line[1024] = "";
+	struct printer printer = { fmemopen(line, sizeof(line) - 1, "w"), .start = error->ts,
+				   .cpu = -1 };
+
+	if (printer.out) {
+		print_event(&printer, error);
+		fclose(printer.out);
+	}
+	line[strcspn(line, "\n")] = 0;
+	cli_note("the recording ends at the first error:%s", line + strcspn(line, " "));
+}
+
 static bool goes_on(struct recording *recording)
 {
 	struct capture *capture = &recording->capture;
+
+	if (capture->first_error) {
+		announce_error(capture->first_error);
+		return false;
+	}
+	if (snapshot_asked) {
+		snapshot_asked = 0;
+		/* A pass that began after the signal has all that came before it. */
+		if (capture_step(capture))
+			capture_snapshot(capture);
+	}
 
 	if (recording->recorder && (recording->recorder_gone ||
 				    kernel_source_state(capture->kernel) != IBTAP_SESSION_ARMED)) {
@@ -146,9 +172,14 @@ static int run(int argc, char **argv)
 
 	record_parse_options(argc, argv, options);
 	signals_catch();
-	if (capture_open(capture, options->output, NULL, &options->filter))
+	if (options->flight_size ? capture_open_flight(capture, options->output,
+						       options->flight_size, &options->filter)
+				 : capture_open(capture, options->output, NULL, &options->filter))
 		return CLI_FAILED;
-	status = start(&recording);
+	if (options->until_error && !(capture->errors = error_watch_create()))
+		status = cli_error("out of memory");
+	else
+		status = start(&recording);
 	while (!status && capture_step(capture) && goes_on(&recording))
 		;
 	stop_recorder(&recording);

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 #include "cli/record.h"
+#include "trace/flight.h"
 
 const char record_help[] =
 	"Usage: ibtap record [OPTION...] [-- COMMAND [ARG...]]\n\n"
@@ -21,11 +22,15 @@ const char record_help[] =
 	"  --pid PID           only events of this process\n"
 	"  --qp NUMBER         of the events about a QP, only this one's\n"
 	"  --control-only      no posts or completions\n"
+	"  --flight SIZE       keep only the latest SIZE of events, in memory; save them at the end,\n"
+	"                      and on SIGUSR1\n"
+	"  --until error       end the recording at the first real error; COMMAND runs on\n"
 	"  --module FILE.ko    use a recorder from 'ibtap build'\n"
 	"  --attach HOW        direct (cheapest), or probes (SystemTap's own)\n\n"
 	"Examples:\n"
 	"  ibtap record -- ib_write_bw -x 1 server\n"
-	"  sudo ibtap record --kernel --owner nvme_rdma -o nvme.ibt\n";
+	"  sudo ibtap record --kernel --owner nvme_rdma -o nvme.ibt\n"
+	"  sudo ibtap record --flight 64M --until error\n";
 
 static void check_room(const char *option, unsigned int count)
 {
@@ -58,6 +63,7 @@ static void add_numbers(struct number_list *numbers, const char *option, char *l
 static void take_option(struct record_options *options, int option)
 {
 	static const char *const attachments[] = { "direct", "probes", NULL };
+	static const char *const endings[] = { "error", NULL };
 	struct capture_filter *filter = &options->filter;
 
 	switch (option) {
@@ -89,6 +95,14 @@ static void take_option(struct record_options *options, int option)
 		break;
 	case 'c':
 		filter->control_only = true;
+		break;
+	case 'f':
+		options->flight_size =
+			cli_size("--flight", optarg, FLIGHT_SIZE_MIN, FLIGHT_SIZE_MAX);
+		break;
+	case 'e':
+		cli_choice("--until", optarg, endings);
+		options->until_error = true;
 		break;
 	case 'm':
 		options->module = optarg;
@@ -128,6 +142,8 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 		{ "pid", required_argument, NULL, 'p' },
 		{ "qp", required_argument, NULL, 'q' },
 		{ "control-only", no_argument, NULL, 'c' },
+		{ "flight", required_argument, NULL, 'f' },
+		{ "until", required_argument, NULL, 'e' },
 		{ "module", required_argument, NULL, 'm' },
 		{ "attach", required_argument, NULL, 'a' },
 		{ 0 },

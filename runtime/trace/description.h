@@ -25,7 +25,6 @@ struct description {
 };
 
 void description_of_this_host(struct ibtap_host *host);
-struct ibtap_clocks description_clocks(void);
 /* Returns malloc'd text, or NULL. The last two are for the end of a file, and otherwise NULL. */
 char *description_format(const struct ibtap_host *host, const struct ibtap_totals *totals,
 			 const struct ibtap_clocks *end);

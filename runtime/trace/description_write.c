@@ -9,7 +9,7 @@
 #include "trace/description.h"
 
 /* The best of a few tries, since the thread may lose its CPU between two readings. */
-struct ibtap_clocks description_clocks(void)
+static struct ibtap_clocks read_clocks(void)
 {
 	struct ibtap_clocks best = { 0 };
 	uint64_t shortest = UINT64_MAX;
@@ -34,7 +34,7 @@ void description_of_this_host(struct ibtap_host *host)
 	snprintf(host->name, sizeof(host->name), "%s", system.nodename);
 	snprintf(host->kernel, sizeof(host->kernel), "%s", system.release);
 	ibtap_read_line(host->boot_id, sizeof(host->boot_id), "/proc/sys/kernel/random/boot_id");
-	host->start = description_clocks();
+	host->start = read_clocks();
 }
 
 const char *description_tail_word(enum ibtap_tail tail)

@@ -25,7 +25,7 @@ struct part {
 };
 
 struct open_block {
-	uint32_t stream, count;
+	uint32_t stream, count, gaps;
 	uint64_t min_ts, max_ts, lost, skipped;
 	struct part times, changes;
 	struct open_block *next;
@@ -114,9 +114,10 @@ static int seal(struct packer *packer, struct open_block *block)
 		},
 		.lost = block->lost,
 		.skipped = block->skipped,
+		.gaps = block->gaps,
 	};
 
-	block->count = 0;
+	block->count = block->gaps = 0;
 	block->lost = block->skipped = 0;
 	block->times.end = block->times.start;
 	block->changes.end = block->changes.start;
@@ -322,6 +323,7 @@ static __attribute__((noinline)) int add_slowly(struct packer *packer, uint32_t 
 		return ibtap_no_memory();
 	if (!block->count)
 		block->min_ts = block->max_ts = record->ts;
+	block->gaps += record->type == IBTAP_EVENT_loss || record->type == IBTAP_EVENT_skipped;
 	if (record->type == IBTAP_EVENT_loss)
 		block->lost = ibtap_add_saturating(block->lost, loss->count);
 	if (record->type == IBTAP_EVENT_skipped)

@@ -10,6 +10,7 @@
 struct packed_block {
 	struct block_header header;
 	uint64_t lost, skipped;
+	uint32_t gaps; /* the records that those two sum up */
 	const void *payload;
 };
 
@@ -37,6 +38,8 @@ void packer_free(struct packer *packer);
 
 /* For a caller that packs blocks by itself. */
 int ibtap_writer_put_block(struct ibtap_writer *writer, const struct packed_block *block);
+/* Writes the open blocks, and unlike a flush leaves an older file of that name in place. */
+int ibtap_writer_seal(struct ibtap_writer *writer);
 /* ibtap_writer_add for a record that is known to be well formed. */
 int ibtap_writer_add_checked(struct ibtap_writer *writer, uint32_t stream,
 			     const struct ibtap_record *record);

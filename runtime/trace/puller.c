@@ -33,7 +33,7 @@ struct puller {
 	int epoll, error, nap_ms;
 	char *error_text;
 	uint32_t rings_bound;
-	uint64_t settled;
+	uint64_t began, settled;
 	struct ibtap_totals totals;
 	uint64_t batch[BATCH_SIZE / 8];
 };
@@ -45,6 +45,7 @@ int puller_create(struct puller **result, struct sink *sink, const struct captur
 	if (!puller)
 		return ibtap_no_memory();
 	puller->sink = sink;
+	puller->began = ibtap_now();
 	puller->filters = filter && filter_is_set(filter);
 	if (filter)
 		puller->filter = *filter;
@@ -194,9 +195,23 @@ static __attribute__((cold)) void report_loss(struct puller *puller, struct ring
 	deliver(puller, stream_of(ring), &record.head);
 }
 
-static void reach_seqid(struct ring_reader *ring, uint64_t seqid)
+static __attribute__((cold)) void report_damage(struct puller *puller, struct ring_reader *ring)
 {
-	if (seqid > ring->next_seqid)
+	if (!ring->damaged)
+		puller_notice(puller, ring->side, &ring->origin, IBTAP_NOTICE_UNREADABLE,
+			      "something wrote over a ring, so events may be missing");
+	ring->damaged = true;
+}
+
+static void reach_seqid(struct puller *puller, struct ring_reader *ring, uint64_t seqid)
+{
+	if (seqid == ring->next_seqid)
+		return;
+	/* A program's ring is no older than the puller, and no event takes under a nanosecond. */
+	if (seqid < ring->next_seqid ||
+	    (ring->side == IBTAP_SIDE_USER && seqid > ibtap_now() - puller->began))
+		report_damage(puller, ring);
+	else
 		ring->unreported = ibtap_add_saturating(ring->unreported, seqid - ring->next_seqid);
 	ring->next_seqid = seqid;
 }
@@ -208,7 +223,7 @@ static void move_batch(struct puller *puller, struct ring_reader *ring, uint32_t
 	uint32_t stream = stream_of(ring);
 
 	/* A batch's seqids are consecutive. */
-	reach_seqid(ring, ((const struct tracehdr *)(void *)at)->seqid);
+	reach_seqid(puller, ring, ((const struct tracehdr *)(void *)at)->seqid);
 	ring->next_seqid = ring->state.seqid;
 	while (at < end) {
 		struct tracehdr *hdr = (void *)at;
@@ -241,11 +256,8 @@ static int64_t move_batches(struct puller *puller, struct ring_reader *ring, uns
 
 		if (error == -ENOBUFS)
 			return moved;
-		if (error == -EBADMSG && !ring->damaged) {
-			ring->damaged = true;
-			puller_notice(puller, ring->side, &ring->origin, IBTAP_NOTICE_UNREADABLE,
-				      "something wrote over a ring; what it held counts as lost");
-		}
+		if (error == -EBADMSG)
+			report_damage(puller, ring);
 		if (error == -EINTR || error == -EAGAIN) {
 			pull_resume(&ring->ctx, &ring->state);
 			continue;
@@ -286,7 +298,7 @@ void puller_end_ring(struct puller *puller, struct ring_reader *ring)
 
 	while (tries-- && move_batches(puller, ring, 1) && ring->next_seqid < pushed)
 		;
-	reach_seqid(ring, pushed > ring->next_seqid ? pushed : ring->next_seqid);
+	reach_seqid(puller, ring, pushed > ring->next_seqid ? pushed : ring->next_seqid);
 	if (ring->unreported)
 		report_loss(puller, ring, now > ring->last_ts ? now : ring->last_ts);
 }
@@ -324,6 +336,13 @@ int puller_step(struct puller *puller)
 	for (struct source *source = puller->sources; source; source = source->next)
 		source->drain(source);
 	return end_pass(puller, puller->settled);
+}
+
+void puller_catch_up(struct puller *puller)
+{
+	for (struct source *source = puller->sources; source; source = source->next)
+		if (source->catch_up)
+			source->catch_up(source);
 }
 
 int puller_finish(struct puller *puller)

@@ -20,6 +20,9 @@ struct source {
 	/* The recording ends: calls puller_end_ring for each, and emits whatever else it owes. */
 	void (*finish)(struct source *source);
 	void (*destroy)(struct source *source);
+	/* Optional. Before a snapshot: emits the symbols that it would otherwise leave to the end.
+	 */
+	void (*catch_up)(struct source *source);
 	/* Set by puller_add_source. */
 	struct puller *puller;
 	struct source *next;
@@ -103,6 +106,7 @@ struct capture_filter {
 int puller_create(struct puller **puller, struct sink *sink, const struct capture_filter *filter);
 /* One pass: sleeps, serves the watches and drains every source. Fails if the sink has failed. */
 int puller_step(struct puller *puller);
+void puller_catch_up(struct puller *puller);
 /* Finishes every source. */
 int puller_finish(struct puller *puller);
 const struct ibtap_totals *puller_totals(const struct puller *puller);

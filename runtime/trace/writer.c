@@ -12,7 +12,7 @@ struct ibtap_writer {
 	struct packer packer;
 	struct output output;
 	struct ibtap_host host;
-	bool is_of_this_host;
+
 	struct ibtap_totals totals;
 	uint64_t max_ts;
 	int error;
@@ -101,7 +101,7 @@ int ibtap_writer_open(struct ibtap_writer **result, const char *path, const stru
 	if (!writer)
 		return ibtap_no_memory();
 	writer->packer.deliver = deliver;
-	writer->is_of_this_host = !host;
+
 	if (host)
 		writer->host = *host;
 	else
@@ -131,21 +131,29 @@ int ibtap_writer_add(struct ibtap_writer *writer, uint32_t stream,
 	return remember(writer, packer_add(&writer->packer, stream, record));
 }
 
+int ibtap_writer_seal(struct ibtap_writer *writer)
+{
+	return writer->error ? earlier_failure(writer)
+			     : remember(writer, packer_flush(&writer->packer));
+}
+
 int ibtap_writer_flush(struct ibtap_writer *writer)
 {
 	int error = writer->error ? earlier_failure(writer) : output_publish(&writer->output);
 
-	return remember(writer, error ? error : packer_flush(&writer->packer));
+	return error ? remember(writer, error) : ibtap_writer_seal(writer);
 }
 
 /* Another host's clocks cannot be read here, so they are taken to have kept in step. */
 static struct ibtap_clocks end_clocks(const struct ibtap_writer *writer)
 {
 	struct ibtap_clocks start = writer->host.start;
+	struct ibtap_host here;
 	uint64_t length = writer->max_ts > start.monotonic ? writer->max_ts - start.monotonic : 0;
 
-	if (writer->is_of_this_host)
-		return description_clocks();
+	description_of_this_host(&here);
+	if (!strncmp(here.boot_id, writer->host.boot_id, sizeof(here.boot_id)))
+		return here.start;
 	return (struct ibtap_clocks){ start.monotonic + length, start.realtime + length };
 }
 

@@ -1,0 +1,411 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The lives of CQs, SRQs and QPs. */
+#include <string.h>
+#include "analysis/causes.h"
+
+static struct cq *new_cq(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	struct cq *cq = ARENA_NEW(&model->arena, struct cq);
+
+	cq->owner = owner_of(model, record);
+	cq->device = device_of(model, record);
+	cq->id = id;
+	cq->size = cq->qp_num = UNKNOWN;
+	table_put(&model->arena, &model->cqs, id_scope(model, record), id, cq);
+	LIST_ADD(&model->arena, &model->all_cqs, cq);
+	return cq;
+}
+
+struct cq *cq_of(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	if (id == UNKNOWN)
+		return NULL;
+	return table_get(&model->cqs, id_scope(model, record), id) ?: new_cq(model, record, id);
+}
+
+void on_cq(struct model *model, const struct ibtap_cq_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct cq *cq;
+
+	if (record->error || !IBTAP_HAS(record, cq, cq))
+		return;
+	cq = head->type == IBTAP_EVENT_cq_create ? new_cq(model, head, record->cq)
+						 : cq_of(model, head, record->cq);
+	cq->size = FIELD_OR(record, cq, cqe, cq->size);
+	if (head->type == IBTAP_EVENT_cq_destroy)
+		table_remove(&model->cqs, id_scope(model, head), record->cq);
+}
+
+static struct srq *new_srq(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	struct srq *srq = ARENA_NEW(&model->arena, struct srq);
+
+	srq->owner = owner_of(model, record);
+	srq->side = record->side;
+	srq->epoch = model->epoch;
+	srq->summary.owner = &srq->owner->summary;
+	srq->summary.device = device_of(model, record)->name;
+	srq->summary.srq = id;
+	srq->summary.recv.depth = srq->inbox.max_sge = srq->limit = UNKNOWN;
+	srq->inbox.summary = &srq->summary.recv;
+	srq->inbox.queue.is_unsure = record->type != IBTAP_EVENT_srq_create;
+	table_put(&model->arena, &model->srqs, id_scope(model, record), id, srq);
+	if (!is_echo(model, record))
+		LIST_ADD(&model->arena, &model->result.srqs, &srq->summary);
+	return srq;
+}
+
+struct srq *srq_of(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	return table_get(&model->srqs, id_scope(model, record), id) ?: new_srq(model, record, id);
+}
+
+void on_srq(struct model *model, const struct ibtap_srq_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct srq *srq;
+
+	if (record->error || !IBTAP_HAS(record, srq, srq))
+		return;
+	srq = head->type == IBTAP_EVENT_srq_create ? new_srq(model, head, record->srq)
+						   : srq_of(model, head, record->srq);
+	srq->summary.recv.depth = FIELD_OR(record, srq, max_wr, srq->summary.recv.depth);
+	srq->inbox.max_sge = FIELD_OR(record, srq, max_sge, srq->inbox.max_sge);
+	srq->limit = FIELD_OR(record, srq, srq_limit, srq->limit);
+	if (head->type == IBTAP_EVENT_srq_destroy) {
+		summarize_queue(&srq->summary.recv, &srq->inbox.queue);
+		queue_release(&srq->inbox.queue);
+		srq->is_destroyed = true;
+		table_remove(&model->srqs, id_scope(model, head), record->srq);
+	}
+}
+
+char *format_qp(char *text, const struct model *model, const struct qp *qp)
+{
+	bool names_host = model->result.hosts.count > 1;
+
+	return format_phrase(text, "QP %u of %s%s%s", qp->summary.qp_num, qp->owner->summary.label,
+			     names_host ? " on " : "",
+			     names_host ? qp->device->host->summary.name : "");
+}
+
+struct qp *qp_find(const struct model *model, const struct device *device, uint32_t qp_num)
+{
+	return table_get(&model->qps, SCOPE(device), qp_num);
+}
+
+static void forget_path(struct qp *qp)
+{
+	memset(&qp->path, 0, sizeof(qp->path));
+	memset(&qp->path, 0xff, offsetof(struct path, has_dgid));
+	qp->summary.dest_qp_num = UNKNOWN;
+}
+
+static void set_owner(struct model *model, struct qp *qp, const struct ibtap_record *record)
+{
+	struct owner *owner = owner_of(model, record);
+
+	qp->summary.side = record->side;
+	if (owner == qp->owner)
+		return;
+	if (qp->owner) {
+		qp->owner->live_qps--;
+		/* The two sides can know one process by different pids. */
+		qp->owner->is_preloaded |= owner->is_preloaded;
+	}
+	qp->owner = owner;
+	qp->summary.owner = &owner->summary;
+	owner->live_qps++;
+	LIST_ADD(&model->arena, &owner->qps, qp);
+}
+
+static struct qp *new_qp(struct model *model, const struct ibtap_record *record, uint32_t qp_num)
+{
+	struct device *device = device_of(model, record);
+	struct qp *qp = ARENA_NEW(&model->arena, struct qp),
+		  *former = qp_find(model, device, qp_num);
+	struct qp_summary *summary = &qp->summary;
+
+	if (former)
+		qp_destroy(model, former, "was replaced");
+	qp->device = device;
+	qp->epoch = model->epoch;
+	qp->inbox = &qp->own_inbox;
+	qp->inbox->summary = &summary->recv;
+	qp->sends.is_unsure = qp->inbox->queue.is_unsure = true;
+	qp->pd = qp->signals_all = qp->max_send_sge = qp->max_inline = UNKNOWN;
+	qp->asked_inline = qp->asked_send_wr = qp->good_lkey = qp->inbox->max_sge = UNKNOWN;
+	summary->device = device->name;
+	summary->qp_num = qp_num;
+	summary->qp_type = summary->state = summary->srq = UNKNOWN;
+	summary->send.depth = summary->recv.depth = UNKNOWN;
+	forget_path(qp);
+	set_owner(model, qp, record);
+	if (model->is_surveying)
+		qp->landmarks = ARENA_NEW(&model->arena, struct landmarks);
+	table_put(&model->arena, &model->qps, SCOPE(device), qp_num, qp);
+	LIST_ADD(&model->arena, &model->result.qps, summary);
+	return qp;
+}
+
+struct qp *qp_of(struct model *model, const struct ibtap_record *record, uint32_t qp_num)
+{
+	struct qp *qp = qp_find(model, device_of(model, record), qp_num);
+
+	if (!qp || (qp->summary.destroyed_ts && record->type != IBTAP_EVENT_completion))
+		return new_qp(model, record, qp_num);
+	if (qp->epoch != model->epoch)
+		qp_cross_gap(model, qp);
+	return qp;
+}
+
+static void qp_close(struct model *model, struct qp *qp, const char *how)
+{
+	if (qp->closed_ts)
+		return;
+	qp->closed_ts = model->now;
+	qp->closed_how = how;
+	if (qp->peer && qp->peer->peer == qp) {
+		qp->peer->peer_closed_ts = model->now;
+		qp->peer->peer_closed_how = how;
+		tell(model, qp->peer, "its peer, %s, %s", QP_TEXT(model, qp), how);
+	}
+}
+
+void qp_shut_down(struct model *model, struct qp *qp, const char *how, bool may_be_answer)
+{
+	/* To close a QP in answer to its flushes does not explain them. */
+	qp->is_flush_expected |= !qp->closed_ts && !(qp->has_failed && may_be_answer);
+	qp_close(model, qp, how);
+}
+
+void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
+{
+	if (qp->epoch != model->epoch)
+		qp_cross_gap(model, qp);
+	check_sleeper(qp->send_cq, ts, false);
+	check_sleeper(qp->recv_cq, ts, false);
+	if (!qp->has_failed)
+		note_silence(model, qp, ts);
+	summarize_queue(&qp->summary.send, &qp->sends);
+	summarize_queue(&qp->summary.recv, &qp->own_inbox.queue);
+	drop_sends(qp, 0, qp->sends.count, false);
+	check_unsignaled_runs(model, qp);
+	if (qp->recv_cq)
+		qp->recv_cq->owed = elapsed(qp->owed_receives, qp->recv_cq->owed);
+	qp->owed_receives = 0;
+	queue_release(&qp->sends);
+	queue_release(&qp->recent);
+	queue_release(&qp->own_inbox.queue);
+}
+
+void qp_destroy(struct model *model, struct qp *qp, const char *how)
+{
+	if (qp->summary.destroyed_ts)
+		return;
+	tell(model, qp, "%s, with %s and %s outstanding", how, COUNT(qp->sends.count, "send"),
+	     COUNT(qp->own_inbox.queue.count, "receive"));
+	qp_retire(model, qp, model->now);
+	qp_close(model, qp, how);
+	qp->summary.destroyed_ts = model->now;
+	qp->owner->live_qps--;
+}
+
+static struct cq *join_cq(struct model *model, struct qp *qp, const struct ibtap_record *record,
+			  struct cq *known, uint32_t id)
+{
+	struct cq *cq = cq_of(model, record, id);
+
+	if (known && known != cq)
+		known->twin = cq;
+	if (cq)
+		cq->qp_num = qp->summary.qp_num;
+	return cq;
+}
+
+static void describe_qp(struct model *model, struct qp *qp, const struct ibtap_qp_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct qp_summary *summary = &qp->summary;
+
+	summary->qp_type = FIELD(record, qp, qp_type);
+	summary->send.depth = FIELD(record, qp, max_send_wr);
+	summary->recv.depth = FIELD(record, qp, max_recv_wr);
+	summary->srq = FIELD(record, qp, srq);
+	qp->pd = FIELD(record, qp, pd);
+	qp->signals_all = FIELD(record, qp, sq_sig_all);
+	qp->max_send_sge = FIELD(record, qp, max_send_sge);
+	qp->own_inbox.max_sge = FIELD(record, qp, max_recv_sge);
+	qp->max_inline = FIELD(record, qp, max_inline_data);
+	qp->asked_inline = FIELD(record, qp, asked_inline_data);
+	qp->asked_send_wr = FIELD(record, qp, asked_send_wr);
+	qp->send_cq = join_cq(model, qp, head, qp->send_cq, FIELD(record, qp, send_cq));
+	qp->recv_cq = join_cq(model, qp, head, qp->recv_cq, FIELD(record, qp, recv_cq));
+	if (summary->srq != UNKNOWN) {
+		qp->srq = srq_of(model, head, record->srq);
+		qp->inbox = &qp->srq->inbox;
+		LIST_ADD(&model->arena, &qp->srq->qps, qp);
+	}
+	if (head->type == IBTAP_EVENT_qp_create) {
+		summary->created_ts = qp->state_ts = model->now;
+		summary->state = IBTAP_QPS_RESET;
+		qp->sends.is_unsure = qp->own_inbox.queue.is_unsure = false;
+		return;
+	}
+	summary->state = FIELD(record, qp, state);
+	summary->dest_qp_num = FIELD(record, qp, dest_qp_num);
+	qp->path.mtu = FIELD(record, qp, path_mtu);
+	if (summary->state == IBTAP_QPS_ERR)
+		qp_shut_down(model, qp, "was in ERR before the recording", false);
+	else if (summary->state >= IBTAP_QPS_RTR)
+		find_peer(model, qp);
+}
+
+static void tell_birth(struct model *model, const struct qp *qp)
+{
+	const struct qp_summary *summary = &qp->summary;
+
+	if (!has_story(model, qp))
+		return;
+	if (!summary->created_ts)
+		tell(model, qp, "is older than the recording");
+	else
+		tell(model, qp, "was created: %s, %u sends of %u SGEs or %u inline bytes, %s",
+		     NAMED(QPT, summary->qp_type), summary->send.depth, qp->max_send_sge,
+		     qp->max_inline,
+		     qp->srq ? PHRASE("SRQ %u", summary->srq)
+			     : COUNT(summary->recv.depth, "receive"));
+}
+
+void on_qp(struct model *model, const struct ibtap_qp_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct qp *qp = qp_find(model, device_of(model, head), record->qp_num);
+	bool is_live = qp && !qp->summary.destroyed_ts;
+
+	if (record->error || !IBTAP_HAS(record, qp, qp_num))
+		return;
+	if (head->type == IBTAP_EVENT_qp_destroy) {
+		if (qp)
+			qp_destroy(model, qp, "was destroyed");
+		return;
+	}
+	if (is_live && head->type == IBTAP_EVENT_qp_existing) {
+		if (qp->summary.qp_type != UNKNOWN)
+			return;
+	} else if (is_live && qp->summary.side != head->side && qp->owner->summary.pid &&
+		   qp->summary.state == IBTAP_QPS_RESET) {
+		/* The other side's view of the same call. */
+		if (!is_user_record(head))
+			return;
+		set_owner(model, qp, head);
+	} else {
+		qp = new_qp(model, head, record->qp_num);
+	}
+	describe_qp(model, qp, record);
+	if (!is_echo(model, head))
+		tell_birth(model, qp);
+}
+
+static void take_attributes(struct model *model, struct qp *qp,
+			    const struct ibtap_qp_change_record *record)
+{
+	struct path *path = &qp->path;
+
+#define TAKE(member, field) (path->member = FIELD_OR(record, qp_change, field, path->member))
+	TAKE(mtu, path_mtu);
+	TAKE(access, access);
+	TAKE(rq_psn, rq_psn);
+	TAKE(sq_psn, sq_psn);
+	TAKE(timeout, timeout);
+	TAKE(retry_cnt, retry_cnt);
+	TAKE(rnr_retry, rnr_retry);
+	TAKE(min_rnr_timer, min_rnr_timer);
+	TAKE(max_rd_atomic, max_rd_atomic);
+	TAKE(max_dest_rd_atomic, max_dest_rd_atomic);
+	TAKE(gid_index, gid_index);
+	TAKE(gid_type, gid_type);
+	TAKE(dlid, dlid);
+#undef TAKE
+	if (IBTAP_HAS(record, qp_change, dgid) && record->is_global) {
+		path->has_dgid = true;
+		memcpy(path->dgid, record->dgid, sizeof(path->dgid));
+	}
+	if (IBTAP_HAS(record, qp_change, sgid)) {
+		path->has_sgid = true;
+		memcpy(path->sgid, record->sgid, sizeof(path->sgid));
+		learn_gid(model, qp->device, path->sgid);
+	}
+	if (IBTAP_HAS(record, qp_change, netdev))
+		memcpy(path->netdev, record->netdev, IBTAP_NAME_SIZE);
+	if (IBTAP_HAS(record, qp_change, dest_qp_num)) {
+		qp->summary.dest_qp_num = record->dest_qp_num;
+		qp->connected_ts = model->now;
+		find_peer(model, qp);
+	}
+}
+
+/* RESET ends a connection, and the QP may start another. */
+static void reset_qp(struct model *model, struct qp *qp)
+{
+	qp_retire(model, qp, model->now);
+	qp_close(model, qp, "was reset");
+	judge_failure_now(model, qp);
+	forget_path(qp);
+	qp->sends = qp->own_inbox.queue = (struct queue){ 0 };
+	qp->own_inbox.demand = qp->messages = qp->successes = qp->run = 0;
+	qp->closed_ts = qp->peer_closed_ts = qp->connected_ts = qp->loose_flushes = 0;
+	qp->peer = qp->suitor = NULL;
+	qp->finding = qp->refusal = NULL;
+	qp->has_failed = qp->is_full = qp->is_flush_expected = false;
+}
+
+static void tell_change(struct model *model, const struct qp *qp, uint32_t state)
+{
+	const struct path *path = &qp->path;
+	const char *where = SITE_TEXT(qp->state_site);
+
+	if (state == IBTAP_QPS_RTR && qp->connected_ts)
+		tell(model, qp, "moved to RTR%s: peer QP %u at %s, path MTU %d, min_rnr_timer %d",
+		     where, qp->summary.dest_qp_num,
+		     path->has_dgid ? GID_TEXT(path->dgid) : PHRASE("LID %d", (int)path->dlid),
+		     (int)path->mtu, (int)path->min_rnr_timer);
+	else if (state == IBTAP_QPS_RTS && path->timeout != UNKNOWN)
+		tell(model, qp, "moved to RTS%s: timeout %u, retry_cnt %u, rnr_retry %u", where,
+		     path->timeout, path->retry_cnt, path->rnr_retry);
+	else
+		tell(model, qp, "moved to %s%s", NAMED(QPS, state), where);
+}
+
+void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	uint32_t state = FIELD(record, qp_change, new_state);
+	struct qp *qp = qp_of(model, head, record->qp_num);
+
+	if (qp->summary.side == IBTAP_SIDE_USER && !is_user_record(head)) {
+		/* The kernel's record comes first, and before the flushes. */
+		if (!record->error && state == IBTAP_QPS_ERR)
+			qp_shut_down(model, qp, "was moved to ERR", false);
+		return;
+	}
+	if (qp->summary.qp_type == UNKNOWN)
+		qp->summary.qp_type = FIELD(record, qp_change, qp_type);
+	if (record->error)
+		return explain_refused_modify(model, qp, record);
+	if (state == IBTAP_QPS_RESET)
+		reset_qp(model, qp);
+	take_attributes(model, qp, record);
+	if (state == UNKNOWN)
+		return;
+	if (qp->bad_change && state != IBTAP_QPS_ERR)
+		qp->refusal = qp->bad_change = NULL;
+	qp->summary.state = state;
+	qp->state_ts = model->now;
+	qp->state_site = site_of(model, head);
+	if (has_story(model, qp))
+		tell_change(model, qp, state);
+	if (state == IBTAP_QPS_ERR)
+		qp_shut_down(model, qp, "was moved to ERR", false);
+}

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Everything between ibtap and SystemTap.
 ibtap_SOURCES += \
+	runtime/cli/setup/build.c \
 	runtime/cli/setup/cache.c runtime/cli/setup/cache.h \
 	runtime/cli/setup/check_loading.c \
 	runtime/cli/setup/check_toolchain.c \

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ib_trace(): sends the running probe's event to the code that makes its records. */
+#ifndef IBTAP_KERNEL_CAPTURE_C
+#define IBTAP_KERNEL_CAPTURE_C
+
+#include "capture_cm.c"
+#include "capture_polls.c"
+#include "session.c"
+
+static __always_inline int _ib_queue_of(enum ibtap_event_type post)
+{
+	if (post == IBTAP_EVENT_post_send)
+		return IBTAP_QUEUE_SEND;
+	return post == IBTAP_EVENT_post_recv ? IBTAP_QUEUE_RECV : IBTAP_QUEUE_SRQ;
+}
+
+static bool _ib_capture_call(struct _ib_cpu *cpu, const struct _ib_call *call)
+{
+	switch (call->event) {
+	case IBTAP_EVENT_device_add ... IBTAP_EVENT_device_remove:
+		return _ib_capture_device(cpu, call);
+	case IBTAP_EVENT_pd_alloc ... IBTAP_EVENT_pd_dealloc:
+		return _ib_capture_pd(cpu, call);
+	case IBTAP_EVENT_cq_create ... IBTAP_EVENT_cq_destroy:
+		return _ib_capture_cq(cpu, call);
+	case IBTAP_EVENT_srq_create ... IBTAP_EVENT_srq_destroy:
+		return _ib_capture_srq(cpu, call);
+	case IBTAP_EVENT_qp_create:
+	case IBTAP_EVENT_qp_destroy:
+		return _ib_capture_qp(cpu, call);
+	case IBTAP_EVENT_modify_qp:
+		return _ib_capture_qp_change(cpu, call);
+	case IBTAP_EVENT_mr_reg ... IBTAP_EVENT_mr_dereg:
+		return _ib_capture_mr(cpu, call);
+	case IBTAP_EVENT_mr_map ... IBTAP_EVENT_dma_unmap:
+		return _ib_capture_map(cpu, call);
+	case IBTAP_EVENT_async_event:
+		return _ib_capture_async(cpu, call);
+	case IBTAP_EVENT_cm_create_id ... IBTAP_EVENT_cm_event:
+		return _ib_capture_cm(cpu, call);
+	default:
+		return false;
+	}
+}
+
+static noinline void _ib_trace_call(const struct _ib_hit *hit, struct pt_regs *regs,
+				    const struct _ib_entry *saved)
+{
+	struct _ib_entry entry = {};
+	struct _ib_call call = { hit->event, hit->object, saved ?: &entry, saved,
+				 saved ? regs_return_value(regs) : 0 };
+	struct _ib_cpu *cpu = _ib_this_cpu();
+	unsigned int i;
+
+	for (i = 0; !saved && i < ARRAY_SIZE(entry.arguments); i++)
+		entry.arguments[i] = regs_get_kernel_argument(regs, i);
+	if (cpu && !_ib_capture_call(cpu, &call))
+		_ib_note_unreadable(cpu);
+}
+
+/* `saved` is NULL unless the probe is on a return. */
+static __maybe_unused void _ib_trace(const struct _ib_hit *hit, struct pt_regs *regs,
+				     const struct _ib_entry *saved)
+{
+	const void *second =
+		(const void *)(saved ? saved->arguments[1] : regs_get_kernel_argument(regs, 1));
+	int result = regs_return_value(regs);
+
+	if (hit->event == IBTAP_EVENT_completion)
+		_ib_capture_batch(hit->object, (const void *)saved->arguments[2], result,
+				  hit->only_module[0] ? hit->only_module : NULL);
+	else if (hit->event > IBTAP_EVENT_post_srq_recv)
+		_ib_trace_call(hit, regs, saved);
+	else if (saved && result)
+		_ib_capture_refusal(_ib_queue_of(hit->event), hit->object, second,
+				    (const void *)saved->arguments[2], result);
+	else if (!saved && hit->event == IBTAP_EVENT_post_send)
+		_ib_capture_chain(IBTAP_QUEUE_SEND, hit->object, second);
+	else if (!saved)
+		_ib_capture_chain(_ib_queue_of(hit->event), hit->object, second);
+}
+
+#endif

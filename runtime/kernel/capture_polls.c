@@ -1,0 +1,92 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Completions to records. Interrupts must be off. */
+#ifndef IBTAP_KERNEL_CAPTURE_POLLS_C
+#define IBTAP_KERNEL_CAPTURE_POLLS_C
+
+#include "capture_posts.c"
+
+#define _IB_COMPLETION_OPTIONS                                               \
+	(IBTAP_BIT(completion, handler) | IBTAP_BIT(completion, opcode) |    \
+	 IBTAP_BIT(completion, length) | IBTAP_BIT(completion, vendor_err) | \
+	 IBTAP_BIT(completion, wc_flags) | IBTAP_BIT(completion, imm_data) | \
+	 IBTAP_BIT(completion, invalidated_rkey) | IBTAP_BIT(completion, src_qp))
+
+/* Drivers leave byte_len as it was for the others. */
+static __always_inline bool _ib_completion_has_length(int opcode)
+{
+	return opcode & IB_WC_RECV || opcode == IB_WC_RDMA_READ || opcode == IB_WC_COMP_SWAP ||
+	       opcode == IB_WC_FETCH_ADD;
+}
+
+static __always_inline bool _ib_describe_success(struct ibtap_completion_record *record,
+						 const struct ib_qp *qp, const struct ib_wc *wc)
+{
+	int opcode = _IB_LOAD(wc->opcode), flags;
+
+	IBTAP_SET(record, completion, opcode, _ib_record_wc_opcode(opcode));
+	if (_ib_completion_has_length(opcode))
+		IBTAP_SET(record, completion, length, _IB_LOAD(wc->byte_len));
+	if (!(opcode & IB_WC_RECV))
+		return true;
+	flags = _IB_LOAD(wc->wc_flags);
+	IBTAP_SET(record, completion, wc_flags, _ib_record_wc_flags(flags));
+	if (flags & IB_WC_WITH_IMM)
+		IBTAP_SET(record, completion, imm_data, be32_to_cpu(_IB_LOAD(wc->ex.imm_data)));
+	if (flags & IB_WC_WITH_INVALIDATE)
+		IBTAP_SET(record, completion, invalidated_rkey, _IB_LOAD(wc->ex.invalidate_rkey));
+	if (_ib_is_datagram_qp(_IB_LOAD(qp->qp_type)))
+		IBTAP_SET(record, completion, src_qp, _IB_LOAD(wc->src_qp));
+	return true;
+fault:
+	return false;
+}
+
+static __always_inline bool _ib_capture_completion(struct _ib_cpu *cpu, const struct ib_cq *cq,
+						   const struct ib_wc *wc)
+{
+	const struct ib_qp *qp = _IB_GET(wc, qp);
+	struct ibtap_completion_record *record;
+	const void *handler;
+	int status;
+
+	if (unlikely(_ib_is_echo(qp)))
+		return true;
+	record = _ib_begin_data(cpu, sizeof(*record), _IB_QP, qp);
+	if (unlikely(!record))
+		return false;
+	memset((char *)record + sizeof(record->head), 0, sizeof(*record) - sizeof(record->head));
+	record->head.absent = _IB_COMPLETION_OPTIONS;
+	record->wr_id = _IB_LOAD(wc->wr_id);
+	record->cq = _IB_GET(cq, res.id);
+	record->qp_num = _IB_LOAD(qp->qp_num);
+	status = _IB_LOAD(wc->status);
+	record->status = _ib_record_wc_status(status);
+	handler = _ib_handler_of(cq, wc);
+	if (handler)
+		IBTAP_SET(record, completion, handler, (uintptr_t)handler);
+	if (status != IB_WC_SUCCESS)
+		IBTAP_SET(record, completion, vendor_err, _IB_LOAD(wc->vendor_err));
+	else if (!_ib_describe_success(record, qp, wc))
+		return false;
+	_ib_publish(cpu, IBTAP_RING_DATA, &record->head, IBTAP_EVENT_completion, sizeof(*record),
+		    record->qp_num);
+	return true;
+fault:
+	return false;
+}
+
+/* With `only_module`, leaves out the completions of a shared CQ's other users. */
+static __always_inline void _ib_capture_batch(const struct ib_cq *cq, const struct ib_wc *wc,
+					      int count, const char *only_module)
+{
+	struct _ib_cpu *cpu = _ib_this_cpu();
+
+	for (; cpu && count > 0; count--, wc++) {
+		if (only_module && !_ib_belongs_to_module(_IB_WC, wc, only_module))
+			continue;
+		if (unlikely(!_ib_capture_completion(cpu, cq, wc)))
+			_ib_note_unreadable(cpu);
+	}
+}
+
+#endif

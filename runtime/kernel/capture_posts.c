@@ -1,0 +1,274 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Posts to records. This is the hot path: interrupts must be off, and each instruction counts. */
+#ifndef IBTAP_KERNEL_CAPTURE_POSTS_C
+#define IBTAP_KERNEL_CAPTURE_POSTS_C
+
+#include "numbers.h"
+#include "push.h"
+#include "requests.h"
+
+#define _IB_SEND_OPTIONS                                                                    \
+	(IBTAP_BIT(send, remote_addr) | IBTAP_BIT(send, rkey) | IBTAP_BIT(send, imm_data) | \
+	 IBTAP_BIT(send, remote_qpn) | IBTAP_BIT(send, mr_length) | IBTAP_BIT(send, access))
+#define _IB_SGES_ROOM (IBTAP_SGES_MAX * sizeof(struct ibtap_sge))
+
+static_assert(offsetof(struct ib_sge, lkey) == offsetof(struct ibtap_sge, lkey));
+static_assert(offsetof(struct ib_sge, length) == offsetof(struct ibtap_sge, length));
+
+static noinline __cold void _ib_note_unreadable(struct _ib_cpu *cpu)
+{
+	cpu->skipped++;
+}
+
+static noinline __cold void _ib_note_endless_chain(void)
+{
+	_ib_push_notice(
+		IBTAP_NOTICE_CUT, NULL,
+		"a chain was cut after " __stringify(_IB_CHAIN_MAX) " requests: does it loop?");
+}
+
+/* Copies a request's first SGEs and adds up all. Returns how many it copied, or -1 if it cannot. */
+static __always_inline int _ib_copy_sges(struct ibtap_sge *to, const struct ib_recv_wr *wr,
+					 u32 count, u64 *length)
+{
+	const struct ib_sge *from = _IB_LOAD(wr->sg_list);
+	u64 sum = 0;
+	u32 i;
+
+	if (unlikely(count > _IB_NUM_SGE_MAX))
+		goto fault;
+	if (count)
+		_IB_CHECK(from);
+	for (i = 0; i < count; i++) {
+		u32 bytes = _IB_LOAD(from[i].length);
+
+		sum += bytes;
+		if (i < IBTAP_SGES_MAX)
+			to[i] = (struct ibtap_sge){ _IB_LOAD(from[i].addr), bytes,
+						    _IB_LOAD(from[i].lkey) };
+	}
+	*length = sum;
+	return min_t(u32, count, IBTAP_SGES_MAX);
+fault:
+	*length = 0;
+	return -1;
+}
+
+static __always_inline bool _ib_is_datagram_qp(int type)
+{
+	return type == IB_QPT_UD || type == IB_QPT_GSI || type == IB_QPT_SMI;
+}
+
+static noinline bool _ib_describe_registration(struct ibtap_send_record *record,
+					       const struct ib_reg_wr *wr)
+{
+	const struct ib_mr *mr = _IB_LOAD(wr->mr);
+	u64 length = _IB_GET(mr, length);
+
+	IBTAP_SET(record, send, remote_addr, _IB_LOAD(mr->iova));
+	IBTAP_SET(record, send, rkey, _IB_LOAD(wr->key));
+	IBTAP_SET(record, send, access, _IB_LOAD(wr->access));
+	if (length <= U32_MAX)
+		IBTAP_SET(record, send, mr_length, length);
+	return true;
+fault:
+	return false;
+}
+
+/* Sets the fields that depend on the opcode. */
+static __always_inline bool _ib_describe_operation(struct ibtap_send_record *record,
+						   const struct ib_qp *qp,
+						   const struct ib_send_wr *wr, int opcode)
+{
+	switch (_ib_shape_of(opcode)) {
+	case _IB_SHAPE_RDMA:
+		IBTAP_SET(record, send, remote_addr, _IB_LOAD(rdma_wr(wr)->remote_addr));
+		IBTAP_SET(record, send, rkey, _IB_LOAD(rdma_wr(wr)->rkey));
+		break;
+	case _IB_SHAPE_ATOMIC:
+		IBTAP_SET(record, send, remote_addr, _IB_LOAD(atomic_wr(wr)->remote_addr));
+		IBTAP_SET(record, send, rkey, _IB_LOAD(atomic_wr(wr)->rkey));
+		return true;
+	case _IB_SHAPE_REGISTER:
+		return _ib_describe_registration(record, reg_wr(wr));
+	case _IB_SHAPE_INVALIDATE:
+		IBTAP_SET(record, send, rkey, _IB_LOAD(wr->ex.invalidate_rkey));
+		return true;
+	case _IB_SHAPE_PLAIN:
+		if (opcode == IB_WR_SEND_WITH_INV)
+			IBTAP_SET(record, send, rkey, _IB_LOAD(wr->ex.invalidate_rkey));
+		else if (_ib_is_datagram_qp(_IB_LOAD(qp->qp_type)))
+			IBTAP_SET(record, send, remote_qpn, _IB_LOAD(ud_wr(wr)->remote_qpn));
+		break;
+	}
+	if (opcode == IB_WR_SEND_WITH_IMM || opcode == IB_WR_RDMA_WRITE_WITH_IMM)
+		IBTAP_SET(record, send, imm_data, be32_to_cpu(_IB_LOAD(wr->ex.imm_data)));
+	return true;
+fault:
+	return false;
+}
+
+/* Reserves a data record, and sets its time and origin. NULL if the queue cannot be read. */
+static __always_inline void *_ib_begin_data(struct _ib_cpu *cpu, u32 room, enum _ib_object kind,
+					    const void *queue)
+{
+	struct ibtap_record *head = tracebuf_reserve(&cpu->rings[IBTAP_RING_DATA], room);
+	struct _ib_whose whose;
+
+	head->ts = _ib_now(&cpu->clock);
+	return _ib_whose(kind, queue, &whose) && _ib_set_origin(&head->origin, &whose) ? head
+										       : NULL;
+}
+
+static __always_inline bool _ib_capture_send(struct _ib_cpu *cpu, const struct ib_qp *qp,
+					     const struct ib_send_wr *wr, u32 index)
+{
+	struct ibtap_send_record *record =
+		_ib_begin_data(cpu, sizeof(*record) + _IB_SGES_ROOM, _IB_QP, qp);
+	int opcode, sges = 0;
+
+	if (unlikely(!record))
+		return false;
+	record->head.absent = _IB_SEND_OPTIONS;
+	record->remote_addr = 0;
+	record->index = index;
+	record->rkey = record->imm_data = record->remote_qpn = 0;
+	record->mr_length = record->access = 0;
+	record->qp_num = _IB_LOAD(qp->qp_num);
+	record->wr_id = _IB_GET(wr, wr_id);
+	record->send_flags = _IB_LOAD(wr->send_flags);
+	opcode = _IB_LOAD(wr->opcode);
+	record->opcode = _ib_record_wr_opcode(opcode);
+	if (unlikely(!_ib_describe_operation(record, qp, wr, opcode)))
+		return false;
+	if (_ib_moves_data(_ib_shape_of(opcode))) {
+		int count = _IB_LOAD(wr->num_sge);
+
+		record->num_sge = count;
+		sges = _ib_copy_sges(record->sges, (const void *)wr, count, &record->length);
+	} else {
+		record->num_sge = 0;
+		record->length = 0;
+	}
+	if (unlikely(sges < 0)) {
+		record->head.absent |= IBTAP_BIT(send, length);
+		sges = 0;
+	}
+	_ib_publish(cpu, IBTAP_RING_DATA, &record->head, IBTAP_EVENT_post_send,
+		    sizeof(*record) + sges * sizeof(record->sges[0]), record->qp_num);
+	return true;
+fault:
+	return false;
+}
+
+static __always_inline bool _ib_capture_recv(struct _ib_cpu *cpu, enum _ib_object kind,
+					     const void *queue, const struct ib_recv_wr *wr,
+					     u32 index)
+{
+	struct ibtap_recv_record *record =
+		_ib_begin_data(cpu, sizeof(*record) + _IB_SGES_ROOM, kind, queue);
+	bool shared = kind == _IB_SRQ;
+	int count, sges;
+
+	if (unlikely(!record))
+		return false;
+	record->head.absent = shared ? IBTAP_BIT(recv, qp_num) : IBTAP_BIT(recv, srq);
+	record->srq = shared ? _IB_LOAD(((const struct ib_srq *)queue)->res.id) : 0;
+	record->qp_num = shared ? 0 : _IB_LOAD(((const struct ib_qp *)queue)->qp_num);
+	record->index = index;
+	record->wr_id = _IB_GET(wr, wr_id);
+	count = _IB_LOAD(wr->num_sge);
+	record->num_sge = count;
+	sges = _ib_copy_sges(record->sges, wr, count, &record->length);
+	if (unlikely(sges < 0)) {
+		record->head.absent |= IBTAP_BIT(recv, length);
+		sges = 0;
+	}
+	_ib_publish(cpu, IBTAP_RING_DATA, &record->head,
+		    shared ? IBTAP_EVENT_post_srq_recv : IBTAP_EVENT_post_recv,
+		    sizeof(*record) + sges * sizeof(record->sges[0]),
+		    shared ? _IB_NO_QP : record->qp_num);
+	return true;
+fault:
+	return false;
+}
+
+static noinline void _ib_capture_doorbell(struct _ib_cpu *cpu, const struct ib_qp *qp, int queue)
+{
+	struct ibtap_doorbell_record *record =
+		_IB_BEGIN(cpu, IBTAP_RING_DATA, doorbell, _IB_QP, qp);
+
+	IBTAP_SET(record, doorbell, qp_num, _IB_LOAD(qp->qp_num));
+	IBTAP_SET(record, doorbell, queue, queue);
+	_ib_end(cpu, IBTAP_RING_DATA, record, IBTAP_EVENT_doorbell, sizeof(*record),
+		record->qp_num);
+	return;
+fault:
+	_ib_note_unreadable(cpu);
+}
+
+/* A record for each request of a call. `queue` is a constant, so that each kind gets its own code.
+ */
+static __always_inline void _ib_capture_chain(int queue, const void *object,
+					      const struct ib_recv_wr *wr)
+{
+	struct _ib_cpu *cpu = _ib_this_cpu();
+	u32 index = 0;
+
+	if (unlikely(!cpu))
+		return;
+	if (unlikely(!wr)) {
+		if (queue != IBTAP_QUEUE_SRQ)
+			_ib_capture_doorbell(cpu, object, queue);
+		return;
+	}
+	do {
+		if (queue == IBTAP_QUEUE_SEND
+			    ? !_ib_capture_send(cpu, object, (const void *)wr, index)
+			    : !_ib_capture_recv(cpu, queue == IBTAP_QUEUE_SRQ ? _IB_SRQ : _IB_QP,
+						object, wr, index))
+			goto fault;
+		wr = _IB_LOAD(wr->next);
+	} while (wr && ++index < _IB_CHAIN_MAX);
+	if (unlikely(wr))
+		_ib_note_endless_chain();
+	return;
+fault:
+	_ib_note_unreadable(cpu);
+}
+
+static noinline __maybe_unused void _ib_capture_refusal(int queue, const void *object,
+							const void *chain,
+							const void *const *bad_wr, int result)
+{
+	bool shared = queue == IBTAP_QUEUE_SRQ;
+	struct _ib_cpu *cpu = _ib_this_cpu();
+	struct ibtap_refusal_record *record;
+	const struct ib_recv_wr *refused;
+	u64 count, index;
+
+	if (!cpu)
+		return;
+	record = _IB_BEGIN(cpu, IBTAP_RING_DATA, refusal, shared ? _IB_SRQ : _IB_QP, object);
+	IBTAP_SET(record, refusal, queue, queue);
+	IBTAP_SET(record, refusal, error, abs(result));
+	if (shared)
+		IBTAP_SET(record, refusal, srq, _IB_LOAD(((const struct ib_srq *)object)->res.id));
+	else
+		IBTAP_SET(record, refusal, qp_num,
+			  _IB_LOAD(((const struct ib_qp *)object)->qp_num));
+	if (_ib_chain_count(chain, NULL, &count) == _IB_WALKED)
+		IBTAP_SET(record, refusal, requests, count);
+	refused = _ib_refused_request(chain, bad_wr, &index);
+	if (refused) {
+		IBTAP_SET(record, refusal, index, index);
+		IBTAP_SET(record, refusal, wr_id, _IB_LOAD(refused->wr_id));
+	}
+	_ib_end(cpu, IBTAP_RING_DATA, record, IBTAP_EVENT_post_refused, sizeof(*record),
+		shared ? _IB_NO_QP : record->qp_num);
+	return;
+fault:
+	_ib_note_unreadable(cpu);
+}
+
+#endif

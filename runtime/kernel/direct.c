@@ -1,0 +1,251 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * The recorder's own hooks on the drivers' functions, at a fifth of the cost of a pair of probes.
+ *
+ * As a live patch does, an ftrace callback diverts the call to a wrapper. The wrapper runs the same
+ * capture code as ib_trace() around a direct call to the rest of the function, past its ftrace
+ * site, so other tracers see the call once. No table or code of the driver is written to.
+ */
+#ifndef IBTAP_KERNEL_DIRECT_C
+#define IBTAP_KERNEL_DIRECT_C
+
+#include "capture.c"
+
+#if defined(CONFIG_X86_64) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && \
+	defined(CONFIG_HAVE_STATIC_CALL_INLINE)
+#include <linux/delay.h>
+#include <linux/ftrace.h>
+#include <linux/static_call.h>
+
+/* One driver passes a fourth argument. */
+typedef int _ib_verb_function(void *object, void *second, void *third, unsigned long fourth);
+
+/* Calls inside a wrapper; only the sum over all CPUs has a meaning. */
+static DEFINE_PER_CPU(long, _ib_calls_inside);
+
+static __always_inline void _ib_before_post(int queue, const void *object, const void *chain)
+{
+	unsigned long flags;
+
+	if (queue != IBTAP_QUEUE_SRQ && unlikely(_ib_is_echo(object)))
+		return;
+	local_irq_save(flags);
+	_ib_capture_chain(queue, object, chain);
+	local_irq_restore(flags);
+}
+
+static noinline void _ib_before_send(const void *qp, const void *chain)
+{
+	_ib_before_post(IBTAP_QUEUE_SEND, qp, chain);
+}
+
+static noinline void _ib_before_recv(const void *qp, const void *chain)
+{
+	_ib_before_post(IBTAP_QUEUE_RECV, qp, chain);
+}
+
+static noinline void _ib_before_srq_recv(const void *srq, const void *chain)
+{
+	_ib_before_post(IBTAP_QUEUE_SRQ, srq, chain);
+}
+
+static noinline __cold void _ib_after_refusal(int queue, const void *object, const void *chain,
+					      const void *bad_wr, int result)
+{
+	unsigned long flags;
+
+	if (queue != IBTAP_QUEUE_SRQ && _ib_is_echo(object))
+		return;
+	local_irq_save(flags);
+	_ib_capture_refusal(queue, object, chain, bad_wr, result);
+	local_irq_restore(flags);
+}
+
+static noinline void _ib_after_poll(const void *cq, const void *wc, int count)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	_ib_capture_batch(cq, wc, count, NULL);
+	local_irq_restore(flags);
+}
+
+/* A static call, since an indirect one into the middle of a function would trip branch tracking. */
+#define _IB_WRAPPER(name, before, after)                                                       \
+	DEFINE_STATIC_CALL_NULL(name##_body, _ib_verb_function);                               \
+	static notrace int name(void *object, void *second, void *third, unsigned long fourth) \
+	{                                                                                      \
+		int result;                                                                    \
+                                                                                               \
+		this_cpu_inc(_ib_calls_inside);                                                \
+		before;                                                                        \
+		result = static_call(name##_body)(object, second, third, fourth);              \
+		after;                                                                         \
+		this_cpu_dec(_ib_calls_inside);                                                \
+		return result;                                                                 \
+	}                                                                                      \
+	static void name##_aim(_ib_verb_function *body)                                        \
+	{                                                                                      \
+		static_call_update(name##_body, body);                                         \
+	}                                                                                      \
+	static notrace void name##_divert(unsigned long ip, unsigned long parent,              \
+					  struct ftrace_ops *ops, struct ftrace_regs *regs)    \
+	{                                                                                      \
+		((struct pt_regs *)regs)->ip = (unsigned long)name;                            \
+	}
+
+#define _IB_POST_WRAPPER(name, queue, before)     \
+	_IB_WRAPPER(name, before(object, second), \
+		    if (unlikely(result)) _ib_after_refusal(queue, object, second, third, result))
+
+#define _IB_WRAPPERS(slot)                                                          \
+	_IB_POST_WRAPPER(_ib_send_##slot, IBTAP_QUEUE_SEND, _ib_before_send)        \
+	_IB_POST_WRAPPER(_ib_recv_##slot, IBTAP_QUEUE_RECV, _ib_before_recv)        \
+	_IB_POST_WRAPPER(_ib_srq_recv_##slot, IBTAP_QUEUE_SRQ, _ib_before_srq_recv) \
+	_IB_WRAPPER(_ib_poll_##slot, , if (result > 0) _ib_after_poll(object, third, result))
+
+#define _IB_HOOK(name)                                     \
+	{                                                  \
+		.aim = name##_aim, .divert = name##_divert \
+	}
+#define _IB_HOOKS(slot)                                                                        \
+	{ _IB_HOOK(_ib_send_##slot), _IB_HOOK(_ib_recv_##slot), _IB_HOOK(_ib_srq_recv_##slot), \
+	  _IB_HOOK(_ib_poll_##slot) },
+
+/* Drivers that can be hooked at once. Any more get probes. */
+#define _IB_SLOTS(X) X(0) X(1) X(2) X(3)
+
+_IB_SLOTS(_IB_WRAPPERS)
+
+static struct _ib_direct_hook {
+	void (*aim)(_ib_verb_function *body);
+	ftrace_func_t divert;
+	const struct module *module; /* NULL while the hook is free */
+	int row;
+	struct ftrace_ops ops;
+} _ib_direct_hooks[][_IB_VERBS] = { _IB_SLOTS(_IB_HOOKS) };
+
+#define _ib_for_each_direct_hook(hook)                                                          \
+	for (hook = _ib_direct_hooks[0]; hook < _ib_direct_hooks[ARRAY_SIZE(_ib_direct_hooks)]; \
+	     hook++)
+
+static enum _ib_verb _ib_verb_of(const struct _ib_direct_hook *hook)
+{
+	return (hook - _ib_direct_hooks[0]) % _IB_VERBS;
+}
+
+static bool _ib_can_hook_directly(void)
+{
+#ifdef X86_FEATURE_CALL_DEPTH
+	/* That mitigation wants every call to go to the start of a function. */
+	if (cpu_feature_enabled(X86_FEATURE_CALL_DEPTH))
+		return false;
+#endif
+	return true;
+}
+
+/* The ftrace site is a function's first instruction, or follows its ENDBR, sealed or not. */
+static unsigned long _ib_ftrace_site(unsigned long function)
+{
+	static const u8 nop[] = { 0x0f, 0x1f, 0x44, 0x00, 0x00 }, call = 0xe8;
+	u8 code[4 + MCOUNT_INSN_SIZE];
+	size_t offset;
+
+	if (!_ib_peek(code, (const void *)function, sizeof(code)))
+		return 0;
+	for (offset = 0; offset <= 4; offset += 4)
+		if (code[offset] == call || !memcmp(code + offset, nop, sizeof(nop)))
+			return function + offset;
+	return 0;
+}
+
+/* Fails if a live patch or another recorder diverts the function already. */
+static void _ib_hook_directly(const struct module *module, int row, enum _ib_verb verb)
+{
+	struct _ib_direct_hook *hook;
+	char symbol[MODULE_NAME_LEN + 64];
+	unsigned long site;
+	size_t slot = 0;
+
+	while (slot < ARRAY_SIZE(_ib_direct_hooks) && _ib_direct_hooks[slot][verb].module)
+		slot++;
+	snprintf(symbol, sizeof(symbol), "%s:%s", module->name, _ib_drivers[row].functions[verb]);
+	site = _ib_ftrace_site(kallsyms_lookup_name(symbol));
+	if (slot == ARRAY_SIZE(_ib_direct_hooks) || !site || !_ib_can_hook_directly())
+		return;
+	hook = &_ib_direct_hooks[slot][verb];
+	memset(&hook->ops, 0, sizeof(hook->ops));
+	hook->ops.func = hook->divert;
+	/* PERMANENT: or switching ftrace off would silence us unnoticed. */
+	hook->ops.flags = FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT;
+	if (ftrace_set_filter_ip(&hook->ops, site, 0, 0)) {
+		ftrace_free_filter(&hook->ops);
+		return;
+	}
+	hook->aim((_ib_verb_function *)(site + MCOUNT_INSN_SIZE));
+	if (register_ftrace_function(&hook->ops)) {
+		ftrace_free_filter(&hook->ops);
+		return;
+	}
+	hook->module = module;
+	hook->row = row;
+	atomic_inc(&_ib_hooks_on[row][verb]);
+}
+
+static bool _ib_is_hooked_directly(struct _ib_site site)
+{
+	const struct _ib_direct_hook *hook;
+
+	_ib_for_each_direct_hook(hook)
+		if (hook->module && hook->row == site.row && _ib_verb_of(hook) == site.verb)
+			return true;
+	return false;
+}
+
+/* Takes the hooks off one module, or off all for NULL. Returns whether there were any. */
+static bool _ib_unhook(const struct module *module)
+{
+	struct _ib_direct_hook *hook;
+	bool any = false;
+
+	_ib_for_each_direct_hook(hook) {
+		if (!hook->module || (module && hook->module != module))
+			continue;
+		/* This waits for every task that is preempted on its way into a wrapper. */
+		unregister_ftrace_function(&hook->ops);
+		ftrace_free_filter(&hook->ops);
+		atomic_dec(&_ib_hooks_on[hook->row][_ib_verb_of(hook)]);
+		hook->module = NULL;
+		any = true;
+	}
+	return any;
+}
+
+/* Returns once no task will run this module's code again. */
+static void _ib_unhook_all(void)
+{
+	unsigned int cpu;
+	long inside;
+
+	if (!_ib_unhook(NULL))
+		return;
+	/* A driver may sleep in a post. Nobody enters now, so a sum of zero is the truth. */
+	for (;;) {
+		inside = 0;
+		for_each_possible_cpu(cpu)
+			inside += READ_ONCE(per_cpu(_ib_calls_inside, cpu));
+		if (!inside)
+			break;
+		msleep(10);
+	}
+	/* For the instructions between a wrapper's count and its return. */
+	synchronize_rcu_tasks();
+}
+#else
+#define _ib_hook_directly(module, row, verb) ((void)0)
+#define _ib_is_hooked_directly(site) false
+#define _ib_unhook(module) ((void)0)
+#define _ib_unhook_all() ((void)0)
+#endif
+
+#endif

@@ -1,0 +1,50 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The probe that is running: its event, its object, and the probed call's arguments. */
+#ifndef IBTAP_KERNEL_HIT_H
+#define IBTAP_KERNEL_HIT_H
+
+#include <linux/ptrace.h>
+
+#include "../abi/records.h"
+#include "headers.h"
+
+/* What each return-probe instance keeps from its call's entry. */
+struct _ib_entry {
+	unsigned long arguments[4];
+	u64 time;		/* for ib.modify_qp */
+	struct ib_qp_cap asked; /* for ib.qp.create and ib.srq.create */
+};
+
+/* Set by each public probe's prologue, for ib_trace() and ib_sg_dump(). */
+struct _ib_hit {
+	const char *probe_point; /* tells whether the rest is this handler's */
+	const void *object;
+	enum ibtap_event_type event;
+	char only_module[IBTAP_NAME_SIZE]; /* whose completions in a batch are meant; "" for all */
+};
+
+static DEFINE_PER_CPU(struct _ib_hit, _ib_hits);
+
+/* These are macros because stap defines its context only after all embedded C. */
+#define _IB_HIT()                                                                    \
+	({                                                                           \
+		struct _ib_hit *_ib_latest = this_cpu_ptr(&_ib_hits);                \
+                                                                                     \
+		_ib_latest->probe_point == CONTEXT->probe_point ? _ib_latest : NULL; \
+	})
+#define _IB_ENTER(what, whose)                                        \
+	do {                                                          \
+		struct _ib_hit *_ib_latest = this_cpu_ptr(&_ib_hits); \
+                                                                      \
+		_ib_latest->probe_point = CONTEXT->probe_point;       \
+		_ib_latest->object = whose;                           \
+		_ib_latest->event = what;                             \
+		_ib_latest->only_module[0] = 0;                       \
+	} while (0)
+#define _IB_RETURNING() (CONTEXT->probe_type == stp_probe_type_kretprobe)
+#define _IB_ENTRY() ((const struct _ib_entry *)CONTEXT->ips.krp.pi->data)
+#define _IB_ARGUMENT(n) \
+	(_IB_RETURNING() ? _IB_ENTRY()->arguments[n] : regs_get_kernel_argument(CONTEXT->kregs, n))
+#define _IB_RESULT() regs_return_value(CONTEXT->kregs)
+
+#endif

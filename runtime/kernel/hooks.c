@@ -1,0 +1,244 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * Stands between stap and the kernel's kprobe calls, to learn what stap keeps to itself: which
+ * probes are armed, and how many hits the kernel has missed so far. It also makes each return probe
+ * keep its call's arguments, since stap's @entry takes one lock for all CPUs and is keyed by
+ * thread.
+ */
+#ifndef IBTAP_KERNEL_HOOKS_C
+#define IBTAP_KERNEL_HOOKS_C
+
+#include "drivers.h"
+#include "hit.h"
+#include "lifecycle.c"
+
+/* Calls that may be inside one function at once. Those that sleep can be many. */
+#define _IB_RETURN_INSTANCES 256
+
+struct _ib_hook {
+	struct list_head link;
+	struct kprobe *probe;
+	struct kretprobe *return_probe; /* that holds `probe`, if one does */
+	struct _ib_site site;
+};
+
+static LIST_HEAD(_ib_hooks);
+static DEFINE_MUTEX(_ib_hooks_lock);
+
+static int _ib_keep_arguments(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	struct _ib_entry *entry = (struct _ib_entry *)instance->data;
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(entry->arguments); i++)
+		entry->arguments[i] = regs_get_kernel_argument(regs, i);
+	return 0;
+}
+
+static int _ib_keep_time(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	((struct _ib_entry *)instance->data)->time = ktime_get_mono_fast_ns();
+	return _ib_keep_arguments(instance, regs);
+}
+
+/* The driver overwrites the limits asked for with those that it grants. */
+static int _ib_keep_asked(struct kretprobe_instance *instance, struct pt_regs *regs, int argument)
+{
+	const struct ib_qp_init_attr *init = (void *)regs_get_kernel_argument(regs, argument);
+	struct _ib_entry *entry = (struct _ib_entry *)instance->data;
+
+	_ib_keep_arguments(instance, regs);
+	/* So that both ways to create a QP look alike. */
+	entry->arguments[1] = (unsigned long)init;
+	return !_ib_peek(&entry->asked, &init->cap, sizeof(entry->asked));
+}
+
+static int _ib_keep_kernel_qp(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	return _ib_keep_asked(instance, regs, 1);
+}
+
+static int _ib_keep_user_qp(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	return _ib_keep_asked(instance, regs, 2);
+}
+
+static int _ib_keep_srq(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct ib_srq_init_attr *init = (void *)regs_get_kernel_argument(regs, 1);
+	struct _ib_entry *entry = (struct _ib_entry *)instance->data;
+
+	entry->asked.max_recv_wr = _IB_GET(init, attr.max_wr);
+	entry->asked.max_recv_sge = _IB_LOAD(init->attr.max_sge);
+	return _ib_keep_arguments(instance, regs);
+fault:
+	return 1;
+}
+
+static void _ib_prepare_return(struct kretprobe *probe, const char *function)
+{
+	static const struct {
+		const char *function;
+		kretprobe_handler_t keep;
+	} keepers[] = {
+		{ "_ib_modify_qp", _ib_keep_time },
+		{ "ib_create_qp_kernel", _ib_keep_kernel_qp },
+		{ "ib_create_qp_user", _ib_keep_user_qp },
+		{ "ib_create_srq_user", _ib_keep_srq },
+	};
+	size_t i;
+
+	/* A script's own probe that saves variables has its own. */
+	if (probe->entry_handler)
+		return;
+	probe->entry_handler = _ib_keep_arguments;
+	for (i = 0; i < ARRAY_SIZE(keepers); i++)
+		if (!strcmp(function, keepers[i].function))
+			probe->entry_handler = keepers[i].keep;
+	probe->data_size = sizeof(struct _ib_entry);
+	probe->maxactive = max(probe->maxactive, _IB_RETURN_INSTANCES);
+}
+
+static int _ib_register(struct kprobe *probe, struct kretprobe *return_probe)
+{
+	int error = return_probe ? register_kretprobe(return_probe) : register_kprobe(probe);
+
+	/* The kernel refuses a probe that has both a name and an address, as this one now may. */
+	if (error && probe->symbol_name)
+		probe->addr = NULL;
+	return error;
+}
+
+/* Whether to ask the kernel at all: a search that must fail is slow on older ones. */
+static bool _ib_module_is_there(const char *symbol, const char *function)
+{
+	char name[MODULE_NAME_LEN];
+	struct module *module;
+	bool going;
+
+	snprintf(name, sizeof(name), "%.*s", (int)(function - 1 - symbol), symbol);
+	module = _ib_get_module(name, &going);
+	module_put(module);
+	/* Once running, stap comes back only for a module that loads, not yet listed, or goes. */
+	return module || (_ib_running && !going);
+}
+
+static int _ib_arm(struct kprobe *probe, struct kretprobe *return_probe)
+{
+	const char *symbol = probe->symbol_name;
+	const char *function = symbol ? strchr(symbol, ':') : NULL;
+	struct _ib_site site;
+	struct _ib_hook *hook;
+	bool there;
+	int error;
+
+	if (!function++)
+		return _ib_register(probe, return_probe);
+	if (_ib_recorder_part && _ib_recorder_part->replaces(symbol))
+		return -EALREADY;
+	site = _ib_find_site(function, false);
+	if (site.row >= 0)
+		_ib_verb_wanted[site.verb] = true;
+	there = _ib_module_is_there(symbol, function);
+	if (!there && (_ib_running || !IS_BUILTIN(CONFIG_INFINIBAND)))
+		return -ENOENT;
+	if (!there)
+		probe->symbol_name = function; /* it may be built in */
+	if (return_probe)
+		_ib_prepare_return(return_probe, function);
+
+	hook = kmalloc(sizeof(*hook), GFP_KERNEL);
+	error = hook ? _ib_register(probe, return_probe) : -ENOMEM;
+	if (error) {
+		kfree(hook);
+		probe->symbol_name = symbol;
+		/* Not every driver has every verb; coverage.c judges them by their devices. */
+		if (there && site.row < 0)
+			_ib_tell(IBTAP_NOTICE_NOT_COVERED, NULL,
+				 "cannot probe %s (error %d): its events will be missing", symbol,
+				 -error);
+		return error;
+	}
+	*hook = (struct _ib_hook){ .probe = probe, .return_probe = return_probe, .site = site };
+	if (site.row >= 0)
+		atomic_inc(&_ib_hooks_on[site.row][site.verb]);
+	mutex_lock(&_ib_hooks_lock);
+	list_add(&hook->link, &_ib_hooks);
+	mutex_unlock(&_ib_hooks_lock);
+	return 0;
+}
+
+/* The kernel counts one missed call in every probe on the function; the first one stands for all.
+ */
+static bool _ib_is_first_at_its_address(const struct _ib_hook *hook)
+{
+	const struct _ib_hook *other;
+
+	list_for_each_entry(other, &_ib_hooks, link)
+		if (other->probe->addr == hook->probe->addr)
+			break;
+	return other == hook;
+}
+
+/* Calls whose probe did not run. May fall short for a moment while probes are being removed. */
+static __maybe_unused u64 _ib_skipped_calls(void)
+{
+	u64 count = (unsigned int)atomic_read(skipped_count());
+	const struct _ib_hook *hook;
+
+	mutex_lock(&_ib_hooks_lock);
+	list_for_each_entry(hook, &_ib_hooks, link) {
+		if (hook->probe->nmissed && _ib_is_first_at_its_address(hook))
+			count += hook->probe->nmissed;
+		if (hook->return_probe)
+			count += hook->return_probe->nmissed;
+	}
+	mutex_unlock(&_ib_hooks_lock);
+	return count;
+}
+
+/* stap adds a removed probe's misses to its count, so all but the last on a function drop theirs.
+ */
+static void _ib_forget(struct kprobe *probe)
+{
+	struct _ib_hook *hook, *found = NULL;
+
+	mutex_lock(&_ib_hooks_lock);
+	list_for_each_entry(hook, &_ib_hooks, link)
+		if (hook->probe == probe)
+			found = hook;
+	if (found) {
+		list_del(&found->link);
+		list_for_each_entry(hook, &_ib_hooks, link)
+			if (hook->probe->addr == probe->addr)
+				probe->nmissed = 0;
+		if (found->site.row >= 0)
+			atomic_dec(&_ib_hooks_on[found->site.row][found->site.verb]);
+		kfree(found);
+	}
+	mutex_unlock(&_ib_hooks_lock);
+}
+
+static __maybe_unused void _ib_disarm(struct kprobe **probes, int count)
+{
+	unregister_kprobes(probes, count);
+	while (count--)
+		_ib_forget(probes[count]);
+}
+
+static __maybe_unused void _ib_disarm_returns(struct kretprobe **probes, int count)
+{
+	unregister_kretprobes(probes, count);
+	while (count--)
+		_ib_forget(&probes[count]->kp);
+}
+
+/* stap's kprobe code is included after all embedded C. */
+#define register_kprobe(probe) _ib_arm(probe, NULL)
+#define register_kretprobe(probe) _ib_arm(&(probe)->kp, probe)
+#define unregister_kprobe(probe) _ib_disarm(&(struct kprobe *){ probe }, 1)
+#define unregister_kretprobe(probe) _ib_disarm_returns(&(struct kretprobe *){ probe }, 1)
+#define unregister_kprobes _ib_disarm
+#define unregister_kretprobes _ib_disarm_returns
+
+#endif

@@ -1,0 +1,150 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Starting a record in place in this CPU's ring, and publishing it. Interrupts must be off. */
+#ifndef IBTAP_KERNEL_PUSH_H
+#define IBTAP_KERNEL_PUSH_H
+
+#include <asm/word-at-a-time.h>
+
+#include "filter.c"
+#include "owner.h"
+#include "rings.c"
+
+static noinline bool _ib_copy_name_slowly(char *field, const char *name)
+{
+	char whole[IBTAP_NAME_SIZE + 2] = "";
+	bool readable = !name || _ib_peek_string(whole, name, sizeof(whole));
+
+	ibtap_set_name(field, whole, sizeof(whole));
+	return readable;
+}
+
+/* Copies a name of up to 15 characters a word at a time, into a field that is already zero. */
+static __always_inline bool _ib_copy_name(char *field, const char *name)
+{
+#ifdef CONFIG_X86_64
+	const struct word_at_a_time constants = WORD_AT_A_TIME_CONSTANTS;
+	const unsigned long *from = (const unsigned long *)name;
+	unsigned long *to = (unsigned long *)field, word, zeros;
+
+	_IB_CHECK(name);
+	word = _IB_LOAD(from[0]);
+	if (!has_zero(word, &zeros, &constants)) {
+		*to++ = word;
+		word = _IB_LOAD(from[1]);
+		if (!has_zero(word, &zeros, &constants))
+			goto fault;
+	}
+	/* The lowest bit of `zeros` is the top bit of the first NUL. */
+	*to = word & (zeros ^ (zeros - 1));
+	return true;
+fault:
+#endif
+	return _ib_copy_name_slowly(field, name);
+}
+
+static __always_inline bool _ib_set_origin(struct ibtap_origin *origin,
+					   const struct _ib_whose *whose)
+{
+	memset(origin, 0, sizeof(*origin));
+	origin->pid = whose->pid;
+	return _ib_copy_name(origin->device, whose->device) &&
+	       _ib_copy_name(origin->owner, whose->owner);
+}
+
+/* This CPU's state, or NULL if it has no rings, in which case the call counts as skipped. */
+static __always_inline struct _ib_cpu *_ib_this_cpu(void)
+{
+	struct _ib_cpu *cpu = this_cpu_ptr(_ib_cpus);
+
+	if (likely(cpu->rings[IBTAP_RING_DATA].shared))
+		return cpu;
+	cpu->skipped++;
+	return NULL;
+}
+
+/* Publishes a reserved record whose time, origin and fields are set, if the filters let it pass. */
+static __always_inline void _ib_publish(struct _ib_cpu *cpu, int ring, struct ibtap_record *head,
+					enum ibtap_event_type event, u32 size, u32 qp_num)
+{
+	head->size = size;
+	head->type = event;
+	head->side = IBTAP_SIDE_KERNEL;
+	if (likely(!_ib_filtering) || _ib_passes(&head->origin, qp_num, ring))
+		tracebuf_commit(&cpu->rings[ring], event, size);
+}
+
+/* For what is not the hot path: a zeroed record with every field absent, or NULL. */
+static noinline void *_ib_begin(struct _ib_cpu *cpu, int ring, u32 size, u32 fields,
+				enum _ib_object kind, const void *object)
+{
+	struct ibtap_record *head = tracebuf_reserve(&cpu->rings[ring], size);
+	struct _ib_whose whose = { NULL };
+
+	memset(head, 0, size);
+	head->ts = _ib_now(&cpu->clock);
+	head->absent = fields;
+	if (object && !_ib_find_whose(kind, object, &whose))
+		return NULL;
+	return _ib_set_origin(&head->origin, &whose) ? head : NULL;
+}
+
+/* Jumps to `fault` if the object cannot be read. */
+#define _IB_BEGIN(cpu, ring, layout, kind, object)                                              \
+	({                                                                                      \
+		struct ibtap_##layout##_record *_ib_begun = _ib_begin(                          \
+			cpu, ring, sizeof(*_ib_begun), IBTAP_ALL_FIELDS(layout), kind, object); \
+                                                                                                \
+		if (!_ib_begun)                                                                 \
+			goto fault;                                                             \
+		_ib_begun;                                                                      \
+	})
+
+static noinline void _ib_end(struct _ib_cpu *cpu, int ring, void *record,
+			     enum ibtap_event_type event, u32 size, u32 qp_num)
+{
+	_ib_publish(cpu, ring, record, event, size, qp_num);
+}
+
+/* Begins a control record with a text after `size` bytes, and adds the text's room to *size. */
+static void *_ib_begin_text(struct _ib_cpu *cpu, u32 *size, u32 fields, const char *text)
+{
+	size_t length = strnlen(text, IBTAP_TEXT_MAX), start = *size;
+	char *record;
+
+	*size += ALIGN(length, 8);
+	record = _ib_begin(cpu, IBTAP_RING_CONTROL, *size, fields, _IB_DEVICE, NULL);
+	memcpy(record + start, text, length);
+	return record;
+}
+
+static noinline void _ib_push_notice(u32 kind, const char *device, const char *text)
+{
+	struct ibtap_notice_record *record;
+	u32 size = sizeof(*record);
+	struct _ib_cpu *cpu;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	cpu = _ib_this_cpu();
+	if (cpu) {
+		record = _ib_begin_text(cpu, &size, IBTAP_ALL_FIELDS(notice), text);
+		IBTAP_SET(record, notice, kind, kind);
+		ibtap_set_name(record->head.origin.device, device ?: "", IB_DEVICE_NAME_MAX);
+		_ib_end(cpu, IBTAP_RING_CONTROL, record, IBTAP_EVENT_notice, size, _IB_NO_QP);
+	}
+	local_irq_restore(flags);
+}
+
+static __maybe_unused void _ib_push_mark(const char *text)
+{
+	struct _ib_cpu *cpu = _ib_this_cpu();
+	u32 size = sizeof(struct ibtap_none_record);
+	void *record;
+
+	if (!cpu)
+		return;
+	record = _ib_begin_text(cpu, &size, 0, text);
+	_ib_end(cpu, IBTAP_RING_CONTROL, record, IBTAP_EVENT_mark, size, _IB_NO_QP);
+}
+
+#endif

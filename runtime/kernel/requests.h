@@ -1,0 +1,162 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Reading work requests: which fields an opcode has, and bounded walks of chains and SGEs. */
+#ifndef IBTAP_KERNEL_REQUESTS_H
+#define IBTAP_KERNEL_REQUESTS_H
+
+#include "peek.h"
+
+/* No driver takes more. They bound the time spent on a looping chain or a wild num_sge. */
+#define _IB_CHAIN_MAX 8192
+#define _IB_NUM_SGE_MAX 256
+
+enum _ib_walk {
+	_IB_WALKED,
+	_IB_TOO_LONG,
+	_IB_UNREADABLE
+};
+
+/* The struct in which a send request is embedded follows from its opcode. */
+enum _ib_shape {
+	_IB_SHAPE_PLAIN,
+	_IB_SHAPE_RDMA,
+	_IB_SHAPE_ATOMIC,
+	_IB_SHAPE_REGISTER,
+	_IB_SHAPE_INVALIDATE,
+};
+
+static __always_inline enum _ib_shape _ib_shape_of(int opcode)
+{
+	switch (opcode) {
+	case IB_WR_RDMA_WRITE:
+	case IB_WR_RDMA_WRITE_WITH_IMM:
+	case IB_WR_RDMA_READ:
+	case IB_WR_RDMA_READ_WITH_INV:
+		return _IB_SHAPE_RDMA;
+	case IB_WR_ATOMIC_CMP_AND_SWP:
+	case IB_WR_ATOMIC_FETCH_AND_ADD:
+	case IB_WR_MASKED_ATOMIC_CMP_AND_SWP:
+	case IB_WR_MASKED_ATOMIC_FETCH_AND_ADD:
+		return _IB_SHAPE_ATOMIC;
+	case IB_WR_REG_MR:
+	case IB_WR_REG_MR_INTEGRITY:
+		return _IB_SHAPE_REGISTER;
+	case IB_WR_LOCAL_INV:
+		return _IB_SHAPE_INVALIDATE;
+	default:
+		return _IB_SHAPE_PLAIN;
+	}
+}
+
+/* Drivers ignore the SGE fields of the others, so callers may leave them unset. */
+static __always_inline bool _ib_moves_data(enum _ib_shape shape)
+{
+	return shape != _IB_SHAPE_REGISTER && shape != _IB_SHAPE_INVALIDATE;
+}
+
+/* One walk serves both kinds of request. */
+static_assert(offsetof(struct ib_send_wr, next) == offsetof(struct ib_recv_wr, next));
+static_assert(offsetof(struct ib_send_wr, wr_id) == offsetof(struct ib_recv_wr, wr_id));
+static_assert(offsetof(struct ib_send_wr, sg_list) == offsetof(struct ib_recv_wr, sg_list));
+static_assert(offsetof(struct ib_send_wr, num_sge) == offsetof(struct ib_recv_wr, num_sge));
+
+/* Adds the bytes of one request. */
+static __always_inline enum _ib_walk _ib_add_bytes(const struct ib_recv_wr *wr, u64 *bytes)
+{
+	u32 count = _IB_LOAD(wr->num_sge);
+	const struct ib_sge *sge = _IB_LOAD(wr->sg_list);
+
+	if (!count)
+		return _IB_WALKED;
+	if (count > _IB_NUM_SGE_MAX)
+		return _IB_TOO_LONG;
+	_IB_CHECK(sge);
+	for (; count; count--, sge++)
+		*bytes += _IB_LOAD(sge->length);
+	return _IB_WALKED;
+fault:
+	return _IB_UNREADABLE;
+}
+
+static __maybe_unused enum _ib_walk _ib_chain_bytes(const void *first, bool sends, u64 *bytes)
+{
+	const struct ib_send_wr *wr = first;
+	enum _ib_walk walk = _IB_WALKED;
+	u32 count = 0;
+
+	*bytes = 0;
+	do {
+		if (++count > _IB_CHAIN_MAX)
+			return _IB_TOO_LONG;
+		_IB_CHECK(wr);
+		if (!sends || _ib_moves_data(_ib_shape_of(_IB_LOAD(wr->opcode))))
+			walk = _ib_add_bytes((const struct ib_recv_wr *)wr, bytes);
+		wr = _IB_LOAD(wr->next);
+	} while (wr && walk == _IB_WALKED);
+	return walk;
+fault:
+	return _IB_UNREADABLE;
+}
+
+/* Counts the requests before `end`, or all of them if the chain does not hold it. */
+static __maybe_unused enum _ib_walk _ib_chain_count(const void *first, const void *end, u64 *count)
+{
+	const struct ib_recv_wr *wr = first;
+
+	*count = 0;
+	_IB_CHECK(wr);
+	for (; wr && wr != end; wr = _IB_GET(wr, next))
+		if (++*count > _IB_CHAIN_MAX)
+			return _IB_TOO_LONG;
+	return _IB_WALKED;
+fault:
+	return _IB_UNREADABLE;
+}
+
+/*
+ * The request at which a post failed, and its place. NULL if the driver did not say: rxe leaves
+ * *bad_wr as it was, so only a member of the chain is believed.
+ */
+static __maybe_unused const void *_ib_refused_request(const void *first, const void *const *bad_wr,
+						      u64 *index)
+{
+	const void *bad;
+	u64 count;
+
+	*index = 0;
+	if (_ib_chain_count(first, NULL, &count) != _IB_WALKED)
+		return NULL;
+	if (count == 1)
+		return first;
+	if (!_ib_peek(&bad, bad_wr, sizeof(bad)) ||
+	    _ib_chain_count(first, bad, index) != _IB_WALKED)
+		return NULL;
+	return *index < count ? bad : NULL;
+}
+
+/*
+ * One driver family serves the GSI QP by posting each request again, through the same function, to
+ * hidden QPs that also have number 1.
+ */
+static __always_inline bool _ib_is_echo(const struct ib_qp *qp)
+{
+	const struct ib_device *device;
+
+	if (likely(_IB_GET(qp, qp_num) != 1) || _IB_LOAD(qp->qp_type) == IB_QPT_GSI)
+		return false;
+	device = _IB_LOAD(qp->device);
+	return _IB_GET(device, ops.driver_id) == RDMA_DRIVER_MLX5;
+fault:
+	return false;
+}
+
+/* The `done` callback of a completion, or NULL: only a CQ that the core polls has them. */
+static __always_inline const void *_ib_handler_of(const struct ib_cq *cq, const struct ib_wc *wc)
+{
+	const struct ib_cqe *cqe = _IB_LOAD(wc->wr_cqe);
+
+	return _IB_LOAD(cq->wc) ? _IB_GET(cqe, done) : NULL;
+fault:
+	return NULL;
+}
+
+#endif

@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The rings: a data ring and a control ring per CPU, in one area that readers map read-only. */
+#ifndef IBTAP_KERNEL_RINGS_C
+#define IBTAP_KERNEL_RINGS_C
+
+#include <linux/proc_fs.h>
+#include <linux/vmalloc.h>
+
+#define TRACEBUF_API static __maybe_unused
+#include "../tracebuf/tracebuf_write.c"
+#include "../abi/records.h"
+#include "../abi/session.h"
+#include "clock.h"
+
+#define _IB_CONTROL_RING_MIN (64u << 10)
+#define _IB_CONTROL_RING_MAX (2u << 20)
+
+static unsigned long _ib_buffer_size;
+module_param_named(ibtap_buffer_size, _ib_buffer_size, ulong, 0);
+static int _ib_reader_group = -1;
+module_param_named(ibtap_group, _ib_reader_group, int, 0);
+
+/* Used only by its own CPU, with interrupts off. */
+struct _ib_cpu {
+	struct tracectx rings[2]; /* unbound on a CPU that was plugged in after the start */
+	struct _ib_clock clock;
+	u64 skipped; /* calls that reached us, but could not be recorded */
+};
+
+static struct _ib_cpu __percpu *_ib_cpus;
+static struct ibtap_session *_ib_session;
+static struct proc_dir_entry *_ib_export;
+
+static int _ib_export_open(struct inode *inode, struct file *file)
+{
+	/* Not even root: without this, a shared mapping could be made writable. */
+	return file->f_mode & FMODE_WRITE ? -EACCES : 0;
+}
+
+/* The mapping holds the pages, and nothing of this module, so it may outlive us. */
+static int _ib_export_mmap(struct file *file, struct vm_area_struct *area)
+{
+	return remap_vmalloc_range(area, _ib_session, area->vm_pgoff);
+}
+
+static const struct proc_ops _ib_export_ops = {
+	.proc_open = _ib_export_open,
+	.proc_mmap = _ib_export_mmap,
+	.proc_lseek = noop_llseek,
+};
+
+static void _ib_free_rings(void)
+{
+	proc_remove(_ib_export);
+	vfree(_ib_session);
+	free_percpu(_ib_cpus);
+}
+
+static void _ib_format_rings(u64 offset, const u32 *lengths, u32 cpus)
+{
+	unsigned int cpu, kind;
+
+	for_each_present_cpu(cpu) {
+		if (!cpus--)
+			break;
+		for (kind = IBTAP_RING_DATA; kind <= IBTAP_RING_CONTROL; kind++) {
+			_ib_session->rings[_ib_session->ring_count++] =
+				(struct ibtap_session_ring){ offset, lengths[kind], kind, cpu };
+			tracebuf_init(&per_cpu_ptr(_ib_cpus, cpu)->rings[kind],
+				      (char *)_ib_session + offset, lengths[kind]);
+			offset += PAGE_ALIGN(lengths[kind]);
+		}
+	}
+}
+
+static int _ib_allocate_rings(void)
+{
+	u32 cpus = num_present_cpus(), lengths[2];
+	u64 header = PAGE_ALIGN(struct_size(_ib_session, rings, 2 * cpus)), size;
+	/* A control ring is an eighth of a data ring. */
+	u32 share = IBTAP_RINGS_DEFAULT_TOTAL / cpus / 9 * 8 & PAGE_MASK;
+
+	if (_ib_buffer_size &&
+	    (_ib_buffer_size < IBTAP_RING_MIN || _ib_buffer_size > IBTAP_RING_MAX)) {
+		_stp_error("ibtap: a buffer size of %lu is not between %u and %u bytes",
+			   _ib_buffer_size, IBTAP_RING_MIN, IBTAP_RING_MAX);
+		return -EINVAL;
+	}
+	lengths[IBTAP_RING_DATA] =
+		ALIGN(_ib_buffer_size, 8) ?: clamp(share, IBTAP_RING_MIN, IBTAP_RING_DEFAULT);
+	lengths[IBTAP_RING_CONTROL] = clamp(ALIGN(lengths[IBTAP_RING_DATA] / 8, 8),
+					    _IB_CONTROL_RING_MIN, _IB_CONTROL_RING_MAX);
+	size = header + (u64)cpus * (PAGE_ALIGN(lengths[0]) + PAGE_ALIGN(lengths[1]));
+
+	/* Asking for more would wake the OOM killer. */
+	if (size >> PAGE_SHIFT > si_mem_available() / 2) {
+		_stp_error(
+			"ibtap: rings for %u CPUs need %llu MiB, over half of the available memory: "
+			"choose a smaller buffer size",
+			cpus, size >> 20);
+		return -ENOMEM;
+	}
+	_ib_cpus = alloc_percpu(struct _ib_cpu);
+	_ib_session = vmalloc_user(size);
+	if (!_ib_cpus || !_ib_session) {
+		_stp_error("ibtap: cannot allocate %llu MiB for the rings", size >> 20);
+		return -ENOMEM;
+	}
+	_ib_session->magic = IBTAP_SESSION_MAGIC;
+	_ib_session->version = IBTAP_SESSION_VERSION;
+	_ib_session->layout_signature = IBTAP_LAYOUT_SIGNATURE;
+	_ib_session->size = size;
+	_ib_format_rings(header, lengths, cpus);
+	return 0;
+}
+
+static int _ib_export_rings(void)
+{
+	char name[sizeof(IBTAP_SESSION_PREFIX) + MODULE_NAME_LEN];
+	bool shared = _ib_reader_group != -1;
+
+	snprintf(name, sizeof(name), IBTAP_SESSION_PREFIX "%s", THIS_MODULE->name);
+	_ib_export = proc_create(name, shared ? 0440 : 0400, NULL, &_ib_export_ops);
+	if (!_ib_export) {
+		_stp_error("ibtap: cannot create /proc/%s", name);
+		return -ENOMEM;
+	}
+	proc_set_size(_ib_export, _ib_session->size);
+	if (shared)
+		proc_set_user(_ib_export, GLOBAL_ROOT_UID, KGIDT_INIT(_ib_reader_group));
+	return 0;
+}
+
+#endif

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The life of a script's rings: their export, their state, and the count of skipped calls. */
+#ifndef IBTAP_KERNEL_SESSION_C
+#define IBTAP_KERNEL_SESSION_C
+
+#include <linux/workqueue.h>
+
+#include "hooks.c"
+#include "push.h"
+
+/* The trace counts skipped calls, so they need not end the script. */
+#undef MAXSKIPPED
+#define MAXSKIPPED INT_MAX
+
+static int _ib_owner_pid;
+module_param_named(ibtap_owner_pid, _ib_owner_pid, int, 0);
+static struct pid *_ib_owner;
+
+static void _ib_watch(struct work_struct *work);
+static DECLARE_DELAYED_WORK(_ib_watcher, _ib_watch);
+
+static void _ib_update_session(void)
+{
+	u64 skipped = _ib_skipped_calls();
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu)
+		skipped += READ_ONCE(per_cpu_ptr(_ib_cpus, cpu)->skipped);
+	if (skipped > _ib_session->skipped)
+		WRITE_ONCE(_ib_session->skipped, skipped);
+	WRITE_ONCE(_ib_session->drivers_armed, _ib_drivers_armed());
+}
+
+static bool _ib_owner_is_dead(void)
+{
+	const struct task_struct *task;
+	bool dead;
+
+	rcu_read_lock();
+	task = pid_task(_ib_owner, PIDTYPE_TGID);
+	dead = !task || !atomic_read(&task->signal->live);
+	rcu_read_unlock();
+	return dead;
+}
+
+static void _ib_watch(struct work_struct *work)
+{
+	_ib_update_session();
+	if (_ib_owner_pid && _ib_owner_is_dead())
+		_stp_exit();
+	schedule_delayed_work(&_ib_watcher, HZ / 10);
+}
+
+static int _ib_session_start(void)
+{
+	int error = _ib_allocate_rings();
+
+	if (!error) {
+		_ib_session->owner_pid = _ib_owner_pid;
+		error = _ib_export_rings();
+	}
+	if (error) {
+		_ib_free_rings();
+		return error;
+	}
+	_ib_prepare_filters();
+	_ib_owner = find_get_pid(_ib_owner_pid);
+	return 0;
+}
+
+static void _ib_session_armed(void)
+{
+	_ib_watch(NULL);
+	smp_store_release(&_ib_session->state, IBTAP_SESSION_ARMED);
+}
+
+static void _ib_session_stop(void)
+{
+	bool failed = atomic_read(error_count()) || _ib_session->state != IBTAP_SESSION_ARMED;
+
+	cancel_delayed_work_sync(&_ib_watcher);
+	_ib_update_session();
+	smp_store_release(&_ib_session->state, failed ? IBTAP_SESSION_FAILED : IBTAP_SESSION_ENDED);
+	put_pid(_ib_owner);
+	_ib_free_rings();
+}
+
+static const struct _ib_part *_ib_session_part = &(const struct _ib_part){
+	.start = _ib_session_start,
+	.armed = _ib_session_armed,
+	.stop = _ib_session_stop,
+	.notice = _ib_push_notice,
+};
+
+#endif

@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * A synthetic libibverbs, whose provider does nothing. A request whose wr_id is all ones is
+ * refused. A poll for one entry finds a completion; a poll for more finds none.
+ */
+#include <infiniband/verbs.h>
+#include <stdlib.h>
+
+#undef ibv_reg_mr
+#undef ibv_get_device_list
+
+#define NEW(type) ((type *)calloc(1, sizeof(type)))
+
+static struct ibv_device device = { .name = "mock0" };
+static uint32_t handles;
+
+static uint32_t new_handle(void)
+{
+	return __atomic_add_fetch(&handles, 1, __ATOMIC_RELAXED);
+}
+
+int mock_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad)
+{
+	for (uint32_t n = 0; wr; wr = wr->next) {
+		if (wr->wr_id == UINT64_MAX || wr->num_sge > 2 || ++n > 30 || !qp) {
+			*bad = wr;
+			return ENOMEM;
+		}
+	}
+	return 0;
+}
+
+static int poll_cq(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
+{
+	if (entries != 1)
+		return 0;
+	*wc = (struct ibv_wc){ .wr_id = cq->handle, .opcode = IBV_WC_RDMA_WRITE, .qp_num = 1 };
+	return 1;
+}
+
+static int poll_second_provider(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
+{
+	int found = poll_cq(cq, entries, wc);
+
+	if (found)
+		wc->status = IBV_WC_RETRY_EXC_ERR;
+	return found;
+}
+
+static void wr_nothing(struct ibv_qp_ex *qp)
+{
+	(void)qp;
+}
+
+static int wr_complete(struct ibv_qp_ex *qp)
+{
+	return !qp;
+}
+
+static int wr_complete_too_early(struct ibv_qp_ex *qp)
+{
+	return qp ? EINVAL : 0;
+}
+
+static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
+{
+	struct ibv_qp_ex *qp = NEW(struct ibv_qp_ex);
+
+	qp->qp_base = (struct ibv_qp){ .context = context,
+				       .send_cq = attr->send_cq,
+				       .recv_cq = attr->recv_cq,
+				       .qp_num = new_handle(),
+				       .qp_type = attr->qp_type };
+	qp->wr_start = qp->wr_send = wr_nothing;
+	qp->wr_complete = wr_complete_too_early;
+	return &qp->qp_base;
+}
+
+static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
+{
+	return cq && attr ? ENOENT : EINVAL;
+}
+
+static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq)
+{
+	return (enum ibv_wc_opcode) !cq;
+}
+
+static uint32_t read_zero(struct ibv_cq_ex *cq)
+{
+	return !cq;
+}
+
+static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+{
+	struct ibv_cq_ex *cq;
+
+	if (attr->wc_flags) {
+		errno = EOPNOTSUPP;
+		return NULL;
+	}
+	cq = NEW(struct ibv_cq_ex);
+	*cq = (struct ibv_cq_ex){ .context = context,
+				  .handle = new_handle(),
+				  .start_poll = start_poll,
+				  .read_opcode = read_opcode,
+				  .read_vendor_err = read_zero,
+				  .read_wc_flags = read_zero };
+	return cq;
+}
+
+struct ibv_context *verbs_open_device(struct ibv_device *opened, void *private_data)
+{
+	struct verbs_context *table = NEW(struct verbs_context);
+
+	table->sz = sizeof(*table);
+	table->create_qp_ex = create_qp_ex;
+	table->create_cq_ex = create_cq_ex;
+	table->context.device = opened;
+	table->context.abi_compat = __VERBS_ABI_IS_EXTENDED;
+	table->context.ops.post_send = mock_post_send;
+	table->context.ops.poll_cq = private_data ? poll_second_provider : poll_cq;
+	return &table->context;
+}
+
+struct ibv_context *ibv_open_device(struct ibv_device *opened)
+{
+	return verbs_open_device(opened, NULL);
+}
+
+struct ibv_device **ibv_get_device_list(int *count)
+{
+	static struct ibv_device *list[] = { &device, NULL };
+
+	if (count)
+		*count = 1;
+	return list;
+}
+
+void ibv_free_device_list(struct ibv_device **list)
+{
+	(void)list;
+}
+
+int ibv_query_gid(struct ibv_context *context, uint8_t port, int index, union ibv_gid *gid)
+{
+	*gid = (union ibv_gid){ .raw = { port, index } };
+	return !context;
+}
+
+struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+{
+	struct ibv_pd *pd = NEW(struct ibv_pd);
+
+	*pd = (struct ibv_pd){ context, new_handle() };
+	return pd;
+}
+
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				unsigned int access)
+{
+	struct ibv_mr *mr;
+
+	if (!length) {
+		errno = EDOM;
+		return NULL;
+	}
+	mr = NEW(struct ibv_mr);
+	*mr = (struct ibv_mr){ pd->context, pd, addr, length, new_handle(), iova, access };
+	return mr;
+}
+
+struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
+{
+	return ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, access);
+}
+
+int ibv_dereg_mr(struct ibv_mr *mr)
+{
+	free(mr);
+	return 0;
+}
+
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
+			     struct ibv_comp_channel *channel, int vector)
+{
+	struct ibv_cq *cq = NEW(struct ibv_cq);
+
+	*cq = (struct ibv_cq){ .context = context,
+			       .channel = channel,
+			       .cq_context = cq_context,
+			       .handle = new_handle(),
+			       .cqe = cqe + vector };
+	return cq;
+}
+
+struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
+{
+	return create_qp_ex(pd->context, &(struct ibv_qp_init_attr_ex){ .send_cq = attr->send_cq,
+									.recv_cq = attr->recv_cq,
+									.qp_type = attr->qp_type });
+}
+
+int ibv_destroy_qp(struct ibv_qp *qp)
+{
+	free(qp);
+	return 0;
+}
+
+struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
+{
+	return (struct ibv_qp_ex *)qp;
+}
+
+/* Like mlx5, it puts in another wr_complete once the QP can send. */
+int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
+{
+	if (mask & IBV_QP_STATE)
+		qp->state = attr->qp_state;
+	if (qp->state == IBV_QPS_RTS)
+		((struct ibv_qp_ex *)qp)->wr_complete = wr_complete;
+	return 0;
+}
+
+int mlx5dv_init_obj(const void *objects, uint64_t kinds)
+{
+	return !objects || !kinds;
+}
+
+void *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in, size_t in_size,
+			     uint8_t *out, size_t out_size)
+{
+	if (!in || !in_size || out_size < 12)
+		return NULL;
+	out[11] = 42;
+	return context;
+}

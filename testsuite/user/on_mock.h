@@ -1,0 +1,71 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* A QP on the synthetic libibverbs, for the programs that the native tests trace. */
+#ifndef IBTAP_TEST_ON_MOCK_H
+#define IBTAP_TEST_ON_MOCK_H
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include "pair.h"
+
+static struct ibv_context *context;
+static struct ibv_pd *pd;
+static struct ibv_cq *cq;
+static struct ibv_qp *qp;
+
+static inline void set_up(void)
+{
+	struct ibv_qp_init_attr attr;
+
+	context = open_first_device();
+	pd = ibv_alloc_pd(context);
+	cq = ibv_create_cq(context, 8, NULL, NULL, 0);
+	attr = rc_attributes(cq);
+	MUST((qp = ibv_create_qp(pd, &attr)));
+}
+
+static inline void post(uint64_t wr_id)
+{
+	struct ibv_sge sge = { 0x10000 + wr_id % 64 * 4096, 4096, 5 };
+	struct ibv_send_wr *bad, wr;
+
+	wr.wr_id = wr_id;
+	wr.next = NULL;
+	wr.sg_list = &sge;
+	wr.num_sge = 1;
+	wr.opcode = IBV_WR_RDMA_WRITE;
+	wr.send_flags = IBV_SEND_SIGNALED;
+	wr.wr.rdma.remote_addr = sge.addr + 0x100000;
+	wr.wr.rdma.rkey = 6;
+	MUST(!ibv_post_send(qp, &wr, &bad));
+}
+
+static inline void post_many(uint64_t count)
+{
+	for (uint64_t i = 0; i < count; i++)
+		post(i);
+}
+
+static inline uint64_t now_ns(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000000ull + now.tv_nsec;
+}
+
+struct scenario {
+	const char *name;
+	void (*run)(void);
+};
+
+static inline int run_scenario(const struct scenario *scenarios, const char *name)
+{
+	while (scenarios->name && (!name || strcmp(scenarios->name, name)))
+		scenarios++;
+	MUST(scenarios->name);
+	scenarios->run();
+	return 0;
+}
+
+#endif

@@ -29,7 +29,6 @@ static struct ibv_qp *make_qp(enum ibv_qp_type type, uint64_t operations)
 	return qp;
 }
 
-/* Takes one at a time: rxe's next_poll is unreliable in some releases. */
 static void await_extended(int count)
 {
 	while (count) {
@@ -63,16 +62,20 @@ static void use_builders(void)
 {
 	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(qps[0]);
 	uint64_t local = (uintptr_t)buffer, remote = local + 1024;
-	const struct ibv_sge sges[3] = { { local, 10, mr->lkey }, { local + 16, 20, mr->lkey } };
+	/* Some releases of rxe take every SGE to be as long as the first, and need the INLINE flag.
+	 */
+	const struct ibv_sge sges[3] = { { local, 15, mr->lkey }, { local + 16, 15, mr->lkey } };
 	const struct ibv_data_buf pieces[] = { { buffer, 3 }, { buffer + 8, 4 } };
 
 	post_receives(qps[1], 3);
 	ibv_wr_start(qp);
 	ibv_wr_send(numbered(qp, 1));
 	ibv_wr_set_sge_list(qp, 2, sges);
-	ibv_wr_send_imm(numbered(qp, 2), htonl(77));
+	numbered(qp, 2)->wr_flags |= IBV_SEND_INLINE;
+	ibv_wr_send_imm(qp, htonl(77));
 	ibv_wr_set_inline_data(qp, buffer, 5);
-	ibv_wr_rdma_write(numbered(qp, 3), mr->rkey, remote);
+	qp->wr_id = 3;
+	ibv_wr_rdma_write(qp, mr->rkey, remote);
 	ibv_wr_set_inline_data_list(qp, 2, pieces);
 	ibv_wr_rdma_write_imm(numbered(qp, 4), mr->rkey, remote, htonl(88));
 	ibv_wr_set_sge(qp, mr->lkey, local, 40);

@@ -8,6 +8,10 @@
 #include <unistd.h>
 #include "pair.h"
 
+#ifndef BEFORE_POST
+#define BEFORE_POST(qp, wr)
+#endif
+
 static struct ibv_context *context;
 static struct ibv_pd *pd;
 static struct ibv_cq *cq;
@@ -37,6 +41,7 @@ static inline void post(uint64_t wr_id)
 	wr.send_flags = IBV_SEND_SIGNALED;
 	wr.wr.rdma.remote_addr = sge.addr + 0x100000;
 	wr.wr.rdma.rkey = 6;
+	BEFORE_POST(qp, &wr);
 	MUST(!ibv_post_send(qp, &wr, &bad));
 }
 

@@ -67,13 +67,18 @@ static void drain(struct source *base)
 	unseen_scan(source);
 }
 
+static void catch_up(struct source *base)
+{
+	symbols_emit(container_of(base, struct user_source, base)->symbols, base->puller);
+}
+
 static void finish(struct source *base)
 {
 	struct user_source *source = container_of(base, struct user_source, base);
 
 	programs_finish(source);
 	offers_close(source);
-	symbols_emit(source->symbols, base->puller);
+	catch_up(base);
 	if (source->environment[1] && !source->saw_program && !source->unseen_count)
 		puller_notice(
 			base->puller, IBTAP_SIDE_USER, NULL, IBTAP_NOTICE_NOT_VISIBLE,
@@ -99,7 +104,9 @@ int user_source_add(struct puller *puller, const struct user_options *options,
 
 	if (!source)
 		return ibtap_no_memory();
-	source->base = (struct source){ .drain = drain, .finish = finish, .destroy = destroy };
+	source->base = (struct source){
+		.drain = drain, .finish = finish, .destroy = destroy, .catch_up = catch_up
+	};
 	source->options = *options;
 	source->listeners[0].fd = source->listeners[1].fd = -1;
 	source->started = source->scanned = ibtap_now();

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * The benchmarks' workload, on the synthetic libibverbs.
+ *   cost post|empty_poll|empty_start_poll ROUNDS   prints the median round's ns for each call
+ *   cost sustain RATE      posts for two seconds at RATE a second, and prints the rate reached
+ */
+#ifdef WITH_LTTNG
+#define LTTNG_UST_TRACEPOINT_CREATE_PROBES
+#define LTTNG_UST_TRACEPOINT_DEFINE
+#include "cost_tracepoint.h"
+#define BEFORE_POST(qp, wr) lttng_ust_tracepoint(cost, post_send, qp, wr)
+#endif
+
+#include "on_mock.h"
+
+#define CALLS 500
+#define SUSTAIN_NS 2000000000u
+
+static struct ibv_cq_ex *extended;
+
+static void posts(void)
+{
+	post_many(CALLS);
+}
+
+static void empty_polls(void)
+{
+	struct ibv_wc wc[2];
+
+	for (int i = 0; i < CALLS; i++)
+		ibv_poll_cq(cq, 2, wc);
+}
+
+static void empty_start_polls(void)
+{
+	struct ibv_poll_cq_attr attr = { 0 };
+
+	for (int i = 0; i < CALLS; i++)
+		ibv_start_poll(extended, &attr);
+}
+
+static int compare_times(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static void sustain(double rate)
+{
+	uint64_t start = now_ns(), posted = 0, elapsed;
+
+	while ((elapsed = now_ns() - start) < SUSTAIN_NS)
+		if (posted < rate * elapsed / 1e9)
+			for (int i = 0; i < CALLS; i++)
+				post(posted++);
+	printf("%.0f %llu\n", posted * 1e9 / elapsed, (unsigned long long)posted);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct scenario calls[] = { { "post", posts },
+						 { "empty_poll", empty_polls },
+						 { "empty_start_poll", empty_start_polls },
+						 { NULL, NULL } };
+	long number = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
+	uint64_t *times;
+
+	MUST(number > 0);
+	set_up();
+	extended = ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){ .cqe = 1 });
+	if (!strcmp(argv[1], "sustain")) {
+		sustain(number);
+		return 0;
+	}
+	MUST((times = calloc(number, sizeof(*times))));
+	for (long i = 0; i < number; i++) {
+		uint64_t start = now_ns();
+
+		run_scenario(calls, argv[1]);
+		times[i] = now_ns() - start;
+	}
+	qsort(times, number, sizeof(*times), compare_times);
+	printf("%.1f\n", (double)times[number / 2] / CALLS);
+	free(times);
+	return 0;
+}

@@ -42,6 +42,7 @@ static struct object *hook_context(struct ibv_context *context)
 		return_number(number);
 		return NULL;
 	}
+	objects_start();
 	hook_posts(context, &object->provider);
 	hook_polls(context, &object->provider);
 	hook_cqs(context, &object->provider);

@@ -10,6 +10,19 @@
 
 struct object *object_buckets[1 << OBJECT_BUCKET_BITS];
 
+void objects_start(void)
+{
+	static struct object end_of_chain = { .key = CLAIMED };
+
+	for (size_t i = 0; i < sizeof(object_buckets) / sizeof(*object_buckets); i++) {
+		struct object *empty = NULL;
+
+		if (!__atomic_load_n(&object_buckets[i], __ATOMIC_RELAXED))
+			__atomic_compare_exchange_n(&object_buckets[i], &empty, &end_of_chain,
+						    false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+	}
+}
+
 static struct object *claim(struct object **bucket)
 {
 	struct object *object = __atomic_load_n(bucket, __ATOMIC_ACQUIRE);

@@ -55,13 +55,13 @@ struct late_builders {
 			 uint8_t type, uint8_t level);
 };
 
-#define BUILDERS(X)                                                                           \
-	X(wr_atomic_cmp_swp)                                                                  \
-	X(wr_atomic_fetch_add) X(wr_bind_mw) X(wr_local_inv) X(wr_rdma_read) X(wr_rdma_write) \
-		X(wr_rdma_write_imm) X(wr_send) X(wr_send_imm) X(wr_send_inv) X(wr_send_tso)  \
-			X(wr_set_ud_addr) X(wr_set_inline_data) X(wr_set_inline_data_list)    \
-				X(wr_set_sge) X(wr_set_sge_list) X(wr_start) X(wr_complete)   \
-					X(wr_abort)
+#define BUILDERS(X)                                                                         \
+	X(wr_atomic_cmp_swp)                                                                \
+	X(wr_atomic_fetch_add)                                                              \
+	X(wr_bind_mw) X(wr_local_inv) X(wr_rdma_read) X(wr_rdma_write) X(wr_rdma_write_imm) \
+		X(wr_send) X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) X(wr_set_ud_addr)   \
+			X(wr_set_inline_data) X(wr_set_inline_data_list) X(wr_set_sge)      \
+				X(wr_set_sge_list) X(wr_start) X(wr_complete) X(wr_abort)
 #define BUILDER_MEMBER(name) __typeof__(((struct ibv_qp_ex *)0)->name) name;
 
 /* For an SRQ too. */
@@ -130,6 +130,9 @@ static inline struct object *object_find(const void *key, enum object_kind kind)
 
 	return object && object->kind == kind ? object : NULL;
 }
+
+/* From then on no bucket is empty, which spares a lookup one test. */
+void objects_start(void);
 
 /* Replaces any object with this key. Returns NULL if memory has run out. */
 struct object *object_add(const void *key, enum object_kind kind, const struct ibv_context *context,

@@ -112,52 +112,52 @@ HOT void record_completion(struct ring *ring, uint64_t ts, const struct object *
 }
 
 /* All that follows a poll, but for the plain count of an empty one. Returns `found`. */
-static OUT_OF_LINE int after_poll(struct ibv_cq *cq, const struct ibv_wc *wc, int found)
+static OUT_OF_LINE int after_poll(struct object *cq, const struct ibv_wc *wc, int found)
 {
-	struct object *object = object_lookup(cq);
 	struct ring *ring;
 	uint64_t ts;
 
-	if (unlikely(!object || object->kind != OBJECT_CQ)) {
-		object = cq_add(cq);
-		if (!object) {
-			count_skipped();
-			return found;
-		}
-		object->polls_left -= !found;
-	}
 	if (unlikely(found <= 0)) {
-		if (object->polls_left <= 0)
-			emit_empty_polls(object);
+		if (cq->polls_left <= 0)
+			emit_empty_polls(cq);
 		return found;
 	}
 	ring = ring_enter(IBTAP_RING_DATA);
 	ts = ring_time(ring);
 	for (int i = 0; i < found; i++)
-		record_completion(ring, ts, object, &wc[i], 0);
+		record_completion(ring, ts, cq, &wc[i], 0);
 	ring_leave(ring);
 	return found;
 }
 
-HOT int finish_poll(struct ibv_cq *cq, const struct ibv_wc *wc, int found)
+/* Serves any provider, and a CQ that was made out of our sight. */
+static OUT_OF_LINE int poll_any(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
 {
-	if (likely(!found)) {
-		struct object *object = object_lookup(cq);
+	struct object *object = object_find(cq, OBJECT_CQ) ?: cq_add(cq);
+	int found = object_of(cq->context)->provider.poll_cq(cq, entries, wc);
 
-		if (likely(object && !count_is_due(object)))
-			return found;
+	if (unlikely(!object)) {
+		if (found > 0)
+			count_skipped();
+		return found;
 	}
-	return after_poll(cq, wc, found);
+	return !found && !count_is_due(object) ? 0 : after_poll(object, wc, found);
 }
 
 static int poll_first_provider(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
 {
-	return finish_poll(cq, wc, first_poll_cq(cq, entries, wc));
-}
+	struct object *object = __atomic_load_n(object_bucket(cq), __ATOMIC_ACQUIRE);
+	/* On the stack this costs an empty poll one instruction, and in a register three. */
+	struct ibv_wc *volatile kept = wc;
+	int found;
 
-static int poll_other_provider(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
-{
-	return finish_poll(cq, wc, object_of(cq->context)->provider.poll_cq(cq, entries, wc));
+	while (unlikely(__atomic_load_n(&object->key, __ATOMIC_ACQUIRE) != cq))
+		if (!(object = object->next))
+			return poll_any(cq, entries, wc);
+	found = first_poll_cq(cq, entries, wc);
+	if (likely(!found && !count_is_due(object)))
+		return found;
+	return after_poll(object, kept, found);
 }
 
 /* Reads only what the CQ was made to give, and only what this completion defines. */
@@ -299,6 +299,6 @@ void hook_polls(struct ibv_context *context, struct context_state *provider)
 	    first == context->ops.poll_cq)
 		HOOK(context->ops.poll_cq, provider->poll_cq, poll_first_provider);
 	else
-		HOOK(context->ops.poll_cq, provider->poll_cq, poll_other_provider);
+		HOOK(context->ops.poll_cq, provider->poll_cq, poll_any);
 	HOOK(context->ops.req_notify_cq, provider->req_notify_cq, req_notify_cq);
 }

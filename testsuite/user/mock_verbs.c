@@ -64,7 +64,9 @@ static int wr_complete_too_early(struct ibv_qp_ex *qp)
 
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
-	struct ibv_qp_ex *qp = NEW(struct ibv_qp_ex);
+	/* With room for the two builders that follow wr_abort in the newest headers. */
+	struct ibv_qp_ex *qp = calloc(2, sizeof(*qp));
+	void *nothing = (void *)wr_nothing, *late[] = { nothing, nothing };
 
 	qp->qp_base = (struct ibv_qp){ .context = context,
 				       .send_cq = attr->send_cq,
@@ -72,13 +74,24 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 				       .qp_num = new_handle(),
 				       .qp_type = attr->qp_type };
 	qp->wr_start = qp->wr_send = wr_nothing;
+	qp->wr_send_inv = nothing;
+	qp->wr_send_tso = nothing;
+	memcpy((char *)qp + offsetof(struct ibv_qp_ex, wr_abort) + sizeof(nothing), late,
+	       sizeof(late));
 	qp->wr_complete = wr_complete_too_early;
 	return &qp->qp_base;
 }
 
 static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 {
-	return cq && attr ? ENOENT : EINVAL;
+	cq->wr_id = 1;
+	return attr->comp_mask ? 0 : ENOENT;
+}
+
+/* After a start_poll with a comp_mask, there are three completions. */
+static int next_poll(struct ibv_cq_ex *cq)
+{
+	return ++cq->wr_id <= 3 ? 0 : ENOENT;
 }
 
 static enum ibv_wc_opcode read_opcode(struct ibv_cq_ex *cq)
@@ -103,10 +116,22 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 	*cq = (struct ibv_cq_ex){ .context = context,
 				  .handle = new_handle(),
 				  .start_poll = start_poll,
+				  .next_poll = next_poll,
 				  .read_opcode = read_opcode,
 				  .read_vendor_err = read_zero,
 				  .read_wc_flags = read_zero };
 	return cq;
+}
+
+static struct ibv_mr *reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset,
+				size_t length, unsigned int access)
+{
+	return ibv_reg_mr_iova2(pd, dm, length, offset, access);
+}
+
+static struct ibv_mr *alloc_null_mr(struct ibv_pd *pd)
+{
+	return ibv_reg_mr_iova2(pd, NULL, SIZE_MAX, 0, 0);
 }
 
 struct ibv_context *verbs_open_device(struct ibv_device *opened, void *private_data)
@@ -115,6 +140,8 @@ struct ibv_context *verbs_open_device(struct ibv_device *opened, void *private_d
 
 	table->sz = sizeof(*table);
 	table->create_qp_ex = create_qp_ex;
+	table->reg_dm_mr = reg_dm_mr;
+	table->alloc_null_mr = alloc_null_mr;
 	table->create_cq_ex = create_cq_ex;
 	table->context.device = opened;
 	table->context.abi_compat = __VERBS_ABI_IS_EXTENDED;
@@ -173,6 +200,20 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
 	return ibv_reg_mr_iova2(pd, addr, length, (uintptr_t)addr, access);
+}
+
+struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+				 int fd, int access)
+{
+	return fd < 0 ? NULL
+		      : ibv_reg_mr_iova2(pd, (void *)(uintptr_t)offset, length, iova, access);
+}
+
+int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+		 int access)
+{
+	*mr = (struct ibv_mr){ mr->context, pd, addr, length, mr->handle, flags, access };
+	return 0;
 }
 
 int ibv_dereg_mr(struct ibv_mr *mr)

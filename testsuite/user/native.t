@@ -52,6 +52,18 @@ is "$(query vendors 'of("qp_create")[0].qp_num as $qp | of("notice") | map([.kin
 	'[["NOT_VISIBLE","own"],["NOT_VISIBLE",42]]' 'direct verbs get a notice for each QP'
 like "$(cat vendors.log)" 'direct verbs are not visible' 'and a line on stderr'
 
+scenario rare
+is "$(query rare 'of("post_send") | map([.opcode, .rkey, .remote_addr])')" \
+	'[["SEND_WITH_INV",1,null],["LSO",null,null],["ATOMIC_WRITE",3,"0x30"],["FLUSH",4,"0x40"]]' 'the rarer builders'
+is "$(query rare '[(of("completion")[] | .wr_id), all(of("completion")[]; .qp_num == null), total("empty_polls"; .count)]')" \
+	'["0x1","0x2","0x3",true,1]' 'start_poll and next_poll, on a CQ that will not give QP numbers'
+is "$(query rare 'map(select(.event | test("^mr_")) | "\(.event) \(.mr_type // "-") \(.iova // "-")") | join(", ")')" \
+	'mr_reg DM 0x0, mr_reg DMA 0x0, mr_reg USER 0x2000, mr_dereg - -, mr_reg USER 0x3000' 'the rarer ways to register'
+
+compile_user sanitized scenarios.c -fsanitize=address -pthread -L. -lmock -Wl,-rpath,"$PWD"
+ASAN_OPTIONS=detect_leaks=0 record sanitized -- ./sanitized three
+is "$(query sanitized 'count("post_send")')" 3 'a program built with AddressSanitizer'
+
 cp libmock.so libbundled-1234.so
 record late -- ./late_binding ./libbundled-1234.so
 is "$(query late '[count("post_send"), count("mr_reg"), count("modify_qp"), count("mr_dereg")]')" '[3,1,6,1]' 'dlopen and dlvsym'

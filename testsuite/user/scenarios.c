@@ -79,6 +79,42 @@ static void vendors(void)
 	MUST(ibv_poll_cq(ibv_create_cq(second, 1, NULL, NULL, 0), 1, &(struct ibv_wc){ 0 }) == 1);
 }
 
+/* The verbs that soft-RoCE lacks, in some releases or in all. */
+static void rare(void)
+{
+	struct ibv_qp_init_attr_ex attr = { .comp_mask = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+					    .send_ops_flags = (1 << 13) - 1 };
+	struct {
+		void (*atomic_write)(struct ibv_qp_ex *, uint32_t, uint64_t, const void *);
+		void (*flush)(struct ibv_qp_ex *, uint32_t, uint64_t, size_t, uint8_t, uint8_t);
+	} late;
+	struct ibv_qp_ex *extended;
+	struct ibv_cq_ex *polled;
+	struct ibv_mr *mr;
+
+	set_up();
+	extended = ibv_qp_to_qp_ex(ibv_create_qp_ex(context, &attr));
+	connect_qp(ibv_modify_qp, &extended->qp_base, qp, (union ibv_gid){ 0 });
+	memcpy(&late, (char *)extended + offsetof(struct ibv_qp_ex, wr_abort) + sizeof(void *),
+	       sizeof(late));
+	ibv_wr_start(extended);
+	ibv_wr_send_inv(extended, 1);
+	ibv_wr_send_tso(extended, NULL, 0, 0);
+	late.atomic_write(extended, 3, 0x30, NULL);
+	late.flush(extended, 4, 0x40, 1, 1, 1);
+	MUST(!ibv_wr_complete(extended));
+
+	polled = ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){ .cqe = 1 });
+	MUST(ibv_start_poll(polled, &(struct ibv_poll_cq_attr){ 0 }) == ENOENT);
+	MUST(!ibv_start_poll(polled, &(struct ibv_poll_cq_attr){ 1 }));
+	while (!ibv_next_poll(polled))
+		;
+
+	MUST(ibv_reg_dm_mr(pd, NULL, 0, 10, IBV_ACCESS_ZERO_BASED) && ibv_alloc_null_mr(pd));
+	MUST((mr = ibv_reg_dmabuf_mr(pd, 0, 20, 0x2000, 0, 0)));
+	MUST(!ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_TRANSLATION, pd, (void *)0x3000, 30, 0));
+}
+
 static pthread_barrier_t together;
 
 static void *post_in_thread(void *barrier)
@@ -268,6 +304,7 @@ int main(int argc, char **argv)
 		{ "plain", plain },
 		{ "refused_unread", refused_unread },
 		{ "vendors", vendors },
+		{ "rare", rare },
 		{ "threads", threads },
 		{ "short_threads", short_threads },
 		{ "three", three },

@@ -45,7 +45,7 @@ guest() {
 	if command -v fi_pingpong ucx_perftest >/dev/null; then
 		both fabric 'fi_pingpong -p verbs -e msg -I 20 -S 1000'
 		# Debian's ucx_perftest starts Open MPI, whose libfabric transport aborts on rxe.
-		OMPI_MCA_pml=ob1 OMPI_MCA_btl=self OMPI_MCA_osc=sm both ucx 'ucx_perftest -t put_bw -x rc_verbs -d rxe0:1 -D zcopy -s 1000 -n 20 -w 0'
+		OMPI_MCA_pml=ob1 OMPI_MCA_btl=self OMPI_MCA_osc=sm both ucx 'ucx_perftest -P 0 -t put_bw -x rc_verbs -d rxe0:1 -D zcopy -s 1000 -n 20 -w 0'
 	fi
 	ok 'late_binding runs' "$IBTAP" record --user -o late.ibt -- ./late_binding
 	mkdir -m 777 /tmp/plain

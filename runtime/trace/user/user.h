@@ -48,7 +48,7 @@ struct user_source {
 	char secret[IBTAP_SECRET_SIZE + 1];
 	char folder[sizeof(((struct sockaddr_un *)0)->sun_path) / 2];
 	char socket[sizeof(((struct sockaddr_un *)0)->sun_path) - 1];
-	char *environment[3];
+	char *environment[4];
 	struct puller_watch listeners[2];
 	int waiting[WAITING_MAX];
 	size_t waiting_count;

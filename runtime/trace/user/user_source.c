@@ -2,6 +2,7 @@
 /* The source's life, and the environment that leads a program to it. */
 #include <errno.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -35,13 +36,27 @@ static int make_secret(char *secret)
 	return 0;
 }
 
-/* Ours goes last: a sanitizer's library insists on being first. */
+static __attribute__((format(printf, 2, 3))) int set_variable(char **variable, const char *format,
+							      ...)
+{
+	va_list args;
+	int length;
+
+	va_start(args, format);
+	length = vasprintf(variable, format, args);
+	va_end(args);
+	if (length >= 0)
+		return 0;
+	*variable = NULL;
+	return ibtap_no_memory();
+}
+
 static int make_environment(struct user_source *source)
 {
 	const char *others = getenv("LD_PRELOAD") ?: "";
 	unsigned int flags = (source->counts_ticks ? IBTAP_HANDOVER_TSC : 0) |
 			     (source->options.control_only ? IBTAP_HANDOVER_CONTROL_ONLY : 0);
-	char library[PATH_MAX], *preload, *settings;
+	char library[PATH_MAX], **variables = source->environment;
 	int error = find_library(library);
 
 	if (error)
@@ -49,14 +64,17 @@ static int make_environment(struct user_source *source)
 	if (strpbrk(library, " :"))
 		return ibtap_fail(EINVAL, "cannot preload %s: its path holds a space or a colon",
 				  library);
-	if (asprintf(&preload, "LD_PRELOAD=%s%s%s", others, others[0] ? ":" : "", library) < 0)
-		return ibtap_no_memory();
-	source->environment[0] = preload;
-	if (asprintf(&settings, IBTAP_HANDOVER_VARIABLE "=%s %u %u %u %s", source->secret,
-		     geteuid(), source->options.buffer_size, flags, source->socket) < 0)
-		return ibtap_no_memory();
-	source->environment[1] = settings;
-	return 0;
+	error = set_variable(&variables[0], "LD_PRELOAD=%s%s%s", others, others[0] ? ":" : "",
+			     library);
+	if (!error)
+		error = set_variable(&variables[1], IBTAP_HANDOVER_VARIABLE "=%s %u %u %u %s",
+				     source->secret, geteuid(), source->options.buffer_size, flags,
+				     source->socket);
+	/* AddressSanitizer refuses to come after any library, lest that hide its malloc. Ours does
+	 * not. */
+	return error
+		       ?: set_variable(&variables[2], "ASAN_OPTIONS=verify_asan_link_order=0:%s",
+				       getenv("ASAN_OPTIONS") ?: "");
 }
 
 static void drain(struct source *base)
@@ -92,8 +110,8 @@ static void destroy(struct source *base)
 	programs_free(source);
 	offers_close(source);
 	symbols_free(source->symbols);
-	free(source->environment[0]);
-	free(source->environment[1]);
+	for (size_t i = 0; i < ARRAY_SIZE(source->environment); i++)
+		free(source->environment[i]);
 	free(source);
 }
 

@@ -48,7 +48,7 @@ static int run(int argc, char **argv)
 		{ 0 },
 	};
 	const char *kernel = NULL, *output = NULL;
-	char cached[PATH_MAX], tree[PATH_MAX];
+	char cached[PATH_MAX];
 	struct host host;
 	int option;
 
@@ -61,8 +61,6 @@ static int run(int argc, char **argv)
 		cli_wrong_use("unexpected argument '%s'", argv[optind]);
 	if (output && path_exists(output) && !path_is_file(output))
 		return cli_error("cannot write %s: it is not a regular file", output);
-	if (kernel && strchr(kernel, '/') && !(kernel = realpath(kernel, tree)))
-		return cli_error("cannot find the build tree that -r names: %s", strerror(errno));
 
 	host_inspect(&host, kernel);
 	if (module_compile(&host, cached, NULL))

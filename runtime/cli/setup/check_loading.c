@@ -118,3 +118,16 @@ void check_lockdown(const struct host *host, struct verdict *verdict)
 		      secure_boot ? "on" : "off");
 	}
 }
+
+void check_kptr_restrict(const struct host *host, struct verdict *verdict)
+{
+	char path[PATH_MAX];
+
+	if (!file_contains(host_path(host, path, "/proc/sys/kernel/kptr_restrict"), "2")) {
+		found(verdict, LEVEL_OK, "root can read the kernel's symbols");
+		return;
+	}
+	found(verdict, LEVEL_WARNING,
+	      "staprun needs the kernel's symbols, and lowers kernel.kptr_restrict from 2 to 1");
+	prescribe(verdict, "afterwards, `sudo sysctl kernel.kptr_restrict=2`");
+}

@@ -9,17 +9,23 @@
 #include "cli/cli.h"
 
 const struct check checks[] = {
-	{ "stap", NEED_TRANSLATE, check_stap },
-	{ "tapset", NEED_TRANSLATE, check_tapset },
-	{ "headers", NEED_TRANSLATE, check_headers },
-	{ "kernel options", NEED_COMPILE, check_configuration },
-	{ "compiler", NEED_COMPILE, check_compiler },
-	{ "uprobes", 0, check_uprobes },
-	{ "staprun", NEED_LOAD, check_staprun },
-	{ "privileges", NEED_LOAD, check_privileges },
-	{ "modules", NEED_LOAD, check_module_loading },
-	{ "lockdown", NEED_LOAD, check_lockdown },
-	{ NULL, 0, NULL },
+	{ "stap", check_stap, NEED_TRANSLATE, false },
+	{ "tapset", check_tapset, NEED_TRANSLATE, false },
+	{ "headers", check_headers, NEED_TRANSLATE, false },
+	{ "kernel options", check_configuration, NEED_COMPILE, false },
+	{ "compiler", check_compiler, NEED_COMPILE, false },
+	{ "vendor OFED", check_vendor_ofed, NEED_COMPILE | NEED_LOAD, false },
+	{ "uprobes", check_uprobes, 0, false },
+	{ "plain stap", check_plain_stap, 0, false },
+	{ "staprun", check_staprun, NEED_LOAD, true },
+	{ "privileges", check_privileges, NEED_LOAD, true },
+	{ "modules", check_module_loading, NEED_LOAD, true },
+	{ "lockdown", check_lockdown, NEED_LOAD, true },
+	{ "kptr_restrict", check_kptr_restrict, 0, true },
+	{ "devices", check_devices, 0, true },
+	{ "drivers", check_drivers, 0, true },
+	{ "memlock", check_memlock, 0, true },
+	{ 0 },
 };
 
 #define REBUILD \

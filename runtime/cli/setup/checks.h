@@ -28,8 +28,9 @@ struct verdict {
 
 struct check {
 	const char *name;
-	unsigned int needed_for;
 	void (*judge)(const struct host *host, struct verdict *verdict);
+	unsigned int needed_for;
+	bool is_of_running_kernel;
 };
 
 /* Ends with a NULL name. */
@@ -60,5 +61,11 @@ void check_staprun(const struct host *host, struct verdict *verdict);
 void check_privileges(const struct host *host, struct verdict *verdict);
 void check_module_loading(const struct host *host, struct verdict *verdict);
 void check_lockdown(const struct host *host, struct verdict *verdict);
+void check_kptr_restrict(const struct host *host, struct verdict *verdict);
+void check_plain_stap(const struct host *host, struct verdict *verdict);
+void check_vendor_ofed(const struct host *host, struct verdict *verdict);
+void check_devices(const struct host *host, struct verdict *verdict);
+void check_drivers(const struct host *host, struct verdict *verdict);
+void check_memlock(const struct host *host, struct verdict *verdict);
 
 #endif

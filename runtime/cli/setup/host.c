@@ -55,8 +55,9 @@ static void find_kernel(struct host *host, const char *kernel)
 {
 	char path[PATH_MAX];
 
-	if (kernel[0] == '/') {
-		path_format(host->build, "%s", kernel);
+	if (strchr(kernel, '/')) {
+		if (!realpath(kernel, host->build))
+			path_format(host->build, "%s", kernel);
 		file_extract(path_format(path, "%s/include/generated/utsrelease.h", kernel),
 			     "UTS_RELEASE \"", "\"", host->release, sizeof(host->release));
 	} else {

@@ -29,7 +29,7 @@ struct host {
 	bool signed_module; /* what will be loaded carries a signature */
 };
 
-/* `kernel` is a release, the absolute path of a build tree, or NULL for the running kernel. */
+/* `kernel` is a release, the path of a build tree, or NULL for the running kernel. */
 void host_inspect(struct host *host, const char *kernel);
 
 /* Returns `path`, filled with host->root and `name`. */

@@ -222,14 +222,27 @@ static int stage(struct recorder *recorder, struct module *module, char file[PAT
 	return cache_trusts(file, "sudo rm -r /run/ibtap") ? 0 : -1;
 }
 
+/* Unless told otherwise, staprun changes two settings of the whole machine, and leaves them so. */
+static void spare_settings(const struct host *host, struct command *staprun)
+{
+	struct verdict verdict;
+
+	/* debug.kprobes-optimization */
+	words_add(&staprun->environment, "STAP_PR13193_OVERRIDE=1");
+	check_kptr_restrict(host, &verdict);
+	if (verdict.level == LEVEL_OK)
+		words_add(&staprun->environment, "STAP_BZ1552745_OVERRIDE=1");
+	else
+		cli_warn("%s; %s", verdict.finding, verdict.cure);
+}
+
 static int launch(struct recorder *recorder, const struct recorder_options *options,
 		  const char *file)
 {
 	const struct group *developers = geteuid() ? getgrnam("stapdev") : NULL;
 	struct command staprun = { .own_session = true, .folder = "/" };
 
-	/* Otherwise staprun turns off the optimisation of everybody's kprobes, for good. */
-	words_add(&staprun.environment, "STAP_PR13193_OVERRIDE=1");
+	spare_settings(&recorder->host, &staprun);
 	words_add(&staprun.words, "%s", recorder->host.staprun);
 	words_add(&staprun.words, "%s", file);
 	words_add(&staprun.words, "ibtap_owner_pid=%d", getpid());

@@ -4,11 +4,14 @@ ibtap_SOURCES += \
 	runtime/cli/setup/build.c \
 	runtime/cli/setup/cache.c runtime/cli/setup/cache.h \
 	runtime/cli/setup/check_loading.c \
+	runtime/cli/setup/check_rdma.c \
 	runtime/cli/setup/check_toolchain.c \
 	runtime/cli/setup/checks.c runtime/cli/setup/checks.h \
 	runtime/cli/setup/compile.c \
 	runtime/cli/setup/cures.c runtime/cli/setup/cures.h \
+	runtime/cli/setup/doctor.c \
 	runtime/cli/setup/files.c runtime/cli/setup/files.h \
+	runtime/cli/setup/fix.c runtime/cli/setup/fix.h \
 	runtime/cli/setup/host.c runtime/cli/setup/host.h \
 	runtime/cli/setup/loaded.c runtime/cli/setup/loaded.h \
 	runtime/cli/setup/module.c runtime/cli/setup/module.h \

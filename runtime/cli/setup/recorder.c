@@ -41,15 +41,17 @@ struct recorder {
 
 const char *recorder_obstacle(const struct recorder_options *options)
 {
-	static struct verdict verdict;
+	static char text[2 * sizeof(struct verdict)];
+	struct verdict verdict;
 	struct host host;
 
 	host_inspect(&host, NULL);
-	/* Whether it is, is found out at the start. */
+	/* The start will look; until then, the module may well be signed. */
 	host.signed_module = options->module;
 	if (checks_pass(&host, options->module ? NEED_LOAD : NEED_LOAD | NEED_TRANSLATE, &verdict))
 		return NULL;
-	return verdict.finding;
+	snprintf(text, sizeof(text), "%s; cure: %s", verdict.finding, verdict.cure);
+	return text;
 }
 
 const char *recorder_session_path(const struct recorder *recorder)

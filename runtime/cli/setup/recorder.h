@@ -20,7 +20,7 @@ struct recorder_options {
 };
 
 /*
- * Says, quickly and silently, why recorder_start() cannot work here: "SystemTap is not installed".
+ * Says, quickly and silently, why recorder_start() cannot work here, and the cure.
  * NULL if nothing is known against it. The text lasts until the next call.
  */
 const char *recorder_obstacle(const struct recorder_options *options);

@@ -27,3 +27,9 @@ BUILT_SOURCES += .source-tree
 CLEANFILES += .source-tree
 .source-tree:
 	$(AM_V_GEN)ln -sfn '$(top_srcdir)' $@
+
+EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules debian/source/format \
+	debian/ibtap.docs debian/ibtap.install debian/ibtap.postrm debian/libibtap0.install \
+	debian/libibtap-dev.install
+
+include runtime/cli/setup/manual/manual.mk

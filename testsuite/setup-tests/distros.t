@@ -1,0 +1,82 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# One end-to-end pass on each of Debian 12, 13 and 14, whose SystemTaps each need something else. Each reads all traces.
+# shellcheck source=testsuite/lib/guest.sh
+. "$(dirname "$0")/../lib/guest.sh"
+# shellcheck source=testsuite/setup-tests/main_job.sh
+. "$(dirname "$0")/main_job.sh"
+distros=(debian12 debian13 debian14)
+user_script='probe begin { println("armed") } probe ib.user.post_send { println("post ", opcode_str, " ", bytes) }'
+
+compile() {
+	mkdir "$DISTRO"
+	cd "$DISTRO" || exit
+	if [ "$DISTRO" = debian13 ]; then
+		like "$(ibtap stap -r "$LAB_KERNEL" -p4 -e "$user_script" 2>&1)" 'ib.user.* cannot work.*uprobe_unregister.*cure: ' \
+			"$DISTRO: ib.user.* is refused with the reason"
+	else
+		ok "$DISTRO: ib.user.* compiles" ibtap stap -r "$LAB_KERNEL" -p4 -m user -e "$user_script"
+	fi
+
+	export SYSTEMTAP_DIR=$PWD/state
+	mkdir state
+	ln -s ~/.systemtap/cache state
+	ok "$DISTRO: doctor --fix" ibtap doctor --fix -r "$LAB_KERNEL"
+	ok "$DISTRO: then plain stap compiles" stap -p4 -r "$LAB_KERNEL" -m plain \
+		-e 'probe begin { println(ib_wr_opcode_num2str(2)); exit() }'
+}
+
+# Five messages of 1000 bytes each way.
+# shellcheck disable=SC2016 # for another shell
+pingpong='ibv_rc_pingpong -g 1 -n 5 -s 1000 >/dev/null &
+	until ibv_rc_pingpong -g 1 -n 5 -s 1000 $LAB_ADDR >/dev/null 2>&1; do kill -0 $! || exit; sleep 0.2; done; wait $!'
+
+user_probes() {
+	staprun ./user.ko >/tmp/user.out &
+	wait_for grep -q armed /tmp/user.out
+	ibtap record --user -o /tmp/user.ibt -- sh -c "$pingpong"
+	kill $!
+	wait $!
+	is "$(grep -cx 'post IB_WR_SEND 1000' /tmp/user.out)" 10 "$DISTRO: ib.user.post_send fires for each send"
+}
+
+guest() {
+	cd "$DISTRO" || exit
+	is "$(staprun ./plain.ko)" IB_WR_SEND "$DISTRO: plain stap's module runs"
+	like "$(SYSTEMTAP_DIR=$PWD/state ibtap doctor)" 'ok +plain stap.*covered: rdma_rxe.*ok +probe' "$DISTRO: doctor is content"
+	record_reads "$DISTRO" "$(lab-nvme up)" kernel.ibt
+	ok "$DISTRO: record of a program exits 0" ibtap record -o both.ibt -- sh -c "$pingpong"
+	is "$(count_events both.ibt '.event == "post_send" and .side == "user" and .length == 1000')" 10 \
+		"$DISTRO: dump shows the program's sends"
+	[ ! -e user.ko ] || user_probes
+}
+
+read_traces() {
+	local maker
+
+	for maker in "${distros[@]}"; do
+		ibtap dump --json "$maker"/{kernel,both}.ibt >"$maker/read-by-$DISTRO"
+		is "$? $(grep -c '"length": *20480' "$maker/read-by-$DISTRO" | sed 's/^[1-9].*/reads/')" '0 reads' \
+			"$DISTRO reads the traces of $maker"
+	done
+}
+
+[ -z "${TAP_PART-}" ] || run_in_guest
+cd "$SCRATCH" || exit
+# Making an image mostly waits for downloads, so make them side by side.
+for DISTRO in "${distros[@]}"; do
+	native true &
+done
+wait
+for DISTRO in "${distros[@]}"; do
+	run_part compile native
+	run_part guest lab_run --
+	is "$?" 0 "$DISTRO: the guest ends with a clean kernel log"
+done
+for DISTRO in "${distros[@]}"; do
+	run_part read_traces native
+done
+for maker in "${distros[@]}"; do
+	is "$(md5sum "$maker"/read-by-* | cut -d' ' -f1 | uniq -c | awk '{ print $1 }')" 3 "all three read the same from $maker"
+done
+done_testing

@@ -38,6 +38,7 @@ clean-manual:
 
 dist-manual:
 	@$(MAKE) $(AM_MAKEFLAGS) all
-	rm -rf '$(distdir)/docs/manual' && cp -R manual '$(distdir)/docs/manual'
+	rm -rf '$(distdir)/docs/manual'
+	$(MKDIR_P) '$(distdir)/docs' && cp -R manual '$(distdir)/docs/manual'
 
 .PHONY: install-manual uninstall-manual clean-manual dist-manual

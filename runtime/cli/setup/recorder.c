@@ -21,7 +21,7 @@
 
 enum {
 	ARM_POLL_MS = 5,
-	ARM_LIMIT_MS = 600000,
+	ARM_LIMIT_MS = 180000,
 	STOP_LIMIT_MS = 60000,
 	ERRORS_KEPT = 20,
 };
@@ -279,7 +279,10 @@ static struct recorder *await_arming(struct recorder *recorder,
 			return recorder;
 		}
 		if (monotonic_ms() > deadline) {
-			cli_error("the recorder was not armed within %d s", ARM_LIMIT_MS / 1000);
+			cli_error("the recorder was not armed within %d s: %s %s",
+				  ARM_LIMIT_MS / 1000, recorder->session,
+				  path_exists(recorder->session) ? "cannot be read, or is not ready"
+								 : "did not appear");
 			break;
 		}
 		wait_for_output(recorder, ARM_POLL_MS);

@@ -37,8 +37,8 @@ static void put_json_text(FILE *out, const char *key, const char *text, size_t m
 	cli_put_json(out, text, max);
 }
 
-static const char *code_name(const struct printer *printer, const struct ibtap_record *record,
-			     uint64_t address, char *text)
+const char *print_code_name(const struct printer *printer, const struct ibtap_record *record,
+			    uint64_t address, char *text)
 {
 	const char *name = printer->symbol ? printer->symbol(printer, record, address) : NULL;
 
@@ -48,11 +48,11 @@ static const char *code_name(const struct printer *printer, const struct ibtap_r
 	return text;
 }
 
-static const char *field_text(const struct printer *printer, const struct ibtap_record *record,
-			      const struct ibtap_field *field, char *text)
+const char *print_field_text(const struct printer *printer, const struct ibtap_record *record,
+			     const struct ibtap_field *field, char *text)
 {
 	if (field->format == IBTAP_FORMAT_CODE)
-		return code_name(printer, record, ibtap_field_value(record, field), text);
+		return print_code_name(printer, record, ibtap_field_value(record, field), text);
 	return ibtap_format_field(text, record, field);
 }
 
@@ -72,7 +72,7 @@ static void put_json_field(const struct printer *printer, const struct ibtap_rec
 
 	put_key(out, field->name);
 	if (!is_json_number(field))
-		cli_put_json(out, field_text(printer, record, field, text), SIZE_MAX);
+		cli_put_json(out, print_field_text(printer, record, field, text), SIZE_MAX);
 	else if (field->is_signed)
 		fprintf(out, "%" PRId64, (int64_t)value);
 	else
@@ -103,7 +103,8 @@ static void put_json_tail(const struct printer *printer, const struct ibtap_reco
 			fprintf(out, "{\"addr\":\"0x%" PRIx64 "\",\"length\":%u,\"lkey\":%u}",
 				sges[i].addr, sges[i].length, sges[i].lkey);
 		else
-			cli_put_json(out, code_name(printer, record, stack[i], text), SIZE_MAX);
+			cli_put_json(out, print_code_name(printer, record, stack[i], text),
+				     SIZE_MAX);
 	}
 	put(out, "]");
 }
@@ -155,7 +156,7 @@ static bool has_failed(const struct ibtap_record *record, const struct ibtap_lay
 /* What is usual, or told by the other fields, would only make the line longer. */
 static bool is_worth_showing(const struct ibtap_record *record, const struct ibtap_field *field)
 {
-	static const char *const dull[] = { "num_sge", "attr_mask", "since", NULL };
+	static const char *const dull[] = { "num_sge", "attr_mask", "since", "remote_addr", NULL };
 	static const char *const dull_if_zero[] = { "index", "error", "vendor_err", NULL };
 
 	if (is_one_of(field->name, dull) || !strncmp(field->name, "asked_", 6))
@@ -194,7 +195,7 @@ static void put_text_fields(const struct printer *printer, const struct ibtap_re
 			    is_headline(field) != headlines || !strcmp(field->name, "qp_num") ||
 			    !(in_full || is_worth_showing(record, field)))
 				continue;
-			value = field_text(printer, record, field, text);
+			value = print_field_text(printer, record, field, text);
 			put(out, " ");
 			if (!headlines || *value <= '9') {
 				put(out, field->name);
@@ -224,7 +225,7 @@ static void put_text_tail(const struct printer *printer, const struct ibtap_reco
 			sges[i].lkey);
 	for (size_t i = 0; kind == IBTAP_ENDS_IN_STACK && i < count && (in_full || !i); i++) {
 		put(out, i ? " < " : " at ");
-		cli_put_text(out, code_name(printer, record, stack[i], text), SIZE_MAX);
+		cli_put_text(out, print_code_name(printer, record, stack[i], text), SIZE_MAX);
 	}
 }
 

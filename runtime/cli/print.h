@@ -23,6 +23,12 @@ void print_event(const struct printer *printer, const struct ibtap_record *recor
 /* What follows `ts` and `event` in the JSON object, with no comma or brace around it. */
 void print_json_members(const struct printer *printer, const struct ibtap_record *record);
 
+/* Each gives a name from the trace, or else fills `text`, of IBTAP_VALUE_SIZE bytes. */
+const char *print_code_name(const struct printer *printer, const struct ibtap_record *record,
+			    uint64_t address, char *text);
+const char *print_field_text(const struct printer *printer, const struct ibtap_record *record,
+			     const struct ibtap_field *field, char *text);
+
 /* For a printer whose `data` is the reader that the record came from. */
 const char *print_reader_symbol(const struct printer *printer, const struct ibtap_record *record,
 				uint64_t address);

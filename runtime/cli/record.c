@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap record: arms the kernel and user sides, runs COMMAND, and writes the trace. */
 #include <string.h>
+#include <sys/stat.h>
 #include "cli/print.h"
 #include "cli/record.h"
+#include "cli/report/findings.h"
 #include "cli/setup/recorder.h"
 #include "cli/signals.h"
 
@@ -163,6 +165,20 @@ static bool goes_on(struct recording *recording)
 	return recording->options.command ? traced_command_status(false) < 0 : !stop_signal;
 }
 
+/* On stderr, since stdout is the command's. */
+static void print_conclusion(const struct record_options *options)
+{
+	struct stat status;
+
+	if ((!options->command && !options->until_error) || !strcmp(options->output, "-") ||
+	    stat(options->output, &status) || !S_ISREG(status.st_mode))
+		return;
+	/* A large trace takes a while, and Ctrl-C should end that. */
+	if (!options->command || traced_command_status(false) >= 0)
+		signal(SIGINT, SIG_DFL);
+	print_findings_of(stderr, options->output);
+}
+
 static int run(int argc, char **argv)
 {
 	struct recording recording = { 0 };
@@ -187,7 +203,10 @@ static int run(int argc, char **argv)
 		capture_abandon(capture);
 		return status;
 	}
-	recording.failed |= capture_close(capture) != CLI_OK;
+	if (capture_close(capture))
+		recording.failed = true;
+	else
+		print_conclusion(options);
 
 	/* A failure of ours does not end the command. */
 	status = options->command ? traced_command_status(true) : 0;

@@ -12,6 +12,28 @@ runtime_trace_libfile_la_SOURCES = runtime/trace/ibtap.h runtime/trace/util.h \
 runtime_trace_libfile_la_CFLAGS = $(AM_CFLAGS) $(ZSTD_CFLAGS) -fvisibility=hidden
 runtime_trace_libfile_la_LIBADD = $(ZSTD_LIBS)
 
+lib_LTLIBRARIES += runtime/trace/libibtap.la
+runtime_trace_libibtap_la_SOURCES =
+runtime_trace_libibtap_la_LIBADD = runtime/trace/libfile.la
+runtime_trace_libibtap_la_LDFLAGS = -version-info 1:0:0 -no-undefined \
+	-Wl,--version-script=$(top_srcdir)/runtime/trace/libibtap.map
+EXTRA_runtime_trace_libibtap_la_DEPENDENCIES = runtime/trace/libibtap.map
+
+pkginclude_HEADERS = runtime/trace/ibtap.h
+abiincludedir = $(pkgincludedir)/abi
+abiinclude_HEADERS = runtime/abi/records.h runtime/abi/types.h runtime/abi/enums.h \
+	runtime/abi/fields_control.h runtime/abi/fields_data.h runtime/abi/fields_meta.h \
+	runtime/abi/fields_user.h
+api_sampledir = $(docdir)
+dist_api_sample_DATA = runtime/trace/count_bytes.c
+
+pkgconfig_DATA = runtime/trace/ibtap.pc
+runtime/trace/ibtap.pc: runtime/trace/ibtap.pc.in Makefile
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && sed -e 's|[@]libdir@|$(libdir)|' -e 's|[@]includedir@|$(includedir)|' \
+		-e 's|[@]VERSION@|$(VERSION)|' $< >$@
+CLEANFILES += runtime/trace/ibtap.pc
+EXTRA_DIST += runtime/trace/libibtap.map runtime/trace/ibtap.pc.in
+
 capture_sources = runtime/trace/puller.h runtime/trace/puller.c runtime/trace/filter.h \
 	runtime/trace/filter.c runtime/trace/kernel_source.h runtime/trace/kernel_source.c \
 	runtime/trace/kallsyms.h runtime/trace/kallsyms.c runtime/trace/sorter.h \

@@ -1,0 +1,83 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ibtap export: traces in the formats of other viewers. */
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include "cli/export.h"
+
+static const char help[] =
+	"Usage: ibtap export --format FORMAT -o OUT FILE...\n\n"
+	"Converts one or more traces for another viewer. Like a trace, the result holds keys and\n"
+	"addresses, so only you can read it.\n\n"
+	"Options:\n"
+	"  --format FORMAT   ctf: every event, for babeltrace2 and Trace Compass; OUT is a folder\n"
+	"                    trace-event: a slice for each request, for Perfetto; OUT is a JSON file\n"
+	"  -o, --output OUT  where to write\n\n"
+	"Examples:\n"
+	"  ibtap export --format ctf -o trace.ctf ibtap.ibt && babeltrace2 trace.ctf\n"
+	"  ibtap export --format trace-event -o trace.json client.ibt server.ibt\n";
+
+bool export_open(struct export_file *file, const char *path)
+{
+	file->stream = NULL;
+	if (output_open(&file->output, path))
+		cli_error("%s", ibtap_error());
+	else if (!(file->stream = fdopen(fcntl(file->output.fd, F_DUPFD_CLOEXEC, 3), "w")))
+		cli_error("cannot write %s: %s", path, strerror(errno));
+	return file->stream;
+}
+
+bool export_close(struct export_file *file, bool keep)
+{
+	bool failed = !file->stream || ferror(file->stream);
+
+	if (file->stream && (fclose(file->stream) || failed) && keep) {
+		cli_error("cannot write %s: %s", file->output.name, strerror(errno));
+		failed = true;
+	}
+	keep = keep && !failed;
+	if (keep && output_publish(&file->output))
+		keep = !cli_error("%s", ibtap_error());
+	if (output_close(&file->output) && keep)
+		keep = !cli_error("%s", ibtap_error());
+	return keep;
+}
+
+static bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+
+	return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+	       first.st_ino == second.st_ino;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "format", required_argument, NULL, 'f' },
+		{ "output", required_argument, NULL, 'o' },
+		{ 0 },
+	};
+	static const char *const formats[] = { "ctf", "trace-event", NULL };
+	static int (*const exporters[])(const char *, int, char **) = { export_ctf,
+									export_trace_event };
+	const char *format = NULL, *output = NULL;
+	unsigned int chosen;
+
+	for (int option; (option = cli_option(argc, argv, "o:", options)) != -1;)
+		*(option == 'f' ? &format : &output) = optarg;
+	if (!format)
+		cli_wrong_use("choose --format ctf or --format trace-event");
+	chosen = cli_choice("--format", format, formats);
+	if (!output)
+		cli_wrong_use("name the output with -o");
+	if (optind == argc)
+		cli_wrong_use("name the trace to export");
+	for (int i = optind; i < argc; i++)
+		if (is_same_file(output, argv[i]))
+			cli_wrong_use("the output would replace the trace %s", argv[i]);
+	return exporters[chosen](output, argc, argv);
+}
+
+CLI_VERB(export, "convert a trace for babeltrace2 or Perfetto", help, run);

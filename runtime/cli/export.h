@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The formats of ibtap export. Each takes the operands from optind on, and returns the exit status.
+ */
+#ifndef IBTAP_CLI_EXPORT_H
+#define IBTAP_CLI_EXPORT_H
+
+#include "cli/print.h"
+#include "trace/output.h"
+
+int export_ctf(const char *folder, int argc, char **argv);
+int export_trace_event(const char *path, int argc, char **argv);
+
+/* A private file, written through stdio. It takes its name only when it is whole. */
+struct export_file {
+	struct output output;
+	FILE *stream;
+};
+
+/* Each says why if it fails. Close the file whether or not it opened. */
+bool export_open(struct export_file *file, const char *path);
+bool export_close(struct export_file *file, bool keep);
+
+#endif

@@ -45,7 +45,7 @@ static struct ibtap_cm_record begin(uint8_t type, const struct rdma_cm_id *id)
 {
 	/* Not id->qp itself, which dangles in a program that has called ibv_destroy_qp. */
 	const struct object *qp = object_find(id ? id->qp : NULL, OBJECT_QP);
-	struct ibtap_cm_record record;
+	struct ibtap_cm_record record = { 0 };
 
 	RECORD_BEGIN(&record, cm, cm_event, id ? id->verbs : NULL);
 	record.head.type = type;

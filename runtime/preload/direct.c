@@ -72,6 +72,7 @@ EXPORT int efadv_query_qp_wqs(struct ibv_qp *qp, void *send_queue, void *recv_qu
 EXPORT void *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp)
 {
 	tell_once(&qp->qp_base, "requests from mlx5's own builders are not visible");
+	/* cppcheck-suppress CastIntegerToAddressAtReturn ; it cannot follow typeof */
 	return REAL(mlx5dv_qp_ex_from_ibv_qp_ex)(qp);
 }
 

@@ -87,8 +87,12 @@ static void *search(const struct function_row *row)
 	if (!found)
 		found = search_libraries(row, false);
 	/* We keep the address, so its library must stay. */
-	if (found && dladdr(found, &library))
-		dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+	if (found && dladdr(found, &library)) {
+		void *handle = dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+
+		if (handle)
+			dlclose(handle);
+	}
 	dlerror();
 	return found;
 }

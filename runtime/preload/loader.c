@@ -9,7 +9,7 @@
 
 #ifdef WRAPS_DLSYM
 
-static const void *dynamic_table(const struct link_map *map, ElfW(Sxword) tag)
+static const void *dynamic_table(const struct link_map *map, long tag)
 {
 	for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
 		ElfW(Addr) address = entry->d_un.d_ptr;

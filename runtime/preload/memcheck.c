@@ -48,8 +48,8 @@ struct region {
 
 bool under_memcheck;
 
-static LIST_HEAD(, queue) queues;
-static LIST_HEAD(, region) regions;
+static LIST_HEAD(queue_list, queue) queues;
+static LIST_HEAD(region_list, region) regions;
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
 static void unlock(const int *lock_error)

@@ -55,13 +55,14 @@ struct late_builders {
 			 uint8_t type, uint8_t level);
 };
 
-#define BUILDERS(X)                                                                         \
-	X(wr_atomic_cmp_swp)                                                                \
-	X(wr_atomic_fetch_add)                                                              \
-	X(wr_bind_mw) X(wr_local_inv) X(wr_rdma_read) X(wr_rdma_write) X(wr_rdma_write_imm) \
-		X(wr_send) X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) X(wr_set_ud_addr)   \
-			X(wr_set_inline_data) X(wr_set_inline_data_list) X(wr_set_sge)      \
-				X(wr_set_sge_list) X(wr_start) X(wr_complete) X(wr_abort)
+/* clang-format off */
+#define BUILDERS(X) \
+	X(wr_atomic_cmp_swp) X(wr_atomic_fetch_add) X(wr_bind_mw) X(wr_local_inv) \
+	X(wr_rdma_read) X(wr_rdma_write) X(wr_rdma_write_imm) X(wr_send) \
+	X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) X(wr_set_ud_addr) \
+	X(wr_set_inline_data) X(wr_set_inline_data_list) X(wr_set_sge) X(wr_set_sge_list) \
+	X(wr_start) X(wr_complete) X(wr_abort)
+/* clang-format on */
 #define BUILDER_MEMBER(name) __typeof__(((struct ibv_qp_ex *)0)->name) name;
 
 /* For an SRQ too. */

@@ -179,7 +179,7 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 HOT uint32_t record_receives(const struct object *context, const struct ibv_qp *qp,
 			     const struct ibv_srq *srq, const struct ibv_recv_wr *wr)
 {
-	uint32_t srq_id = qp ? 0 : make_id(context->id, srq->handle), requests = 0;
+	uint32_t srq_id = srq ? make_id(context->id, srq->handle) : 0, requests = 0;
 	const void *queue = qp ? (const void *)qp : srq;
 	struct ring *ring = ring_enter(IBTAP_RING_DATA);
 	uint64_t ts = ring_time(ring);

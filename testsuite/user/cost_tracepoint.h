@@ -12,6 +12,7 @@
 #include <lttng/tracepoint.h>
 
 /* clang-format off */
+/* cppcheck-suppress unknownMacro */
 LTTNG_UST_TRACEPOINT_EVENT(cost, post_send,
 	LTTNG_UST_TP_ARGS(const struct ibv_qp *, posted_to, const struct ibv_send_wr *, wr),
 	LTTNG_UST_TP_FIELDS(

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # The preloaded library and its recorder, on a synthetic libibverbs whose provider does nothing.
+# shellcheck disable=SC2016 # the variables in single quotes are jq's, or another shell's
 # shellcheck source=testsuite/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=testsuite/user/common.sh

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Real programs on soft-RoCE: what is recorded matches what each was asked to do.
+# shellcheck disable=SC2016 # the variables in single quotes are jq's, or another shell's
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/user/common.sh
@@ -38,7 +39,7 @@ guest() {
 	for test in send write read atomic; do
 		local options='-F -n 20 -Q 1'
 
-		[ $test = atomic ] || options+=' -s 1000'
+		[ "$test" = atomic ] || options+=' -s 1000'
 		both "perf_$test" "ib_${test}_bw $options -x 1"
 		both "perf_${test}_cm" "ib_${test}_bw $options -R"
 	done
@@ -47,14 +48,15 @@ guest() {
 		# Debian's ucx_perftest starts Open MPI, whose libfabric transport aborts on rxe.
 		OMPI_MCA_pml=ob1 OMPI_MCA_btl=self OMPI_MCA_osc=sm both ucx 'ucx_perftest -P 0 -t put_bw -x rc_verbs -d rxe0:1 -D zcopy -s 1000 -n 20 -w 0'
 	fi
+	ok 'both sides record' "$IBTAP" record -o sides.ibt -- ./late_binding
 	ok 'late_binding runs' "$IBTAP" record --user -o late.ibt -- ./late_binding
 	mkdir -m 777 /tmp/plain
 	cp extended /tmp/plain
 	runuser -u user1 -- "$IBTAP" record -o /tmp/plain/extended.ibt -- \
-		prlimit --memlock=131072 /tmp/plain/extended "$LAB_ADDR" 2>extended.log
+		timeout 120 prlimit --memlock=131072 /tmp/plain/extended "$LAB_ADDR" 2>extended.log
 	is $? 0 'extended runs without root' || diag "$(cat extended.log)"
 	cp /tmp/plain/extended.ibt .
-	"$IBTAP" record --user -o unseen.ibt -- bash -c \
+	"$IBTAP" record --user -o unseen.ibt -- timeout 120 bash -c \
 		"env -i $(command -v ibv_rc_pingpong) -g 1 & until grep -q 'not visible' unseen.log; do sleep 0.2; done; kill \$!" \
 		>unseen.out 2>unseen.log
 	valgrind -q ./uninitialised 2>memcheck_alone.log
@@ -108,6 +110,9 @@ check_workloads() {
 	is "$(sends late)" '3 RDMA_WRITE 100' 'dlvsym: the requests'
 	is "$(query late '[count("mr_reg"), count("mr_dereg"), count("qp_create"), count("modify_qp"), count("completion")]')" \
 		'[1,1,2,6,3]' 'dlvsym: the control calls'
+	is "$(query sides 'map(select(.event == "post_send" or .event == "doorbell") | .side[0:1]) | add')" ukukuk \
+		"both sides: each request is there once, before the kernel's doorbell"
+	is "$(query sides 'map(select(.event == "modify_qp") | .side[0:1]) | add')" ukukukukukuk 'both sides: control calls are on one clock'
 	is "$(query extended 'of("post_send") | map("\(.wr_id) \(.opcode) \(.length)") | join(", ")')" \
 		"0x1 SEND 30, 0x2 SEND_WITH_IMM 5, 0x3 RDMA_WRITE 7, 0x4 RDMA_WRITE_WITH_IMM 40, 0x5 RDMA_READ 50,\
  0x6 ATOMIC_FETCH_AND_ADD 8, 0x7 ATOMIC_CMP_AND_SWP 8, 0x8 SEND 30, 0x9 BIND_MW 0, 0xa BIND_MW 0, 0xb LOCAL_INV 0, 0xc SEND 60,\
@@ -148,7 +153,7 @@ if [ -n "${TAP_PART-}" ]; then
 fi
 cd "$SCRATCH" || exit 1
 run_part compile native
-run_part guest lab_run --
+run_part guest lab_run --timeout 900 --
 is $? 0 'the guest ends with a clean kernel log'
 check
 done_testing

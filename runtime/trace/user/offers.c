@@ -116,6 +116,7 @@ static void keep_waiting(struct user_source *source, int fd)
 static bool accept_all(struct user_source *source, int listener)
 {
 	for (int i = 0; i < ACCEPTS_PER_PASS; i++) {
+		/* cppcheck-suppress nullPointer ; the peer's address is optional */
 		int fd = listener < 0 ? -1 : accept4(listener, NULL, NULL, SOCK_CLOEXEC);
 
 		if (fd < 0)

@@ -169,6 +169,8 @@ static void join_group(const char *address)
 	MUST(!rdma_create_id(NULL, &id, NULL, RDMA_PS_UDP));
 	MUST(!rdma_bind_addr(id, (struct sockaddr *)&local));
 	MUST(!rdma_join_multicast(id, (struct sockaddr *)&group, NULL));
+	MUST(!rdma_ack_cm_event(id->event));
+	id->event = NULL;
 	MUST(!rdma_leave_multicast(id, (struct sockaddr *)&group));
 	MUST(!rdma_destroy_id(id));
 }

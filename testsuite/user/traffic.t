@@ -100,7 +100,8 @@ check_tools() {
 	done
 	if [ -e fabric.ibt ]; then
 		is "$(query fabric 'of("post_send") | map(select(.length == 1000)) | tally(.opcode)')" '40 SEND' 'fi_pingpong: the sends'
-		is "$(query ucx 'of("post_send") | map(select(.length == 1000)) | tally(.opcode)')" '20 RDMA_WRITE' 'ucx_perftest: the writes'
+		is "$(query ucx 'of("post_send") | map(select(.length == 1000)) | tally(.opcode)')" '21 RDMA_WRITE' \
+			'ucx_perftest: 20 writes, and the one that tells its peer to stop'
 	else
 		skip 'libfabric and UCX' "not in the $DISTRO guest"
 	fi

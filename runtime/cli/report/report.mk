@@ -7,3 +7,4 @@ ibtap_SOURCES += runtime/cli/report/report.h runtime/cli/report/report.c \
 cli_libs += runtime/analysis/libanalysis.la
 
 include runtime/analysis/analysis.mk
+include testsuite/causes/tests.mk

@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Two connected RC QPs for the fault workload, and short ways to use them. Any surprise exits. */
+#ifndef IBTAP_TEST_RIG_H
+#define IBTAP_TEST_RIG_H
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+
+enum {
+	BUFFER_SIZE = 4096,
+	ALL_RIGHTS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
+		     IBV_ACCESS_REMOTE_ATOMIC,
+	RTR_MASK = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
+		   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
+	SEND_OPS = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ |
+		   IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD,
+};
+
+#define need(condition) ((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
+/* A call site that the findings should name. */
+#define NAMED_SITE __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+
+struct end {
+	/* A scenario may change these before make_end() or connect_end(). */
+	int depth, cq_size;
+	bool has_srq, has_channel;
+	struct ibv_qp_attr attr;
+
+	struct ibv_pd *pd;
+	struct ibv_comp_channel *channel;
+	struct ibv_cq *cq;
+	struct ibv_srq *srq;
+	struct ibv_qp *qp;
+	struct ibv_qp_cap granted;
+	struct ibv_mr *mr;
+	char *buffer;
+};
+
+/* A request in the making; work() gives one that succeeds. */
+struct work {
+	enum ibv_wr_opcode opcode;
+	unsigned int flags;
+	struct ibv_sge sge;
+	int copies; /* of the SGE */
+	uint64_t remote_addr;
+	uint32_t rkey;
+};
+
+extern struct ibv_context *context;
+extern struct end near, far;
+extern bool use_wr_api, use_zero_ids;
+
+__attribute__((noreturn)) void give_up(const char *file, int line, const char *condition);
+void open_device(void);
+struct ibv_mr *register_buffer(struct ibv_pd *pd, size_t size, int rights);
+/* All but the QP; gives that QP's attributes. */
+struct ibv_qp_init_attr_ex equip_end(struct end *end);
+/* Up to INIT. */
+void make_end(struct end *end);
+void aim_end(struct end *end, const struct end *peer);
+int move_end(struct end *end, enum ibv_qp_state state, int mask);
+void connect_end(struct end *end);
+void connect_both(void);
+
+struct work work(enum ibv_wr_opcode opcode, uint32_t length);
+int try_post(struct end *end, struct work work);
+void post(struct end *end, struct work work);
+void post_receive(struct end *end, uint32_t length);
+enum ibv_wc_status next_status(struct end *end);
+/* Posts from the near end, and waits for success or for an error. */
+void succeed(struct work work);
+void fail(struct work work);
+/* Until so many bytes of the far buffer are not 0, which shows progress without a poll. */
+void wait_for_far_bytes(int count);
+void sleep_ms(int ms);
+
+/* faults_cm.c */
+int run_cm_role(const char *role, const char *fault, const char *address, const char *port);
+
+#endif

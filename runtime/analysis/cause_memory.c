@@ -16,8 +16,9 @@ enum flaw {
 /* One use of a key by a request, and what is wrong with it. */
 struct use {
 	const struct failure *failure;
-	const struct request *request;
-	const struct qp *holder; /* the QP whose PD must hold the key */
+	const struct request *request; /* the one that failed */
+	const struct request *user;    /* the one that names the key: the same, or its receive */
+	const struct qp *holder;       /* the QP whose PD must hold the key */
 	bool is_remote;
 	uint32_t value, rights;
 	uint64_t addr, length;
@@ -66,18 +67,19 @@ static void weigh(const struct model *model, struct use *best, struct use use)
 }
 
 static void weigh_sges(const struct model *model, struct use *best, const struct failure *failure,
-		       const struct request *request)
+		       const struct request *request, const struct request *user)
 {
-	bool is_written = request->opcode == UNKNOWN || is_read(request->opcode) ||
-			  is_atomic(request->opcode);
+	bool is_written =
+		user->opcode == UNKNOWN || is_read(user->opcode) || is_atomic(user->opcode);
 
-	for (unsigned int i = 0; i < request->sge_count && !request->is_inline; i++) {
-		const struct ibtap_sge *sge = request_sge(request, i);
+	for (unsigned int i = 0; i < user->sge_count && !user->is_inline; i++) {
+		const struct ibtap_sge *sge = request_sge(user, i);
 
 		weigh(model, best,
 		      (struct use){ .failure = failure,
 				    .request = request,
-				    .holder = failure->qp,
+				    .user = user,
+				    .holder = user == request ? failure->qp : failure->qp->peer,
 				    .value = sge->lkey,
 				    .rights = is_written ? IBTAP_ACCESS_LOCAL_WRITE : 0,
 				    .addr = sge->addr,
@@ -94,20 +96,19 @@ static bool is_local_status(uint32_t status)
 static struct use worst_local_use(const struct model *model, const struct failure *own,
 				  const struct failure *other)
 {
-	bool is_blamed_by_peer = other && other->status == IBTAP_STATUS_REM_OP_ERR;
 	const struct request *request, *receive;
 	struct use best = { 0 };
 
-	if (is_local_status(own->status) || (!has_status(own) && !is_blamed_by_peer))
+	if (is_local_status(own->status) || (!has_status(own) && !(other && has_status(other))))
 		for_each_suspect(request, &own->sends)
-			weigh_sges(model, &best, own, request);
+			weigh_sges(model, &best, own, request, request);
 	if (is_local_status(own->status))
 		for_each_suspect(request, &own->receives)
-			weigh_sges(model, &best, own, request);
-	if (is_blamed_by_peer)
-		for_each_suspect(request, &other->sends)
-			if ((receive = receive_for(request, own)))
-				weigh_sges(model, &best, own, receive);
+			weigh_sges(model, &best, own, request, request);
+	if (own->status == IBTAP_STATUS_REM_OP_ERR && other)
+		for_each_suspect(request, &own->sends)
+			if ((receive = receive_for(request, other)))
+				weigh_sges(model, &best, own, request, receive);
 	return best;
 }
 
@@ -126,6 +127,7 @@ static struct use worst_remote_use(const struct model *model, const struct failu
 		weigh(model, &best,
 		      (struct use){ .failure = own,
 				    .request = request,
+				    .user = request,
 				    .holder = own->qp->peer,
 				    .is_remote = true,
 				    .value = request->rkey,
@@ -148,6 +150,10 @@ static bool is_in_doubt(const struct model *model, const struct use *use)
 	       (use->is_remote && use->failure->qp->is_peer_assumed && use->flaw != FLAW_CLOSED);
 }
 
+#define SUBJECT(use)                                            \
+	((use)->user == (use)->request ? OPERATION((use)->user) \
+				       : PHRASE("at the peer, %s", OPERATION((use)->user)))
+
 static const char *key_word(const struct use *use)
 {
 	return use->is_remote ? "rkey" : "lkey";
@@ -168,8 +174,10 @@ static void describe_key(struct model *model, struct finding *finding, const str
 		add_evidence(model, finding, "the SGE is %s, lkey 0x%x",
 			     RANGE_TEXT(use->addr, use->length), use->value);
 	add_evidence(model, finding, "%s registered the key%s %s%s", key->owner->summary.label,
-		     SITE_TEXT(key->site), when,
-		     key->has_range ? PHRASE(", for %s", RANGE_TEXT(key->base, key->length)) : "");
+		     use->flaw > FLAW_CLOSED ? "" : SITE_TEXT(key->site), when,
+		     key->has_range && use->flaw != FLAW_RANGE
+			     ? PHRASE(", for %s", RANGE_TEXT(key->base, key->length))
+			     : "");
 	if (key->older && !key->is_fast && use->flaw > FLAW_CLOSED)
 		add_evidence(
 			model, finding,
@@ -185,11 +193,12 @@ static void word_closed(struct model *model, struct finding *finding, const stru
 			   : key->end == KEY_INVALIDATED		   ? "invalidated"
 									   : "deregistered";
 
-	say(model, finding, "%s used %s 0x%x, which %s %s%s %s %s the post.",
-	    OPERATION(use->request), key_word(use), use->value, key->owner->summary.label, deed,
+	say(model, finding, "%s used %s 0x%x, which %s %s%s %s %s the %s.", SUBJECT(use),
+	    key_word(use), use->value, key->owner->summary.label, deed,
 	    SITE_TEXT(key->closing_site),
 	    DURATION(closed_ts < posted_ts ? posted_ts - closed_ts : closed_ts - posted_ts),
-	    closed_ts < posted_ts ? "before" : "after");
+	    closed_ts < posted_ts ? "before" : "after",
+	    use->user == use->request ? "post" : "send");
 	set_site(model, finding, key->closing_site, "deregistered");
 	advise(model, finding,
 	       use->is_remote
@@ -207,7 +216,7 @@ static void word_range(struct model *model, struct finding *finding, const struc
 			: PHRASE("ends %s past", COUNT(offset + use->length - key->length, "byte"));
 
 	say(model, finding, "%s %s the MR of its %s: it needs %s, and the MR covers %s.",
-	    OPERATION(use->request), miss, key_word(use), RANGE_TEXT(use->addr, use->length),
+	    SUBJECT(use), miss, key_word(use), RANGE_TEXT(use->addr, use->length),
 	    RANGE_TEXT(key->base, key->length));
 	set_site(model, finding, key->site, "registered");
 	if (use->addr < key->base && use->addr < key->length)
@@ -221,8 +230,8 @@ static void word_range(struct model *model, struct finding *finding, const struc
 static void word_pd(struct model *model, struct finding *finding, const struct use *use)
 {
 	say(model, finding, "%s used %s 0x%x, which belongs to PD %u of %s, but %s is in PD %u.",
-	    OPERATION(use->request), key_word(use), use->value, use->key->pd,
-	    use->key->owner->summary.label, QP_TEXT(model, use->holder), use->holder->pd);
+	    SUBJECT(use), key_word(use), use->value, use->key->pd, use->key->owner->summary.label,
+	    QP_TEXT(model, use->holder), use->holder->pd);
 	set_site(model, finding, use->key->site, "registered");
 	advise(model, finding, "Register the memory in the PD of the %s.",
 	       use->is_remote ? "QP that receives the request" : "QP that uses it");
@@ -230,7 +239,7 @@ static void word_pd(struct model *model, struct finding *finding, const struct u
 
 static void word_rights(struct model *model, struct finding *finding, const struct use *use)
 {
-	say(model, finding, "%s needs %s, but the MR of %s 0x%x has %s.", OPERATION(use->request),
+	say(model, finding, "%s needs %s, but the MR of %s 0x%x has %s.", SUBJECT(use),
 	    NAMED(ACCESS, use->rights), key_word(use), use->value,
 	    use->key->access ? PHRASE("only %s", NAMED(ACCESS, use->key->access))
 			     : "no access flags");
@@ -275,12 +284,8 @@ struct finding *explain_local_key(struct model *model, const struct failure *own
 				  const struct failure *other)
 {
 	struct use use = worst_local_use(model, own, other);
-	bool is_alone = !other || !has_status(other) || other->status == IBTAP_STATUS_REM_OP_ERR;
 
-	return give_verdict(
-		model, &use,
-		has_status(own) || (is_alone && (has_broken(own) ||
-						 (use.request && use.request->opcode == UNKNOWN))));
+	return give_verdict(model, &use, has_broken(own));
 }
 
 static bool may_be_remote_fault(const struct failure *own)
@@ -337,7 +342,7 @@ static struct finding *blame_unknown_key(struct model *model, const struct use *
 	bool is_kernel = !holder->owner->summary.pid;
 	struct finding *finding;
 
-	if (use->flaw != FLAW_UNKNOWN_KEY || !holder->summary.created_ts ||
+	if (!holder->summary.created_ts ||
 	    has_gap(model, holder->owner, holder->summary.side,
 		    is_kernel ? IBTAP_RING_DATA : IBTAP_RING_CONTROL, 0, use->failure->ts))
 		return NULL;
@@ -349,7 +354,7 @@ static struct finding *blame_unknown_key(struct model *model, const struct use *
 			use->is_remote ? "rkey-unknown" : "lkey-invalid", false, 0);
 	say(model, finding,
 	    "%s used %s 0x%x, which no MR of %s had at that time, as far as the trace shows.",
-	    OPERATION(use->request), key_word(use), use->value, holder->owner->summary.label);
+	    SUBJECT(use), key_word(use), use->value, holder->owner->summary.label);
 	add_evidence(model, finding, "the request needs %s", RANGE_TEXT(use->addr, use->length));
 	if (use->value && key_at(model, holder->device, __builtin_bswap32(use->value),
 				 use->is_remote, use->request->ts))
@@ -372,11 +377,9 @@ struct finding *explain_unknown_key(struct model *model, const struct failure *o
 
 	if (own->status == IBTAP_STATUS_REM_ACCESS_ERR && own->qp->peer)
 		use = worst_remote_use(model, own);
-	else if (is_local_status(own->status) ||
-		 (has_broken(own) && !(other && has_status(other))) ||
-		 (other && other->status == IBTAP_STATUS_REM_OP_ERR))
+	else if (has_broken(own))
 		use = worst_local_use(model, own, other);
 	else
 		return NULL;
-	return blame_unknown_key(model, &use);
+	return use.flaw == FLAW_UNKNOWN_KEY ? blame_unknown_key(model, &use) : NULL;
 }

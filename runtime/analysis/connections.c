@@ -23,7 +23,7 @@ static void update_id(struct cm_id *id, const struct ibtap_cm_record *record)
 	if (record->src.family)
 		id->src = record->src;
 	/* Where the caller wanted to go stays, whatever a failed step leaves in the id. */
-	if (record->dst.family && (!id->dst.family || record->head.type != IBTAP_EVENT_cm_event))
+	if (record->dst.family && (!id->dst.port || record->head.type != IBTAP_EVENT_cm_event))
 		id->dst = record->dst;
 	if (record->qp_num)
 		id->qp_num = record->qp_num;
@@ -54,8 +54,7 @@ static void list_cm(struct model *model, const struct cm_id *id,
 	bool is_event = record->head.type == IBTAP_EVENT_cm_event;
 	const char *what = is_event ? NAMED(CM, record->kind)
 				    : ibtap_event(record->head.type)->name + sizeof("cm");
-	const char *where = id->dst.family   ? PHRASE(" %s %s", id->is_passive ? "from" : "to",
-						      ENDPOINT_TEXT(&id->dst))
+	const char *where = id->dst.port     ? PHRASE(" (peer %s)", ENDPOINT_TEXT(&id->dst))
 			    : id->src.family ? PHRASE(" on %s", ENDPOINT_TEXT(&id->src))
 					     : "";
 	const char *why = record->error		       ? ERRNO_TEXT(record->error)

@@ -12,9 +12,9 @@
 
 /* What the arguments prove comes first, and what is only likely last. */
 static explainer *const explainers[] = {
-	explain_bad_request, explain_local_key,	 explain_mtu,	      explain_short_receive,
-	explain_peer_rights, explain_remote_key, explain_wrong_path,  explain_closed_peer,
-	explain_no_receive,  explain_overrun,	 explain_unknown_key, explain_no_answer,
+	explain_bad_request, explain_mtu,	 explain_short_receive, explain_local_key,
+	explain_peer_rights, explain_remote_key, explain_wrong_path,	explain_closed_peer,
+	explain_no_receive,  explain_overrun,	 explain_unknown_key,	explain_no_answer,
 	admit_error,	     admit_silence,
 };
 

@@ -264,7 +264,7 @@ bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_si
 bool lost_data_since(const struct owner *owner, enum ibtap_side side, uint64_t epoch);
 bool qp_is_visible(const struct qp *qp);
 
-/* objects.c */
+/* objects.c and qp_changes.c */
 struct qp *qp_find(const struct model *model, const struct device *device, uint32_t qp_num);
 /* A completion may still name a destroyed QP; anything else then means a new one. */
 struct qp *qp_of(struct model *model, const struct ibtap_record *record, uint32_t qp_num);
@@ -276,6 +276,8 @@ void on_qp(struct model *model, const struct ibtap_qp_record *record);
 void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *record);
 /* A deliberate end that flushes the QP's requests. */
 void qp_shut_down(struct model *model, struct qp *qp, const char *how, bool may_be_answer);
+void qp_close(struct model *model, struct qp *qp, const char *how);
+void qp_forget_path(struct qp *qp);
 void qp_destroy(struct model *model, struct qp *qp, const char *how);
 /* Takes stock of what its queues still hold, and frees them. */
 void qp_retire(struct model *model, struct qp *qp, uint64_t ts);

@@ -151,6 +151,20 @@ static void name_site(struct model *model, struct site_summary *site,
 					  (int)strcspn(site->frames[0], "+ "), site->frames[0]);
 }
 
+/* An unrolled loop calls from several addresses on one line. */
+static struct site *first_namesake(struct model *model, struct site *site)
+{
+	const struct site_summary *summary = &site->summary;
+	uint64_t scope = SCOPE(site->owner) + 1, id = 0;
+	struct site *first;
+
+	for (size_t i = 0; i < summary->frame_count; i++)
+		id = hash_bytes(id + 1, summary->frames[i], strlen(summary->frames[i]));
+	first = table_get(&model->sites, scope, id) ?: site;
+	table_put(&model->arena, &model->sites, scope, id, first);
+	return first;
+}
+
 struct site *site_of(struct model *model, const struct ibtap_record *record)
 {
 	struct owner *owner = owner_of(model, record);
@@ -167,6 +181,7 @@ struct site *site_of(struct model *model, const struct ibtap_record *record)
 		site->owner = owner;
 		site->summary.owner = &owner->summary;
 		name_site(model, &site->summary, record, stack, depth);
+		site = first_namesake(model, site);
 		table_put(&model->arena, &model->sites, SCOPE(owner), id, site);
 	}
 	return site;

@@ -61,7 +61,8 @@ static int compare_findings(const void *left, const void *right)
 
 static void capitalize(struct model *model, struct finding *finding)
 {
-	static const char *const openings[] = { "a ", "an ", "the ", "thread ", "registering " };
+	static const char *const openings[] = { "a ",	"an ",	   "at ",
+						"the ", "thread ", "registering " };
 
 	for (size_t i = 0; i < ARRAY_SIZE(openings); i++)
 		if (!strncmp(finding->text, openings[i], strlen(openings[i])))

@@ -20,6 +20,30 @@ enum {
 /* A call site that the findings should name. */
 #define NAMED_SITE __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 
+#define WRITE IBV_WR_RDMA_WRITE
+#define READ IBV_WR_RDMA_READ
+#define SEND IBV_WR_SEND
+#define ATOMIC IBV_WR_ATOMIC_FETCH_AND_ADD
+
+/* `request` with some members changed: WITH(work(...), w.rkey = 1) */
+#define WITH(request, ...)               \
+	({                               \
+		struct work w = request; \
+		__VA_ARGS__;             \
+		w;                       \
+	})
+
+struct scenario {
+	const char *name;
+	void (*run)(void);
+};
+
+#define SCENARIO(name)                                                         \
+	static void name(void);                                                \
+	static const struct scenario name##_row                                \
+		__attribute__((used, section("scenarios"))) = { #name, name }; \
+	static void name(void)
+
 struct end {
 	/* A scenario may change these before make_end() or connect_end(). */
 	int depth, cq_size;

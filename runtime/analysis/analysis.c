@@ -223,9 +223,8 @@ static void model_free(struct model *model)
 		queue_release(&model_qp(model, i)->recent);
 		queue_release(&model_qp(model, i)->own_inbox.queue);
 	}
-	for (size_t i = 0; i < model->result.srqs.count; i++)
-		queue_release(
-			&container_of(model->result.srqs.at[i], struct srq, summary)->inbox.queue);
+	for (size_t i = 0; i < model->all_srqs.count; i++)
+		queue_release(&model->all_srqs.at[i]->inbox.queue);
 	for (size_t i = 0; i < model->cm_ids.mask + !!model->cm_ids.slots; i++)
 		free(model->cm_ids.slots[i].value);
 

@@ -223,6 +223,7 @@ struct model {
 	struct table keys, remote_keys, sites, maps, cm_ids, folds;
 	LIST_OF(struct owner) all_owners;
 	LIST_OF(struct cq) all_cqs;
+	LIST_OF(struct srq) all_srqs;
 	LIST_OF(struct map) all_maps;
 	struct key_history closed_keys[2]; /* by is_fast */
 	struct key *spare_keys;

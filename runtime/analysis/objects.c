@@ -52,6 +52,7 @@ static struct srq *new_srq(struct model *model, const struct ibtap_record *recor
 	srq->inbox.summary = &srq->summary.recv;
 	srq->inbox.queue.is_unsure = record->type != IBTAP_EVENT_srq_create;
 	table_put(&model->arena, &model->srqs, id_scope(model, record), id, srq);
+	LIST_ADD(&model->arena, &model->all_srqs, srq);
 	if (!is_echo(model, record))
 		LIST_ADD(&model->arena, &model->result.srqs, &srq->summary);
 	return srq;

@@ -14,7 +14,7 @@
 /* Bytes in one data ring. */
 #define IBTAP_RING_MIN 4096u
 #define IBTAP_RING_MAX (1u << 30)
-#define IBTAP_RING_DEFAULT (32u << 20)
+#define IBTAP_RING_DEFAULT (40u << 20) /* holds a burst of 200,000 posts that nobody drains */
 /* The default shrinks until all CPUs' rings fit in this. */
 #define IBTAP_RINGS_DEFAULT_TOTAL (256u << 20)
 

@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# For tests and benchmarks that run scripts beside the poster module.
+# shellcheck shell=bash
+
+# build_script NAME STAP_ARGUMENT...: through native; leaves the one module NAME/*.ko.
+build_script() {
+	local module
+
+	module=$(ibtap stap -r "$LAB_KERNEL" -p4 "${@:2}" 2>"$1.log") || { cat "$1.log" >&2; return 1; }
+	mkdir "$1" && cp "$module" "$1"
+}
+
+# module_of NAME: the name that the kernel gives the script's module.
+module_of() { basename "$1"/*.ko .ko; }
+
+# start_script NAME [PARAMETER...]: runs it into /tmp/NAME.out and .err, and returns once it is armed, if the
+# script prints "armed" from a timer probe. Sets $script_pid.
+start_script() {
+	staprun "$1"/*.ko "${@:2}" >"/tmp/$1.out" 2>"/tmp/$1.err" &
+	script_pid=$!
+	wait_for grep -qs '^armed' "/tmp/$1.out"
+}
+
+stop_script() {
+	kill -INT "${1:-$script_pid}"
+	wait "${1:-$script_pid}"
+}
+
+# shellcheck disable=SC2034 # for the scripts of those who source this
+SAY_ARMED='global said; probe timer.ms(20) if (!said) { println("armed"); said = 1 }'
+
+poster() { echo "$*" >/sys/module/poster/parameters/run; }
+
+# fact KEY: what the poster says about itself.
+fact() { sed -n "s/^$1=//p" /sys/module/poster/parameters/run; }

@@ -27,4 +27,5 @@ include runtime/abi/abi.mk
 include runtime/trace/trace.mk
 include runtime/cli/cli.mk
 include tapset/tapset.mk
+include tapset/reference.mk
 include testsuite/testsuite.mk

@@ -54,13 +54,22 @@ static void print_overview(FILE *stream)
 	      stream);
 }
 
+int cli_flush(void)
+{
+	static int error;
+
+	if (!error && (fflush(stdout) || ferror(stdout)))
+		error = errno ? errno : EIO;
+	return error;
+}
+
 static int finish(int status)
 {
-	int error = fflush(stdout) ? errno : 0;
+	int error = cli_flush();
 
-	if (!ferror(stdout) || error == EPIPE)
+	if (!error || error == EPIPE)
 		return status;
-	cli_error("cannot write the output%s%s", error ? ": " : "", error ? strerror(error) : "");
+	cli_error("cannot write the output: %s", strerror(error));
 	return status ? status : CLI_FAILED;
 }
 

@@ -19,8 +19,8 @@ int cli_close_traces(struct ibtap_reader *reader, int status)
 {
 	const struct ibtap_file_info *info;
 
-	/* After the events, where both go to one place. A failure stays in the stream's flag. */
-	fflush(stdout);
+	/* After the events, where both go to one place. */
+	cli_flush();
 	if (status < 0)
 		cli_error("%s", ibtap_error());
 	for (unsigned int file = 0; (info = ibtap_reader_info(reader, file)); file++) {

@@ -126,6 +126,12 @@ void capture_take_inventory(struct capture *capture)
 			      "what was there before the recording is left out: %s", ibtap_error());
 }
 
+void capture_publish(struct capture *capture)
+{
+	if (capture->writer)
+		ibtap_writer_flush(capture->writer);
+}
+
 static bool went_well(struct capture *capture, int error)
 {
 	/* Whoever read our printed events has seen enough. */

@@ -36,6 +36,8 @@ int capture_open_flight(struct capture *capture, const char *path, size_t size,
 			const struct capture_filter *filter);
 /* Records what is there already: ports, GIDs, and with the kernel side its objects. */
 void capture_take_inventory(struct capture *capture);
+/* Gives the file its name, ahead of the first step. A failure shows in that step. */
+void capture_publish(struct capture *capture);
 /* False once nothing more can be written. */
 bool capture_step(struct capture *capture);
 /* Saves the flight recorder, and keeps a numbered copy, since the next saving replaces the file. */

@@ -213,19 +213,25 @@ static int run(int argc, char **argv)
 	if (!reader)
 		return CLI_FAILED;
 	while (!ferror_unlocked(stdout) && (status = ibtap_reader_next(reader, &record)) > 0) {
-		if (!started) {
+		/* A symbol shows as the name in the events that use it, and its time is not an
+		 * event's. */
+		bool is_symbol = record->type == IBTAP_EVENT_symbol;
+
+		if (is_symbol && !only.events.count)
+			continue;
+		if (!started && !is_symbol) {
 			started = true;
 			printer.start = record->ts;
 			anchor(&only.from, record->ts);
 			anchor(&only.to, record->ts);
 		}
-		/* A symbol shows as the name in the events that use it. */
-		if ((record->type == IBTAP_EVENT_symbol && !only.events.count) ||
-		    !is_selected(&only, record))
+		if (!is_selected(&only, record))
 			continue;
 		if (argc - optind > 1)
 			printer.host =
 				ibtap_reader_info(reader, ibtap_reader_file(reader))->host.name;
+		if (!started)
+			printer.start = record->ts;
 		printer.cpu = ibtap_reader_cpu(reader);
 		print_event(&printer, record);
 		matched = true;

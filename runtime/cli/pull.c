@@ -130,6 +130,7 @@ static int pull_session(struct pull *pull, struct capture *capture)
 	}
 	if (pull->output)
 		capture_take_inventory(capture);
+	capture_publish(capture);
 	cli_note("attached to %s", pull->path);
 	while (capture_step(capture) && !stop_signal &&
 	       kernel_source_state(capture->kernel) == IBTAP_SESSION_ARMED)

@@ -115,6 +115,9 @@ static int start(struct recording *recording)
 		return CLI_FAILED;
 	note_filter(recording);
 	capture_take_inventory(capture);
+	/* A command may yet fail to start, and an older trace must outlive that. */
+	if (!options->command)
+		capture_publish(capture);
 	cli_note("armed: recording %s to %s%s",
 		 !capture->kernel ? "the user side"
 		 : options->user  ? "both sides"

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include "cli/capture.h"
 #include "cli/live.h"
+#include "cli/setup/loaded.h"
 #include "cli/signals.h"
 
 static const char help[] =
@@ -63,6 +64,14 @@ static bool is_chosen(const struct pull *pull, const char *path)
 	       !strcmp(pull->session, path + strlen("/proc/"));
 }
 
+/* The recorder behind stat, top or serve has no rings. */
+static bool only_counts(const char *path)
+{
+	struct ibtap_session session;
+
+	return !loaded_read_session(path, &session) && !session.ring_count;
+}
+
 static int find_session(struct pull *pull)
 {
 	char names[768] = "";
@@ -77,7 +86,9 @@ static int find_session(struct pull *pull)
 	for (size_t i = 0; i < found.gl_pathc; i++) {
 		size_t length = strlen(names);
 
-		snprintf(names + length, sizeof(names) - length, "%s%s", i ? ", " : "",
+		if (only_counts(found.gl_pathv[i]))
+			continue;
+		snprintf(names + length, sizeof(names) - length, "%s%s", length ? ", " : "",
 			 found.gl_pathv[i] + strlen(SESSION_PATH));
 		if (is_chosen(pull, found.gl_pathv[i]) && !chosen++)
 			snprintf(pull->path, sizeof(pull->path), "%s", found.gl_pathv[i]);

@@ -18,4 +18,8 @@ void port_source_see(struct port_source *source, const struct ibtap_record *reco
 /* Emits a *_existing record at `ts` for each object but those whose making the session has seen. */
 int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts);
 
+/* Shows the record of each object of one *_existing type. Its owner is as the kernel lists it. */
+int inventory_visit(enum ibtap_event_type type,
+		    void (*visit)(const struct ibtap_record *record, void *data), void *data);
+
 #endif

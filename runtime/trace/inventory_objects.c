@@ -338,11 +338,24 @@ static void emit(struct inventory *inventory, struct ibtap_record *record)
 	puller_emit(inventory->puller, record);
 }
 
+static int list_devices(struct inventory *inventory)
+{
+	/* To open the socket would load the RDMA core, on a machine that does without it. */
+	return access(INVENTORY_SYSFS, F_OK) ? 0 : list(inventory, RDMA_NLDEV_CMD_GET);
+}
+
+static int finish(struct inventory *inventory, int error)
+{
+	tdestroy(inventory->known, free);
+	free(inventory->records);
+	free(inventory->devices);
+	return error ? ibtap_fail(error, "RDMA netlink: %s", strerror(error)) : 0;
+}
+
 int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts)
 {
 	struct inventory inventory = { .puller = puller, .ts = ts };
-	/* To open the socket would load the RDMA core, on a machine that does without it. */
-	int error = access(INVENTORY_SYSFS, F_OK) ? 0 : list(&inventory, RDMA_NLDEV_CMD_GET);
+	int error = list_devices(&inventory);
 
 	list_resources(&inventory);
 	if (inventory.record_count)
@@ -351,8 +364,24 @@ int inventory_objects(struct puller *puller, const struct kernel_source *kernel,
 		emit(&inventory, inventory.records[i]);
 		free(inventory.records[i]);
 	}
-	tdestroy(inventory.known, free);
-	free(inventory.records);
-	free(inventory.devices);
-	return error ? ibtap_fail(error, "RDMA netlink: %s", strerror(error)) : 0;
+	return finish(&inventory, error);
+}
+
+int inventory_visit(enum ibtap_event_type type,
+		    void (*visit)(const struct ibtap_record *record, void *data), void *data)
+{
+	struct inventory inventory = { 0 };
+	int error = list_devices(&inventory);
+
+	for (inventory.kind = kinds; inventory.kind->type != type; inventory.kind++)
+		;
+	for (size_t i = 0; i < inventory.device_count; i++) {
+		inventory.device = &inventory.devices[i];
+		error = list(&inventory, inventory.kind->command) ?: error;
+	}
+	for (size_t i = 0; i < inventory.record_count; i++) {
+		visit(inventory.records[i], data);
+		free(inventory.records[i]);
+	}
+	return finish(&inventory, error);
 }

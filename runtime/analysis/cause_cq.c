@@ -44,14 +44,9 @@ void watch_poll(struct model *model, struct cq *cq)
 	cq->polled_ts = model->now;
 }
 
-static bool is_whole(const struct qp *qp)
-{
-	return qp->summary.side == IBTAP_SIDE_USER && !qp->sends.is_unsure;
-}
-
 static bool was_dropped(const struct qp *qp, const struct request *request)
 {
-	return request->is_passed && request->is_owed && is_whole(qp) &&
+	return request->is_passed && request->is_owed && !qp->sends.is_unsure &&
 	       qp->send_cq->crowd.ts >= request->ts;
 }
 
@@ -78,7 +73,8 @@ struct cq *find_crowded_cq(const struct failure *failure)
 	const struct qp *qp = failure->qp, *peer = qp->peer;
 	const struct request *request;
 
-	if (!is_whole(qp) || (has_status(failure) && failure->status != IBTAP_STATUS_RETRY_EXC_ERR))
+	if (qp->sends.is_unsure ||
+	    (has_status(failure) && failure->status != IBTAP_STATUS_RETRY_EXC_ERR))
 		return NULL;
 	if (failure->status == SILENT && !failure->is_bystander && !qp->closed_ts)
 		for_each_suspect(request, &failure->sends)

@@ -10,6 +10,7 @@
 enum {
 	LEAK_MIN = 16, /* live MRs */
 	STEPS_MIN = 8,
+	XDR_WORD = 4,
 	CHURN_FACTOR = 4, /* a site that also frees needs this much more of both */
 };
 
@@ -158,6 +159,9 @@ void check_open_maps(struct model *model)
 	for (size_t i = 0; i < model->all_maps.count; i++) {
 		struct map *map = model->all_maps.at[i];
 
+		/* Each connection keeps one word mapped, for the server to write padding to. */
+		if (map->length == XDR_WORD && map->direction == IBTAP_DMA_FROM_DEVICE)
+			continue;
 		if (map->ts && elapsed(map->ts, map->device->host->last_ts) >= OLD_MAP_NS)
 			raise_map_leak(model, map, false, map->device->host->last_ts,
 				       "the trace ended");

@@ -31,7 +31,7 @@ static enum flaw flaw_of(const struct use *use, uint64_t slack)
 	const struct key *key = use->key;
 	uint64_t closed_ts, posted_ts = use->request->ts;
 
-	if (!key || (!key->is_older_than_trace && key->opened_ts > use->failure->ts + slack))
+	if (!key || (!key->is_older_than_trace && key->opened_ts > posted_ts + slack))
 		return FLAW_UNKNOWN_KEY;
 	closed_ts = key_closed_ts(key);
 	if (closed_ts && closed_ts + slack < posted_ts)
@@ -142,7 +142,10 @@ static struct use worst_remote_use(const struct model *model, const struct failu
 static bool is_in_doubt(const struct model *model, const struct use *use)
 {
 	const struct key *key = use->key;
+	uint64_t slack = clock_slack(model, use->failure->qp, use->holder);
 
+	if (key->older && slack && key_closed_ts(key->older) + slack > use->request->ts)
+		return true;
 	return has_gap(model, key->owner, key->side,
 		       key->is_fast ? IBTAP_RING_DATA : IBTAP_RING_CONTROL,
 		       use->flaw == FLAW_CLOSED ? key_closed_ts(key) : key->opened_ts,

@@ -114,8 +114,8 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	    has_broken(other))
 		return NULL;
 	slack = clock_slack(model, qp, peer);
-	is_certain =
-		has_status(own) ? closed_ts <= own->ts + slack : closed_ts + slack < request->ts;
+	is_certain = has_status(own) ? closed_ts <= own->ts + slack
+				     : request && closed_ts + slack < request->ts;
 	/* The recorder notices a killed process a little late. */
 	has_exited = peer->owner != qp->owner && peer->owner->exit_ts == closed_ts;
 	if (!is_certain && !(has_status(own) && has_exited))

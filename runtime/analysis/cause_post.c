@@ -250,14 +250,17 @@ static bool is_full(const struct refusal *refusal)
 	       (error == ENOMEM || error == ENOSPC);
 }
 
+static uint32_t max_sge_of(const struct refusal *refusal)
+{
+	return refusal->inbox ? refusal->inbox->max_sge : refusal->qp->max_send_sge;
+}
+
 void explain_refusal(struct model *model, const struct refusal *refusal)
 {
 	const struct queue *queue = refusal->queue;
 	const struct request *first =
 		refusal->first < queue->count ? queue_at(queue, refusal->first) : NULL;
-	struct offer offer = { .qp = refusal->qp,
-			       .max_sge = refusal->inbox ? refusal->inbox->max_sge
-							 : refusal->qp->max_send_sge };
+	struct offer offer = { .qp = refusal->qp, .max_sge = max_sge_of(refusal) };
 	struct finding *finding;
 
 	if (refusal->qp && refusal->qp->bad_change)

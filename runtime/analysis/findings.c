@@ -70,7 +70,7 @@ static char *format_stack(char *text, size_t size, const struct site_summary *si
 	for (unsigned int i = 0; i < site->frame_count && length < size; i++) {
 		length += snprintf(text + length, size - length, "%s%s", i ? " < " : "",
 				   site->frames[i]);
-		if (!strncmp(site->frames[i], "main", 4) && strchr("+ ", site->frames[i][4]))
+		if (!strncmp(site->frames[i], "main", 4) && strchr(" ", site->frames[i][4]))
 			break;
 	}
 	return text;

@@ -124,12 +124,21 @@ void on_process(struct model *model, const struct ibtap_record *record)
 /* The inline wrappers of libibverbs and librdmacm say nothing of the caller. */
 static bool is_wrapper(const char *symbol)
 {
-	static const char *const prefixes[] = { "ibv_", "__ibv_", "rdma_reg_", "rdma_dereg_" };
+	static const char *const prefixes[] = { "ibv_reg_", "__ibv_reg_", "rdma_reg_",
+						"rdma_dereg_" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (!strncmp(symbol, prefixes[i], strlen(prefixes[i])))
 			return true;
 	return false;
+}
+
+/* "function (file.c:12)" without the place. */
+static const char *function_of(struct model *model, const char *frame)
+{
+	const char *place = strstr(frame, " (");
+
+	return place ? arena_printf(&model->arena, "%.*s", (int)(place - frame), frame) : frame;
 }
 
 static void name_site(struct model *model, struct site_summary *site,
@@ -147,8 +156,7 @@ static void name_site(struct model *model, struct site_summary *site,
 				arena_printf(&model->arena, "%s", symbol);
 	}
 	if (site->frame_count)
-		site->name = arena_printf(&model->arena, "%.*s",
-					  (int)strcspn(site->frames[0], "+ "), site->frames[0]);
+		site->name = function_of(model, site->frames[0]);
 }
 
 /* An unrolled loop calls from several addresses on one line. */

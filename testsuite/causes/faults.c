@@ -16,7 +16,7 @@ int main(int argc, char **argv)
 	if (argc == 5)
 		return run_cm_role(argv[1], argv[2], argv[3], argv[4]);
 	for (const struct scenario *scenario = __start_scenarios;
-	     argc == 2 && scenario < __stop_scenarios; scenario++)
+	     argc == 2 && scenario != __stop_scenarios; scenario++)
 		if (!strcmp(argv[1], scenario->name)) {
 			open_device();
 			scenario->run();
@@ -27,7 +27,7 @@ int main(int argc, char **argv)
 	      "FAULT: none rkey_deregistered receive_too_small peer_killed refused cm_rejected cm_unresolved\n"
 	      "SCENARIO:",
 	      stderr);
-	for (const struct scenario *scenario = __start_scenarios; scenario < __stop_scenarios;
+	for (const struct scenario *scenario = __start_scenarios; scenario != __stop_scenarios;
 	     scenario++)
 		fprintf(stderr, " %s", scenario->name);
 	fputc('\n', stderr);

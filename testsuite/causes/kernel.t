@@ -10,8 +10,8 @@ listens() { ss -Hltn "sport = $1" | grep -q . || rdma resource show cm_id | grep
 # serve_and_call PROGRAM ARGUMENT...: both ends of a program that takes -p PORT and, as a client, an address.
 serve_and_call() {
 	port=$((port + 1))
-	"$@" -p $port &
-	wait_for listens $port && "$@" -p $port "$LAB_ADDR" && wait $!
+	"$@" -p "$port" &
+	wait_for listens "$port" && "$@" -p "$port" "$LAB_ADDR" && wait $!
 	echo "$1 $?" >>healthy.runs
 }
 
@@ -43,12 +43,13 @@ hold_a_map() {
 	local folder
 
 	folder=$(lab-nfs up)
-	mkdir $frozen
+	mkdir "$frozen"
+	modprobe loop
 	mkfs.ext4 -q /tmp/frozen.img 8M
-	mount -o loop /tmp/frozen.img $frozen
+	mount -o loop /tmp/frozen.img "$frozen"
 	exportfs -o rw,fsid=1,insecure,no_root_squash,no_subtree_check "*:$frozen"
 	exec 3>"$folder/frozen/file"
-	fsfreeze --freeze $frozen
+	fsfreeze --freeze "$frozen" || return
 	dd if=/dev/zero bs=64k count=1 oflag=direct >&3 2>/dev/null &
 	wait_for eval 'ps -C nfsd -o stat= | grep -q D'
 	sleep 5
@@ -64,7 +65,7 @@ run_faulty() {
 in_guest() {
 	ibtap record -o healthy.ibt -- "$0" run_healthy
 	ibtap record --kernel -o faulty.ibt -- "$0" run_faulty
-	fsfreeze --unfreeze $frozen
+	fsfreeze --unfreeze "$frozen"
 }
 
 checks() {
@@ -74,7 +75,8 @@ checks() {
 	is "$(grep -c ' 0$' healthy.runs)" 9 'perftest, the pingpongs, rping, NVMe-oF and NFS all ran'
 	is "$(findings healthy.json)" '' 'none of them gets a finding'
 	like "$(<guest.log)" $'\nNo findings in [0-9]+ events' 'record ends by saying so'
-	is "$(jq -c '[.lost, .total.errors, .total.unmatched]' healthy.json)" '[0,0,0]' 'every completion is matched'
+	is "$(jq -c '[.lost, .total.errors, ([.qps[] | select(.created_ts).unmatched] | add)]' healthy.json)" '[0,0,0]' \
+		'every completion of theirs is matched'
 	is "$(jq -c '[.owners[] | select(.owner == "ib_write_bw").rdma_write_bytes] | max' healthy.json)" $((200 * 4096)) \
 		"perftest's bytes are counted once"
 	ok 'the kernel users are all there' jq -e '["nvme_rdma", "nvmet_rdma", "rpcrdma"] - [.owners[] | select(.latency.count >= 40).owner] == []' healthy.json

@@ -337,6 +337,16 @@ static void leaks(void)
 	lose(&near, IBTAP_RING_DATA);
 	map(IBTAP_EVENT_dma_map);
 	expect("unless the unmap may have been lost", "", "");
+	start();
+	near.pid = 0;
+	begin(&near, IBTAP_EVENT_dma_map);
+	SET(map, mr, 6);
+	SET(map, length, 4);
+	SET(map, direction, IBTAP_DMA_FROM_DEVICE);
+	emit(&near);
+	now += 60 * NS_PER_SECOND;
+	map(IBTAP_EVENT_dma_map);
+	expect("a mount's pad word, and a young map", "", "");
 }
 
 int main(void)

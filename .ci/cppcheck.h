@@ -7,3 +7,6 @@
 #define __rcu
 #define PACKAGE_VERSION "0"
 #define KBUILD_MODNAME "module"
+#define __stringify(token) #token
+#define list_for_each_entry(entry, head, member) \
+	for (entry = first_entry(head); entry; entry = next_entry(entry))

@@ -192,12 +192,12 @@ static void _ib_hook_directly(const struct module *module, int row, enum _ib_ver
 	atomic_inc(&_ib_hooks_on[row][verb]);
 }
 
-static bool _ib_is_hooked_directly(struct _ib_site site)
+static bool _ib_is_hooked_directly(int row, enum _ib_verb verb)
 {
 	const struct _ib_direct_hook *hook;
 
 	_ib_for_each_direct_hook(hook)
-		if (hook->module && hook->row == site.row && _ib_verb_of(hook) == site.verb)
+		if (hook->module && hook->row == row && _ib_verb_of(hook) == verb)
 			return true;
 	return false;
 }
@@ -243,7 +243,7 @@ static void _ib_unhook_all(void)
 }
 #else
 #define _ib_hook_directly(module, row, verb) ((void)0)
-#define _ib_is_hooked_directly(site) false
+#define _ib_is_hooked_directly(row, verb) false
 #define _ib_unhook(module) ((void)0)
 #define _ib_unhook_all() ((void)0)
 #endif

@@ -132,8 +132,9 @@ static int _ib_arm(struct kprobe *probe, struct kretprobe *return_probe)
 	bool there;
 	int error;
 
-	if (!function++)
+	if (!function)
 		return _ib_register(probe, return_probe);
+	function++;
 	if (_ib_recorder_part && _ib_recorder_part->replaces(symbol))
 		return -EALREADY;
 	site = _ib_find_site(function, false);

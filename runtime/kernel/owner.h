@@ -89,7 +89,7 @@ static __always_inline bool _ib_locate(enum _ib_object kind, const void *object,
 	case _IB_CM_ID:
 		*device = _IB_LOAD(((const struct rdma_cm_id *)object)->device);
 		if (_ib_cm_owner_offset)
-			*res = object + _ib_cm_owner_offset;
+			*res = (const void *)((const char *)object + _ib_cm_owner_offset);
 		break;
 	default:
 		goto fault;

@@ -22,7 +22,7 @@ static void _ib_recorder_module_changed(struct module *module, enum module_state
 			continue;
 		for (verb = 0; verb < _IB_VERBS; verb++)
 			if (_ib_drivers[row].functions[verb][0] &&
-			    !_ib_is_hooked_directly((struct _ib_site){ row, verb }))
+			    !_ib_is_hooked_directly(row, verb))
 				_ib_hook_directly(module, row, verb);
 	}
 }
@@ -49,7 +49,7 @@ static bool _ib_recorder_replaces(const char *symbol)
 	struct _ib_site site = _ib_find_site(function, false);
 
 	if (site.row >= 0)
-		return _ib_control_only || _ib_is_hooked_directly(site);
+		return _ib_control_only || _ib_is_hooked_directly(site.row, site.verb);
 	return _ib_control_only &&
 	       (!strcmp(function, "ib_map_mr_sg") || str_has_prefix(function, "__traceiter_"));
 }

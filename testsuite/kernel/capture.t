@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # ib_trace() and the recorder against the poster module: every field is right, and every request is accounted for.
+# shellcheck disable=SC2016 # jq has $variables too
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/kernel/common.sh
@@ -56,15 +57,15 @@ event=post_send wr_id=2 remote_addr=2048 length=0 opcode=RDMA_WRITE send_flags=S
 }
 
 check_scripts() {
-	local whole tiny whole_puller export
+	local whole tiny whole_puller rings
 
 	start_script whole
 	whole=$script_pid
 	start_script tiny ibtap_buffer_size=4096
 	tiny=$script_pid
-	export=/proc/ibtap-$(module_of whole)
-	is "$(stat -c '%a %U' "$export")" '400 root' "the rings are root's alone"
-	like "$(bash -c ": >>$export" 2>&1)" 'Permission denied' 'and not even root can write to them'
+	rings=/proc/ibtap-$(module_of whole)
+	is "$(stat -c '%a %U' "$rings")" '400 root' "the rings are root's alone"
+	like "$(bash -c ": >>$rings" 2>&1)" 'Permission denied' 'and not even root can write to them'
 	pull whole
 	whole_puller=$puller
 	pull tiny

@@ -22,8 +22,8 @@ start_script() {
 }
 
 stop_script() {
-	kill -INT "${1:-$script_pid}"
-	wait "${1:-$script_pid}"
+	kill -INT "$1"
+	wait "$1"
 }
 
 # shellcheck disable=SC2034 # for the scripts of those who source this

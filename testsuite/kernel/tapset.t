@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # The tapset as scripts see it: variables, functions, bad pointers, every driver, and what it says when it is blind.
+# shellcheck disable=SC2028 # the escapes are for stap
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/kernel/common.sh
@@ -201,10 +202,10 @@ check_blindness() {
 	insmod "$LAB_MODULES/stranger.ko"
 	ok 'a device of an unknown driver is reported when it comes' \
 		wait_for grep -q 'stranger0 (driver stranger) is not covered: its post_send is stranger_post_send' /tmp/variables.err
-	stop_script
+	stop_script "$script_pid"
 	start_script variables
 	like "$(</tmp/variables.err)" 'stranger0 .* is not covered' 'and when it is there at the start'
-	stop_script
+	stop_script "$script_pid"
 
 	rmmod stranger poster
 	rdma link delete rxe0
@@ -214,7 +215,7 @@ check_blindness() {
 	rdma link add rxe0 type rxe netdev lab0
 	insmod "$LAB_MODULES/poster.ko"
 	ok 'traffic on a driver that loads later' wait_for poster kinds
-	stop_script
+	stop_script "$script_pid"
 	like "$(lines '^b7 ib.post_send' variables)" 'rxe0 rxe poster' 'is seen'
 }
 

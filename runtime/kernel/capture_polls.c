@@ -19,7 +19,7 @@ static __always_inline bool _ib_completion_has_length(int opcode)
 }
 
 static __always_inline bool _ib_describe_success(struct ibtap_completion_record *record,
-						 const struct ib_qp *qp, const struct ib_wc *wc)
+						 bool datagram, const struct ib_wc *wc)
 {
 	int opcode = _IB_LOAD(wc->opcode), flags;
 
@@ -34,7 +34,7 @@ static __always_inline bool _ib_describe_success(struct ibtap_completion_record 
 		IBTAP_SET(record, completion, imm_data, be32_to_cpu(_IB_LOAD(wc->ex.imm_data)));
 	if (flags & IB_WC_WITH_INVALIDATE)
 		IBTAP_SET(record, completion, invalidated_rkey, _IB_LOAD(wc->ex.invalidate_rkey));
-	if (_ib_is_datagram_qp(_IB_LOAD(qp->qp_type)))
+	if (datagram)
 		IBTAP_SET(record, completion, src_qp, _IB_LOAD(wc->src_qp));
 	return true;
 fault:
@@ -44,21 +44,22 @@ fault:
 static __always_inline bool _ib_capture_completion(struct _ib_cpu *cpu, const struct ib_cq *cq,
 						   const struct ib_wc *wc)
 {
-	const struct ib_qp *qp = _IB_GET(wc, qp);
+	u64 time = _ib_now(&cpu->clock);
+	const struct _ib_queue *qp = _ib_know_queue(cpu, _IB_QP, _IB_GET(wc, qp));
 	struct ibtap_completion_record *record;
 	const void *handler;
 	int status;
 
-	if (unlikely(_ib_is_echo(qp)))
+	if (unlikely(!qp))
 		return true;
-	record = _ib_begin_data(cpu, sizeof(*record), _IB_QP, qp);
-	if (unlikely(!record))
-		return false;
-	memset((char *)record + sizeof(record->head), 0, sizeof(*record) - sizeof(record->head));
+	record = _ib_begin_data(cpu, sizeof(*record), time, qp);
+	record->handler = 0;
+	record->opcode = record->length = record->vendor_err = record->wc_flags = 0;
+	record->imm_data = record->invalidated_rkey = record->src_qp = 0;
 	record->head.absent = _IB_COMPLETION_OPTIONS;
 	record->wr_id = _IB_LOAD(wc->wr_id);
 	record->cq = _IB_GET(cq, res.id);
-	record->qp_num = _IB_LOAD(qp->qp_num);
+	record->qp_num = qp->number;
 	status = _IB_LOAD(wc->status);
 	record->status = _ib_record_wc_status(status);
 	handler = _ib_handler_of(cq, wc);
@@ -66,10 +67,9 @@ static __always_inline bool _ib_capture_completion(struct _ib_cpu *cpu, const st
 		IBTAP_SET(record, completion, handler, (uintptr_t)handler);
 	if (status != IB_WC_SUCCESS)
 		IBTAP_SET(record, completion, vendor_err, _IB_LOAD(wc->vendor_err));
-	else if (!_ib_describe_success(record, qp, wc))
+	else if (!_ib_describe_success(record, qp->datagram, wc))
 		return false;
-	_ib_publish(cpu, IBTAP_RING_DATA, &record->head, IBTAP_EVENT_completion, sizeof(*record),
-		    record->qp_num);
+	_ib_publish(cpu, IBTAP_RING_DATA, &record->head, IBTAP_EVENT_completion, sizeof(*record));
 	return true;
 fault:
 	return false;

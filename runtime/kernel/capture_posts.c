@@ -4,8 +4,7 @@
 #define IBTAP_KERNEL_CAPTURE_POSTS_C
 
 #include "numbers.h"
-#include "push.h"
-#include "requests.h"
+#include "queues.h"
 
 #define _IB_SEND_OPTIONS                                                                    \
 	(IBTAP_BIT(send, remote_addr) | IBTAP_BIT(send, rkey) | IBTAP_BIT(send, imm_data) | \
@@ -35,6 +34,12 @@ static __always_inline int _ib_copy_sges(struct ibtap_sge *to, const struct ib_r
 	u64 sum = 0;
 	u32 i;
 
+	if (likely(count == 1)) {
+		to->addr = _IB_GET(from, addr);
+		*length = to->length = _IB_LOAD(from->length);
+		to->lkey = _IB_LOAD(from->lkey);
+		return 1;
+	}
 	if (unlikely(count > _IB_NUM_SGE_MAX))
 		goto fault;
 	if (count)
@@ -54,11 +59,6 @@ fault:
 	return -1;
 }
 
-static __always_inline bool _ib_is_datagram_qp(int type)
-{
-	return type == IB_QPT_UD || type == IB_QPT_GSI || type == IB_QPT_SMI;
-}
-
 static noinline bool _ib_describe_registration(struct ibtap_send_record *record,
 					       const struct ib_reg_wr *wr)
 {
@@ -76,8 +76,7 @@ fault:
 }
 
 /* Sets the fields that depend on the opcode. */
-static __always_inline bool _ib_describe_operation(struct ibtap_send_record *record,
-						   const struct ib_qp *qp,
+static __always_inline bool _ib_describe_operation(struct ibtap_send_record *record, bool datagram,
 						   const struct ib_send_wr *wr, int opcode)
 {
 	switch (_ib_shape_of(opcode)) {
@@ -97,7 +96,7 @@ static __always_inline bool _ib_describe_operation(struct ibtap_send_record *rec
 	case _IB_SHAPE_PLAIN:
 		if (opcode == IB_WR_SEND_WITH_INV)
 			IBTAP_SET(record, send, rkey, _IB_LOAD(wr->ex.invalidate_rkey));
-		else if (_ib_is_datagram_qp(_IB_LOAD(qp->qp_type)))
+		else if (datagram)
 			IBTAP_SET(record, send, remote_qpn, _IB_LOAD(ud_wr(wr)->remote_qpn));
 		break;
 	}
@@ -108,38 +107,25 @@ fault:
 	return false;
 }
 
-/* Reserves a data record, and sets its time and origin. NULL if the queue cannot be read. */
-static __always_inline void *_ib_begin_data(struct _ib_cpu *cpu, u32 room, enum _ib_object kind,
-					    const void *queue)
-{
-	struct ibtap_record *head = tracebuf_reserve(&cpu->rings[IBTAP_RING_DATA], room);
-	struct _ib_whose whose;
-
-	head->ts = _ib_now(&cpu->clock);
-	return _ib_whose(kind, queue, &whose) && _ib_set_origin(&head->origin, &whose) ? head
-										       : NULL;
-}
-
-static __always_inline bool _ib_capture_send(struct _ib_cpu *cpu, const struct ib_qp *qp,
+static __always_inline bool _ib_capture_send(struct _ib_cpu *cpu, u64 time,
+					     const struct _ib_queue *qp,
 					     const struct ib_send_wr *wr, u32 index)
 {
 	struct ibtap_send_record *record =
-		_ib_begin_data(cpu, sizeof(*record) + _IB_SGES_ROOM, _IB_QP, qp);
+		_ib_begin_data(cpu, sizeof(*record) + _IB_SGES_ROOM, time, qp);
 	int opcode, sges = 0;
 
-	if (unlikely(!record))
-		return false;
 	record->head.absent = _IB_SEND_OPTIONS;
 	record->remote_addr = 0;
 	record->index = index;
 	record->rkey = record->imm_data = record->remote_qpn = 0;
 	record->mr_length = record->access = 0;
-	record->qp_num = _IB_LOAD(qp->qp_num);
+	record->qp_num = qp->number;
 	record->wr_id = _IB_GET(wr, wr_id);
 	record->send_flags = _IB_LOAD(wr->send_flags);
 	opcode = _IB_LOAD(wr->opcode);
 	record->opcode = _ib_record_wr_opcode(opcode);
-	if (unlikely(!_ib_describe_operation(record, qp, wr, opcode)))
+	if (unlikely(!_ib_describe_operation(record, qp->datagram, wr, opcode)))
 		return false;
 	if (_ib_moves_data(_ib_shape_of(opcode))) {
 		int count = _IB_LOAD(wr->num_sge);
@@ -155,26 +141,23 @@ static __always_inline bool _ib_capture_send(struct _ib_cpu *cpu, const struct i
 		sges = 0;
 	}
 	_ib_publish(cpu, IBTAP_RING_DATA, &record->head, IBTAP_EVENT_post_send,
-		    sizeof(*record) + sges * sizeof(record->sges[0]), record->qp_num);
+		    sizeof(*record) + sges * sizeof(record->sges[0]));
 	return true;
 fault:
 	return false;
 }
 
-static __always_inline bool _ib_capture_recv(struct _ib_cpu *cpu, enum _ib_object kind,
-					     const void *queue, const struct ib_recv_wr *wr,
-					     u32 index)
+static __always_inline bool _ib_capture_recv(struct _ib_cpu *cpu, u64 time, bool shared,
+					     const struct _ib_queue *queue,
+					     const struct ib_recv_wr *wr, u32 index)
 {
 	struct ibtap_recv_record *record =
-		_ib_begin_data(cpu, sizeof(*record) + _IB_SGES_ROOM, kind, queue);
-	bool shared = kind == _IB_SRQ;
+		_ib_begin_data(cpu, sizeof(*record) + _IB_SGES_ROOM, time, queue);
 	int count, sges;
 
-	if (unlikely(!record))
-		return false;
 	record->head.absent = shared ? IBTAP_BIT(recv, qp_num) : IBTAP_BIT(recv, srq);
-	record->srq = shared ? _IB_LOAD(((const struct ib_srq *)queue)->res.id) : 0;
-	record->qp_num = shared ? 0 : _IB_LOAD(((const struct ib_qp *)queue)->qp_num);
+	record->srq = shared ? queue->number : 0;
+	record->qp_num = shared ? 0 : queue->number;
 	record->index = index;
 	record->wr_id = _IB_GET(wr, wr_id);
 	count = _IB_LOAD(wr->num_sge);
@@ -186,8 +169,7 @@ static __always_inline bool _ib_capture_recv(struct _ib_cpu *cpu, enum _ib_objec
 	}
 	_ib_publish(cpu, IBTAP_RING_DATA, &record->head,
 		    shared ? IBTAP_EVENT_post_srq_recv : IBTAP_EVENT_post_recv,
-		    sizeof(*record) + sges * sizeof(record->sges[0]),
-		    shared ? _IB_NO_QP : record->qp_num);
+		    sizeof(*record) + sges * sizeof(record->sges[0]));
 	return true;
 fault:
 	return false;
@@ -213,20 +195,26 @@ static __always_inline void _ib_capture_chain(int queue, const void *object,
 					      const struct ib_recv_wr *wr)
 {
 	struct _ib_cpu *cpu = _ib_this_cpu();
+	bool shared = queue == IBTAP_QUEUE_SRQ;
+	const struct _ib_queue *known;
 	u32 index = 0;
+	u64 time;
 
 	if (unlikely(!cpu))
 		return;
+	time = _ib_now(&cpu->clock);
+	known = _ib_know_queue(cpu, shared ? _IB_SRQ : _IB_QP, object);
+	if (unlikely(!known))
+		return;
 	if (unlikely(!wr)) {
-		if (queue != IBTAP_QUEUE_SRQ)
+		if (!shared)
 			_ib_capture_doorbell(cpu, object, queue);
 		return;
 	}
 	do {
 		if (queue == IBTAP_QUEUE_SEND
-			    ? !_ib_capture_send(cpu, object, (const void *)wr, index)
-			    : !_ib_capture_recv(cpu, queue == IBTAP_QUEUE_SRQ ? _IB_SRQ : _IB_QP,
-						object, wr, index))
+			    ? !_ib_capture_send(cpu, time, known, (const void *)wr, index)
+			    : !_ib_capture_recv(cpu, time, shared, known, wr, index))
 			goto fault;
 		wr = _IB_LOAD(wr->next);
 	} while (wr && ++index < _IB_CHAIN_MAX);
@@ -247,7 +235,7 @@ static noinline __maybe_unused void _ib_capture_refusal(int queue, const void *o
 	const struct ib_recv_wr *refused;
 	u64 count, index;
 
-	if (!cpu)
+	if (!cpu || (!shared && _ib_is_echo(object)))
 		return;
 	record = _IB_BEGIN(cpu, IBTAP_RING_DATA, refusal, shared ? _IB_SRQ : _IB_QP, object);
 	IBTAP_SET(record, refusal, queue, queue);

@@ -41,7 +41,14 @@ static __always_inline u64 _ib_now(struct _ib_clock *clock)
 	return clock->base_ns + (cycles * clock->ns_per_cycle >> 32);
 }
 #else
-#define _ib_now(clock) ktime_get_mono_fast_ns()
+static __always_inline u64 _ib_now(struct _ib_clock *clock)
+{
+	u64 now = ktime_get_mono_fast_ns();
+
+	if (now - clock->base_ns >= 100 * NSEC_PER_USEC)
+		clock->base_ns = now;
+	return now;
+}
 #endif
 
 #endif

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * The recorder's own hooks on the drivers' functions, at a fifth of the cost of a pair of probes.
+ * The recorder's own hooks on the drivers' functions, at a fraction of the cost of a pair of
+ * probes.
  *
  * As a live patch does, an ftrace callback diverts the call to a wrapper. The wrapper runs the same
  * capture code as ib_trace() around a direct call to the rest of the function, past its ftrace
@@ -23,99 +24,73 @@ typedef int _ib_verb_function(void *object, void *second, void *third, unsigned 
 /* Calls inside a wrapper; only the sum over all CPUs has a meaning. */
 static DEFINE_PER_CPU(long, _ib_calls_inside);
 
-static __always_inline void _ib_before_post(int queue, const void *object, const void *chain)
-{
-	unsigned long flags;
-
-	if (queue != IBTAP_QUEUE_SRQ && unlikely(_ib_is_echo(object)))
-		return;
-	local_irq_save(flags);
-	_ib_capture_chain(queue, object, chain);
-	local_irq_restore(flags);
-}
-
-static noinline void _ib_before_send(const void *qp, const void *chain)
-{
-	_ib_before_post(IBTAP_QUEUE_SEND, qp, chain);
-}
-
-static noinline void _ib_before_recv(const void *qp, const void *chain)
-{
-	_ib_before_post(IBTAP_QUEUE_RECV, qp, chain);
-}
-
-static noinline void _ib_before_srq_recv(const void *srq, const void *chain)
-{
-	_ib_before_post(IBTAP_QUEUE_SRQ, srq, chain);
-}
-
-static noinline __cold void _ib_after_refusal(int queue, const void *object, const void *chain,
-					      const void *bad_wr, int result)
-{
-	unsigned long flags;
-
-	if (queue != IBTAP_QUEUE_SRQ && _ib_is_echo(object))
-		return;
-	local_irq_save(flags);
-	_ib_capture_refusal(queue, object, chain, bad_wr, result);
-	local_irq_restore(flags);
-}
-
-static noinline void _ib_after_poll(const void *cq, const void *wc, int count)
-{
-	unsigned long flags;
-
-	local_irq_save(flags);
-	_ib_capture_batch(cq, wc, count, NULL);
-	local_irq_restore(flags);
-}
+/* Drivers that can be hooked at once. Any more get probes. */
+#define _IB_SLOTS(X, name) X(name, 0) X(name, 1) X(name, 2) X(name, 3)
 
 /* A static call, since an indirect one into the middle of a function would trip branch tracking. */
+#define _IB_DEFINE_BODY(name, slot) \
+	DEFINE_STATIC_CALL_NULL(name##_##slot##_body, _ib_verb_function);
+#define _IB_CALL_BODY(name, number) \
+	likely(slot == number) ? static_call(name##_##number##_body)(object, second, third, fourth):
+
+/* The callback passes its slot as a fifth argument, in a register that the function does not use.
+ */
+#define _IB_DEFINE_HOOK(name, slot)                                                        \
+	static void name##_##slot##_aim(_ib_verb_function *body)                           \
+	{                                                                                  \
+		static_call_update(name##_##slot##_body, body);                            \
+	}                                                                                  \
+	static notrace void name##_##slot##_divert(unsigned long ip, unsigned long parent, \
+						   struct ftrace_ops *ops,                 \
+						   struct ftrace_regs *regs)               \
+	{                                                                                  \
+		((struct pt_regs *)regs)->ip = (unsigned long)name;                        \
+		((struct pt_regs *)regs)->r8 = slot;                                       \
+	}
+
 #define _IB_WRAPPER(name, before, after)                                                       \
-	DEFINE_STATIC_CALL_NULL(name##_body, _ib_verb_function);                               \
-	static notrace int name(void *object, void *second, void *third, unsigned long fourth) \
+	_IB_SLOTS(_IB_DEFINE_BODY, name)                                                       \
+	static notrace int name(void *object, void *second, void *third, unsigned long fourth, \
+				int slot)                                                      \
 	{                                                                                      \
+		unsigned long flags;                                                           \
 		int result;                                                                    \
                                                                                                \
 		this_cpu_inc(_ib_calls_inside);                                                \
 		before;                                                                        \
-		result = static_call(name##_body)(object, second, third, fourth);              \
+		result = _IB_SLOTS(_IB_CALL_BODY, name) - EINVAL;                              \
 		after;                                                                         \
 		this_cpu_dec(_ib_calls_inside);                                                \
 		return result;                                                                 \
 	}                                                                                      \
-	static void name##_aim(_ib_verb_function *body)                                        \
-	{                                                                                      \
-		static_call_update(name##_body, body);                                         \
-	}                                                                                      \
-	static notrace void name##_divert(unsigned long ip, unsigned long parent,              \
-					  struct ftrace_ops *ops, struct ftrace_regs *regs)    \
-	{                                                                                      \
-		((struct pt_regs *)regs)->ip = (unsigned long)name;                            \
+	_IB_SLOTS(_IB_DEFINE_HOOK, name)
+
+#define _IB_UNINTERRUPTED(capture)        \
+	({                                \
+		local_irq_save(flags);    \
+		capture;                  \
+		local_irq_restore(flags); \
+	})
+
+#define _IB_POST_WRAPPER(name, queue)                                                  \
+	_IB_WRAPPER(name, _IB_UNINTERRUPTED(_ib_capture_chain(queue, object, second)), \
+		    if (unlikely(result)) _IB_UNINTERRUPTED(                           \
+			    _ib_capture_refusal(queue, object, second, third, result)))
+
+/* clang-format off */
+_IB_POST_WRAPPER(_ib_send, IBTAP_QUEUE_SEND)
+_IB_POST_WRAPPER(_ib_recv, IBTAP_QUEUE_RECV)
+_IB_POST_WRAPPER(_ib_srq_recv, IBTAP_QUEUE_SRQ)
+_IB_WRAPPER(_ib_poll, , if (result > 0) _IB_UNINTERRUPTED(_ib_capture_batch(object, third, result, NULL)))
+/* clang-format on */
+
+#define _IB_HOOK(name, slot)                                                 \
+	{                                                                    \
+		.aim = name##_##slot##_aim, .divert = name##_##slot##_divert \
 	}
-
-#define _IB_POST_WRAPPER(name, queue, before)     \
-	_IB_WRAPPER(name, before(object, second), \
-		    if (unlikely(result)) _ib_after_refusal(queue, object, second, third, result))
-
-#define _IB_WRAPPERS(slot)                                                          \
-	_IB_POST_WRAPPER(_ib_send_##slot, IBTAP_QUEUE_SEND, _ib_before_send)        \
-	_IB_POST_WRAPPER(_ib_recv_##slot, IBTAP_QUEUE_RECV, _ib_before_recv)        \
-	_IB_POST_WRAPPER(_ib_srq_recv_##slot, IBTAP_QUEUE_SRQ, _ib_before_srq_recv) \
-	_IB_WRAPPER(_ib_poll_##slot, , if (result > 0) _ib_after_poll(object, third, result))
-
-#define _IB_HOOK(name)                                     \
-	{                                                  \
-		.aim = name##_aim, .divert = name##_divert \
-	}
-#define _IB_HOOKS(slot)                                                                        \
-	{ _IB_HOOK(_ib_send_##slot), _IB_HOOK(_ib_recv_##slot), _IB_HOOK(_ib_srq_recv_##slot), \
-	  _IB_HOOK(_ib_poll_##slot) },
-
-/* Drivers that can be hooked at once. Any more get probes. */
-#define _IB_SLOTS(X) X(0) X(1) X(2) X(3)
-
-_IB_SLOTS(_IB_WRAPPERS)
+#define _IB_HOOKS(unused, slot)                                                             \
+	{ _IB_HOOK(_ib_send, slot), _IB_HOOK(_ib_recv, slot), _IB_HOOK(_ib_srq_recv, slot), \
+	  _IB_HOOK(_ib_poll, slot) },
 
 static struct _ib_direct_hook {
 	void (*aim)(_ib_verb_function *body);
@@ -123,7 +98,7 @@ static struct _ib_direct_hook {
 	const struct module *module; /* NULL while the hook is free */
 	int row;
 	struct ftrace_ops ops;
-} _ib_direct_hooks[][_IB_VERBS] = { _IB_SLOTS(_IB_HOOKS) };
+} _ib_direct_hooks[][_IB_VERBS] = { _IB_SLOTS(_IB_HOOKS, ) };
 
 #define _ib_for_each_direct_hook(hook)                                                          \
 	for (hook = _ib_direct_hooks[0]; hook < _ib_direct_hooks[ARRAY_SIZE(_ib_direct_hooks)]; \

@@ -20,15 +20,6 @@ module_param_named(ibtap_control_only, _ib_control_only, bool, 0);
 
 #define _IB_NO_QP U32_MAX
 
-/* Whether any filter is set; all that the hot path asks otherwise. */
-static bool _ib_filtering;
-
-static void _ib_prepare_filters(void)
-{
-	_ib_filtering = _ib_device_count || _ib_owner_count || _ib_pid_count || _ib_qp_count ||
-			_ib_control_only;
-}
-
 /* Letter case does not matter, and '-' is '_', as in the names of modules. */
 static bool _ib_same_name(const char *field, const char *wanted)
 {
@@ -66,7 +57,7 @@ static bool _ib_number_passes(u32 number, const unsigned int *wanted, int count)
 	return false;
 }
 
-static noinline bool _ib_passes(const struct ibtap_origin *origin, u32 qp_num, int ring)
+static bool _ib_passes(const struct ibtap_origin *origin, u32 qp_num, int ring)
 {
 	return !(_ib_control_only && ring == IBTAP_RING_DATA) &&
 	       _ib_name_passes(origin->device, _ib_devices, _ib_device_count) &&

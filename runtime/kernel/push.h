@@ -45,8 +45,7 @@ fault:
 static __always_inline bool _ib_set_origin(struct ibtap_origin *origin,
 					   const struct _ib_whose *whose)
 {
-	memset(origin, 0, sizeof(*origin));
-	origin->pid = whose->pid;
+	*origin = (struct ibtap_origin){ .pid = whose->pid };
 	return _ib_copy_name(origin->device, whose->device) &&
 	       _ib_copy_name(origin->owner, whose->owner);
 }
@@ -62,15 +61,14 @@ static __always_inline struct _ib_cpu *_ib_this_cpu(void)
 	return NULL;
 }
 
-/* Publishes a reserved record whose time, origin and fields are set, if the filters let it pass. */
+/* Publishes a reserved record whose time, origin and fields are set. */
 static __always_inline void _ib_publish(struct _ib_cpu *cpu, int ring, struct ibtap_record *head,
-					enum ibtap_event_type event, u32 size, u32 qp_num)
+					enum ibtap_event_type event, u32 size)
 {
 	head->size = size;
 	head->type = event;
 	head->side = IBTAP_SIDE_KERNEL;
-	if (likely(!_ib_filtering) || _ib_passes(&head->origin, qp_num, ring))
-		tracebuf_commit(&cpu->rings[ring], event, size);
+	tracebuf_commit(&cpu->rings[ring], event, size);
 }
 
 /* For what is not the hot path: a zeroed record with every field absent, or NULL. */
@@ -99,10 +97,14 @@ static noinline void *_ib_begin(struct _ib_cpu *cpu, int ring, u32 size, u32 fie
 		_ib_begun;                                                                      \
 	})
 
+/* Publishes it, if the filters let it pass. */
 static noinline void _ib_end(struct _ib_cpu *cpu, int ring, void *record,
 			     enum ibtap_event_type event, u32 size, u32 qp_num)
 {
-	_ib_publish(cpu, ring, record, event, size, qp_num);
+	struct ibtap_record *head = record;
+
+	if (_ib_passes(&head->origin, qp_num, ring))
+		_ib_publish(cpu, ring, head, event, size);
 }
 
 /* Begins a control record with a text after `size` bytes, and adds the text's room to *size. */

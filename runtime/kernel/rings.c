@@ -20,10 +20,22 @@ module_param_named(ibtap_buffer_size, _ib_buffer_size, ulong, 0);
 static int _ib_reader_group = -1;
 module_param_named(ibtap_group, _ib_reader_group, int, 0);
 
+#define _IB_QUEUE_BITS 4
+
+/* See queues.h. */
+struct _ib_queue {
+	const void *queue;
+	u64 learnt; /* the clock's base at that time */
+	u32 number;
+	bool wanted, datagram;
+	struct ibtap_origin origin;
+};
+
 /* Used only by its own CPU, with interrupts off. */
 struct _ib_cpu {
 	struct tracectx rings[2]; /* unbound on a CPU that was plugged in after the start */
 	struct _ib_clock clock;
+	struct _ib_queue queues[1 << _IB_QUEUE_BITS];
 	u64 skipped; /* calls that reached us, but could not be recorded */
 };
 

@@ -63,7 +63,6 @@ static int _ib_session_start(void)
 		_ib_free_rings();
 		return error;
 	}
-	_ib_prepare_filters();
 	_ib_owner = find_get_pid(_ib_owner_pid);
 	return 0;
 }

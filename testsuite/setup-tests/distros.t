@@ -70,7 +70,7 @@ done
 wait
 for DISTRO in "${distros[@]}"; do
 	run_part compile native
-	run_part guest lab_run --
+	run_part guest lab_run --timeout 900 --
 	is "$?" 0 "$DISTRO: the guest ends with a clean kernel log"
 done
 for DISTRO in "${distros[@]}"; do

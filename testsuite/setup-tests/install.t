@@ -51,4 +51,4 @@ guest() {
 	ok '... and a library that pkg-config finds' pkgconf --exists libibtap
 }
 
-run_in_guest
+run_in_guest --timeout 900

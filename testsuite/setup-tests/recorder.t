@@ -6,13 +6,18 @@
 # shellcheck source=testsuite/setup-tests/main_job.sh
 . "$(dirname "$0")/main_job.sh"
 
-compile() {
-	ok 'build -o writes a recorder' ibtap build -r "$LAB_KERNEL" -o recorder.ko
+host() {
+	openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out certificate.pem 2>/dev/null
 }
 
-# start NAME: sets $owner and $stapio. The command marks the moment of arming, and ends with its owner.
+compile() {
+	ok 'build -o writes a recorder' ibtap build -r "$LAB_KERNEL" -o recorder.ko
+	ok '... which can be signed' "/lib/modules/$LAB_KERNEL/build/scripts/sign-file" sha256 key.pem certificate.pem recorder.ko signed.ko
+}
+
+# start NAME [OPTION...]: sets $owner and $stapio. The command marks the moment of arming, and ends with its owner.
 start() {
-	setsid ibtap record --kernel --buffer-size 64K -o "$1.ibt" -- \
+	setsid ibtap record --kernel --buffer-size 64K -o "$1.ibt" "${@:2}" -- \
 		setpriv --pdeathsig KILL sh -c ": >$1.armed; exec sleep infinity" 2>"$1.err" &
 	owner=$!
 	wait_for test -e "$1.armed" || bail_out "$1 arms: $(cat "$1.err")"
@@ -52,8 +57,10 @@ orphans() {
 	kill -STOP "$owner"
 	kill -KILL "$stapio" "$owner"
 	wait "$owner" 2>/dev/null
-	wait_for grep -qx 0 "/sys/module/$orphan/refcnt"
-	pass 'SIGKILL of both leaves an orphan'
+	ok 'SIGKILL of both leaves an orphan' wait_for grep -qx 0 "/sys/module/$orphan/refcnt"
+	echo $((owner - 1)) >/proc/sys/kernel/ns_last_pid
+	sleep infinity &
+	is "$!" "$owner" "... and another process takes its owner's pid"
 
 	# Detached and ownerless, as one that a user has loaded by hand.
 	staprun -L ./ibtap_recorder.ko ibtap_buffer_size=65536 2>/dev/null
@@ -99,15 +106,22 @@ doctor() {
 		"the recorder leaves the machine's settings alone"
 }
 
-lockdown() {
+# The kernel does not know the key, and loads such a module until it is locked down.
+signing() {
+	start signed --module signed.ko
+	refuses 'a signed recorder runs once at a time' signed.ko 'once at a time'
+	is "$(recorders) $(grep -c error signed.err)" 'ibtap_recorder 0' '... and the first goes on'
+	finish "$owner"
 	mount -t securityfs none /sys/kernel/security
 	echo integrity >/sys/kernel/security/lockdown
 	refuses 'under lockdown, record gives the cure' any-name.ko 'only signed modules.*cure: sign the recorder'
+	refuses '... also for an unknown key' signed.ko "does not trust the recorder's signature"
 }
 
 guest() {
 	mkdir /tmp/work
 	install -m 644 recorder.ko /tmp/work/ibtap_recorder.ko
+	install -m 644 signed.ko /tmp/work
 	cd /tmp/work || exit
 	disk=$(lab-nvme up)
 	doctor
@@ -115,7 +129,7 @@ guest() {
 	orphans
 	modules
 	users
-	lockdown
+	signing
 }
 
-run_in_guest
+run_in_guest --timeout 900

@@ -74,7 +74,7 @@ if [ "$EUID" != 0 ]; then
 	done_testing
 fi
 install -o 1001 copy.ko theirs.ko
-refused "... another user's" theirs.ko 'another user can change [^ ]*theirs.ko'
+refused "... another user's" theirs.ko 'another user can change it'
 install -d -m 777 open
 cp copy.ko open
 refused '... in a folder that all can write' open/copy.ko "another user can change $SCRATCH/open"

@@ -113,9 +113,9 @@ void check_lockdown(const struct host *host, struct verdict *verdict)
 		      "Secure Boot is on, and the state of lockdown cannot be read");
 		prescribe(verdict, "sudo mount -t securityfs none /sys/kernel/security");
 	} else {
-		found(verdict, LEVEL_OK, "%s; Secure Boot is %s",
-		      enforced ? "signed modules load" : "unsigned modules load",
-		      secure_boot ? "on" : "off");
+		found(verdict, LEVEL_OK, "%s%s",
+		      mode[0] ? "it lets the recorder load" : "no sign of it",
+		      secure_boot ? ", although Secure Boot is on" : "; no sign of Secure Boot");
 	}
 }
 

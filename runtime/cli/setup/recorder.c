@@ -184,16 +184,20 @@ static bool parameters_are_sound(const struct recorder_options *options)
 static int obtain_module(struct host *host, const struct recorder_options *options,
 			 struct module *module)
 {
-	char cached[PATH_MAX];
+	char path[PATH_MAX];
 
 	if (!options->module) {
 		if (!checks_require(host, NEED_TRANSLATE | NEED_LOAD) ||
-		    module_compile(host, cached, options->cancelled))
+		    module_compile(host, path, options->cancelled))
 			return -1;
-		return module_read(module, cached, host->running);
+		return module_read(module, path, host->running);
 	}
-	if (module_read(module, options->module, host->running) ||
-	    !cache_trusts(options->module, MODULE_CURE))
+	/* Resolved once, so that no link can lead elsewhere between the check and the reading. */
+	if (!realpath(options->module, path)) {
+		cli_error("cannot read %s: %s", options->module, strerror(errno));
+		return -1;
+	}
+	if (!cache_trusts(path, MODULE_CURE) || module_read(module, path, host->running))
 		return -1;
 	host->signed_module = module->is_signed;
 	return checks_require(host, NEED_LOAD) ? 0 : -1;

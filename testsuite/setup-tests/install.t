@@ -48,7 +48,7 @@ guest() {
 	isnt "$(count_events user.ibt '.side == "user"')" 0 '... and it finds its preloaded library'
 	ok '... and has man pages and completion' \
 		ls /usr/share/man/man1/ibtap{,-record}.1.gz /usr/share/bash-completion/completions/ibtap 2>/dev/null
-	ok '... and a library that pkg-config finds' pkgconf --exists libibtap
+	ok '... and a library that pkg-config finds' pkgconf --exists ibtap
 }
 
 run_in_guest --timeout 900

@@ -29,7 +29,7 @@ CLEANFILES += .source-tree
 	$(AM_V_GEN)ln -sfn '$(top_srcdir)' $@
 
 EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules debian/source/format \
-	debian/ibtap.docs debian/ibtap.install debian/ibtap.postrm debian/libibtap0.install \
+	debian/ibtap.docs debian/ibtap.install debian/ibtap.postrm debian/libibtap1.install \
 	debian/libibtap-dev.install
 
 include runtime/cli/setup/manual/manual.mk

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Ports and GIDs, from sysfs, which needs no root. */
 #include <arpa/inet.h>
+#include <errno.h>
 #include <glob.h>
 #include <limits.h>
+#include <linux/rtnetlink.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -30,6 +32,7 @@ struct reading {
 
 struct port_source {
 	struct source source;
+	struct puller_watch addresses;
 	const char *sysfs;
 	enum ibtap_side side;
 	struct reading earlier, latest;
@@ -182,19 +185,10 @@ static void forget_device(struct reading *reading, const char *device)
 			reading->records[i].head.type = 0;
 }
 
-void port_source_see(struct port_source *ports, const struct ibtap_record *record)
+static void read_soon(struct port_source *ports)
 {
-	const struct ibtap_async_record *async = (const void *)record;
-	uint64_t now;
+	uint64_t now = ibtap_now();
 
-	if (record->type == IBTAP_EVENT_device_remove)
-		forget_device(&ports->latest, record->origin.device);
-	if (record->type != IBTAP_EVENT_device_add &&
-	    !(record->type == IBTAP_EVENT_async_event &&
-	      (async->kind == IBTAP_ASYNC_GID_CHANGE || async->kind == IBTAP_ASYNC_LID_CHANGE ||
-	       async->kind == IBTAP_ASYNC_PORT_ACTIVE || async->kind == IBTAP_ASYNC_PORT_ERR)))
-		return;
-	now = ibtap_now();
 	/* In a storm of events, the second reading of the first one serves them all. */
 	if (!ports->second_due) {
 		ports->first_due = now + FIRST_READING_MS * NS_PER_MS;
@@ -203,6 +197,40 @@ void port_source_see(struct port_source *ports, const struct ibtap_record *recor
 		ports->first_due = ports->second_due;
 		ports->second_due += SECOND_READING_MS * NS_PER_MS;
 	}
+}
+
+void port_source_see(struct port_source *ports, const struct ibtap_record *record)
+{
+	const struct ibtap_async_record *async = (const void *)record;
+
+	if (record->type == IBTAP_EVENT_device_remove)
+		forget_device(&ports->latest, record->origin.device);
+	if (record->type == IBTAP_EVENT_device_add ||
+	    (record->type == IBTAP_EVENT_async_event &&
+	     (async->kind == IBTAP_ASYNC_GID_CHANGE || async->kind == IBTAP_ASYNC_LID_CHANGE ||
+	      async->kind == IBTAP_ASYNC_PORT_ACTIVE || async->kind == IBTAP_ASYNC_PORT_ERR)))
+		read_soon(ports);
+}
+
+static void hear_of_addresses(struct puller_watch *watch)
+{
+	char unread;
+
+	/* That there was a message, or too many to hold, is all that matters. */
+	if (recv(watch->fd, &unread, sizeof(unread), 0) >= 0 || errno == ENOBUFS)
+		read_soon(container_of(watch, struct port_source, addresses));
+}
+
+/* RoCE's GIDs follow the IP addresses, and a program hears of a change only if it asks. */
+static void watch_addresses(struct port_source *ports)
+{
+	struct sockaddr_nl groups = { .nl_family = AF_NETLINK,
+				      .nl_groups = RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR };
+	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE);
+
+	ports->addresses = (struct puller_watch){ fd, hear_of_addresses };
+	if (fd >= 0 && !bind(fd, (struct sockaddr *)&groups, sizeof(groups)))
+		puller_watch(ports->source.puller, &ports->addresses);
 }
 
 static void drain(struct source *source)
@@ -228,6 +256,8 @@ static void destroy(struct source *source)
 {
 	struct port_source *ports = container_of(source, struct port_source, source);
 
+	if (ports->addresses.fd >= 0)
+		close(ports->addresses.fd);
 	free(ports->earlier.records);
 	free(ports->latest.records);
 	free(ports);
@@ -244,6 +274,7 @@ int port_source_add(struct port_source **result, struct puller *puller, const ch
 	ports->sysfs = sysfs;
 	ports->side = side;
 	puller_add_source(puller, &ports->source);
+	watch_addresses(ports);
 	read_ports(ports, ts);
 	return 0;
 }

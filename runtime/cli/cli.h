@@ -43,7 +43,7 @@ CLI_PRINTF(1) void cli_warn(const char *format, ...);
 CLI_PRINTF(1) int cli_error(const char *format, ...);
 /* Points to --help, and exits with CLI_WRONG_USE. */
 CLI_PRINTF(1) __attribute__((noreturn)) void cli_wrong_use(const char *format, ...);
-/* Flushes stdout, and returns the errno of its first failure. Call it as soon as ferror() is set. */
+/* Flushes stdout, and returns its first failure's errno. Call it as soon as ferror() is set. */
 int cli_flush(void);
 /* The running verb's name, or NULL. */
 const char *cli_verb_name(void);

@@ -137,8 +137,9 @@ static int class_of(struct ctf *ctf, const struct ibtap_record *record)
 		return ibtap_fail(EFBIG, "the events have more than %d different sets of fields",
 				  CLASSES_MAX);
 	added = malloc(sizeof(*added));
-	if (!added ||
-	    !tsearch(memcpy(added, &wanted, sizeof(wanted)), &ctf->classes, compare_classes)) {
+	if (added)
+		*added = wanted;
+	if (!added || !tsearch(added, &ctf->classes, compare_classes)) {
 		free(added);
 		return ibtap_no_memory();
 	}

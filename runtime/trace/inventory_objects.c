@@ -238,7 +238,8 @@ static int take_entry(const struct nlattr *entry, void *data)
 			  inventory->record_count + 1, sizeof(copy)) ||
 	    !(copy = malloc(record.head.size)))
 		return MNL_CB_ERROR;
-	inventory->records[inventory->record_count++] = memcpy(copy, &record, record.head.size);
+	memcpy(copy, &record, record.head.size);
+	inventory->records[inventory->record_count++] = copy;
 	return MNL_CB_OK;
 }
 
@@ -321,6 +322,7 @@ static void note_if_made(const struct ibtap_record *record, void *inventory)
 
 static void emit(struct inventory *inventory, struct ibtap_record *record)
 {
+	static const ibtap_name unknown;
 	struct known_object **known = NULL;
 	struct object_key key;
 
@@ -334,7 +336,7 @@ static void emit(struct inventory *inventory, struct ibtap_record *record)
 	 */
 	if (record->type == IBTAP_EVENT_qp_existing && !record->origin.pid &&
 	    !strncmp(record->origin.owner, "rdma_cm", IBTAP_NAME_SIZE))
-		ibtap_set_name(record->origin.owner, known ? (*known)->owner : "", IBTAP_NAME_SIZE);
+		memcpy(record->origin.owner, known ? (*known)->owner : unknown, IBTAP_NAME_SIZE);
 	puller_emit(inventory->puller, record);
 }
 
@@ -376,8 +378,12 @@ int inventory_visit(enum ibtap_event_type type,
 	for (inventory.kind = kinds; inventory.kind->type != type; inventory.kind++)
 		;
 	for (size_t i = 0; i < inventory.device_count; i++) {
+		int failure;
+
 		inventory.device = &inventory.devices[i];
-		error = list(&inventory, inventory.kind->command) ?: error;
+		failure = list(&inventory, inventory.kind->command);
+		if (failure)
+			error = failure;
 	}
 	for (size_t i = 0; i < inventory.record_count; i++) {
 		visit(inventory.records[i], data);

@@ -173,8 +173,8 @@ static void take_line(struct questions *asked, char *line)
 	if (!address || strlen(name) < 4)
 		return;
 	is_code = strchr("tTwW", name[1]);
-	module = name += 3;
-	strsep(&module, "\t\n");
+	module = name + 3;
+	name = strsep(&module, "\t\n");
 
 	for (size_t i = 0; i < asked->count; i++) {
 		struct question *question = &asked->items[i];

@@ -213,7 +213,9 @@ static bool make_room(struct packer *packer, struct part *part)
 	if (length)
 		memcpy(start, part->start, length);
 	free(part->start);
-	*part = (struct part){ start, start + length, start + capacity - RECORD_CODED_MAX };
+	part->start = start;
+	part->end = start + length;
+	part->limit = start + capacity - RECORD_CODED_MAX;
 	packer->held += capacity - old;
 	return true;
 }
@@ -229,7 +231,7 @@ static inline uint8_t *put_varint(uint8_t *out, uint64_t value)
 /* The sign goes into the lowest bit, so that a small difference has only low bytes. */
 static inline uint8_t *put_change(uint8_t *out, size_t index, uint64_t difference)
 {
-	uint64_t folded = difference << 1 ^ (uint64_t)((int64_t)difference >> 63);
+	uint64_t folded = difference << 1 ^ -(difference >> 63);
 	size_t last_byte = (size_t)(63 ^ __builtin_clzll(folded)) / 8;
 
 	*out = (uint8_t)(index << TAG_INDEX_SHIFT | last_byte);

@@ -26,7 +26,7 @@ static int add_symbol(struct ibtap_reader *reader, unsigned int file,
 {
 	size_t length;
 	const char *text = ibtap_record_tail(&record->head, &length);
-	char *name;
+	struct symbol *symbol;
 
 	/* With the array's room to grow, and malloc's own. */
 	reader->symbol_memory += 3 * sizeof(struct symbol) + length;
@@ -37,13 +37,10 @@ static int add_symbol(struct ibtap_reader *reader, unsigned int file,
 	if (ibtap_reserve(&reader->symbols, &reader->symbol_capacity, reader->symbol_count + 1,
 			  sizeof(struct symbol)))
 		return -ENOMEM;
-	name = strndup(text, length);
-	if (!name)
-		return ibtap_no_memory();
-	reader->symbols[reader->symbol_count++] =
-		(struct symbol){ scope_of(file, record->head.side, record->head.origin.pid),
-				 record->address, record->head.ts, name };
-	return 0;
+	symbol = &reader->symbols[reader->symbol_count++];
+	*symbol = (struct symbol){ scope_of(file, record->head.side, record->head.origin.pid),
+				   record->address, record->head.ts, strndup(text, length) };
+	return symbol->name ? 0 : ibtap_no_memory();
 }
 
 static int load_block(struct ibtap_reader *reader, const struct index_entry *entry)

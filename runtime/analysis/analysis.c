@@ -113,6 +113,8 @@ static int replay(struct model *model)
 			model->options.on_record(model->options.data, source->next,
 						 source - model->sources, ts);
 		dispatch(model, source->next);
+		if (model->options.on_queues)
+			observe_queues_after(model, source->next);
 		status = advance(source);
 	}
 	return status;
@@ -188,6 +190,7 @@ static void add_sources(struct model *model, struct ibtap_reader **readers, unsi
 		source->host = host_of(model, &info->host, survey);
 		source->summary.path = arena_printf(&model->arena, "%s", info->path);
 		source->summary.host = &source->host->summary;
+		source->summary.described = info->host;
 		LIST_ADD(&model->arena, &model->result.files, &source->summary);
 	}
 	set_offsets(model);
@@ -273,6 +276,9 @@ int analysis_run(struct analysis **analysis, const char *const *paths, unsigned 
 		return ibtap_no_memory();
 	while (opened < count && !(status = ibtap_reader_open(&readers[opened], &paths[opened], 1)))
 		opened++;
+	if (!status && options && options->on_preview &&
+	    !(status = analyse(&model, readers, count, NULL)))
+		options->on_preview(options->data, &model->result);
 	if (!status)
 		status = analyse(&model, readers, count, options);
 	while (opened)

@@ -31,6 +31,7 @@ struct host_summary {
 struct file_summary {
 	const char *path;
 	const struct host_summary *host;
+	struct ibtap_host described; /* as the file gives it */
 	uint64_t offset, events;
 	const char *problem; /* what it lacks, or NULL */
 };
@@ -69,6 +70,7 @@ struct qp_summary {
 	const struct finding *finding; /* why its connection broke, or NULL */
 	const char *device;
 	enum ibtap_side side;
+	size_t serial; /* from 0, in order of first sight */
 	uint32_t qp_num, qp_type, state, dest_qp_num, srq;
 	uint64_t created_ts, destroyed_ts; /* 0 if not within the trace */
 	struct traffic traffic;
@@ -160,6 +162,13 @@ struct analysis_options {
 	void (*on_request)(void *data, const struct matched_request *request);
 	void (*on_record)(void *data, const struct ibtap_record *record, unsigned int file,
 			  uint64_t ts);
+	/* These may be NULL too. What a QP's own queues hold after a post, a poll or its end. */
+	void (*on_queues)(void *data, const struct qp_summary *qp, uint32_t sends,
+			  uint32_t receives, uint64_t ts);
+	/* A send still outstanding at the end of its QP or of the trace. Its status is UNKNOWN. */
+	void (*on_unfinished)(void *data, const struct matched_request *request);
+	/* Gets the result of a silent replay, freed soon after. The others then watch a second. */
+	void (*on_preview)(void *data, const struct analysis *analysis);
 	void *data;
 };
 

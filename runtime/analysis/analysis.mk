@@ -14,7 +14,7 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/failures.c runtime/analysis/findings.c \
 	runtime/analysis/histogram.c runtime/analysis/histogram.h \
 	runtime/analysis/keys.c runtime/analysis/model.h \
-	runtime/analysis/objects.c runtime/analysis/owners.c \
+	runtime/analysis/objects.c runtime/analysis/observe.c runtime/analysis/owners.c \
 	runtime/analysis/peers.c runtime/analysis/posts.c \
 	runtime/analysis/qp_changes.c runtime/analysis/queue.c \
 	runtime/analysis/queue.h runtime/analysis/summary.c \

@@ -313,6 +313,11 @@ void qp_cross_gap(struct model *model, struct qp *qp);
 void drop_sends(struct qp *qp, uint32_t index, uint32_t count, bool arrived);
 void summarize_queue(struct queue_summary *summary, const struct queue *queue);
 
+/* observe.c: calls the options' on_queues and on_unfinished, if they are set */
+void observe_queues(const struct model *model, const struct qp *qp);
+void observe_queues_after(struct model *model, const struct ibtap_record *record);
+void observe_unfinished(const struct model *model, const struct qp *qp, uint64_t ts);
+
 /* connections.c */
 void on_cm(struct model *model, const struct ibtap_cm_record *record);
 void on_async_event(struct model *model, const struct ibtap_async_record *record);

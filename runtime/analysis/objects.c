@@ -139,6 +139,7 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 	qp->pd = qp->signals_all = qp->max_send_sge = qp->max_inline = UNKNOWN;
 	qp->asked_inline = qp->asked_send_wr = qp->good_lkey = qp->inbox->max_sge = UNKNOWN;
 	summary->device = device->name;
+	summary->serial = model->result.qps.count;
 	summary->qp_num = qp_num;
 	summary->qp_type = summary->state = summary->srq = UNKNOWN;
 	summary->send.depth = summary->recv.depth = UNKNOWN;
@@ -190,6 +191,7 @@ void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
 	check_sleeper(qp->recv_cq, ts, false);
 	if (!qp->has_failed)
 		note_silence(model, qp, ts);
+	observe_unfinished(model, qp, ts);
 	summarize_queue(&qp->summary.send, &qp->sends);
 	summarize_queue(&qp->summary.recv, &qp->own_inbox.queue);
 	drop_sends(qp, 0, qp->sends.count, false);
@@ -209,6 +211,7 @@ void qp_destroy(struct model *model, struct qp *qp, const char *how)
 	tell(model, qp, "%s, with %s and %s outstanding", how, COUNT(qp->sends.count, "send"),
 	     COUNT(qp->own_inbox.queue.count, "receive"));
 	qp_retire(model, qp, model->now);
+	observe_queues(model, qp);
 	qp_close(model, qp, how);
 	qp->summary.destroyed_ts = model->now;
 	qp->owner->live_qps--;

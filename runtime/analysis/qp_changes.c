@@ -45,6 +45,7 @@ static void take_attributes(struct model *model, struct qp *qp,
 static void reset_qp(struct model *model, struct qp *qp)
 {
 	qp_retire(model, qp, model->now);
+	observe_queues(model, qp);
 	qp_close(model, qp, "was reset");
 	judge_failure_now(model, qp);
 	qp_forget_path(qp);

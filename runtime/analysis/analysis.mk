@@ -14,10 +14,10 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/failures.c runtime/analysis/findings.c \
 	runtime/analysis/histogram.c runtime/analysis/histogram.h \
 	runtime/analysis/keys.c runtime/analysis/model.h \
-	runtime/analysis/objects.c runtime/analysis/observe.c runtime/analysis/owners.c \
-	runtime/analysis/peers.c runtime/analysis/posts.c \
-	runtime/analysis/qp_changes.c runtime/analysis/queue.c \
-	runtime/analysis/queue.h runtime/analysis/summary.c \
-	runtime/analysis/table.c runtime/analysis/table.h \
-	runtime/analysis/timeline.c runtime/analysis/units.c \
-	runtime/analysis/units.h
+	runtime/analysis/objects.c runtime/analysis/observe.c \
+	runtime/analysis/owners.c runtime/analysis/peers.c \
+	runtime/analysis/posts.c runtime/analysis/qp_changes.c \
+	runtime/analysis/queue.c runtime/analysis/queue.h \
+	runtime/analysis/summary.c runtime/analysis/table.c \
+	runtime/analysis/table.h runtime/analysis/timeline.c \
+	runtime/analysis/units.c runtime/analysis/units.h

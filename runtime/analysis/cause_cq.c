@@ -65,7 +65,7 @@ static bool seems_overrun(const struct cq *cq)
 		return true;
 	return cq->owed && cq->crowd.arrived < cq->crowd.owed &&
 	       (cq->crowd.arrived == cq->size ||
-		(cq->crowd.arrived > cq->size && cq->empty_ts > cq->polled_ts + SLEEP_NS));
+		(cq->crowd.arrived > cq->size && cq->empty_from > cq->polled_ts));
 }
 
 struct cq *find_crowded_cq(const struct failure *failure)
@@ -144,8 +144,10 @@ void on_cq_call(struct model *model, const struct ibtap_cq_call_record *record)
 		IBTAP_HAS(record, cq_call, channel) ? channel_of(model, record) : NULL;
 	unsigned int type = record->head.type;
 
-	if (cq && type == IBTAP_EVENT_empty_polls)
+	if (cq && type == IBTAP_EVENT_empty_polls) {
+		cq->empty_from = cq->empty_ts > cq->notify_ts ? cq->empty_ts : cq->notify_ts;
 		cq->empty_ts = model->now;
+	}
 	if (!channel || type == IBTAP_EVENT_empty_polls)
 		return;
 	if (type == IBTAP_EVENT_cq_wait) {
@@ -182,7 +184,7 @@ void check_sleeper(struct cq *cq, uint64_t ts, bool is_poll)
 		return;
 	}
 	if (!channel->wait_ts || channel->latest_cq != cq || cq->is_solicited_only ||
-	    (cq->is_armed && cq->empty_ts >= cq->notify_ts))
+	    (cq->is_armed && cq->empty_from >= cq->notify_ts))
 		return;
 	slept = elapsed(channel->wait_ts > cq->polled_ts ? channel->wait_ts : cq->polled_ts,
 			channel->woken_ts ?: ts);

@@ -218,9 +218,8 @@ static void explain_full_send_queue(struct model *model, const struct refusal *r
 		     DURATION(model->now - oldest->ts),
 		     oldest->is_starved ? ", and the peer had no receive for it" : "");
 	add_evidence(model, finding, "the unsignaled run at its end is %u long", run);
-	if (qp->send_cq && qp->summary.side == IBTAP_SIDE_USER &&
-	    qp->send_cq->polled_ts < oldest->ts && qp->send_cq->empty_ts < oldest->ts)
-		add_evidence(model, finding, "no poll of its CQ was seen since then");
+	if (qp->send_cq && qp->send_cq->polled_ts < oldest->ts)
+		add_evidence(model, finding, "no completion was taken from its CQ since then");
 	advise(model, finding,
 	       "Count outstanding sends, and poll for completions before that count reaches the depth.");
 }

@@ -126,6 +126,7 @@ struct finding *admit_silence(struct model *model, const struct failure *own,
 		/* Only a poll that found nothing tells a hang from a completion that nobody wanted.
 		 */
 		if (!is_hung(own, request) || request->is_passed || own->sends.is_unsure ||
+		    cq->empty_from < request->ts ||
 		    elapsed(request->ts, cq->empty_ts) < NS_PER_SECOND)
 			return NULL;
 		finding = blame(model, own, request, "unexplained", true, SCOPE(own->qp->owner));

@@ -68,10 +68,10 @@ static char *format_stack(char *text, size_t size, const struct site_summary *si
 	size_t length = 0;
 
 	for (unsigned int i = 0; i < site->frame_count && length < size; i++) {
+		if (i && !strncmp(site->frames[i], "__libc_start", 12))
+			break;
 		length += snprintf(text + length, size - length, "%s%s", i ? " < " : "",
 				   site->frames[i]);
-		if (!strncmp(site->frames[i], "main", 4) && strchr(" ", site->frames[i][4]))
-			break;
 	}
 	return text;
 }

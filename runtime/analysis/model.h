@@ -108,7 +108,9 @@ struct cq {
 	struct cq *twin; /* the same CQ, as the user side knows it */
 	uint32_t id, size, qp_num;
 	uint64_t owed; /* completions that posted requests will bring, and nobody has polled */
-	uint64_t peak_owed, peak_ts, polled_ts, empty_ts;
+	uint64_t peak_owed, peak_ts, polled_ts;
+	/* Empty polls come as a count: the latest were somewhere between these times. */
+	uint64_t empty_from, empty_ts;
 	bool has_failed_qp;
 	struct finding *overrun;
 	/* The latest time that more was owed than fits, and what has been polled since. */

@@ -242,6 +242,52 @@ static void matching(void)
 	is(traffic()->unmatched, 0, "are both matched");
 }
 
+static void call_on_cq(enum ibtap_event_type type)
+{
+	begin(&near, type);
+	SET(cq_call, cq, 1);
+	SET(cq_call, channel, 1);
+	emit(&near);
+}
+
+static void wait_for_slow_write(bool drains)
+{
+	start_connected();
+	post_write(&near, 1, SIGNALED);
+	call_on_cq(IBTAP_EVENT_empty_polls);
+	call_on_cq(IBTAP_EVENT_req_notify_cq);
+	if (drains)
+		call_on_cq(IBTAP_EVENT_empty_polls);
+	call_on_cq(IBTAP_EVENT_cq_wait);
+	now += 500 * MS;
+	post_write(&near, 2, SIGNALED);
+	call_on_cq(IBTAP_EVENT_cq_event);
+	complete_write(&near, 1);
+	complete_write(&near, 2);
+}
+
+static void poll_in_vain(int counts)
+{
+	start_connected();
+	post_write(&near, 1, SIGNALED);
+	while (counts--) {
+		now += 2 * NS_PER_SECOND;
+		call_on_cq(IBTAP_EVENT_empty_polls);
+	}
+}
+
+static void waiting(void)
+{
+	wait_for_slow_write(false);
+	expect("a sleeper that only the next request wakes", "lost-wakeup observed", "500 ms");
+	wait_for_slow_write(true);
+	expect("but not if it found the CQ empty after arming", "", "");
+	poll_in_vain(2);
+	expect("a request that is polled for in vain", "unexplained observed", "never completed");
+	poll_in_vain(1);
+	expect("but the count at exit may be of earlier polls", "", "");
+}
+
 static void reused_numbers(void)
 {
 	start_connected();
@@ -354,6 +400,7 @@ int main(void)
 	statuses_of_cards();
 	histories_of_keys();
 	matching();
+	waiting();
 	reused_numbers();
 	two_hosts(0);
 	two_hosts(5000 * MS);

@@ -6,6 +6,7 @@
 
 synthesize story story.ibt && synthesize every every.ibt && synthesize steady steady.ibt 5000 ||
 	bail_out 'the traces are made'
+cp "$SRCDIR/testsuite/trace/version1.ibt" real.ibt
 
 # Each gives a line for each event: its time, name, and the values of some fields.
 from_dump() {
@@ -16,7 +17,7 @@ from_ctf() {
 		$_ = join(" ", /^\[0*(\d+)\] (\w+):/, / pid = (\d+)/, / qp_num = (\d+)/, map { uc } / wr_id = (\w+)/) . "\n"'
 }
 
-for name in story every steady; do
+for name in story every steady real; do
 	ok "$name is exported as CTF" "$IBTAP" export --format CTF -o "$name.ctf" "$name.ibt"
 	from_dump "$name.ibt" >expected
 	ok "and babeltrace2 reads back its $(wc -l <expected) events" cmp expected <(from_ctf "$name.ctf")

@@ -64,12 +64,23 @@ bool history_wants(const struct ibtap_record *record)
 {
 	const struct ibtap_loss_record *loss = (const void *)record;
 
-	if (record->type == IBTAP_EVENT_loss)
+	switch (record->type) {
+	case IBTAP_EVENT_loss:
 		return loss->ring == IBTAP_RING_CONTROL;
-	return (!record_is_data_path(record) && record->type < IBTAP_EVENT_mark) ||
-	       record->type == IBTAP_EVENT_notice || record->type == IBTAP_EVENT_symbol ||
-	       record->type == IBTAP_EVENT_process_start ||
-	       record->type == IBTAP_EVENT_process_exit;
+	/* These may come with every request, and would crowd out the rest. */
+	case IBTAP_EVENT_mark:
+	case IBTAP_EVENT_skipped:
+	case IBTAP_EVENT_req_notify_cq:
+	case IBTAP_EVENT_cq_wait:
+	case IBTAP_EVENT_cq_event:
+	case IBTAP_EVENT_empty_polls:
+	case IBTAP_EVENT_ah_create:
+	case IBTAP_EVENT_ah_destroy:
+	case IBTAP_EVENT_wr_abort:
+		return false;
+	default:
+		return !record_is_data_path(record);
+	}
 }
 
 static size_t size_of(const struct kept *kept)

@@ -32,6 +32,8 @@ static const struct object_event object_events[256] = {
 	ROW(mr_existing, MR, MADE, "mr"),
 	ROW(mr_dereg, MR, GONE, "mr"),
 	ROW(cm_create_id, CM, MADE, "id"),
+	ROW(cm_bind_addr, CM, CHANGED, "id"),
+	ROW(cm_establish, CM, CHANGED, "id"),
 	ROW(cm_resolve_addr, CM, CHANGED, "id"),
 	ROW(cm_resolve_route, CM, CHANGED, "id"),
 	ROW(cm_listen, CM, CHANGED, "id"),

@@ -6,5 +6,6 @@ ibtap_SOURCES += runtime/cli/report/report.h runtime/cli/report/report.c \
 	runtime/cli/report/report_text.c runtime/cli/report/report_json.c
 cli_libs += runtime/analysis/libanalysis.la
 
+include runtime/cli/html/html.mk
 include runtime/analysis/analysis.mk
 include testsuite/causes/tests.mk

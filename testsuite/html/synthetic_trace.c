@@ -38,7 +38,8 @@ static void add_objects(uint32_t qps)
 	char text[IBTAP_TEXT_MAX];
 
 	for (uint32_t i = 0; i < qps; i++) {
-		make_qp(&record, IBTAP_EVENT_qp_create, START, FIRST_QP + i);
+		make_qp(&record, IBTAP_EVENT_qp_existing, START, FIRST_QP + i);
+		IBTAP_SET(&record.qp, qp, state, IBTAP_QPS_RTS);
 		add();
 	}
 	make_qp(&record, IBTAP_EVENT_qp_create, START, FIRST_QP - 1);

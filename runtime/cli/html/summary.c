@@ -187,7 +187,9 @@ void page_put_coverage(const struct page *page)
 		put_clock(page, analysis->hosts.at[i]);
 	for (size_t i = 0; i < analysis->files.count; i++)
 		if (analysis->files.at[i]->problem)
-			markup(page->out, "<li>{text}</li>\n", analysis->files.at[i]->problem);
+			markup(page->out, "<li>{name}: {text}</li>\n",
+			       basename(analysis->files.at[i]->path),
+			       analysis->files.at[i]->problem);
 	for (size_t i = 0; i < analysis->notices.count; i++)
 		markup(page->out, "<li><code>{name}</code> {text}</li>\n",
 		       NAMED(NOTICE, analysis->notices.at[i]->kind), analysis->notices.at[i]->text);

@@ -17,9 +17,8 @@
  * @property {(lane: Lane) => string} [whyEmpty]
  */
 
-/** @type {(most: number, unit: number) => number[]} */
-function linearTicks(most, unit) {
-	const step = roundUp(most / unit / 3) * unit;
+/** @type {(most: number, step: number) => number[]} */
+function linearTicks(most, step) {
 	const length = Math.max(Math.ceil(most / step), 1) + 1;
 
 	return Array.from({ length }, (_, index) => index * step);
@@ -36,8 +35,8 @@ function powersOfTen(least, most) {
 /** @type {(bytes: number, ns: number) => number} */
 const rate = (bytes, ns) => Math.max(bytes, 0) * 1e9 / ns;
 
-/** @type {(most: number) => number} */
-const binaryUnit = most => 1024 ** Math.floor(Math.log2(Math.max(most, 1)) / 10);
+/** @type {(value: number) => number} */
+const roundUpBinary = value => 2 ** Math.ceil(Math.log2(Math.max(value, 1)));
 
 const AREA = {
 	stepPlot: true,
@@ -49,7 +48,7 @@ const AREA = {
 /** @type {Pick<ChartKind, "format" | "ticks" | "options">} */
 const QUEUE_CHART = {
 	format: String,
-	ticks: (_, most) => linearTicks(most, 1),
+	ticks: (_, most) => linearTicks(most, roundUp(most / 3)),
 	options: AREA
 };
 
@@ -71,7 +70,7 @@ const CHART_KINDS = [
 			},
 		],
 		format: value => `${formatSize(value)}/s`,
-		ticks: (_, most) => linearTicks(most, binaryUnit(most)),
+		ticks: (_, most) => linearTicks(most, roundUpBinary(most / 3)),
 		options: AREA,
 	},
 	{
@@ -125,6 +124,9 @@ function binCount(kind, lane, view) {
 	return clamp(Math.round(events / 8), 10, BINS_MAX);
 }
 
+// Its legend writes style attributes, which the page's policy forbids, even when it is hidden.
+Dygraph.PLUGINS = Dygraph.PLUGINS.filter(plugin => plugin !== Dygraph.Plugins.Legend);
+
 class Chart {
 	/** @param {ChartKind} kind */
 	constructor(kind) {
@@ -169,8 +171,6 @@ class Chart {
 				drawBackdrop({ context, left, width, height, view: this.view });
 			},
 			interactionModel: {},
-			legend: "never",
-			showLabelsOnHighlight: false,
 			highlightCircleSize: 0,
 			axisLabelFontSize: 11,
 			axisLineColor: colour("border"),

@@ -29,8 +29,6 @@ interface DygraphOptions {
 	axes?: { x: DygraphAxis; y: DygraphAxis };
 	underlayCallback?: (context: CanvasRenderingContext2D, area: DygraphArea) => void;
 	interactionModel?: object;
-	legend?: "never";
-	showLabelsOnHighlight?: boolean;
 	highlightCircleSize?: number;
 	axisLabelFontSize?: number;
 	axisLineColor?: string;
@@ -47,6 +45,8 @@ interface DygraphOptions {
 }
 
 declare class Dygraph {
+	static PLUGINS: object[];
+	static Plugins: { Legend: object };
 	constructor(element: HTMLElement, rows: DygraphRow[], options: DygraphOptions);
 	updateOptions(options: DygraphOptions): void;
 	resize(): void;

@@ -18,9 +18,8 @@ function stack(requests, top, room) {
 	const ends = [];
 	const rows = requests.map((request, index) => {
 		const free = ends.findIndex(end => end < request.from);
-		const row = free >= 0		 ? free
-			    : ends.length < room ? ends.length
-						 : index % ends.length;
+		const spare = ends.length < room ? ends.length : index % ends.length;
+		const row = free >= 0 ? free : spare;
 
 		ends[row] = Math.max(ends[row] ?? 0, request.to);
 		return row;

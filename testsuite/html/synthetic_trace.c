@@ -84,7 +84,8 @@ int main(int argc, char **argv)
 	failing = strtoull(argv[4], NULL, 0);
 	if (failing >= qps)
 		return 2;
-	name = argv[5] ?: name;
+	if (argc > 5)
+		name = argv[5];
 	snprintf(host.name, sizeof(host.name), "%s", name);
 	must(ibtap_writer_open(&writer, argv[1], &host));
 	add_objects(qps);

@@ -125,7 +125,7 @@ function binCount(kind, lane, view) {
 }
 
 // Its legend writes style attributes, which the page's policy forbids, even when it is hidden.
-Dygraph.PLUGINS = Dygraph.PLUGINS.filter(plugin => plugin !== Dygraph.Plugins.Legend);
+Dygraph.PLUGINS.splice(Dygraph.PLUGINS.indexOf(Dygraph.Plugins.Legend), 1);
 
 class Chart {
 	/** @param {ChartKind} kind */

@@ -4,8 +4,9 @@
 # shellcheck source=testsuite/trace/common.sh
 . "$(dirname "$0")/common.sh"
 
-synthesize story story.ibt && synthesize every every.ibt && synthesize steady steady.ibt 50000 ||
-	bail_out 'the traces are made'
+synthesize story story.ibt
+synthesize every every.ibt
+synthesize steady steady.ibt 50000
 events() { "$IBTAP" dump --json "$@" story.ibt | jq -rs 'map(.event) | join(" ")'; }
 line() { "$IBTAP" dump "${@:2}" story.ibt | sed -n "$1p"; }
 

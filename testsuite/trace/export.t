@@ -4,8 +4,9 @@
 # shellcheck source=testsuite/trace/common.sh
 . "$(dirname "$0")/common.sh"
 
-synthesize story story.ibt && synthesize every every.ibt && synthesize steady steady.ibt 5000 ||
-	bail_out 'the traces are made'
+synthesize story story.ibt
+synthesize every every.ibt
+synthesize steady steady.ibt 5000
 cp "$SRCDIR/testsuite/trace/version1.ibt" real.ibt
 
 # Each gives a line for each event: its time, name, and the values of some fields.

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # record and pull on a real kernel, with NVMe-oF and rping on soft-RoCE.
+# shellcheck disable=SC2016 # jq and sh expand their own variables
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 
@@ -12,7 +13,7 @@ compile() {
 # query NAME FILTER: jq, over NAME.ibt as one array.
 query() {
 	[ -e "$1.json" ] || ibtap dump --json "$1.ibt" >"$1.json" 2>"$1.warnings"
-	jq -crs 'def of(e): map(select(.event == e)); def reads: of("post_send") | map(select(.opcode == "RDMA_WRITE"));'"$2" "$1.json"
+	jq -crs 'def of($e): map(select(.event == $e)); def reads: of("post_send") | map(select(.opcode == "RDMA_WRITE"));'"$2" "$1.json"
 }
 read_disk() { dd if="$disk" of=/dev/null bs=4k count="$1" iflag=direct status=none; }
 sessions() { find /proc -maxdepth 1 -name 'ibtap-*' -printf '%f\n'; }

@@ -28,8 +28,10 @@ struct _ib_member {
 	int offset; /* in bytes; the result */
 };
 
-static bool _ib_btf_read(struct _ib_btf_file *btf, void *to, size_t size, loff_t position)
+static bool _ib_btf_read(struct _ib_btf_file *btf, void *buffer, size_t size, loff_t position)
 {
+	char *to = buffer;
+
 	while (size) {
 		ssize_t got = kernel_read(btf->file, to, size, &position);
 
@@ -101,13 +103,13 @@ static long _ib_btf_extra_size(const struct btf_type *type)
 	}
 }
 
-static const struct btf_type *_ib_btf_find_struct(struct _ib_btf *btf, const void *types,
+static const struct btf_type *_ib_btf_find_struct(struct _ib_btf *btf, const char *types,
 						  const char *name)
 {
-	const void *end = types + btf->module.header.type_len;
+	const char *end = types + btf->module.header.type_len;
 
 	while (types + sizeof(struct btf_type) <= end) {
-		const struct btf_type *type = types;
+		const struct btf_type *type = (const struct btf_type *)types;
 		long extra = _ib_btf_extra_size(type);
 
 		types += sizeof(*type) + extra;

@@ -44,7 +44,8 @@ static __maybe_unused bool _ib_cm_is_internal(const void *id)
 	int internal;
 
 	return _ib_cm_internal_offset &&
-	       _ib_peek(&internal, id + _ib_cm_internal_offset, sizeof(internal)) && internal;
+	       _ib_peek(&internal, (const char *)id + _ib_cm_internal_offset, sizeof(internal)) &&
+	       internal;
 }
 
 #endif

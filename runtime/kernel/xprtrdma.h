@@ -14,7 +14,7 @@ static __maybe_unused const struct ib_mr *_ib_xprtrdma_mr(const void *private)
 	const struct ib_mr *mr;
 
 	if (!smp_load_acquire(&_ib_xprtrdma_known) ||
-	    !_ib_peek(&mr, private + _ib_xprtrdma_mr_offset, sizeof(mr)))
+	    !_ib_peek(&mr, (const char *)private + _ib_xprtrdma_mr_offset, sizeof(mr)))
 		return NULL;
 	return mr;
 }
@@ -24,7 +24,8 @@ static __maybe_unused int _ib_xprtrdma_direction(const void *private)
 {
 	enum dma_data_direction direction;
 
-	if (!_ib_peek(&direction, private + _ib_xprtrdma_direction_offset, sizeof(direction)))
+	if (!_ib_peek(&direction, (const char *)private + _ib_xprtrdma_direction_offset,
+		      sizeof(direction)))
 		return -1;
 	return direction;
 }

@@ -28,4 +28,5 @@ include runtime/trace/trace.mk
 include runtime/cli/cli.mk
 include tapset/tapset.mk
 include tapset/reference.mk
+include testsuite/stack/tests.mk
 include testsuite/testsuite.mk

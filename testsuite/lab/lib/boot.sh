@@ -53,6 +53,9 @@ describe_machine() {
 	# On a busy host the guest's CPUs stand still for seconds, which is no lockup.
 	options+=' watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 no_timer_check tsc=reliable'
 	options+=' mitigations=off cryptomgr.notests'
+	# It can also spoil the guest's measuring of its TSC, which is the host's: two BogoMIPS are one MHz.
+	[[ ${cpus[*]} = *icount* ]] ||
+		options+=$(awk '$1 == "bogomips" { printf " tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo)
 
 	qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot -accel tcg -cpu max -m 2048
 		"${cpus[@]}" "${network[@]}" -serial "file:$run/console"

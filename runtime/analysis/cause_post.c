@@ -249,6 +249,16 @@ static bool is_full(const struct refusal *refusal)
 	       (error == ENOMEM || error == ENOSPC);
 }
 
+/* The kernel side knows no more than this of a program's post. */
+static void explain_early_doorbell(struct model *model, const struct refusal *refusal)
+{
+	struct finding *finding = raise_refusal(model, refusal, NULL, "wrong-qp-state", true);
+
+	say(model, finding, "a send was posted in state %s, but needs RTS.",
+	    NAMED(QPS, refusal->qp->summary.state));
+	advise(model, finding, "Move the QP through INIT and RTR to RTS first.");
+}
+
 static uint32_t max_sge_of(const struct refusal *refusal)
 {
 	return refusal->inbox ? refusal->inbox->max_sge : refusal->qp->max_send_sge;
@@ -275,6 +285,8 @@ void explain_refusal(struct model *model, const struct refusal *refusal)
 				raise_refusal(model, refusal, offer.request, rule->cause, true),
 				&offer);
 	}
+	if (!first && !refusal->inbox && refusal->qp->summary.state < IBTAP_QPS_RTS)
+		return explain_early_doorbell(model, refusal);
 	/* After an error or a close, refusals are only its wake. */
 	if (refusal->qp && (refusal->qp->has_failed || refusal->qp->closed_ts))
 		return;

@@ -280,6 +280,9 @@ void on_post_refused(struct model *model, const struct ibtap_refusal_record *rec
 	uint32_t tid = record->head.origin.tid;
 	struct queue *queue;
 
+	/* A software driver refuses a program's doorbell, and the program's side tells of that. */
+	if (is_echo(model, &record->head))
+		return;
 	if (record->queue == IBTAP_QUEUE_SRQ) {
 		refusal.srq = srq_of(model, &record->head, record->srq);
 		refusal.inbox = &refusal.srq->inbox;

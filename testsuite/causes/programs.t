@@ -17,7 +17,7 @@ in_guest() {
 }
 
 checks() {
-	local api
+	local api of_programs='[.owners[], .mr_sites[] | select(.pid > 0) | [.pid, .qps, .completions, .total_bytes, .live]] | sort'
 
 	report user user.ibt
 	report both user.ibt kernel.ibt
@@ -27,8 +27,8 @@ checks() {
 		check_runs "$api, both sides" "$here/programs.list" $api.runs both.json observed
 	done
 	is "$(jq '.findings | length' both.json)" $((2 * $(grep -c '^[^#]*|' "$here/programs.list"))) 'there is no other finding'
-	is "$(jq -c '[.total, (.qps | length), [.mr_sites[].live]]' both.json)" \
-		"$(jq -c '[.total, (.qps | length), [.mr_sites[].live]]' user.json)" 'a process that both sides see counts once'
+	is "$(jq -c "$of_programs" both.json)" \
+		"$(jq -c "$of_programs" user.json)" 'a process that both sides see counts once'
 	is "$(jq -c '[.findings[] | select(.cause == "cq-overrun").certainty] | unique' both.json)" '["observed"]' \
 		'the kernel side confirms an overrun'
 	is "$(jq -c '[.qps[] | select(.pid > 0) | [.visible, .completions]] | unique' kernel.json)" '[[false,null]]' \

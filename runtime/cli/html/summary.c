@@ -168,7 +168,7 @@ void page_put_coverage(const struct page *page)
 
 	fputs("<section id=\"coverage\">\n<h2>What was not visible</h2>\n<ul>\n", page->out);
 	if (!has_blind_spots(analysis))
-		fputs("<li>No event was lost, and the recording reported no blind spot.</li>\n",
+		fputs("<li>No event was lost, and the recording gave no warning.</li>\n",
 		      page->out);
 	put_count(page,
 		  "<li>Lost: {name}. Figures are too low where the timeline is shaded.</li>\n",
@@ -177,7 +177,8 @@ void page_put_coverage(const struct page *page)
 		  analysis->skipped, "call");
 	put_count(page, "<li>The trace lacks the request for {name}.</li>\n",
 		  analysis->total.unmatched, "completion");
-	put_count(page, "<li>After a gap, {name} matched by order alone may be too short.</li>\n",
+	put_count(page,
+		  "<li>On queues whose history is incomplete, {name} may be too short.</li>\n",
 		  analysis->total.latency.uncertain, "latency|latencies");
 	put_count(page,
 		  "<li>The traffic of {name} is not visible. To see a program's, start it with "

@@ -101,11 +101,15 @@ function drawRuler(surface) {
 
 	drawBackdrop(surface);
 	context.fillStyle = colour("muted");
+	context.strokeStyle = "white";
+	context.lineWidth = 4;
 	for (const time of times) {
 		const label = formatTime(time, step), x = xOf(surface, time) + 4;
 
-		if (x + context.measureText(label).width < width)
-			context.fillText(label, x, 9);
+		if (x + context.measureText(label).width >= width)
+			continue;
+		context.strokeText(label, x, 9);
+		context.fillText(label, x, 9);
 	}
 	for (const { time, isFailure } of connectionEvents) {
 		context.fillStyle = colour(isFailure ? "failed" : "muted");

@@ -76,7 +76,7 @@ build_clean_layer() {
 
 	[ ! -e "$layer/done" ] || return 0
 	rm -rf "$layer"
-	mkdir -p "$lab_folder/src" "$layer/root/var/cache/ibtap"
+	mkdir -p "$lab_folder/src" "$layer/root/var/cache/ibtap" "$layer/root/root/.systemtap"
 	source_files | grep -z '^testsuite/' | rsync --perms --from0 --files-from=- "$checkout/" "$lab_folder/src/"
 	cp -a "$lab/guest/bin" "$lab_folder"
 	chmod -R a+rX,go-w "$layer/root"

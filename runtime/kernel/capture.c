@@ -58,6 +58,10 @@ static noinline void _ib_trace_call(const struct _ib_hit *hit, struct pt_regs *r
 		_ib_note_unreadable(cpu);
 }
 
+/* Set if the recorder counts. */
+static void (*_ib_in_place_of_trace)(const struct _ib_hit *hit, struct pt_regs *regs,
+				     const struct _ib_entry *saved);
+
 /* `saved` is NULL unless the probe is on a return. */
 static __maybe_unused void _ib_trace(const struct _ib_hit *hit, struct pt_regs *regs,
 				     const struct _ib_entry *saved)
@@ -66,7 +70,9 @@ static __maybe_unused void _ib_trace(const struct _ib_hit *hit, struct pt_regs *
 		(const void *)(saved ? saved->arguments[1] : regs_get_kernel_argument(regs, 1));
 	int result = regs_return_value(regs);
 
-	if (hit->event == IBTAP_EVENT_completion)
+	if (unlikely(_ib_in_place_of_trace))
+		_ib_in_place_of_trace(hit, regs, saved);
+	else if (hit->event == IBTAP_EVENT_completion)
 		_ib_capture_batch(hit->object, (const void *)saved->arguments[2], result,
 				  hit->only_module[0] ? hit->only_module : NULL);
 	else if (hit->event > IBTAP_EVENT_post_srq_recv)

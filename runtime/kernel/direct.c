@@ -10,7 +10,7 @@
 #ifndef IBTAP_KERNEL_DIRECT_C
 #define IBTAP_KERNEL_DIRECT_C
 
-#include "capture.c"
+#include "count.c"
 
 #if defined(CONFIG_X86_64) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && \
 	defined(CONFIG_HAVE_STATIC_CALL_INLINE)
@@ -54,6 +54,7 @@ static DEFINE_PER_CPU(long, _ib_calls_inside);
 				int slot)                                                      \
 	{                                                                                      \
 		unsigned long flags;                                                           \
+		struct _ib_posted posted __maybe_unused;                                       \
 		int result;                                                                    \
                                                                                                \
 		this_cpu_inc(_ib_calls_inside);                                                \
@@ -82,6 +83,8 @@ _IB_POST_WRAPPER(_ib_send, IBTAP_QUEUE_SEND)
 _IB_POST_WRAPPER(_ib_recv, IBTAP_QUEUE_RECV)
 _IB_POST_WRAPPER(_ib_srq_recv, IBTAP_QUEUE_SRQ)
 _IB_WRAPPER(_ib_poll, , if (result > 0) _IB_UNINTERRUPTED(_ib_capture_batch(object, third, result, NULL)))
+_IB_WRAPPER(_ib_counted_send, _ib_add_up(&posted, second), _IB_UNINTERRUPTED(_ib_count_post(object, &posted, second, third, result)))
+_IB_WRAPPER(_ib_counted_poll, , if (result > 0) _IB_UNINTERRUPTED(_ib_count_poll(third, result)))
 /* clang-format on */
 
 #define _IB_HOOK(name, slot)                                                 \
@@ -92,13 +95,21 @@ _IB_WRAPPER(_ib_poll, , if (result > 0) _IB_UNINTERRUPTED(_ib_capture_batch(obje
 	{ _IB_HOOK(_ib_send, slot), _IB_HOOK(_ib_recv, slot), _IB_HOOK(_ib_srq_recv, slot), \
 	  _IB_HOOK(_ib_poll, slot) },
 
-static struct _ib_direct_hook {
+#define _IB_COUNTING_HOOKS(unused, slot)                      \
+	{ [_IB_POST_SEND] = _IB_HOOK(_ib_counted_send, slot), \
+	  [_IB_POLL_CQ] = _IB_HOOK(_ib_counted_poll, slot) },
+
+static const struct _ib_wrapper {
 	void (*aim)(_ib_verb_function *body);
 	ftrace_func_t divert;
+} _ib_recording_wrappers[][_IB_VERBS] = { _IB_SLOTS(_IB_HOOKS, ) },
+  _ib_counting_wrappers[][_IB_VERBS] = { _IB_SLOTS(_IB_COUNTING_HOOKS, ) };
+
+static struct _ib_direct_hook {
 	const struct module *module; /* NULL while the hook is free */
 	int row;
 	struct ftrace_ops ops;
-} _ib_direct_hooks[][_IB_VERBS] = { _IB_SLOTS(_IB_HOOKS, ) };
+} _ib_direct_hooks[ARRAY_SIZE(_ib_recording_wrappers)][_IB_VERBS];
 
 #define _ib_for_each_direct_hook(hook)                                                          \
 	for (hook = _ib_direct_hooks[0]; hook < _ib_direct_hooks[ARRAY_SIZE(_ib_direct_hooks)]; \
@@ -137,6 +148,7 @@ static unsigned long _ib_ftrace_site(unsigned long function)
 /* Fails if a live patch or another recorder diverts the function already. */
 static void _ib_hook_directly(const struct module *module, int row, enum _ib_verb verb)
 {
+	const struct _ib_wrapper *wrapper;
 	struct _ib_direct_hook *hook;
 	char symbol[MODULE_NAME_LEN + 64];
 	unsigned long site;
@@ -149,15 +161,16 @@ static void _ib_hook_directly(const struct module *module, int row, enum _ib_ver
 	if (slot == ARRAY_SIZE(_ib_direct_hooks) || !site || !_ib_can_hook_directly())
 		return;
 	hook = &_ib_direct_hooks[slot][verb];
+	wrapper = &(_ib_counting ? _ib_counting_wrappers : _ib_recording_wrappers)[slot][verb];
 	memset(&hook->ops, 0, sizeof(hook->ops));
-	hook->ops.func = hook->divert;
+	hook->ops.func = wrapper->divert;
 	/* PERMANENT: or switching ftrace off would silence us unnoticed. */
 	hook->ops.flags = FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT;
 	if (ftrace_set_filter_ip(&hook->ops, site, 0, 0)) {
 		ftrace_free_filter(&hook->ops);
 		return;
 	}
-	hook->aim((_ib_verb_function *)(site + MCOUNT_INSN_SIZE));
+	wrapper->aim((_ib_verb_function *)(site + MCOUNT_INSN_SIZE));
 	if (register_ftrace_function(&hook->ops)) {
 		ftrace_free_filter(&hook->ops);
 		return;

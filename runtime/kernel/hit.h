@@ -8,11 +8,18 @@
 #include "../abi/records.h"
 #include "headers.h"
 
+/* The bytes of a chain's sends, writes and reads. */
+struct _ib_posted {
+	u64 bytes[3];
+	bool incomplete;
+};
+
 /* What each return-probe instance keeps from its call's entry. */
 struct _ib_entry {
 	unsigned long arguments[4];
-	u64 time;		/* for ib.modify_qp */
-	struct ib_qp_cap asked; /* for ib.qp.create and ib.srq.create */
+	u64 time;		  /* for ib.modify_qp */
+	struct ib_qp_cap asked;	  /* for ib.qp.create and ib.srq.create */
+	struct _ib_posted posted; /* for counting */
 };
 
 /* Set by each public probe's prologue, for ib_trace() and ib_sg_dump(). */

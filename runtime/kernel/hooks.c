@@ -75,7 +75,10 @@ fault:
 	return 1;
 }
 
-static void _ib_prepare_return(struct kretprobe *probe, const char *function)
+/* For a driver's post_send, if more than its arguments is wanted. */
+static kretprobe_handler_t _ib_send_keeper;
+
+static void _ib_prepare_return(struct kretprobe *probe, const char *function, struct _ib_site site)
 {
 	static const struct {
 		const char *function;
@@ -95,6 +98,8 @@ static void _ib_prepare_return(struct kretprobe *probe, const char *function)
 	for (i = 0; i < ARRAY_SIZE(keepers); i++)
 		if (!strcmp(function, keepers[i].function))
 			probe->entry_handler = keepers[i].keep;
+	if (_ib_send_keeper && site.row >= 0 && site.verb == _IB_POST_SEND)
+		probe->entry_handler = _ib_send_keeper;
 	probe->data_size = sizeof(struct _ib_entry);
 	probe->maxactive = max(probe->maxactive, _IB_RETURN_INSTANCES);
 }
@@ -135,7 +140,7 @@ static int _ib_arm(struct kprobe *probe, struct kretprobe *return_probe)
 	if (!function)
 		return _ib_register(probe, return_probe);
 	function++;
-	if (_ib_recorder_part && _ib_recorder_part->replaces(symbol))
+	if (_ib_recorder_part && _ib_recorder_part->replaces(symbol, return_probe))
 		return -EALREADY;
 	site = _ib_find_site(function, false);
 	if (site.row >= 0)
@@ -146,7 +151,7 @@ static int _ib_arm(struct kprobe *probe, struct kretprobe *return_probe)
 	if (!there)
 		probe->symbol_name = function; /* it may be built in */
 	if (return_probe)
-		_ib_prepare_return(return_probe, function);
+		_ib_prepare_return(return_probe, function, site);
 
 	hook = kmalloc(sizeof(*hook), GFP_KERNEL);
 	error = hook ? _ib_register(probe, return_probe) : -ENOMEM;

@@ -14,17 +14,18 @@ struct _ib_part {
 	/* A module came, became live or is going; called before stap's probes follow suit. */
 	void (*module_changed)(struct module *module, enum module_state state);
 	/* True if the probe on this "module:function" is not to be armed. */
-	bool (*replaces)(const char *symbol);
+	bool (*replaces)(const char *symbol, bool on_return);
 	void (*notice)(u32 kind, const char *device, const char *text);
 };
 
 /* Each stays NULL unless the file that defines it again, with a value, is embedded too. */
 static const struct _ib_part *_ib_session_part, *_ib_recorder_part, *_ib_coverage_part;
-static const struct _ib_part *_ib_cm_part, *_ib_xprtrdma_part;
+static const struct _ib_part *_ib_cm_part, *_ib_xprtrdma_part, *_ib_count_part;
 
 /* In the order of starting. */
 static const struct _ib_part *const *const _ib_parts[] = {
-	&_ib_session_part, &_ib_recorder_part, &_ib_coverage_part, &_ib_cm_part, &_ib_xprtrdma_part,
+	&_ib_count_part,    &_ib_session_part, &_ib_recorder_part,
+	&_ib_coverage_part, &_ib_cm_part,      &_ib_xprtrdma_part,
 };
 
 /* Puts a line into the trace, if the script has one. */

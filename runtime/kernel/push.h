@@ -126,6 +126,8 @@ static noinline void _ib_push_notice(u32 kind, const char *device, const char *t
 	struct _ib_cpu *cpu;
 	unsigned long flags;
 
+	if (_ib_size_without_rings)
+		return;
 	local_irq_save(flags);
 	cpu = _ib_this_cpu();
 	if (cpu) {

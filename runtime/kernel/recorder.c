@@ -21,7 +21,7 @@ static void _ib_recorder_module_changed(struct module *module, enum module_state
 		if (strcmp(module->name, _ib_drivers[row].module))
 			continue;
 		for (verb = 0; verb < _IB_VERBS; verb++)
-			if (_ib_drivers[row].functions[verb][0] &&
+			if (_ib_verb_wanted[verb] && _ib_drivers[row].functions[verb][0] &&
 			    !_ib_is_hooked_directly(row, verb))
 				_ib_hook_directly(module, row, verb);
 	}
@@ -37,19 +37,25 @@ static int _ib_recorder_start(void)
 		return -EINVAL;
 	}
 	for (verb = 0; verb < _IB_VERBS; verb++)
-		_ib_verb_wanted[verb] = !_ib_control_only;
+		_ib_verb_wanted[verb] = _ib_counting ? verb == _IB_POST_SEND || verb == _IB_POLL_CQ
+						     : !_ib_control_only;
+	if (_ib_counting)
+		_ib_format_counters();
 	for (row = 0; row < ARRAY_SIZE(_ib_drivers); row++)
 		_ib_replay_load(_ib_drivers[row].module, _ib_recorder_module_changed);
 	return 0;
 }
 
-static bool _ib_recorder_replaces(const char *symbol)
+static bool _ib_recorder_replaces(const char *symbol, bool on_return)
 {
 	const char *function = strchr(symbol, ':') + 1;
 	struct _ib_site site = _ib_find_site(function, false);
 
 	if (site.row >= 0)
-		return _ib_control_only || _ib_is_hooked_directly(site.row, site.verb);
+		return !_ib_verb_wanted[site.verb] || _ib_is_hooked_directly(site.row, site.verb) ||
+		       (_ib_counting && !on_return);
+	if (_ib_counting || _ib_is_cq_handler(function))
+		return !_ib_counting || !_ib_counting_needs(function);
 	return _ib_control_only &&
 	       (!strcmp(function, "ib_map_mr_sg") || str_has_prefix(function, "__traceiter_"));
 }

@@ -42,6 +42,8 @@ struct _ib_cpu {
 static struct _ib_cpu __percpu *_ib_cpus;
 static struct ibtap_session *_ib_session;
 static struct proc_dir_entry *_ib_export;
+/* If set before the start, the session has so many bytes, and no rings. */
+static u64 _ib_size_without_rings;
 
 static int _ib_export_open(struct inode *inode, struct file *file)
 {
@@ -103,6 +105,8 @@ static int _ib_allocate_rings(void)
 	lengths[IBTAP_RING_CONTROL] = clamp(ALIGN(lengths[IBTAP_RING_DATA] / 8, 8),
 					    _IB_CONTROL_RING_MIN, _IB_CONTROL_RING_MAX);
 	size = header + (u64)cpus * (PAGE_ALIGN(lengths[0]) + PAGE_ALIGN(lengths[1]));
+	if (_ib_size_without_rings)
+		size = _ib_size_without_rings;
 
 	/* Asking for more would wake the OOM killer. */
 	if (size >> PAGE_SHIFT > si_mem_available() / 2) {
@@ -122,7 +126,7 @@ static int _ib_allocate_rings(void)
 	_ib_session->version = IBTAP_SESSION_VERSION;
 	_ib_session->layout_signature = IBTAP_LAYOUT_SIGNATURE;
 	_ib_session->size = size;
-	_ib_format_rings(header, lengths, cpus);
+	_ib_format_rings(header, lengths, _ib_size_without_rings ? 0 : cpus);
 	return 0;
 }
 

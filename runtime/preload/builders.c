@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The ibv_wr_* calls. A batch is kept aside, and recorded when ibv_wr_complete posts it. */
+#include "count.h"
 #include "requests.h"
 
 #include <sys/mman.h>
@@ -300,6 +301,35 @@ HOT void record_batch(const struct ibv_qp *qp, const struct object *object)
 		count_skipped();
 }
 
+/* Returns whether every request's length is known. */
+HOT bool add_up_batch(const struct batch *batch, struct posted_bytes *bytes)
+{
+	bool known = !batch->incomplete;
+
+	for (uint32_t at = 0; at < batch->used;) {
+		const struct ibtap_send_record *kept = (void *)(batch->records + at);
+		int counter = ibtap_request_counter(kept->opcode);
+
+		if (counter >= 0)
+			bytes->of[counter] += kept->length;
+		known &= IBTAP_HAS(kept, send, length);
+		at += kept->head.size;
+	}
+	return known;
+}
+
+HOT void mark_batch(const struct ibv_qp *qp, const struct object *object)
+{
+	const struct batch *batch = &object->qp.batch;
+
+	for (uint32_t at = 0; at < batch->used;) {
+		const struct ibtap_send_record *kept = (void *)(batch->records + at);
+
+		observe_send(kept, qp, object->device);
+		at += kept->head.size;
+	}
+}
+
 /* The provider's call unlocks the queue, so the batch is not ours to read after it. */
 static int wr_complete(struct ibv_qp_ex *qp)
 {
@@ -307,14 +337,26 @@ static int wr_complete(struct ibv_qp_ex *qp)
 	struct batch *batch = &object->qp.batch;
 	const uint32_t requests = batch->requests, first = 0;
 	uint64_t wr_id = requests ? ((struct ibtap_send_record *)(void *)batch->records)->wr_id : 0;
+	const struct tally *tally = NULL;
+	struct posted_bytes bytes = { 0 };
 	int result;
 
-	record_batch(&qp->qp_base, object);
+	if (counting) {
+		tally = tally_of(object->context, qp->qp_base.qp_num, true);
+		if (unlikely(!add_up_batch(batch, &bytes)))
+			tally_add(tally, IBTAP_SKIPPED, 1);
+	}
+	if (counting == COUNTING_ALONE)
+		mark_batch(&qp->qp_base, object);
+	else
+		record_batch(&qp->qp_base, object);
 	forget_batch(batch);
 	result = object->qp.wr_complete(qp);
 	if (unlikely(result))
 		post_refused(qp->qp_base.context, qp, IBTAP_QUEUE_SEND, result, requests,
 			     requests ? &first : NULL, wr_id);
+	else if (tally)
+		tally_posted(tally, &bytes);
 	return result;
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Opening and closing a device, which is where our hooks go in; PDs; asynchronous events. */
+#include "count.h"
 #include "hooks.h"
 #include "memcheck.h"
 
@@ -44,6 +45,7 @@ static struct object *hook_context(struct ibv_context *context)
 	}
 	objects_start();
 	hook_posts(context, &object->provider);
+	hook_counting(context, &object->provider);
 	hook_polls(context, &object->provider);
 	hook_cqs(context, &object->provider);
 	hook_srqs(context, &object->provider);
@@ -116,6 +118,7 @@ EXPORT int ibv_close_device(struct ibv_context *context)
 	int result;
 
 	objects_visit(settle_child, context);
+	count_device_closing(context);
 	RECORD_BEGIN(&record, context, device_close, context);
 	result = REAL(ibv_close_device)(context);
 	if (ticket.object)

@@ -2,6 +2,8 @@
 /* Writes the records that are built on the stack. */
 #include "emit.h"
 
+#include "count.h"
+
 void record_begin(struct ibtap_record *head, size_t size, uint8_t type, uint32_t fields,
 		  const struct ibv_context *context)
 {
@@ -54,6 +56,7 @@ void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num,
 {
 	struct ibtap_notice_record record;
 
+	count_bypassed();
 	RECORD_BEGIN(&record, notice, notice, context);
 	IBTAP_SET(&record, notice, kind, IBTAP_NOTICE_NOT_VISIBLE);
 	if (qp_num)

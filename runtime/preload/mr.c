@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Every way to register memory, and to deregister it. */
+#include "count.h"
 #include "hooks.h"
 
 #include <linux/capability.h>
@@ -98,6 +99,8 @@ static void emit_region(uint8_t type, const struct ibv_pd *pd, const struct ibv_
 	else
 		put_limits(&record);
 	emit_with_stack(&record.head, call_site);
+	if (mr && type == IBTAP_EVENT_mr_reg)
+		count_mr(pd->context, 1, mr->length);
 	if (mr && under_memcheck)
 		memcheck_region(pd->context, &record);
 }
@@ -227,6 +230,8 @@ static void end_dereg(struct ibtap_mr_record *record, const struct ibv_context *
 {
 	IBTAP_SET(record, mr, error, error);
 	emit_with_stack(&record->head, call_site);
+	if (!error)
+		count_mr(context, -1, record->length);
 	if (!error && under_memcheck)
 		memcheck_region(context, record);
 }

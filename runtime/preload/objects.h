@@ -28,13 +28,18 @@ struct context_state {
 	__typeof__(((struct verbs_context *)0)->reg_dm_mr) reg_dm_mr;
 	__typeof__(((struct verbs_context *)0)->alloc_null_mr) alloc_null_mr;
 	__typeof__(((struct verbs_context *)0)->alloc_parent_domain) alloc_parent_domain;
+	/* With counting, post_send above is a hook too; and our recording hooks may be covered. */
+	__typeof__(((struct ibv_context_ops *)0)->post_send) uncounted_post_send,
+		recording_post_send;
+	__typeof__(((struct ibv_context_ops *)0)->post_recv) recording_post_recv;
 };
 
 struct cq_state {
 	int (*start_poll)(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr);
 	int (*next_poll)(struct ibv_cq_ex *cq);
-	uint64_t readable; /* the IBV_WC_EX_WITH_ flags that it was made with */
-	pid_t pid;	   /* whose empty polls these are: a child inherits the count */
+	uint64_t readable;     /* the IBV_WC_EX_WITH_ flags that it was made with */
+	int64_t polls_granted; /* what polls_left started from */
+	pid_t pid;	       /* whose empty polls these are: a child inherits the count */
 	bool serves_datagrams, serves_others;
 };
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Polling, plain and extended, and a CQ's events. */
+#include "count.h"
 #include "requests.h"
 
 #include <unistd.h>
@@ -24,8 +25,10 @@ struct object *cq_add(struct ibv_cq *cq)
 	struct object *object =
 		object_add(cq, OBJECT_CQ, cq->context, handle_id(cq->context, cq->handle));
 
-	if (object)
+	if (object) {
 		object->cq.pid = getpid();
+		object->cq.polls_granted = object->polls_left;
+	}
 	return object;
 }
 
@@ -33,10 +36,11 @@ void emit_empty_polls(struct object *cq)
 {
 	struct ibtap_cq_call_record record;
 	int64_t count =
-		EMPTY_POLLS_PER_RECORD -
+		__atomic_exchange_n(&cq->cq.polls_granted, EMPTY_POLLS_PER_RECORD,
+				    __ATOMIC_RELAXED) -
 		__atomic_exchange_n(&cq->polls_left, EMPTY_POLLS_PER_RECORD, __ATOMIC_RELAXED);
 
-	if (!count)
+	if (count <= 0)
 		return;
 	RECORD_BEGIN(&record, cq_call, empty_polls, NULL);
 	memcpy(record.head.origin.device, cq->device, IBTAP_NAME_SIZE);
@@ -78,12 +82,12 @@ HOT void put_success(struct ibtap_completion_record *record, const struct object
 			IBTAP_SET(record, completion, invalidated_rkey, wc->invalidated_rkey);
 		if (cq->cq.serves_datagrams && !cq->cq.serves_others)
 			IBTAP_SET(record, completion, src_qp, wc->src_qp);
-	} else if (opcode >= IBV_WC_RDMA_READ && opcode <= IBV_WC_FETCH_ADD) {
+	} else if (completion_has_length(opcode)) {
 		IBTAP_SET(record, completion, length, wc->byte_len);
 	}
 }
 
-/* Every completion passes here, with or without a recorder. `unknown` fields hold 0 in wc. */
+/* `unknown` fields hold 0 in wc. */
 HOT void record_completion(struct ring *ring, uint64_t ts, const struct object *cq,
 			   const struct ibv_wc *wc, uint32_t unknown)
 {
@@ -122,6 +126,8 @@ static OUT_OF_LINE int after_poll(struct object *cq, const struct ibv_wc *wc, in
 			emit_empty_polls(cq);
 		return found;
 	}
+	if (counting)
+		count_completions(cq, wc, found);
 	ring = ring_enter(IBTAP_RING_DATA);
 	ts = ring_time(ring);
 	for (int i = 0; i < found; i++)
@@ -137,11 +143,21 @@ static OUT_OF_LINE int poll_any(struct ibv_cq *cq, int entries, struct ibv_wc *w
 	int found = object_of(cq->context)->provider.poll_cq(cq, entries, wc);
 
 	if (unlikely(!object)) {
-		if (found > 0)
+		if (found > 0) {
 			count_skipped();
+			count_one(cq->context, IBTAP_SKIPPED);
+		}
 		return found;
 	}
 	return !found && !count_is_due(object) ? 0 : after_poll(object, wc, found);
+}
+
+/* With no recorder, nobody wants the count of empty polls. */
+static int poll_counting_alone(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
+{
+	int found = first_poll_cq(cq, entries, wc);
+
+	return found > 0 ? count_polled_alone(cq, wc, found) : found;
 }
 
 static int poll_first_provider(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
@@ -207,6 +223,13 @@ static OUT_OF_LINE int after_extended_poll(struct ibv_cq_ex *cq, struct object *
 	wc.wr_id = cq->wr_id;
 	wc.status = cq->status;
 	unknown = read_extended(cq, object->cq.readable, &wc);
+	if (counting) {
+		uint32_t qp_num = unknown & IBTAP_BIT(completion, qp_num) ? IBTAP_NO_QP : wc.qp_num;
+
+		tally_completion(tally_of(object->context, qp_num, false), &wc);
+		if (unknown & IBTAP_BIT(completion, length) && wc.opcode == IBV_WC_RECV)
+			count_one(object->context, IBTAP_SKIPPED);
+	}
 	ring = ring_enter(IBTAP_RING_DATA);
 	record_completion(ring, ring_time(ring), object, &wc, unknown);
 	ring_leave(ring);
@@ -268,6 +291,9 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 	result = context->provider.req_notify_cq(cq, solicited_only);
 	IBTAP_SET(&record, cq_call, error, error_of(result));
 	emit_data(&record.head);
+	/* The next empty poll proves that no completion missed the arming. */
+	if (object)
+		object->cq.polls_granted = object->polls_left = 1;
 	return result;
 }
 
@@ -284,8 +310,10 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq
 	record.head.type = IBTAP_EVENT_cq_event;
 	record.head.ts = timestamp();
 	IBTAP_SET(&record, cq_call, error, error_of(result));
-	if (!result)
+	if (!result) {
 		IBTAP_SET(&record, cq_call, cq, handle_id((*cq)->context, (*cq)->handle));
+		count_one((*cq)->context, IBTAP_CQ_INTERRUPTS);
+	}
 	emit_data(&record.head);
 	return result;
 }
@@ -297,7 +325,8 @@ void hook_polls(struct ibv_context *context, struct context_state *provider)
 	if (__atomic_compare_exchange_n(&first_poll_cq, &first, context->ops.poll_cq, false,
 					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
 	    first == context->ops.poll_cq)
-		HOOK(context->ops.poll_cq, provider->poll_cq, poll_first_provider);
+		HOOK(context->ops.poll_cq, provider->poll_cq,
+		     counting == COUNTING_ALONE ? poll_counting_alone : poll_first_provider);
 	else
 		HOOK(context->ops.poll_cq, provider->poll_cq, poll_any);
 	HOOK(context->ops.req_notify_cq, provider->req_notify_cq, req_notify_cq);

@@ -5,9 +5,6 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
-/* No send queue is deeper. The provider would refuse a circular chain; we must not hang on it. */
-#define CHAIN_MAX (1u << 16)
-
 _Static_assert(sizeof(struct ibv_sge) == sizeof(struct ibtap_sge), "SGEs are copied as they are");
 
 static uint32_t granted_sges(const void *queue, bool sending)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Making and destroying QPs. */
+#include "count.h"
 #include "hooks.h"
 #include "memcheck.h"
 
@@ -97,6 +98,7 @@ struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp)
 	emit_control(&record.head);
 	if (qp) {
 		watch_qp(call, qp);
+		count_qp_created(qp);
 		ring_prepare();
 	}
 	return qp;
@@ -123,6 +125,7 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 
 	if (!qp)
 		return NULL;
+	count_qp_created(qp);
 	RECORD_BEGIN(&record, qp, qp_existing, context);
 	IBTAP_SET(&record, qp, qp_num, qp->qp_num);
 	IBTAP_SET(&record, qp, qp_type, qp->qp_type);
@@ -157,6 +160,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 	RECORD_BEGIN(&record, qp, qp_destroy, qp->context);
 	IBTAP_SET(&record, qp, qp_num, qp->qp_num);
 	IBTAP_SET(&record, qp, qp_type, qp->qp_type);
+	count_qp_going(qp);
 	result = REAL(ibv_destroy_qp)(qp);
 	IBTAP_SET(&record, qp, error, error_of(result));
 	emit_control(&record.head);

@@ -17,6 +17,9 @@
 #define MARKER(name, device, ...) ((void)(device))
 #endif
 
+/* No send queue is deeper. The provider would refuse a circular chain; we must not hang on it. */
+#define CHAIN_MAX (1u << 16)
+
 #define SGE_BYTES(count) ((uint32_t)(count) * (uint32_t)sizeof(struct ibtap_sge))
 #define SEND_RECORD_MAX (sizeof(struct ibtap_send_record) + SGE_BYTES(IBTAP_SGES_MAX))
 
@@ -96,6 +99,11 @@ HOT void observe_send(const struct ibtap_send_record *record, const struct ibv_q
 	       record->length, record->num_sge, record->remote_addr, record->rkey);
 	if (unlikely(under_memcheck))
 		memcheck_send(qp, record);
+}
+
+HOT bool completion_has_length(uint32_t opcode)
+{
+	return opcode & IBV_WC_RECV || (opcode >= IBV_WC_RDMA_READ && opcode <= IBV_WC_FETCH_ADD);
 }
 
 /* Every call that the provider refuses ends here. `index` is NULL if it did not say where. */

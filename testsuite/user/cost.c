@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
  * The benchmarks' workload, on the synthetic libibverbs.
- *   cost post|empty_poll|empty_start_poll ROUNDS   prints the median round's ns for each call
+ *   cost CALL ROUNDS       prints the median round's ns for each call or request; see main
  *   cost sustain RATE      posts for two seconds at RATE a second, and prints the rate reached
  */
 #ifdef WITH_LTTNG
@@ -14,6 +14,7 @@
 #include "on_mock.h"
 
 #define CALLS 500
+#define CHAIN 10
 #define SUSTAIN_NS 2000000000u
 
 static struct ibv_cq_ex *extended;
@@ -21,6 +22,37 @@ static struct ibv_cq_ex *extended;
 static void posts(void)
 {
 	post_many(CALLS);
+}
+
+static void chains(void)
+{
+	struct ibv_sge sge = { 0x10000, 4096, 5 };
+	struct ibv_send_wr *bad, chain[CHAIN];
+
+	for (int i = 0; i < CHAIN; i++)
+		chain[i] = (struct ibv_send_wr){ .next = i + 1 < CHAIN ? &chain[i + 1] : NULL,
+						 .sg_list = &sge,
+						 .num_sge = 1 };
+	for (int i = 0; i < CALLS / CHAIN; i++)
+		MUST(!ibv_post_send(qp, chain, &bad));
+}
+
+static void builders(void)
+{
+	struct ibv_qp_ex *builder = ibv_qp_to_qp_ex(qp);
+
+	MUST(!ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE));
+	for (int i = 0; i < CALLS; i++) {
+		ibv_wr_start(builder);
+		ibv_wr_send(builder);
+		ibv_wr_set_sge(builder, 5, 0x10000, 4096);
+		MUST(!ibv_wr_complete(builder));
+	}
+}
+
+static void completions(void)
+{
+	await_success(cq, CALLS);
 }
 
 static void empty_polls(void)
@@ -59,6 +91,9 @@ static void sustain(double rate)
 int main(int argc, char **argv)
 {
 	static const struct scenario calls[] = { { "post", posts },
+						 { "chain", chains },
+						 { "builder", builders },
+						 { "completion", completions },
 						 { "empty_poll", empty_polls },
 						 { "empty_start_poll", empty_start_polls },
 						 { NULL, NULL } };

@@ -12,7 +12,7 @@
 #define NEW(type) ((type *)calloc(1, sizeof(type)))
 
 static struct ibv_device device = { .name = "mock0" };
-static uint32_t handles;
+static uint32_t handles, latest_qp_num;
 
 static uint32_t new_handle(void)
 {
@@ -34,7 +34,9 @@ static int poll_cq(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
 {
 	if (entries != 1)
 		return 0;
-	*wc = (struct ibv_wc){ .wr_id = cq->handle, .opcode = IBV_WC_RDMA_WRITE, .qp_num = 1 };
+	*wc = (struct ibv_wc){ .wr_id = cq->handle,
+			       .opcode = IBV_WC_RDMA_WRITE,
+			       .qp_num = latest_qp_num };
 	return 1;
 }
 
@@ -73,7 +75,9 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 				       .recv_cq = attr->recv_cq,
 				       .qp_num = new_handle(),
 				       .qp_type = attr->qp_type };
+	latest_qp_num = qp->qp_base.qp_num;
 	qp->wr_start = qp->wr_send = wr_nothing;
+	qp->wr_set_sge = nothing;
 	qp->wr_send_inv = nothing;
 	qp->wr_send_tso = nothing;
 	memcpy((char *)qp + offsetof(struct ibv_qp_ex, wr_abort) + sizeof(nothing), late,

@@ -1,0 +1,159 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What the recorder does with ibtap_count=1: it counts, with interrupts off, and has no rings. */
+#ifndef IBTAP_KERNEL_COUNT_C
+#define IBTAP_KERNEL_COUNT_C
+
+#include "capture.c"
+#include "count_table.c"
+
+static bool _ib_counting;
+module_param_named(ibtap_count, _ib_counting, bool, 0);
+
+static_assert(ARRAY_SIZE(((struct _ib_posted *)0)->bytes) == IBTAP_POSTED_COUNTERS);
+
+/* Before the driver has the requests, since they may be freed as soon as it does. */
+static __always_inline void _ib_add_up(struct _ib_posted *posted, const struct ib_send_wr *wr)
+{
+	u32 count = 0;
+
+	*posted = (struct _ib_posted){};
+	for (; wr; wr = _IB_LOAD(wr->next)) {
+		int counter = ibtap_request_counter(_ib_record_wr_opcode(_IB_GET(wr, opcode)));
+
+		if (unlikely(++count > _IB_CHAIN_MAX))
+			goto fault;
+		if (counter >= 0 &&
+		    _ib_add_bytes((const void *)wr, &posted->bytes[counter]) != _IB_WALKED)
+			goto fault;
+	}
+	return;
+fault:
+	posted->incomplete = true;
+}
+
+/* The refused requests are still the caller's, so they can be read again. */
+static noinline __cold bool _ib_keep_accepted(struct _ib_posted *posted, const void *chain,
+					      const void *bad_wr)
+{
+	struct _ib_posted refused;
+	const void *first_refused;
+	u64 index;
+	int i;
+
+	first_refused = _ib_refused_request(chain, bad_wr, &index);
+	if (!first_refused || !index)
+		return false;
+	_ib_add_up(&refused, first_refused);
+	for (i = 0; i < IBTAP_POSTED_COUNTERS; i++)
+		posted->bytes[i] -= min(posted->bytes[i], refused.bytes[i]);
+	posted->incomplete &= !refused.incomplete;
+	return true;
+}
+
+static void _ib_count_post(const struct ib_qp *qp, struct _ib_posted *posted, const void *chain,
+			   const void *bad_wr, int result)
+{
+	struct _ib_tally tally;
+	int i;
+
+	if (!chain || (unlikely(result) && !_ib_keep_accepted(posted, chain, bad_wr)))
+		return;
+	tally = _ib_tally_of(qp);
+	if (likely(tally.account)) {
+		for (i = 0; i < IBTAP_POSTED_COUNTERS; i++)
+			_ib_tally_add(tally, i, posted->bytes[i]);
+		if (unlikely(posted->incomplete))
+			_ib_tally_add(tally, IBTAP_SKIPPED, 1);
+	}
+}
+
+static __always_inline void _ib_count_completion(const struct ib_wc *wc)
+{
+	struct _ib_tally tally = _ib_tally_of(_IB_GET(wc, qp));
+	u32 status = _ib_record_wc_status(_IB_LOAD(wc->status));
+	u32 opcode = _ib_record_wc_opcode(_IB_LOAD(wc->opcode));
+
+	if (unlikely(!tally.account))
+		return;
+	_ib_tally_add(tally, ibtap_completion_counter(status, opcode), 1);
+	if (status == IBTAP_STATUS_SUCCESS && opcode == IBTAP_WC_RECV)
+		_ib_tally_add(tally, IBTAP_RECV_BYTES, _IB_LOAD(wc->byte_len));
+	return;
+fault:
+	_ib_count_unreadable();
+}
+
+static noinline void _ib_count_poll(const struct ib_wc *wc, int count)
+{
+	for (; count > 0; count--, wc++)
+		_ib_count_completion(wc);
+}
+
+static __maybe_unused void _ib_count_interrupt(const struct ib_cq *cq)
+{
+	struct _ib_whose whose;
+
+	if (!_ib_counting)
+		return;
+	if (!_ib_find_whose(_IB_CQ, cq, &whose))
+		goto fault;
+	/* A bit-field, so a plain read; the search for its owner has shown that the CQ is there. */
+	if (cq->shared)
+		whose.owner = IBTAP_POOLED_CQS;
+	if (!whose.pid)
+		_ib_my_counts()[_ib_account_of(&whose)].of[IBTAP_CQ_INTERRUPTS]++;
+	return;
+fault:
+	_ib_count_unreadable();
+}
+
+static int _ib_keep_posted(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	_ib_add_up(&((struct _ib_entry *)instance->data)->posted,
+		   (const void *)regs_get_kernel_argument(regs, 1));
+	return _ib_keep_arguments(instance, regs);
+}
+
+static void _ib_count_hit(const struct _ib_hit *hit, struct pt_regs *regs,
+			  const struct _ib_entry *saved)
+{
+	if (hit->event == IBTAP_EVENT_qp_create || hit->event == IBTAP_EVENT_qp_destroy) {
+		_ib_free_slot(hit->object);
+	} else if (saved && hit->event == IBTAP_EVENT_completion) {
+		_ib_count_poll((const void *)saved->arguments[2], regs_return_value(regs));
+	} else if (saved && hit->event == IBTAP_EVENT_post_send) {
+		struct _ib_posted posted = saved->posted;
+
+		_ib_count_post(hit->object, &posted, (const void *)saved->arguments[1],
+			       (const void *)saved->arguments[2], regs_return_value(regs));
+	}
+}
+
+/* Matches those of _ib.cq_handler, and no other probe of the recorder. */
+static bool _ib_is_cq_handler(const char *function)
+{
+	return strstr(function, "_completion") || strstr(function, "_cq_handler") ||
+	       strstr(function, "_cq_comp_handler");
+}
+
+/* Of the functions that are no driver's. */
+static bool _ib_counting_needs(const char *function)
+{
+	return _ib_is_cq_handler(function) || str_has_prefix(function, "ib_create_qp_") ||
+	       !strcmp(function, "ib_destroy_qp_user") || !strcmp(function, "ib_register_device");
+}
+
+static int _ib_count_start(void)
+{
+	if (!_ib_counting)
+		return 0;
+	_ib_size_without_rings = _ib_size_counters();
+	_ib_in_place_of_trace = _ib_count_hit;
+	_ib_send_keeper = _ib_keep_posted;
+	_ib_cm_part = _ib_xprtrdma_part = NULL;
+	return 0;
+}
+
+static const struct _ib_part *_ib_count_part = &(const struct _ib_part){ .start = _ib_count_start };
+
+#endif

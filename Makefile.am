@@ -26,6 +26,7 @@ include runtime/tracebuf/tracebuf.mk
 include runtime/abi/abi.mk
 include runtime/trace/trace.mk
 include runtime/cli/cli.mk
+include runtime/cli/counters/counters.mk
 include tapset/tapset.mk
 include tapset/reference.mk
 include testsuite/stack/tests.mk

@@ -19,6 +19,8 @@ PKG_CHECK_MODULES([ZSTD], [libzstd])
 PKG_CHECK_MODULES([DW], [libdw libelf])
 PKG_CHECK_MODULES([MNL], [libmnl])
 PKG_CHECK_MODULES([VERBS], [libibverbs librdmacm])
+PKG_CHECK_MODULES([CURSES], [ncursesw])
+PKG_CHECK_MODULES([HTTP], [libmicrohttpd >= 0.9.71])
 AC_CHECK_HEADERS([sys/sdt.h valgrind/memcheck.h])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
@@ -36,6 +38,16 @@ AC_ARG_WITH([tapsetdir],
 AS_CASE([$tapsetdir], [/* | '${'*], [],
 	[AC_MSG_ERROR([--with-tapsetdir needs an absolute path, not '$tapsetdir'])])
 AC_SUBST([tapsetdir])
+
+# systemd searches this folder under both /usr and /usr/local.
+AC_ARG_WITH([systemdsystemunitdir],
+	[AS_HELP_STRING([--with-systemdsystemunitdir=DIR],
+		[where to install ibtap-serve.service, or no (default: PREFIX/lib/systemd/system)])],
+	[systemdsystemunitdir=$withval], [systemdsystemunitdir=yes])
+AS_CASE([$systemdsystemunitdir], [yes], [systemdsystemunitdir='${prefix}/lib/systemd/system'],
+	[no], [systemdsystemunitdir=], [/* | '${'* | ''], [],
+	[AC_MSG_ERROR([--with-systemdsystemunitdir needs an absolute path, not '$systemdsystemunitdir'])])
+AC_SUBST([systemdsystemunitdir])
 
 AC_CONFIG_FILES([Makefile])
 AC_OUTPUT

@@ -75,10 +75,16 @@ static const char *obstacle_of(const char *path)
 	return obstacle;
 }
 
-void user_source_check_command(struct user_source *source, const char *command)
+const char *preload_obstacle(const char *command)
 {
 	char path[PATH_MAX];
-	const char *obstacle = find_command(command, path) ? obstacle_of(path) : NULL;
+
+	return find_command(command, path) ? obstacle_of(path) : NULL;
+}
+
+void user_source_check_command(struct user_source *source, const char *command)
+{
+	const char *obstacle = preload_obstacle(command);
 
 	if (!obstacle)
 		return;

@@ -51,12 +51,10 @@ static __attribute__((format(printf, 2, 3))) int set_variable(char **variable, c
 	return ibtap_no_memory();
 }
 
-static int make_environment(struct user_source *source)
+int preload_settings(char **variables)
 {
 	const char *others = getenv("LD_PRELOAD") ?: "";
-	unsigned int flags = (source->counts_ticks ? IBTAP_HANDOVER_TSC : 0) |
-			     (source->options.control_only ? IBTAP_HANDOVER_CONTROL_ONLY : 0);
-	char library[PATH_MAX], **variables = source->environment;
+	char library[PATH_MAX];
 	int error = find_library(library);
 
 	if (error)
@@ -66,15 +64,23 @@ static int make_environment(struct user_source *source)
 				  library);
 	error = set_variable(&variables[0], "LD_PRELOAD=%s%s%s", others, others[0] ? ":" : "",
 			     library);
-	if (!error)
-		error = set_variable(&variables[1], IBTAP_HANDOVER_VARIABLE "=%s %u %u %u %s",
-				     source->secret, geteuid(), source->options.buffer_size, flags,
-				     source->socket);
-	/* AddressSanitizer refuses to come after any library, lest that hide its malloc. Ours does
-	 * not. */
+	/* AddressSanitizer refuses to follow any library, lest that hide its malloc. Ours does not.
+	 */
 	return error
-		       ?: set_variable(&variables[2], "ASAN_OPTIONS=verify_asan_link_order=0:%s",
+		       ?: set_variable(&variables[1], "ASAN_OPTIONS=verify_asan_link_order=0:%s",
 				       getenv("ASAN_OPTIONS") ?: "");
+}
+
+static int make_environment(struct user_source *source)
+{
+	unsigned int flags = (source->counts_ticks ? IBTAP_HANDOVER_TSC : 0) |
+			     (source->options.control_only ? IBTAP_HANDOVER_CONTROL_ONLY : 0);
+
+	return preload_settings(source->environment)
+		       ?: set_variable(&source->environment[PRELOAD_SETTINGS],
+				       IBTAP_HANDOVER_VARIABLE "=%s %u %u %u %s", source->secret,
+				       geteuid(), source->options.buffer_size, flags,
+				       source->socket);
 }
 
 static void drain(struct source *base)

@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Adds up what each CPU has counted for the kernel's users. See abi/counters_kernel.h. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "abi/counters_kernel.h"
+#include "abi/session.h"
+#include "counters/sources.h"
+
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+
+struct kernel_users {
+	const struct ibtap_session *session;
+	const struct ibtap_kernel_counters *counters;
+	size_t size;
+};
+
+static bool is_sound(const struct kernel_users *users)
+{
+	const struct ibtap_kernel_counters *counters = users->counters;
+	size_t head = IBTAP_KERNEL_COUNTERS_AT + sizeof(*counters);
+
+	return users->size >= head && counters->magic == IBTAP_KERNEL_COUNTERS_MAGIC &&
+	       counters->qp_count <= IBTAP_KERNEL_QPS_MAX &&
+	       counters->cpus * ibtap_counts_per_cpu(counters->qp_count) <=
+		       (users->size - head) / sizeof(*counters->counts);
+}
+
+int kernel_users_open(struct kernel_users **opened, const char *path)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC), error;
+	struct kernel_users *users;
+	void *memory = MAP_FAILED;
+	struct stat file;
+
+	if (fd >= 0 && !fstat(fd, &file))
+		memory = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_SHARED, fd, 0);
+	error = errno;
+	if (fd >= 0)
+		close(fd);
+	if (memory == MAP_FAILED)
+		return ibtap_fail(error, "cannot map %s: %s", path, strerror(error));
+	users = malloc(sizeof(*users));
+	if (!users) {
+		munmap(memory, (size_t)file.st_size);
+		return ibtap_no_memory();
+	}
+	*users = (struct kernel_users){ memory, (void *)((char *)memory + IBTAP_KERNEL_COUNTERS_AT),
+					(size_t)file.st_size };
+	if (!is_sound(users)) {
+		kernel_users_free(users);
+		return ibtap_fail(EINVAL, "the recorder does not count: build it again");
+	}
+	*opened = users;
+	return 0;
+}
+
+void kernel_users_free(struct kernel_users *users)
+{
+	if (users)
+		munmap((void *)users->session, users->size);
+	free(users);
+}
+
+static struct row row_of(const struct ibtap_kernel_counters *counters, enum row_level level,
+			 uint32_t account, size_t index)
+{
+	struct row row = { .key = { .level = level, .side = IBTAP_SIDE_KERNEL } };
+
+	memcpy(row.key.device, counters->accounts[account].device, IBTAP_NAME_SIZE);
+	memcpy(row.key.name, counters->accounts[account].owner, IBTAP_NAME_SIZE);
+	for (uint32_t cpu = 0; cpu < counters->cpus; cpu++) {
+		const struct ibtap_kernel_counts *counts =
+			&counters->counts[cpu * ibtap_counts_per_cpu(counters->qp_count) + index];
+
+		for (int i = 0; i < IBTAP_RISING_COUNTERS; i++)
+			row.counts.of[i] += __atomic_load_n(&counts->of[i], __ATOMIC_RELAXED);
+	}
+	return row;
+}
+
+void kernel_users_add(struct sample *sample, struct row row)
+{
+	sample_add(sample, &row);
+	memset(row.key.device, 0, IBTAP_NAME_SIZE);
+	row.key.level = ROW_OWNER;
+	sample_add(sample, &row);
+	row_set_name(row.key.name, ALL_KERNEL_USERS);
+	row.key.level = ROW_TOTAL;
+	sample_add(sample, &row);
+}
+
+static void read_qps(const struct ibtap_kernel_counters *counters, struct sample *sample)
+{
+	for (uint32_t i = 0; i < counters->qp_count; i++) {
+		const struct ibtap_kernel_qp *qp = &counters->qps[i];
+		uint64_t serial = LOAD(qp->serial);
+		struct row row;
+
+		if (!serial)
+			continue;
+		row = row_of(counters, ROW_QP, qp->account % IBTAP_ACCOUNTS, IBTAP_ACCOUNTS + i);
+		row.key.serial = serial;
+		row.key.qp_num = qp->qp_num;
+		__atomic_thread_fence(__ATOMIC_ACQUIRE);
+		if (LOAD(qp->serial) == serial)
+			sample_add(sample, &row);
+	}
+}
+
+void kernel_users_read(const struct kernel_users *users, struct sample *sample, bool with_qps)
+{
+	const struct ibtap_kernel_counters *counters = users->counters;
+	struct row total = {
+		.key = { .level = ROW_TOTAL, .side = IBTAP_SIDE_KERNEL, .name = ALL_KERNEL_USERS }
+	};
+	uint32_t used = LOAD(counters->accounts_used);
+
+	for (uint32_t i = 0; i < used && i < IBTAP_ACCOUNTS; i++) {
+		struct row row = row_of(counters, ROW_DEVICE, i, i);
+
+		/* Whose they were is not known. */
+		if (!i)
+			row.counts.of[IBTAP_SKIPPED] += LOAD(users->session->skipped);
+		if (i || memcmp(&row.counts, &total.counts, sizeof(row.counts)))
+			kernel_users_add(sample, row);
+	}
+	sample_add(sample, &total);
+	if (with_qps)
+		read_qps(counters, sample);
+	sample->kernel_qps_left_out = LOAD(counters->qps_left_out);
+	sample->has_kernel = true;
+}

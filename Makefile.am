@@ -29,5 +29,7 @@ include runtime/cli/cli.mk
 include runtime/cli/counters/counters.mk
 include tapset/tapset.mk
 include tapset/reference.mk
+include runtime/cli/examples/verbs.mk
+include examples/examples.mk
 include testsuite/stack/tests.mk
 include testsuite/testsuite.mk

@@ -84,7 +84,7 @@ check_program() {
 		"[$(fact .receiver),1024,\"ROCE_V2\",\"lab0\",true]" '... its path'
 	is "$(program '[of("cq_create")[0].cqe, (of("srq_create")[] | .max_wr, .max_sge)]')" "$(fact '[.cqe] + .srq')" '... its CQ and SRQ'
 	is "$(program 'count("cq_create") == count("cq_destroy")')" true '... no destroy for a CQ that was busy'
-	# shellcheck disable=SC2046 # four numbers
+	# shellcheck disable=SC2046,SC2183 # four numbers
 	is "$(program '(of("mr_reg") + of("mr_dereg")) | tally("\(.lkey) \(.rkey) \(.length) \(.iova)")')" \
 		"2 $(printf '%d %d %d 0x%x' $(fact '.mr[]'))" '... its MR'
 	is "$(program 'of("srq_create")[0].srq as $srq | of("async_event") | map([.kind, .qp_num // .srq == $srq])')" \

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # The guest of recording.t. Usage: recording_guest.sh [PART...]
+# shellcheck disable=SC2094 # a log is written in the background, and read to learn of its state
 . "$(dirname "$0")/workloads.sh"
 tracefs=/sys/kernel/tracing
 recorders=()

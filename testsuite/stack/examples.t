@@ -1,0 +1,151 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# Every example, and the probes' variables, against known traffic and a recording of the same run.
+# shellcheck disable=SC2016 # awk's and jq's variables
+. "$(dirname "$0")/../lib/guest.sh"
+. "$(dirname "$0")/judge.sh"
+block=65536
+escaped_name='red\033[31m'
+
+# recorded FILTER: the tally of the lines that the filter makes of the recording.
+recorded() { query all "$1" | tally; }
+# rows FILE PROGRAM: the tally of what awk makes of a table's rows.
+rows() { awk "NR > 1 { $2 }" "$1.out" | tally; }
+
+# The NVMe host polls in softirq, which can interrupt a probe on the same CPU. The kernel then skips the probe on that
+# poll, and stap reports how many. So its completions have no exact total, while those of the other users do.
+but_nvme_host() { sed "s/, [0-9]* nvme_rdma [^,]*//g"; }
+
+check_data_path() {
+	local text
+
+	is "$(rows posts 'print $2, $3, $4, $5, $6')" \
+		"$(recorded 'of("post_send")[] | "\(.device) \(.owner) \(.qp_num) IB_WR_\(.opcode) \(.length // 0)"')" \
+		'posts: a line for each recorded request'
+	is "$(grep -c "nvmet_rdma .* IB_WR_RDMA_READ  *$block IB_SEND_SIGNALED$" posts.out)" 16 '... with its flags'
+
+	is "$(awk '$1 == "rxe0" { sent[$2 " " $3] += $4; got[$2 " " $3] += $5 }
+		END { for (qp in sent) print qp, sent[qp], got[qp] }' top.out | tally | but_nvme_host)" \
+		"$(recorded 'map(select(.event == "post_send" or .opcode == "RECV")) | group_by([.owner, .qp_num])[]
+			| (map(select(.opcode | IN("RECV", "RDMA_READ")).length) | add // 0) as $in
+			| "\(.[0].owner) \(.[0].qp_num) \((map(.length) | add) - $in) \($in)"' | but_nvme_host)" "top: its tables add up to each QP's bytes"
+	is "$(awk '$1 != "rxe0" { above = "" } $1 == "rxe0" { if (above != "" && $4 + $5 > above) print; above = $4 + $5 }' top.out)" '' \
+		'... the largest first'
+
+	is "$(grep requests, sizes.out | tally)" \
+		"$(recorded 'of("post_send") | map(select(.length > 0)) | group_by([.owner, .opcode])[]
+			| "\(.[0].owner) IB_WR_\(.[0].opcode): \(length) requests, \(map(.length) | add) bytes"')" 'sizes: the recorded totals'
+	like "$(sed -n '/nvmet_rdma IB_WR_RDMA_READ/,/^$/p' sizes.out)" "$block \|@+ +16" '... and a histogram'
+
+	is "$(sed -n 's/ completions, .*//p' latency.out | tally | but_nvme_host)" \
+		"$(recorded 'of("completion") | map(select(.opcode and .opcode != "RECV")) | group_by([.owner, .opcode])[]
+			| "\(.[0].owner) IB_WC_\(.[0].opcode): \(length)"' | but_nvme_host)" 'latency: a figure for each completed send'
+	# The two clocks are read at different moments of the same calls.
+	text=$(query all 'map(select(.owner == "nvmet_rdma" and .opcode == "RDMA_READ")) | (total("completion"; .ts) - total("post_send"; .ts)) / 16000 | floor')
+	ok "... whose mean is within a factor of 4 of the recording's $text us" awk -v recorded="$text" \
+		'/^nvmet_rdma IB_WC_RDMA_READ/ { near = $9 > recorded / 4 && $9 < recorded * 4 } END { exit !near }' latency.out
+
+	like "$(<payload.out)" 'nvmet_rdma QP [0-9]+ IB_WR_RDMA_WRITE.sge 0: .* length 4096 .*\|ibtap example pa\|.*\.\.\. cut: 3072 more' \
+		"payload: the disk's bytes"
+	is "$(grep -c IB_WR_ payload.out)" 2 '... and it ends by itself'
+
+	decode capture
+	is "$(query capture 'map(select(.event | test("^(post_|completion|qp_[cd]|modify)"))) | tally("\(.owner) \(.event)")')" \
+		"$(query all 'map(select(.owner == "nvmet_rdma" and (.event | test("^(post_|completion|qp_[cd]|modify)"))))
+			| tally("\(.owner) \(.event)")')" "capture: one owner's events, through the tracebuf"
+	is "$(query capture 'of("mark")[].text')" 'the capture begins' '... and its mark'
+	like "$(<ipoib.out)" $'DETAIL\n0 sends, 0 completions\nIPoIB was idle' "ipoib: silent about the others' traffic"
+}
+
+# of_program FILE FIRST_COLUMN CONDITION
+of_program() { awk "$3 { \$1 = \"\"; for (i = 2; i < $2; i++) \$i = \"\"; sub(/^ */, \"\"); print }" "$1.out"; }
+
+check_control_path() {
+	local text
+
+	is "$(of_program qp-states 6 "\$4 == $(fact .pid) && \$5 == $(fact .sender)")" \
+		"$(fact '.limits | "created: RC, \(.[0]) sends of \(.[2]) SGEs, \(.[1]) receives of \(.[3]) SGEs, \(.[4]) bytes inline"')
+RESET -> RTS refused with EINVAL, given IB_QP_STATE
+RESET -> INIT
+INIT -> RTR
+RTR -> RTS
+RTS -> SQD
+IB_EVENT_SQ_DRAINED
+SQD -> ERR
+destroyed" "qp-states: a QP's life"
+	is "$(grep -c -- ' -> ' qp-states.out)" "$(query all 'count("modify_qp")')" '... and every recorded change'
+
+	is "$(rows connections 'sub(/:$/, "", $5); if ($4 !~ /^red/) print $4, $5, $(NF - 2), $NF')" \
+		"$(recorded '.[] | select(.event | test("^cm_")) | select(.owner | test("^red") | not)
+			| "\(.owner) \(.kind // .event[3:]) \(.src // "-") \(.dst // "-")"')" 'connections: each recorded call and event, with its addresses'
+	text=$(awk '$4 == "control_calls" && $5 == "REJECTED" { print $3; exit }' connections.out)
+	like "$(awk -v id="$text" '$3 == id { print $2, $5, $6, $7 }' connections.out | paste -sd' ')" \
+		'^- create_id .* [0-9.]+ connect .* [0-9.]+ REJECTED status 28 .* resolve_route: EINVAL .* destroy_id [^ ]+ >$' "... and one id's timeline"
+
+	text=$(query all 'of("completion") | map(select(.status | IN("SUCCESS", "WR_FLUSH_ERR") | not))[0] | "QP \(.qp_num): IB_WC_\(.status)"')
+	like "$(grep IB_WC_ errors.out)" "^[ 0-9.]+rxe0 +rpcrdma +$text, vendor_err 0x0, for svc_rdma_wc_receive$" \
+		"errors: the NFS server's receive that was too small, and no other completion"
+	like "$(<errors.out)" "QP $(fact .sender): the change to IB_QPS_RTS is refused with EINVAL.*RDMA_CM_EVENT_REJECTED, status 28.*\
+rdma_resolve_route fails with EINVAL.*port 1: IB_EVENT_PORT_ERR" '... refused calls and bad events'
+	text=$(sed -n 's/.*skipped probes: //p' errors.err)
+	ok '... and the flushes as a count, short only by polls (of 16 at most) that stap reports as skipped' awk -v skipped="${text:-0}" \
+		-v all="$(query all 'map(select(.status == "WR_FLUSH_ERR")) | length')" \
+		'/^Not shown/ { right = $10 <= all && $10 >= all - 16 * skipped } END { exit !right }' errors.out
+
+	like "$(grep 20480 nfs-maps.out)" '^still mapped after [0-9]+ ms: rxe0 rkey 0x[0-9a-f]+, 20480 bytes, DMA_FROM_DEVICE.unmapped after' \
+		'nfs-maps: the read that the server sat on'
+	text=$(query all 'count("dma_map")')
+	is "$(grep -v 'mapped after' nfs-maps.out | sed 1d)" "$text maps, $text unmaps, 0 unmaps of a map not seen" '... and none left at the end'
+
+	for text in errors qp-states connections; do
+		ok "$text: shows a program's escape character as text" grep -qF "$escaped_name" "$text.out"
+	done
+	is "$(grep -l $'\e' ./*.out)" '' '... and no output holds one'
+}
+
+# shown PROBE_PATTERN [CONDITION]: the probe's last word and its values, from variables.stp.
+shown() { awk -F'\t' "\$1 ~ /^ib\\.($1)\$/ && (${2:-1}) { sub(/.*\\./, \"\", \$1); print \$1, \$6 }" variables.out; }
+
+check_variables() {
+	local own ulp module post
+
+	own="\$5 == $(fact .pid) && \$4 == \"control_calls\""
+	is "$(cut -f2,3 variables.out | sort -u)" $'rxe0\trxe' 'variables: device and driver, in every probe'
+	is "$(shown 'device.*' | xargs)" 'remove 1 add 1' '... ib.device'
+	is "$(shown '(pd|cq|srq|mr).*' "$own" | head -n8)" "$(fact '"alloc 1", "create \(.cqe) \(.cqe)", "create \(.srq | join(" "))",
+		"reg \(.mr | join(" "))", "destroy 1", "dereg \(.mr | join(" "))", "destroy \(.cqe) \(.cqe)", "dealloc 1"')" '... ib.pd, cq, srq and mr'
+	is "$(shown 'qp.*|modify_qp' "$own" | grep " $(fact .sender) " | cut -d' ' -f1,3- | paste -sd,)" \
+		'create 2 IB_QPT_RC,modify_qp 0 3 1 -22,modify_qp 0 1 1 0,modify_qp 1 2 1 0,modify_qp 2 3 1 0,modify_qp 3 4 1 0,modify_qp 4 6 1 0,destroy 2 IB_QPT_RC' \
+		'... ib.qp and ib.modify_qp'
+	is "$(shown event "$own"; shown event '$6 ~ /PORT_ERR/ && $4 $5 == "0"' | uniq)" "event 15 IB_EVENT_SRQ_LIMIT_REACHED 0 -1 0 1
+event 5 IB_EVENT_SQ_DRAINED 0 $(fact .sender) 0 0
+event 10 IB_EVENT_PORT_ERR 1 -1 0 0" '... ib.event'
+	like "$(shown 'cm.*' "$own" | xargs)" 'event 4 RDMA_CM_EVENT_CONNECT_REQUEST reject 28 event 8 RDMA_CM_EVENT_REJECTED' '... ib.cm'
+	is "$(shown mr.map | tally)" "$(recorded 'of("mr_map")[] | "map \(.length) 1"')" '... ib.mr.map'
+	is "$(shown 'xprtrdma.*' | tally)" "$(recorded '.[] | select(.direction)
+		| "\(.event) 1 \(.length) \({TO_DEVICE: 1, FROM_DEVICE: 2}[.direction]) DMA_\(.direction)"')" '... ib.xprtrdma'
+	while read -r ulp module post; do
+		is "$(shown "$ulp.$post" | awk '{ sum += $2 } END { print sum }')" \
+			"$(query all "map(select(.owner == \"$module\")) | count(\"$post\")")" "... ib.$ulp.$post"
+		[[ $ulp == mad || $ulp == nvme ]] || is "$(shown "$ulp.poll_cq" | cut -d' ' -f2 | tally)" \
+			"$(recorded "of(\"completion\")[] | select(.owner == \"$module\").handler")" "... ib.$ulp.poll_cq, by handler"
+	done <<-END
+		nvme nvme_rdma post_send
+		nvmet nvmet_rdma post_recv
+		rpcrdma rpcrdma post_send
+		mad ib_core post_recv
+	END
+	is "$(shown nvme.poll_cq | cut -d' ' -f2 | grep -E 'send|recv' | sort -u | xargs)" 'nvme_rdma_recv_done nvme_rdma_send_done' '... ib.nvme.poll_cq'
+}
+
+cd "$SCRATCH" || exit
+native "$in_lab_copy/compile_scripts.sh"
+is "$(cat ./*.compile | grep -v 'warning::symbols')" '' 'every example compiles without a warning, through ibtap example' || done_testing
+run_guest examples_guest.sh 'they run at once, and end on Ctrl-C with a clean kernel log'
+is "$(cat ./*.err | grep -v '^ibtap: \|errors: 0, skipped probes')" '' '... without an error'
+is "$(printf '%s\n' ./*.out | sed 's|^./||; s/.out$//; /variables/d' | sort)" "$("$IBTAP" examples | cut -d' ' -f1 | sort)" '... and none is left out'
+decode all
+check_data_path
+check_control_path
+check_variables
+done_testing

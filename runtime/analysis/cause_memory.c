@@ -297,6 +297,15 @@ static bool may_be_remote_fault(const struct failure *own)
 				 own->status == IBTAP_STATUS_REM_INV_REQ_ERR);
 }
 
+/* Then the cause is the end of the process, and not of its key. */
+static bool went_with_process(const struct use *use)
+{
+	return (use->flaw == FLAW_CLOSED || use->flaw == FLAW_CLOSED_IN_FLIGHT) &&
+	       use->key->owner == use->holder->owner &&
+	       use->key->owner != use->failure->qp->owner && use->key->owner->exit_ts &&
+	       !use->key->closing_site;
+}
+
 struct finding *explain_remote_key(struct model *model, const struct failure *own,
 				   const struct failure *other)
 {
@@ -305,6 +314,8 @@ struct finding *explain_remote_key(struct model *model, const struct failure *ow
 	if (!may_be_remote_fault(own))
 		return NULL;
 	use = worst_remote_use(model, own);
+	if (went_with_process(&use))
+		return NULL;
 	return give_verdict(model, &use, has_status(own) || has_broken(other));
 }
 

@@ -137,6 +137,26 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	return finding;
 }
 
+/* The kernel can free a dying process's MRs before its QPs, which then refuse good keys. */
+struct finding *explain_dying_peer(struct model *model, const struct failure *own,
+				   const struct failure *other)
+{
+	const struct qp *qp = own->qp, *peer = qp->peer;
+	const struct request *request = first_suspect(&own->sends);
+	struct finding *finding;
+
+	if (own->status != IBTAP_STATUS_REM_ACCESS_ERR || !request || !peer ||
+	    peer->owner == qp->owner || !peer->owner->exit_ts || has_broken(other))
+		return NULL;
+	finding = blame(model, own, request, "peer-gone", peer->owner->exit_ts <= own->ts,
+			hash_pair(SCOPE(qp->owner), SCOPE(peer->owner)));
+	say(model, finding,
+	    "the peer, %s, ended with its process at about that time, and its memory went first, so %s was refused. %s",
+	    QP_TEXT(model, peer), OPERATION(request), format_history(SCRATCH_TEXT, own));
+	advise(model, finding, "Find out why the peer's process ended.");
+	return finding;
+}
+
 /* What the trace shows to be wrong with a connection that never worked, or NULL. */
 static char *format_mismatch(char *text, const struct model *model, const struct failure *own)
 {

@@ -94,7 +94,7 @@ typedef struct finding *explainer(struct model *model, const struct failure *own
 explainer explain_local_key, explain_remote_key, explain_unknown_key, explain_peer_rights;
 explainer explain_bad_request, explain_mtu, explain_short_receive, explain_no_receive;
 explainer explain_closed_peer, explain_wrong_path, explain_no_answer, explain_overrun;
-explainer admit_error, admit_silence;
+explainer explain_dying_peer, admit_error, admit_silence;
 
 /* cause_receive.c */
 void check_rnr_stall(struct model *model, struct qp *qp, const struct request *request);

@@ -14,8 +14,8 @@
 static explainer *const explainers[] = {
 	explain_bad_request, explain_mtu,	 explain_short_receive, explain_local_key,
 	explain_peer_rights, explain_remote_key, explain_wrong_path,	explain_closed_peer,
-	explain_no_receive,  explain_overrun,	 explain_unknown_key,	explain_no_answer,
-	admit_error,	     admit_silence,
+	explain_no_receive,  explain_overrun,	 explain_unknown_key,	explain_dying_peer,
+	explain_no_answer,   admit_error,	 admit_silence,
 };
 
 bool has_status(const struct failure *failure)

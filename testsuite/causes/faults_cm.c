@@ -139,6 +139,9 @@ static void call(const char *fault, struct sockaddr *address)
 		take_completions(2);
 	}
 	if (!strcmp(fault, "peer_killed")) {
+		/* An empty write needs no key, so it does not matter whether the MR or the QP goes
+		 * first. */
+		write.sge.length = 0;
 		do
 			post(&near, write);
 		while (next_status(&near) == IBV_WC_SUCCESS);

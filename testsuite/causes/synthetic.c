@@ -156,6 +156,13 @@ static void histories_of_keys(void)
 
 	start_connected();
 	post_write(&near, 1, SIGNALED);
+	begin(&far, IBTAP_EVENT_process_exit);
+	emit(&far);
+	complete_badly(&near, 1, IBTAP_STATUS_REM_ACCESS_ERR);
+	expect("a key that goes with its process", "peer-gone observed", "memory went first");
+
+	start_connected();
+	post_write(&near, 1, SIGNALED);
 	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
 	complete_badly(&near, 1, IBTAP_STATUS_REM_ACCESS_ERR);
 	expect("a key that goes while the request is in flight", "rkey-deregistered observed",

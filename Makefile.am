@@ -14,7 +14,7 @@ man_MANS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST =
+EXTRA_DIST = COPYING README.md
 
 # TAP programs that prove runs on this machine.
 check_PROGRAMS =

@@ -50,8 +50,9 @@ int kernel_users_open(struct kernel_users **opened, const char *path)
 		munmap(memory, (size_t)file.st_size);
 		return ibtap_no_memory();
 	}
-	*users = (struct kernel_users){ memory, (void *)((char *)memory + IBTAP_KERNEL_COUNTERS_AT),
-					(size_t)file.st_size };
+	users->session = memory;
+	users->counters = (void *)((char *)memory + IBTAP_KERNEL_COUNTERS_AT);
+	users->size = (size_t)file.st_size;
 	if (!is_sound(users)) {
 		kernel_users_free(users);
 		return ibtap_fail(EINVAL, "the recorder does not count: build it again");

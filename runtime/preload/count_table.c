@@ -115,7 +115,7 @@ static bool hold(int set, unsigned short index)
 
 static void let_go(int set, unsigned short index)
 {
-	semop(set, &(struct sembuf){ index, -1, IPC_NOWAIT | SEM_UNDO }, 1);
+	(void)semop(set, &(struct sembuf){ index, -1, IPC_NOWAIT | SEM_UNDO }, 1);
 }
 
 /* A semaphore stays held across an exec. */

@@ -61,7 +61,7 @@ static void *write_in_thread(void *unused)
 
 static void threads(long count)
 {
-	pthread_t started[64];
+	pthread_t started[64] = { 0 };
 
 	for (long i = 0; i < count; i++)
 		MUST(i < 64 && !pthread_create(&started[i], NULL, write_in_thread, NULL));
@@ -106,7 +106,7 @@ static void children(long count)
 		}
 		close(life[1]);
 		post(0);
-		_exit(write(done[1], &byte, 1) != 1 || read(life[0], &byte, 1));
+		_exit(write(done[1], &byte, 1) != 1 || read(life[0], &byte, 1) ? 1 : 0);
 	}
 }
 

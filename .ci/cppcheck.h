@@ -10,3 +10,4 @@
 #define __stringify(token) #token
 #define list_for_each_entry(entry, head, member) \
 	for (entry = first_entry(head); entry; entry = next_entry(entry))
+#define for_each_possible_cpu(cpu) for (cpu = 0; cpu < nr_cpu_ids; cpu++)

@@ -60,7 +60,7 @@ static size_t _ib_size_counters(void)
 
 static void _ib_format_counters(void)
 {
-	_ib_counters = (void *)_ib_session + IBTAP_KERNEL_COUNTERS_AT;
+	_ib_counters = (void *)((char *)_ib_session + IBTAP_KERNEL_COUNTERS_AT);
 	_ib_counters->magic = IBTAP_KERNEL_COUNTERS_MAGIC;
 	_ib_counters->cpus = nr_cpu_ids;
 	_ib_counters->qp_count = _ib_qp_slots;

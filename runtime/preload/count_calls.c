@@ -11,13 +11,13 @@
 	       length, (wr)->num_sge, remote_addr, rkey)
 
 /* For the opcodes that is_common allows. */
-#define MARK_COMMON_SEND(device, qp, wr, length, zero)                               \
-	do {                                                                         \
-		if (unlikely((wr)->opcode & IBV_WR_SEND))                            \
-			MARK_SEND(device, qp, wr, length, zero, zero);               \
-		else                                                                 \
-			MARK_SEND(device, qp, wr, length, (wr)->wr.rdma.remote_addr, \
-				  (wr)->wr.rdma.rkey);                               \
+#define MARK_COMMON_SEND(device, qp, request, length, zero)                                    \
+	do {                                                                                   \
+		if (unlikely((request)->opcode & IBV_WR_SEND))                                 \
+			MARK_SEND(device, qp, request, length, zero, zero);                    \
+		else                                                                           \
+			MARK_SEND(device, qp, request, length, (request)->wr.rdma.remote_addr, \
+				  (request)->wr.rdma.rkey);                                    \
 	} while (0)
 
 static OUT_OF_LINE uint64_t length_of_many(const struct ibv_sge *sges, int count, const void *queue,
@@ -136,6 +136,35 @@ static OUT_OF_LINE int post_any_alone(struct ibv_qp *qp, struct ibv_send_wr *wr,
 #undef STAP_SDT_ARG_CONSTRAINT
 #define STAP_SDT_ARG_CONSTRAINT no
 
+HOT bool is_simple(const struct ibv_send_wr *wr)
+{
+	return wr->num_sge == 1 && wr->sg_list && is_common(wr);
+}
+
+/* A chain, on a QP that this thread has posted to before. */
+static OUT_OF_LINE int post_chain_alone(struct ibv_qp *qp, struct ibv_send_wr *wr,
+					struct ibv_send_wr **bad_wr, const struct tally *tally)
+{
+	uint64_t bytes[IBV_WR_RDMA_READ + 1] = { 0 };
+	const struct ibv_send_wr *next = wr;
+	uint32_t left = CHAIN_MAX;
+	int result;
+
+	for (; next; next = next->next) {
+		if (unlikely(!is_simple(next) || !--left))
+			return post_any_alone(qp, wr, bad_wr);
+		bytes[next->opcode] += next->sg_list->length;
+	}
+	for (next = wr; next; next = next->next)
+		MARK_COMMON_SEND(tally->device, qp, next, next->sg_list->length, tally->zero);
+	result = tally->post_send(qp, wr, bad_wr);
+	if (unlikely(result))
+		count_accepted(qp, wr, bad_wr);
+	for (uint32_t opcode = 0; !result && opcode <= IBV_WR_RDMA_READ; opcode++)
+		*tally->bytes_of_opcode[opcode] += bytes[opcode];
+	return result;
+}
+
 /* One request with one SGE, on a QP that this thread has posted to before. */
 HOT int post_one(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr, bool alone)
 {
@@ -145,8 +174,9 @@ HOT int post_one(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr *
 
 	while (likely(tally) && unlikely(tally->qp != qp))
 		tally = tally->next;
-	if (unlikely(!tally || !wr || wr->next || wr->num_sge != 1 || !wr->sg_list ||
-		     !is_common(wr)))
+	if (alone && likely(tally && wr) && unlikely(wr->next))
+		return post_chain_alone(qp, wr, bad_wr, tally);
+	if (unlikely(!tally || !wr || wr->next || !is_simple(wr)))
 		return alone ? post_any_alone(qp, wr, bad_wr) : post_any(qp, wr, bad_wr);
 	length = wr->sg_list->length;
 	counter = tally->bytes_of_opcode[wr->opcode];

@@ -35,6 +35,26 @@ static void mixed(long rounds)
 	}
 }
 
+/* Chains of a send of 1 byte, a write of 10 and a read of 100; every other one is refused at the
+ * read. */
+static void chains(long count)
+{
+	struct ibv_sge sges[] = { { 1, 1, 0 }, { 1, 10, 0 }, { 1, 100, 0 } };
+	struct ibv_send_wr *bad, chain[] = {
+		{ .next = chain + 1, .opcode = IBV_WR_SEND, .sg_list = sges, .num_sge = 1 },
+		{ .next = chain + 2,
+		  .opcode = IBV_WR_RDMA_WRITE,
+		  .sg_list = sges + 1,
+		  .num_sge = 1 },
+		{ .opcode = IBV_WR_RDMA_READ, .sg_list = sges + 2, .num_sge = 1 },
+	};
+
+	while (count--) {
+		chain[2].wr_id = count % 2 ? UINT64_MAX : 0;
+		MUST(!ibv_post_send(qp, chain, &bad) == !chain[2].wr_id);
+	}
+}
+
 static void writes(long count)
 {
 	post_many(count);
@@ -161,9 +181,9 @@ static void step(const char *word, long number)
 	static const struct {
 		const char *word;
 		void (*run)(long number);
-	} steps[] = { STEP(mixed), STEP(writes), STEP(polls),	 STEP(mrs),	STEP(threads),
-		      STEP(qps),   STEP(churn),	 STEP(children), STEP(victims), STEP(trickle),
-		      STEP(hold),  STEP(die),	 STEP(bypass),	 { NULL, NULL } };
+	} steps[] = { STEP(mixed),   STEP(chains), STEP(writes), STEP(polls),	 STEP(mrs),
+		      STEP(threads), STEP(qps),	   STEP(churn),	 STEP(children), STEP(victims),
+		      STEP(trickle), STEP(hold),   STEP(die),	 STEP(bypass),	 { NULL, NULL } };
 	size_t i = 0;
 
 	while (steps[i].word && strcmp(steps[i].word, word))

@@ -19,6 +19,7 @@ is "$(summary "(.processes[], .total) | $nine" ./counted mixed 1000 polls 5 | xa
 is "$(summary ".processes[] | select(.name == \"counted\") | $nine" \
 	"$IBTAP" record --user --buffer-size 4k -o tiny.ibt -- ./counted mixed 1000 polls 5)" "$expected" 'the same under a tiny ring'
 isnt "$("$IBTAP" dump --json tiny.ibt 2>/dev/null | jq -s 'map(select(.event == "loss")) | length')" 0 'which did lap'
+is "$(summary ".total | $nine" ./counted chains 1000)" '[1000,0,10000,50000,61000,0,0,0,0,0]' 'chains of simple requests'
 is "$(summary ".total | $writes" ./counted threads 8 threads 8)" 1600000 'threads on one QP, and others after them'
 is "$(summary "[.processes[] | $writes]" ./counted writes 777 die 9)" '[777]' 'a killed process'
 is "$(summary "[.processes[] | $writes]" ./counted writes 5 children 2 writes 2)" '[7,1,1]' 'a child is a process of its own'

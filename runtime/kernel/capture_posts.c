@@ -11,9 +11,6 @@
 	 IBTAP_BIT(send, remote_qpn) | IBTAP_BIT(send, mr_length) | IBTAP_BIT(send, access))
 #define _IB_SGES_ROOM (IBTAP_SGES_MAX * sizeof(struct ibtap_sge))
 
-static_assert(offsetof(struct ib_sge, lkey) == offsetof(struct ibtap_sge, lkey));
-static_assert(offsetof(struct ib_sge, length) == offsetof(struct ibtap_sge, length));
-
 static noinline __cold void _ib_note_unreadable(struct _ib_cpu *cpu)
 {
 	cpu->skipped++;
@@ -48,9 +45,11 @@ static __always_inline int _ib_copy_sges(struct ibtap_sge *to, const struct ib_r
 		u32 bytes = _IB_LOAD(from[i].length);
 
 		sum += bytes;
-		if (i < IBTAP_SGES_MAX)
-			to[i] = (struct ibtap_sge){ _IB_LOAD(from[i].addr), bytes,
-						    _IB_LOAD(from[i].lkey) };
+		if (i >= IBTAP_SGES_MAX)
+			continue;
+		to[i].addr = _IB_LOAD(from[i].addr);
+		to[i].length = bytes;
+		to[i].lkey = _IB_LOAD(from[i].lkey);
 	}
 	*length = sum;
 	return min_t(u32, count, IBTAP_SGES_MAX);

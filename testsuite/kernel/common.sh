@@ -17,6 +17,7 @@ module_of() { basename "$1"/*.ko .ko; }
 # script prints "armed" from a timer probe. Sets $script_pid.
 start_script() {
 	staprun "$1"/*.ko "${@:2}" >"/tmp/$1.out" 2>"/tmp/$1.err" &
+	# shellcheck disable=SC2034 # for the caller
 	script_pid=$!
 	wait_for grep -qs '^armed' "/tmp/$1.out"
 }

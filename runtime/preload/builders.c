@@ -76,6 +76,23 @@ HOT struct ibtap_send_record *take_open(struct batch *batch)
 	return record;
 }
 
+/* The record serves for counting and for the marker, and never reaches a ring. */
+void adopt_request(struct ibv_qp_ex *qp, struct qp_state *state, const struct lean_request *request,
+		   bool has_data)
+{
+	struct ibtap_send_record *record =
+		add_targeted(qp, state, request->opcode, request->rkey, request->remote_addr);
+
+	if (!record)
+		return;
+	record->wr_id = request->wr_id;
+	record->send_flags = request->send_flags;
+	if (!has_data)
+		return;
+	take_open(&state->batch)->length = request->length;
+	record->num_sge = 1;
+}
+
 static void wr_atomic_cmp_swp(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr,
 			      uint64_t compare, uint64_t swap)
 {
@@ -383,17 +400,26 @@ static void wr_start(struct ibv_qp_ex *qp)
 		HOOK(qp->wr_complete, state->wr_complete, wr_complete);
 }
 
+const struct builder_hooks general_builders = { BUILDERS(BUILDER_HOOK)
+							LATE_BUILDERS(BUILDER_HOOK) };
+
 void hook_builders(struct ibv_qp_ex *qp, struct object *object, uint64_t send_ops_flags)
 {
 	struct late_builders *late =
 		(void *)((char *)qp + offsetof(struct ibv_qp_ex, wr_abort) + sizeof(qp->wr_abort));
 	struct qp_state *state = &object->qp;
 
-#define HOOK_BUILDER(name) HOOK(qp->name, state->name, name);
+	/* Chosen once: a QP may be hooked again after counting has begun. */
+	if (!state->hooks)
+		state->hooks = counting == COUNTING_ALONE ? &lean_builders : &general_builders;
+#define HOOK_BUILDER(name)      \
+	if (state->hooks->name) \
+		HOOK(qp->name, state->name, state->hooks->name);
 	BUILDERS(HOOK_BUILDER)
 	/* A provider that granted these has a struct long enough to hold them. */
 	if (send_ops_flags & WITH_ATOMIC_WRITE)
-		HOOK(late->wr_atomic_write, state->late.wr_atomic_write, wr_atomic_write);
+		HOOK(late->wr_atomic_write, state->late.wr_atomic_write,
+		     state->hooks->wr_atomic_write);
 	if (send_ops_flags & WITH_FLUSH)
-		HOOK(late->wr_flush, state->late.wr_flush, wr_flush);
+		HOOK(late->wr_flush, state->late.wr_flush, state->hooks->wr_flush);
 }

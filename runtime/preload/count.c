@@ -131,6 +131,7 @@ static void know_qp(const struct ibv_context *context, uint32_t qp_num)
 static void retire(struct tallies *thread, struct tally *tally)
 {
 	__atomic_store_n(&tally->qp, NULL, __ATOMIC_RELAXED);
+	__atomic_store_n(&tally->builder, &no_object, __ATOMIC_RELAXED);
 	__atomic_store_n(&tally->context, NULL, __ATOMIC_RELAXED);
 	if (tally->cell)
 		__atomic_store_n(&tally->cell->qp_num, IBTAP_NO_QP, __ATOMIC_RELEASE);

@@ -81,8 +81,7 @@ static OUT_OF_LINE void count_accepted(const struct ibv_qp *qp, const struct ibv
 static OUT_OF_LINE void prepare_for_one(struct tally *tally, const struct ibv_qp *qp,
 					const struct object *context)
 {
-	for (uint32_t opcode = 0; opcode <= IBV_WR_RDMA_READ; opcode++)
-		tally->bytes_of_opcode[opcode] = &tally->counts->of[ibtap_request_counter(opcode)];
+	tally_index_by_opcode(tally);
 	tally->post_send = context->provider.uncounted_post_send;
 	tally->device = context->device;
 	__atomic_store_n(&tally->qp, qp, __ATOMIC_RELEASE);

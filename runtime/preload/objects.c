@@ -9,17 +9,16 @@
 #define CLAIMED ((const void *)1)
 
 struct object *object_buckets[1 << OBJECT_BUCKET_BITS];
+struct object no_object = { .key = CLAIMED };
 
 void objects_start(void)
 {
-	static struct object end_of_chain = { .key = CLAIMED };
-
 	for (size_t i = 0; i < sizeof(object_buckets) / sizeof(*object_buckets); i++) {
 		struct object *empty = NULL;
 
 		if (!__atomic_load_n(&object_buckets[i], __ATOMIC_RELAXED))
-			__atomic_compare_exchange_n(&object_buckets[i], &empty, &end_of_chain,
-						    false, __ATOMIC_RELEASE, __ATOMIC_RELAXED);
+			__atomic_compare_exchange_n(&object_buckets[i], &empty, &no_object, false,
+						    __ATOMIC_RELEASE, __ATOMIC_RELAXED);
 	}
 }
 
@@ -91,6 +90,8 @@ void object_remove(struct object_ticket ticket)
 		return;
 	if (object->kind == OBJECT_QP && object->qp.batch.records)
 		munmap(object->qp.batch.records, object->qp.batch.capacity);
+	if (object->kind == OBJECT_QP && object->qp.lean.earlier)
+		munmap(object->qp.lean.earlier, LEAN_BATCH_BYTES);
 	__atomic_store_n(&object->key, NULL, __ATOMIC_RELEASE);
 }
 

@@ -52,6 +52,22 @@ struct batch {
 	bool incomplete;
 };
 
+/* What counting alone keeps of a request with one buffer. */
+struct lean_request {
+	uint64_t wr_id, remote_addr;
+	uint32_t rkey, send_flags, length;
+	uint8_t opcode;
+	uint8_t stage __attribute__((aligned(2))); /* apart, each takes one instruction to set */
+};
+
+/* Takes the place of struct batch while every request is of that kind, under the same lock. */
+struct lean_batch {
+	struct lean_request latest;
+	struct lean_request *earlier, *next, *end;
+};
+
+#define LEAN_BATCH_BYTES 4096u
+
 /* The end of struct ibv_qp_ex in the newest libibverbs. An older one's stops short of it. */
 struct late_builders {
 	void (*wr_atomic_write)(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr,
@@ -61,20 +77,32 @@ struct late_builders {
 };
 
 /* clang-format off */
-#define BUILDERS(X) \
+#define COUNTED_BUILDERS(X) \
 	X(wr_atomic_cmp_swp) X(wr_atomic_fetch_add) X(wr_bind_mw) X(wr_local_inv) \
 	X(wr_rdma_read) X(wr_rdma_write) X(wr_rdma_write_imm) X(wr_send) \
-	X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) X(wr_set_ud_addr) \
+	X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) \
 	X(wr_set_inline_data) X(wr_set_inline_data_list) X(wr_set_sge) X(wr_set_sge_list) \
-	X(wr_start) X(wr_complete) X(wr_abort)
+	X(wr_complete) X(wr_abort)
+#define BUILDERS(X) COUNTED_BUILDERS(X) X(wr_start) X(wr_set_ud_addr)
+#define LATE_BUILDERS(X) X(wr_atomic_write) X(wr_flush)
 /* clang-format on */
 #define BUILDER_MEMBER(name) __typeof__(((struct ibv_qp_ex *)0)->name) name;
+#define LATE_BUILDER_MEMBER(name) __typeof__(((struct late_builders *)0)->name) name;
+#define BUILDER_HOOK(name) .name = name,
+
+/* Where one is NULL, the provider's function stays. */
+struct builder_hooks {
+	BUILDERS(BUILDER_MEMBER)
+	LATE_BUILDERS(LATE_BUILDER_MEMBER)
+};
 
 /* For an SRQ too. */
 struct qp_state {
 	uint32_t max_send_sge, max_recv_sge;
 	bool signals_all, told_not_visible;
 	struct batch batch;
+	struct lean_batch lean;
+	const struct builder_hooks *hooks;
 	struct late_builders late;
 	BUILDERS(BUILDER_MEMBER)
 };
@@ -105,6 +133,9 @@ enum {
 
 /* A chain only ever grows, and its links are reused in place, so a reader is always safe. */
 extern HIDDEN struct object *object_buckets[1 << OBJECT_BUCKET_BITS];
+
+/* Matches no key. A pointer that rests here needs no test for NULL. */
+extern HIDDEN struct object no_object;
 
 HOT struct object **object_bucket(const void *key)
 {

@@ -4,7 +4,8 @@ pkglib_LTLIBRARIES += libibtap-preload.la
 libibtap_preload_la_SOURCES = \
 	runtime/preload/builders.c runtime/preload/cm.c runtime/preload/cq.c \
 	runtime/preload/count.c runtime/preload/count.h runtime/preload/count_calls.c \
-	runtime/preload/count_table.c runtime/preload/count_table.h \
+	runtime/preload/count_builders.c runtime/preload/count_table.c \
+	runtime/preload/count_table.h \
 	runtime/preload/device.c runtime/preload/direct.c runtime/preload/emit.c \
 	runtime/preload/emit.h runtime/preload/functions.c runtime/preload/functions.h \
 	runtime/preload/hooks.h runtime/preload/loader.c runtime/preload/loader.h \

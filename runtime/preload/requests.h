@@ -106,6 +106,11 @@ HOT bool completion_has_length(uint32_t opcode)
 	return opcode & IBV_WC_RECV || (opcode >= IBV_WC_RDMA_READ && opcode <= IBV_WC_FETCH_ADD);
 }
 
+/* builders.c. Its hooks take any batch, and carry on from requests that it has adopted. */
+extern HIDDEN const struct builder_hooks general_builders;
+void adopt_request(struct ibv_qp_ex *qp, struct qp_state *state, const struct lean_request *request,
+		   bool has_data);
+
 /* Every call that the provider refuses ends here. `index` is NULL if it did not say where. */
 void post_refused(const struct ibv_context *context, const void *queue, uint32_t kind, int result,
 		  uint32_t requests, const uint32_t *index, uint64_t wr_id);

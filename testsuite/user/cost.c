@@ -37,17 +37,33 @@ static void chains(void)
 		MUST(!ibv_post_send(qp, chain, &bad));
 }
 
-static void builders(void)
+static inline void build(int requests)
 {
-	struct ibv_qp_ex *builder = ibv_qp_to_qp_ex(qp);
+	static struct ibv_qp_ex *builder;
 
-	MUST(!ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE));
-	for (int i = 0; i < CALLS; i++) {
+	if (!builder) {
+		builder = ibv_qp_to_qp_ex(qp);
+		MUST(!ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS },
+				    IBV_QP_STATE));
+	}
+	for (int i = 0; i < CALLS / requests; i++) {
 		ibv_wr_start(builder);
-		ibv_wr_send(builder);
-		ibv_wr_set_sge(builder, 5, 0x10000, 4096);
+		for (int j = 0; j < requests; j++) {
+			ibv_wr_send(builder);
+			ibv_wr_set_sge(builder, 5, 0x10000, 4096);
+		}
 		MUST(!ibv_wr_complete(builder));
 	}
+}
+
+static void builders(void)
+{
+	build(1);
+}
+
+static void batches(void)
+{
+	build(CHAIN);
 }
 
 static void completions(void)
@@ -93,6 +109,7 @@ int main(int argc, char **argv)
 	static const struct scenario calls[] = { { "post", posts },
 						 { "chain", chains },
 						 { "builder", builders },
+						 { "batch", batches },
 						 { "completion", completions },
 						 { "empty_poll", empty_polls },
 						 { "empty_start_poll", empty_start_polls },

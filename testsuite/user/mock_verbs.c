@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
  * A synthetic libibverbs, whose provider does nothing. A request whose wr_id is all ones is
- * refused. A poll for one entry finds a completion; a poll for more finds none.
+ * refused, as is a batch that ends with one. A poll for one entry finds a completion; a poll for
+ * more finds none.
  */
 #include <infiniband/verbs.h>
 #include <stdlib.h>
@@ -56,7 +57,7 @@ static void wr_nothing(struct ibv_qp_ex *qp)
 
 static int wr_complete(struct ibv_qp_ex *qp)
 {
-	return !qp;
+	return qp->wr_id == UINT64_MAX ? ENOMEM : 0;
 }
 
 static int wr_complete_too_early(struct ibv_qp_ex *qp)
@@ -76,8 +77,16 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_in
 				       .qp_num = new_handle(),
 				       .qp_type = attr->qp_type };
 	latest_qp_num = qp->qp_base.qp_num;
-	qp->wr_start = qp->wr_send = wr_nothing;
+	qp->wr_start = qp->wr_send = qp->wr_abort = wr_nothing;
 	qp->wr_set_sge = nothing;
+	qp->wr_set_sge_list = nothing;
+	qp->wr_set_inline_data = nothing;
+	qp->wr_set_inline_data_list = nothing;
+	qp->wr_send_imm = nothing;
+	qp->wr_rdma_read = nothing;
+	qp->wr_rdma_write = nothing;
+	qp->wr_rdma_write_imm = nothing;
+	qp->wr_atomic_fetch_add = nothing;
 	qp->wr_send_inv = nothing;
 	qp->wr_send_tso = nothing;
 	memcpy((char *)qp + offsetof(struct ibv_qp_ex, wr_abort) + sizeof(nothing), late,
@@ -257,13 +266,22 @@ struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 	return (struct ibv_qp_ex *)qp;
 }
 
-/* Like mlx5, it puts in another wr_complete once the QP can send. */
+/* Like mlx5, it puts in another wr_complete once the QP can send, and again at a reset. */
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
 	if (mask & IBV_QP_STATE)
 		qp->state = attr->qp_state;
 	if (qp->state == IBV_QPS_RTS)
 		((struct ibv_qp_ex *)qp)->wr_complete = wr_complete;
+	if (qp->state == IBV_QPS_RESET)
+		((struct ibv_qp_ex *)qp)->wr_complete = wr_complete_too_early;
+	return 0;
+}
+
+/* As mlx5dv_devx_qp_modify does, out of the library's sight. */
+int ibv_mock_modify_unseen(struct ibv_qp *qp)
+{
+	((struct ibv_qp_ex *)qp)->wr_complete = wr_complete;
 	return 0;
 }
 

@@ -203,4 +203,25 @@ static inline void ibtap_set_name(char *field, const char *name, size_t size)
 		field[length++] = 0;
 }
 
+static inline int ibtap_name_letter(char letter)
+{
+	if (letter >= 'A' && letter <= 'Z')
+		return letter - 'A' + 'a';
+	return letter == '-' ? '_' : letter;
+}
+
+/* Whether a record's field holds a name as someone typed it: in either case, with '-' for '_'. */
+static inline bool ibtap_name_is(const char *field, const char *typed)
+{
+	size_t i;
+
+	for (i = 0; i < IBTAP_NAME_SIZE; i++) {
+		if (ibtap_name_letter(field[i]) != ibtap_name_letter(typed[i]))
+			return i == IBTAP_NAME_SIZE - 1 && field[i] == '~' && typed[i];
+		if (!field[i])
+			return true;
+	}
+	return true;
+}
+
 #endif

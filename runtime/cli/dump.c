@@ -157,7 +157,7 @@ static void parse_options(int argc, char **argv, struct printer *printer, struct
 static bool has_name(const struct names *names, const char *name)
 {
 	for (unsigned int i = 0; i < names->count; i++)
-		if (!strncasecmp(names->values[i], name, IBTAP_NAME_SIZE))
+		if (ibtap_name_is(name, names->values[i]))
 			return true;
 	return !names->count;
 }

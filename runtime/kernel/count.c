@@ -41,6 +41,9 @@ static noinline __cold bool _ib_keep_accepted(struct _ib_posted *posted, const v
 	int i;
 
 	first_refused = _ib_refused_request(chain, bad_wr, &index);
+	/* The driver does not say how many it accepted. */
+	if (!first_refused)
+		_ib_count_unreadable();
 	if (!first_refused || !index)
 		return false;
 	_ib_add_up(&refused, first_refused);

@@ -20,29 +20,12 @@ module_param_named(ibtap_control_only, _ib_control_only, bool, 0);
 
 #define _IB_NO_QP U32_MAX
 
-/* Letter case does not matter, and '-' is '_', as in the names of modules. */
-static bool _ib_same_name(const char *field, const char *wanted)
-{
-	size_t i;
-
-	for (i = 0; i < IBTAP_NAME_SIZE; i++) {
-		char a = field[i] == '-' ? '_' : tolower(field[i]);
-		char b = wanted[i] == '-' ? '_' : tolower(wanted[i]);
-
-		if (a != b)
-			return i == IBTAP_NAME_SIZE - 1 && a == '~' && b;
-		if (!a)
-			return true;
-	}
-	return !wanted[i];
-}
-
 static bool _ib_name_passes(const char *field, char *const *wanted, int count)
 {
 	if (!count || !field[0])
 		return true;
 	while (count--)
-		if (_ib_same_name(field, wanted[count]))
+		if (ibtap_name_is(field, wanted[count]))
 			return true;
 	return false;
 }

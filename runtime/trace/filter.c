@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The capture filter, for the records that the kernel's own copy of it does not see. */
-#include <string.h>
 #include "trace/filter.h"
 
 bool filter_is_set(const struct capture_filter *filter)
@@ -28,7 +27,7 @@ bool record_qp_num(const struct ibtap_record *record, uint32_t *qp_num)
 static bool name_passes(const struct name_list *list, const char *name)
 {
 	for (unsigned int i = 0; i < list->count; i++)
-		if (!strncmp(list->names[i], name, IBTAP_NAME_SIZE))
+		if (ibtap_name_is(name, list->names[i]))
 			return true;
 	return !list->count || !*name;
 }

@@ -74,7 +74,7 @@ test_two_sessions() {
 	staprun "$SCRATCH/posts.ko" &
 	script=$!
 	wait_for grep -qE 'attached|error' script.err
-	start filtered record --owner nvmet_rdma --buffer-size 1M
+	start filtered record --owner NVMET-rdma --buffer-size 1M
 	recorder=$pid
 	like "$(ibtap pull 2>&1)" 'several sessions are running: .*posts.*--session' 'with two sessions, pull asks which'
 	like "$(runuser -u user1 -- ibtap pull --session posts 2>&1)" 'Permission denied; run as root' 'another user may not pull'

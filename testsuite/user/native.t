@@ -38,6 +38,10 @@ is "$(query plain '[count("device_open"), count("mr_reg"), count("cq_create")]')
 line=$(grep -n 'ibv_reg_mr(pd, &pd' "$user_tests/scenarios.c")
 is "$(query plain 'of("mr_reg")[0].stack[0]')" "inlined_register (scenarios.c:${line%%:*})" "a stack starts at the program's own line"
 
+compile_user early_end.so early_end.c -shared -fPIC
+LD_PRELOAD=$PWD/early_end.so record early_end -- ./scenarios plain
+is "$(query early_end '[count("mr_reg"), count("completion")]')" '[2,1]' 'no ring is lost if its socket reports its end before its offer'
+
 cp scenarios replaced
 record replaced -- bash -c './replaced plain && cp bad_rings replaced'
 like "$(query replaced 'of("mr_reg")[0].stack[0]')" '^replaced\+0x[0-9a-f]+$' 'a file with another build id gives no names'

@@ -26,6 +26,7 @@ $(html_includes):
 
 BUILT_SOURCES += $(html_includes)
 CLEANFILES += $(html_includes)
-EXTRA_DIST += $(html_style) $(html_scripts) runtime/cli/html/page/dygraphs.d.ts
+EXTRA_DIST += $(html_style) $(html_scripts) runtime/cli/html/page/dygraphs.d.ts \
+	runtime/cli/html/page/tsconfig.json runtime/cli/html/page/.clang-format
 
 include testsuite/html/tests.mk

@@ -78,16 +78,21 @@ static bool receive(struct user_source *source, int fd)
 	} control = { .bytes = { 0 } };
 	struct ibtap_offer offer = { 0 };
 	struct iovec data = { &offer, sizeof(offer) };
-	/* Room for exactly one descriptor: the kernel closes any more. */
-	struct msghdr message = { .msg_iov = &data,
-				  .msg_iovlen = 1,
-				  .msg_control = &control,
-				  .msg_controllen = CMSG_LEN(sizeof(int)) };
-	ssize_t length = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control };
+	ssize_t length = 0;
 	struct ucred credentials;
 	socklen_t size = sizeof(credentials);
 	int memfd = -1;
 
+	/*
+	 * Linux looks at the queue, then at whether the peer has closed. So it can report the end
+	 * just as an offer has come, and only a second end is true.
+	 */
+	for (int ends = 0; !length && ends < 2; ends++) {
+		/* Room for exactly one descriptor: the kernel closes any more. */
+		message.msg_controllen = CMSG_LEN(sizeof(int));
+		length = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	}
 	if (length < 0 && errno == EAGAIN)
 		return false;
 	if (length >= 0 && control.header.cmsg_len == CMSG_LEN(sizeof(int)) &&

@@ -4,13 +4,12 @@
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 
-WAIT_LIMIT=1200
 PRINTING='probe ib.post_send { printf("%s %s %d %s %d\n", device, owner, qp_num, opcode_str, bytes) }'
 
 posts_probed() { [ "$(grep -c ' k  rxe_post_send' /sys/kernel/debug/kprobes/list)" = "$1" ]; }
 both_armed() { posts_probed 2 || ! kill -0 "$printing" "$tracing"; }
 # Probes are registered a moment before they fire.
-prints_a_read() { dd if="$disk" of=/dev/null bs=4K count=1 iflag=direct status=none && grep -q 'RDMA_WRITE.*4096' "$1"; }
+prints_a_read() { dd if="$disk" of=/dev/null bs=4K count=1 iflag=direct status=none && grep -q RDMA_WRITE "$1"; }
 reads_printed() { [ "$(grep -c "$2" "$1")" = 5 ]; }
 
 guest() {
@@ -24,18 +23,19 @@ guest() {
 	ibtap stap -e 'probe ib.post_send { ib_trace() }' &
 	tracing=$!
 	ibtap pull --wait >/tmp/pulled 2>/tmp/pull.err &
-	wait_for both_armed
+	WAIT_LIMIT=1200 wait_for both_armed
 	posts_probed 2 || bail_out 'both scripts compile and load'
 	wait_for prints_a_read /tmp/printed
 	wait_for prints_a_read /tmp/pulled
 
+	# The target posts the data and its 16-byte response as one chain.
 	dd if="$disk" of=/dev/null bs=12K count=5 iflag=direct status=none
 	ok "stap prints the target's answer to each read" \
 		wait_for reads_printed /tmp/printed '^rxe0 nvmet_rdma [0-9]* IB_WR_RDMA_WRITE 12304$'
 	like "$(</tmp/printed)" 'rxe0 nvme_rdma [0-9]+ IB_WR_REG_MR 64' "and the host's commands, behind their registrations"
 	ok 'ibtap pull prints the same writes' wait_for reads_printed /tmp/pulled 'rxe0 *nvmet_rdma *post_send .*RDMA_WRITE.*12288'
 
-	kill -INT "$printing"
+	kill -TERM "$printing"
 	module=$(find /proc -maxdepth 1 -name 'ibtap-*' | sed 's/.*ibtap-//')
 	kill -KILL "$(pgrep -P "$tracing")" "$tracing"
 	ok 'traffic goes on after stap is killed' prints_a_read /tmp/pulled

@@ -30,6 +30,8 @@ const struct check checks[] = {
 
 #define REBUILD \
 	"install the headers of the running kernel, or reboot into the one they belong to; then `ibtap build`"
+#define UNTRUSTED "the kernel does not trust the recorder's signature"
+#define NOT_PERMITTED "Operation not permitted"
 #define SIGN "sign the recorder with a key that the kernel trusts: see `ibtap build --help`"
 
 /* What no check can foresee, by a part of staprun's message. */
@@ -44,14 +46,13 @@ static const struct {
 	  "the recorder needs a symbol that this kernel lacks; dmesg names it", REBUILD },
 	{ "Invalid parameters",
 	  "the kernel refused the recorder or one of its parameters; dmesg says which", REBUILD },
-	{ "Key was rejected", "the kernel does not trust the recorder's signature", SIGN },
-	{ "Required key not available", "the kernel does not trust the recorder's signature",
-	  SIGN },
+	{ "Key was rejected", UNTRUSTED, SIGN },
+	{ "Required key not available", UNTRUSTED, SIGN },
 	{ "File exists", "a signed recorder runs once at a time, and one is loaded",
 	  "stop the other one, or read from it with `ibtap pull`" },
 	{ "in FIPS mode", "staprun loads no module in FIPS mode",
 	  "record programs alone, with `ibtap record --user`" },
-	{ "Operation not permitted", "the kernel did not let staprun load a module",
+	{ NOT_PERMITTED, "the kernel did not let staprun load a module",
 	  "run as root on the host, outside any container; `ibtap doctor` looks for other causes" },
 	{ "Can't resolve", "this SystemTap is too old for this kernel",
 	  "install a newer SystemTap, or build the recorder where there is one, for `--module`" },
@@ -114,6 +115,12 @@ bool checks_require(const struct host *host, unsigned int needs)
 void checks_explain_staprun(const struct words *errors)
 {
 	for (size_t i = 0; i < errors->count; i++) {
+		/* Lockdown refuses a key that it does not know as it does a missing privilege. */
+		if (strstr(errors->at[i], NOT_PERMITTED) &&
+		    file_contains("/sys/kernel/security/lockdown", "[integrity]")) {
+			say_miss(SIGN, UNTRUSTED);
+			return;
+		}
 		for (size_t known = 0; known < ARRAY_SIZE(staprun_errors); known++) {
 			if (strstr(errors->at[i], staprun_errors[known].sign)) {
 				say_miss(staprun_errors[known].cure, "%s",

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "cli/cli.h"
+#include "files.h"
 
 const struct check checks[] = {
 	{ "stap", check_stap, NEED_TRANSLATE, false },

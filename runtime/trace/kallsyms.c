@@ -13,12 +13,14 @@ enum {
 	LINES_PER_STEP = 2000,
 	MODULES_CHECK_MS = 250,
 	MODULE_NAME_SIZE = 64,
+	READINGS_MAX = 8,
 };
 
 /* An address, and the nearest symbols read so far on each side of it. */
 struct question {
 	uint64_t address, ts;
 	bool is_entry; /* a function's start, and not a return address */
+	unsigned int readings;
 	uint64_t below, above;
 	bool below_is_code;
 	char name[128], module[MODULE_NAME_SIZE], module_above[MODULE_NAME_SIZE];
@@ -36,7 +38,8 @@ struct kallsyms {
 	struct questions waiting, asked;
 	FILE *file;
 	uint64_t modules, modules_checked_at;
-	uint64_t valid_from; /* names hold from then on, since no module has changed */
+	uint64_t modules_read; /* as they were when the file was opened */
+	uint64_t valid_from;   /* names hold from then on, since no module has changed */
 	size_t seen_count;
 	uint64_t seen[SEEN_SLOTS];
 };
@@ -72,28 +75,34 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
 	free(kallsyms);
 }
 
+static bool ask(struct questions *waiting, uint64_t address, uint64_t ts, bool is_entry,
+		unsigned int readings)
+{
+	if (ibtap_reserve(&waiting->items, &waiting->capacity, waiting->count + 1,
+			  sizeof(*waiting->items)))
+		return false;
+	waiting->items[waiting->count++] = (struct question){ .address = address,
+							      .ts = ts,
+							      .is_entry = is_entry,
+							      .readings = readings,
+							      .above = UINT64_MAX };
+	return true;
+}
+
 static void see_address(struct kallsyms *kallsyms, uint64_t address, uint64_t ts, bool is_entry)
 {
-
 	size_t slot = address * 0x9e3779b97f4a7c15ull >> (64 - SEEN_BITS);
-	struct questions *waiting = &kallsyms->waiting;
 
 	for (; kallsyms->seen[slot] != address; slot = (slot + 1) % SEEN_SLOTS) {
 		if (kallsyms->seen[slot])
 			continue;
+		/* Another CPU's ring, drained later, may show the address at an earlier time. */
 		if (!address || kallsyms->seen_count == SEEN_SLOTS / 2 ||
-		    ibtap_reserve(&waiting->items, &waiting->capacity, waiting->count + 1,
-				  sizeof(*waiting->items)))
+		    !ask(&kallsyms->waiting, address,
+			 ts < kallsyms->valid_from ? ts : kallsyms->valid_from, is_entry, 0))
 			return;
 		kallsyms->seen[slot] = address;
 		kallsyms->seen_count++;
-		/* Another CPU's ring, drained later, may show the address at an earlier time. */
-		waiting->items[waiting->count++] = (struct question){
-			.address = address,
-			.ts = ts < kallsyms->valid_from ? ts : kallsyms->valid_from,
-			.is_entry = is_entry,
-			.above = UINT64_MAX,
-		};
 		return;
 	}
 }
@@ -192,7 +201,7 @@ static void take_line(struct questions *asked, char *line)
 }
 
 /* If the address's module has gone, the nearest symbol is another's, and no name is given. */
-static void answer(const struct question *question, struct puller *puller)
+static bool answer(const struct question *question, struct puller *puller)
 {
 	uint64_t offset = question->address - question->below;
 	union ibtap_any_record record;
@@ -204,11 +213,28 @@ static void answer(const struct question *question, struct puller *puller)
 		 !strcmp(question->module, question->module_above))
 		snprintf(text, sizeof(text), "%s+0x%" PRIx64, question->name, offset);
 	else
-		return;
+		return false;
 	ibtap_record_init(&record, IBTAP_EVENT_symbol, IBTAP_SIDE_KERNEL, question->ts);
 	IBTAP_SET(&record.symbol, symbol, address, question->address);
 	ibtap_record_set_tail(&record, text, strlen(text));
 	puller_emit(puller, &record.head);
+	return true;
+}
+
+/* The kernel leaves out lines when any module is unloaded during a reading, so it may take another.
+ */
+static void answer_all(struct kallsyms *kallsyms, struct puller *puller)
+{
+	bool is_whole = hash_modules(kallsyms) == kallsyms->modules_read;
+
+	for (size_t i = 0; i < kallsyms->asked.count; i++) {
+		const struct question *question = &kallsyms->asked.items[i];
+
+		if (!answer(question, puller) && !is_whole && question->readings + 1 < READINGS_MAX)
+			ask(&kallsyms->waiting, question->address, question->ts, question->is_entry,
+			    question->readings + 1);
+	}
+	kallsyms->asked.count = 0;
 }
 
 bool kallsyms_work(struct kallsyms *kallsyms, struct puller *puller)
@@ -223,6 +249,7 @@ bool kallsyms_work(struct kallsyms *kallsyms, struct puller *puller)
 			return false;
 		kallsyms->asked = kallsyms->waiting;
 		kallsyms->waiting = spare;
+		kallsyms->modules_read = hash_modules(kallsyms);
 		kallsyms->file = open_in_proc(kallsyms, "kallsyms");
 	}
 	for (int lines = 0; kallsyms->file && fgets(line, sizeof(line), kallsyms->file); lines++) {
@@ -233,8 +260,6 @@ bool kallsyms_work(struct kallsyms *kallsyms, struct puller *puller)
 	if (kallsyms->file)
 		fclose(kallsyms->file);
 	kallsyms->file = NULL;
-	for (size_t i = 0; i < kallsyms->asked.count; i++)
-		answer(&kallsyms->asked.items[i], puller);
-	kallsyms->asked.count = 0;
+	answer_all(kallsyms, puller);
 	return kallsyms->waiting.count;
 }

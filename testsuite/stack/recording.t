@@ -125,10 +125,10 @@ filtered() {
 }
 
 check_filters() {
-	filtered owner '.owner == "nvmet_rdma" or .owner == ""'
-	filtered pid ".pid == $(<filtered.pid) or .owner == \"\""
+	filtered owner '.owner == "nvmet_rdma" or .owner == null'
+	filtered pid ".pid == $(<filtered.pid) or .owner == null"
 	filtered qp '(.qp_num // 1) == 1'
-	filtered device '.device == "rxe1" or .device == ""'
+	filtered device '.device == "rxe1" or .device == null'
 	filtered control_only '.event | test("^(post_|doorbell|completion|mr_map|dma_)") | not'
 }
 

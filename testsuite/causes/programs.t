@@ -13,7 +13,7 @@ provoke_all() {
 # Two recorders, so that each side can be judged alone too.
 in_guest() {
 	ibtap record --kernel -o kernel.ibt -- ibtap record --user -o user.ibt -- "$0" provoke_all
-	FAULTS_REQUESTS=250000 "$here/flight" flight.ibt
+	FAULTS_REQUESTS=750000 "$here/flight" flight.ibt
 }
 
 checks() {

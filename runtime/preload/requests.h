@@ -14,7 +14,9 @@
 #include <sys/sdt.h>
 #define MARKER(name, ...) STAP_PROBEV(ibtap, name, __VA_ARGS__)
 #else
-#define MARKER(name, device, ...) ((void)(device))
+/* Never called: it only makes a marker's arguments count as used. */
+int no_marker(const char *device, ...);
+#define MARKER(name, ...) ((void)sizeof(no_marker(__VA_ARGS__)))
 #endif
 
 /* No send queue is deeper. The provider would refuse a circular chain; we must not hang on it. */

@@ -3,3 +3,5 @@
 examplesdir = $(pkgdatadir)/examples
 examples_DATA = $(addprefix examples/,$(notdir $(foreach kind,stp meta txt,$(wildcard $(top_srcdir)/examples/*.$(kind)))))
 EXTRA_DIST += $(examples_DATA)
+
+dist_doc_DATA = examples/count_bytes.c

@@ -4,7 +4,7 @@
 #define IBTAP_ANALYSIS_HISTOGRAM_H
 
 #include <stdint.h>
-#include "analysis/arena.h"
+#include "util/arena.h"
 
 enum {
 	HISTOGRAM_OCTAVES = 64

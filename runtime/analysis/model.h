@@ -5,9 +5,9 @@
 
 #include "analysis/analysis.h"
 #include "analysis/queue.h"
-#include "analysis/table.h"
-#include "analysis/units.h"
-#include "trace/util.h"
+#include "util/hash.h"
+#include "util/units.h"
+#include "util/util.h"
 
 #define FIELD_OR(record, layout, field, otherwise) \
 	(IBTAP_HAS(record, layout, field) ? (record)->field : (otherwise))

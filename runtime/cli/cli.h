@@ -5,7 +5,7 @@
 
 #include <getopt.h>
 #include <stdio.h>
-#include "trace/util.h"
+#include "util/util.h"
 
 enum {
 	CLI_OK,

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-#include "cli/print.h"
-#include "trace/filter.h"
+#include "output/events.h"
+#include "capture/filter.h"
 
 static const char help[] =
 	"Usage: ibtap dump [OPTION...] FILE...\n\n"

@@ -4,8 +4,8 @@
 #include <fcntl.h>
 #include <string.h>
 #include <sys/stat.h>
-#include "cli/export.h"
-#include "cli/setup/files.h"
+#include "output/export.h"
+#include "util/files.h"
 #include "trace/format.h"
 
 static const char help[] =

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include "cli/live.h"
-#include "cli/print.h"
+#include "output/events.h"
 #include "trace/format.h"
-#include "trace/sorter.h"
+#include "capture/sorter.h"
 
 struct live {
 	struct sink sink;

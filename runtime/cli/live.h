@@ -4,7 +4,7 @@
 #define IBTAP_CLI_LIVE_H
 
 #include "cli/cli.h"
-#include "trace/puller.h"
+#include "capture/puller.h"
 
 struct sink *live_create(bool json, bool verbose);
 void live_destroy(struct sink *sink);

@@ -5,10 +5,10 @@
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
-#include "cli/capture.h"
+#include "capture/recording.h"
 #include "cli/live.h"
-#include "cli/setup/loaded.h"
-#include "cli/signals.h"
+#include "stap/loaded.h"
+#include "capture/command/command.h"
 
 static const char help[] =
 	"Usage: ibtap pull [OPTION...]\n\n"

@@ -2,12 +2,12 @@
 /* ibtap record: arms the kernel and user sides, runs COMMAND, and writes the trace. */
 #include <string.h>
 #include <sys/stat.h>
-#include "cli/print.h"
+#include "output/events.h"
 #include "cli/record.h"
-#include "cli/report/findings.h"
-#include "cli/setup/recorder.h"
-#include "cli/signals.h"
-#include "trace/user/user_source.h"
+#include "output/findings.h"
+#include "stap/recorder.h"
+#include "capture/command/command.h"
+#include "capture/user/user_source.h"
 
 struct recording {
 	struct record_options options;

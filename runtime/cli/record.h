@@ -3,7 +3,7 @@
 #ifndef IBTAP_CLI_RECORD_H
 #define IBTAP_CLI_RECORD_H
 
-#include "cli/capture.h"
+#include "capture/recording.h"
 
 struct record_options {
 	const char *output, *module, *attach;

@@ -4,7 +4,7 @@
 #include <stdarg.h>
 #include <string.h>
 #include "cli/record.h"
-#include "trace/flight.h"
+#include "capture/flight/flight.h"
 
 const char record_help[] =
 	"Usage: ibtap record [OPTION...] [-- COMMAND [ARG...]]\n\n"

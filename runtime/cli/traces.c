@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include "cli/print.h"
+#include "output/events.h"
 
 static bool have_same_bytes(const char *one, const char *other)
 {

@@ -10,7 +10,7 @@
 
 #include "abi/counters_kernel.h"
 #include "abi/session.h"
-#include "counters/sources.h"
+#include "counters/readers.h"
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 

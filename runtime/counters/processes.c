@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "abi/counters_user.h"
-#include "counters/sources.h"
+#include "counters/readers.h"
 
 enum {
 	TABLES_PER_USER = 8,

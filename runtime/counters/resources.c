@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "counters/sources.h"
-#include "trace/inventory.h"
+#include "counters/readers.h"
+#include "capture/inventory.h"
 
 #define ANCESTORS_MAX 64
 

@@ -4,7 +4,7 @@
 #define IBTAP_COUNTERS_SAMPLE_H
 
 #include "abi/counters.h"
-#include "trace/util.h"
+#include "util/util.h"
 
 /* What is shown: a counter, or a sum of several. */
 struct measure {

@@ -2,24 +2,18 @@
 # The library that is loaded into traced programs. It links the C library alone.
 pkglib_LTLIBRARIES += libibtap-preload.la
 libibtap_preload_la_SOURCES = \
-	runtime/preload/builders.c runtime/preload/cm.c runtime/preload/cq.c \
-	runtime/preload/count.c runtime/preload/count.h runtime/preload/count_calls.c \
-	runtime/preload/count_builders.c runtime/preload/count_table.c \
-	runtime/preload/count_table.h \
-	runtime/preload/device.c runtime/preload/direct.c runtime/preload/emit.c \
-	runtime/preload/emit.h runtime/preload/functions.c runtime/preload/functions.h \
-	runtime/preload/hooks.h runtime/preload/loader.c runtime/preload/loader.h \
-	runtime/preload/memcheck.c runtime/preload/memcheck.h runtime/preload/mr.c \
-	runtime/preload/objects.c runtime/preload/objects.h runtime/preload/paths.c \
-	runtime/preload/poll.c runtime/preload/ports.c runtime/preload/post.c \
-	runtime/preload/preload.h runtime/preload/qp.c runtime/preload/recorder.c \
-	runtime/preload/recorder.h runtime/preload/requests.h runtime/preload/rings.c \
-	runtime/preload/rings.h runtime/preload/srq.c runtime/preload/stacks.c \
-	runtime/preload/frames.c runtime/preload/frames.h runtime/preload/modules.c \
-	runtime/preload/modules.h runtime/preload/peek.c runtime/preload/peek.h \
-	runtime/preload/memory.c runtime/preload/memory.h runtime/preload/missed.c \
-	runtime/preload/missed.h runtime/preload/sandbox.c runtime/preload/sandbox.h
-libibtap_preload_la_CFLAGS = $(AM_CFLAGS) $(VERBS_CFLAGS) -fvisibility=hidden
+	runtime/preload/builders.c runtime/preload/cm.c runtime/preload/count.c \
+	runtime/preload/count_builders.c runtime/preload/count_calls.c \
+	runtime/preload/count_table.c runtime/preload/cq.c runtime/preload/device.c \
+	runtime/preload/direct.c runtime/preload/emit.c runtime/preload/frames.c \
+	runtime/preload/functions.c runtime/preload/loader.c runtime/preload/memcheck.c \
+	runtime/preload/memory.c runtime/preload/missed.c runtime/preload/modules.c \
+	runtime/preload/mr.c runtime/preload/objects.c runtime/preload/paths.c \
+	runtime/preload/peek.c runtime/preload/poll.c runtime/preload/ports.c \
+	runtime/preload/post.c runtime/preload/qp.c runtime/preload/recorder.c \
+	runtime/preload/rings.c runtime/preload/sandbox.c runtime/preload/srq.c \
+	runtime/preload/stacks.c
+libibtap_preload_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libibtap_preload_la_LDFLAGS = -module -avoid-version -shared -Wl,-Bsymbolic-functions \
 	-Wl,-z,nodelete -Wl,-z,now -Wl,--version-script=runtime/preload/versions.map
 libibtap_preload_la_LIBADD = runtime/tracebuf/libtracebuf.la -ldl -lpthread

@@ -7,7 +7,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include "trace/output.h"
+#include "util/output_file.h"
 #include "trace/reader.h"
 
 enum {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include "trace/util.h"
+#include "util/util.h"
 
 const char *ibtap_value_name(enum ibtap_names names, uint32_t value)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 #include "trace/description.h"
-#include "trace/output.h"
+#include "util/output_file.h"
 #include "trace/packer.h"
 
 struct ibtap_writer {

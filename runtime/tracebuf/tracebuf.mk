@@ -6,5 +6,3 @@ TRACEBUF_FILES = runtime/tracebuf/tracebuf.h runtime/tracebuf/tracebuf_port.h \
 	runtime/tracebuf/tracebuf_read.c
 runtime_tracebuf_libtracebuf_la_SOURCES = $(TRACEBUF_FILES)
 runtime_tracebuf_libtracebuf_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
-
-include testsuite/tracebuf/tests.mk

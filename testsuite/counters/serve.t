@@ -3,7 +3,7 @@
 # ibtap serve on loopback, scraped by a real Prometheus, over a synthetic libibverbs.
 # shellcheck source=testsuite/counters/common.sh
 . "$(dirname "$0")/common.sh"
-shipped=$SRCDIR/runtime/cli/counters
+shipped=$SRCDIR/packaging
 
 get() { curl --noproxy '*' -sS -m 60 "$@"; }
 quietly() { "$@" >said || ! cat said; }

@@ -2,8 +2,8 @@
 /* The flight recorder and the watch for errors, on synthetic events. */
 #include <malloc.h>
 #include "lib/tap.h"
-#include "trace/error_watch.h"
-#include "trace/flight.h"
+#include "capture/error_watch.h"
+#include "capture/flight/flight.h"
 #include "trace/synthetic.h"
 
 static union ibtap_any_record made;

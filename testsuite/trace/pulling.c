@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <sys/stat.h>
 #include "lib/tap.h"
-#include "trace/inventory.h"
-#include "trace/kallsyms.h"
+#include "capture/inventory.h"
+#include "capture/kallsyms.h"
 #include "trace/synthetic.h"
 
 static char seen[8192], *seen_end = seen, folder[] = "/tmp/ibtap-test.XXXXXX";

@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* See launch.h. */
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <gelf.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+#include "abi/handover.h"
+#include "abi/seccomp.h"
+#include "capture/command/launch.h"
+
+int find_private_file(char *path, const char *built_in, const char *name)
+{
+	char program[PATH_MAX], build[PATH_MAX], file[PATH_MAX];
+
+	snprintf(file, sizeof(file), IBTAP_BUILD_DIR "/%s/%s", built_in, name);
+	if (realpath("/proc/self/exe", program) && realpath(IBTAP_BUILD_DIR, build) &&
+	    !strncmp(program, build, strlen(build)) && program[strlen(build)] == '/' &&
+	    realpath(file, path))
+		return 0;
+	snprintf(file, sizeof(file), IBTAP_PKGLIBDIR "/%s", name);
+	return realpath(file, path) ? 0
+				    : ibtap_fail(errno, "cannot run programs without %s: %m", file);
+}
+
+int preload_settings(char **variables)
+{
+	const char *others = getenv("LD_PRELOAD") ?: "", *trusted = getenv(IBTAP_SECCOMP_VARIABLE);
+	char library[PATH_MAX], own_filters[24];
+	int error = find_private_file(library, ".libs", IBTAP_PRELOAD_FILE);
+
+	if (error)
+		return error;
+	if (strpbrk(library, " :"))
+		return ibtap_fail(EINVAL, "cannot preload %s: its path holds a space or a colon",
+				  library);
+	sprintf(own_filters, "%lu", ibtap_seccomp_filters(IBTAP_OWN_STATUS));
+	/* AddressSanitizer refuses to follow any library, lest that hide its malloc. Ours does not.
+	 */
+	return ibtap_format(&variables[0], "LD_PRELOAD=%s%s%s", others, others[0] ? ":" : "", library) ?:
+	       ibtap_format(&variables[1], "ASAN_OPTIONS=verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "") ?:
+	       ibtap_format(&variables[2], IBTAP_SECCOMP_VARIABLE "=%s", trusted ?: own_filters);
+}
+
+static bool find_command(const char *command, char *path)
+{
+	const char *folder = getenv("PATH") ?: "/bin:/usr/bin";
+
+	if (strchr(command, '/'))
+		return snprintf(path, PATH_MAX, "%s", command) < PATH_MAX;
+	for (;; folder++) {
+		int length = strcspn(folder, ":");
+
+		snprintf(path, PATH_MAX, "%.*s%s%s", length, folder, length ? "/" : "", command);
+		if (!access(path, X_OK))
+			return true;
+		folder += length;
+		if (!*folder)
+			return false;
+	}
+}
+
+/* Returns why the loader will leave our library out of an ELF file, or NULL. */
+static const char *format_obstacle(int fd)
+{
+	Elf *elf = elf_version(EV_CURRENT) != EV_NONE ? elf_begin(fd, ELF_C_READ, NULL) : NULL;
+	const char *obstacle = NULL;
+	GElf_Phdr segment;
+
+	if (elf && elf_kind(elf) == ELF_K_ELF) {
+		obstacle = "is linked statically";
+		for (int i = 0; gelf_getphdr(elf, i, &segment); i++)
+			if (segment.p_type == PT_INTERP)
+				obstacle = NULL;
+		if (!obstacle && (gelf_getclass(elf) == ELFCLASS64) != (sizeof(long) == 8))
+			obstacle = "has another word size";
+	}
+	elf_end(elf);
+	return obstacle;
+}
+
+static const char *obstacle_of(const char *path)
+{
+	const char *obstacle;
+	struct stat file;
+	int fd;
+
+	if (stat(path, &file) || !S_ISREG(file.st_mode))
+		return NULL;
+	if (file.st_mode & S_ISUID && file.st_uid != getuid())
+		return "is setuid";
+	if (file.st_mode & S_ISGID && file.st_gid != getgid())
+		return "is setgid";
+	if (getuid() && getxattr(path, "security.capability", NULL, 0) > 0)
+		return "has file capabilities";
+	fd = open(path, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return NULL;
+	obstacle = format_obstacle(fd);
+	close(fd);
+	return obstacle;
+}
+
+const char *preload_obstacle(const char *command)
+{
+	char path[PATH_MAX];
+
+	return find_command(command, path) ? obstacle_of(path) : NULL;
+}
+
+struct ibtap_origin process_origin(uint32_t pid)
+{
+	struct ibtap_origin origin = { .pid = pid };
+	char name[2 * IBTAP_NAME_SIZE];
+
+	ibtap_read_line(name, sizeof(name), "/proc/%u/comm", pid);
+	ibtap_set_name(origin.owner, name, sizeof(name));
+	return origin;
+}
+
+/* In clock ticks since the boot: the 22nd field of `stat`, whose second may hold anything. */
+static unsigned long long start_time(const char *process)
+{
+	char line[1024];
+	const char *at;
+
+	ibtap_read_line(line, sizeof(line), "/proc/%s/stat", process);
+	at = strrchr(line, ')');
+	for (int field = 2; at && field < 22; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static bool has_setting(uint32_t pid, const char *setting)
+{
+	char path[64], *variable = NULL;
+	bool found = false;
+	size_t room = 0;
+	FILE *file;
+
+	snprintf(path, sizeof(path), "/proc/%u/environ", pid);
+	file = fopen(path, "re");
+	if (!file)
+		return false;
+	while (!found && getdelim(&variable, &room, 0, file) > 0)
+		found = !strcmp(variable, setting);
+	free(variable);
+	fclose(file);
+	return found;
+}
+
+/* Reading an environment takes that process's memory lock, so older ones are left alone. */
+void find_survivors(const char *setting,
+		    void (*found)(void *data, const struct ibtap_origin *origin), void *data)
+{
+	unsigned long long started = start_time("self");
+	DIR *all = opendir("/proc");
+
+	if (!all)
+		return;
+	for (const struct dirent *entry; (entry = readdir(all));) {
+		uint32_t pid = strtoul(entry->d_name, NULL, 10);
+
+		if (pid && start_time(entry->d_name) >= started && has_setting(pid, setting)) {
+			struct ibtap_origin origin = process_origin(pid);
+
+			found(data, &origin);
+		}
+	}
+	closedir(all);
+}

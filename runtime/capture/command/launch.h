@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What `record` and `stat` need to run a command with the library preloaded. */
+#ifndef IBTAP_CAPTURE_COMMAND_LAUNCH_H
+#define IBTAP_CAPTURE_COMMAND_LAUNCH_H
+
+#include "util/util.h"
+
+enum {
+	PRELOAD_SETTINGS = 3
+};
+
+/* To follow the command's name, when SIGSYS has ended it. */
+#define SIGSYS_EXPLANATION                                                                  \
+	"was killed by SIGSYS: a seccomp filter forbade a system call, perhaps one of the " \
+	"preloaded library's. programs.md lists those; under systemd, allow them with "     \
+	"SystemCallFilter=@system-service"
+/* To follow "process 7 ". */
+#define SURVIVOR_EXPLANATION                                                                \
+	"outlives the command, and what it does from now on is not seen; keep a daemon in " \
+	"the foreground"
+
+/*
+ * Fills `path`, of PATH_MAX bytes, with one of ibtap's private files. A program in the build tree
+ * takes the one in `built_in`, a folder of that tree. Errors follow ibtap.h.
+ */
+int find_private_file(char *path, const char *built_in, const char *name);
+
+/* Fills so many "NAME=value" strings, to be freed, that load the library with no recorder. */
+int preload_settings(char **variables);
+/* Why the loader will leave the library out of this command, as in "is setuid"; or NULL. */
+const char *preload_obstacle(const char *command);
+
+/* Calls `found` for each process that started after ours, with this "NAME=value" in its
+ * environment. */
+void find_survivors(const char *setting,
+		    void (*found)(void *data, const struct ibtap_origin *origin), void *data);
+/* The pid, with the process's name as its owner. */
+struct ibtap_origin process_origin(uint32_t pid);
+
+#endif

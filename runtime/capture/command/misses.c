@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* See misses.h. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include "abi/seccomp.h"
+#include "capture/command/misses.h"
+
+/* The most that Linux gives any user by default: room for some 10,000 programs' reports. */
+#define PIPE_SIZE (1 << 20)
+
+int make_secret(char *secret)
+{
+	uint8_t bytes[SECRET_SIZE / 2];
+
+	if (getrandom(bytes, sizeof(bytes), 0) != sizeof(bytes))
+		return ibtap_fail(errno, "cannot get random bytes: %m");
+	for (size_t i = 0; i < sizeof(bytes); i++)
+		sprintf(secret + 2 * i, "%02x", bytes[i]);
+	return 0;
+}
+
+static const char *pipe_path(const struct misses *misses)
+{
+	return misses->setting + strlen(IBTAP_MISSED_VARIABLE "=");
+}
+
+int misses_open(struct misses *misses)
+{
+	char secret[SECRET_SIZE + 1];
+	int error = make_secret(secret);
+
+	*misses = (struct misses){ .fd = -1,
+				   .folder = "/tmp/ibtap-XXXXXX",
+				   .setting = IBTAP_MISSED_VARIABLE "=" };
+	if (error || !mkdtemp(misses->folder)) {
+		misses->folder[0] = 0;
+		return error;
+	}
+	snprintf(misses->setting, sizeof(misses->setting), IBTAP_MISSED_VARIABLE "=%s/%s",
+		 misses->folder, secret);
+	/* As a writer too, so that it never reads as ended. */
+	if (!mkfifo(pipe_path(misses), 0600))
+		misses->fd = open(pipe_path(misses), O_RDWR | O_NONBLOCK | O_CLOEXEC);
+	if (misses->fd < 0 || fchmod(misses->fd, 0666) || chmod(misses->folder, 0711))
+		return ibtap_fail(errno, "cannot make a pipe for programs in %s: %m",
+				  misses->folder);
+	fcntl(misses->fd, F_SETPIPE_SZ, PIPE_SIZE);
+	return 0;
+}
+
+void misses_close(struct misses *misses)
+{
+	if (!misses->folder[0])
+		return;
+	if (misses->fd >= 0)
+		close(misses->fd);
+	unlink(pipe_path(misses));
+	rmdir(misses->folder);
+	misses->fd = -1;
+	misses->folder[0] = 0;
+}
+
+bool misses_next(struct misses *misses, struct ibtap_miss_report *report)
+{
+	if (misses->fd < 0 || read(misses->fd, report, sizeof(*report)) != sizeof(*report) ||
+	    report->miss >= IBTAP_MISSES)
+		return false;
+	misses->programs[report->miss] += !report->calls;
+	return true;
+}
+
+const char *miss_reason(char text[MISS_TEXT_SIZE], enum ibtap_miss miss, int error)
+{
+	static const char *const reasons[IBTAP_MISSES] = {
+		[IBTAP_MISS_SANDBOX] =
+			"a seccomp filter might kill it for the library's system calls; if the filter allows those in programs.md, set " IBTAP_SECCOMP_VARIABLE
+			"=all",
+		[IBTAP_MISS_RECORDER_BEHIND] =
+			"ibtap was stopped, or its output was blocked, while many programs started",
+		[IBTAP_MISS_NO_RING] = "no ring could be made and sent to ibtap",
+		[IBTAP_MISS_NO_TABLE] = "the shared table of counters could not be opened",
+	};
+	bool with_error = error && miss != IBTAP_MISS_RECORDER_BEHIND;
+
+	snprintf(text, MISS_TEXT_SIZE, with_error ? "%s (%s)" : "%s", reasons[miss],
+		 strerror(error));
+	return text;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What was there before the recording: ports and GIDs from sysfs, and the kernel's objects. */
+#ifndef IBTAP_CAPTURE_INVENTORY_H
+#define IBTAP_CAPTURE_INVENTORY_H
+
+#include "capture/kernel_source.h"
+
+#define INVENTORY_SYSFS "/sys/class/infiniband"
+
+struct port_source;
+
+/* Emits every port and GID at `ts`, and adds a source, which the puller owns, for later changes. */
+int port_source_add(struct port_source **source, struct puller *puller, const char *sysfs,
+		    enum ibtap_side side, uint64_t ts);
+/* If the record tells of a change in ports, they are read again soon. */
+void port_source_see(struct port_source *source, const struct ibtap_record *record);
+
+/* Emits a *_existing record at `ts` for each object but those whose making the session has seen. */
+int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts);
+
+/* Shows the record of each object of one *_existing type. Its owner is as the kernel lists it. */
+int inventory_visit(enum ibtap_event_type type,
+		    void (*visit)(const struct ibtap_record *record, void *data), void *data);
+
+#endif

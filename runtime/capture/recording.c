@@ -1,0 +1,300 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Runs a puller into a trace file or another sink. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include "capture/recording.h"
+#include "capture/filter.h"
+#include "util/output_file.h"
+#include "trace/packer.h"
+
+enum {
+	/* With the puller's longest sleep, an event is in the file within a quarter of a second. */
+	FLUSH_MS = 200,
+	NOTICES_SHOWN_MAX = 20,
+};
+
+/* The kernel's notices reach stderr through staprun. */
+static void show_notice(struct capture *capture, const struct ibtap_notice_record *notice)
+{
+	char text[4 * IBTAP_TEXT_MAX + 1];
+
+	if (notice->kind == IBTAP_NOTICE_FILTERED || capture->notices_shown > NOTICES_SHOWN_MAX)
+		return;
+	if (capture->notices_shown++ == NOTICES_SHOWN_MAX)
+		cli_warn("further notices are in the trace only");
+	else
+		cli_warn("%s",
+			 cli_safe_text(text, sizeof(text), notice->text, IBTAP_TAIL_BYTES(notice)));
+}
+
+static __attribute__((noinline)) void observe(struct capture *capture, uint32_t stream,
+					      const struct ibtap_record *record)
+{
+	const struct ibtap_loss_record *loss = (const void *)record;
+
+	if (record->type == IBTAP_EVENT_loss && IBTAP_HAS(loss, loss, ring))
+		capture->overflowed[loss->ring == IBTAP_RING_CONTROL] = true;
+	if (record->type == IBTAP_EVENT_notice && !stream_is_cpu(stream))
+		show_notice(capture, (const void *)record);
+	if (capture->ports)
+		port_source_see(capture->ports, record);
+}
+
+static int watch_for_errors(struct capture *capture, const struct ibtap_record *record)
+{
+	int error = error_watch_see(capture->errors, record);
+
+	if (capture->flight.flight)
+		flight_hold(capture->other, error_watch_is_uneasy(capture->errors));
+	return error;
+}
+
+static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
+{
+	struct capture *capture = container_of(sink, struct capture, sink);
+
+	if (!record_is_data_path(record))
+		observe(capture, stream, record);
+	if (capture->has_unmatched)
+		capture->has_unmatched = filter_strike_matches(&capture->unmatched, record);
+	if (capture->errors && watch_for_errors(capture, record))
+		return -ENOMEM;
+	if (capture->other)
+		return capture->other->write(capture->other, stream, record);
+	return ibtap_writer_add_checked(capture->writer, stream, record);
+}
+
+static enum ibtap_side main_side(const struct capture *capture)
+{
+	return capture->kernel ? IBTAP_SIDE_KERNEL : IBTAP_SIDE_USER;
+}
+
+/* As when every rank of a job is given the same name. */
+static void follow_name(struct capture *capture)
+{
+	const struct ibtap_writer *writer = capture->writer ?: capture->flight.writer;
+
+	if (!writer || !strcmp(capture->path, "-") ||
+	    !strcmp(capture->path, ibtap_writer_name(writer)))
+		return;
+	cli_warn("%s belongs to another recording, so this one goes to %s", capture->path,
+		 ibtap_writer_name(writer));
+	snprintf(capture->path, sizeof(capture->path), "%s", ibtap_writer_name(writer));
+}
+
+static int flush(struct capture *capture)
+{
+	int error = capture->writer ? ibtap_writer_flush(capture->writer) : 0;
+
+	if (capture->flight.writer && flight_file_flush(&capture->flight) &&
+	    !capture->told_flight_failed) {
+		cli_warn("%s; the flight recorder goes on in memory, which SIGKILL would lose",
+			 ibtap_error());
+		capture->told_flight_failed = true;
+	}
+	follow_name(capture);
+	return error;
+}
+
+static int end_pass(struct sink *sink, uint64_t settled)
+{
+	struct capture *capture = container_of(sink, struct capture, sink);
+	uint64_t now = ibtap_now();
+	int error;
+
+	if (capture->errors)
+		capture->first_error = error_watch_judge(capture->errors, settled);
+	error = capture->other ? capture->other->tick(capture->other, settled) : 0;
+	if (error || now - capture->flushed_at < FLUSH_MS * NS_PER_MS)
+		return error;
+	capture->flushed_at = now;
+	return flush(capture);
+}
+
+/* `error` is from opening the file. */
+static int finish_opening(struct capture *capture, int error, const char *path,
+			  const struct capture_filter *filter)
+{
+	capture->sink = (struct sink){ write_event, end_pass };
+	snprintf(capture->path, sizeof(capture->path), "%s", path ?: "");
+	if (filter) {
+		capture->unmatched = *filter;
+		capture->has_unmatched = true;
+	}
+	if (!error && !puller_create(&capture->puller, &capture->sink, filter)) {
+		follow_name(capture);
+		return CLI_OK;
+	}
+	cli_error("%s", ibtap_error());
+	capture_abandon(capture);
+	return CLI_FAILED;
+}
+
+int capture_open(struct capture *capture, const char *path, struct sink *other,
+		 const struct capture_filter *filter)
+{
+	*capture = (struct capture){ .other = other };
+	return finish_opening(
+		capture,
+		other ? 0 : ibtap_writer_open_recording(&capture->writer, path, NULL, NULL), path,
+		filter);
+}
+
+int capture_open_flight(struct capture *capture, const char *path, size_t size,
+			const struct capture_filter *filter)
+{
+	struct stat status;
+	int error;
+
+	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
+		return cli_error("--flight saves to a plain file, and %s is none", path);
+	*capture = (struct capture){ 0 };
+	error = flight_file_open(&capture->flight, path, size);
+	capture->other = capture->flight.flight;
+	return finish_opening(capture, error, path, filter);
+}
+
+void capture_take_inventory(struct capture *capture)
+{
+	enum ibtap_side side = main_side(capture);
+	uint64_t ts = capture->kernel ? kernel_source_start(capture->kernel) : ibtap_now();
+
+	if (port_source_add(&capture->ports, capture->puller, INVENTORY_SYSFS, side, ts) ||
+	    (capture->kernel && inventory_objects(capture->puller, capture->kernel, ts)))
+		puller_notice(capture->puller, side, NULL, IBTAP_NOTICE_LEFT_OUT,
+			      "what was there before the recording is left out: %s", ibtap_error());
+	/* Better to learn of a wrong name now than in a week. */
+	for (unsigned int i = 0; capture->kernel && i < capture->unmatched.devices.count; i++)
+		cli_warn("there is no device %s at present",
+			 CLI_NAME(capture->unmatched.devices.names[i]));
+}
+
+void capture_publish(struct capture *capture)
+{
+	flush(capture);
+}
+
+static bool went_well(struct capture *capture, int error)
+{
+	/* Whoever read our printed events has seen enough. */
+	if (error == -EPIPE && !*capture->path)
+		return false;
+	if (error && !capture->failed) {
+		capture->failed = true;
+		cli_error("%s%s", ibtap_error(),
+			  capture->writer
+				  ? "; the recording ends here, and what was written is kept"
+				  : "");
+	}
+	return !error;
+}
+
+bool capture_step(struct capture *capture)
+{
+	return went_well(capture, puller_step(capture->puller));
+}
+
+void capture_snapshot(struct capture *capture)
+{
+	char *name;
+
+	if (!capture->flight.flight) {
+		cli_note("SIGUSR1 saves a snapshot only with --flight");
+		return;
+	}
+	puller_catch_up(capture->puller);
+	name = output_free_name(capture->path, "");
+	if (!name || flight_file_snapshot(&capture->flight, name))
+		cli_error("no snapshot, and the recording goes on: %s", ibtap_error());
+	else
+		cli_note("saved a snapshot of %s as %s", capture->path, name);
+	free(name);
+}
+
+static bool close_writer(struct capture *capture, struct ibtap_writer **writer)
+{
+	int error = ibtap_writer_flush(*writer);
+
+	follow_name(capture);
+	if (!error) {
+		error = ibtap_writer_close(*writer);
+		*writer = NULL;
+	}
+	return went_well(capture, error);
+}
+
+static void save_flight(struct capture *capture)
+{
+	uint64_t dropped;
+
+	if (went_well(capture, flight_file_finish(&capture->flight, &dropped)) &&
+	    close_writer(capture, &capture->flight.writer))
+		cli_note("saved the latest events in %s; %" PRIu64 " older ones show there as lost",
+			 capture->path, dropped);
+}
+
+#define TELL_UNMATCHED(capture, format, ...)                                              \
+	puller_notice((capture)->puller, main_side(capture), NULL, IBTAP_NOTICE_NO_MATCH, \
+		      "no event matched the filter " format, __VA_ARGS__)
+
+static void tell_unmatched(struct capture *capture)
+{
+	const struct capture_filter *left = &capture->unmatched;
+
+	for (unsigned int i = 0; i < left->devices.count; i++)
+		TELL_UNMATCHED(capture, "--device %.*s", IBTAP_NAME_SIZE, left->devices.names[i]);
+	for (unsigned int i = 0; i < left->owners.count; i++)
+		TELL_UNMATCHED(capture, "--owner %.*s", IBTAP_NAME_SIZE, left->owners.names[i]);
+	for (unsigned int i = 0; i < left->pids.count; i++)
+		TELL_UNMATCHED(capture, "--pid %u", left->pids.numbers[i]);
+	for (unsigned int i = 0; i < left->qps.count; i++)
+		TELL_UNMATCHED(capture, "--qp %u", left->qps.numbers[i]);
+}
+
+static void print_totals(const struct capture *capture)
+{
+	const struct ibtap_totals *totals = puller_totals(capture->puller);
+	bool in_file = !capture->other;
+
+	cli_note("%" PRIu64 " events%s%s, %" PRIu64 " lost, %" PRIu64 " calls skipped",
+		 totals->events, in_file ? " in " : "", in_file ? capture->path : "", totals->lost,
+		 totals->skipped);
+	if (capture->overflowed[IBTAP_RING_DATA])
+		cli_warn(
+			"the rings overflowed: make them larger (--buffer-size, or ibtap_buffer_size for a script), or filter");
+	if (capture->overflowed[IBTAP_RING_CONTROL])
+		cli_warn(
+			"the rings of control events overflowed: they grow to an eighth of --buffer-size (ibtap_buffer_size for a script), so give that 64M or more");
+}
+
+int capture_close(struct capture *capture)
+{
+	bool whole = went_well(capture, puller_finish(capture->puller));
+
+	tell_unmatched(capture);
+	if (capture->writer && whole)
+		whole = close_writer(capture, &capture->writer);
+	if (whole)
+		print_totals(capture);
+	if (capture->flight.flight)
+		save_flight(capture);
+	capture_abandon(capture);
+	return capture->failed ? CLI_FAILED : CLI_OK;
+}
+
+void capture_abandon(struct capture *capture)
+{
+	puller_destroy(capture->puller);
+	ibtap_writer_discard(capture->writer);
+	error_watch_destroy(capture->errors);
+	flight_file_free(&capture->flight);
+	capture->errors = NULL;
+	capture->first_error = NULL;
+	capture->puller = NULL;
+	capture->kernel = NULL;
+	capture->ports = NULL;
+	capture->writer = NULL;
+}

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What `pull` and `record` share: a puller, where its events go, and what the user is told. */
+#ifndef IBTAP_CAPTURE_RECORDING_H
+#define IBTAP_CAPTURE_RECORDING_H
+
+#include <limits.h>
+#include "cli/cli.h"
+#include "capture/error_watch.h"
+#include "capture/flight/flight_file.h"
+#include "capture/inventory.h"
+
+struct capture {
+	struct sink sink;
+	struct puller *puller;
+	struct kernel_source *kernel;
+	struct port_source *ports;
+	char path[PATH_MAX]; /* the name that the file has taken; empty without a file */
+	/* Events go to a file, to a flight recorder, or to some other sink. */
+	struct ibtap_writer *writer;
+	struct sink *other;
+	struct flight_file flight; /* with one, `other` is its flight recorder */
+	struct capture_filter unmatched;
+	bool has_unmatched;
+	bool overflowed[IBTAP_RING_CONTROL + 1];
+	/* Optional. */
+	struct error_watch *errors;
+	const struct ibtap_record *first_error;
+	uint64_t flushed_at;
+	unsigned int notices_shown;
+	bool failed, told_flight_failed;
+};
+
+/* Each says why if it fails, and returns an exit status. */
+
+/* Events go to `other`, or without that to the file. A file already there stays until the first
+ * step. */
+int capture_open(struct capture *capture, const char *path, struct sink *other,
+		 const struct capture_filter *filter);
+/* Like capture_open, but the file keeps only what a flight recorder of this size does. */
+int capture_open_flight(struct capture *capture, const char *path, size_t size,
+			const struct capture_filter *filter);
+/* Records what is there already: ports, GIDs, and with the kernel side its objects. */
+void capture_take_inventory(struct capture *capture);
+/* Gives the file its name, ahead of the first step. A failure shows in that step. */
+void capture_publish(struct capture *capture);
+/* False once nothing more can be written. */
+bool capture_step(struct capture *capture);
+/* Saves the flight recorder under a numbered name. */
+void capture_snapshot(struct capture *capture);
+/* The last drain, the totals and the closing line. */
+int capture_close(struct capture *capture);
+/* For a recording that did not start: leaves no file. */
+void capture_abandon(struct capture *capture);
+
+#endif

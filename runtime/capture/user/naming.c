@@ -1,0 +1,208 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* See naming.h. The files are a program's word, so a crash or a hang here costs only names. */
+#include "capture/user/naming.h"
+
+#include <dwarf.h>
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <grp.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+#include "util/util.h"
+
+#define ANSWER_SIZE 256
+#define PATIENCE_MS 60000
+
+struct source_place {
+	const char *function, *file;
+	Dwarf_Word line;
+};
+
+static Dwfl_Module *open_module(Dwfl *session, const struct code_file *file)
+{
+	int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), size;
+	Dwfl_Module *module = NULL;
+	const unsigned char *id;
+	GElf_Addr unused;
+	struct stat info;
+
+	if (fd < 0)
+		return NULL;
+	if (!fstat(fd, &info) && S_ISREG(info.st_mode))
+		module = dwfl_report_elf(session, file->path, file->path, fd, 0, true);
+	if (!module) {
+		close(fd);
+		return NULL;
+	}
+	dwfl_report_end(session, NULL, NULL);
+	/* The file may have been rebuilt since the program loaded it. */
+	size = dwfl_module_build_id(module, &id, &unused);
+	if (size != (int)file->build_id_size)
+		return NULL;
+	if (size > (int)sizeof(file->build_id))
+		size = sizeof(file->build_id);
+	return size && memcmp(id, file->build_id, size) ? NULL : module;
+}
+
+static const char *function_of(Dwarf_Die *scope)
+{
+	Dwarf_Attribute name;
+
+	return dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_name, &name));
+}
+
+static bool is_in_verbs_header(const char *file)
+{
+	return file && (strstr(file, "infiniband/verbs.h") || strstr(file, "rdma/rdma_verbs.h"));
+}
+
+static void move_to_call(Dwarf_Die *unit, Dwarf_Die *inlined, struct source_place *place)
+{
+	Dwarf_Attribute value;
+	Dwarf_Files *files;
+	Dwarf_Word index;
+
+	place->file = NULL;
+	if (!dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &value), &index) &&
+	    !dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &value), &place->line) &&
+	    !dwarf_getsrcfiles(unit, &files, NULL))
+		place->file = dwarf_filesrc(files, index, NULL, NULL);
+}
+
+/* Finds the innermost function, inlined or not, that is the program's own. */
+static void find_function(Dwarf_Die *unit, Dwarf_Addr address, struct source_place *place)
+{
+	Dwarf_Die *innermost = NULL, *scopes = NULL;
+	int count = 0;
+
+	if (dwarf_getscopes(unit, address, &innermost) > 0)
+		count = dwarf_getscopes_die(innermost, &scopes);
+	for (int i = 0; i < count; i++) {
+		int tag = dwarf_tag(&scopes[i]);
+
+		if (tag == DW_TAG_inlined_subroutine && is_in_verbs_header(place->file)) {
+			move_to_call(unit, &scopes[i], place);
+		} else if (tag == DW_TAG_inlined_subroutine || tag == DW_TAG_subprogram) {
+			place->function = function_of(&scopes[i]) ?: place->function;
+			break;
+		}
+	}
+	free(innermost);
+	free(scopes);
+}
+
+static void describe(Dwfl_Module *module, Dwarf_Addr address, char *answer)
+{
+	Dwfl_Line *line = dwfl_module_getsrc(module, address);
+	struct source_place place = { 0 };
+	GElf_Off offset;
+	GElf_Sym symbol;
+	Dwarf_Addr bias;
+	Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias);
+	int number = 0;
+
+	place.function = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+	/* In a stripped file the nearest symbol is some other function. */
+	if (place.function && offset >= symbol.st_size)
+		place.function = NULL;
+	if (line)
+		place.file = dwfl_lineinfo(line, NULL, &number, NULL, NULL, NULL);
+	place.line = number;
+	if (unit)
+		find_function(unit, address - bias, &place);
+	if (place.function && place.file)
+		snprintf(answer, ANSWER_SIZE, "%s (%s:%llu)", place.function, basename(place.file),
+			 (unsigned long long)place.line);
+	else if (place.function)
+		snprintf(answer, ANSWER_SIZE, "%s", place.function);
+}
+
+static bool become_user(const struct code_file *file)
+{
+	if (!geteuid() && file->uid &&
+	    (setgroups(0, NULL) || setresgid(file->gid, file->gid, file->gid) ||
+	     setresuid(file->uid, file->uid, file->uid)))
+		return false;
+	/* Our memory holds other users' events. */
+	return !prctl(PR_SET_DUMPABLE, 0);
+}
+
+/* Writes ANSWER_SIZE bytes for each place to stdout. */
+static void answer_all(const struct code_place *places, size_t count)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo,
+						  .section_address = dwfl_offline_section_address };
+	Dwfl_Module *module = NULL;
+	Dwfl *session = NULL;
+	char answer[ANSWER_SIZE];
+
+	for (size_t i = 0; i < count; i++) {
+		bool new_file =
+			!i || memcmp(places[i].file, places[i - 1].file, sizeof(*places->file));
+
+		if (new_file) {
+			dwfl_end(session);
+			session = dwfl_begin(&callbacks);
+			module = session ? open_module(session, places[i].file) : NULL;
+		}
+		if (new_file || places[i].offset != places[i - 1].offset) {
+			memset(answer, 0, sizeof(answer));
+			/* The call is the instruction before the return address. */
+			if (module)
+				describe(module, places[i].offset - 1, answer);
+		}
+		if (write(STDOUT_FILENO, answer, sizeof(answer)) != sizeof(answer))
+			return;
+	}
+}
+
+static __attribute__((noreturn)) void run_child(int output, const struct code_place *places,
+						size_t count)
+{
+	/* With no servers named, libdw never goes to the network. */
+	unsetenv("DEBUGINFOD_URLS");
+	if (dup2(output, STDOUT_FILENO) >= 0) {
+		closefrom(STDERR_FILENO + 1);
+		if (become_user(places->file))
+			answer_all(places, count);
+	}
+	_exit(0);
+}
+
+static bool read_answer(int fd, char *answer)
+{
+	struct pollfd input = { .fd = fd, .events = POLLIN };
+
+	return TEMP_FAILURE_RETRY(poll(&input, 1, PATIENCE_MS)) > 0 &&
+	       read(fd, answer, ANSWER_SIZE) == ANSWER_SIZE;
+}
+
+void name_places(struct code_place *places, size_t count)
+{
+	char answer[ANSWER_SIZE];
+	int ends[2];
+	pid_t child;
+
+	if (pipe2(ends, O_CLOEXEC))
+		return;
+	child = fork();
+	if (!child)
+		run_child(ends[1], places, count);
+	close(ends[1]);
+	for (size_t i = 0; child > 0 && i < count && read_answer(ends[0], answer); i++)
+		if (answer[0])
+			places[i].name = strndup(answer, sizeof(answer));
+	close(ends[0]);
+	if (child > 0) {
+		kill(child, SIGKILL);
+		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
+	}
+}

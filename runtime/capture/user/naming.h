@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Names code addresses with libdw, in a child that has only the traced user's rights. */
+#ifndef IBTAP_CAPTURE_USER_NAMING_H
+#define IBTAP_CAPTURE_USER_NAMING_H
+
+#include <sys/types.h>
+#include "abi/records.h"
+
+/* Zeroed before it is filled, so that memcmp orders these, and finds equal ones. */
+struct code_file {
+	uid_t uid;
+	gid_t gid;
+	uint32_t build_id_size;
+	uint8_t build_id[24];
+	char path[IBTAP_TEXT_MAX + 4];
+};
+
+struct code_place {
+	const struct code_file *file;
+	uint64_t offset; /* a return address, as the file has it */
+	char *name;	 /* malloc'd by name_places, or left NULL */
+	const void *program;
+	uint64_t address;
+};
+
+/* The places are all of one user, and sorted by file and offset. */
+void name_places(struct code_place *places, size_t count);
+
+#endif

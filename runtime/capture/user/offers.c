@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The sockets on which programs offer their rings. See abi/handover.h. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include "capture/user/user.h"
+
+#define ACCEPTS_PER_PASS 256
+/*
+ * A waiting offer holds a ring's memory, and counts against its user's limit of descriptors in
+ * flight, which is usually 1,024.
+ */
+#define PROMPT_BACKLOG 8
+#define OVERFLOW_BACKLOG 256
+
+/* Waking the puller is enough: its next drain takes the offer. */
+static void wake(struct puller_watch *watch)
+{
+	(void)watch;
+}
+
+static int listen_on(struct user_source *source, bool abstract, bool overflow)
+{
+	struct puller_watch *watch = &source->listeners[2 * overflow + abstract];
+	struct sockaddr_un address = { .sun_family = AF_UNIX };
+	int length = sprintf(address.sun_path + abstract, "%s%s", source->socket,
+			     overflow ? IBTAP_OVERFLOW_SUFFIX : "");
+	int error, fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+
+	if (fd < 0 ||
+	    bind(fd, (struct sockaddr *)&address,
+		 offsetof(struct sockaddr_un, sun_path) + length + 1) ||
+	    (!abstract && chmod(address.sun_path, 0666)) ||
+	    listen(fd, overflow ? OVERFLOW_BACKLOG : PROMPT_BACKLOG)) {
+		error = ibtap_fail(errno, "cannot listen for programs at %s: %m", source->socket);
+	} else {
+		*watch = (struct puller_watch){ fd, wake };
+		error = puller_watch(source->base.puller, watch);
+	}
+	if (error && fd >= 0)
+		close(fd);
+	if (error)
+		watch->fd = -1;
+	return error;
+}
+
+/* Any user may connect, since a program may give up its privileges. The secret lets it in. */
+int offers_listen(struct user_source *source)
+{
+	const char *folder = source->misses.folder;
+	int error;
+
+	if (*folder)
+		snprintf(source->socket, sizeof(source->socket), "%s/rings", folder);
+	else
+		snprintf(source->socket, sizeof(source->socket), "/proc/ibtap/%d-%llx", getpid(),
+			 (unsigned long long)ibtap_now());
+	error = listen_on(source, true, false) ?: listen_on(source, true, true);
+	/* The paths serve only programs in other network namespaces. */
+	if (error || !*folder)
+		return error;
+	return listen_on(source, false, false) ?: listen_on(source, false, true);
+}
+
+static bool knows_secret(const struct user_source *source, const struct ibtap_offer *offer)
+{
+	unsigned char difference = 0;
+
+	for (size_t i = 0; i < IBTAP_SECRET_SIZE; i++)
+		difference |= source->secret[i] ^ offer->secret[i];
+	return !difference;
+}
+
+static void tell_no_offer(struct user_source *source, pid_t pid)
+{
+	struct ibtap_origin origin = process_origin(pid);
+
+	if (!source->told_no_offer)
+		puller_notice(
+			source->base.puller, IBTAP_SIDE_USER, &origin, IBTAP_NOTICE_NOT_VISIBLE,
+			"process %d, and maybe more, connected but sent no ring; in a user namespace, a program needs to share /tmp with ibtap",
+			pid);
+	source->told_no_offer = source->saw_program = true;
+}
+
+/* Returns false if the offer has yet to come; otherwise the connection is closed. */
+static bool receive(struct user_source *source, int fd)
+{
+	union {
+		struct cmsghdr header;
+		char bytes[CMSG_SPACE(sizeof(int))];
+	} control = { .bytes = { 0 } };
+	struct ibtap_offer offer = { 0 };
+	struct iovec data = { &offer, sizeof(offer) };
+	struct msghdr message = { .msg_iov = &data, .msg_iovlen = 1, .msg_control = &control };
+	ssize_t length = 0;
+	struct ucred credentials;
+	socklen_t size = sizeof(credentials);
+	int memfd = -1;
+
+	/*
+	 * Linux looks at the queue, then at whether the peer has closed. So it can report the end
+	 * just as an offer has come, and only a second end is true.
+	 */
+	for (int ends = 0; !length && ends < 2; ends++) {
+		/* Room for exactly one descriptor: the kernel closes any more. */
+		message.msg_controllen = CMSG_LEN(sizeof(int));
+		length = recvmsg(fd, &message, MSG_DONTWAIT | MSG_CMSG_CLOEXEC);
+	}
+	if (length < 0 && errno == EAGAIN)
+		return false;
+	if (length >= 0 && control.header.cmsg_len == CMSG_LEN(sizeof(int)) &&
+	    control.header.cmsg_level == SOL_SOCKET && control.header.cmsg_type == SCM_RIGHTS)
+		memcpy(&memfd, CMSG_DATA(&control.header), sizeof(memfd));
+	if (!getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &credentials, &size) && credentials.pid > 0) {
+		if (length >= IBTAP_SECRET_SIZE && knows_secret(source, &offer))
+			program_offered(source, &credentials, &offer, memfd);
+		else if (!length)
+			tell_no_offer(source, credentials.pid);
+	}
+	if (memfd >= 0)
+		close(memfd);
+	close(fd);
+	return true;
+}
+
+/* The library sends as soon as it has connected, so whoever has waited longest is not it. */
+static void keep_waiting(struct user_source *source, int fd)
+{
+	if (source->waiting_count == WAITING_MAX) {
+		if (!receive(source, source->waiting[0]))
+			close(source->waiting[0]);
+		memmove(source->waiting, source->waiting + 1, --source->waiting_count * sizeof(fd));
+	}
+	source->waiting[source->waiting_count++] = fd;
+}
+
+static bool accept_all(struct user_source *source, int listener)
+{
+	for (int i = 0; i < ACCEPTS_PER_PASS; i++) {
+		/* cppcheck-suppress nullPointer ; the peer's address is optional */
+		int fd = listener < 0 ? -1 : accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+
+		if (fd < 0)
+			return true;
+		if (!receive(source, fd))
+			keep_waiting(source, fd);
+	}
+	return false;
+}
+
+bool offers_take(struct user_source *source)
+{
+	size_t kept = 0;
+	bool all = true;
+
+	for (size_t i = 0; i < source->waiting_count; i++)
+		if (!receive(source, source->waiting[i]))
+			source->waiting[kept++] = source->waiting[i];
+	source->waiting_count = kept;
+	for (size_t i = 0; i < ARRAY_SIZE(source->listeners); i++)
+		all &= accept_all(source, source->listeners[i].fd);
+	return all;
+}
+
+void offers_close(struct user_source *source)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(source->listeners); i++) {
+		if (source->listeners[i].fd < 0)
+			continue;
+		puller_unwatch(source->base.puller, &source->listeners[i]);
+		close(source->listeners[i].fd);
+		source->listeners[i].fd = -1;
+	}
+	while (source->waiting_count)
+		close(source->waiting[--source->waiting_count]);
+	if (source->misses.folder[0] && source->socket[0]) {
+		char overflow[sizeof(source->socket) + sizeof(IBTAP_OVERFLOW_SUFFIX)];
+
+		sprintf(overflow, "%s" IBTAP_OVERFLOW_SUFFIX, source->socket);
+		unlink(overflow);
+		unlink(source->socket);
+	}
+}

@@ -1,0 +1,356 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The programs under the library, and their rings, from the first offer to the exit. */
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+#include "capture/user/user.h"
+
+/* Further processes are polled, so that we never run out of descriptors. */
+#define PIDFDS_MAX 512
+#define LAST_PASSES_MAX 64
+
+#define PROGRAM_NOTICE(program, kind, format, ...)                                         \
+	puller_notice((program)->source->base.puller, IBTAP_SIDE_USER, &(program)->origin, \
+		      IBTAP_NOTICE_##kind, "process %u " format, (program)->origin.pid,    \
+		      __VA_ARGS__)
+
+static void emit_process(const struct program *program, enum ibtap_event_type type, uint64_t ts,
+			 const struct ibtap_offer *offer)
+{
+	union ibtap_any_record any;
+	struct ibtap_process_record *record = (void *)&any;
+
+	ibtap_record_init(&any, type, IBTAP_SIDE_USER, ts);
+	record->head.origin = program->origin;
+	IBTAP_SET(record, process, uid, program->credentials.uid);
+	if (offer) {
+		IBTAP_SET(record, process, parent, offer->parent);
+		ibtap_record_set_tail(&any, offer->command,
+				      strnlen(offer->command, sizeof(offer->command)));
+	}
+	puller_emit(program->source->base.puller, &record->head);
+}
+
+void emit_gap(struct user_source *source, const struct ibtap_origin *origin,
+	      enum ibtap_event_type type, uint64_t count, uint64_t since, uint64_t until)
+{
+	union ibtap_any_record any;
+	struct ibtap_loss_record *record = (void *)&any;
+
+	ibtap_record_init(&any, type, IBTAP_SIDE_USER, until);
+	record->head.origin = *origin;
+	IBTAP_SET(record, loss, count, count);
+	IBTAP_SET(record, loss, since, since);
+	puller_emit(source->base.puller, &record->head);
+}
+
+static void emit_count(const struct program *program, enum ibtap_event_type type, uint64_t count)
+{
+	emit_gap(program->source, &program->origin, type, count, program->drained,
+		 program->ended ?: ibtap_now());
+}
+
+static void stop_watching(struct program *program)
+{
+	if (program->exit_watch.fd < 0)
+		return;
+	puller_unwatch(program->source->base.puller, &program->exit_watch);
+	close(program->exit_watch.fd);
+	program->exit_watch.fd = -1;
+}
+
+static void exited(struct puller_watch *watch)
+{
+	struct program *program = container_of(watch, struct program, exit_watch);
+
+	stop_watching(program);
+	if (!program->ended)
+		program->ended = ibtap_now();
+}
+
+static void watch_exit(struct program *program)
+{
+	struct puller_watch *watch = &program->exit_watch;
+
+	*watch = (struct puller_watch){ -1, exited };
+	if (program->source->program_count < PIDFDS_MAX)
+		watch->fd = syscall(SYS_pidfd_open, program->credentials.pid, 0);
+	if (watch->fd >= 0 && puller_watch(program->source->base.puller, watch)) {
+		close(watch->fd);
+		watch->fd = -1;
+	}
+}
+
+static bool is_gone(const struct program *program)
+{
+	struct pollfd pidfd = { .fd = program->exit_watch.fd, .events = POLLIN };
+
+	if (pidfd.fd >= 0)
+		return poll(&pidfd, 1, 0) > 0;
+	return kill(program->credentials.pid, 0) && errno == ESRCH;
+}
+
+/* Of two programs in one process, the later one's offer may come first, through another socket. */
+static void end_at_exec(struct program *one, struct program *other)
+{
+	struct program *older = one->started < other->started ? one : other;
+	uint64_t exec = (older == one ? other : one)->started - 1;
+
+	if (!older->ended || older->ended > exec)
+		older->ended = exec;
+}
+
+static struct program *add_program(struct user_source *source, const struct ucred *credentials,
+				   const struct ibtap_offer *offer)
+{
+	struct program *program =
+		source->program_count < PROGRAMS_MAX ? calloc(1, sizeof(*program)) : NULL;
+	uint64_t now = ibtap_now();
+
+	if (!program)
+		return NULL;
+	program->source = source;
+	program->credentials = *credentials;
+	program->origin.pid = credentials->pid;
+	ibtap_set_name(program->origin.owner, offer->owner, sizeof(offer->owner));
+	program->image = offer->image;
+	program->started =
+		offer->image < source->started || offer->image > now ? now : offer->image;
+	program->drained = program->started;
+	for (struct program *other = source->programs; other; other = other->next)
+		if (other->origin.pid == program->origin.pid)
+			end_at_exec(program, other);
+	program->code = symbols_add_program(source->symbols, &program->origin, credentials,
+					    program->started);
+	watch_exit(program);
+	program->next = source->programs;
+	source->programs = program;
+	source->program_count++;
+	emit_process(program, IBTAP_EVENT_process_start, program->started, offer);
+	return program;
+}
+
+/* Only sealed shared memory is safe to read: anything else can vanish, for a SIGBUS, or stall. */
+static const char *check_memory(const struct program *program, uint32_t kind, int memfd,
+				size_t *size)
+{
+	int seals = fcntl(memfd, F_GET_SEALS);
+	struct statfs system;
+	struct stat file;
+
+	if (seals < 0 || !(seals & F_SEAL_SHRINK) || fstatfs(memfd, &system) ||
+	    system.f_type != TMPFS_MAGIC || fstat(memfd, &file))
+		return "it is not sealed shared memory";
+	if (kind > IBTAP_RING_CONTROL || program->ring_counts[kind] == IBTAP_USER_RINGS_MAX ||
+	    program->source->ring_count == ALL_RINGS_MAX)
+		return "there are too many";
+	/* Threads' offers may overtake one another, so only the largest size is certain. */
+	if (file.st_size < (off_t)(sizeof(struct ibtap_ring_prefix) + TRACEBUF_MIN_LENGTH) ||
+	    file.st_size - sizeof(struct ibtap_ring_prefix) >
+		    ibtap_user_ring_size(kind, 0, program->source->options.buffer_size))
+		return "its size is wrong";
+	*size = file.st_size;
+	return NULL;
+}
+
+/* Returns NULL, or why not. */
+static const char *add_ring(struct program *program, uint32_t kind, int memfd)
+{
+	struct user_ring *ring;
+	size_t size = 0;
+	const char *fault = check_memory(program, kind, memfd, &size);
+	void *memory;
+
+	if (fault)
+		return fault;
+	memory = mmap(NULL, size, PROT_READ, MAP_SHARED, memfd, 0);
+	if (memory == MAP_FAILED)
+		return strerror(errno);
+	ring = calloc(1, sizeof(*ring));
+	if (!ring || puller_bind_ring(program->source->base.puller, &ring->reader,
+				      (struct ibtap_ring_prefix *)memory + 1,
+				      size - sizeof(*ring->memory), IBTAP_SIDE_USER, kind)) {
+		fault = ring ? "its header is damaged" : strerror(ENOMEM);
+		munmap(memory, size);
+		free(ring);
+		return fault;
+	}
+	ring->reader.adopt = vet_record;
+	ring->reader.origin = program->origin;
+	ring->reader.cpu = -1;
+	ring->program = program;
+	ring->memory = memory;
+	ring->size = size;
+	ring->next = program->rings;
+	program->rings = ring;
+	program->ring_counts[kind]++;
+	program->source->ring_count++;
+	return NULL;
+}
+
+void program_offered(struct user_source *source, const struct ucred *credentials,
+		     const struct ibtap_offer *offer, int memfd)
+{
+	struct program *program = source->programs;
+	const char *fault;
+
+	source->saw_program = true;
+	while (program &&
+	       (program->credentials.pid != credentials->pid || program->image != offer->image))
+		program = program->next;
+	program = program ?: add_program(source, credentials, offer);
+	if (!program) {
+		if (!source->told_full)
+			puller_notice(
+				source->base.puller, IBTAP_SIDE_USER, NULL,
+				IBTAP_NOTICE_NOT_VISIBLE,
+				"process %d, and maybe more, not recorded: the limit is %d at once",
+				credentials->pid, PROGRAMS_MAX);
+		source->told_full = true;
+		return;
+	}
+	if (offer->version != IBTAP_HANDOVER_VERSION || offer->layout_hash != ibtap_layout_hash())
+		fault = "the library is of another version";
+	else if (memfd < 0)
+		fault = offer->error ? strerror(offer->error) : "no descriptor came with it";
+	else
+		fault = add_ring(program, offer->kind, memfd);
+	if (fault && !program->told_refused)
+		PROGRAM_NOTICE(program, NOT_VISIBLE,
+			       "is not wholly recorded, for want of a ring: %s", fault);
+	program->told_refused |= fault != NULL;
+}
+
+static void count_skipped(struct user_ring *ring)
+{
+	uint64_t skipped = __atomic_load_n(&ring->memory->skipped, __ATOMIC_RELAXED);
+
+	if (skipped <= ring->skipped || !is_possible_count(ring->program->source, skipped))
+		return;
+	emit_count(ring->program, IBTAP_EVENT_skipped, skipped - ring->skipped);
+	ring->skipped = skipped;
+}
+
+static void tell_troubles(const struct user_ring *ring)
+{
+	struct program *program = ring->program;
+	uint64_t fresh =
+		__atomic_load_n(&ring->memory->troubles, __ATOMIC_RELAXED) & ~program->troubles;
+	char reason[MISS_TEXT_SIZE];
+
+	if (fresh & IBTAP_TROUBLE_SANDBOX)
+		PROGRAM_NOTICE(program, NOT_VISIBLE, "gets no more call stacks or rings: %s",
+			       miss_reason(reason, IBTAP_MISS_SANDBOX, 0));
+	if (fresh & IBTAP_TROUBLE_NO_STACKS)
+		PROGRAM_NOTICE(program, LEFT_OUT,
+			       "has call stacks of one frame, since it may not call %s",
+			       "process_vm_readv");
+	program->troubles |= fresh;
+}
+
+static void drain_program(struct program *program, bool last)
+{
+	struct puller *puller = program->source->base.puller;
+	uint64_t now = ibtap_now();
+
+	for (struct user_ring *ring = program->rings; ring; ring = ring->next) {
+		if (last)
+			puller_end_ring(puller, &ring->reader);
+		else
+			puller_drain(puller, &ring->reader);
+		count_skipped(ring);
+		tell_troubles(ring);
+	}
+	if (program->rejected) {
+		emit_count(program, IBTAP_EVENT_loss, program->rejected);
+		if (!program->told_rejected)
+			PROGRAM_NOTICE(program, UNREADABLE, "has %s in its rings, counted as lost",
+				       "impossible records");
+		program->told_rejected = true;
+		program->rejected = 0;
+	}
+	program->drained = now;
+}
+
+static void free_program(struct program *program)
+{
+	stop_watching(program);
+	while (program->rings) {
+		struct user_ring *ring = program->rings;
+
+		program->rings = ring->next;
+		munmap((void *)ring->memory, ring->size);
+		free(ring);
+		program->source->ring_count--;
+	}
+	program->source->program_count--;
+	symbols_end_program(program->source->symbols, program->code);
+	free(program);
+}
+
+static void drain_all(struct user_source *source, bool offers_taken, bool finishing)
+{
+	for (struct program **link = &source->programs, *program; (program = *link);) {
+		bool last = finishing || (program->due && offers_taken);
+
+		drain_program(program, last);
+		if (!last) {
+			link = &program->next;
+			continue;
+		}
+		if (program->ended)
+			emit_process(program, IBTAP_EVENT_process_exit, program->ended, NULL);
+		*link = program->next;
+		free_program(program);
+	}
+}
+
+static void note_exits(struct user_source *source, bool ask_all)
+{
+	for (struct program *program = source->programs; program; program = program->next) {
+		if (!program->ended && (ask_all || program->exit_watch.fd < 0) && is_gone(program))
+			program->ended = ibtap_now();
+		program->due = program->ended;
+	}
+}
+
+void programs_drain(struct user_source *source)
+{
+	/* Keeps the readings close together through an idle spell. */
+	if (source->counts_ticks)
+		ticks_read(&source->clock);
+	note_exits(source, false);
+	drain_all(source, offers_take(source), false);
+}
+
+void programs_catch_up(struct user_source *source)
+{
+	for (int pass = 0; pass < LAST_PASSES_MAX && !offers_take(source); pass++)
+		programs_drain(source);
+	note_exits(source, true);
+}
+
+void programs_finish(struct user_source *source)
+{
+	programs_catch_up(source);
+	drain_all(source, true, true);
+}
+
+void programs_free(struct user_source *source)
+{
+	while (source->programs) {
+		struct program *program = source->programs;
+
+		source->programs = program->next;
+		free_program(program);
+	}
+}

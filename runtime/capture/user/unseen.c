@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Finds the programs that are out of sight, so that their silence is not taken for calm. */
+#include <inttypes.h>
+#include <limits.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+#include "capture/user/user.h"
+
+#define SCAN_EVERY_NS NS_PER_SECOND
+/* A scan stalls the draining, so it is short. The next one starts again from the top. */
+#define SCAN_FOR_NS (5 * NS_PER_MS)
+#define DEPTH_MAX 32
+#define REPORTS_PER_PASS 32768
+
+void user_source_check_command(struct user_source *source, const char *command)
+{
+	const char *obstacle = preload_obstacle(command);
+
+	if (!obstacle)
+		return;
+	source->saw_program = true;
+	puller_notice(source->base.puller, IBTAP_SIDE_USER, NULL, IBTAP_NOTICE_NOT_VISIBLE,
+		      "%s %s, so its verbs calls are not visible", command, obstacle);
+}
+
+static bool is_recorded(const struct user_source *source, uint32_t pid)
+{
+	for (const struct program *program = source->programs; program; program = program->next)
+		if (program->origin.pid == pid && !program->ended)
+			return true;
+	return false;
+}
+
+static bool is_known(const struct user_source *source, uint32_t pid)
+{
+	for (size_t i = 0; i < source->unseen_count; i++)
+		if (source->unseen[i] == pid)
+			return true;
+	return is_recorded(source, pid);
+}
+
+/* Every provider maps its queues or doorbells from the device's file. */
+static bool uses_rdma_unseen(uint32_t pid)
+{
+	bool has_device = false, has_library = false;
+	char line[PATH_MAX];
+	FILE *maps;
+
+	snprintf(line, sizeof(line), "/proc/%u/maps", pid);
+	maps = fopen(line, "re");
+	if (!maps)
+		return false;
+	while (!has_library && fgets(line, sizeof(line), maps)) {
+		has_device |= strstr(line, " /dev/infiniband/uverbs") != NULL;
+		has_library = strstr(line, "/" IBTAP_PRELOAD_FILE);
+	}
+	fclose(maps);
+	return has_device && !has_library;
+}
+
+static void check_process(struct user_source *source, uint32_t pid)
+{
+	struct ibtap_origin origin;
+
+	if (source->unseen_count == UNSEEN_MAX || is_known(source, pid) || !uses_rdma_unseen(pid))
+		return;
+	source->unseen[source->unseen_count++] = pid;
+	origin = process_origin(pid);
+	puller_notice(
+		source->base.puller, IBTAP_SIDE_USER, &origin, IBTAP_NOTICE_NOT_VISIBLE,
+		"process %u uses RDMA without the preloaded library (it is static or setuid, or its environment was cleared), so its verbs calls are not visible",
+		pid);
+}
+
+static void scan_children(struct user_source *source, uint32_t parent, int depth)
+{
+	char path[64];
+	FILE *children;
+	uint32_t pid;
+
+	snprintf(path, sizeof(path), "/proc/%u/task/%u/children", parent, parent);
+	children = depth < DEPTH_MAX ? fopen(path, "re") : NULL;
+	if (!children)
+		return;
+	while (fscanf(children, "%u", &pid) == 1) {
+		check_process(source, pid);
+		scan_children(source, pid, depth + 1);
+		if (ibtap_now() - source->scanned > SCAN_FOR_NS && source->program_count)
+			break;
+	}
+	fclose(children);
+}
+
+void unseen_scan(struct user_source *source)
+{
+	uint64_t now = ibtap_now();
+
+	if (now - source->scanned < SCAN_EVERY_NS)
+		return;
+	source->scanned = now;
+	scan_children(source, getpid(), 0);
+}
+
+static void take_report(struct user_source *source, const struct ibtap_miss_report *report)
+{
+	struct ibtap_origin origin = { .pid = report->pid };
+	char reason[MISS_TEXT_SIZE];
+
+	source->saw_program = true;
+	ibtap_set_name(origin.owner, report->owner, sizeof(report->owner));
+	if (report->calls && is_possible_count(source, report->calls))
+		emit_gap(source, &origin, IBTAP_EVENT_skipped, report->calls, source->started,
+			 ibtap_now());
+	if (!report->calls && source->misses.programs[report->miss] == 1)
+		puller_notice(source->base.puller, IBTAP_SIDE_USER, &origin,
+			      IBTAP_NOTICE_NOT_VISIBLE, "process %u is not wholly recorded: %s",
+			      origin.pid, miss_reason(reason, report->miss, report->error));
+}
+
+void unseen_take_reports(struct user_source *source)
+{
+	struct ibtap_miss_report report;
+
+	for (int i = 0; i < REPORTS_PER_PASS && misses_next(&source->misses, &report); i++)
+		if (report.miss != IBTAP_MISS_NO_TABLE)
+			take_report(source, &report);
+}
+
+/* "At least", since a report is lost if the pipe is full. */
+void unseen_finish(struct user_source *source)
+{
+	char reason[MISS_TEXT_SIZE];
+
+	unseen_take_reports(source);
+	for (unsigned int miss = 0; miss < IBTAP_MISSES; miss++)
+		if (miss != IBTAP_MISS_NO_TABLE && source->misses.programs[miss] > 1)
+			puller_notice(source->base.puller, IBTAP_SIDE_USER, NULL,
+				      IBTAP_NOTICE_NOT_VISIBLE,
+				      "at least %" PRIu64 " processes are not wholly recorded: %s",
+				      source->misses.programs[miss], miss_reason(reason, miss, 0));
+	if (source->environment[0] && !source->saw_program && !source->unseen_count)
+		puller_notice(
+			source->base.puller, IBTAP_SIDE_USER, NULL, IBTAP_NOTICE_NOT_VISIBLE,
+			"no program used libibverbs or librdmacm in sight of the preloaded library");
+}
+
+static void tell_survivor(struct user_source *source, const struct ibtap_origin *origin)
+{
+	source->saw_program = true;
+	puller_notice(source->base.puller, IBTAP_SIDE_USER, origin, IBTAP_NOTICE_ENDED_EARLY,
+		      "process %u (%.*s) " SURVIVOR_EXPLANATION, origin->pid, IBTAP_NAME_SIZE,
+		      origin->owner);
+}
+
+static void tell_unrecorded_survivor(void *source, const struct ibtap_origin *origin)
+{
+	if (!is_recorded(source, origin->pid))
+		tell_survivor(source, origin);
+}
+
+void user_source_command_ended(struct user_source *source, const char *command, int status)
+{
+	if (status == 128 + SIGSYS) {
+		source->saw_program = true;
+		puller_notice(source->base.puller, IBTAP_SIDE_USER, NULL, IBTAP_NOTICE_NOT_VISIBLE,
+			      "%.100s " SIGSYS_EXPLANATION, command);
+	}
+	programs_catch_up(source);
+	for (const struct program *program = source->programs; program; program = program->next)
+		if (!program->ended)
+			tell_survivor(source, &program->origin);
+	find_survivors(source->environment[PRELOAD_SETTINGS], tell_unrecorded_survivor, source);
+}

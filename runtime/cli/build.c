@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ibtap build: compiles the recorder ahead of time. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "util/files.h"
+#include "stap/module.h"
+
+static const char help[] =
+	"Usage: ibtap build [-r KERNEL] [-o FILE.ko]\n"
+	"\n"
+	"Compiles the kernel recorder into the cache and prints its path, so that the next\n"
+	"`ibtap record` starts at once. With -o it writes a copy, for `ibtap record --module`\n"
+	"on a host that has the same kernel and staprun, but no compiler or headers.\n"
+	"\n"
+	"Under Secure Boot, sign the copy with a key that is enrolled with mokutil. A signed\n"
+	"recorder runs once at a time.\n"
+	"\n"
+	"Options:\n"
+	"  -r, --kernel KERNEL  a release or a build tree (default: the running kernel)\n"
+	"  -o, --output FILE    write the module here\n"
+	"\n"
+	"Examples:\n"
+	"  ibtap build\n"
+	"  ibtap build -r 6.12.57+deb13-amd64 -o recorder.ko\n"
+	"  /lib/modules/$(uname -r)/build/scripts/sign-file sha256 KEY CERT recorder.ko\n";
+
+static int write_copy(const char *cached, const char *release, const char *output)
+{
+	struct module module;
+	int status = CLI_OK;
+
+	if (module_read(&module, cached, release))
+		return CLI_FAILED;
+	if (file_replace(output, module.image, module.size, 0644))
+		status = cli_error("cannot write %s: %s", output, strerror(errno));
+	free(module.image);
+	return status;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "kernel", required_argument, NULL, 'r' },
+		{ "output", required_argument, NULL, 'o' },
+		{ 0 },
+	};
+	const char *kernel = NULL, *output = NULL;
+	char cached[PATH_MAX];
+	struct host host;
+	int option;
+
+	while ((option = cli_option(argc, argv, "r:o:", options)) != -1) {
+		if (!optarg[0])
+			cli_wrong_use("-%c needs a value", option);
+		*(option == 'r' ? &kernel : &output) = optarg;
+	}
+	if (optind < argc)
+		cli_wrong_use("unexpected argument '%s'", argv[optind]);
+	if (output && path_exists(output) && !path_is_file(output))
+		return cli_error("cannot write %s: it is not a regular file", output);
+
+	host_inspect(&host, kernel);
+	if (module_compile(&host, cached, NULL))
+		return CLI_FAILED;
+	if (output)
+		return write_copy(cached, host.release, output);
+	puts(cached);
+	return CLI_OK;
+}
+
+CLI_VERB(build, "compile the kernel recorder ahead of time", help, run);

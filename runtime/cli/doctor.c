@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ibtap doctor: goes through the table of checks, then proves the chain by loading the recorder. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "stap/checks.h"
+#include "cli/cli.h"
+#include "stap/fix.h"
+#include "stap/loaded.h"
+#include "stap/recorder.h"
+
+static const char help[] =
+	"Usage: ibtap doctor [--fix | --undo] [-r KERNEL]\n"
+	"\n"
+	"Checks everything that capture in the kernel needs, gives the cure for each miss,\n"
+	"and ends by loading the recorder for a moment. A warning limits what can be seen;\n"
+	"a miss prevents capture, and makes the exit status 1.\n"
+	"\n"
+	"ibtap's own commands need no --fix. It is for plain stap, and changes nothing outside\n"
+	"your ~/.systemtap: no package, no group, and none of SystemTap's own files.\n"
+	"\n"
+	"Options:\n"
+	"      --fix            first make plain stap work for this user, and say what changed\n"
+	"      --undo           take back what --fix changed, and check nothing\n"
+	"  -r, --kernel KERNEL  check only for compiling, for this release or build tree\n"
+	"\n"
+	"Examples:\n"
+	"  sudo ibtap doctor\n"
+	"  sudo ibtap doctor --fix && sudo stap -e 'probe ib.post_send { println(owner) }'\n";
+
+static void print_verdict(const char *name, const struct verdict *verdict)
+{
+	static const struct {
+		const char *word;
+		enum cli_colour colour;
+	} levels[] = {
+		[LEVEL_OK] = { "ok", CLI_GREEN },
+		[LEVEL_SKIPPED] = { "skipped", CLI_DIM },
+		[LEVEL_WARNING] = { "warning", CLI_YELLOW },
+		[LEVEL_MISS] = { "miss", CLI_RED },
+	};
+
+	printf("%s%-7s%s  %-14s  ", cli_colour(stdout, levels[verdict->level].colour),
+	       levels[verdict->level].word, cli_colour(stdout, CLI_PLAIN), name);
+	cli_put_text(stdout, verdict->finding, SIZE_MAX);
+	if (verdict->cure[0]) {
+		printf("\n%-7s  %-14s  cure: ", "", "");
+		cli_put_text(stdout, verdict->cure, SIZE_MAX);
+	}
+	putchar('\n');
+	fflush(stdout);
+}
+
+static void load_probe(struct verdict *verdict)
+{
+	static const char *const parameters[] = { "ibtap_buffer_size=65536" };
+	struct recorder *recorder = recorder_start(&(struct recorder_options){
+		.parameters = parameters, .parameter_count = ARRAY_SIZE(parameters) });
+	struct ibtap_session session;
+	bool armed = recorder && !loaded_read_session(recorder_session_path(recorder), &session);
+
+	if (recorder_stop(recorder) || !armed)
+		found(verdict, LEVEL_MISS, "the recorder does not run, for the reason given above");
+	else
+		found(verdict, session.drivers_armed ? LEVEL_OK : LEVEL_WARNING,
+		      "the recorder loaded, armed %u driver%s, and unloaded", session.drivers_armed,
+		      session.drivers_armed == 1 ? "" : "s");
+}
+
+static int examine(const struct host *host, bool compiling_only)
+{
+	struct verdict verdict;
+	bool missed = false;
+
+	for (const struct check *check = checks; check->name; check++) {
+		if (compiling_only && check->is_of_running_kernel)
+			continue;
+		check->judge(host, &verdict);
+		print_verdict(check->name, &verdict);
+		missed |= verdict.level == LEVEL_MISS;
+	}
+	if (compiling_only)
+		return missed ? CLI_FAILED : CLI_OK;
+	if (missed || host->root[0])
+		found(&verdict, LEVEL_SKIPPED, "%s",
+		      missed ? "cure the misses first" : "IBTAP_SYSROOT is set");
+	else
+		load_probe(&verdict);
+	print_verdict("probe", &verdict);
+	return missed || verdict.level == LEVEL_MISS ? CLI_FAILED : CLI_OK;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option options[] = {
+		{ "fix", no_argument, NULL, 'f' },
+		{ "undo", no_argument, NULL, 'u' },
+		{ "kernel", required_argument, NULL, 'r' },
+		{ 0 },
+	};
+	bool fix = false, undo = false;
+	const char *kernel = NULL;
+	struct host host;
+	int option;
+
+	while ((option = cli_option(argc, argv, "r:", options)) != -1) {
+		fix |= option == 'f';
+		undo |= option == 'u';
+		if (option == 'r')
+			kernel = optarg;
+	}
+	if (optind < argc)
+		cli_wrong_use("unexpected argument '%s'", argv[optind]);
+	if (fix && undo)
+		cli_wrong_use("choose one of --fix and --undo");
+	if (undo)
+		return fix_undo() ? CLI_FAILED : CLI_OK;
+
+	host_inspect(&host, kernel);
+	if (fix && fix_apply(&host))
+		return CLI_FAILED;
+	return examine(&host, kernel);
+}
+
+CLI_VERB(doctor, "check what capture needs, and give the cure for each miss", help, run);

@@ -1,0 +1,84 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ibtap report: explains the failures in traces, and sums their traffic up. */
+#include <string.h>
+#include "output/html/html.h"
+#include "output/events.h"
+#include "output/report.h"
+
+static const char help[] =
+	"Usage: ibtap report [--json] [--html OUT] [--qp N] FILE...\n"
+	"\n"
+	"Names the cause of each failure in the traces, with the request, the evidence and what to\n"
+	"change. Then come traffic, latency, queues, MRs, connections, and what the traces lack.\n"
+	"Files from several processes or hosts are joined, so that one end can explain the other.\n"
+	"Exits with 0 if the files could be read, with findings or without.\n"
+	"\n"
+	"Options:\n"
+	"      --json      print one JSON object, with every row\n"
+	"      --html OUT  write a page with a timeline, to pass on; it shows no addresses\n"
+	"      --qp N      tell the life story of each QP with this number\n"
+	"\n"
+	"Examples:\n"
+	"  ibtap report trace.ibt\n"
+	"  ibtap report client.ibt server.ibt\n"
+	"  ibtap report --html report.html trace.ibt\n"
+	"  ibtap report --qp 17 trace.ibt\n"
+	"  ibtap report --json trace.ibt | jq -r '.findings[].cause'\n";
+
+static bool has_qp(const struct analysis *analysis, uint32_t qp_num)
+{
+	for (size_t i = 0; i < analysis->qps.count; i++)
+		if (analysis->qps.at[i]->qp_num == qp_num)
+			return true;
+	return false;
+}
+
+static int run(int argc, char **argv)
+{
+	static const struct option longs[] = {
+		{ "json", no_argument, NULL, 'j' },
+		{ "html", required_argument, NULL, 'H' },
+		{ "qp", required_argument, NULL, 'q' },
+		{ 0 },
+	};
+	struct analysis_options options = { .story_qp = UNKNOWN };
+	struct analysis *analysis;
+	const char *const *paths, *page = NULL;
+	bool as_json = false;
+	int option, status = CLI_OK;
+
+	while ((option = cli_option(argc, argv, "", longs)) != -1) {
+		if (option == 'j') {
+			as_json = true;
+		} else if (option == 'H') {
+			page = optarg;
+		} else {
+			options.has_story = true;
+			options.story_qp = cli_number("--qp", optarg, 0, 0xffffff);
+		}
+	}
+	if (optind == argc)
+		cli_wrong_use("name at least one trace file");
+	if (page && options.has_story)
+		cli_wrong_use("--html shows every QP, so it does not go with --qp");
+	if (page && as_json && (!strcmp(page, "-") || !strcmp(page, "/dev/stdout")))
+		cli_wrong_use("--json and --html cannot both go to standard output");
+	argc = cli_drop_copies(argc, argv);
+	paths = (const char *const *)argv + optind;
+	if (page && html_report(page, &analysis, paths, argc - optind))
+		return CLI_FAILED;
+	if (!page && analysis_run(&analysis, paths, argc - optind, &options))
+		return cli_error("%s", ibtap_error());
+	for (size_t i = 0; i < analysis->files.count; i++)
+		if (analysis->files.at[i]->problem)
+			cli_warn("%s", analysis->files.at[i]->problem);
+	if (options.has_story && !has_qp(analysis, options.story_qp))
+		status = cli_error("the trace has no QP %u; the report without --qp lists its QPs",
+				   options.story_qp);
+	else if (as_json || !page)
+		(as_json ? report_json : report_text)(analysis, options.story_qp);
+	analysis_free(analysis);
+	return status;
+}
+
+CLI_VERB(report, "explain failures, and sum up traffic and latency", help, run);

@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ibtap stat: the counters at intervals, or a summary of one command. */
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "abi/counters_user.h"
+#include "capture/command/command.h"
+#include "output/counters/stat_print.h"
+#include "capture/command/launch.h"
+#include "capture/command/misses.h"
+
+#define LOOK_EVERY_NS (500 * NS_PER_MS)
+
+static const char help[] =
+	"Usage: ibtap stat [OPTION...] [-- COMMAND [ARG...]]\n\n"
+	"Prints the counters of each process and kernel user, at intervals. With COMMAND, runs it\n"
+	"with the library preloaded, prints one summary of its processes and of the kernel's users\n"
+	"meanwhile, and exits with its status. Other processes count if they were started with the\n"
+	"library in LD_PRELOAD. The kernel side needs root, and counts from now on.\n\n"
+	"Options:\n"
+	"      --json              print an object a line, with totals and rates\n"
+	"  -i, --interval TIME     between reports (default 1s)\n"
+	"  -n, --count N           end after N reports\n"
+	"      --once              print the totals so far, at once\n" VIEW_HELP WATCH_HELP "\n"
+	"Examples:\n"
+	"  ibtap stat -i 5\n"
+	"  ibtap stat --json -- ib_write_bw server\n"
+	"  ibtap stat --user --once --by qp\n";
+
+struct stat_run {
+	struct watch watch;
+	struct view view;
+	bool json, once;
+	uint64_t interval, count;
+	char **command;
+	struct misses misses;
+	char keeper[64];
+};
+
+static void parse(int argc, char **argv, struct stat_run *run)
+{
+	enum {
+		JSON = VIEW_OPTIONS_END,
+		ONCE
+	};
+	static const struct option options[] = { { "json", no_argument, NULL, JSON },
+						 { "once", no_argument, NULL, ONCE },
+						 { "interval", required_argument, NULL, 'i' },
+						 { "count", required_argument, NULL, 'n' },
+						 VIEW_OPTIONS,
+						 WATCH_OPTIONS,
+						 { 0 } };
+
+	for (int option; (option = cli_option(argc, argv, "+i:n:", options)) != -1;) {
+		run->json |= option == JSON;
+		run->once |= option == ONCE;
+		if (option == 'i')
+			run->interval = watch_interval(optarg);
+		if (option == 'n')
+			run->count = cli_number("--count", optarg, 1, UINT32_MAX);
+		view_option(&run->view, option);
+		watch_option(&run->watch, option);
+	}
+	run->command = optind < argc ? argv + optind : NULL;
+	if (!!run->command + run->once + (run->interval || run->count) > 1)
+		cli_wrong_use("choose one of COMMAND, --once, and --interval or --count");
+	if (run->command && run->view.level == ROW_QP)
+		cli_wrong_use("--by qp shows living QPs, and COMMAND's end with it");
+	run->view.totals |= run->command || run->once;
+	run->watch.with_qps = run->view.level == ROW_QP;
+	run->watch.for_command = run->command;
+}
+
+static bool print(const struct stat_run *run, const struct sample *sample)
+{
+	if (run->json ? stat_print_json(&run->view, sample, run->watch.left_out)
+		      : stat_print_text(&run->view, sample))
+		return !fflush(stdout);
+	return !cli_error("out of memory");
+}
+
+static int report_at_intervals(struct stat_run *run, struct sample *sample)
+{
+	uint64_t interval = run->interval ?: NS_PER_SECOND, due = sample->time;
+
+	for (uint64_t done = 0; !run->count || done < run->count; done++) {
+		due = (due + interval > ibtap_now() ? due : ibtap_now()) + interval;
+		while (!stop_signal && ibtap_now() < due)
+			watch_wait(&run->watch, due, -1);
+		if (stop_signal)
+			break;
+		if (!watch_advance(&run->watch, sample))
+			return CLI_FAILED;
+		if (done && !run->json)
+			putchar('\n');
+		/* main() tells a closed pipe from a failure. */
+		if (!print(run, sample))
+			return ferror(stdout) ? CLI_OK : CLI_FAILED;
+	}
+	return CLI_OK;
+}
+
+static int start_command(struct stat_run *run)
+{
+	char count[] = IBTAP_COUNT_VARIABLE "=1";
+	char *environment[] = {
+		[PRELOAD_SETTINGS] = run->keeper, count, run->misses.setting, NULL
+	};
+	const char *obstacle = run->watch.user ? preload_obstacle(run->command[0]) : NULL;
+	int status;
+
+	if (obstacle)
+		cli_warn("%s %s, so its verbs calls are not visible", run->command[0], obstacle);
+	snprintf(run->keeper, sizeof(run->keeper), IBTAP_KEEPER_VARIABLE "=%d", run->watch.keeper);
+	if (run->watch.user && (misses_open(&run->misses) || preload_settings(environment)))
+		status = cli_error("%s", ibtap_error());
+	else
+		status = traced_command_start(run->command, environment, false);
+	for (int i = 0; i < PRELOAD_SETTINGS; i++)
+		free(environment[i]);
+	return status;
+}
+
+static void take_misses(struct stat_run *run)
+{
+	struct ibtap_miss_report report;
+	char reason[MISS_TEXT_SIZE];
+
+	while (run->watch.user && misses_next(&run->misses, &report))
+		if (!report.calls && run->misses.programs[report.miss] == 1)
+			cli_warn("process %u (%s) is not counted: %s", report.pid,
+				 CLI_NAME(report.owner),
+				 miss_reason(reason, report.miss, report.error));
+}
+
+static void note_survivor(void *data, const struct ibtap_origin *origin)
+{
+	struct sample *summary = data;
+
+	if (!summary->survivors++)
+		cli_warn("process %u (%s) " SURVIVOR_EXPLANATION, origin->pid,
+			 CLI_NAME(origin->owner));
+}
+
+static void note_unseen(struct stat_run *run, struct sample *summary)
+{
+	take_misses(run);
+	summary->uncounted = run->misses.programs[IBTAP_MISS_SANDBOX] +
+			     run->misses.programs[IBTAP_MISS_NO_TABLE];
+	find_survivors(run->keeper, note_survivor, summary);
+	if (traced_command_status(true) == 128 + SIGSYS)
+		cli_warn("%s " SIGSYS_EXPLANATION, run->command[0]);
+}
+
+/* A process out of sight leaves nothing behind, so it is looked for while the command runs. */
+static void await_command(struct stat_run *run, struct sample *summary)
+{
+	for (uint64_t due = 0; traced_command_status(false) < 0; watch_wait(&run->watch, due, -1)) {
+		struct sample seen = { 0 };
+
+		take_misses(run);
+		if (ibtap_now() < due)
+			continue;
+		resources_read(&seen, run->watch.user, false);
+		for (size_t i = 0; i < seen.count; i++)
+			if (seen.rows[i].flags & ROW_OF_COMMAND)
+				sample_add(summary, &seen.rows[i]);
+		sample_free(&seen);
+		sample_settle(summary);
+		due = ibtap_now() + LOOK_EVERY_NS;
+	}
+}
+
+/* Keeps the command's processes, and of the rest that may be its doing, what they have gained. */
+static void summarise(struct sample *summary, const struct sample *before,
+		      const struct sample *after)
+{
+	struct row total = {
+		.key = { .level = ROW_TOTAL, .side = IBTAP_SIDE_USER, .name = ALL_PROCESSES }
+	};
+	struct sample rows = *summary;
+
+	*summary = *after;
+	summary->rows = rows.rows;
+	summary->count = rows.count;
+	summary->capacity = rows.capacity;
+	summary->slotless -=
+		before->slotless < after->slotless ? before->slotless : after->slotless;
+	for (size_t i = 0; i < after->count; i++) {
+		struct row row = after->rows[i];
+		bool is_user = row.key.side == IBTAP_SIDE_USER;
+		bool is_other =
+			row.key.level == ROW_OWNER && !row.key.serial &&
+			memcmp(&row.gained, &(struct ibtap_counts){ 0 }, sizeof(row.gained));
+
+		if (is_user && !(row.flags & ROW_OF_COMMAND) && !is_other)
+			continue;
+		memcpy(row.counts.of, row.gained.of,
+		       IBTAP_RISING_COUNTERS * sizeof(*row.counts.of));
+		if (is_user)
+			counts_add(&total.counts, &row.counts);
+		sample_add(summary, &row);
+	}
+	total.gained = total.counts;
+	if (after->has_processes)
+		sample_add(summary, &total);
+	resources_drop_counted(summary);
+	sample_settle(summary);
+}
+
+static int report_on_command(struct stat_run *run, const struct sample *before)
+{
+	struct sample summary = { 0 }, after;
+	int status = start_command(run);
+	uint64_t ended;
+
+	if (status)
+		return status;
+	await_command(run, &summary);
+	ended = ibtap_now();
+	watch_stop_kernel(&run->watch);
+	status = CLI_FAILED;
+	if (watch_sample(&run->watch, &after)) {
+		after.time = ended;
+		sample_compare(&after, before);
+		summarise(&summary, before, &after);
+		if (run->watch.user)
+			note_unseen(run, &summary);
+		/* The command's last line may lack its end. */
+		putchar('\n');
+		status = summary.error ? cli_error("out of memory") : !print(run, &summary);
+	}
+	sample_free(&after);
+	sample_free(&summary);
+	return traced_command_status(true) ?: status;
+}
+
+static int run_stat(int argc, char **argv)
+{
+	struct stat_run run = { .view.sort = MEASURE_TOTAL_BYTES };
+	struct sample sample = { 0 };
+	int status, ended;
+
+	parse(argc, argv, &run);
+	setlocale(LC_CTYPE, "");
+	if (!watch_start(&run.watch) || !watch_sample(&run.watch, &sample))
+		status = stop_signal ? 128 + stop_signal : CLI_FAILED;
+	else if (run.command)
+		status = report_on_command(&run, &sample);
+	else if (run.once)
+		status = !print(&run, &sample);
+	else
+		status = report_at_intervals(&run, &sample);
+	sample_free(&sample);
+	misses_close(&run.misses);
+	ended = watch_end(&run.watch);
+	return status ?: ended;
+}
+
+CLI_VERB(stat, "print the counters of each process and kernel user", help, run_stat);

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Where a sample's rows come from. */
+#ifndef IBTAP_COUNTERS_READERS_H
+#define IBTAP_COUNTERS_READERS_H
+
+#include "counters/sample.h"
+
+/* processes.c: the tables of this user, or for root, of all. Nothing in them is trusted. */
+struct process_tables;
+
+/* With a `keeper` other than -1, its processes are marked, and listed even once they have exited.
+ */
+struct process_tables *process_tables_create(int keeper);
+/* The totals never go down from one call to the next, even if a table is spoiled or removed. */
+void process_tables_read(struct process_tables *tables, struct sample *sample, bool with_qps);
+void process_tables_free(struct process_tables *tables);
+
+/* kernel_users.c: a recorder that counts. The mapping outlives it. */
+struct kernel_users;
+
+int kernel_users_open(struct kernel_users **users, const char *session_path);
+void kernel_users_read(const struct kernel_users *users, struct sample *sample, bool with_qps);
+bool kernel_users_ended(const struct kernel_users *users);
+void kernel_users_free(struct kernel_users *users);
+/* Adds a ROW_DEVICE to the sample, and to its owner's row and the total. */
+void kernel_users_add(struct sample *sample, struct row row);
+
+/*
+ * resources.c: asks the RDMA core. With `qps`, adds a row that is not visible for each process that
+ * has one, marked if it descends from this process. With `mrs`, adds the kernel users' MRs.
+ */
+int resources_read(struct sample *sample, bool qps, bool mrs);
+/* Takes those rows out again whose processes the tables, read afterwards, know. */
+void resources_drop_counted(struct sample *sample);
+
+#endif

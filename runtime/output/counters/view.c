@@ -1,0 +1,175 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Chooses, sorts and names rows, and writes their figures. */
+#include "output/counters/view.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <wchar.h>
+
+#include "abi/counters_user.h"
+
+void view_option(struct view *view, int option)
+{
+	static const char *const levels[] = { [ROW_OWNER] = "owner", [ROW_QP] = "qp", NULL };
+	const char *orders[MEASURES + 2] = { [SORT_BY_NAME] = "name" };
+
+	for (size_t i = 0; i < MEASURES; i++)
+		orders[i] = measures[i].name;
+	if (option == VIEW_BY)
+		view->level = cli_choice("--by", optarg, levels);
+	if (option == VIEW_SORT)
+		view->sort = cli_choice("--sort", optarg, orders);
+	view->totals |= option == VIEW_TOTALS;
+}
+
+static int order_of(uint64_t a, uint64_t b)
+{
+	return (a > b) - (a < b);
+}
+
+static int compare_rows(const void *first, const void *second, void *data)
+{
+	const struct row *a = *(const struct row *const *)first;
+	const struct row *b = *(const struct row *const *)second;
+	const struct view *view = data;
+	int order = 0;
+
+	if ((a->key.level == ROW_TOTAL) != (b->key.level == ROW_TOTAL))
+		return a->key.level == ROW_TOTAL ? 1 : -1;
+	if (a->key.level == ROW_TOTAL)
+		return order_of(a->key.side, b->key.side);
+	if (view->sort != SORT_BY_NAME) {
+		const struct measure *by = &measures[view->sort];
+
+		if (!view->totals && !by->is_level)
+			order = order_of(measure_value(by, &b->gained),
+					 measure_value(by, &a->gained));
+		order = order
+				?: order_of(measure_value(by, &b->counts),
+					    measure_value(by, &a->counts));
+	}
+	order = order ?: memcmp(a->key.name, b->key.name, IBTAP_NAME_SIZE);
+	order = order ?: order_of(a->pid, b->pid);
+	order = order ?: memcmp(a->key.device, b->key.device, IBTAP_NAME_SIZE);
+	order = order ?: order_of(a->key.qp_num, b->key.qp_num);
+	return view->reversed ? -order : order;
+}
+
+const struct row **view_rows(const struct view *view, const struct sample *sample)
+{
+	const struct row **rows = calloc(sample->count + 1, sizeof(*rows));
+	size_t count = 0;
+
+	if (!rows)
+		return NULL;
+	for (const struct row *row = sample->rows; row < sample->rows + sample->count; row++)
+		if (row->key.level == view->level || row->key.level == ROW_TOTAL ||
+		    row->flags & ROW_NOT_VISIBLE)
+			rows[count++] = row;
+	qsort_r(rows, count, sizeof(*rows), compare_rows, (void *)view);
+	return rows;
+}
+
+char *view_label(char label[LABEL_SIZE], const struct row *row)
+{
+	bool is_module = row->key.side == IBTAP_SIDE_KERNEL && row->key.level != ROW_TOTAL;
+	char *end = label + sprintf(label, is_module ? "[%s]" : "%s", CLI_NAME(row->key.name));
+
+	if (row->key.side == IBTAP_SIDE_USER && row->key.serial)
+		end += sprintf(end, ":%u", row->pid);
+	if (row->key.level == ROW_QP)
+		sprintf(end, " %s/%u", CLI_NAME(row->key.device), row->key.qp_num);
+	return label;
+}
+
+const char *view_remark(const struct row *row)
+{
+	if (row->flags & ROW_NOT_VISIBLE)
+		return "not visible";
+	return row->flags & (ROW_BYPASSED | ROW_SPILLED) ? "partly visible" : "";
+}
+
+double view_rate(const struct sample *sample, const struct row *row, const struct measure *measure)
+{
+	if (!sample->elapsed)
+		return 0;
+	return (double)measure_value(measure, &row->gained) * NS_PER_SECOND /
+	       (double)sample->elapsed;
+}
+
+char *view_figure(char figure[FIGURE_SIZE], const struct view *view, const struct sample *sample,
+		  const struct row *row, const struct measure *measure, bool exact)
+{
+	bool is_rate = !view->totals && !measure->is_level;
+	uint64_t total = measure_value(measure, &row->counts);
+	double value = is_rate ? view_rate(sample, row, measure) : (double)total;
+	const char *unit = measure->in_bytes ? " KMGTPEZ" : " kMGTPEZ";
+
+	for (; value >= 999.5 && unit[1]; unit++)
+		value /= measure->in_bytes ? 1024 : 1000;
+	/* These belong to a CQ or a PD. */
+	if (row->key.level == ROW_QP &&
+	    (measure->is_level || measure == &measures[MEASURE_INTERRUPTS]))
+		strcpy(figure, "-");
+	else if (is_rate && !sample->elapsed)
+		strcpy(figure, "-");
+	else if (!is_rate && (exact || *unit == ' '))
+		snprintf(figure, FIGURE_SIZE, "%" PRIu64, total);
+	else if (*unit == ' ')
+		snprintf(figure, FIGURE_SIZE, "%.*f", value > 0 && value < 9.95, value);
+	else
+		snprintf(figure, FIGURE_SIZE, "%.*f%c", value < 9.995 ? 2 : value < 99.95, value,
+			 *unit);
+	return figure;
+}
+
+size_t view_notes(char notes[NOTES_MAX][NOTE_SIZE], const struct sample *sample)
+{
+	uint64_t skipped = 0;
+	size_t count = 0;
+
+	for (const struct row *row = sample->rows; row < sample->rows + sample->count; row++)
+		if (row->key.level == ROW_TOTAL)
+			skipped = ibtap_add_saturating(skipped, row->counts.of[IBTAP_SKIPPED]);
+	if (sample->slotless)
+		snprintf(notes[count++], NOTE_SIZE,
+			 "%" PRIu64
+			 " processes found all %d slots taken; they count as " IBTAP_OTHER
+			 ", and in " ALL_PROCESSES,
+			 sample->slotless, IBTAP_SLOTS);
+	if (skipped)
+		snprintf(notes[count++], NOTE_SIZE, "%" PRIu64 " calls could not be counted",
+			 skipped);
+	if (sample->uncounted)
+		snprintf(notes[count++], NOTE_SIZE, "processes that could not be counted: %" PRIu64,
+			 sample->uncounted);
+	if (sample->survivors)
+		snprintf(
+			notes[count++], NOTE_SIZE,
+			"processes that outlive the command, and are counted only until now: %" PRIu64,
+			sample->survivors);
+	if (sample->kernel_qps_left_out)
+		strcpy(notes[count++],
+		       "some kernel QPs found no slot; their owners' counts hold them");
+	if (sample->probes_were_off)
+		strcpy(notes[count++],
+		       "ftrace or kprobes have been switched off, so the kernel's counts may fall short");
+	if (sample->resources_left_out)
+		strcpy(notes[count++],
+		       "RDMA netlink failed, so MRs and processes that are not visible may be missing");
+	if (sample->tables_left_out)
+		snprintf(notes[count++], NOTE_SIZE,
+			 "%u tables are left out, of users who have too many: see ipcs -m",
+			 sample->tables_left_out);
+	return count;
+}
+
+int text_width(const char *text)
+{
+	wchar_t wide[NOTE_SIZE];
+	size_t length = mbstowcs(wide, text, ARRAY_SIZE(wide));
+	int width = length == (size_t)-1 ? -1 : wcswidth(wide, length);
+
+	return width < 0 ? (int)strlen(text) : width;
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Findings as text. */
+#ifndef IBTAP_OUTPUT_FINDINGS_H
+#define IBTAP_OUTPUT_FINDINGS_H
+
+#include <stdio.h>
+
+struct analysis;
+
+/* A trace file's findings, or one line that there are none. Returns CLI_OK, or says why not. */
+int print_findings_of(FILE *stream, const char *path);
+/* Those of one QP only, if `qp_num` is not UINT32_MAX. */
+void print_findings(FILE *stream, const struct analysis *analysis, unsigned int qp_num);
+
+#endif

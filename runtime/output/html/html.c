@@ -1,0 +1,129 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Puts the page together: its policy, its style, its sections and its scripts. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include "output/export.h"
+#include "output/html/html.h"
+#include "output/html/page.h"
+#include "util/files.h"
+
+#define LIBRARY "/usr/share/javascript/dygraphs/dygraph.min.js"
+#define LIBRARY_LICENCE "/usr/share/doc/libjs-dygraphs/copyright"
+#define LIBRARY_VARIABLE "IBTAP_DYGRAPHS"
+
+static const unsigned char style[] = {
+#include "output/html/style.inc"
+	0
+};
+
+static const unsigned char script[] = {
+#include "output/html/script.inc"
+	0
+};
+
+/* The library starts with its own line of licence. Its source map would be a request. */
+static char *read_library(void)
+{
+	const char *path = getenv(LIBRARY_VARIABLE) ?: LIBRARY;
+	char *library = file_read(path, NULL), *map;
+
+	if (!library) {
+		cli_error("the page needs the plotting library dygraphs: cannot read %s: %s\n"
+			  "Install the package libjs-dygraphs, or set " LIBRARY_VARIABLE
+			  " to the path of dygraph.min.js.",
+			  path, strerror(errno));
+		return NULL;
+	}
+	if (!strstr(library, "Dygraph") || strcasestr(library, "</script") ||
+	    strstr(library, "<!--")) {
+		cli_error("%s is not the dygraph.min.js of the package libjs-dygraphs", path);
+		free(library);
+		return NULL;
+	}
+	map = strstr(library, "\n//# sourceMappingURL=");
+	if (map)
+		*map = 0;
+	return library;
+}
+
+static void put_footer(FILE *out)
+{
+	char *licence = getenv(LIBRARY_VARIABLE) ? NULL : file_read(LIBRARY_LICENCE, NULL);
+
+	fputs("<footer>\n<p>Made by ibtap. Addresses are cut to their last three digits. "
+	      "Charts are drawn by dygraphs, under the MIT licence.</p>\n",
+	      out);
+	if (licence) {
+		fputs("<details><summary>The licence of dygraphs</summary><pre>", out);
+		for (char *rest = licence, *line; (line = strsep(&rest, "\n"));)
+			markup(out, "{name}\n", line + strspn(line, "\t"));
+		fputs("</pre></details>\n", out);
+	}
+	fputs("</footer>\n", out);
+	free(licence);
+}
+
+static void put_page(const struct page *page, const char *library, const char *nonce)
+{
+	const struct analysis *analysis = page->analysis;
+
+	markup(page->out,
+	       "<!DOCTYPE html>\n<html lang=\"en\">\n<head>\n<meta charset=\"utf-8\">\n"
+	       "<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
+	       "script-src 'nonce-{name}'; style-src 'nonce-{name}'; base-uri 'none'; "
+	       "form-action 'none'\">\n"
+	       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	       "<title>{name}: {name}</title>\n",
+	       nonce, nonce, basename(analysis->files.at[0]->path),
+	       COUNT(analysis->findings.count + analysis->omitted_findings, "finding"));
+	fprintf(page->out, "<style nonce=\"%s\">\n%s</style>\n</head>\n<body>\n", nonce, style);
+	page_put_header(page);
+	page_put_findings(page);
+	page_put_timeline(page);
+	page_put_coverage(page);
+	page_put_tables(page);
+	put_footer(page->out);
+	page_put_timeline_data(page);
+	fprintf(page->out, "<script nonce=\"%s\">\n%s\n</script>\n", nonce, library);
+	fprintf(page->out, "<script nonce=\"%s\">\n%s</script>\n</body>\n</html>\n", nonce, script);
+}
+
+static int write_page(FILE *out, const char *library, struct analysis **analysis,
+		      const char *const *traces, unsigned int count)
+{
+	struct plot *plot;
+	uint64_t random[2];
+	int status;
+
+	/* Only elements with this nonce run, and no trace can have known it. */
+	if (getrandom(random, sizeof(random), 0) != sizeof(random))
+		return cli_error("cannot get random bytes: %s", strerror(errno));
+	status = plot_run(&plot, analysis, traces, count);
+	if (!status)
+		put_page(&(struct page){ out, *analysis, plot }, library,
+			 PHRASE("%020" PRIu64 "-%020" PRIu64, random[0], random[1]));
+	plot_free(plot);
+	return status ? cli_error("%s", ibtap_error()) : CLI_OK;
+}
+
+int html_report(const char *path, struct analysis **analysis, const char *const *traces,
+		unsigned int count)
+{
+	struct export_file file;
+	bool is_written, is_kept;
+	char *library;
+
+	export_check_name("--html", path, traces, count);
+	library = read_library();
+	if (!library)
+		return CLI_FAILED;
+	is_written = export_open(&file, path) &&
+		     write_page(file.stream, library, analysis, traces, count) == CLI_OK;
+	is_kept = export_close(&file, is_written);
+	if (is_written && !is_kept)
+		analysis_free(*analysis);
+	free(library);
+	return is_kept ? CLI_OK : CLI_FAILED;
+}

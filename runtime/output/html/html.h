@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The report as one self-contained page. */
+#ifndef IBTAP_OUTPUT_HTML_H
+#define IBTAP_OUTPUT_HTML_H
+
+#include "analysis/analysis.h"
+
+/*
+ * Analyses the traces and writes the page to `path`. Returns CLI_OK and the analysis, which the
+ * caller frees; or says why not, and leaves a file at `path` as it was.
+ */
+int html_report(const char *path, struct analysis **analysis, const char *const *traces,
+		unsigned int count);
+
+#endif

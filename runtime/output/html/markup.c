@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * Writes HTML in which text from a trace stays text, and shows no address.
+ *
+ * An address's value does not tell whose it is: a DMA address can be small, and a program's
+ * request can name memory of a peer's kernel. So every hexadecimal number is cut to its offset in
+ * a page, unless the words before it say that it is something else.
+ */
+#include <string.h>
+#include "util/units.h"
+#include "cli/cli.h"
+#include "output/html/markup.h"
+
+#define ELLIPSIS "\xe2\x80\xa6"
+
+enum {
+	OFFSET_DIGITS = 3,
+	COUNTER_DIGITS = 6, /* a wr_id this short is no pointer */
+	POINTER_DIGITS = 16,
+};
+
+static const struct harmless {
+	const char *before;
+	size_t digits;
+} harmless[] = {
+	{ "rkey 0x", 8 },	{ "lkey 0x", 8 },
+	{ "rkey was 0x", 8 },	{ "swapped, 0x", 8 },
+	{ "vendor_err 0x", 8 }, { "dest_qp_num 0x", 8 },
+	{ "+0x", 7 },		{ "wr_id 0x", COUNTER_DIGITS },
+};
+
+static bool follows(const char *text, const char *at, const char *before)
+{
+	size_t length = strlen(before);
+
+	return (size_t)(at - text) >= length && !strncasecmp(at - length, before, length);
+}
+
+/* The kernel's own messages print pointers without 0x. */
+static bool may_be_address(const char *text, const char *at, size_t digits)
+{
+	if (!follows(text, at, "0x"))
+		return digits >= POINTER_DIGITS && strspn(at, "0123456789") < digits;
+	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
+		if (digits <= harmless[i].digits && follows(text, at, harmless[i].before))
+			return false;
+	return digits > OFFSET_DIGITS;
+}
+
+static void put_escaped(FILE *out, const char *text, size_t length)
+{
+	for (const char *end = text + length; text < end;) {
+		const char *plain = text;
+
+		while (text < end && !strchr("&<>\"'", *text))
+			text++;
+		cli_put_text(out, plain, text - plain);
+		if (text < end)
+			fprintf(out, "&#%d;", *text++);
+	}
+}
+
+static void put_without_addresses(FILE *out, const char *text)
+{
+	const char *pending = text, *at = text;
+
+	while (*at) {
+		size_t digits = strspn(at, "0123456789abcdefABCDEF");
+
+		if (digits && may_be_address(text, at, digits)) {
+			put_escaped(out, pending, at - pending);
+			fputs(ELLIPSIS, out);
+			pending = at + digits - OFFSET_DIGITS;
+		}
+		at += digits ?: 1;
+	}
+	put_escaped(out, pending, at - pending);
+}
+
+void markup(FILE *out, const char *template, ...)
+{
+	const size_t slot_length = strlen("{name}");
+	va_list args;
+
+	va_start(args, template);
+	for (const char *slot; (slot = strchr(template, '{')); template = slot + slot_length) {
+		const char *text = va_arg(args, const char *);
+
+		fwrite(template, 1, slot - template, out);
+		if (!strncmp(slot, "{name}", slot_length))
+			put_escaped(out, text, strlen(text));
+		else
+			put_without_addresses(out, text);
+	}
+	fputs(template, out);
+	va_end(args);
+}
+
+char *markup_format_wr_id(char *text, uint64_t wr_id)
+{
+	if (wr_id >> 4 * COUNTER_DIGITS)
+		return format_phrase(text, "0x" ELLIPSIS "%0*x", OFFSET_DIGITS,
+				     (unsigned int)wr_id % (1u << 4 * OFFSET_DIGITS));
+	return format_phrase(text, "0x%" PRIx64, wr_id);
+}

@@ -1,0 +1,263 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Plans the lanes from a first replay of the traces, and fills them from a second. */
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/param.h>
+#include "output/html/plot.h"
+
+/* The page's budgets. The QPs' lanes share theirs equally. */
+enum {
+	TOTAL_SLICES = 4096,
+	TOTAL_SAMPLES = 12000,
+	LANE_SLICES = 24000,
+	LANE_SAMPLES = 24000,
+	REQUESTS = 20000,
+	NEAR_FINDINGS = 3000, /* on either side, for all findings together */
+	REACH_MIN = 3,
+	REACH_MAX = 500,
+};
+
+/* A QP as of its latest event. */
+struct qp_state {
+	struct lane *lane;
+	uint64_t events, errors, bytes_out, bytes_in;
+	uint32_t sends, receives;
+};
+
+/* A refused request is two events, and no longer counts as a send or a receive. */
+static uint64_t events_of(const struct traffic *traffic)
+{
+	return traffic->sends + traffic->receives + traffic->completions + 2 * traffic->refused;
+}
+
+static uint64_t requests_of(const struct qp_summary *qp)
+{
+	return qp->traffic.sends +
+	       (qp->srq == UNKNOWN ? qp->traffic.receives : qp->traffic.completions);
+}
+
+/* QP numbers get reused: this is the latest one to have had it by then. */
+static const struct qp_summary *qp_of_finding(const struct analysis *analysis,
+					      const struct finding *finding)
+{
+	const struct qp_summary *found = NULL;
+
+	for (size_t i = 0; finding->qp_num != UNKNOWN && i < analysis->qps.count; i++) {
+		const struct qp_summary *qp = analysis->qps.at[i];
+
+		if (qp->qp_num == finding->qp_num && qp->owner == finding->owner &&
+		    (!finding->device || !strcmp(qp->device, finding->device)) &&
+		    qp->created_ts <= finding->ts && (!found || qp->serial > found->serial))
+			found = qp;
+	}
+	return found;
+}
+
+static struct lane *give_lane(struct plot *plot, const struct qp_summary *qp, size_t reach)
+{
+	struct qp_state *state = &plot->qps[qp->serial];
+
+	if (state->lane)
+		return state->lane;
+	if (plot->lane_count <= QP_LANES_MAX) {
+		lane_init(&plot->lanes[plot->lane_count], reach);
+		plot->lanes[plot->lane_count].qp = plot->lane_count < QP_LANES_MAX ? qp : NULL;
+		plot->lane_count++;
+	}
+	return state->lane = &plot->lanes[plot->lane_count - 1];
+}
+
+static void choose_lanes(struct plot *plot, const struct analysis *analysis)
+{
+	size_t reach = NEAR_FINDINGS / (analysis->findings.count + 1);
+
+	reach = MAX(REACH_MIN, MIN(reach, REACH_MAX));
+	lane_init(&plot->total, reach);
+	for (size_t i = 0; i < analysis->findings.count; i++) {
+		const struct finding *finding = analysis->findings.at[i];
+		const struct qp_summary *qp = qp_of_finding(analysis, finding);
+
+		lane_add_finding(&plot->total, finding->ts);
+		if (!qp)
+			continue;
+		plot->finding_lanes[i] = give_lane(plot, qp, reach);
+		lane_add_finding(plot->finding_lanes[i], finding->ts);
+		if (qp->peer)
+			lane_add_finding(give_lane(plot, qp->peer, reach), finding->ts);
+	}
+	for (size_t i = 0; i < analysis->qps.count; i++)
+		give_lane(plot, analysis->qps.at[i], reach);
+}
+
+static void set_resolution(const struct plot *plot, struct lane *lane, uint64_t events,
+			   uint64_t slices, uint64_t samples)
+{
+	lane->sample_width = plot->span / MIN(slices, TOTAL_SLICES) + 1;
+	lane->sample_events = events / MIN(samples, TOTAL_SAMPLES) + 1;
+}
+
+static void share_budgets(struct plot *plot, const struct analysis *analysis)
+{
+	uint64_t events = events_of(&analysis->total), requests = 0;
+	size_t count = plot->lane_count;
+
+	set_resolution(plot, &plot->total, events, TOTAL_SLICES, TOTAL_SAMPLES);
+	for (size_t i = 0; i < count && plot->lanes[i].qp; i++)
+		requests += requests_of(plot->lanes[i].qp);
+	for (struct lane *lane = plot->lanes; lane < plot->lanes + count; lane++) {
+		if (!lane->qp) {
+			set_resolution(plot, lane, events, TOTAL_SLICES / 4, TOTAL_SLICES / 4);
+			continue;
+		}
+		set_resolution(plot, lane, events_of(&lane->qp->traffic), LANE_SLICES / count,
+			       LANE_SAMPLES / count);
+		lane->keeps_all_requests =
+			requests <= REQUESTS || requests_of(lane->qp) <= REQUESTS / count;
+	}
+}
+
+static void on_preview(void *data, const struct analysis *analysis)
+{
+	struct plot *plot = data;
+
+	plot->first_ts = analysis->first_ts;
+	plot->span = analysis->last_ts - analysis->first_ts;
+	plot->qps = calloc(analysis->qps.count + 1, sizeof(*plot->qps));
+	if (!plot->qps)
+		return;
+	plot->qp_count = analysis->qps.count;
+	choose_lanes(plot, analysis);
+	share_budgets(plot, analysis);
+}
+
+static struct qp_state *state_of(const struct plot *plot, const struct qp_summary *qp)
+{
+	return qp->serial < plot->qp_count ? &plot->qps[qp->serial] : NULL;
+}
+
+static void on_request(void *data, const struct matched_request *request)
+{
+	struct plot *plot = data;
+	const struct qp_state *state = state_of(plot, request->qp);
+
+	if (state && state->lane->qp)
+		lane_add_request(state->lane, request);
+	if (request->queue == IBTAP_QUEUE_SEND && request->status == IBTAP_STATUS_SUCCESS) {
+		/* The request that was signaled comes last of those that one completion ends. */
+		plot->event.timed = 1;
+		plot->event.latency_sum = request->completion_ts - request->post_ts;
+	} else {
+		plot->event.timed = plot->event.latency_sum = 0;
+	}
+}
+
+static void on_queues(void *data, const struct qp_summary *qp, uint32_t sends, uint32_t receives,
+		      uint64_t ts)
+{
+	const struct traffic *traffic = &qp->traffic;
+	struct plot *plot = data;
+	struct qp_state *before = state_of(plot, qp), now = {
+		.events = events_of(traffic),
+		.errors = traffic->errors + traffic->refused,
+		.bytes_out = traffic->send_bytes + traffic->rdma_write_bytes,
+		.bytes_in = traffic->recv_bytes + traffic->rdma_read_bytes,
+		.sends = sends,
+		.receives = receives,
+	};
+	struct sample event = plot->event;
+
+	plot->event = (struct sample){ 0 };
+	if (!before || (now.events == before->events && sends == before->sends &&
+			receives == before->receives))
+		return;
+	event.first_ts = event.last_ts = ts;
+	event.events = 1;
+	event.errors = now.errors - before->errors;
+	event.bytes_out = now.bytes_out - before->bytes_out;
+	event.bytes_in = now.bytes_in - before->bytes_in;
+	event.latency_max = event.latency_sum;
+	event.sends = (int64_t)sends - before->sends;
+	event.receives = (int64_t)receives - before->receives;
+	now.lane = before->lane;
+	*before = now;
+	lane_add_event(now.lane, event);
+	lane_add_event(&plot->total, event);
+}
+
+static void on_record(void *data, const struct ibtap_record *record, unsigned int file, uint64_t ts)
+{
+	const struct ibtap_loss_record *loss = (const void *)record;
+	struct plot *plot = data;
+	struct loss_span *span;
+	uint64_t length, *count;
+
+	(void)file;
+	if (record->type != IBTAP_EVENT_loss && record->type != IBTAP_EVENT_skipped)
+		return;
+	ts = MAX(ts, plot->first_ts);
+	span = &plot->losses[MIN((ts - plot->first_ts) / (plot->span / LOSS_SLICES + 1),
+				 LOSS_SLICES - 1)];
+	length = MIN(record->ts - MIN(loss->since, record->ts), ts - plot->first_ts);
+	span->from = span->lost || span->skipped ? MIN(span->from, ts - length) : ts - length;
+	span->to = MAX(span->to, ts);
+	count = record->type == IBTAP_EVENT_loss ? &span->lost : &span->skipped;
+	*count = ibtap_add_saturating(*count, loss->count);
+}
+
+/* The lanes' QPs have been those of the preview, which is gone. */
+static bool finish(struct plot *plot, const struct analysis *analysis)
+{
+	bool is_whole = plot->qps;
+
+	for (size_t i = 0; i < analysis->qps.count; i++) {
+		const struct qp_state *state = state_of(plot, analysis->qps.at[i]);
+
+		if (state && state->lane->qp)
+			state->lane->qp = analysis->qps.at[i];
+	}
+	for (size_t i = 0; i < plot->lane_count; i++) {
+		lane_finish(&plot->lanes[i]);
+		is_whole &= !plot->lanes[i].is_out_of_memory;
+	}
+	lane_finish(&plot->total);
+	return is_whole && !plot->total.is_out_of_memory;
+}
+
+int plot_run(struct plot **plot, struct analysis **analysis, const char *const *paths,
+	     unsigned int count)
+{
+	struct analysis_options observed = {
+		.on_preview = on_preview,
+		.on_record = on_record,
+		.on_request = on_request,
+		.on_unfinished = on_request,
+		.on_queues = on_queues,
+	};
+	int status;
+
+	observed.data = *plot = calloc(1, sizeof(**plot));
+	if (!*plot)
+		return ibtap_no_memory();
+	status = analysis_run(analysis, paths, count, &observed);
+	if (status)
+		return status;
+	if ((*plot)->qps && (*plot)->qp_count != (*analysis)->qps.count)
+		status = ibtap_fail(EIO, "a trace changed while it was being read");
+	else if (!finish(*plot, *analysis))
+		status = ibtap_no_memory();
+	if (status)
+		analysis_free(*analysis);
+	return status;
+}
+
+void plot_free(struct plot *plot)
+{
+	if (!plot)
+		return;
+	for (size_t i = 0; i < plot->lane_count; i++)
+		lane_free(&plot->lanes[i]);
+	lane_free(&plot->total);
+	free(plot->qps);
+	free(plot);
+}

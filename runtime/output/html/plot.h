@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What the timeline shows. Its size is bounded, however many events and QPs the traces hold. */
+#ifndef IBTAP_OUTPUT_HTML_PLOT_H
+#define IBTAP_OUTPUT_HTML_PLOT_H
+
+#include "output/html/lane.h"
+
+enum {
+	QP_LANES_MAX = 200,
+	LOSS_SLICES = 1024,
+};
+
+/* The losses that ended in one slice of the trace's time. */
+struct loss_span {
+	uint64_t from, to, lost, skipped;
+};
+
+struct plot {
+	uint64_t first_ts, span;
+	struct lane total;
+	/* QPs with findings and their peers, then the busiest, then one for all that are left. */
+	struct lane lanes[QP_LANES_MAX + 1];
+	size_t lane_count;
+	struct lane *finding_lanes[FINDINGS_MAX]; /* NULL for one that is about no QP */
+	struct loss_span losses[LOSS_SLICES];
+
+	struct qp_state *qps; /* by serial */
+	size_t qp_count;
+	struct sample event; /* the one being replayed */
+};
+
+/* Like analysis_run. Free `*plot` in either case. */
+int plot_run(struct plot **plot, struct analysis **analysis, const char *const *paths,
+	     unsigned int count);
+void plot_free(struct plot *plot);
+
+#endif

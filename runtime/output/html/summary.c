@@ -1,0 +1,200 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What a reader needs first: what was traced, the findings, and what the traces lack. */
+#include <string.h>
+#include <time.h>
+#include "output/html/page.h"
+
+static size_t count_hidden_qps(const struct analysis *analysis)
+{
+	size_t hidden = 0;
+
+	for (size_t i = 0; i < analysis->qps.count; i++)
+		hidden += !analysis->qps.at[i]->traffic.is_visible;
+	return hidden;
+}
+
+static bool has_blind_spots(const struct analysis *analysis)
+{
+	for (size_t i = 0; i < analysis->files.count; i++)
+		if (analysis->files.at[i]->problem)
+			return true;
+	return analysis->lost || analysis->skipped || analysis->notices.count ||
+	       count_hidden_qps(analysis);
+}
+
+static char *format_date(char *text, uint64_t ns)
+{
+	time_t seconds = ns / NS_PER_SECOND;
+	struct tm date;
+
+	if (!gmtime_r(&seconds, &date) || !strftime(text, IBTAP_VALUE_SIZE, "%F %T UTC", &date))
+		strcpy(text, "an unknown time");
+	return text;
+}
+
+static void put_figure(const struct page *page, const char *id, const char *label,
+		       const char *value, bool is_bad)
+{
+	markup(page->out,
+	       "<div id=\"{name}\" class=\"{name}\"><dt>{name}</dt><dd>{name}</dd></div>\n", id,
+	       is_bad ? "bad" : "", label, value);
+}
+
+void page_put_header(const struct page *page)
+{
+	const struct analysis *analysis = page->analysis;
+	const struct traffic *total = &analysis->total;
+	uint64_t findings = analysis->findings.count + analysis->omitted_findings;
+
+	fputs("<header>\n<h1>RDMA trace report</h1>\n", page->out);
+	for (size_t i = 0; i < analysis->files.count; i++) {
+		const struct file_summary *file = analysis->files.at[i];
+
+		markup(page->out,
+		       "<p class=\"file\"><b>{name}</b>, recorded on {name} (Linux {name}) at {name}</p>\n",
+		       basename(file->path), file->host->name, file->described.kernel,
+		       format_date(SCRATCH_TEXT, file->described.start.realtime));
+	}
+	fputs("<dl class=\"figures\">\n", page->out);
+	put_figure(page, "finding-count", "Findings", DIGITS(findings), findings);
+	put_figure(page, "duration", "Duration", DURATION(page->plot->span), false);
+	put_figure(page, "event-count", "Events", DIGITS(analysis->events), false);
+	put_figure(page, "lost-count", "Events lost", DIGITS(analysis->lost), analysis->lost);
+	put_figure(page, "qp-count", "QPs", DIGITS(analysis->qps.count), false);
+	put_figure(page, "bytes", "Traffic",
+		   total->is_visible ? SIZE(traffic_bytes(total)) : "none visible", false);
+	if (total->latency.count)
+		put_figure(page, "latency", "Latency, p50 / p99",
+			   PHRASE("%s / %s", DURATION(histogram_quantile(&total->latency, 500)),
+				  DURATION(histogram_quantile(&total->latency, 990))),
+			   false);
+	fputs("</dl>\n</header>\n", page->out);
+}
+
+static void put_fact(const struct page *page, const char *label, const char *text)
+{
+	if (text && *text)
+		markup(page->out, "<dt>{name}</dt><dd>{text}</dd>\n", label, text);
+}
+
+static void put_finding(const struct page *page, size_t index)
+{
+	const struct finding *finding = page->analysis->findings.at[index];
+	const struct lane *lane = page->plot->finding_lanes[index];
+	const char *certainty = finding->is_observed ? "observed" : "inferred";
+	const char *number = DIGITS(index + 1);
+
+	markup(page->out,
+	       "<article class=\"finding {name}\" id=\"finding-{name}\" data-time=\"{name}\" data-lane=\"{name}\">\n"
+	       "<h3><span class=\"number\">{name}</span> <span class=\"cause\">{name}</span> "
+	       "<span class=\"certainty\">{name}</span> <span class=\"where\">{name}{name}{name}</span> "
+	       "<a class=\"moment\" href=\"#moment-{name}\" title=\"Show on the timeline\">at {name}</a></h3>\n"
+	       "<p>{text}</p>\n<dl>\n",
+	       certainty, number, DIGITS(page_time(page, finding->ts)),
+	       lane ? DIGITS(lane - page->plot->lanes) : "-1", number, finding->cause, certainty,
+	       OWNER_NAME(page, finding->owner),
+	       finding->device ? PHRASE(", %s", finding->device) : "",
+	       finding->qp_num == UNKNOWN ? "" : PHRASE(" QP %u", finding->qp_num), number,
+	       SECONDS(page, finding->ts), finding->text);
+	put_fact(page, "Request", finding->request);
+	put_fact(page, "Result", finding->result);
+	if (finding->flushes)
+		put_fact(page, "Flushed", COUNT(finding->flushes, "request"));
+	if (finding->count > 1)
+		put_fact(page, "Repeats",
+			 PHRASE("%" PRIu64 " times in all, the last at %s", finding->count,
+				SECONDS(page, finding->last_ts)));
+	for (unsigned int i = 0; i < finding->evidence_count; i++)
+		markup(page->out, i ? "<dd>{text}</dd>\n" : "<dt>Evidence</dt><dd>{text}</dd>\n",
+		       finding->evidence[i]);
+	put_fact(page, "Change", finding->advice);
+	fputs("</dl>\n</article>\n", page->out);
+}
+
+void page_put_findings(const struct page *page)
+{
+	enum {
+		UNFOLDED = 5
+	};
+	const struct analysis *analysis = page->analysis;
+	size_t count = analysis->findings.count;
+
+	fputs("<section id=\"findings\">\n<h2>Findings</h2>\n", page->out);
+	for (size_t i = 0; i < count; i++) {
+		if (i == UNFOLDED)
+			markup(page->out, "<details><summary>{name}</summary>\n",
+			       COUNT(count - i, "more finding"));
+		put_finding(page, i);
+	}
+	if (count > UNFOLDED)
+		fputs("</details>\n", page->out);
+	if (!count)
+		markup(page->out, "<p class=\"none\">No findings in {name}.</p>\n",
+		       COUNT(analysis->events, "event"));
+	if (analysis->omitted_findings)
+		markup(page->out, "<p class=\"caveat\">{name} did not fit in the report.</p>\n",
+		       COUNT(analysis->omitted_findings, "more finding"));
+	if (has_blind_spots(analysis))
+		fputs("<p class=\"caveat\">The trace does not show everything that happened: see "
+		      "<a href=\"#coverage\">what was not visible</a>.</p>\n",
+		      page->out);
+	fputs("</section>\n", page->out);
+}
+
+static void put_count(const struct page *page, const char *template, uint64_t count,
+		      const char *noun)
+{
+	if (count)
+		markup(page->out, template, COUNT(count, noun));
+}
+
+static void put_clock(const struct page *page, const struct host_summary *host)
+{
+	const char *first = page->analysis->hosts.at[0]->name;
+
+	if (host->is_bounded)
+		markup(page->out,
+		       "<li>Times of {name} are within {name} of those of {name}.</li>\n",
+		       host->name, DURATION(host->error), first);
+	else
+		markup(page->out,
+		       "<li>The clock of {name} could not be checked against that of {name}.</li>\n",
+		       host->name, first);
+}
+
+void page_put_coverage(const struct page *page)
+{
+	const struct analysis *analysis = page->analysis;
+
+	fputs("<section id=\"coverage\">\n<h2>What was not visible</h2>\n<ul>\n", page->out);
+	if (!has_blind_spots(analysis))
+		fputs("<li>No event was lost, and the recording gave no warning.</li>\n",
+		      page->out);
+	put_count(page,
+		  "<li>Lost: {name}. Figures are too low where the timeline is shaded.</li>\n",
+		  analysis->lost, "event");
+	put_count(page, "<li>Unrecorded: {name}, each with an unknown number of events.</li>\n",
+		  analysis->skipped, "call");
+	put_count(page, "<li>The trace lacks the request for {name}.</li>\n",
+		  analysis->total.unmatched, "completion");
+	put_count(page,
+		  "<li>On queues whose history is incomplete, {name} may be too short.</li>\n",
+		  analysis->total.latency.uncertain, "latency|latencies");
+	put_count(page,
+		  "<li>The traffic of {name} is not visible. To see a program's, start it with "
+		  "<code>ibtap record -- COMMAND</code>.</li>\n",
+		  count_hidden_qps(analysis), "QP");
+	for (size_t i = 1; i < analysis->hosts.count; i++)
+		put_clock(page, analysis->hosts.at[i]);
+	for (size_t i = 0; i < analysis->files.count; i++)
+		if (analysis->files.at[i]->problem)
+			markup(page->out, "<li>{name}: {text}</li>\n",
+			       basename(analysis->files.at[i]->path),
+			       analysis->files.at[i]->problem);
+	for (size_t i = 0; i < analysis->notices.count; i++)
+		markup(page->out, "<li><code>{name}</code> {text}</li>\n",
+		       NAMED(NOTICE, analysis->notices.at[i]->kind), analysis->notices.at[i]->text);
+	put_count(page, "<li>And {name}, which <code>ibtap dump</code> shows.</li>\n",
+		  analysis->omitted_notices, "more notice");
+	fputs("</ul>\n</section>\n", page->out);
+}

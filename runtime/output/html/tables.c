@@ -1,0 +1,163 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The page's tables. One with no rows is left out, and a long one is folded. */
+#include <string.h>
+#include <sys/param.h>
+#include "output/html/page.h"
+
+enum {
+	ROWS_MAX = QP_LANES_MAX,
+	ROWS_UNFOLDED = 20,
+};
+
+struct table {
+	const char *id, *title;
+	const char *headings; /* apart by '|'; that of a column of numbers starts with '#' */
+	void (*put_row)(const struct page *page, size_t index);
+};
+
+#define TRAFFIC_HEADINGS "#Completions|#Sent|#Received|#Written|#Read|#Errors|#p50|#p99|#Max"
+#define KNOWN(number) ((number) == UNKNOWN ? "?" : DIGITS(number))
+
+static void put_headings(const struct page *page, const char *headings)
+{
+	for (size_t length; *headings; headings += length + !!headings[length]) {
+		bool is_number = *headings == '#';
+
+		length = strcspn(headings, "|");
+		fprintf(page->out, "<th%s>%.*s", is_number ? " class=\"n\"" : "",
+			(int)length - is_number, headings + is_number);
+	}
+}
+
+static void put_table(const struct page *page, const struct table *table, size_t rows,
+		      uint64_t of_rows)
+{
+	if (!rows)
+		return;
+	markup(page->out,
+	       "<details id=\"{name}\" class=\"table\"{name}><summary><h2>{name}</h2> <span>{name}</span></summary>\n"
+	       "<div class=\"scroll\"><table>\n<thead><tr>",
+	       table->id, rows <= ROWS_UNFOLDED ? " open" : "", table->title,
+	       rows < of_rows ? PHRASE("%zu of %" PRIu64, rows, of_rows) : DIGITS(rows));
+	put_headings(page, table->headings);
+	fputs("<tbody>\n", page->out);
+	for (size_t i = 0; i < rows; i++) {
+		table->put_row(page, i);
+		fputc('\n', page->out);
+	}
+	fputs("</table></div></details>\n", page->out);
+}
+
+static void put_number(const struct page *page, const char *number)
+{
+	markup(page->out, "<td class=\"n\">{name}", number);
+}
+
+static void put_traffic(const struct page *page, const struct traffic *traffic)
+{
+	static const unsigned int per_mille[] = { 500, 990, 1000 };
+	uint64_t errors = traffic->errors + traffic->refused;
+
+	if (!traffic->is_visible) {
+		fputs("<td colspan=\"9\" class=\"unseen\">not visible", page->out);
+		return;
+	}
+	put_number(page, DIGITS(traffic->completions));
+	put_number(page, SIZE(traffic->send_bytes));
+	put_number(page, SIZE(traffic->recv_bytes));
+	put_number(page, SIZE(traffic->rdma_write_bytes));
+	put_number(page, SIZE(traffic->rdma_read_bytes));
+	markup(page->out, "<td class=\"n{name}\">{name}", errors ? " bad" : "", DIGITS(errors));
+	for (size_t i = 0; i < ARRAY_SIZE(per_mille); i++)
+		put_number(page,
+			   traffic->latency.count
+				   ? DURATION(histogram_quantile(&traffic->latency, per_mille[i]))
+				   : "-");
+}
+
+static void put_owner(const struct page *page, size_t index)
+{
+	const struct owner_summary *owner = page->analysis->owners.at[index];
+
+	markup(page->out, "<tr><td>{name}", OWNER_NAME(page, owner));
+	put_number(page, DIGITS(owner->qps));
+	put_traffic(page, &owner->traffic);
+}
+
+static void put_peak(const struct page *page, const struct queue_summary *queue, bool is_visible)
+{
+	put_number(page,
+		   PHRASE("%s / %s", is_visible ? DIGITS(queue->peak) : "?", KNOWN(queue->depth)));
+}
+
+static void put_qp(const struct page *page, size_t index)
+{
+	const struct qp_summary *qp = page->plot->lanes[index].qp;
+
+	markup(page->out, "<tr><td>{name}<td>{name}<td>{name}", QP_TITLE(qp),
+	       OWNER_NAME(page, qp->owner), qp->qp_type == UNKNOWN ? "?" : NAMED(QPT, qp->qp_type));
+	put_number(page, qp->dest_qp_num == UNKNOWN ? "-" : DIGITS(qp->dest_qp_num));
+	put_traffic(page, &qp->traffic);
+	put_peak(page, &qp->send, qp->traffic.is_visible);
+	if (qp->srq == UNKNOWN)
+		put_peak(page, &qp->recv, qp->traffic.is_visible);
+	else
+		put_number(page, PHRASE("SRQ %u", qp->srq));
+}
+
+static void put_srq(const struct page *page, size_t index)
+{
+	const struct srq_summary *srq = page->analysis->srqs.at[index];
+
+	markup(page->out, "<tr><td>{name} SRQ {name}<td>{name}", srq->device, DIGITS(srq->srq),
+	       OWNER_NAME(page, srq->owner));
+	put_peak(page, &srq->recv, srq->recv.peak);
+}
+
+static void put_site(const struct page *page, size_t index)
+{
+	const struct site_summary *site = page->analysis->sites.at[index];
+
+	markup(page->out, "<tr><td>{name}<td class=\"long\">{text}", OWNER_NAME(page, site->owner),
+	       site->name ? site->frames[0] : "(no stack)");
+	put_number(page, DIGITS(site->registered));
+	put_number(page, DIGITS(site->peak));
+	put_number(page, DIGITS(site->registered - site->deregistered));
+	put_number(page, SIZE(site->live_bytes));
+}
+
+static void put_moment(const struct page *page, size_t index)
+{
+	const struct moment *moment = page->analysis->connections.moments.at[index];
+
+	markup(page->out,
+	       "<tr data-time=\"{name}\" class=\"{name}\"><td class=\"n\">{name}<td>{name}{name}<td class=\"long\">{text}",
+	       DIGITS(page_time(page, moment->ts)), moment->is_failure ? "bad" : "",
+	       SECONDS(page, moment->ts), OWNER_NAME(page, moment->owner),
+	       moment->qp_num == UNKNOWN ? "" : PHRASE(" QP %u", moment->qp_num), moment->text);
+}
+
+void page_put_tables(const struct page *page)
+{
+	static const struct table owners = { "owners", "Traffic and latency by owner",
+					     "Owner|#QPs|" TRAFFIC_HEADINGS, put_owner };
+	static const struct table qps = { "qps", "Traffic and latency by QP",
+					  "QP|Owner|Type|#Peer|" TRAFFIC_HEADINGS
+					  "|#Sends, peak / depth|#Receives, peak / depth",
+					  put_qp };
+	static const struct table srqs = { "srqs", "Shared receive queues",
+					   "SRQ|Owner|#Receives, peak / depth", put_srq };
+	static const struct table sites = { "sites", "MRs by call site",
+					    "Owner|Site|#Registered|#Peak|#Live|#Live bytes",
+					    put_site };
+	static const struct table moments = { "connections", "Connections and events",
+					      "#Time|Owner|Event", put_moment };
+	const struct analysis *all = page->analysis;
+
+	put_table(page, &owners, MIN(all->owners.count, ROWS_MAX), all->owners.count);
+	put_table(page, &qps, MIN(all->qps.count, QP_LANES_MAX), all->qps.count);
+	put_table(page, &srqs, MIN(all->srqs.count, ROWS_MAX), all->srqs.count);
+	put_table(page, &sites, MIN(all->sites.count, ROWS_MAX), all->sites.count);
+	put_table(page, &moments, all->connections.moments.count,
+		  all->connections.moments.count + all->connections.omitted);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The report's formats, and what they share. */
+#ifndef IBTAP_OUTPUT_REPORT_H
+#define IBTAP_OUTPUT_REPORT_H
+
+#include "analysis/analysis.h"
+#include "util/units.h"
+#include "cli/cli.h"
+
+/* Text from a trace, for printf; it lasts to the end of the block. */
+#define SAFE(text) cli_safe_text(SCRATCH_TEXT, IBTAP_VALUE_SIZE, text, SIZE_MAX)
+/* Seconds since the trace's first event. */
+#define MOMENT(analysis, ts) \
+	PHRASE("%.6f", (ts) > (analysis)->first_ts ? ((ts) - (analysis)->first_ts) / 1e9 : 0)
+/* server[80], and its host if there are several. */
+#define OWNER_TEXT(analysis, owner)                                                             \
+	SAFE((analysis)->hosts.count > 1 ? PHRASE("%s@%s", (owner)->label, (owner)->host->name) \
+					 : (owner)->label)
+
+/* `qp_num` is UNKNOWN for the whole report. */
+void report_text(const struct analysis *analysis, uint32_t qp_num);
+void report_json(const struct analysis *analysis, uint32_t qp_num);
+
+/* Whether the finding is about the QP, or about its peer. */
+bool finding_concerns(const struct analysis *analysis, const struct finding *finding,
+		      uint32_t qp_num);
+
+#endif

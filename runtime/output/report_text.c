@@ -1,0 +1,282 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The report as text. A section with nothing to say is left out. */
+#include <string.h>
+#include "util/columns.h"
+#include "output/findings.h"
+
+#define NUMBER(value) ((value) == UNKNOWN ? "?" : PHRASE("%u", value))
+#define NAME_OR_UNKNOWN(names, value) ((value) == UNKNOWN ? "?" : NAMED(names, value))
+#define QP_NAME(qp) PHRASE("%s/%u", SAFE((qp)->device), (qp)->qp_num)
+#define TRAFFIC_HEADING "COMPLETIONS\tSENT\tRECEIVED\tWRITTEN\tREAD\tERRORS"
+
+enum {
+	BAR_WIDTH = 40,
+	MOMENTS_SHOWN = 40,
+};
+
+struct page {
+	const struct analysis *analysis;
+	uint32_t qp_num;
+	struct columns table;
+};
+
+/* The next QP that the page is about. */
+static const struct qp_summary *next_qp(const struct page *page, size_t *index)
+{
+	while (*index < page->analysis->qps.count) {
+		const struct qp_summary *qp = page->analysis->qps.at[(*index)++];
+
+		if (page->qp_num == UNKNOWN || qp->qp_num == page->qp_num)
+			return qp;
+	}
+	return NULL;
+}
+
+static char *format_traffic(char *text, const struct traffic *traffic)
+{
+	if (!traffic->is_visible)
+		return format_phrase(text, "not visible");
+	return format_phrase(text, "%" PRIu64 "\t%s\t%s\t%s\t%s\t%" PRIu64, traffic->completions,
+			     SIZE(traffic->send_bytes), SIZE(traffic->recv_bytes),
+			     SIZE(traffic->rdma_write_bytes), SIZE(traffic->rdma_read_bytes),
+			     traffic->errors + traffic->refused);
+}
+
+static void print_owners(struct page *page)
+{
+	columns_start(&page->table, "Traffic by owner", "lrrrrrrr", "OWNER\tQPS\t" TRAFFIC_HEADING);
+	for (size_t i = 0; i < page->analysis->owners.count; i++) {
+		const struct owner_summary *owner = page->analysis->owners.at[i];
+
+		columns_add(&page->table, "%s\t%" PRIu64 "\t%s", OWNER_TEXT(page->analysis, owner),
+			    owner->qps, format_traffic(SCRATCH_TEXT, &owner->traffic));
+	}
+	columns_print(&page->table);
+}
+
+static void print_qps(struct page *page)
+{
+	const struct qp_summary *qp;
+
+	columns_start(&page->table, "Traffic by QP", "lllrrrrrrr",
+		      "QP\tOWNER\tTYPE\tPEER\t" TRAFFIC_HEADING);
+	for (size_t i = 0; (qp = next_qp(page, &i));)
+		if (columns_have_room(&page->table))
+			columns_add(&page->table, "%s\t%s\t%s\t%s\t%s", QP_NAME(qp),
+				    OWNER_TEXT(page->analysis, qp->owner),
+				    NAME_OR_UNKNOWN(QPT, qp->qp_type),
+				    qp->dest_qp_num == UNKNOWN ? "-" : NUMBER(qp->dest_qp_num),
+				    format_traffic(SCRATCH_TEXT, &qp->traffic));
+	columns_print(&page->table);
+}
+
+static void add_latency(struct page *page, const char *name, const struct histogram *latency)
+{
+	columns_add(&page->table, "%s\t%" PRIu64 "\t%s\t%s\t%s\t%s", name, latency->count,
+		    DURATION(histogram_quantile(latency, 500)),
+		    DURATION(histogram_quantile(latency, 990)),
+		    DURATION(histogram_quantile(latency, 999)), DURATION(latency->max));
+}
+
+static void print_histogram(const struct histogram *latency)
+{
+	unsigned int first = 63 - __builtin_clzll(latency->min | 1),
+		     last = 63 - __builtin_clzll(latency->max | 1);
+	uint64_t most = 1;
+
+	for (unsigned int octave = first; octave <= last; octave++)
+		if (histogram_octave(latency, octave) > most)
+			most = histogram_octave(latency, octave);
+	putchar('\n');
+	for (unsigned int octave = first; octave <= last; octave++) {
+		uint64_t count = histogram_octave(latency, octave);
+
+		printf("  from %8s %10" PRIu64 "%s", DURATION(1ull << octave), count,
+		       count ? " " : "");
+		for (uint64_t i = 0; i * most < count * BAR_WIDTH; i++)
+			putchar('#');
+		putchar('\n');
+	}
+	if (latency->uncertain)
+		printf("  %" PRIu64
+		       " of these share a wr_id on a queue whose history has a gap, and may be too short.\n",
+		       latency->uncertain);
+}
+
+static void print_latency(struct page *page)
+{
+	const struct histogram *drawn = NULL;
+	const struct qp_summary *qp;
+
+	columns_start(&page->table, "Latency from post to completion, of signaled sends", "lrrrrr",
+		      "QP\tCOUNT\tP50\tP99\tP99.9\tMAX");
+	if (page->qp_num == UNKNOWN && page->analysis->total.latency.count) {
+		drawn = &page->analysis->total.latency;
+		add_latency(page, "all", drawn);
+	}
+	for (size_t i = 0; (qp = next_qp(page, &i));) {
+		if (!qp->traffic.latency.count || !columns_have_room(&page->table))
+			continue;
+		add_latency(page,
+			    PHRASE("%s %s", QP_NAME(qp), OWNER_TEXT(page->analysis, qp->owner)),
+			    &qp->traffic.latency);
+		drawn = drawn ?: &qp->traffic.latency;
+	}
+	columns_print(&page->table);
+	if (drawn)
+		print_histogram(drawn);
+}
+
+static void add_queue(struct page *page, const char *name, const struct owner_summary *owner,
+		      const struct queue_summary *queue, uint64_t end_ts)
+{
+	if (!queue->peak || !columns_have_room(&page->table))
+		return;
+	columns_add(&page->table, "%s\t%s\t%s\t%u\t%u%s", name, OWNER_TEXT(page->analysis, owner),
+		    NUMBER(queue->depth), queue->peak, queue->outstanding,
+		    !queue->outstanding
+			    ? ""
+			    : PHRASE("\t%s s%s%s", MOMENT(page->analysis, queue->oldest_ts),
+				     queue->unsignaled
+					     ? PHRASE("; %u unsignaled", queue->unsignaled)
+					     : "",
+				     end_ts ? PHRASE("; destroyed at %s s",
+						     MOMENT(page->analysis, end_ts))
+					    : ""));
+}
+
+static void print_queues(struct page *page)
+{
+	const struct qp_summary *qp;
+
+	columns_start(&page->table, "Queues", "llrrrl",
+		      "QUEUE\tOWNER\tDEPTH\tPEAK\tOUTSTANDING\tSINCE");
+	for (size_t i = 0; i < page->analysis->srqs.count && page->qp_num == UNKNOWN; i++) {
+		const struct srq_summary *srq = page->analysis->srqs.at[i];
+
+		add_queue(page, PHRASE("%s SRQ %u", SAFE(srq->device), srq->srq), srq->owner,
+			  &srq->recv, 0);
+	}
+	for (size_t i = 0; (qp = next_qp(page, &i));) {
+		add_queue(page, PHRASE("%s send", QP_NAME(qp)), qp->owner, &qp->send,
+			  qp->destroyed_ts);
+		add_queue(page, PHRASE("%s recv", QP_NAME(qp)), qp->owner, &qp->recv,
+			  qp->destroyed_ts);
+	}
+	columns_print(&page->table);
+}
+
+static void print_sites(struct page *page)
+{
+	columns_start(&page->table, "MRs by call site", "lrrrrl",
+		      "OWNER\tREGISTERED\tPEAK\tLIVE\tLIVE BYTES\tSITE");
+	for (size_t i = 0; i < page->analysis->sites.count; i++) {
+		const struct site_summary *site = page->analysis->sites.at[i];
+
+		columns_add(&page->table, "%s\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%s\t%s",
+			    OWNER_TEXT(page->analysis, site->owner), site->registered, site->peak,
+			    site->registered - site->deregistered, SIZE(site->live_bytes),
+			    site->name ? SAFE(site->frames[0]) : "(no stack)");
+	}
+	columns_print(&page->table);
+}
+
+/* A long one keeps its two ends, and the failures between them. */
+static void print_timeline(const struct analysis *analysis, const char *title,
+			   const struct timeline *timeline, size_t most)
+{
+	size_t count = timeline->moments.count, failures = 0;
+	uint64_t skipped = 0;
+
+	if (count)
+		print_title(title);
+	for (size_t i = 0; i < count; i++) {
+		const struct moment *moment = timeline->moments.at[i];
+
+		skipped += i == MOMENTS_MAX / 2 ? timeline->omitted : 0;
+		if (i >= most / 2 && i + most / 2 < count &&
+		    !(moment->is_failure && failures++ < most / 2)) {
+			skipped++;
+			continue;
+		}
+		if (skipped)
+			printf("  %12s  (%" PRIu64 " more)\n", "...", skipped);
+		skipped = 0;
+		printf("  %10s s  %s%s: %s%s%s\n", MOMENT(analysis, moment->ts),
+		       OWNER_TEXT(analysis, moment->owner),
+		       moment->qp_num == UNKNOWN ? "" : PHRASE(" QP %u", moment->qp_num),
+		       cli_colour(stdout, moment->is_failure ? CLI_RED : CLI_PLAIN),
+		       SAFE(moment->text), cli_colour(stdout, CLI_PLAIN));
+	}
+}
+
+static void print_clock(const struct host_summary *host, const struct host_summary *first)
+{
+	uint64_t correction =
+		host->correction < 0 ? -(uint64_t)host->correction : (uint64_t)host->correction;
+
+	printf("  The clock of %s ", SAFE(host->name));
+	if (correction)
+		printf("was %s %s %s's and has been corrected; it now ", DURATION(correction),
+		       host->correction < 0 ? "ahead of" : "behind", SAFE(first->name));
+	if (host->is_bounded)
+		printf("agrees with %s's to within %s, going by their traffic.\n",
+		       SAFE(first->name), DURATION(host->error));
+	else
+		printf("cannot be checked against %s's: that takes a connection that both files hold.\n",
+		       SAFE(first->name));
+}
+
+static void print_coverage(const struct analysis *analysis)
+{
+	size_t hidden = 0;
+
+	print_title("Coverage");
+	printf("  %s over %s; %" PRIu64 " lost.\n", COUNT(analysis->events, "event"),
+	       DURATION(analysis->last_ts - analysis->first_ts), analysis->lost);
+	if (analysis->skipped)
+		printf("  %s went unrecorded, each with an unknown number of events.\n",
+		       COUNT(analysis->skipped, "call"));
+	if (analysis->total.unmatched)
+		printf("  The trace lacks the request for %s.\n",
+		       COUNT(analysis->total.unmatched, "completion"));
+	for (size_t i = 0; i < analysis->qps.count; i++)
+		hidden += !analysis->qps.at[i]->traffic.is_visible;
+	if (hidden)
+		printf("  The traffic of %s is not visible. To see a program's, start it with ibtap record -- COMMAND.\n",
+		       COUNT(hidden, "QP"));
+	for (size_t i = 1; i < analysis->hosts.count; i++)
+		print_clock(analysis->hosts.at[i], analysis->hosts.at[0]);
+	for (size_t i = 0; i < analysis->files.count; i++)
+		if (analysis->files.at[i]->problem)
+			printf("  %s\n", SAFE(analysis->files.at[i]->problem));
+	for (size_t i = 0; i < analysis->notices.count; i++) {
+		printf("  %s: ", NAMED(NOTICE, analysis->notices.at[i]->kind));
+		cli_put_text(stdout, analysis->notices.at[i]->text, SIZE_MAX);
+		putchar('\n');
+	}
+	if (analysis->omitted_notices)
+		printf("  and %s, which ibtap dump shows\n",
+		       COUNT(analysis->omitted_notices, "more notice"));
+}
+
+void report_text(const struct analysis *analysis, uint32_t qp_num)
+{
+	struct page page = { .analysis = analysis, .qp_num = qp_num };
+
+	print_findings(stdout, analysis, qp_num);
+	if (qp_num == UNKNOWN)
+		print_owners(&page);
+	else
+		print_timeline(analysis, PHRASE("The life of QP %u", qp_num), &analysis->story,
+			       MOMENTS_MAX);
+	print_qps(&page);
+	print_latency(&page);
+	print_queues(&page);
+	if (qp_num == UNKNOWN) {
+		print_sites(&page);
+		print_timeline(analysis, "Connections and events", &analysis->connections,
+			       MOMENTS_SHOWN);
+	}
+	print_coverage(analysis);
+}

@@ -1,0 +1,137 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The one table of what capture needs, and how commands consult it. */
+#include "stap/checks.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "cli/cli.h"
+#include "util/files.h"
+
+/* A command names only its first miss, so those that no package cures come first. */
+const struct check checks[] = {
+	{ "modules", check_module_loading, NEED_LOAD, true },
+	{ "lockdown", check_lockdown, NEED_LOAD, true },
+	{ "switches", check_probe_switches, NEED_LOAD, true },
+	{ "stap", check_stap, NEED_TRANSLATE, false },
+	{ "tapset", check_tapset, NEED_TRANSLATE, false },
+	{ "headers", check_headers, NEED_TRANSLATE, false },
+	{ "kernel options", check_configuration, NEED_COMPILE, false },
+	{ "compiler", check_compiler, NEED_COMPILE, false },
+	{ "vendor OFED", check_vendor_ofed, NEED_COMPILE | NEED_LOAD, false },
+	{ "uprobes", check_uprobes, 0, false },
+	{ "plain stap", check_plain_stap, 0, false },
+	{ "staprun", check_staprun, NEED_LOAD, true },
+	{ "privileges", check_privileges, NEED_LOAD, true },
+	{ "kptr_restrict", check_kptr_restrict, 0, true },
+	{ "devices", check_devices, 0, true },
+	{ "drivers", check_drivers, 0, true },
+	{ "memlock", check_memlock, 0, true },
+	{ 0 },
+};
+
+#define REBUILD \
+	"install the headers of the running kernel, or reboot into the one they belong to; then `ibtap build`"
+#define UNTRUSTED "the kernel does not trust the recorder's signature"
+#define NOT_PERMITTED "Operation not permitted"
+#define SIGN "sign the recorder with a key that the kernel trusts: see `ibtap build --help`"
+
+/* What no check can foresee, by a part of staprun's message. */
+static const struct {
+	const char *sign, *finding, *cure;
+} staprun_errors[] = {
+	{ "Invalid module format", "the recorder was built for another build of this kernel",
+	  REBUILD },
+	{ "wrong symbol version", "the recorder was built for another build of this kernel",
+	  REBUILD },
+	{ "Unknown symbol in module",
+	  "the recorder needs a symbol that this kernel lacks; dmesg names it", REBUILD },
+	{ "Invalid parameters",
+	  "the kernel refused the recorder or one of its parameters; dmesg says which", REBUILD },
+	{ "Key was rejected", UNTRUSTED, SIGN },
+	{ "Required key not available", UNTRUSTED, SIGN },
+	{ "File exists", "a signed recorder runs once at a time, and one is loaded",
+	  "stop the other one, or read from it with `ibtap pull`" },
+	{ "in FIPS mode", "staprun loads no module in FIPS mode",
+	  "record programs alone, with `ibtap record --user`" },
+	{ NOT_PERMITTED, "the kernel did not let staprun load a module",
+	  "run as root on the host, outside any container; `ibtap doctor` looks for other causes" },
+	{ "Can't resolve", "this SystemTap is too old for this kernel",
+	  "install a newer SystemTap, or build the recorder where there is one, for `--module`" },
+};
+
+void found(struct verdict *verdict, enum level level, const char *format, ...)
+{
+	va_list arguments;
+
+	verdict->level = level;
+	verdict->cure[0] = '\0';
+	va_start(arguments, format);
+	vsnprintf(verdict->finding, sizeof(verdict->finding), format, arguments);
+	va_end(arguments);
+}
+
+void prescribe(struct verdict *verdict, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(verdict->cure, sizeof(verdict->cure), format, arguments);
+	va_end(arguments);
+}
+
+void say_miss(const char *cure, const char *format, ...)
+{
+	char finding[2 * PATH_MAX];
+	va_list arguments;
+
+	va_start(arguments, format);
+	vsnprintf(finding, sizeof(finding), format, arguments);
+	va_end(arguments);
+	cli_error("%s", finding);
+	cli_note("cure: %s", cure);
+}
+
+bool checks_pass(const struct host *host, unsigned int needs, struct verdict *verdict)
+{
+	for (const struct check *check = checks; check->name; check++) {
+		if (!(check->needed_for & needs))
+			continue;
+		check->judge(host, verdict);
+		if (verdict->level == LEVEL_MISS)
+			return false;
+	}
+	return true;
+}
+
+bool checks_require(const struct host *host, unsigned int needs)
+{
+	struct verdict verdict;
+
+	if (checks_pass(host, needs, &verdict))
+		return true;
+	say_miss(verdict.cure, "%s", verdict.finding);
+	return false;
+}
+
+void checks_explain_staprun(const struct words *errors)
+{
+	for (size_t i = 0; i < errors->count; i++) {
+		/* Lockdown refuses a key that it does not know as it does a missing privilege. */
+		if (strstr(errors->at[i], NOT_PERMITTED) &&
+		    file_contains("/sys/kernel/security/lockdown", "[integrity]")) {
+			say_miss(SIGN, UNTRUSTED);
+			return;
+		}
+		for (size_t known = 0; known < ARRAY_SIZE(staprun_errors); known++) {
+			if (strstr(errors->at[i], staprun_errors[known].sign)) {
+				say_miss(staprun_errors[known].cure, "%s",
+					 staprun_errors[known].finding);
+				return;
+			}
+		}
+	}
+	for (size_t i = 0; i < errors->count; i++)
+		cli_error("the recorder failed: %s", errors->at[i]);
+}

@@ -1,0 +1,72 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The one table of what capture needs, with the cure for each miss. */
+#ifndef IBTAP_STAP_CHECKS_H
+#define IBTAP_STAP_CHECKS_H
+
+#include "stap/toolchain.h"
+#include "util/process.h"
+
+/* What a command is about to do. A check that none of them needs is for doctor alone. */
+enum need {
+	NEED_TRANSLATE = 1,
+	NEED_COMPILE = 2,
+	NEED_LOAD = 4,
+};
+
+enum level {
+	LEVEL_OK,
+	LEVEL_SKIPPED,
+	LEVEL_WARNING,
+	LEVEL_MISS,
+};
+
+struct verdict {
+	enum level level;
+	char finding[1024];
+	char cure[1024];
+};
+
+struct check {
+	const char *name;
+	void (*judge)(const struct host *host, struct verdict *verdict);
+	unsigned int needed_for;
+	bool is_of_running_kernel;
+};
+
+/* Ends with a NULL name. */
+extern const struct check checks[];
+
+/* Stops at the first miss, and leaves it in `verdict`. */
+bool checks_pass(const struct host *host, unsigned int needs, struct verdict *verdict);
+/* Likewise, and says the miss with its cure. */
+bool checks_require(const struct host *host, unsigned int needs);
+/* Says what staprun's lines of error mean. */
+void checks_explain_staprun(const struct words *errors);
+
+__attribute__((format(printf, 2, 3))) void say_miss(const char *cure, const char *format, ...);
+
+/* For the judges. */
+__attribute__((format(printf, 3, 4))) void found(struct verdict *verdict, enum level level,
+						 const char *format, ...);
+__attribute__((format(printf, 2, 3))) void prescribe(struct verdict *verdict, const char *format,
+						     ...);
+
+void check_stap(const struct host *host, struct verdict *verdict);
+void check_tapset(const struct host *host, struct verdict *verdict);
+void check_headers(const struct host *host, struct verdict *verdict);
+void check_configuration(const struct host *host, struct verdict *verdict);
+void check_compiler(const struct host *host, struct verdict *verdict);
+void check_uprobes(const struct host *host, struct verdict *verdict);
+void check_staprun(const struct host *host, struct verdict *verdict);
+void check_privileges(const struct host *host, struct verdict *verdict);
+void check_module_loading(const struct host *host, struct verdict *verdict);
+void check_lockdown(const struct host *host, struct verdict *verdict);
+void check_probe_switches(const struct host *host, struct verdict *verdict);
+void check_kptr_restrict(const struct host *host, struct verdict *verdict);
+void check_plain_stap(const struct host *host, struct verdict *verdict);
+void check_vendor_ofed(const struct host *host, struct verdict *verdict);
+void check_devices(const struct host *host, struct verdict *verdict);
+void check_drivers(const struct host *host, struct verdict *verdict);
+void check_memlock(const struct host *host, struct verdict *verdict);
+
+#endif

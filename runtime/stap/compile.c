@@ -1,0 +1,259 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Compiles the recorder into the cache, once for each state of what goes into it. */
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "abi/layout_hash.h"
+#include "stap/cache.h"
+#include "stap/checks.h"
+#include "cli/cli.h"
+#include "stap/cures.h"
+#include "util/files.h"
+#include "stap/module.h"
+
+enum {
+	RECORDERS_KEPT = 12,
+	WAKE_MS = 100,
+	PROGRESS_MS = 15000,
+	LOG_LINES_SHOWN = 40,
+};
+
+struct compilation {
+	const struct host *host;
+	const volatile sig_atomic_t *cancelled;
+	char cache[PATH_MAX];
+	char entry[PATH_MAX];
+	char work[PATH_MAX];
+	char log[PATH_MAX];
+};
+
+static bool is_cancelled(const struct compilation *job)
+{
+	return job->cancelled && *job->cancelled;
+}
+
+static void add_recorder_options(struct words *words)
+{
+	words_add(words, "-p4");
+	words_add(words, "-m" RECORDER_NAME);
+	words_add(words, "-DSTP_NO_OVERLOAD");
+	words_add(words, "--modinfo=" RECORDER_MARK "=%u", ibtap_layout_hash());
+}
+
+/* Sums the files' digests, so that neither their order nor their folder counts. */
+static void digest_tapset(uint64_t *digest, const struct host *host)
+{
+	struct words files = { 0 };
+
+	for (unsigned int i = 0; i < host->tapset_count; i++)
+		folder_list(host->tapsets[i], "ofed", &files);
+	for (size_t i = 0; i < files.count; i++) {
+		uint64_t one = DIGEST_START;
+
+		if (fnmatch("*.stp", files.at[i], 0) && fnmatch("*.stpm", files.at[i], 0))
+			continue;
+		digest_text(&one, path_name(files.at[i]));
+		digest_file(&one, files.at[i]);
+		*digest += one;
+	}
+	words_free(&files);
+}
+
+/* No time stamp goes in, so a cache can be filled on one machine and used on its twin. */
+static uint64_t recorder_key(const struct host *host)
+{
+	static const char *const kernel_files[] = { ".config", "Module.symvers",
+						    "include/generated/compile.h",
+						    "include/generated/utsversion.h" };
+	uint64_t digest = cures_runtime_digest(host);
+	struct words options = { 0 };
+	char path[PATH_MAX];
+
+	digest_tapset(&digest, host);
+	digest_file(&digest, host->recorder_script);
+	digest_text(&digest, host->release);
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_files); i++)
+		digest_file(&digest, path_format(path, "%s/%s", host->build, kernel_files[i]));
+	add_recorder_options(&options);
+	for (size_t i = 0; i < options.count; i++)
+		digest_text(&digest, options.at[i]);
+	words_free(&options);
+	return digest;
+}
+
+/* Copies stap's output to the log until stap ends. */
+static void follow(const struct compilation *job, pid_t stap, int output, FILE *log)
+{
+	struct pollfd wanted = { .fd = output, .events = POLLIN };
+	long long start = monotonic_ms(), shown = start;
+	char text[4096];
+	ssize_t count;
+
+	while ((count = read(output, text, sizeof(text)))) {
+		if (is_cancelled(job)) {
+			kill(stap, SIGTERM);
+			return;
+		}
+		if (count > 0)
+			fwrite(text, 1, count, log);
+		else
+			poll(&wanted, 1, WAKE_MS);
+		if (monotonic_ms() - shown >= PROGRESS_MS) {
+			shown = monotonic_ms();
+			cli_note("still compiling (%lld s)", (shown - start) / 1000);
+		}
+	}
+}
+
+static void explain_failure(const struct compilation *job)
+{
+	char *log = file_read(job->log, NULL), *rest = log, *line;
+	char cure[PATH_MAX];
+
+	for (int i = 0; i < LOG_LINES_SHOWN && (line = strsep(&rest, "\n")); i++)
+		if (line[0])
+			cli_note("stap: %s", line);
+	free(log);
+	say_miss(path_format(cure,
+			     "run `ibtap doctor`; if that finds nothing, this kernel needs a "
+			     "newer SystemTap. The whole output is in %s",
+			     job->log),
+		 "the recorder does not compile for kernel %s", job->host->release);
+}
+
+static int run_stap(const struct compilation *job, const struct command *stap)
+{
+	FILE *log = fopen(job->log, "we");
+	int output, status;
+	pid_t child;
+
+	if (!log) {
+		say_miss(CACHE_CURE, "cannot write %s: %s", job->log, strerror(errno));
+		return -1;
+	}
+	cli_note("compiling the recorder for kernel %s (once; about a minute)", job->host->release);
+	child = command_start(stap, &output);
+	if (child < 0) {
+		fclose(log);
+		return -1;
+	}
+	follow(job, child, output, log);
+	close(output);
+	fclose(log);
+	status = command_wait(child);
+	if (status && !is_cancelled(job))
+		explain_failure(job);
+	return status ? -1 : 0;
+}
+
+/* SystemTap 5.1 ignores the umask, and leaves what it makes writable for all. */
+static int make_private(const char *folder)
+{
+	if ((!mkdir(folder, 0700) || errno == EEXIST) && !chmod(folder, 0700))
+		return 0;
+	say_miss(CACHE_CURE, "cannot make %s: %s", folder, strerror(errno));
+	return -1;
+}
+
+static int publish(const struct compilation *job)
+{
+	char module[PATH_MAX];
+
+	if (!chmod(path_format(module, "%s/" RECORDER_NAME ".ko", job->work), 0644) &&
+	    !chmod(job->work, 0755) && !folder_remove(job->entry) && !rename(job->work, job->entry))
+		return 0;
+	cli_error("cannot move %s into the cache: %s", module, strerror(errno));
+	return -1;
+}
+
+static int compile(const struct compilation *job)
+{
+	const struct host *host = job->host;
+	struct command stap = { .folder = job->work };
+	char state[PATH_MAX];
+	int result;
+
+	/* Apart from the user's, whose rc file would add options that the key knows nothing of. */
+	path_format(state, "%s/stap", job->cache);
+	folder_remove(job->work);
+	if (make_private(job->work) || make_private(state))
+		return -1;
+	cache_touch(state);
+	words_add(&stap.environment, "SYSTEMTAP_DIR=%s", state);
+	words_add(&stap.words, "%s", host->stap);
+	words_add(&stap.words, "-r%s", host->build);
+	add_recorder_options(&stap.words);
+	cures_add_tapset(host, &stap);
+	result = cures_add_options(host, &stap);
+	words_add(&stap.words, "%s", host->recorder_script);
+	result = result ?: run_stap(job, &stap);
+	command_free(&stap);
+	result = result ?: publish(job);
+	folder_remove(job->work);
+	return result;
+}
+
+/* Returns the descriptor that holds the lock, or -1. */
+static int lock_cache(const struct compilation *job)
+{
+	char path[PATH_MAX];
+	/* Whoever could open the file could hold the lock for ever. */
+	int lock = open(path_format(path, "%s/.lock", job->cache),
+			O_RDWR | O_CREAT | O_CLOEXEC | O_NOFOLLOW, 0600);
+	bool told = false;
+
+	while (lock >= 0 && !is_cancelled(job)) {
+		if (!flock(lock, LOCK_EX | LOCK_NB))
+			return lock;
+		if (errno != EWOULDBLOCK)
+			break;
+		if (!told)
+			cli_note("waiting for another ibtap to finish compiling");
+		told = true;
+		poll(NULL, 0, WAKE_MS);
+	}
+	if (!is_cancelled(job))
+		say_miss(CACHE_CURE, "cannot lock %s: %s", path, strerror(errno));
+	if (lock >= 0)
+		close(lock);
+	return -1;
+}
+
+static int compile_once(const struct compilation *job, const char *module)
+{
+	int lock = checks_require(job->host, NEED_COMPILE) ? lock_cache(job) : -1;
+	int result;
+
+	if (lock < 0)
+		return -1;
+	result = path_exists(module) ? 0 : compile(job);
+	cache_prune(job->cache, "recorder-", RECORDERS_KEPT);
+	close(lock);
+	return result;
+}
+
+int module_compile(const struct host *host, char path[PATH_MAX],
+		   const volatile sig_atomic_t *cancelled)
+{
+	struct compilation job = { .host = host, .cancelled = cancelled };
+
+	if (!checks_require(host, NEED_TRANSLATE) || cache_open(job.cache))
+		return -1;
+	path_format(job.entry, "%s/recorder-%016" PRIx64, job.cache, recorder_key(host));
+	path_format(job.work, "%s/.work", job.cache);
+	path_format(job.log, "%s/compile.log", job.cache);
+	path_format(path, "%s/" RECORDER_NAME ".ko", job.entry);
+	if (!path_exists(path) && compile_once(&job, path))
+		return -1;
+	cache_touch(job.entry);
+	return cache_trusts(path, CACHE_CURE) ? 0 : -1;
+}

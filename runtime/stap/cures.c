@@ -1,0 +1,186 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Mends the known misfits of stap and kernel. Distributions backport, so no version is compared. */
+#include "stap/cures.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "stap/cache.h"
+#include "cli/cli.h"
+#include "util/files.h"
+
+#define TASK_WORK_FILE "stp_task_work.c"
+#define OLD_CANCEL "task_work_cancel"
+#define NEW_CANCEL OLD_CANCEL "_func"
+
+enum {
+	RUNTIMES_KEPT = 4
+};
+
+/* Whether a file of stap's runtime speaks of an old function, and not of its successor. */
+static bool runtime_lags(const struct host *host, const char *file, const char *old,
+			 const char *successor)
+{
+	char path[PATH_MAX];
+
+	path_format(path, "%s/%s", host->stap_runtime, file);
+	return file_contains(path, old) && !file_contains(path, successor);
+}
+
+bool cures_uprobes_broken(const struct host *host)
+{
+	char path[PATH_MAX];
+
+	return runtime_lags(host, "transport/transport.c", "\"uprobe_unregister\"",
+			    "uprobe_unregister_nosync") &&
+	       file_contains(path_format(path, "%s/Module.symvers", host->build),
+			     "\tuprobe_unregister_nosync\t");
+}
+
+bool cures_runtime_broken(const struct host *host)
+{
+	char path[PATH_MAX];
+
+	return runtime_lags(host, TASK_WORK_FILE, "&" OLD_CANCEL, NEW_CANCEL) &&
+	       file_contains(path_format(path, "%s/include/linux/task_work.h", host->source),
+			     NEW_CANCEL "(");
+}
+
+uint64_t cures_runtime_digest(const struct host *host)
+{
+	uint64_t digest = DIGEST_START;
+	char path[PATH_MAX];
+
+	digest_program(&digest, host->stap);
+	digest_text(&digest, host->stap_runtime);
+	digest_file(&digest, path_format(path, "%s/" TASK_WORK_FILE, host->stap_runtime));
+	return digest;
+}
+
+/* The function's type is taken as &name, and its address looked up by "name". */
+static int rename_cancel(const char *runtime)
+{
+	char path[PATH_MAX];
+	char *text = file_read(path_format(path, "%s/" TASK_WORK_FILE, runtime), NULL);
+	FILE *file = text ? fopen(path, "we") : NULL;
+	const char *rest = text, *use;
+	int failed;
+
+	if (!file) {
+		free(text);
+		return -1;
+	}
+	while ((use = strstr(rest, OLD_CANCEL))) {
+		bool renamed = use > text && strchr("&\"", use[-1]);
+
+		fprintf(file, "%.*s%s", (int)(use - rest), rest, renamed ? NEW_CANCEL : OLD_CANCEL);
+		rest = use + strlen(OLD_CANCEL);
+	}
+	fputs(rest, file);
+	free(text);
+	failed = ferror(file);
+	return fclose(file) || failed ? -1 : 0;
+}
+
+int cures_copy_runtime(const struct host *host, const char *copy)
+{
+	char draft[PATH_MAX];
+	int result = 0;
+
+	if (path_exists(copy))
+		return 0;
+	/* If another process is quicker, its copy is as good. */
+	if ((!mkdtemp(path_format(draft, "%s.XXXXXX", copy)) || chmod(draft, 0755) ||
+	     folder_copy(host->stap_runtime, draft) || rename_cancel(draft) ||
+	     rename(draft, copy)) &&
+	    !path_exists(copy)) {
+		cli_error("cannot copy %s to %s: %s", host->stap_runtime, copy, strerror(errno));
+		result = -1;
+	}
+	folder_remove(draft);
+	return result;
+}
+
+static void list_searched(const struct host *host, struct words *folders)
+{
+	const char *shared = getenv("XDG_DATA_DIRS") ?: "";
+
+	words_add(folders, "%s", host->stap_tapset);
+	for (size_t length; *shared; shared += length + (shared[length] == ':')) {
+		length = strcspn(shared, ":");
+		words_add(folders, "%.*s/systemtap/tapset", (int)length, shared);
+	}
+}
+
+bool cures_stap_searches(const struct host *host, const char *folder)
+{
+	struct words searched = { 0 };
+	bool found = false;
+
+	list_searched(host, &searched);
+	for (size_t i = 0; i < searched.count; i++)
+		found |= path_same_file(searched.at[i], folder);
+	words_free(&searched);
+	return found;
+}
+
+/* Of two tapset files with one name, stap takes the first that it finds. */
+static bool another_tapset_comes_first(const struct host *host)
+{
+	struct words searched = { 0 };
+	char path[PATH_MAX];
+	bool found = false;
+
+	list_searched(host, &searched);
+	for (size_t i = 0; i < searched.count && !found; i++) {
+		if (path_same_file(searched.at[i], host->tapsets[0]))
+			break;
+		found = path_exists(path_format(path, "%s/ofed.stp", searched.at[i]));
+	}
+	words_free(&searched);
+	return found;
+}
+
+void cures_add_tapset(const struct host *host, struct command *stap)
+{
+	if (another_tapset_comes_first(host)) {
+		words_add(&stap->environment, "SYSTEMTAP_TAPSET=%s", host->tapsets[0]);
+		words_add(&stap->environment, "XDG_DATA_DIRS=");
+		for (unsigned int i = 1; i < host->tapset_count; i++)
+			words_add(&stap->words, "-I%s", host->tapsets[i]);
+		words_add(&stap->words, "-I%s", host->stap_tapset);
+		return;
+	}
+	for (unsigned int i = 0; i < host->tapset_count; i++)
+		if (!cures_stap_searches(host, host->tapsets[i]))
+			words_add(&stap->words, "-I%s", host->tapsets[i]);
+}
+
+int cures_add_options(const struct host *host, struct command *stap)
+{
+	char cache[PATH_MAX], copy[PATH_MAX];
+
+	if (cures_uprobes_broken(host)) {
+		words_add(&stap->words, CURES_UPROBES_OPTION);
+		/* Where a uprobe hides from script_needs_uprobes(), the compiler gives the reason.
+		 */
+		words_add(
+			&stap->words,
+			"-Duprobe_unregister=process_probes_need_a_newer_systemtap_on_this_kernel");
+	}
+	if (!cures_runtime_broken(host))
+		return 0;
+	if (cache_open(cache))
+		return -1;
+	path_format(copy, "%s/runtime-%016" PRIx64, cache, cures_runtime_digest(host));
+	if (cures_copy_runtime(host, copy) || !cache_trusts(copy, CACHE_CURE))
+		return -1;
+	cache_touch(copy);
+	cache_prune(cache, "runtime-", RUNTIMES_KEPT);
+	words_add(&stap->words, "-R%s", copy);
+	return 0;
+}

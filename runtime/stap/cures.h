@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What must be added to a stap command line: the tapset, and the cures for this stap and kernel. */
+#ifndef IBTAP_STAP_CURES_H
+#define IBTAP_STAP_CURES_H
+
+#include <stdint.h>
+
+#include "stap/toolchain.h"
+#include "util/process.h"
+
+/* With it, a module that uses no uprobes loads although cures_uprobes_broken(). */
+#define CURES_UPROBES_OPTION "-DSTAPCONF_UPROBE_UNREGISTER_EXPORTED"
+
+/* The kernel has split uprobe_unregister(), which this stap's modules look up whenever they load.
+ */
+bool cures_uprobes_broken(const struct host *host);
+/* The kernel has renamed task_work_cancel(), and this stap's runtime does not compile. */
+bool cures_runtime_broken(const struct host *host);
+/* Tells one state of stap's runtime from another. */
+uint64_t cures_runtime_digest(const struct host *host);
+/* Makes a mended copy of stap's runtime, unless it is there. Returns 0, or -1 having said why. */
+int cures_copy_runtime(const struct host *host, const char *copy);
+
+/* Whether plain stap reads this folder of tapsets anyway. */
+bool cures_stap_searches(const struct host *host, const char *folder);
+
+void cures_add_tapset(const struct host *host, struct command *stap);
+/* Returns 0, or -1 having said why. */
+int cures_add_options(const struct host *host, struct command *stap);
+
+/* Whether a script's text plainly holds a probe that needs uprobes. */
+bool script_needs_uprobes(const char *script);
+
+#endif

@@ -1,0 +1,237 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Makes plain stap work for this user, by one line in stap's own file of default options. */
+#include "stap/fix.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "stap/checks.h"
+#include "cli/cli.h"
+#include "stap/cures.h"
+#include "util/files.h"
+
+/* That file knows no comments, so an unused macro marks the line as ours. */
+#define MARK "-DIBTAP_DOCTOR_FIX"
+#define COPY_PREFIX "ibtap-runtime-"
+
+struct fix {
+	char line[5 * PATH_MAX]; /* without its newline; empty if stap needs none */
+	char copy[PATH_MAX];	 /* the mended runtime, or empty */
+	bool unquotable;
+};
+
+static char *state_path(char path[PATH_MAX], const char *name)
+{
+	const char *state = getenv("SYSTEMTAP_DIR");
+
+	return state ? path_format(path, "%s%s", state, name)
+		     : path_format(path, "%s/.systemtap%s", path_home(), name);
+}
+
+static void add_option(struct fix *fix, const char *option, const char *path)
+{
+	size_t length = strlen(fix->line);
+	const char *quote = path[0] ? "'" : "";
+
+	fix->unquotable |= strpbrk(path, "'\n") != NULL;
+	snprintf(fix->line + length, sizeof(fix->line) - length, "%s %s%s%s%s", length ? "" : MARK,
+		 option, quote, path, quote);
+}
+
+static void plan(const struct host *host, struct fix *fix)
+{
+	char state[PATH_MAX];
+
+	memset(fix, 0, sizeof(*fix));
+	for (unsigned int i = 0; i < host->tapset_count; i++)
+		if (!cures_stap_searches(host, host->tapsets[i]))
+			add_option(fix, "-I", host->tapsets[i]);
+	if (cures_uprobes_broken(host))
+		add_option(fix, CURES_UPROBES_OPTION, "");
+	if (cures_runtime_broken(host))
+		add_option(fix, "-R",
+			   path_format(fix->copy, "%s%016" PRIx64,
+				       state_path(state, "/" COPY_PREFIX),
+				       cures_runtime_digest(host)));
+}
+
+static bool is_applied(const struct fix *fix)
+{
+	char path[PATH_MAX], rest[sizeof(fix->line)];
+
+	if (!file_extract(state_path(path, "/rc"), MARK, "\n", rest, sizeof(rest)))
+		return !fix->line[0];
+	return fix->line[0] && !strcmp(rest, fix->line + strlen(MARK)) &&
+	       (!fix->copy[0] || path_exists(fix->copy));
+}
+
+void check_plain_stap(const struct host *host, struct verdict *verdict)
+{
+	char path[PATH_MAX];
+	struct fix fix;
+
+	if (!host->stap[0] || !host->source[0]) {
+		found(verdict, LEVEL_SKIPPED, "needs stap and the headers");
+		return;
+	}
+	plan(host, &fix);
+	state_path(path, "/rc");
+	if (is_applied(&fix)) {
+		found(verdict, LEVEL_OK, "%s%s", fix.line[0] ? "mended in " : "needs no mending",
+		      fix.line[0] ? path : "");
+		return;
+	}
+	if (file_contains(path, MARK))
+		found(verdict, LEVEL_WARNING, "the fix in %s no longer fits this stap and kernel",
+		      path);
+	else
+		found(verdict, LEVEL_WARNING, "without `ibtap stap`, %s",
+		      fix.copy[0]		   ? "no script compiles for this kernel"
+		      : cures_uprobes_broken(host) ? "no script loads on this kernel"
+						   : "stap does not find the tapset");
+	prescribe(verdict, "ibtap doctor --fix");
+}
+
+static void report(const char *change, const char *path, const char *line)
+{
+	printf("%s ", change);
+	cli_put_text(stdout, path, SIZE_MAX);
+	if (line) {
+		fputs(": ", stdout);
+		cli_put_text(stdout, line, strcspn(line, "\n"));
+	}
+	putchar('\n');
+}
+
+static const char *next_line(const char *line)
+{
+	const char *end = strchrnul(line, '\n');
+
+	return end + (*end != '\0');
+}
+
+static bool is_ours(const char *line)
+{
+	return !strncmp(line, MARK, strlen(MARK));
+}
+
+/* Ours goes first, so that the user's options win and the rest stays the same to the byte. */
+static int write_options(const char *path, const char *old, const char *ours)
+{
+	char *text = malloc(strlen(ours) + strlen(old) + 2), *end;
+	struct stat status;
+	int result;
+
+	if (!text)
+		return -1;
+	end = ours[0] ? stpcpy(stpcpy(text, ours), "\n") : text;
+	for (const char *line = old; *line; line = next_line(line))
+		if (!is_ours(line))
+			end = mempcpy(end, line, next_line(line) - line);
+	if (end == text)
+		result = unlink(path);
+	else
+		result = file_replace(path, text, end - text,
+				      stat(path, &status) ? 0644 : status.st_mode & 0777);
+	free(text);
+	return result;
+}
+
+/* Returns how many lines it changed, or -1. */
+static int replace_line(const char *ours)
+{
+	char named[PATH_MAX], path[PATH_MAX];
+	int changes = ours[0] != '\0';
+	const char *old;
+	char *content;
+
+	/* A link into the user's dot-files stays one. */
+	if (!realpath(state_path(named, "/rc"), path))
+		strcpy(path, named);
+	content = file_read(path, NULL);
+	old = content ?: "";
+	if ((!content && errno != ENOENT) ||
+	    ((changes || strstr(old, MARK)) && write_options(path, old, ours))) {
+		cli_error("cannot change %s: %s", path, strerror(errno));
+		free(content);
+		return -1;
+	}
+	for (const char *line = old; *line; line = next_line(line)) {
+		if (is_ours(line))
+			report("removed from", path, line);
+		changes += is_ours(line);
+	}
+	if (ours[0])
+		report("added to", path, ours);
+	free(content);
+	return changes;
+}
+
+/* Returns how many it removed, or -1. */
+static int remove_copies(const char *except)
+{
+	struct words copies = { 0 };
+	char state[PATH_MAX];
+	int removed = 0;
+
+	folder_list(state_path(state, ""), COPY_PREFIX, &copies);
+	for (size_t i = 0; i < copies.count && removed >= 0; i++) {
+		if (!strcmp(copies.at[i], except))
+			continue;
+		if (folder_remove(copies.at[i])) {
+			cli_error("cannot remove %s: %s", copies.at[i], strerror(errno));
+			removed = -1;
+		} else {
+			report("removed", copies.at[i], NULL);
+			removed++;
+		}
+	}
+	words_free(&copies);
+	return removed;
+}
+
+int fix_apply(const struct host *host)
+{
+	char state[PATH_MAX];
+	struct fix fix;
+
+	if (!checks_require(host, NEED_TRANSLATE))
+		return -1;
+	plan(host, &fix);
+	if (is_applied(&fix)) {
+		puts("nothing to fix");
+		return 0;
+	}
+	if (fix.unquotable || state_path(state, "")[0] != '/') {
+		cli_error("stap's options need absolute paths without a quote or newline: %s",
+			  fix.line);
+		return -1;
+	}
+	if (folder_make(state)) {
+		cli_error("cannot make %s: %s", state, strerror(errno));
+		return -1;
+	}
+	if (fix.copy[0] && !path_exists(fix.copy)) {
+		if (cures_copy_runtime(host, fix.copy))
+			return -1;
+		report("made a mended copy of stap's runtime in", fix.copy, NULL);
+	}
+	if (replace_line(fix.line) < 0 || remove_copies(fix.copy) < 0)
+		return -1;
+	puts("`ibtap doctor --undo` takes this back");
+	return 0;
+}
+
+int fix_undo(void)
+{
+	int lines = replace_line(""), copies = lines < 0 ? -1 : remove_copies("");
+
+	if (!lines && !copies)
+		puts("nothing to undo");
+	return copies < 0 ? -1 : 0;
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Reads a recorder's module file, and refuses what does not fit this kernel or this ibtap. */
+#include "stap/module.h"
+
+#include <errno.h>
+#include <gelf.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "abi/layout_hash.h"
+#include "stap/checks.h"
+#include "cli/cli.h"
+#include "util/files.h"
+
+#define SIGNATURE_TRAILER "~Module signature appended~\n"
+
+struct section {
+	char *start;
+	size_t size;
+};
+
+static struct section find_section(const struct module *module, const char *wanted)
+{
+	struct section found = { 0 };
+	Elf_Scn *section = NULL;
+	size_t names;
+	Elf *elf;
+
+	elf_version(EV_CURRENT);
+	elf = elf_memory(module->image, module->size);
+	while (elf && !elf_getshdrstrndx(elf, &names) && (section = elf_nextscn(elf, section))) {
+		GElf_Shdr header;
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(elf, names, header.sh_name)
+					   : NULL;
+
+		if (name && !strcmp(name, wanted) && header.sh_offset <= module->size &&
+		    header.sh_size <= module->size - header.sh_offset)
+			found = (struct section){ module->image + header.sh_offset,
+						  header.sh_size };
+	}
+	elf_end(elf);
+	return found;
+}
+
+/* `key` ends with "=". The NUL behind the image ends a last entry that lacks its own. */
+static const char *find_info(struct section info, const char *key)
+{
+	for (size_t at = 0; at < info.size; at += strlen(info.start + at) + 1)
+		if (!strncmp(info.start + at, key, strlen(key)))
+			return info.start + at + strlen(key);
+	return NULL;
+}
+
+/* Apart from the name, a module's own `struct module` is all zeros until it is relocated. */
+static char *find_name(const struct module *module)
+{
+	struct section own = find_section(module, ".gnu.linkonce.this_module");
+
+	if (own.size < MODULE_NAME_SIZE + sizeof(RECORDER_NAME))
+		return NULL;
+	return memmem(own.start, own.size - MODULE_NAME_SIZE, RECORDER_NAME, sizeof(RECORDER_NAME));
+}
+
+static bool fits(struct module *module, const char *path, const char *release)
+{
+	struct section info = find_section(module, ".modinfo");
+	const char *magic = find_info(info, "vermagic="),
+		   *mark = find_info(info, RECORDER_MARK "=");
+	size_t length = magic ? strcspn(magic, " ") : 0;
+	char cure[PATH_MAX];
+
+	path_format(cure, "make one with `ibtap build -r %s -o FILE.ko`", release);
+	module->name = find_name(module);
+	if (!magic)
+		say_miss(cure, "%s is not a kernel module", path);
+	else if (!mark || !module->name)
+		say_miss(cure, "%s is a kernel module, but not an ibtap recorder", path);
+	else if (length != strlen(release) || memcmp(magic, release, length))
+		say_miss(cure, "%s was built for kernel %.*s, and this is %s", path, (int)length,
+			 magic, release);
+	else if (strtoul(mark, NULL, 10) != ibtap_layout_hash())
+		say_miss(cure, "%s was built by another version of ibtap", path);
+	else
+		return true;
+	return false;
+}
+
+int module_read(struct module *module, const char *path, const char *release)
+{
+	const size_t trailer = strlen(SIGNATURE_TRAILER);
+
+	module->image = file_read(path, &module->size);
+	if (!module->image) {
+		cli_error("cannot read %s: %s", path, strerror(errno));
+		return -1;
+	}
+	if (!fits(module, path, release)) {
+		free(module->image);
+		module->image = NULL;
+		return -1;
+	}
+	module->is_signed =
+		module->size > trailer &&
+		!memcmp(module->image + module->size - trailer, SIGNATURE_TRAILER, trailer);
+	return 0;
+}

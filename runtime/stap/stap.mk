@@ -1,0 +1,15 @@
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+noinst_LTLIBRARIES += runtime/stap/libstap.la
+runtime_stap_libstap_la_SOURCES = \
+	runtime/stap/cache.c runtime/stap/check_loading.c runtime/stap/check_rdma.c \
+	runtime/stap/check_toolchain.c runtime/stap/checks.c runtime/stap/compile.c \
+	runtime/stap/cures.c runtime/stap/fix.c runtime/stap/loaded.c runtime/stap/module.c \
+	runtime/stap/recorder.c runtime/stap/script.c runtime/stap/toolchain.c
+runtime_stap_libstap_la_CPPFLAGS = $(AM_CPPFLAGS) $(data_folders)
+runtime_stap_libstap_la_LIBADD = $(DW_LIBS)
+
+# By this link an uninstalled ibtap knows itself, and finds its tapset.
+BUILT_SOURCES += .source-tree
+CLEANFILES += .source-tree
+.source-tree:
+	$(AM_V_GEN)ln -sfn '$(top_srcdir)' $@

@@ -1,0 +1,82 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Memory that lives as long as one analysis. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include "util/arena.h"
+
+enum {
+	CHUNK_SIZE = 64 * 1024,
+	TEXT_MAX = 2048,
+};
+
+struct arena_chunk {
+	struct arena_chunk *next;
+	char bytes[];
+};
+
+void *arena_lend(struct arena *arena, size_t count, size_t size)
+{
+	void *memory = calloc(count ? count : 1, size);
+
+	if (!memory)
+		longjmp(arena->out_of_memory, 1);
+	return memory;
+}
+
+void *arena_alloc(struct arena *arena, size_t size)
+{
+	size = (size + 7) & ~(size_t)7;
+	if (size > arena->left) {
+		size_t room = size > CHUNK_SIZE ? size : CHUNK_SIZE;
+		struct arena_chunk *chunk = arena_lend(arena, 1, sizeof(*chunk) + room);
+
+		chunk->next = arena->chunks;
+		arena->chunks = chunk;
+		arena->next = chunk->bytes;
+		arena->left = room;
+	}
+	arena->next += size;
+	arena->left -= size;
+	return arena->next - size;
+}
+
+void *arena_make_room(struct arena *arena, void *pointers, size_t count, size_t *capacity)
+{
+	void *larger;
+
+	if (count < *capacity)
+		return pointers;
+	*capacity = count ? count * 2 : 4;
+	larger = arena_alloc(arena, *capacity * sizeof(void *));
+	return count ? memcpy(larger, pointers, count * sizeof(void *)) : larger;
+}
+
+char *arena_vprintf(struct arena *arena, const char *format, va_list args)
+{
+	char text[TEXT_MAX];
+
+	vsnprintf(text, sizeof(text), format, args);
+	return strcpy(arena_alloc(arena, strlen(text) + 1), text);
+}
+
+char *arena_printf(struct arena *arena, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = arena_vprintf(arena, format, args);
+	va_end(args);
+	return text;
+}
+
+void arena_free(struct arena *arena)
+{
+	while (arena->chunks) {
+		struct arena_chunk *chunk = arena->chunks;
+
+		arena->chunks = chunk->next;
+		free(chunk);
+	}
+}

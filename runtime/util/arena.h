@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Memory that lives as long as one analysis. Running out jumps to `out_of_memory`. */
+#ifndef IBTAP_UTIL_ARENA_H
+#define IBTAP_UTIL_ARENA_H
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+
+#define PRINTF_AT(format_at) __attribute__((format(printf, format_at, format_at + 1)))
+
+struct arena {
+	struct arena_chunk *chunks;
+	char *next;
+	size_t left;
+	jmp_buf out_of_memory;
+};
+
+/* A growing array of pointers. */
+#define LIST_OF(type)                   \
+	struct {                        \
+		type **at;              \
+		size_t count, capacity; \
+	}
+#define LIST_ADD(arena, list, item)                                                         \
+	((list)->at = arena_make_room(arena, (list)->at, (list)->count, &(list)->capacity), \
+	 (list)->at[(list)->count++] = (item))
+#define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, sizeof(type)))
+
+/* Zeroed. */
+void *arena_alloc(struct arena *arena, size_t size);
+void *arena_make_room(struct arena *arena, void *pointers, size_t count, size_t *capacity);
+char *arena_vprintf(struct arena *arena, const char *format, va_list args);
+PRINTF_AT(2) char *arena_printf(struct arena *arena, const char *format, ...);
+/* Like calloc, for what the caller frees, but it never returns NULL. */
+void *arena_lend(struct arena *arena, size_t count, size_t size);
+void arena_free(struct arena *arena);
+
+#endif

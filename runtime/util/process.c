@@ -1,0 +1,122 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Command lines, and the children that run them. */
+#include "util/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "cli/cli.h"
+
+void words_add(struct words *words, const char *format, ...)
+{
+	char **larger = reallocarray(words->at, words->count + 2, sizeof(*larger));
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (!larger || vasprintf(&larger[words->count], format, arguments) < 0) {
+		cli_error("out of memory");
+		exit(EXIT_FAILURE);
+	}
+	va_end(arguments);
+	larger[++words->count] = NULL;
+	words->at = larger;
+}
+
+void words_free(struct words *words)
+{
+	while (words->count)
+		free(words->at[--words->count]);
+	free(words->at);
+	words->at = NULL;
+}
+
+void command_free(struct command *command)
+{
+	words_free(&command->words);
+	words_free(&command->environment);
+}
+
+void command_exec(const struct command *command)
+{
+	for (size_t i = 0; i < command->environment.count; i++)
+		putenv(command->environment.at[i]);
+	if (!command->folder || !chdir(command->folder))
+		execv(command->words.at[0], command->words.at);
+	cli_error("cannot run %s: %s", command->words.at[0], strerror(errno));
+}
+
+/*
+ * With its parent dead nobody reads the pipe, and staprun still has a module to unload. The others
+ * are what a scheduler sends to a whole cgroup, for the job.
+ */
+static bool is_not_for_helpers(int number)
+{
+	return number == SIGPIPE || number == SIGUSR1 || number == SIGUSR2 || number == SIGALRM ||
+	       number == SIGXCPU || number >= SIGRTMIN;
+}
+
+static void become_child(const struct command *command, pid_t parent, int output)
+{
+	sigset_t none;
+
+	if (command->own_session)
+		setsid();
+	for (int number = 1; number < NSIG; number++)
+		signal(number,
+		       command->own_session && is_not_for_helpers(number) ? SIG_IGN : SIG_DFL);
+	sigemptyset(&none);
+	sigprocmask(SIG_SETMASK, &none, NULL);
+	prctl(PR_SET_PDEATHSIG, SIGTERM);
+	if (getppid() != parent)
+		return;
+	dup2(output, STDOUT_FILENO);
+	dup2(output, STDERR_FILENO);
+	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+	closefrom(STDERR_FILENO + 1);
+	/* Its messages are matched against known ones. */
+	setenv("LC_ALL", "C", 1);
+	command_exec(command);
+}
+
+pid_t command_start(const struct command *command, int *output)
+{
+	pid_t parent = getpid(), child;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC)) {
+		cli_error("cannot make a pipe: %s", strerror(errno));
+		return -1;
+	}
+	fflush(NULL);
+	child = fork();
+	if (child == 0) {
+		become_child(command, parent, ends[1]);
+		_exit(127);
+	}
+	close(ends[1]);
+	if (child < 0) {
+		cli_error("cannot start %s: %s", command->words.at[0], strerror(errno));
+		close(ends[0]);
+		return -1;
+	}
+	fcntl(ends[0], F_SETFL, O_NONBLOCK);
+	*output = ends[0];
+	return child;
+}
+
+int command_wait(pid_t child)
+{
+	int status = 0;
+
+	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+		;
+	return status;
+}

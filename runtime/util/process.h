@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Command lines, and the children that run them. */
+#ifndef IBTAP_UTIL_PROCESS_H
+#define IBTAP_UTIL_PROCESS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "util/util.h"
+
+/* Zeroed, it is empty. `at` ends with NULL. */
+struct words {
+	char **at;
+	size_t count;
+};
+
+struct command {
+	struct words words;	  /* the first is the program's path */
+	struct words environment; /* "NAME=value", beyond our own */
+	const char *folder;	  /* where it starts; may be NULL */
+	bool own_session; /* out of reach of the terminal and of our process group's signals */
+};
+
+/* Out of memory, it ends the program. */
+__attribute__((format(printf, 2, 3))) void words_add(struct words *words, const char *format, ...);
+void words_free(struct words *words);
+void command_free(struct command *command);
+
+/* Replaces this process. It returns only on failure, having said why. */
+void command_exec(const struct command *command);
+/*
+ * Starts a child that gets SIGTERM when the calling thread dies. Its stdout and stderr come out of
+ * *output, which does not block. Returns its pid, or -1 having said why.
+ */
+pid_t command_start(const struct command *command, int *output);
+/* The child's wait status. */
+int command_wait(pid_t child);
+
+static inline long long monotonic_ms(void)
+{
+	return ibtap_now() / NS_PER_MS;
+}
+
+#endif

@@ -5,3 +5,11 @@ EXTRA_DIST += debian/changelog debian/control debian/copyright debian/rules debi
 	debian/libibtap-dev.install
 
 
+prometheusdir = $(pkgdatadir)/prometheus
+dist_prometheus_DATA = packaging/prometheus.yml packaging/alerts.yml
+
+systemdsystemunit_DATA = ibtap-serve.service
+EXTRA_DIST += packaging/ibtap-serve.service.in
+CLEANFILES += ibtap-serve.service
+ibtap-serve.service: packaging/ibtap-serve.service.in Makefile
+	$(AM_V_GEN)sed 's|@bindir[@]|$(bindir)|' $< >$@

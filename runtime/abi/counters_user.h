@@ -23,16 +23,16 @@
 /* The id of a segment. While that exists, the slots of processes that saw this are kept. */
 #define IBTAP_KEEPER_VARIABLE "IBTAP_KEEPER"
 
-#define IBTAP_TABLE_MAGIC 0x31746e6370617469ull /* "itapcnt1" */
-#define IBTAP_TABLE_KEY(uid) ((key_t)(0x1b7a0000u + (uid)))
+#define IBTAP_SEGMENT_MAGIC 0x31746e6370617469ull /* "itapcnt1" */
+#define IBTAP_SEGMENT_KEY(uid) ((key_t)(0x1b7a0000u + (uid)))
 /* The odd size keeps readers out of other programs' segments. */
-#define IBTAP_TABLE_SIZE (sizeof(struct ibtap_table) + 1)
+#define IBTAP_SEGMENT_SIZE (sizeof(struct ibtap_segment) + 1)
 
 enum {
 	IBTAP_SLOT_BITS = 12,
 	IBTAP_SLOTS = 1 << IBTAP_SLOT_BITS,
 	IBTAP_CELLS = 32768,
-	IBTAP_TABLE_DEVICES = 64, /* the last one stands for any more */
+	IBTAP_SEGMENT_DEVICES = 64, /* the last one stands for any more */
 	IBTAP_SEMAPHORES_MAX = 65536,
 };
 
@@ -61,20 +61,20 @@ struct ibtap_cell {
 	uint32_t qp_num;
 } __attribute__((aligned(64)));
 
-struct ibtap_table_device {
+struct ibtap_segment_device {
 	uint64_t hash; /* of the name; 0 while free */
 	ibtap_name name;
 	struct ibtap_counts spilled; /* by whoever has no cell, with atomic adds */
 } __attribute__((aligned(64)));
 
 /* All zeros, but for the magic, is an empty table. */
-struct ibtap_table {
+struct ibtap_segment {
 	uint64_t magic;
 	uint64_t serials;
 	uint64_t slotless;   /* processes that have found no slot */
 	uint32_t semaphores; /* their set's id plus 1 */
 	uint32_t slots_used, cells_used;
-	struct ibtap_table_device devices[IBTAP_TABLE_DEVICES];
+	struct ibtap_segment_device devices[IBTAP_SEGMENT_DEVICES];
 	struct ibtap_slot slots[IBTAP_SLOTS];
 	struct ibtap_cell cells[IBTAP_CELLS];
 };
@@ -87,9 +87,9 @@ static inline bool ibtap_is_private_to(const struct ipc_perm *rights, uid_t user
 	return rights->cuid == user && rights->uid == user && (rights->mode & 0777) == 0600;
 }
 
-static inline bool ibtap_may_be_table(const struct shmid_ds *segment, uid_t user)
+static inline bool ibtap_may_be_segment(const struct shmid_ds *segment, uid_t user)
 {
-	return segment->shm_segsz == IBTAP_TABLE_SIZE &&
+	return segment->shm_segsz == IBTAP_SEGMENT_SIZE &&
 	       ibtap_is_private_to(&segment->shm_perm, user);
 }
 
@@ -105,14 +105,14 @@ static inline int ibtap_next_segment(int *index, struct shmid_ds *segment)
 }
 
 /* NULL on failure. It looks again once attached, when the id can no longer change hands. */
-static inline struct ibtap_table *ibtap_attach_table(int id, uid_t user, int flags)
+static inline struct ibtap_segment *ibtap_attach_segment(int id, uid_t user, int flags)
 {
 	void *table = shmat(id, NULL, flags);
 	struct shmid_ds segment;
 
 	if (table == (void *)-1)
 		return NULL;
-	if (!shmctl(id, IPC_STAT, &segment) && ibtap_may_be_table(&segment, user))
+	if (!shmctl(id, IPC_STAT, &segment) && ibtap_may_be_segment(&segment, user))
 		return table;
 	shmdt(table);
 	return NULL;

@@ -234,14 +234,14 @@ static void model_free(struct model *model)
 	for (size_t i = 0; i < model->cm_ids.mask + !!model->cm_ids.slots; i++)
 		free(model->cm_ids.slots[i].value);
 
-	struct table *tables[] = { &model->devices, &model->owners,   &model->qps,
-				   &model->cqs,	    &model->srqs,     &model->channels,
-				   &model->gids,    &model->unpaired, &model->keys,
-				   &model->sites,   &model->maps,     &model->remote_keys,
-				   &model->cm_ids,  &model->folds };
+	struct hash *tables[] = { &model->devices, &model->owners,   &model->qps,
+				  &model->cqs,	   &model->srqs,     &model->channels,
+				  &model->gids,	   &model->unpaired, &model->keys,
+				  &model->sites,   &model->maps,     &model->remote_keys,
+				  &model->cm_ids,  &model->folds };
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		table_free(tables[i]);
+		hash_free(tables[i]);
 	arena_free(&model->arena);
 	free(model);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 enum {
 	REJECT_NO_LISTENER = 8,
@@ -68,10 +69,10 @@ static struct finding *raise_attempt(struct model *model, const struct cm_id *id
 	struct attempts *attempts;
 
 	root = hash_pair(root, record->kind == IBTAP_CM_REJECTED ? (uint32_t)record->status : 0);
-	attempts = table_get(&model->folds, SCOPE(cause), root);
+	attempts = hash_get(&model->folds, SCOPE(cause), root);
 	if (!attempts) {
 		attempts = ARENA_NEW(&model->arena, struct attempts);
-		table_put(&model->arena, &model->folds, SCOPE(cause), root, attempts);
+		hash_put(&model->arena, &model->folds, SCOPE(cause), root, attempts);
 	}
 	if (attempts->count[head->side]++ < attempts->count[!head->side])
 		return NULL;

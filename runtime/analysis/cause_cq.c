@@ -128,11 +128,11 @@ static void word_overrun(struct model *model, const struct cq *cq)
 static struct channel *channel_of(struct model *model, const struct ibtap_cq_call_record *record)
 {
 	uint64_t scope = SCOPE(owner_of(model, &record->head));
-	struct channel *channel = table_get(&model->channels, scope, record->channel);
+	struct channel *channel = hash_get(&model->channels, scope, record->channel);
 
 	if (!channel) {
 		channel = ARENA_NEW(&model->arena, struct channel);
-		table_put(&model->arena, &model->channels, scope, record->channel, channel);
+		hash_put(&model->arena, &model->channels, scope, record->channel, channel);
 	}
 	return channel;
 }

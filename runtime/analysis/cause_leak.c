@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Leaks: MRs that pile up at one site, and NFS/RDMA maps that are never undone. */
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 /* A pool is filled in one go: in under this much per MR, plus the time to pin it. */
 #define PAUSE_NS (5 * NS_PER_MS)
@@ -121,13 +122,13 @@ static void raise_map_leak(struct model *model, struct map *map, bool is_observe
 void on_dma_map(struct model *model, const struct ibtap_map_record *record)
 {
 	struct device *device = device_of(model, &record->head);
-	struct map *map = table_get(&model->maps, SCOPE(device), record->mr);
+	struct map *map = hash_get(&model->maps, SCOPE(device), record->mr);
 
 	if (record->error || !IBTAP_HAS(record, map, mr))
 		return;
 	if (!map) {
 		map = ARENA_NEW(&model->arena, struct map);
-		table_put(&model->arena, &model->maps, SCOPE(device), record->mr, map);
+		hash_put(&model->arena, &model->maps, SCOPE(device), record->mr, map);
 		LIST_ADD(&model->arena, &model->all_maps, map);
 	}
 	if (record->head.type == IBTAP_EVENT_dma_unmap) {
@@ -147,8 +148,8 @@ void on_dma_map(struct model *model, const struct ibtap_map_record *record)
 
 void check_map_at_deregistration(struct model *model, const struct ibtap_mr_record *record)
 {
-	struct map *map = table_get(&model->maps, SCOPE(device_of(model, &record->head)),
-				    FIELD(record, mr, mr));
+	struct map *map = hash_get(&model->maps, SCOPE(device_of(model, &record->head)),
+				   FIELD(record, mr, mr));
 
 	if (map && map->ts)
 		raise_map_leak(model, map, true, model->now, "it was deregistered");

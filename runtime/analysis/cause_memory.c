@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Causes in memory keys: a key that is gone, of another PD, too short, or without the right. */
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 /* From the weakest claim to the strongest. */
 enum flaw {

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Causes between the two ends: a peer that is gone or was never reached, and MTUs that differ. */
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 #define ACK_TIMEOUT_UNIT_NS 4096ull
 

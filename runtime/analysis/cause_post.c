@@ -2,6 +2,7 @@
 /* Causes in a request itself, or in how full its queue is. Drivers disagree on the errno. */
 #include <errno.h>
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 /* A request, and the limits of the queue that it went to. */
 struct offer {

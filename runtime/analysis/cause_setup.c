@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 #define ATTR(name) IBTAP_ATTR_##name
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* When no cause fits the facts: what is known, and what to record next. */
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 static const char *meaning_of(uint32_t status)
 {

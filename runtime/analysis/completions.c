@@ -4,6 +4,7 @@
  * confirms it or finds the place again after a gap.
  */
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 /* Posts from two threads can be stamped in another order than they entered the queue. */
 #define REORDER_NS (100 * NS_PER_MS)

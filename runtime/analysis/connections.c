@@ -2,15 +2,16 @@
 /* rdma_cm ids and asynchronous events: the timeline, and what they mean for the QPs. */
 #include <stdlib.h>
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 static struct cm_id *id_of(struct model *model, const struct ibtap_cm_record *record,
 			   uint64_t scope)
 {
-	struct cm_id *id = table_get(&model->cm_ids, scope, record->id);
+	struct cm_id *id = hash_get(&model->cm_ids, scope, record->id);
 
 	if (!id) {
 		id = arena_lend(&model->arena, 1, sizeof(*id));
-		table_put(&model->arena, &model->cm_ids, scope, record->id, id);
+		hash_put(&model->arena, &model->cm_ids, scope, record->id, id);
 	} else if (record->head.type != IBTAP_EVENT_cm_create_id) {
 		return id;
 	}
@@ -124,7 +125,7 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 	if (head->type != IBTAP_EVENT_cm_event)
 		id->step_ts = model->now;
 	if (head->type == IBTAP_EVENT_cm_destroy_id) {
-		table_remove(&model->cm_ids, scope, record->id);
+		hash_remove(&model->cm_ids, scope, record->id);
 		free(id);
 	}
 }

@@ -5,6 +5,7 @@
  */
 #include <stdlib.h>
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 #define HANG_NS NS_PER_SECOND
 /* Who closes a QP expects to cut requests off, so those get more patience. */

@@ -3,11 +3,12 @@
 #include <stdio.h>
 #include <string.h>
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 struct finding *raise_finding(struct model *model, const struct claim *claim)
 {
 	uint64_t scope = hash_bytes(0, claim->cause, strlen(claim->cause));
-	struct finding *finding = table_get(&model->folds, scope, claim->root);
+	struct finding *finding = hash_get(&model->folds, scope, claim->root);
 
 	if (!finding && model->result.findings.count == FINDINGS_MAX) {
 		model->result.omitted_findings++;
@@ -24,7 +25,7 @@ struct finding *raise_finding(struct model *model, const struct claim *claim)
 			claim->device && claim->device->raw_name[0] ? claim->device->name : NULL;
 		finding->qp_num = claim->qp_num;
 		finding->text = finding->advice = "";
-		table_put(&model->arena, &model->folds, scope, claim->root, finding);
+		hash_put(&model->arena, &model->folds, scope, claim->root, finding);
 		LIST_ADD(&model->arena, &model->result.findings, finding);
 	}
 	finding->count++;

@@ -5,9 +5,9 @@
 static struct key *newest_key(const struct model *model, const struct device *device,
 			      uint32_t value, bool is_remote)
 {
-	struct key *key = is_remote ? table_get(&model->remote_keys, SCOPE(device), value) : NULL;
+	struct key *key = is_remote ? hash_get(&model->remote_keys, SCOPE(device), value) : NULL;
 
-	return key ?: table_get(&model->keys, SCOPE(device), value);
+	return key ?: hash_get(&model->keys, SCOPE(device), value);
 }
 
 const struct key *key_at(const struct model *model, const struct device *device, uint32_t value,
@@ -37,11 +37,11 @@ static void forget_oldest(struct model *model, struct key_history *history)
 	if (key->newer)
 		key->newer->older = key->older;
 	else if (key->older)
-		table_put(&model->arena, &model->keys, SCOPE(key->device), key->lkey, key->older);
+		hash_put(&model->arena, &model->keys, SCOPE(key->device), key->lkey, key->older);
 	else
-		table_remove(&model->keys, SCOPE(key->device), key->lkey);
-	if (table_get(&model->remote_keys, SCOPE(key->device), key->rkey) == key)
-		table_remove(&model->remote_keys, SCOPE(key->device), key->rkey);
+		hash_remove(&model->keys, SCOPE(key->device), key->lkey);
+	if (hash_get(&model->remote_keys, SCOPE(key->device), key->rkey) == key)
+		hash_remove(&model->remote_keys, SCOPE(key->device), key->rkey);
 	key->next_closed = model->spare_keys;
 	model->spare_keys = key;
 }
@@ -73,9 +73,9 @@ static struct key *open_key(struct model *model, const struct key *described)
 	key->older = older;
 	if (older)
 		older->newer = key;
-	table_put(&model->arena, &model->keys, SCOPE(key->device), key->lkey, key);
+	hash_put(&model->arena, &model->keys, SCOPE(key->device), key->lkey, key);
 	if (key->rkey != key->lkey)
-		table_put(&model->arena, &model->remote_keys, SCOPE(key->device), key->rkey, key);
+		hash_put(&model->arena, &model->remote_keys, SCOPE(key->device), key->rkey, key);
 	return key;
 }
 

@@ -7,7 +7,7 @@
 #include "analysis/queue.h"
 #include "util/hash.h"
 #include "util/units.h"
-#include "util/util.h"
+#include "trace/schema.h"
 
 #define FIELD_OR(record, layout, field, otherwise) \
 	(IBTAP_HAS(record, layout, field) ? (record)->field : (otherwise))
@@ -223,8 +223,8 @@ struct model {
 	uint64_t clock_error; /* between hosts */
 	bool is_surveying;    /* this pass only measures the clocks */
 
-	struct table devices, owners, qps, cqs, srqs, channels, gids, unpaired;
-	struct table keys, remote_keys, sites, maps, cm_ids, folds;
+	struct hash devices, owners, qps, cqs, srqs, channels, gids, unpaired;
+	struct hash keys, remote_keys, sites, maps, cm_ids, folds;
 	LIST_OF(struct owner) all_owners;
 	LIST_OF(struct cq) all_cqs;
 	LIST_OF(struct srq) all_srqs;

@@ -2,6 +2,7 @@
 /* The lives of CQs, SRQs and QPs. */
 #include <string.h>
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 static struct cq *new_cq(struct model *model, const struct ibtap_record *record, uint32_t id)
 {
@@ -11,7 +12,7 @@ static struct cq *new_cq(struct model *model, const struct ibtap_record *record,
 	cq->device = device_of(model, record);
 	cq->id = id;
 	cq->size = cq->qp_num = UNKNOWN;
-	table_put(&model->arena, &model->cqs, id_scope(model, record), id, cq);
+	hash_put(&model->arena, &model->cqs, id_scope(model, record), id, cq);
 	LIST_ADD(&model->arena, &model->all_cqs, cq);
 	return cq;
 }
@@ -20,7 +21,7 @@ struct cq *cq_of(struct model *model, const struct ibtap_record *record, uint32_
 {
 	if (id == UNKNOWN)
 		return NULL;
-	return table_get(&model->cqs, id_scope(model, record), id) ?: new_cq(model, record, id);
+	return hash_get(&model->cqs, id_scope(model, record), id) ?: new_cq(model, record, id);
 }
 
 void on_cq(struct model *model, const struct ibtap_cq_record *record)
@@ -34,7 +35,7 @@ void on_cq(struct model *model, const struct ibtap_cq_record *record)
 						 : cq_of(model, head, record->cq);
 	cq->size = FIELD_OR(record, cq, cqe, cq->size);
 	if (head->type == IBTAP_EVENT_cq_destroy)
-		table_remove(&model->cqs, id_scope(model, head), record->cq);
+		hash_remove(&model->cqs, id_scope(model, head), record->cq);
 }
 
 static struct srq *new_srq(struct model *model, const struct ibtap_record *record, uint32_t id)
@@ -51,7 +52,7 @@ static struct srq *new_srq(struct model *model, const struct ibtap_record *recor
 	srq->limit = record->type == IBTAP_EVENT_srq_create ? 0 : UNKNOWN;
 	srq->inbox.summary = &srq->summary.recv;
 	srq->inbox.queue.is_unsure = record->type != IBTAP_EVENT_srq_create;
-	table_put(&model->arena, &model->srqs, id_scope(model, record), id, srq);
+	hash_put(&model->arena, &model->srqs, id_scope(model, record), id, srq);
 	LIST_ADD(&model->arena, &model->all_srqs, srq);
 	if (!is_echo(model, record))
 		LIST_ADD(&model->arena, &model->result.srqs, &srq->summary);
@@ -60,7 +61,7 @@ static struct srq *new_srq(struct model *model, const struct ibtap_record *recor
 
 struct srq *srq_of(struct model *model, const struct ibtap_record *record, uint32_t id)
 {
-	return table_get(&model->srqs, id_scope(model, record), id) ?: new_srq(model, record, id);
+	return hash_get(&model->srqs, id_scope(model, record), id) ?: new_srq(model, record, id);
 }
 
 void on_srq(struct model *model, const struct ibtap_srq_record *record)
@@ -79,7 +80,7 @@ void on_srq(struct model *model, const struct ibtap_srq_record *record)
 		summarize_queue(&srq->summary.recv, &srq->inbox.queue);
 		queue_release(&srq->inbox.queue);
 		srq->is_destroyed = true;
-		table_remove(&model->srqs, id_scope(model, head), record->srq);
+		hash_remove(&model->srqs, id_scope(model, head), record->srq);
 	}
 }
 
@@ -94,7 +95,7 @@ char *format_qp(char *text, const struct model *model, const struct qp *qp)
 
 struct qp *qp_find(const struct model *model, const struct device *device, uint32_t qp_num)
 {
-	return table_get(&model->qps, SCOPE(device), qp_num);
+	return hash_get(&model->qps, SCOPE(device), qp_num);
 }
 
 void qp_forget_path(struct qp *qp)
@@ -147,7 +148,7 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 	set_owner(model, qp, record);
 	if (model->is_surveying)
 		qp->landmarks = ARENA_NEW(&model->arena, struct landmarks);
-	table_put(&model->arena, &model->qps, SCOPE(device), qp_num, qp);
+	hash_put(&model->arena, &model->qps, SCOPE(device), qp_num, qp);
 	LIST_ADD(&model->arena, &model->result.qps, summary);
 	return qp;
 }

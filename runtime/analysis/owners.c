@@ -26,14 +26,14 @@ struct device *device_of(struct model *model, const struct ibtap_record *record)
 
 	if (device && !memcmp(device->raw_name, name, IBTAP_NAME_SIZE))
 		return device;
-	device = table_get(&model->devices, SCOPE(host), hash_name(name));
+	device = hash_get(&model->devices, SCOPE(host), hash_name(name));
 	if (!device) {
 		device = ARENA_NEW(&model->arena, struct device);
 		device->host = host;
 		memcpy(device->raw_name, name, IBTAP_NAME_SIZE);
 		device->name = keep_name(model, name);
 		device->is_software = is_software_driver(name);
-		table_put(&model->arena, &model->devices, SCOPE(host), hash_name(name), device);
+		hash_put(&model->arena, &model->devices, SCOPE(host), hash_name(name), device);
 	}
 	return host->latest_device = device;
 }
@@ -71,7 +71,7 @@ static struct owner *new_owner(struct model *model, const struct ibtap_origin *o
 	owner->summary.host = &owner->host->summary;
 	owner->summary.pid = origin->pid;
 	name_owner(model, owner, origin->owner);
-	table_put(&model->arena, &model->owners, SCOPE(owner->host), owner_id(origin), owner);
+	hash_put(&model->arena, &model->owners, SCOPE(owner->host), owner_id(origin), owner);
 	LIST_ADD(&model->arena, &model->all_owners, owner);
 	return owner;
 }
@@ -80,7 +80,7 @@ struct owner *owner_of(struct model *model, const struct ibtap_record *record)
 {
 	const struct ibtap_origin *origin = &record->origin;
 	struct owner *owner =
-		table_get(&model->owners, SCOPE(model->source->host), owner_id(origin));
+		hash_get(&model->owners, SCOPE(model->source->host), owner_id(origin));
 	bool creates =
 		record->type == IBTAP_EVENT_process_start ||
 		record->type == IBTAP_EVENT_qp_create || record->type == IBTAP_EVENT_cq_create ||
@@ -168,8 +168,8 @@ static struct site *first_namesake(struct model *model, struct site *site)
 
 	for (size_t i = 0; i < summary->frame_count; i++)
 		id = hash_bytes(id + 1, summary->frames[i], strlen(summary->frames[i]));
-	first = table_get(&model->sites, scope, id) ?: site;
-	table_put(&model->arena, &model->sites, scope, id, first);
+	first = hash_get(&model->sites, scope, id) ?: site;
+	hash_put(&model->arena, &model->sites, scope, id, first);
 	return first;
 }
 
@@ -183,14 +183,14 @@ struct site *site_of(struct model *model, const struct ibtap_record *record)
 
 	for (size_t i = 0; i < depth && i < SITE_FRAMES; i++)
 		id = hash_pair(id + 1, stack[i]);
-	site = table_get(&model->sites, SCOPE(owner), id);
+	site = hash_get(&model->sites, SCOPE(owner), id);
 	if (!site) {
 		site = ARENA_NEW(&model->arena, struct site);
 		site->owner = owner;
 		site->summary.owner = &owner->summary;
 		name_site(model, &site->summary, record, stack, depth);
 		site = first_namesake(model, site);
-		table_put(&model->arena, &model->sites, SCOPE(owner), id, site);
+		hash_put(&model->arena, &model->sites, SCOPE(owner), id, site);
 	}
 	return site;
 }

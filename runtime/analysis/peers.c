@@ -22,9 +22,9 @@ void learn_gid(struct model *model, struct device *device, const uint8_t *gid)
 {
 	uint64_t hash = hash_gid(gid);
 
-	table_put(&model->arena, &model->gids, SCOPE(device), hash, device);
-	table_put(&model->arena, &model->gids, SCOPE(device->host), hash, device);
-	table_put(&model->arena, &model->gids, 0, hash, device);
+	hash_put(&model->arena, &model->gids, SCOPE(device), hash, device);
+	hash_put(&model->arena, &model->gids, SCOPE(device->host), hash, device);
+	hash_put(&model->arena, &model->gids, 0, hash, device);
 }
 
 /* Unrelated networks can use one address, so the nearest holder counts. */
@@ -36,7 +36,7 @@ struct device *device_with_gid(const struct model *model, const struct qp *asker
 	struct device *device = NULL;
 
 	for (size_t i = 0; i < ARRAY_SIZE(scopes) && !device; i++)
-		device = table_get(&model->gids, scopes[i], hash);
+		device = hash_get(&model->gids, scopes[i], hash);
 	return device;
 }
 
@@ -97,7 +97,7 @@ void find_peer(struct model *model, struct qp *qp)
 		return;
 	if (addressee == qp)
 		return join(model, qp, qp);
-	for (other = table_get(&model->unpaired, wanted, own); other && tried++ < CANDIDATES_MAX;
+	for (other = hash_get(&model->unpaired, wanted, own); other && tried++ < CANDIDATES_MAX;
 	     other = other->next_unpaired) {
 		unsigned int other_fit =
 			other->summary.qp_num == wanted ? fit(model, qp, other) : 0;
@@ -114,7 +114,7 @@ void find_peer(struct model *model, struct qp *qp)
 	}
 	if (addressee && !addressee->peer)
 		addressee->suitor = qp;
-	other = table_get(&model->unpaired, own, wanted);
+	other = hash_get(&model->unpaired, own, wanted);
 	qp->next_unpaired = other == qp ? qp->next_unpaired : other;
-	table_put(&model->arena, &model->unpaired, own, wanted, qp);
+	hash_put(&model->arena, &model->unpaired, own, wanted, qp);
 }

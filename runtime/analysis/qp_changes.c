@@ -2,6 +2,7 @@
 /* A QP's moves from state to state, and the attributes that come with them. */
 #include <string.h>
 #include "analysis/causes.h"
+#include "trace/words.h"
 
 static void take_attributes(struct model *model, struct qp *qp,
 			    const struct ibtap_qp_change_record *record)

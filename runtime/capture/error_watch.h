@@ -3,7 +3,7 @@
 #ifndef IBTAP_CAPTURE_ERROR_WATCH_H
 #define IBTAP_CAPTURE_ERROR_WATCH_H
 
-#include "util/util.h"
+#include "trace/schema.h"
 
 struct error_watch;
 

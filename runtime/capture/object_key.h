@@ -3,7 +3,7 @@
 #ifndef IBTAP_CAPTURE_OBJECT_KEY_H
 #define IBTAP_CAPTURE_OBJECT_KEY_H
 
-#include "util/util.h"
+#include "trace/schema.h"
 
 enum object_kind {
 	OBJECT_PD = 1,

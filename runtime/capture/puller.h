@@ -8,7 +8,7 @@
 #define IBTAP_CAPTURE_PULLER_H
 
 #include "abi/session.h"
-#include "util/util.h"
+#include "trace/schema.h"
 #include "tracebuf/tracebuf.h"
 
 struct puller;
@@ -77,9 +77,9 @@ void puller_hurry(struct puller *puller);
 /* A record that the source made itself, of any time: a symbol, say. The filter applies. */
 void puller_emit(struct puller *puller, const struct ibtap_record *record);
 /* Emits a notice (kind IBTAP_NOTICE_*) of this moment. `origin` may be NULL. */
-__attribute__((format(printf, 5, 6))) void
-puller_notice(struct puller *puller, enum ibtap_side side, const struct ibtap_origin *origin,
-	      unsigned int kind, const char *format, ...);
+PRINTF_AT(5)
+void puller_notice(struct puller *puller, enum ibtap_side side, const struct ibtap_origin *origin,
+		   unsigned int kind, const char *format, ...);
 
 /* For whoever records */
 

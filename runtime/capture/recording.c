@@ -9,6 +9,8 @@
 #include "capture/filter.h"
 #include "util/output_file.h"
 #include "trace/packer.h"
+#include "trace/words.h"
+#include "util/message.h"
 
 enum {
 	/* With the puller's longest sleep, an event is in the file within a quarter of a second. */
@@ -24,10 +26,10 @@ static void show_notice(struct capture *capture, const struct ibtap_notice_recor
 	if (notice->kind == IBTAP_NOTICE_FILTERED || capture->notices_shown > NOTICES_SHOWN_MAX)
 		return;
 	if (capture->notices_shown++ == NOTICES_SHOWN_MAX)
-		cli_warn("further notices are in the trace only");
+		say_warning("further notices are in the trace only");
 	else
-		cli_warn("%s",
-			 cli_safe_text(text, sizeof(text), notice->text, IBTAP_TAIL_BYTES(notice)));
+		say_warning("%s",
+			    text_safe(text, sizeof(text), notice->text, IBTAP_TAIL_BYTES(notice)));
 }
 
 static __attribute__((noinline)) void observe(struct capture *capture, uint32_t stream,
@@ -80,8 +82,8 @@ static void follow_name(struct capture *capture)
 	if (!writer || !strcmp(capture->path, "-") ||
 	    !strcmp(capture->path, ibtap_writer_name(writer)))
 		return;
-	cli_warn("%s belongs to another recording, so this one goes to %s", capture->path,
-		 ibtap_writer_name(writer));
+	say_warning("%s belongs to another recording, so this one goes to %s", capture->path,
+		    ibtap_writer_name(writer));
 	snprintf(capture->path, sizeof(capture->path), "%s", ibtap_writer_name(writer));
 }
 
@@ -91,8 +93,8 @@ static int flush(struct capture *capture)
 
 	if (capture->flight.writer && flight_file_flush(&capture->flight) &&
 	    !capture->told_flight_failed) {
-		cli_warn("%s; the flight recorder goes on in memory, which SIGKILL would lose",
-			 ibtap_error());
+		say_warning("%s; the flight recorder goes on in memory, which SIGKILL would lose",
+			    ibtap_error());
 		capture->told_flight_failed = true;
 	}
 	follow_name(capture);
@@ -126,11 +128,11 @@ static int finish_opening(struct capture *capture, int error, const char *path,
 	}
 	if (!error && !puller_create(&capture->puller, &capture->sink, filter)) {
 		follow_name(capture);
-		return CLI_OK;
+		return EXIT_SUCCESS;
 	}
-	cli_error("%s", ibtap_error());
+	say_error("%s", ibtap_error());
 	capture_abandon(capture);
-	return CLI_FAILED;
+	return EXIT_FAILURE;
 }
 
 int capture_open(struct capture *capture, const char *path, struct sink *other,
@@ -150,7 +152,7 @@ int capture_open_flight(struct capture *capture, const char *path, size_t size,
 	int error;
 
 	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
-		return cli_error("--flight saves to a plain file, and %s is none", path);
+		return say_error("--flight saves to a plain file, and %s is none", path);
 	*capture = (struct capture){ 0 };
 	error = flight_file_open(&capture->flight, path, size);
 	capture->other = capture->flight.flight;
@@ -168,8 +170,8 @@ void capture_take_inventory(struct capture *capture)
 			      "what was there before the recording is left out: %s", ibtap_error());
 	/* Better to learn of a wrong name now than in a week. */
 	for (unsigned int i = 0; capture->kernel && i < capture->unmatched.devices.count; i++)
-		cli_warn("there is no device %s at present",
-			 CLI_NAME(capture->unmatched.devices.names[i]));
+		say_warning("there is no device %s at present",
+			    SAFE_NAME(capture->unmatched.devices.names[i]));
 }
 
 void capture_publish(struct capture *capture)
@@ -184,7 +186,7 @@ static bool went_well(struct capture *capture, int error)
 		return false;
 	if (error && !capture->failed) {
 		capture->failed = true;
-		cli_error("%s%s", ibtap_error(),
+		say_error("%s%s", ibtap_error(),
 			  capture->writer
 				  ? "; the recording ends here, and what was written is kept"
 				  : "");
@@ -202,15 +204,15 @@ void capture_snapshot(struct capture *capture)
 	char *name;
 
 	if (!capture->flight.flight) {
-		cli_note("SIGUSR1 saves a snapshot only with --flight");
+		say_note("SIGUSR1 saves a snapshot only with --flight");
 		return;
 	}
 	puller_catch_up(capture->puller);
 	name = output_free_name(capture->path, "");
 	if (!name || flight_file_snapshot(&capture->flight, name))
-		cli_error("no snapshot, and the recording goes on: %s", ibtap_error());
+		say_error("no snapshot, and the recording goes on: %s", ibtap_error());
 	else
-		cli_note("saved a snapshot of %s as %s", capture->path, name);
+		say_note("saved a snapshot of %s as %s", capture->path, name);
 	free(name);
 }
 
@@ -232,7 +234,7 @@ static void save_flight(struct capture *capture)
 
 	if (went_well(capture, flight_file_finish(&capture->flight, &dropped)) &&
 	    close_writer(capture, &capture->flight.writer))
-		cli_note("saved the latest events in %s; %" PRIu64 " older ones show there as lost",
+		say_note("saved the latest events in %s; %" PRIu64 " older ones show there as lost",
 			 capture->path, dropped);
 }
 
@@ -259,14 +261,14 @@ static void print_totals(const struct capture *capture)
 	const struct ibtap_totals *totals = puller_totals(capture->puller);
 	bool in_file = !capture->other;
 
-	cli_note("%" PRIu64 " events%s%s, %" PRIu64 " lost, %" PRIu64 " calls skipped",
+	say_note("%" PRIu64 " events%s%s, %" PRIu64 " lost, %" PRIu64 " calls skipped",
 		 totals->events, in_file ? " in " : "", in_file ? capture->path : "", totals->lost,
 		 totals->skipped);
 	if (capture->overflowed[IBTAP_RING_DATA])
-		cli_warn(
+		say_warning(
 			"the rings overflowed: make them larger (--buffer-size, or ibtap_buffer_size for a script), or filter");
 	if (capture->overflowed[IBTAP_RING_CONTROL])
-		cli_warn(
+		say_warning(
 			"the rings of control events overflowed: they grow to an eighth of --buffer-size (ibtap_buffer_size for a script), so give that 64M or more");
 }
 
@@ -282,7 +284,7 @@ int capture_close(struct capture *capture)
 	if (capture->flight.flight)
 		save_flight(capture);
 	capture_abandon(capture);
-	return capture->failed ? CLI_FAILED : CLI_OK;
+	return capture->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 void capture_abandon(struct capture *capture)

@@ -4,7 +4,6 @@
 #define IBTAP_CAPTURE_RECORDING_H
 
 #include <limits.h>
-#include "cli/cli.h"
 #include "capture/error_watch.h"
 #include "capture/flight/flight_file.h"
 #include "capture/inventory.h"

@@ -3,7 +3,7 @@
 #ifndef IBTAP_CAPTURE_SORTER_H
 #define IBTAP_CAPTURE_SORTER_H
 
-#include "util/util.h"
+#include "trace/schema.h"
 
 /* Zero it to begin. */
 struct sorter {

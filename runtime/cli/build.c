@@ -30,12 +30,12 @@ static const char help[] =
 static int write_copy(const char *cached, const char *release, const char *output)
 {
 	struct module module;
-	int status = CLI_OK;
+	int status = EXIT_SUCCESS;
 
 	if (module_read(&module, cached, release))
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	if (file_replace(output, module.image, module.size, 0644))
-		status = cli_error("cannot write %s: %s", output, strerror(errno));
+		status = say_error("cannot write %s: %s", output, strerror(errno));
 	free(module.image);
 	return status;
 }
@@ -49,7 +49,7 @@ static int run(int argc, char **argv)
 	};
 	const char *kernel = NULL, *output = NULL;
 	char cached[PATH_MAX];
-	struct host host;
+	struct toolchain tools;
 	int option;
 
 	while ((option = cli_option(argc, argv, "r:o:", options)) != -1) {
@@ -60,15 +60,15 @@ static int run(int argc, char **argv)
 	if (optind < argc)
 		cli_wrong_use("unexpected argument '%s'", argv[optind]);
 	if (output && path_exists(output) && !path_is_file(output))
-		return cli_error("cannot write %s: it is not a regular file", output);
+		return say_error("cannot write %s: it is not a regular file", output);
 
-	host_inspect(&host, kernel);
-	if (module_compile(&host, cached, NULL))
-		return CLI_FAILED;
+	toolchain_inspect(&tools, kernel);
+	if (module_compile(&tools, cached, NULL))
+		return EXIT_FAILURE;
 	if (output)
-		return write_copy(cached, host.release, output);
+		return write_copy(cached, tools.release, output);
 	puts(cached);
-	return CLI_OK;
+	return EXIT_SUCCESS;
 }
 
 CLI_VERB(build, "compile the kernel recorder ahead of time", help, run);

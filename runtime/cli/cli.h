@@ -5,12 +5,11 @@
 
 #include <getopt.h>
 #include <stdio.h>
-#include "util/util.h"
+#include "trace/ibtap.h"
+#include "util/message.h"
 
 enum {
-	CLI_OK,
-	CLI_FAILED,
-	CLI_WRONG_USE
+	EXIT_WRONG_USE = 2
 };
 
 struct cli_verb {
@@ -35,29 +34,8 @@ struct cli_verb {
  */
 int cli_option(int argc, char **argv, const char *shorts, const struct option *longs);
 
-/* Messages: "ibtap: ..." and a newline on stderr, made safe for a terminal but for newlines. */
-#define CLI_PRINTF(format_at) __attribute__((format(printf, format_at, format_at + 1)))
-CLI_PRINTF(1) void cli_note(const char *format, ...);
-CLI_PRINTF(1) void cli_warn(const char *format, ...);
-/* Returns CLI_FAILED. */
-CLI_PRINTF(1) int cli_error(const char *format, ...);
-/* Points to --help, and exits with CLI_WRONG_USE. */
-CLI_PRINTF(1) __attribute__((noreturn)) void cli_wrong_use(const char *format, ...);
-/* Flushes stdout, and returns its first failure's errno. Call it as soon as ferror() is set. */
-int cli_flush(void);
-/* The running verb's name, or NULL. */
-const char *cli_verb_name(void);
-
-/* An escape sequence, or "" unless `stream` is a terminal that wants colour. */
-enum cli_colour {
-	CLI_PLAIN,
-	CLI_BOLD,
-	CLI_DIM,
-	CLI_RED,
-	CLI_GREEN,
-	CLI_YELLOW
-};
-const char *cli_colour(FILE *stream, enum cli_colour colour);
+/* Points to --help, and exits with EXIT_WRONG_USE. */
+PRINTF_AT(1) __attribute__((noreturn)) void cli_wrong_use(const char *format, ...);
 
 /* Values as people type them. Each exits through cli_wrong_use, naming `option` and the text. */
 
@@ -73,20 +51,5 @@ uint32_t cli_constant(const char *option, const char *text, enum ibtap_names nam
 unsigned int cli_choice(const char *option, const char *text, const char *const *choices);
 /* Takes the next item off a list with commas, which it changes. NULL after the last. */
 char *cli_next_item(const char *option, char **list);
-
-/* Text of any bytes, which ends at a NUL or after `max` bytes (SIZE_MAX for a C string). */
-
-/* With its quotes. Bad UTF-8 becomes U+FFFD; controls and marks of direction are escaped. */
-void cli_put_json(FILE *stream, const char *text, size_t max);
-/* Bad UTF-8, controls and marks of direction become \xNN, and a backslash is doubled. */
-void cli_put_text(FILE *stream, const char *text, size_t max);
-/* Likewise into a buffer, which it returns, cut to fit. */
-char *cli_safe_text(char *buffer, size_t size, const char *text, size_t max);
-/* A record's name field, for printf; it lasts to the end of the block. */
-#define CLI_NAME(name)                                                                    \
-	cli_safe_text((char[4 *IBTAP_NAME_SIZE + 1]){ 0 }, 4 * IBTAP_NAME_SIZE + 1, name, \
-		      IBTAP_NAME_SIZE)
-/* The bytes in the first character of `text` if it is safe to show, else 0. */
-size_t cli_printable(const char *text, size_t max);
 
 #endif

@@ -8,6 +8,7 @@
 #include "stap/fix.h"
 #include "stap/loaded.h"
 #include "stap/recorder.h"
+#include "util/text.h"
 
 static const char help[] =
 	"Usage: ibtap doctor [--fix | --undo] [-r KERNEL]\n"
@@ -32,20 +33,20 @@ static void print_verdict(const char *name, const struct verdict *verdict)
 {
 	static const struct {
 		const char *word;
-		enum cli_colour colour;
+		enum colour colour;
 	} levels[] = {
-		[LEVEL_OK] = { "ok", CLI_GREEN },
-		[LEVEL_SKIPPED] = { "skipped", CLI_DIM },
-		[LEVEL_WARNING] = { "warning", CLI_YELLOW },
-		[LEVEL_MISS] = { "miss", CLI_RED },
+		[LEVEL_OK] = { "ok", COLOUR_GREEN },
+		[LEVEL_SKIPPED] = { "skipped", COLOUR_DIM },
+		[LEVEL_WARNING] = { "warning", COLOUR_YELLOW },
+		[LEVEL_MISS] = { "miss", COLOUR_RED },
 	};
 
-	printf("%s%-7s%s  %-14s  ", cli_colour(stdout, levels[verdict->level].colour),
-	       levels[verdict->level].word, cli_colour(stdout, CLI_PLAIN), name);
-	cli_put_text(stdout, verdict->finding, SIZE_MAX);
+	printf("%s%-7s%s  %-14s  ", colour_code(stdout, levels[verdict->level].colour),
+	       levels[verdict->level].word, colour_code(stdout, COLOUR_PLAIN), name);
+	text_put(stdout, verdict->finding, SIZE_MAX);
 	if (verdict->cure[0]) {
 		printf("\n%-7s  %-14s  cure: ", "", "");
-		cli_put_text(stdout, verdict->cure, SIZE_MAX);
+		text_put(stdout, verdict->cure, SIZE_MAX);
 	}
 	putchar('\n');
 	fflush(stdout);
@@ -67,7 +68,7 @@ static void load_probe(struct verdict *verdict)
 		      session.drivers_armed == 1 ? "" : "s");
 }
 
-static int examine(const struct host *host, bool compiling_only)
+static int examine(const struct toolchain *tools, bool compiling_only)
 {
 	struct verdict verdict;
 	bool missed = false;
@@ -75,19 +76,19 @@ static int examine(const struct host *host, bool compiling_only)
 	for (const struct check *check = checks; check->name; check++) {
 		if (compiling_only && check->is_of_running_kernel)
 			continue;
-		check->judge(host, &verdict);
+		check->judge(tools, &verdict);
 		print_verdict(check->name, &verdict);
 		missed |= verdict.level == LEVEL_MISS;
 	}
 	if (compiling_only)
-		return missed ? CLI_FAILED : CLI_OK;
-	if (missed || host->root[0])
+		return missed ? EXIT_FAILURE : EXIT_SUCCESS;
+	if (missed || tools->root[0])
 		found(&verdict, LEVEL_SKIPPED, "%s",
 		      missed ? "cure the misses first" : "IBTAP_SYSROOT is set");
 	else
 		load_probe(&verdict);
 	print_verdict("probe", &verdict);
-	return missed || verdict.level == LEVEL_MISS ? CLI_FAILED : CLI_OK;
+	return missed || verdict.level == LEVEL_MISS ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int run(int argc, char **argv)
@@ -100,7 +101,7 @@ static int run(int argc, char **argv)
 	};
 	bool fix = false, undo = false;
 	const char *kernel = NULL;
-	struct host host;
+	struct toolchain tools;
 	int option;
 
 	while ((option = cli_option(argc, argv, "r:", options)) != -1) {
@@ -114,12 +115,12 @@ static int run(int argc, char **argv)
 	if (fix && undo)
 		cli_wrong_use("choose one of --fix and --undo");
 	if (undo)
-		return fix_undo() ? CLI_FAILED : CLI_OK;
+		return fix_undo() ? EXIT_FAILURE : EXIT_SUCCESS;
 
-	host_inspect(&host, kernel);
-	if (fix && fix_apply(&host))
-		return CLI_FAILED;
-	return examine(&host, kernel);
+	toolchain_inspect(&tools, kernel);
+	if (fix && fix_apply(&tools))
+		return EXIT_FAILURE;
+	return examine(&tools, kernel);
 }
 
 CLI_VERB(doctor, "check what capture needs, and give the cure for each miss", help, run);

@@ -212,7 +212,7 @@ static int run(int argc, char **argv)
 	argc = cli_drop_copies(argc, argv);
 	printer.data = reader = cli_open_traces(argc, argv);
 	if (!reader)
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	while (!ferror_unlocked(stdout) && (status = ibtap_reader_next(reader, &record)) > 0) {
 		/* A symbol shows as the name in the events that use it, and its time is not an
 		 * event's. */
@@ -238,7 +238,7 @@ static int run(int argc, char **argv)
 		matched = true;
 	}
 	if (!matched && !status)
-		cli_note("no event to show");
+		say_note("no event to show");
 	return cli_close_traces(reader, status);
 }
 

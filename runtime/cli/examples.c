@@ -36,12 +36,12 @@ static const char example_help[] =
 
 static void find_folder(char folder[PATH_MAX])
 {
-	struct host host;
+	struct toolchain tools;
 
 	/* An uninstalled ibtap takes them from its sources, as it does the tapset. */
-	host_inspect(&host, NULL);
+	toolchain_inspect(&tools, NULL);
 	path_format(folder, "%s/examples",
-		    strcmp(host.tapsets[0], TAPSETDIR) ? dirname(host.tapsets[0]) : PKGDATADIR);
+		    strcmp(tools.tapsets[0], TAPSETDIR) ? dirname(tools.tapsets[0]) : PKGDATADIR);
 }
 
 /* False, having said why, if there are none. */
@@ -59,7 +59,7 @@ static bool list_names(char folder[PATH_MAX], struct words *names)
 	}
 	words_free(&paths);
 	if (!names->count)
-		cli_error("there is no example in %s: is ibtap installed?", folder);
+		say_error("there is no example in %s: is ibtap installed?", folder);
 	return names->count;
 }
 
@@ -87,7 +87,7 @@ static char *read_part(const char *stem, const char *ending)
 	char *text = file_read(path_format(path, "%s.%s", stem, ending), NULL);
 
 	if (!text)
-		cli_error("cannot read %s: %s", path, strerror(errno));
+		say_error("cannot read %s: %s", path, strerror(errno));
 	return text;
 }
 
@@ -135,16 +135,16 @@ static void print_description(const char *name, const char *meta)
 static int describe(const char *name)
 {
 	char stem[PATH_MAX], *meta, *sample;
-	int status = CLI_FAILED;
+	int status = EXIT_FAILURE;
 
 	if (!find_example(stem, name) || !(meta = read_part(stem, "meta")))
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	sample = read_part(stem, "txt");
 	if (sample) {
 		print_description(name, meta);
 		printf("\nScript: %s.stp\n\nSample, from soft-RoCE under emulation:\n%s", stem,
 		       sample);
-		status = CLI_OK;
+		status = EXIT_SUCCESS;
 	}
 	free(sample);
 	free(meta);
@@ -155,7 +155,7 @@ static int list(void)
 {
 	char folder[PATH_MAX], stem[PATH_MAX], title[FIELD_SIZE];
 	struct words names = { 0 };
-	int status = list_names(folder, &names) ? CLI_OK : CLI_FAILED;
+	int status = list_names(folder, &names) ? EXIT_SUCCESS : EXIT_FAILURE;
 
 	for (size_t i = 0; i < names.count; i++) {
 		char *meta = read_part(path_format(stem, "%s/%s", folder, names.at[i]), "meta");
@@ -164,7 +164,7 @@ static int list(void)
 			next_field(meta, "title", title);
 			printf("%-12s %s\n", names.at[i], title);
 		} else {
-			status = CLI_FAILED;
+			status = EXIT_FAILURE;
 		}
 		free(meta);
 	}
@@ -191,9 +191,9 @@ static int run_example(int argc, char **argv)
 	if (argc < 2 || argv[1][0] == '-')
 		cli_wrong_use("name an example first; 'ibtap examples' lists them");
 	if (!find_example(stem, argv[1]))
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	if (!realpath("/proc/self/exe", program))
-		return cli_error("cannot find this program through /proc: %s", strerror(errno));
+		return say_error("cannot find this program through /proc: %s", strerror(errno));
 	words_add(&stap.words, "%s", program);
 	words_add(&stap.words, "stap");
 	for (int i = 2; i < argc; i++)
@@ -207,7 +207,7 @@ static int run_example(int argc, char **argv)
 		words_add(&stap.words, "%s", argv[i]);
 	command_exec(&stap);
 	command_free(&stap);
-	return CLI_FAILED;
+	return EXIT_FAILURE;
 }
 
 CLI_VERB(examples, "list the bundled scripts", examples_help, run_examples);

@@ -24,9 +24,9 @@ bool export_open(struct export_file *file, const char *path)
 {
 	file->stream = NULL;
 	if (output_open(&file->output, path))
-		cli_error("%s", ibtap_error());
+		say_error("%s", ibtap_error());
 	else if (!(file->stream = fdopen(fcntl(file->output.fd, F_DUPFD_CLOEXEC, 3), "w")))
-		cli_error("cannot write %s: %s", path, strerror(errno));
+		say_error("cannot write %s: %s", path, strerror(errno));
 	return file->stream;
 }
 
@@ -35,14 +35,14 @@ bool export_close(struct export_file *file, bool keep)
 	bool failed = !file->stream || ferror(file->stream);
 
 	if (file->stream && (fclose(file->stream) || failed) && keep) {
-		cli_error("cannot write %s: %s", file->output.name, strerror(errno));
+		say_error("cannot write %s: %s", file->output.name, strerror(errno));
 		failed = true;
 	}
 	keep = keep && !failed;
 	if (keep && output_publish(&file->output))
-		keep = !cli_error("%s", ibtap_error());
+		keep = !say_error("%s", ibtap_error());
 	if (output_close(&file->output) && keep)
-		keep = !cli_error("%s", ibtap_error());
+		keep = !say_error("%s", ibtap_error());
 	return keep;
 }
 

@@ -3,6 +3,7 @@
 #include "config.h"
 #include <errno.h>
 #include <fcntl.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include "cli/cli.h"
@@ -12,9 +13,18 @@ extern const struct cli_verb *__start_ibtap_verbs[], *__stop_ibtap_verbs[];
 
 static const struct cli_verb *running;
 
-const char *cli_verb_name(void)
+void cli_wrong_use(const char *format, ...)
 {
-	return running ? running->name : NULL;
+	char text[4096];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	say_error("%s", text);
+	fprintf(stderr, "Try 'ibtap %s%s--help'.\n", running ? running->name : "",
+		running ? " " : "");
+	exit(EXIT_WRONG_USE);
 }
 
 static size_t verb_count(void)
@@ -54,23 +64,14 @@ static void print_overview(FILE *stream)
 	      stream);
 }
 
-int cli_flush(void)
-{
-	static int error;
-
-	if (!error && (fflush(stdout) || ferror(stdout)))
-		error = errno ? errno : EIO;
-	return error;
-}
-
 static int finish(int status)
 {
-	int error = cli_flush();
+	int error = flush_stdout();
 
 	if (!error || error == EPIPE)
 		return status;
-	cli_error("cannot write the output: %s", strerror(error));
-	return status ? status : CLI_FAILED;
+	say_error("cannot write the output: %s", strerror(error));
+	return status ? status : EXIT_FAILURE;
 }
 
 static bool is_help(const char *word)
@@ -81,7 +82,7 @@ static bool is_help(const char *word)
 static __attribute__((noreturn)) void exit_with_help(void)
 {
 	fputs(running->help, stdout);
-	exit(finish(CLI_OK));
+	exit(finish(EXIT_SUCCESS));
 }
 
 int cli_option(int argc, char **argv, const char *shorts, const struct option *longs)
@@ -116,7 +117,7 @@ static int run_help(int argc, char **argv)
 		print_overview(stdout);
 	else
 		fputs(find_verb(argv[1])->help, stdout);
-	return CLI_OK;
+	return EXIT_SUCCESS;
 }
 
 CLI_VERB(help, "show a command's help",
@@ -131,7 +132,7 @@ static void fill_closed_stdio(void)
 {
 	for (int fd = 0; fd <= 2; fd++)
 		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY | O_CLOEXEC) < 0)
-			exit(CLI_FAILED);
+			exit(EXIT_FAILURE);
 }
 
 int main(int argc, char **argv)
@@ -139,13 +140,13 @@ int main(int argc, char **argv)
 	fill_closed_stdio();
 	if (argc < 2) {
 		print_overview(stderr);
-		return CLI_WRONG_USE;
+		return EXIT_WRONG_USE;
 	}
 	if (is_help(argv[1]))
 		return finish(run_help(argc - 1, argv + 1));
 	if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V")) {
 		puts(PACKAGE_STRING);
-		return finish(CLI_OK);
+		return finish(EXIT_SUCCESS);
 	}
 	running = find_verb(argv[1]);
 	if (argc > 2 && is_help(argv[2]))

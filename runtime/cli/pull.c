@@ -116,15 +116,15 @@ static int attach(struct pull *pull, struct capture *capture)
 		if (!error)
 			error = kernel_source_attach(&capture->kernel, capture->puller, pull->path);
 		if (!error)
-			return CLI_OK;
+			return EXIT_SUCCESS;
 		if (error == -EACCES || error == -EPERM)
-			return cli_error(
+			return say_error(
 				"%s; run as root, or start the script with -G ibtap_group=GID to let a group read it",
 				ibtap_error());
 		if (error != -EAGAIN && !(error == -ENOENT && pull->wait))
-			return cli_error("%s", ibtap_error());
+			return say_error("%s", ibtap_error());
 		if (!said)
-			cli_note("waiting for a session to start");
+			say_note("waiting for a session to start");
 		usleep(20000);
 	}
 	return 128 + stop_signal;
@@ -142,7 +142,7 @@ static int pull_session(struct pull *pull, struct capture *capture)
 	if (pull->output)
 		capture_take_inventory(capture);
 	capture_publish(capture);
-	cli_note("attached to %s", pull->path);
+	say_note("attached to %s", pull->path);
 	while (capture_step(capture) && !stop_signal &&
 	       kernel_source_state(capture->kernel) == IBTAP_SESSION_ARMED)
 		;
@@ -150,7 +150,7 @@ static int pull_session(struct pull *pull, struct capture *capture)
 	if (script_failed)
 		puller_notice(capture->puller, IBTAP_SIDE_KERNEL, NULL, IBTAP_NOTICE_ENDED_EARLY,
 			      "an error ended the script");
-	return capture_close(capture) || script_failed ? CLI_FAILED : CLI_OK;
+	return capture_close(capture) || script_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int run(int argc, char **argv)
@@ -163,7 +163,7 @@ static int run(int argc, char **argv)
 	parse_options(argc, argv, &pull);
 	signals_catch();
 	if (!pull.output && !(live = live_create(pull.json, pull.verbose)))
-		return cli_error("out of memory");
+		return say_error("out of memory");
 	status = capture_open(&capture, pull.output, live, NULL);
 	if (!status)
 		status = pull_session(&pull, &capture);

@@ -49,7 +49,7 @@ static bool load_recorder(struct recording *recording, const struct recorder_opt
 	    !kernel_source_attach(&capture->kernel, capture->puller,
 				  recorder_session_path(recording->recorder)))
 		return true;
-	cli_error("%s", ibtap_error());
+	say_error("%s", ibtap_error());
 	stop_recorder(recording);
 	return false;
 }
@@ -88,7 +88,7 @@ static bool start_user_side(struct recording *recording)
 					       options->no_stacks };
 
 	if (user_source_add(recording->capture.puller, &settings, &recording->user))
-		return !cli_error("cannot record the user side: %s", ibtap_error());
+		return !say_error("cannot record the user side: %s", ibtap_error());
 	user_source_check_command(recording->user, options->command[0]);
 	return true;
 }
@@ -112,15 +112,15 @@ static int start(struct recording *recording)
 	struct capture *capture = &recording->capture;
 
 	if ((options->kernel && !start_kernel_side(recording)) || stop_signal)
-		return stop_signal ? 128 + stop_signal : CLI_FAILED;
+		return stop_signal ? 128 + stop_signal : EXIT_FAILURE;
 	if (options->user && !start_user_side(recording))
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	note_filter(recording);
 	capture_take_inventory(capture);
 	/* A command may yet fail to start, and an older trace must outlive that. */
 	if (!options->command)
 		capture_publish(capture);
-	cli_note("armed: recording %s to %s%s",
+	say_note("armed: recording %s to %s%s",
 		 !capture->kernel ? "the user side"
 		 : options->user  ? "both sides"
 				  : "the kernel side",
@@ -143,7 +143,7 @@ static void announce_error(const struct ibtap_record *error)
 		fclose(printer.out);
 	}
 	line[strcspn(line, "\n")] = 0;
-	cli_note("the recording ends at the first error:%s", line + strcspn(line, " "));
+	say_note("the recording ends at the first error:%s", line + strcspn(line, " "));
 }
 
 static bool goes_on(struct recording *recording)
@@ -199,9 +199,9 @@ static int run(int argc, char **argv)
 	if (options->flight_size ? capture_open_flight(capture, options->output,
 						       options->flight_size, &options->filter)
 				 : capture_open(capture, options->output, NULL, &options->filter))
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	if (options->until_error && !(capture->errors = error_watch_create()))
-		status = cli_error("out of memory");
+		status = say_error("out of memory");
 	else
 		status = start(&recording);
 	while (!status && capture_step(capture) && goes_on(&recording))
@@ -221,7 +221,7 @@ static int run(int argc, char **argv)
 
 	/* A failure of ours does not end the command. */
 	status = options->command ? traced_command_status(true) : 0;
-	return status ? status : recording.failed ? CLI_FAILED : CLI_OK;
+	return status ? status : recording.failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 CLI_VERB(record, "record the kernel's and programs' RDMA events", record_help, run);

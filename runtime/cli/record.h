@@ -33,7 +33,7 @@ struct record_parameters {
 /* The filter as the kernel's module parameters, each "ibtap_NAME=value". */
 void record_filter_parameters(const struct capture_filter *filter,
 			      struct record_parameters *parameters);
-CLI_PRINTF(2)
+PRINTF_AT(2)
 void record_add_parameter(struct record_parameters *parameters, const char *format, ...);
 
 #endif

@@ -5,6 +5,7 @@
 #include <string.h>
 #include "cli/record.h"
 #include "capture/flight/flight.h"
+#include "cli/cli.h"
 
 const char record_help[] =
 	"Usage: ibtap record [OPTION...] [-- COMMAND [ARG...]]\n\n"

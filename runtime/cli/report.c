@@ -45,7 +45,7 @@ static int run(int argc, char **argv)
 	struct analysis *analysis;
 	const char *const *paths, *page = NULL;
 	bool as_json = false;
-	int option, status = CLI_OK;
+	int option, status = EXIT_SUCCESS;
 
 	while ((option = cli_option(argc, argv, "", longs)) != -1) {
 		if (option == 'j') {
@@ -66,14 +66,14 @@ static int run(int argc, char **argv)
 	argc = cli_drop_copies(argc, argv);
 	paths = (const char *const *)argv + optind;
 	if (page && html_report(page, &analysis, paths, argc - optind))
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	if (!page && analysis_run(&analysis, paths, argc - optind, &options))
-		return cli_error("%s", ibtap_error());
+		return say_error("%s", ibtap_error());
 	for (size_t i = 0; i < analysis->files.count; i++)
 		if (analysis->files.at[i]->problem)
-			cli_warn("%s", analysis->files.at[i]->problem);
+			say_warning("%s", analysis->files.at[i]->problem);
 	if (options.has_story && !has_qp(analysis, options.story_qp))
-		status = cli_error("the trace has no QP %u; the report without --qp lists its QPs",
+		status = say_error("the trace has no QP %u; the report without --qp lists its QPs",
 				   options.story_qp);
 	else if (as_json || !page)
 		(as_json ? report_json : report_text)(analysis, options.story_qp);

@@ -117,7 +117,7 @@ static int listen_at(const char *text)
 
 	if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) ||
 	    bind(fd, address->ai_addr, address->ai_addrlen) || listen(fd, CONNECTIONS_MAX)) {
-		cli_error("cannot listen on %s: %s", text, strerror(errno));
+		say_error("cannot listen on %s: %s", text, strerror(errno));
 		if (fd >= 0)
 			close(fd);
 		fd = -1;
@@ -139,12 +139,12 @@ static int serve(struct server *server, int fd, const char *address)
 	int events;
 
 	if (!daemon)
-		return cli_error("cannot start the HTTP server: %s", strerror(errno));
+		return say_error("cannot start the HTTP server: %s", strerror(errno));
 	events = MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 	if (!getsockname(fd, (struct sockaddr *)&bound, &size))
 		getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof(port),
 			    NI_NUMERICSERV);
-	cli_note("serving http://%.*s:%s/metrics", (int)(strrchr(address, ':') - address), address,
+	say_note("serving http://%.*s:%s/metrics", (int)(strrchr(address, ':') - address), address,
 		 port);
 	while (!stop_signal && !server->watch.failed) {
 		MHD_UNSIGNED_LONG_LONG ms;
@@ -155,7 +155,7 @@ static int serve(struct server *server, int fd, const char *address)
 		watch_wait(&server->watch, ibtap_now() + ms * NS_PER_MS, events);
 	}
 	MHD_stop_daemon(daemon);
-	return CLI_OK;
+	return EXIT_SUCCESS;
 }
 
 static int run_serve(int argc, char **argv)
@@ -166,7 +166,7 @@ static int run_serve(int argc, char **argv)
 						 { 0 } };
 	const char *address = DEFAULT_ADDRESS;
 	struct server server = { 0 };
-	int fd, status = CLI_FAILED;
+	int fd, status = EXIT_FAILURE;
 
 	for (int option; (option = cli_option(argc, argv, "l:", options)) != -1;) {
 		if (option == 'l')
@@ -179,7 +179,7 @@ static int run_serve(int argc, char **argv)
 		cli_wrong_use("unexpected argument '%s'", argv[optind]);
 	fd = listen_at(address);
 	if (fd < 0)
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	if (watch_start(&server.watch))
 		status = serve(&server, fd, address);
 	else

@@ -123,36 +123,36 @@ static void read_request(struct request *request, int argc, char **argv)
 	}
 }
 
-static bool uprobes_suffice(const struct host *host, const struct request *request)
+static bool uprobes_suffice(const struct toolchain *tools, const struct request *request)
 {
 	struct verdict verdict = { .level = LEVEL_OK };
 
 	for (size_t i = 0; i < request->scripts.count; i++)
 		if (script_needs_uprobes(request->scripts.at[i]))
-			check_uprobes(host, &verdict);
+			check_uprobes(tools, &verdict);
 	if (verdict.level != LEVEL_OK)
 		say_miss(verdict.cure, "%s", verdict.finding);
 	return verdict.level == LEVEL_OK;
 }
 
-static bool can_serve(const struct host *host, const struct request *request)
+static bool can_serve(const struct toolchain *tools, const struct request *request)
 {
 	bool compiles = request->last_pass >= 4, loads = request->last_pass >= 5;
 	unsigned int needs =
 		NEED_TRANSLATE | (compiles ? NEED_COMPILE : 0) | (loads ? NEED_LOAD : 0);
 
-	if (request->foreign && host->stap[0])
+	if (request->foreign && tools->stap[0])
 		return true;
-	return checks_require(host, needs) && (!compiles || uprobes_suffice(host, request));
+	return checks_require(tools, needs) && (!compiles || uprobes_suffice(tools, request));
 }
 
-static void run_stap(const struct host *host, const struct request *request, char **arguments)
+static void run_stap(const struct toolchain *tools, const struct request *request, char **arguments)
 {
 	struct command stap = { 0 };
 
-	words_add(&stap.words, "%s", host->stap);
-	cures_add_tapset(host, &stap);
-	if (request->foreign || request->last_pass < 3 || !cures_add_options(host, &stap)) {
+	words_add(&stap.words, "%s", tools->stap);
+	cures_add_tapset(tools, &stap);
+	if (request->foreign || request->last_pass < 3 || !cures_add_options(tools, &stap)) {
 		for (; *arguments; arguments++)
 			words_add(&stap.words, "%s", *arguments);
 		command_exec(&stap);
@@ -163,17 +163,17 @@ static void run_stap(const struct host *host, const struct request *request, cha
 static int run(int argc, char **argv)
 {
 	struct request request = { .last_pass = 5 };
-	struct host host;
+	struct toolchain tools;
 
 	if (argc < 2)
 		cli_wrong_use("name a script's file, or give its text with -e");
 	read_request(&request, argc, argv);
-	host_inspect(&host, request.kernel);
-	host.signed_module = request.signs;
-	if (can_serve(&host, &request))
-		run_stap(&host, &request, argv + 1);
+	toolchain_inspect(&tools, request.kernel);
+	tools.signed_module = request.signs;
+	if (can_serve(&tools, &request))
+		run_stap(&tools, &request, argv + 1);
 	words_free(&request.scripts);
-	return CLI_FAILED;
+	return EXIT_FAILURE;
 }
 
 CLI_VERB(stap, "run a SystemTap script with the ib.* tapset", help, run);

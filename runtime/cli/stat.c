@@ -10,6 +10,7 @@
 #include "output/counters/stat_print.h"
 #include "capture/command/launch.h"
 #include "capture/command/misses.h"
+#include "trace/words.h"
 
 #define LOOK_EVERY_NS (500 * NS_PER_MS)
 
@@ -78,7 +79,7 @@ static bool print(const struct stat_run *run, const struct sample *sample)
 	if (run->json ? stat_print_json(&run->view, sample, run->watch.left_out)
 		      : stat_print_text(&run->view, sample))
 		return !fflush(stdout);
-	return !cli_error("out of memory");
+	return !say_error("out of memory");
 }
 
 static int report_at_intervals(struct stat_run *run, struct sample *sample)
@@ -92,14 +93,14 @@ static int report_at_intervals(struct stat_run *run, struct sample *sample)
 		if (stop_signal)
 			break;
 		if (!watch_advance(&run->watch, sample))
-			return CLI_FAILED;
+			return EXIT_FAILURE;
 		if (done && !run->json)
 			putchar('\n');
 		/* main() tells a closed pipe from a failure. */
 		if (!print(run, sample))
-			return ferror(stdout) ? CLI_OK : CLI_FAILED;
+			return ferror(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
 	}
-	return CLI_OK;
+	return EXIT_SUCCESS;
 }
 
 static int start_command(struct stat_run *run)
@@ -112,10 +113,10 @@ static int start_command(struct stat_run *run)
 	int status;
 
 	if (obstacle)
-		cli_warn("%s %s, so its verbs calls are not visible", run->command[0], obstacle);
+		say_warning("%s %s, so its verbs calls are not visible", run->command[0], obstacle);
 	snprintf(run->keeper, sizeof(run->keeper), IBTAP_KEEPER_VARIABLE "=%d", run->watch.keeper);
 	if (run->watch.user && (misses_open(&run->misses) || preload_settings(environment)))
-		status = cli_error("%s", ibtap_error());
+		status = say_error("%s", ibtap_error());
 	else
 		status = traced_command_start(run->command, environment, false);
 	for (int i = 0; i < PRELOAD_SETTINGS; i++)
@@ -130,9 +131,9 @@ static void take_misses(struct stat_run *run)
 
 	while (run->watch.user && misses_next(&run->misses, &report))
 		if (!report.calls && run->misses.programs[report.miss] == 1)
-			cli_warn("process %u (%s) is not counted: %s", report.pid,
-				 CLI_NAME(report.owner),
-				 miss_reason(reason, report.miss, report.error));
+			say_warning("process %u (%s) is not counted: %s", report.pid,
+				    SAFE_NAME(report.owner),
+				    miss_reason(reason, report.miss, report.error));
 }
 
 static void note_survivor(void *data, const struct ibtap_origin *origin)
@@ -140,18 +141,18 @@ static void note_survivor(void *data, const struct ibtap_origin *origin)
 	struct sample *summary = data;
 
 	if (!summary->survivors++)
-		cli_warn("process %u (%s) " SURVIVOR_EXPLANATION, origin->pid,
-			 CLI_NAME(origin->owner));
+		say_warning("process %u (%s) " SURVIVOR_EXPLANATION, origin->pid,
+			    SAFE_NAME(origin->owner));
 }
 
 static void note_unseen(struct stat_run *run, struct sample *summary)
 {
 	take_misses(run);
 	summary->uncounted = run->misses.programs[IBTAP_MISS_SANDBOX] +
-			     run->misses.programs[IBTAP_MISS_NO_TABLE];
+			     run->misses.programs[IBTAP_MISS_NO_SEGMENT];
 	find_survivors(run->keeper, note_survivor, summary);
 	if (traced_command_status(true) == 128 + SIGSYS)
-		cli_warn("%s " SIGSYS_EXPLANATION, run->command[0]);
+		say_warning("%s " SIGSYS_EXPLANATION, run->command[0]);
 }
 
 /* A process out of sight leaves nothing behind, so it is looked for while the command runs. */
@@ -221,7 +222,7 @@ static int report_on_command(struct stat_run *run, const struct sample *before)
 	await_command(run, &summary);
 	ended = ibtap_now();
 	watch_stop_kernel(&run->watch);
-	status = CLI_FAILED;
+	status = EXIT_FAILURE;
 	if (watch_sample(&run->watch, &after)) {
 		after.time = ended;
 		sample_compare(&after, before);
@@ -230,7 +231,7 @@ static int report_on_command(struct stat_run *run, const struct sample *before)
 			note_unseen(run, &summary);
 		/* The command's last line may lack its end. */
 		putchar('\n');
-		status = summary.error ? cli_error("out of memory") : !print(run, &summary);
+		status = summary.error ? say_error("out of memory") : !print(run, &summary);
 	}
 	sample_free(&after);
 	sample_free(&summary);
@@ -246,7 +247,7 @@ static int run_stat(int argc, char **argv)
 	parse(argc, argv, &run);
 	setlocale(LC_CTYPE, "");
 	if (!watch_start(&run.watch) || !watch_sample(&run.watch, &sample))
-		status = stop_signal ? 128 + stop_signal : CLI_FAILED;
+		status = stop_signal ? 128 + stop_signal : EXIT_FAILURE;
 	else if (run.command)
 		status = report_on_command(&run, &sample);
 	else if (run.once)

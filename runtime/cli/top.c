@@ -144,7 +144,7 @@ static bool show_on_terminal(struct watch *watch, struct screen *screen, uint64_
 	bool sound;
 
 	if (!terminal)
-		return !cli_error("the terminal type '%s' is not known: set TERM",
+		return !say_error("the terminal type '%s' is not known: set TERM",
 				  getenv("TERM") ?: "");
 	held = hold_messages();
 	cbreak();
@@ -179,10 +179,10 @@ static int run_top(int argc, char **argv)
 	if (optind < argc)
 		cli_wrong_use("unexpected argument '%s'", argv[optind]);
 	if (!isatty(STDIN_FILENO) || !isatty(STDOUT_FILENO))
-		return cli_error("top needs a terminal; for a pipe or a file, use ibtap stat");
+		return say_error("top needs a terminal; for a pipe or a file, use ibtap stat");
 	setlocale(LC_CTYPE, "");
 	sound = watch_start(&watch) && show_on_terminal(&watch, &screen, interval);
-	return watch_end(&watch) || !sound ? CLI_FAILED : CLI_OK;
+	return watch_end(&watch) || !sound ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 CLI_VERB(top, "show who uses RDMA, live", help, run_top);

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include "output/events.h"
+#include "trace/schema.h"
 
 static bool have_same_bytes(const char *one, const char *other)
 {
@@ -38,8 +39,8 @@ int cli_drop_copies(int argc, char **argv)
 			    have_same_bytes(argv[i], argv[earlier]))
 				break;
 		if (earlier < kept) {
-			cli_warn("%s is the same trace as %s, and is read once", argv[i],
-				 argv[earlier]);
+			say_warning("%s is the same trace as %s, and is read once", argv[i],
+				    argv[earlier]);
 			continue;
 		}
 		sizes[kept] = size;
@@ -60,8 +61,8 @@ static void warn_of_repeats(const struct ibtap_reader *reader)
 		       !ibtap_files_overlap(info, ibtap_reader_info(reader, earlier)))
 			earlier++;
 		if (earlier < file)
-			cli_warn(REPEATED_EVENTS, info->path,
-				 ibtap_reader_info(reader, earlier)->path);
+			say_warning(REPEATED_EVENTS, info->path,
+				    ibtap_reader_info(reader, earlier)->path);
 	}
 }
 
@@ -74,7 +75,7 @@ struct ibtap_reader *cli_open_traces(int argc, char **argv)
 			"name a trace file, such as the ibtap.ibt that 'ibtap record' writes");
 	if (ibtap_reader_open(&reader, (const char *const *)argv + optind,
 			      (unsigned int)(argc - optind)))
-		cli_error("%s", ibtap_error());
+		say_error("%s", ibtap_error());
 	else
 		warn_of_repeats(reader);
 	return reader;
@@ -85,17 +86,17 @@ int cli_close_traces(struct ibtap_reader *reader, int status)
 	const struct ibtap_file_info *info;
 
 	/* After the events, where both go to one place. */
-	cli_flush();
+	flush_stdout();
 	if (status < 0)
-		cli_error("%s", ibtap_error());
+		say_error("%s", ibtap_error());
 	for (unsigned int file = 0; (info = ibtap_reader_info(reader, file)); file++) {
 		const char *problem = ibtap_reader_problem(reader, file);
 
 		if (problem)
-			cli_warn("%s: %s", info->path, problem);
+			say_warning("%s: %s", info->path, problem);
 	}
 	ibtap_reader_close(reader);
-	return status < 0 ? CLI_FAILED : CLI_OK;
+	return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 const char *print_reader_symbol(const struct printer *printer, const struct ibtap_record *record,

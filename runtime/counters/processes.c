@@ -15,8 +15,8 @@ enum {
 struct known_table {
 	int id;
 	uid_t user;
-	const struct ibtap_table *memory;
-	struct ibtap_counts highest[IBTAP_TABLE_DEVICES];
+	const struct ibtap_segment *memory;
+	struct ibtap_counts highest[IBTAP_SEGMENT_DEVICES];
 };
 
 /* A slot as it was when we came to it. */
@@ -34,7 +34,7 @@ struct process_tables {
 	/* For the table being read. */
 	struct seen_slot slots[IBTAP_SLOTS];
 	unsigned short held[IBTAP_SEMAPHORES_MAX];
-	struct ibtap_counts sums[IBTAP_TABLE_DEVICES];
+	struct ibtap_counts sums[IBTAP_SEGMENT_DEVICES];
 };
 
 struct process_tables *process_tables_create(int keeper)
@@ -64,14 +64,14 @@ static struct row new_row(enum row_level level, const char *name)
 	return row;
 }
 
-static void name_device(char *name, const struct ibtap_table *table, uint32_t index)
+static void name_device(char *name, const struct ibtap_segment *table, uint32_t index)
 {
 	row_set_name(name, table->devices[index].name);
 	if (!name[0])
 		row_set_name(name, IBTAP_OTHER);
 }
 
-static struct row *device_row(struct process_tables *tables, const struct ibtap_table *table,
+static struct row *device_row(struct process_tables *tables, const struct ibtap_segment *table,
 			      uint32_t index)
 {
 	struct row row = new_row(ROW_DEVICE, ALL_PROCESSES);
@@ -120,7 +120,7 @@ static void settle_levels(struct ibtap_counts *counts, bool alive)
 
 static uint32_t see_slots(struct process_tables *tables, const struct known_table *known)
 {
-	const struct ibtap_table *table = known->memory;
+	const struct ibtap_segment *table = known->memory;
 	uint32_t used = ibtap_at_most(IBTAP_SHARED(table->slots_used), IBTAP_SLOTS);
 	int set = (int)(IBTAP_SHARED(table->semaphores) - 1);
 	bool has_set;
@@ -158,7 +158,7 @@ static uint32_t see_slots(struct process_tables *tables, const struct known_tabl
 	return used;
 }
 
-static void add_qp(struct sample *sample, const struct ibtap_table *table,
+static void add_qp(struct sample *sample, const struct ibtap_segment *table,
 		   const struct ibtap_cell *cell, uint32_t device, const struct row *process)
 {
 	uint32_t qp_num = IBTAP_SHARED(cell->qp_num);
@@ -175,7 +175,7 @@ static void add_qp(struct sample *sample, const struct ibtap_table *table,
 	sample_add(sample, &row);
 }
 
-static void read_cells(struct process_tables *tables, const struct ibtap_table *table,
+static void read_cells(struct process_tables *tables, const struct ibtap_segment *table,
 		       uint32_t slots, struct sample *qps)
 {
 	uint32_t used = ibtap_at_most(IBTAP_SHARED(table->cells_used), IBTAP_CELLS);
@@ -189,7 +189,7 @@ static void read_cells(struct process_tables *tables, const struct ibtap_table *
 		bool owned = owner % IBTAP_SLOTS < slots && slot->listed &&
 			     slot->row.key.serial == owner && IBTAP_SHARED(cell->owner) == owner;
 
-		if (device >= IBTAP_TABLE_DEVICES)
+		if (device >= IBTAP_SEGMENT_DEVICES)
 			continue;
 		if (owned)
 			add_since(&slot->row.counts, &counts, &start);
@@ -205,7 +205,7 @@ static void read_cells(struct process_tables *tables, const struct ibtap_table *
 /* Only what a table has gained enters the totals, which so outlast it. */
 static void add_to_devices(struct process_tables *tables, struct known_table *known)
 {
-	for (uint32_t i = 0; i < IBTAP_TABLE_DEVICES; i++) {
+	for (uint32_t i = 0; i < IBTAP_SEGMENT_DEVICES; i++) {
 		struct ibtap_counts gained;
 
 		settle_levels(&tables->sums[i], true);
@@ -222,11 +222,11 @@ static void add_to_devices(struct process_tables *tables, struct known_table *kn
 static void read_table(struct process_tables *tables, struct known_table *known,
 		       struct sample *sample, bool with_qps)
 {
-	const struct ibtap_table *table = known->memory;
+	const struct ibtap_segment *table = known->memory;
 	struct row other = new_row(ROW_OWNER, IBTAP_OTHER);
 	uint32_t slots = see_slots(tables, known);
 
-	for (uint32_t i = 0; i < IBTAP_TABLE_DEVICES; i++) {
+	for (uint32_t i = 0; i < IBTAP_SEGMENT_DEVICES; i++) {
 		tables->sums[i] = load_counts(&table->devices[i].spilled);
 		settle_levels(&tables->sums[i], false);
 		counts_add(&other.counts, &tables->sums[i]);
@@ -250,7 +250,7 @@ static void meet_segment(struct process_tables *tables, struct sample *sample, i
 	struct known_table met = { .id = id, .user = user };
 	unsigned int of_user = 0;
 
-	if (!ibtap_may_be_table(segment, user) || (geteuid() && user != geteuid()))
+	if (!ibtap_may_be_segment(segment, user) || (geteuid() && user != geteuid()))
 		return;
 	for (struct known_table *known = tables->known; known < tables->known + tables->known_count;
 	     known++) {
@@ -262,10 +262,10 @@ static void meet_segment(struct process_tables *tables, struct sample *sample, i
 		sample->tables_left_out++;
 		return;
 	}
-	met.memory = ibtap_attach_table(id, user, SHM_RDONLY);
+	met.memory = ibtap_attach_segment(id, user, SHM_RDONLY);
 	if (!met.memory)
 		return;
-	if (IBTAP_SHARED(met.memory->magic) == IBTAP_TABLE_MAGIC &&
+	if (IBTAP_SHARED(met.memory->magic) == IBTAP_SEGMENT_MAGIC &&
 	    !ibtap_reserve(&tables->known, &tables->known_capacity, tables->known_count + 1,
 			   sizeof(met)))
 		tables->known[tables->known_count++] = met;

@@ -48,14 +48,14 @@ static bool start_kernel(struct watch *watch, bool required)
 		if (!kernel_users_open(&watch->kernel_users,
 				       recorder_session_path(watch->recorder)))
 			return true;
-		cli_error("%s", ibtap_error());
+		say_error("%s", ibtap_error());
 		watch_stop_kernel(watch);
 	}
 	if (required || stop_signal)
 		return false;
 	snprintf(watch->left_out, sizeof(watch->left_out), "the kernel side is left out: %s",
 		 obstacle ?: "its recorder did not start");
-	cli_warn("%s", watch->left_out);
+	say_warning("%s", watch->left_out);
 	return true;
 }
 
@@ -70,7 +70,7 @@ static bool make_keeper(struct watch *watch)
 	if (watch->keeper >= 0)
 		shmctl(watch->keeper, IPC_RMID, NULL);
 	if (error)
-		cli_error("cannot make a shared memory segment: %s", strerror(error));
+		say_error("cannot make a shared memory segment: %s", strerror(error));
 	return !error;
 }
 
@@ -87,7 +87,7 @@ bool watch_start(struct watch *watch)
 	if (watch->user && watch->for_command && !make_keeper(watch))
 		return false;
 	if (watch->user && !(watch->tables = process_tables_create(watch->keeper)))
-		return !cli_error("out of memory");
+		return !say_error("out of memory");
 	return !watch->kernel || start_kernel(watch, required);
 }
 
@@ -97,8 +97,9 @@ bool watch_sample(struct watch *watch, struct sample *sample)
 	/* First, since a process has its slot before it has a QP. */
 	sample->resources_left_out = resources_read(sample, watch->tables, watch->kernel_users);
 	if (sample->resources_left_out && !watch->told_resources) {
-		cli_warn("kernel users' MRs and processes that are not visible may be missing: %s",
-			 ibtap_error());
+		say_warning(
+			"kernel users' MRs and processes that are not visible may be missing: %s",
+			ibtap_error());
 		watch->told_resources = true;
 	}
 	sample->time = ibtap_now();
@@ -111,7 +112,7 @@ bool watch_sample(struct watch *watch, struct sample *sample)
 	if (!sample->error)
 		return true;
 	sample_free(sample);
-	return !cli_error("out of memory");
+	return !say_error("out of memory");
 }
 
 bool watch_advance(struct watch *watch, struct sample *sample)
@@ -148,7 +149,7 @@ bool watch_wait(struct watch *watch, uint64_t until, int fd)
 		watch->kernel_users = NULL;
 		watch->failed |= !stop_signal;
 		strcpy(watch->left_out, "the kernel side is left out: its recorder ended early");
-		cli_warn("%s", watch->left_out);
+		say_warning("%s", watch->left_out);
 	}
 	return wanted[0].revents;
 }
@@ -158,5 +159,5 @@ int watch_end(struct watch *watch)
 	watch_stop_kernel(watch);
 	kernel_users_free(watch->kernel_users);
 	process_tables_free(watch->tables);
-	return watch->failed ? CLI_FAILED : CLI_OK;
+	return watch->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -10,6 +10,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 #include "output/export.h"
+#include "util/text.h"
 
 #define CTF_MAGIC 0xc1fc1fc1u
 
@@ -155,7 +156,7 @@ static void put(struct ctf *ctf, const void *bytes, size_t size)
 /* babeltrace2 prints a string's bytes as they are. */
 static void put_string(struct ctf *ctf, const char *text, size_t max)
 {
-	ctf->end += strlen(cli_safe_text(ctf->end, STRING_MAX, text, max)) + 1;
+	ctf->end += strlen(text_safe(ctf->end, STRING_MAX, text, max)) + 1;
 }
 
 static void put_payload(struct ctf *ctf, const struct ibtap_record *record)
@@ -249,17 +250,17 @@ static bool prepare_folder(const char *folder)
 	if (!mkdir(folder, 0700))
 		return true;
 	if (errno != EEXIST || lstat(folder, &status) || !(listing = opendir(folder)))
-		return !cli_error("cannot make the folder %s: %s", folder, strerror(errno));
+		return !say_error("cannot make the folder %s: %s", folder, strerror(errno));
 	while ((entry = readdir(listing)) &&
 	       (entry->d_name[0] == '.' || !strcmp(entry->d_name, "metadata") ||
 		!strcmp(entry->d_name, "events")))
 		;
 	if (entry)
-		cli_error("%s holds other files, such as %s; name a new folder", folder,
+		say_error("%s holds other files, such as %s; name a new folder", folder,
 			  entry->d_name);
 	closedir(listing);
 	if (!entry && S_ISLNK(status.st_mode) && status.st_uid && status.st_uid != geteuid())
-		return !cli_error("will not write through %s: it is a link of another user",
+		return !say_error("will not write through %s: it is a link of another user",
 				  folder);
 	return !entry;
 }
@@ -283,7 +284,7 @@ int export_ctf(const char *folder, int argc, char **argv)
 		cli_wrong_use("a CTF trace is a folder, and cannot go to standard output");
 	reader = cli_open_traces(argc, argv);
 	if (!reader)
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	if (prepare_folder(folder)) {
 		if (open_in(&ctf.metadata, folder, "metadata")) {
 			if (open_in(&ctf.events, folder, "events"))
@@ -293,5 +294,5 @@ int export_ctf(const char *folder, int argc, char **argv)
 		whole = export_close(&ctf.metadata, whole);
 	}
 	tdestroy(ctf.classes, free);
-	return cli_close_traces(reader, status) || !whole ? CLI_FAILED : CLI_OK;
+	return cli_close_traces(reader, status) || !whole ? EXIT_FAILURE : EXIT_SUCCESS;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include "output/events.h"
 #include "capture/filter.h"
+#include "trace/words.h"
 
 static void put(FILE *out, const char *text)
 {
@@ -34,7 +35,7 @@ static void put_json_text(FILE *out, const char *key, const char *text, size_t m
 	if (!max || !text || !*text)
 		return;
 	put_key(out, key);
-	cli_put_json(out, text, max);
+	text_put_json(out, text, max);
 }
 
 const char *print_code_name(const struct printer *printer, const struct ibtap_record *record,
@@ -72,7 +73,7 @@ static void put_json_field(const struct printer *printer, const struct ibtap_rec
 
 	put_key(out, field->name);
 	if (!is_json_number(field))
-		cli_put_json(out, print_field_text(printer, record, field, text), SIZE_MAX);
+		text_put_json(out, print_field_text(printer, record, field, text), SIZE_MAX);
 	else if (field->is_signed)
 		fprintf(out, "%" PRId64, (int64_t)value);
 	else
@@ -103,8 +104,8 @@ static void put_json_tail(const struct printer *printer, const struct ibtap_reco
 			fprintf(out, "{\"addr\":\"0x%" PRIx64 "\",\"length\":%u,\"lkey\":%u}",
 				sges[i].addr, sges[i].length, sges[i].lkey);
 		else
-			cli_put_json(out, print_code_name(printer, record, stack[i], text),
-				     SIZE_MAX);
+			text_put_json(out, print_code_name(printer, record, stack[i], text),
+				      SIZE_MAX);
 	}
 	put(out, "]");
 }
@@ -201,7 +202,7 @@ static void put_text_fields(const struct printer *printer, const struct ibtap_re
 				put(out, field->name);
 				put(out, "=");
 			}
-			cli_put_text(out, value, SIZE_MAX);
+			text_put(out, value, SIZE_MAX);
 		}
 	}
 }
@@ -218,14 +219,14 @@ static void put_text_tail(const struct printer *printer, const struct ibtap_reco
 
 	if (kind == IBTAP_ENDS_IN_TEXT && count) {
 		put(out, " ");
-		cli_put_text(out, tail, count);
+		text_put(out, tail, count);
 	}
 	for (size_t i = 0; kind == IBTAP_ENDS_IN_SGES && in_full && i < count; i++)
 		fprintf(out, " sge=0x%" PRIx64 "+%u/0x%x", sges[i].addr, sges[i].length,
 			sges[i].lkey);
 	for (size_t i = 0; kind == IBTAP_ENDS_IN_STACK && i < count && (in_full || !i); i++) {
 		put(out, i ? " < " : " at ");
-		cli_put_text(out, print_code_name(printer, record, stack[i], text), SIZE_MAX);
+		text_put(out, print_code_name(printer, record, stack[i], text), SIZE_MAX);
 	}
 }
 
@@ -239,17 +240,17 @@ static void put_text_head(const struct printer *printer, const struct ibtap_reco
 
 	if (record->side == IBTAP_SIDE_KERNEL)
 		sprintf(side, printer->cpu < 0 ? "k" : "k%d", printer->cpu);
-	length = sprintf(owner, "%s", *origin->owner ? CLI_NAME(origin->owner) : "-");
+	length = sprintf(owner, "%s", *origin->owner ? SAFE_NAME(origin->owner) : "-");
 	if (origin->pid)
 		sprintf(owner + length, ":%u", origin->pid);
 	fprintf(printer->out, "%s%" PRIu64 ".%09" PRIu64 " ", is_early ? "-" : "",
 		(uint64_t)(time / NS_PER_SECOND), (uint64_t)(time % NS_PER_SECOND));
 	if (printer->host) {
-		cli_put_text(printer->out, printer->host, SIZE_MAX);
+		text_put(printer->out, printer->host, SIZE_MAX);
 		put(printer->out, " ");
 	}
 	fprintf(printer->out, "%-2s %-4s %-10s %-10s", side,
-		*origin->device ? CLI_NAME(origin->device) : "-", owner,
+		*origin->device ? SAFE_NAME(origin->device) : "-", owner,
 		ibtap_event(record->type)->name);
 }
 
@@ -261,12 +262,12 @@ static void print_text(const struct printer *printer, const struct ibtap_record 
 	FILE *out = printer->out;
 
 	if (stands_out)
-		put(out, cli_colour(out, failed ? CLI_RED : CLI_YELLOW));
+		put(out, colour_code(out, failed ? COLOUR_RED : COLOUR_YELLOW));
 	put_text_head(printer, record);
 	put_text_fields(printer, record, layout, printer->verbose || failed);
 	put_text_tail(printer, record, layout->tail, printer->verbose);
 	if (stands_out)
-		put(out, cli_colour(out, CLI_PLAIN));
+		put(out, colour_code(out, COLOUR_PLAIN));
 	put(out, "\n");
 }
 

@@ -24,9 +24,9 @@ static void print_folded(FILE *stream, const char *label, int indent, const char
 			length = space && space > text ? (size_t)(space - text)
 						       : strcspn(text + 1, " ") + 1;
 		}
-		fprintf(stream, "  %s%-*s%s", cli_colour(stream, CLI_DIM), indent - 2, label,
-			cli_colour(stream, CLI_PLAIN));
-		cli_put_text(stream, text, length);
+		fprintf(stream, "  %s%-*s%s", colour_code(stream, COLOUR_DIM), indent - 2, label,
+			colour_code(stream, COLOUR_PLAIN));
+		text_put(stream, text, length);
 		fputc('\n', stream);
 		text += length + (text[length] == ' ');
 		label = "";
@@ -38,10 +38,11 @@ static void print_finding(FILE *stream, const struct analysis *analysis,
 {
 	const char *flushes = COUNT(finding->flushes, "flush|flushes");
 
-	fprintf(stream, "%s%s%s%s (%s) at %s s: %s", cli_colour(stream, CLI_BOLD),
-		cli_colour(stream, finding->is_observed ? CLI_RED : CLI_YELLOW), finding->cause,
-		cli_colour(stream, CLI_PLAIN), finding->is_observed ? "observed" : "inferred",
-		MOMENT(analysis, finding->ts), OWNER_TEXT(analysis, finding->owner));
+	fprintf(stream, "%s%s%s%s (%s) at %s s: %s", colour_code(stream, COLOUR_BOLD),
+		colour_code(stream, finding->is_observed ? COLOUR_RED : COLOUR_YELLOW),
+		finding->cause, colour_code(stream, COLOUR_PLAIN),
+		finding->is_observed ? "observed" : "inferred", MOMENT(analysis, finding->ts),
+		OWNER_TEXT(analysis, finding->owner));
 	if (finding->device)
 		fprintf(stream, ", %s", SAFE(finding->device));
 	if (finding->qp_num != UNKNOWN)
@@ -159,8 +160,8 @@ int print_findings_of(FILE *stream, const char *path)
 	struct analysis *analysis;
 
 	if (analysis_run(&analysis, &path, 1, NULL))
-		return cli_error("%s", ibtap_error());
+		return say_error("%s", ibtap_error());
 	print_some(stream, analysis, UNKNOWN, SHOWN_AFTER_RECORDING);
 	analysis_free(analysis);
-	return CLI_OK;
+	return EXIT_SUCCESS;
 }

@@ -6,9 +6,10 @@
 #include "analysis/analysis.h"
 #include "util/units.h"
 #include "cli/cli.h"
+#include "util/text.h"
 
 /* Text from a trace, for printf; it lasts to the end of the block. */
-#define SAFE(text) cli_safe_text(SCRATCH_TEXT, IBTAP_VALUE_SIZE, text, SIZE_MAX)
+#define SAFE(text) text_safe(SCRATCH_TEXT, IBTAP_VALUE_SIZE, text, SIZE_MAX)
 /* Seconds since the trace's first event. */
 #define MOMENT(analysis, ts) \
 	PHRASE("%.6f", (ts) > (analysis)->first_ts ? ((ts) - (analysis)->first_ts) / 1e9 : 0)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The report as one JSON object. What is unknown is left out, never given as 0. */
 #include "output/report.h"
+#include "trace/words.h"
 
 static bool needs_comma;
 
@@ -56,7 +57,7 @@ static void put_text(const char *name, const char *text)
 	if (!text)
 		return;
 	put_key(name);
-	cli_put_json(stdout, text, SIZE_MAX);
+	text_put_json(stdout, text, SIZE_MAX);
 }
 
 static void put_texts(const char *name, const char *const *texts, size_t count)

@@ -3,6 +3,7 @@
 #include <string.h>
 #include "util/columns.h"
 #include "output/findings.h"
+#include "trace/words.h"
 
 #define NUMBER(value) ((value) == UNKNOWN ? "?" : PHRASE("%u", value))
 #define NAME_OR_UNKNOWN(names, value) ((value) == UNKNOWN ? "?" : NAMED(names, value))
@@ -205,8 +206,8 @@ static void print_timeline(const struct analysis *analysis, const char *title,
 		printf("  %10s s  %s%s: %s%s%s\n", MOMENT(analysis, moment->ts),
 		       OWNER_TEXT(analysis, moment->owner),
 		       moment->qp_num == UNKNOWN ? "" : PHRASE(" QP %u", moment->qp_num),
-		       cli_colour(stdout, moment->is_failure ? CLI_RED : CLI_PLAIN),
-		       SAFE(moment->text), cli_colour(stdout, CLI_PLAIN));
+		       colour_code(stdout, moment->is_failure ? COLOUR_RED : COLOUR_PLAIN),
+		       SAFE(moment->text), colour_code(stdout, COLOUR_PLAIN));
 	}
 }
 
@@ -252,7 +253,7 @@ static void print_coverage(const struct analysis *analysis)
 			printf("  %s\n", SAFE(analysis->files.at[i]->problem));
 	for (size_t i = 0; i < analysis->notices.count; i++) {
 		printf("  %s: ", NAMED(NOTICE, analysis->notices.at[i]->kind));
-		cli_put_text(stdout, analysis->notices.at[i]->text, SIZE_MAX);
+		text_put(stdout, analysis->notices.at[i]->text, SIZE_MAX);
 		putchar('\n');
 	}
 	if (analysis->omitted_notices)

@@ -7,6 +7,7 @@
 #include "analysis/analysis.h"
 #include "output/export.h"
 #include "capture/filter.h"
+#include "util/text.h"
 
 /*
  * A viewer groups by process and thread. An owner's requests are a process. A file's other events
@@ -34,7 +35,7 @@ static void begin_event(struct exporter *exporter, const char *phase, const char
 {
 	fprintf(exporter->out, "%s{\"ph\":\"%s\",\"pid\":%u,\"tid\":%u,\"name\":",
 		exporter->has_events ? ",\n" : "", phase, pid, tid);
-	cli_put_json(exporter->out, name, SIZE_MAX);
+	text_put_json(exporter->out, name, SIZE_MAX);
 	exporter->has_events = true;
 }
 
@@ -55,7 +56,7 @@ static void put_label(struct exporter *exporter, unsigned int pid, unsigned int 
 	snprintf(label, sizeof(label), "%s%s%s", what, *host ? " on " : "", host);
 	begin_event(exporter, "M", tid ? "thread_name" : "process_name", pid, tid);
 	fputs(",\"args\":{\"name\":", exporter->out);
-	cli_put_json(exporter->out, label, SIZE_MAX);
+	text_put_json(exporter->out, label, SIZE_MAX);
 	fputs("}}", exporter->out);
 }
 
@@ -183,7 +184,7 @@ static void put_conclusions(struct exporter *exporter, const struct analysis *an
 
 		put_label(exporter, i + 1, 0, "events", file->host->name);
 		if (file->problem)
-			cli_warn("%s: %s", file->path, file->problem);
+			say_warning("%s: %s", file->path, file->problem);
 	}
 	for (size_t i = 0; i < analysis->qps.count; i++) {
 		put_outstanding(exporter, analysis, analysis->qps.at[i],
@@ -199,7 +200,7 @@ static void put_conclusions(struct exporter *exporter, const struct analysis *an
 		fprintf(exporter->out,
 			",\"cat\":\"finding\",\"s\":\"g\",\"args\":{\"certainty\":\"%s\",\"text\":",
 			finding->is_observed ? "observed" : "inferred");
-		cli_put_json(exporter->out, finding->text, SIZE_MAX);
+		text_put_json(exporter->out, finding->text, SIZE_MAX);
 		fputs("}}", exporter->out);
 	}
 }
@@ -223,7 +224,7 @@ static bool convert(FILE *out, const char *const *paths, unsigned int count)
 	fputs("\n]}\n", out);
 	tdestroy(exporter.groups, free);
 	if (error)
-		cli_error("%s", ibtap_error());
+		say_error("%s", ibtap_error());
 	return !error;
 }
 
@@ -234,5 +235,5 @@ int export_trace_event(const char *path, int argc, char **argv)
 		export_open(&file, path) && convert(file.stream, (const char *const *)argv + optind,
 						    (unsigned int)(argc - optind));
 
-	return export_close(&file, whole) ? CLI_OK : CLI_FAILED;
+	return export_close(&file, whole) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

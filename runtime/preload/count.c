@@ -244,7 +244,7 @@ static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_nu
 	uint32_t device;
 
 	if (!have_tallies())
-		return skip(IBTAP_TABLE_DEVICES - 1);
+		return skip(IBTAP_SEGMENT_DEVICES - 1);
 	tally = find_tally(first_tally(qp_num), context, qp_num);
 	if (tally)
 		return tally;
@@ -272,7 +272,7 @@ struct tally *make_tally(const struct ibv_context *context, uint32_t qp_num, boo
 	if (!counting || (state->joined && !state->member.table))
 		return &nowhere;
 	if (!lock())
-		return state->member.table ? skip(IBTAP_TABLE_DEVICES - 1) : &nowhere;
+		return state->member.table ? skip(IBTAP_SEGMENT_DEVICES - 1) : &nowhere;
 	if (posting)
 		know_qp(context, qp_num);
 	tally = add_tally(context, *place_of(context, qp_num) ? qp_num : IBTAP_NO_QP);

@@ -17,29 +17,29 @@
 #define SWAP(place, old, value) \
 	__atomic_compare_exchange_n(&(place), old, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)
 
-static struct ibtap_table *adopt(int id, uid_t user)
+static struct ibtap_segment *adopt(int id, uid_t user)
 {
 	struct shmid_ds segment;
-	struct ibtap_table *table = NULL;
+	struct ibtap_segment *table = NULL;
 
-	if (id >= 0 && !shmctl(id, IPC_STAT, &segment) && ibtap_may_be_table(&segment, user))
-		table = ibtap_attach_table(id, user, 0);
+	if (id >= 0 && !shmctl(id, IPC_STAT, &segment) && ibtap_may_be_segment(&segment, user))
+		table = ibtap_attach_segment(id, user, 0);
 	if (table)
-		PUBLISH(table->magic, IBTAP_TABLE_MAGIC);
+		PUBLISH(table->magic, IBTAP_SEGMENT_MAGIC);
 	return table;
 }
 
-static struct ibtap_table *search(uid_t user)
+static struct ibtap_segment *search(uid_t user)
 {
 	struct shmid_ds segment;
 
 	for (int index = 0, id; (id = ibtap_next_segment(&index, &segment)) >= 0;) {
-		struct ibtap_table *table;
+		struct ibtap_segment *table;
 
-		if (!ibtap_may_be_table(&segment, user) || segment.shm_perm.mode & SHM_DEST)
+		if (!ibtap_may_be_segment(&segment, user) || segment.shm_perm.mode & SHM_DEST)
 			continue;
-		table = ibtap_attach_table(id, user, 0);
-		if (table && IBTAP_SHARED(table->magic) == IBTAP_TABLE_MAGIC)
+		table = ibtap_attach_segment(id, user, 0);
+		if (table && IBTAP_SHARED(table->magic) == IBTAP_SEGMENT_MAGIC)
 			return table;
 		if (table)
 			shmdt(table);
@@ -48,22 +48,22 @@ static struct ibtap_table *search(uid_t user)
 }
 
 /* The key only spares a search: whoever has taken it, readers find a table by its maker. */
-static struct ibtap_table *open_table(uid_t user)
+static struct ibtap_segment *open_table(uid_t user)
 {
-	struct ibtap_table *table =
-		adopt(shmget(IBTAP_TABLE_KEY(user), IBTAP_TABLE_SIZE, IPC_CREAT | 0600), user)
+	struct ibtap_segment *table =
+		adopt(shmget(IBTAP_SEGMENT_KEY(user), IBTAP_SEGMENT_SIZE, IPC_CREAT | 0600), user)
 			?: search(user);
 	int id;
 
-	if (!table && (id = shmget(IPC_PRIVATE, IBTAP_TABLE_SIZE, 0600)) >= 0 &&
+	if (!table && (id = shmget(IPC_PRIVATE, IBTAP_SEGMENT_SIZE, 0600)) >= 0 &&
 	    !(table = adopt(id, user)))
 		shmctl(id, IPC_RMID, NULL);
 	if (!table)
 		return NULL;
 	/* A child may become another user. */
-	madvise(table, IBTAP_TABLE_SIZE, MADV_DONTFORK);
-	madvise(table, IBTAP_TABLE_SIZE, MADV_DONTDUMP);
-	keep_unlocked(table, IBTAP_TABLE_SIZE);
+	madvise(table, IBTAP_SEGMENT_SIZE, MADV_DONTFORK);
+	madvise(table, IBTAP_SEGMENT_SIZE, MADV_DONTDUMP);
+	keep_unlocked(table, IBTAP_SEGMENT_SIZE);
 	return table;
 }
 
@@ -76,7 +76,7 @@ struct survey {
 /* Returns the set of semaphores, which it makes if there is none, or -1. */
 static int take_survey(const struct membership *member, struct survey *survey)
 {
-	struct ibtap_table *table = member->table;
+	struct ibtap_segment *table = member->table;
 	uint32_t used = ibtap_at_most(IBTAP_SHARED(table->slots_used), IBTAP_SLOTS);
 	uint32_t known = IBTAP_SHARED(table->semaphores);
 	int set;
@@ -103,7 +103,7 @@ static bool is_kept(const struct ibtap_slot *slot)
 }
 
 /* Folding a process is this one store, which frees its cells too. */
-static void fold_the_dead(struct ibtap_table *table, struct survey *survey)
+static void fold_the_dead(struct ibtap_segment *table, struct survey *survey)
 {
 	for (uint32_t i = 0; i < IBTAP_SLOTS; i++)
 		if (survey->serials[i] && !survey->held[i] && !is_kept(&table->slots[i]))
@@ -123,7 +123,7 @@ static void let_go(int set, unsigned short index)
 }
 
 /* A semaphore stays held across an exec. */
-static void end_former_program(struct ibtap_table *table, int set, struct survey *survey)
+static void end_former_program(struct ibtap_segment *table, int set, struct survey *survey)
 {
 	pid_t pid = getpid();
 
@@ -138,7 +138,7 @@ static void end_former_program(struct ibtap_table *table, int set, struct survey
 
 static void occupy(struct membership *member, uint32_t index, uint32_t keeper)
 {
-	struct ibtap_table *table = member->table;
+	struct ibtap_segment *table = member->table;
 	struct ibtap_slot *slot = &table->slots[index];
 	uint32_t used = IBTAP_SHARED(table->slots_used);
 	char name[2 * IBTAP_NAME_SIZE];
@@ -159,7 +159,7 @@ static void occupy(struct membership *member, uint32_t index, uint32_t keeper)
 
 static void take_slot(struct membership *member, struct survey *survey, uint32_t keeper)
 {
-	struct ibtap_table *table = member->table;
+	struct ibtap_segment *table = member->table;
 	int set = take_survey(member, survey);
 
 	if (set < 0)
@@ -188,7 +188,7 @@ void table_join(struct membership *member, uint32_t keeper)
 	member->user = geteuid();
 	member->table = open_table(member->user);
 	if (!member->table) {
-		report_miss(IBTAP_MISS_NO_TABLE, errno, 0);
+		report_miss(IBTAP_MISS_NO_SEGMENT, errno, 0);
 		return;
 	}
 	survey = calloc(1, sizeof(*survey));
@@ -206,8 +206,8 @@ uint32_t table_device(struct membership *member, const char *name)
 
 	for (size_t i = 0; i < IBTAP_NAME_SIZE; i++)
 		hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3ull;
-	for (; index < IBTAP_TABLE_DEVICES - 1; index++) {
-		struct ibtap_table_device *device = &member->table->devices[index];
+	for (; index < IBTAP_SEGMENT_DEVICES - 1; index++) {
+		struct ibtap_segment_device *device = &member->table->devices[index];
 		uint64_t found = 0;
 
 		if (!SWAP(device->hash, &found, hash) && found != hash)
@@ -238,7 +238,7 @@ static bool claim(const struct membership *member, struct ibtap_cell *cell, uint
 
 static struct ibtap_cell *next_free_cell(struct membership *member, uint32_t device, uint32_t limit)
 {
-	struct ibtap_table *table = member->table;
+	struct ibtap_segment *table = member->table;
 
 	while (member->cursors[device] < limit) {
 		uint32_t index = member->cursors[device]++, used = IBTAP_SHARED(table->cells_used);

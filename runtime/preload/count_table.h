@@ -7,12 +7,12 @@
 #include "recorder.h"
 
 struct membership {
-	struct ibtap_table *table; /* NULL if there is none to be had */
-	struct ibtap_slot *slot;   /* NULL if all were taken */
+	struct ibtap_segment *table; /* NULL if there is none to be had */
+	struct ibtap_slot *slot;     /* NULL if all were taken */
 	uint64_t serial;
 	uid_t user;
 	uint64_t swept;
-	uint32_t cursors[IBTAP_TABLE_DEVICES]; /* no cell before these was free */
+	uint32_t cursors[IBTAP_SEGMENT_DEVICES]; /* no cell before these was free */
 };
 
 void table_join(struct membership *member, uint32_t keeper);

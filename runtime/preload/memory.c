@@ -64,7 +64,7 @@ static bool is_ours(uintptr_t start, size_t size, const char *line)
 		if (private_mappings[i] == start && start)
 			return true;
 	return strstr(line, "/memfd:" IBTAP_RING_NAME) || strstr(line, "/" IBTAP_PRELOAD_FILE) ||
-	       (strstr(line, " /SYSV") && size - IBTAP_TABLE_SIZE < (size_t)getpagesize());
+	       (strstr(line, " /SYSV") && size - IBTAP_SEGMENT_SIZE < (size_t)getpagesize());
 }
 
 enum treatment {

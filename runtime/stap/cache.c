@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "stap/checks.h"
-#include "cli/cli.h"
 #include "util/files.h"
 
 /* FNV-1a, with the length mixed in to keep neighbouring inputs apart. */

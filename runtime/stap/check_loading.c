@@ -20,21 +20,21 @@ static bool is_member(const char *name)
 	return group && (group->gr_gid == getegid() || group_member(group->gr_gid));
 }
 
-static bool lacks_module_capability(const struct host *host)
+static bool lacks_module_capability(const struct toolchain *tools)
 {
 	char path[PATH_MAX], mask[32];
 
-	return file_extract(host_path(host, path, "/proc/self/status"), "\nCapEff:", "\n", mask,
-			    sizeof(mask)) &&
+	return file_extract(toolchain_path(tools, path, "/proc/self/status"), "\nCapEff:", "\n",
+			    mask, sizeof(mask)) &&
 	       !(strtoull(mask, NULL, 16) & 1ull << CAP_SYS_MODULE);
 }
 
-void check_privileges(const struct host *host, struct verdict *verdict)
+void check_privileges(const struct toolchain *tools, struct verdict *verdict)
 {
 	bool user = geteuid() && is_member("stapusr"),
 	     developer = geteuid() && is_member("stapdev");
 
-	if (geteuid() == 0 && lacks_module_capability(host)) {
+	if (geteuid() == 0 && lacks_module_capability(tools)) {
 		found(verdict, LEVEL_MISS, "root lacks CAP_SYS_MODULE here, as in a container");
 		prescribe(verdict, "run on the host; " USER_SIDE);
 	} else if (geteuid() == 0) {
@@ -56,14 +56,15 @@ void check_privileges(const struct host *host, struct verdict *verdict)
 	}
 }
 
-void check_module_loading(const struct host *host, struct verdict *verdict)
+void check_module_loading(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX];
 
-	if (!path_exists(host_path(host, path, "/proc/modules"))) {
+	if (!path_exists(toolchain_path(tools, path, "/proc/modules"))) {
 		found(verdict, LEVEL_MISS, "the running kernel cannot load modules");
 		prescribe(verdict, "boot a kernel with CONFIG_MODULES; " USER_SIDE);
-	} else if (file_contains(host_path(host, path, "/proc/sys/kernel/modules_disabled"), "1")) {
+	} else if (file_contains(toolchain_path(tools, path, "/proc/sys/kernel/modules_disabled"),
+				 "1")) {
 		found(verdict, LEVEL_MISS, "kernel.modules_disabled forbids loading modules");
 		prescribe(verdict, "remove that setting from /etc/sysctl.d and reboot; " USER_SIDE);
 	} else {
@@ -72,20 +73,20 @@ void check_module_loading(const struct host *host, struct verdict *verdict)
 }
 
 /* The variable is four bytes of attributes, then the value. */
-static bool secure_boot_is_on(const struct host *host)
+static bool secure_boot_is_on(const struct toolchain *tools)
 {
 	char path[PATH_MAX];
 	size_t size;
-	char *variable = file_read(host_path(host, path, SECURE_BOOT), &size);
+	char *variable = file_read(toolchain_path(tools, path, SECURE_BOOT), &size);
 	bool on = variable && size == 5 && variable[4] == 1;
 
 	free(variable);
 	return on;
 }
 
-void check_lockdown(const struct host *host, struct verdict *verdict)
+void check_lockdown(const struct toolchain *tools, struct verdict *verdict)
 {
-	bool secure_boot = secure_boot_is_on(host), enforced;
+	bool secure_boot = secure_boot_is_on(tools), enforced;
 	const char *way_out =
 		secure_boot
 			? "turn Secure Boot off with `sudo mokutil --disable-validation` and reboot"
@@ -93,17 +94,18 @@ void check_lockdown(const struct host *host, struct verdict *verdict)
 	const char *reason = secure_boot ? ", under Secure Boot" : "";
 	char path[PATH_MAX], mode[32];
 
-	file_extract(host_path(host, path, "/sys/kernel/security/lockdown"), "[", "]", mode,
+	file_extract(toolchain_path(tools, path, "/sys/kernel/security/lockdown"), "[", "]", mode,
 		     sizeof(mode));
 	enforced = !strcmp(mode, "integrity") ||
-		   file_contains(host_path(host, path, "/sys/module/module/parameters/sig_enforce"),
-				 "Y");
+		   file_contains(
+			   toolchain_path(tools, path, "/sys/module/module/parameters/sig_enforce"),
+			   "Y");
 	if (!strcmp(mode, "confidentiality")) {
 		found(verdict, LEVEL_MISS,
 		      "the kernel is locked down for confidentiality%s, which forbids kprobes",
 		      reason);
 		prescribe(verdict, "%s; " USER_SIDE, way_out);
-	} else if (enforced && !host->signed_module) {
+	} else if (enforced && !tools->signed_module) {
 		found(verdict, LEVEL_MISS, "the kernel loads only signed modules%s", reason);
 		prescribe(verdict,
 			  "sign the recorder as `ibtap build --help` shows, or %s; " USER_SIDE,
@@ -121,14 +123,14 @@ void check_lockdown(const struct host *host, struct verdict *verdict)
 
 #define KPROBES_SWITCH "/sys/kernel/debug/kprobes/enabled"
 
-void check_probe_switches(const struct host *host, struct verdict *verdict)
+void check_probe_switches(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX];
 
-	if (file_contains(host_path(host, path, "/proc/sys/kernel/ftrace_enabled"), "0")) {
+	if (file_contains(toolchain_path(tools, path, "/proc/sys/kernel/ftrace_enabled"), "0")) {
 		found(verdict, LEVEL_MISS, "kernel.ftrace_enabled is 0, so no probe would fire");
 		prescribe(verdict, "sudo sysctl kernel.ftrace_enabled=1");
-	} else if (file_contains(host_path(host, path, KPROBES_SWITCH), "0")) {
+	} else if (file_contains(toolchain_path(tools, path, KPROBES_SWITCH), "0")) {
 		found(verdict, LEVEL_MISS, "kprobes are disabled, so no probe would fire");
 		prescribe(verdict, "echo 1 | sudo tee " KPROBES_SWITCH);
 	} else {
@@ -136,11 +138,11 @@ void check_probe_switches(const struct host *host, struct verdict *verdict)
 	}
 }
 
-void check_kptr_restrict(const struct host *host, struct verdict *verdict)
+void check_kptr_restrict(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX];
 
-	if (!file_contains(host_path(host, path, "/proc/sys/kernel/kptr_restrict"), "2")) {
+	if (!file_contains(toolchain_path(tools, path, "/proc/sys/kernel/kptr_restrict"), "2")) {
 		found(verdict, LEVEL_OK, "root can read the kernel's symbols");
 		return;
 	}

@@ -29,12 +29,12 @@ static void append(char *list, size_t size, const char *item)
 	snprintf(list + length, size - length, "%s%s", length ? ", " : "", item);
 }
 
-void check_devices(const struct host *host, struct verdict *verdict)
+void check_devices(const struct toolchain *tools, struct verdict *verdict)
 {
 	struct words devices = { 0 };
 	char path[PATH_MAX], names[sizeof(verdict->finding)] = "";
 
-	folder_list(host_path(host, path, "/sys/class/infiniband"), "", &devices);
+	folder_list(toolchain_path(tools, path, "/sys/class/infiniband"), "", &devices);
 	for (size_t i = 0; i < devices.count; i++)
 		append(names, sizeof(names), path_name(devices.at[i]));
 	words_free(&devices);
@@ -58,10 +58,10 @@ static bool is_file_of(const char *file, const char *module)
 }
 
 /* The file that modprobe would load, as modules.dep spells it. */
-static bool find_module(const struct host *host, const char *module, char file[PATH_MAX])
+static bool find_module(const struct toolchain *tools, const char *module, char file[PATH_MAX])
 {
 	char *list = file_read(
-		path_format(file, "%s/lib/modules/%s/modules.dep", host->root, host->release),
+		path_format(file, "%s/lib/modules/%s/modules.dep", tools->root, tools->release),
 		NULL);
 	char *rest = list, *line;
 
@@ -123,16 +123,17 @@ static void judge_driver(Elf *elf, const char *module, struct coverage *coverage
 		append(coverage->covered, sizeof(coverage->covered), module);
 }
 
-static void judge_module(const struct host *host, const char *module, struct coverage *coverage)
+static void judge_module(const struct toolchain *tools, const char *module,
+			 struct coverage *coverage)
 {
 	char file[PATH_MAX], path[PATH_MAX];
 	Elf *elf = NULL;
 	int fd = -1;
 
-	if (find_module(host, module, file))
-		fd = open(
-			path_format(path, "%s/lib/modules/%s/%s", host->root, host->release, file),
-			O_RDONLY | O_CLOEXEC);
+	if (find_module(tools, module, file))
+		fd = open(path_format(path, "%s/lib/modules/%s/%s", tools->root, tools->release,
+				      file),
+			  O_RDONLY | O_CLOEXEC);
 	/* Unlike elf_begin(), it unpacks a compressed module. */
 	if (fd >= 0)
 		elf = dwelf_elf_begin(fd);
@@ -147,16 +148,16 @@ static void judge_module(const struct host *host, const char *module, struct cov
 }
 
 /* sysfs does not link a device to its RDMA driver, so look among all the users of ib_core. */
-void check_drivers(const struct host *host, struct verdict *verdict)
+void check_drivers(const struct toolchain *tools, struct verdict *verdict)
 {
 	struct coverage coverage = { "", "" };
 	struct words users = { 0 };
 	char path[PATH_MAX];
 
 	elf_version(EV_CURRENT);
-	folder_list(host_path(host, path, "/sys/module/ib_core/holders"), "", &users);
+	folder_list(toolchain_path(tools, path, "/sys/module/ib_core/holders"), "", &users);
 	for (size_t i = 0; i < users.count; i++)
-		judge_module(host, path_name(users.at[i]), &coverage);
+		judge_module(tools, path_name(users.at[i]), &coverage);
 	words_free(&users);
 	if (coverage.gaps[0]) {
 		found(verdict, LEVEL_WARNING, "kernel traffic may go unseen: %s%s%s", coverage.gaps,
@@ -181,55 +182,56 @@ static bool same_content(const char *one, const char *other)
 	return same;
 }
 
-static bool find_vendor_header(const struct host *host, char header[PATH_MAX])
+static bool find_vendor_header(const struct toolchain *tools, char header[PATH_MAX])
 {
 	struct words trees = { 0 };
 	char path[PATH_MAX];
 	bool exists = false;
 
 	/* ofa_kernel/ARCHITECTURE/RELEASE, or ofa_kernel/default in older versions. */
-	folder_list(host_path(host, path, "/usr/src/ofa_kernel"), "", &trees);
+	folder_list(toolchain_path(tools, path, "/usr/src/ofa_kernel"), "", &trees);
 	for (size_t i = 0; i < trees.count && !exists; i++)
 		exists = path_exists(
-			path_format(header, "%s/%s/" VERBS_HEADER, trees.at[i], host->release));
+			path_format(header, "%s/%s/" VERBS_HEADER, trees.at[i], tools->release));
 	words_free(&trees);
 	return exists ||
-	       path_exists(host_path(host, header, "/usr/src/ofa_kernel/default/" VERBS_HEADER)) ||
-	       path_exists(host_path(host, header, "/usr/src/compat-rdma/" VERBS_HEADER));
+	       path_exists(toolchain_path(tools, header,
+					  "/usr/src/ofa_kernel/default/" VERBS_HEADER)) ||
+	       path_exists(toolchain_path(tools, header, "/usr/src/compat-rdma/" VERBS_HEADER));
 }
 
 /* Probes compiled with the kernel's headers would misread a vendor's structures, and not know. */
-void check_vendor_ofed(const struct host *host, struct verdict *verdict)
+void check_vendor_ofed(const struct toolchain *tools, struct verdict *verdict)
 {
 	char core[PATH_MAX], theirs[PATH_MAX], ours[PATH_MAX];
 
-	if (!find_module(host, "ib_core", core) || !strncmp(core, "kernel/", strlen("kernel/"))) {
+	if (!find_module(tools, "ib_core", core) || !strncmp(core, "kernel/", strlen("kernel/"))) {
 		found(verdict, LEVEL_OK, "no vendor's stack replaces the kernel's");
 		return;
 	}
-	if (!find_vendor_header(host, theirs)) {
+	if (!find_vendor_header(tools, theirs)) {
 		found(verdict, LEVEL_WARNING,
 		      "ib_core is %s, not the kernel's own, and its headers were not found: probes may misread its structures",
 		      core);
-	} else if (same_content(theirs, path_format(ours, "%s/" VERBS_HEADER, host->source))) {
+	} else if (same_content(theirs, path_format(ours, "%s/" VERBS_HEADER, tools->headers))) {
 		found(verdict, LEVEL_OK, "ib_core is %s, with the same ib_verbs.h as the kernel's",
 		      core);
 		return;
 	} else {
 		found(verdict, LEVEL_MISS,
 		      "ib_core is a vendor's, and %s %s the kernel's: probes would misread its structures",
-		      theirs, host->source[0] ? "differs from" : "cannot be compared with");
+		      theirs, tools->headers[0] ? "differs from" : "cannot be compared with");
 	}
 	prescribe(
 		verdict,
 		"use `ibtap record --user`, which works with any stack, or go back to the distribution's RDMA modules");
 }
 
-void check_memlock(const struct host *host, struct verdict *verdict)
+void check_memlock(const struct toolchain *tools, struct verdict *verdict)
 {
 	struct rlimit limit;
 
-	(void)host;
+	(void)tools;
 	if (getrlimit(RLIMIT_MEMLOCK, &limit) || limit.rlim_cur == RLIM_INFINITY) {
 		found(verdict, LEVEL_OK, "unlimited");
 		return;

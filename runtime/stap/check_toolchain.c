@@ -5,69 +5,68 @@
 #include <string.h>
 
 #include "stap/checks.h"
-#include "cli/cli.h"
 #include "stap/cures.h"
 #include "util/files.h"
 
 #define OR_ELSEWHERE "; or build elsewhere with `ibtap build`, for `ibtap record --module`"
 
-static bool uses_rpm(const struct host *host)
+static bool uses_rpm(const struct toolchain *tools)
 {
 	char path[PATH_MAX];
 
-	return path_exists(host_path(host, path, "/etc/redhat-release"));
+	return path_exists(toolchain_path(tools, path, "/etc/redhat-release"));
 }
 
-static const char *installer(const struct host *host)
+static const char *installer(const struct toolchain *tools)
 {
-	return uses_rpm(host) ? "sudo dnf install" : "sudo apt install";
+	return uses_rpm(tools) ? "sudo dnf install" : "sudo apt install";
 }
 
-void check_stap(const struct host *host, struct verdict *verdict)
+void check_stap(const struct toolchain *tools, struct verdict *verdict)
 {
-	if (host->stap[0]) {
-		found(verdict, LEVEL_OK, "%s", host->stap);
+	if (tools->stap[0]) {
+		found(verdict, LEVEL_OK, "%s", tools->stap);
 		return;
 	}
 	found(verdict, LEVEL_MISS, "SystemTap is not installed: there is no stap on the PATH");
-	prescribe(verdict, "%s systemtap" OR_ELSEWHERE, installer(host));
+	prescribe(verdict, "%s systemtap" OR_ELSEWHERE, installer(tools));
 }
 
-void check_staprun(const struct host *host, struct verdict *verdict)
+void check_staprun(const struct toolchain *tools, struct verdict *verdict)
 {
-	if (host->staprun[0]) {
-		found(verdict, LEVEL_OK, "%s", host->staprun);
+	if (tools->staprun[0]) {
+		found(verdict, LEVEL_OK, "%s", tools->staprun);
 		return;
 	}
 	found(verdict, LEVEL_MISS, "SystemTap is not installed: there is no staprun on the PATH");
-	prescribe(verdict, "%s systemtap-runtime", installer(host));
+	prescribe(verdict, "%s systemtap-runtime", installer(tools));
 }
 
-void check_tapset(const struct host *host, struct verdict *verdict)
+void check_tapset(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX];
 	bool has_tapset = false;
 
-	for (unsigned int i = 0; i < host->tapset_count; i++)
-		has_tapset |= path_exists(path_format(path, "%s/ofed.stp", host->tapsets[i]));
-	if (has_tapset && path_exists(host->recorder_script)) {
-		found(verdict, LEVEL_OK, "%s", host->tapsets[0]);
+	for (unsigned int i = 0; i < tools->tapset_count; i++)
+		has_tapset |= path_exists(path_format(path, "%s/ofed.stp", tools->tapsets[i]));
+	if (has_tapset && path_exists(tools->recorder_script)) {
+		found(verdict, LEVEL_OK, "%s", tools->tapsets[0]);
 		return;
 	}
-	found(verdict, LEVEL_MISS, "%s is missing", has_tapset ? host->recorder_script : path);
+	found(verdict, LEVEL_MISS, "%s is missing", has_tapset ? tools->recorder_script : path);
 	prescribe(verdict, "install ibtap again: `sudo make install`, or its package");
 }
 
 /* A kernel can be upgraded under one release name, and its headers with it. */
-static void compare_builds(const struct host *host, struct verdict *verdict)
+static void compare_builds(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX], running[256], built[256];
 
-	file_first_line(host_path(host, path, "/proc/sys/kernel/version"), running,
+	file_first_line(toolchain_path(tools, path, "/proc/sys/kernel/version"), running,
 			sizeof(running));
-	if (!file_extract(path_format(path, "%s/include/generated/utsversion.h", host->build),
+	if (!file_extract(path_format(path, "%s/include/generated/utsversion.h", tools->build),
 			  "UTS_VERSION \"", "\"", built, sizeof(built)))
-		file_extract(path_format(path, "%s/include/generated/compile.h", host->build),
+		file_extract(path_format(path, "%s/include/generated/compile.h", tools->build),
 			     "UTS_VERSION \"", "\"", built, sizeof(built));
 	if (!running[0] || !built[0] || !strcmp(running, built))
 		return;
@@ -76,34 +75,34 @@ static void compare_builds(const struct host *host, struct verdict *verdict)
 	prescribe(verdict, "if the recorder does not load, reboot into the installed kernel");
 }
 
-void check_headers(const struct host *host, struct verdict *verdict)
+void check_headers(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX];
 
-	if (!host->source[0] || !path_exists(path_format(path, "%s/.config", host->build)) ||
-	    !path_exists(path_format(path, "%s/Module.symvers", host->build))) {
-		if (!host->release[0]) {
-			found(verdict, LEVEL_MISS, "%s is not a kernel's build tree", host->build);
+	if (!tools->headers[0] || !path_exists(path_format(path, "%s/.config", tools->build)) ||
+	    !path_exists(path_format(path, "%s/Module.symvers", tools->build))) {
+		if (!tools->release[0]) {
+			found(verdict, LEVEL_MISS, "%s is not a kernel's build tree", tools->build);
 			prescribe(verdict, "name a folder such as /lib/modules/RELEASE/build");
 			return;
 		}
-		found(verdict, LEVEL_MISS, "the headers of kernel %s are not in %s", host->release,
-		      host->build);
-		prescribe(verdict, "%s %s-%s" OR_ELSEWHERE, installer(host),
-			  uses_rpm(host) ? "kernel-devel" : "linux-headers", host->release);
+		found(verdict, LEVEL_MISS, "the headers of kernel %s are not in %s", tools->release,
+		      tools->build);
+		prescribe(verdict, "%s %s-%s" OR_ELSEWHERE, installer(tools),
+			  uses_rpm(tools) ? "kernel-devel" : "linux-headers", tools->release);
 		return;
 	}
-	found(verdict, LEVEL_OK, "%s", host->build);
-	if (!strcmp(host->release, host->running))
-		compare_builds(host, verdict);
+	found(verdict, LEVEL_OK, "%s", tools->build);
+	if (!strcmp(tools->release, tools->running))
+		compare_builds(tools, verdict);
 }
 
-void check_configuration(const struct host *host, struct verdict *verdict)
+void check_configuration(const struct toolchain *tools, struct verdict *verdict)
 {
 	static const char *const options[] = { "MODULES",    "MODULE_UNLOAD", "KALLSYMS", "KPROBES",
 					       "KRETPROBES", "RELAY",	      "PROC_FS" };
 	char path[PATH_MAX], line[64];
-	char *config = file_read(path_format(path, "%s/.config", host->build), NULL);
+	char *config = file_read(path_format(path, "%s/.config", tools->build), NULL);
 
 	if (!config) {
 		found(verdict, LEVEL_SKIPPED, "needs the headers");
@@ -114,27 +113,27 @@ void check_configuration(const struct host *host, struct verdict *verdict)
 		snprintf(line, sizeof(line), "\nCONFIG_%s=y", options[i]);
 		if (strstr(config, line))
 			continue;
-		found(verdict, LEVEL_MISS, "kernel %s was built without CONFIG_%s", host->release,
+		found(verdict, LEVEL_MISS, "kernel %s was built without CONFIG_%s", tools->release,
 		      options[i]);
 		prescribe(verdict, "boot a kernel that has it; `ibtap record --user` needs none");
 	}
 	free(config);
 }
 
-void check_compiler(const struct host *host, struct verdict *verdict)
+void check_compiler(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX], name[128];
 	const char *package;
 
 	if (!path_find_program(path, "make")) {
 		found(verdict, LEVEL_MISS, "make is not installed");
-		prescribe(verdict, "%s make" OR_ELSEWHERE, installer(host));
+		prescribe(verdict, "%s make" OR_ELSEWHERE, installer(tools));
 		return;
 	}
 	/* Debian's headers insist on the compiler that built the kernel. Others take plain gcc. */
-	if (!path_exists(path_format(path, "%s/.kernelvariables", host->build)) ||
-	    !file_extract(path_format(path, "%s/.config", host->build), "CONFIG_CC_VERSION_TEXT=\"",
-			  " \"", name, sizeof(name)))
+	if (!path_exists(path_format(path, "%s/.kernelvariables", tools->build)) ||
+	    !file_extract(path_format(path, "%s/.config", tools->build),
+			  "CONFIG_CC_VERSION_TEXT=\"", " \"", name, sizeof(name)))
 		strcpy(name, "gcc");
 	if (path_find_program(path, name)) {
 		found(verdict, LEVEL_OK, "%s", path);
@@ -142,26 +141,26 @@ void check_compiler(const struct host *host, struct verdict *verdict)
 	}
 	package = strstr(name, "gcc") ?: name;
 	found(verdict, LEVEL_MISS, "kernel %s needs the compiler %s, which is not installed",
-	      host->release, name);
-	prescribe(verdict, "%s %s" OR_ELSEWHERE, installer(host), package);
+	      tools->release, name);
+	prescribe(verdict, "%s %s" OR_ELSEWHERE, installer(tools), package);
 }
 
-void check_uprobes(const struct host *host, struct verdict *verdict)
+void check_uprobes(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX];
 
-	if (!host->stap[0] || !host->source[0]) {
+	if (!tools->stap[0] || !tools->headers[0]) {
 		found(verdict, LEVEL_SKIPPED, "needs stap and the headers");
-	} else if (!file_contains(path_format(path, "%s/.config", host->build),
+	} else if (!file_contains(path_format(path, "%s/.config", tools->build),
 				  "\nCONFIG_UPROBES=y")) {
 		found(verdict, LEVEL_WARNING,
 		      "ib.user.* and process probes cannot work: kernel %s was built without CONFIG_UPROBES",
-		      host->release);
+		      tools->release);
 		prescribe(verdict, "use `ibtap record --user`, which needs no uprobes");
-	} else if (cures_uprobes_broken(host)) {
+	} else if (cures_uprobes_broken(tools)) {
 		found(verdict, LEVEL_WARNING,
 		      "ib.user.* and process probes cannot work: this SystemTap's uprobes call uprobe_unregister(), which kernel %s no longer has",
-		      host->release);
+		      tools->release);
 		prescribe(
 			verdict,
 			"use `ibtap record --user`, which needs no uprobes, or install a newer SystemTap (5.6 works)");

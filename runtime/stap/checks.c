@@ -6,8 +6,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/cli.h"
 #include "util/files.h"
+#include "util/message.h"
 
 /* A command names only its first miss, so those that no package cures come first. */
 const struct check checks[] = {
@@ -89,27 +89,27 @@ void say_miss(const char *cure, const char *format, ...)
 	va_start(arguments, format);
 	vsnprintf(finding, sizeof(finding), format, arguments);
 	va_end(arguments);
-	cli_error("%s", finding);
-	cli_note("cure: %s", cure);
+	say_error("%s", finding);
+	say_note("cure: %s", cure);
 }
 
-bool checks_pass(const struct host *host, unsigned int needs, struct verdict *verdict)
+bool checks_pass(const struct toolchain *tools, unsigned int needs, struct verdict *verdict)
 {
 	for (const struct check *check = checks; check->name; check++) {
 		if (!(check->needed_for & needs))
 			continue;
-		check->judge(host, verdict);
+		check->judge(tools, verdict);
 		if (verdict->level == LEVEL_MISS)
 			return false;
 	}
 	return true;
 }
 
-bool checks_require(const struct host *host, unsigned int needs)
+bool checks_require(const struct toolchain *tools, unsigned int needs)
 {
 	struct verdict verdict;
 
-	if (checks_pass(host, needs, &verdict))
+	if (checks_pass(tools, needs, &verdict))
 		return true;
 	say_miss(verdict.cure, "%s", verdict.finding);
 	return false;
@@ -133,5 +133,5 @@ void checks_explain_staprun(const struct words *errors)
 		}
 	}
 	for (size_t i = 0; i < errors->count; i++)
-		cli_error("the recorder failed: %s", errors->at[i]);
+		say_error("the recorder failed: %s", errors->at[i]);
 }

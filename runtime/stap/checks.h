@@ -28,7 +28,7 @@ struct verdict {
 
 struct check {
 	const char *name;
-	void (*judge)(const struct host *host, struct verdict *verdict);
+	void (*judge)(const struct toolchain *tools, struct verdict *verdict);
 	unsigned int needed_for;
 	bool is_of_running_kernel;
 };
@@ -37,36 +37,34 @@ struct check {
 extern const struct check checks[];
 
 /* Stops at the first miss, and leaves it in `verdict`. */
-bool checks_pass(const struct host *host, unsigned int needs, struct verdict *verdict);
+bool checks_pass(const struct toolchain *tools, unsigned int needs, struct verdict *verdict);
 /* Likewise, and says the miss with its cure. */
-bool checks_require(const struct host *host, unsigned int needs);
+bool checks_require(const struct toolchain *tools, unsigned int needs);
 /* Says what staprun's lines of error mean. */
 void checks_explain_staprun(const struct words *errors);
 
-__attribute__((format(printf, 2, 3))) void say_miss(const char *cure, const char *format, ...);
+PRINTF_AT(2) void say_miss(const char *cure, const char *format, ...);
 
 /* For the judges. */
-__attribute__((format(printf, 3, 4))) void found(struct verdict *verdict, enum level level,
-						 const char *format, ...);
-__attribute__((format(printf, 2, 3))) void prescribe(struct verdict *verdict, const char *format,
-						     ...);
+PRINTF_AT(3) void found(struct verdict *verdict, enum level level, const char *format, ...);
+PRINTF_AT(2) void prescribe(struct verdict *verdict, const char *format, ...);
 
-void check_stap(const struct host *host, struct verdict *verdict);
-void check_tapset(const struct host *host, struct verdict *verdict);
-void check_headers(const struct host *host, struct verdict *verdict);
-void check_configuration(const struct host *host, struct verdict *verdict);
-void check_compiler(const struct host *host, struct verdict *verdict);
-void check_uprobes(const struct host *host, struct verdict *verdict);
-void check_staprun(const struct host *host, struct verdict *verdict);
-void check_privileges(const struct host *host, struct verdict *verdict);
-void check_module_loading(const struct host *host, struct verdict *verdict);
-void check_lockdown(const struct host *host, struct verdict *verdict);
-void check_probe_switches(const struct host *host, struct verdict *verdict);
-void check_kptr_restrict(const struct host *host, struct verdict *verdict);
-void check_plain_stap(const struct host *host, struct verdict *verdict);
-void check_vendor_ofed(const struct host *host, struct verdict *verdict);
-void check_devices(const struct host *host, struct verdict *verdict);
-void check_drivers(const struct host *host, struct verdict *verdict);
-void check_memlock(const struct host *host, struct verdict *verdict);
+void check_stap(const struct toolchain *tools, struct verdict *verdict);
+void check_tapset(const struct toolchain *tools, struct verdict *verdict);
+void check_headers(const struct toolchain *tools, struct verdict *verdict);
+void check_configuration(const struct toolchain *tools, struct verdict *verdict);
+void check_compiler(const struct toolchain *tools, struct verdict *verdict);
+void check_uprobes(const struct toolchain *tools, struct verdict *verdict);
+void check_staprun(const struct toolchain *tools, struct verdict *verdict);
+void check_privileges(const struct toolchain *tools, struct verdict *verdict);
+void check_module_loading(const struct toolchain *tools, struct verdict *verdict);
+void check_lockdown(const struct toolchain *tools, struct verdict *verdict);
+void check_probe_switches(const struct toolchain *tools, struct verdict *verdict);
+void check_kptr_restrict(const struct toolchain *tools, struct verdict *verdict);
+void check_plain_stap(const struct toolchain *tools, struct verdict *verdict);
+void check_vendor_ofed(const struct toolchain *tools, struct verdict *verdict);
+void check_devices(const struct toolchain *tools, struct verdict *verdict);
+void check_drivers(const struct toolchain *tools, struct verdict *verdict);
+void check_memlock(const struct toolchain *tools, struct verdict *verdict);
 
 #endif

@@ -15,10 +15,10 @@
 #include "abi/layout_hash.h"
 #include "stap/cache.h"
 #include "stap/checks.h"
-#include "cli/cli.h"
 #include "stap/cures.h"
 #include "util/files.h"
 #include "stap/module.h"
+#include "util/message.h"
 
 enum {
 	RECORDERS_KEPT = 12,
@@ -28,7 +28,7 @@ enum {
 };
 
 struct compilation {
-	const struct host *host;
+	const struct toolchain *tools;
 	const volatile sig_atomic_t *cancelled;
 	char cache[PATH_MAX];
 	char entry[PATH_MAX];
@@ -50,12 +50,12 @@ static void add_recorder_options(struct words *words)
 }
 
 /* Sums the files' digests, so that neither their order nor their folder counts. */
-static void digest_tapset(uint64_t *digest, const struct host *host)
+static void digest_tapset(uint64_t *digest, const struct toolchain *tools)
 {
 	struct words files = { 0 };
 
-	for (unsigned int i = 0; i < host->tapset_count; i++)
-		folder_list(host->tapsets[i], "ofed", &files);
+	for (unsigned int i = 0; i < tools->tapset_count; i++)
+		folder_list(tools->tapsets[i], "ofed", &files);
 	for (size_t i = 0; i < files.count; i++) {
 		uint64_t one = DIGEST_START;
 
@@ -69,20 +69,20 @@ static void digest_tapset(uint64_t *digest, const struct host *host)
 }
 
 /* No time stamp goes in, so a cache can be filled on one machine and used on its twin. */
-static uint64_t recorder_key(const struct host *host)
+static uint64_t recorder_key(const struct toolchain *tools)
 {
 	static const char *const kernel_files[] = { ".config", "Module.symvers",
 						    "include/generated/compile.h",
 						    "include/generated/utsversion.h" };
-	uint64_t digest = cures_runtime_digest(host);
+	uint64_t digest = cures_runtime_digest(tools);
 	struct words options = { 0 };
 	char path[PATH_MAX];
 
-	digest_tapset(&digest, host);
-	digest_file(&digest, host->recorder_script);
-	digest_text(&digest, host->release);
+	digest_tapset(&digest, tools);
+	digest_file(&digest, tools->recorder_script);
+	digest_text(&digest, tools->release);
 	for (size_t i = 0; i < ARRAY_SIZE(kernel_files); i++)
-		digest_file(&digest, path_format(path, "%s/%s", host->build, kernel_files[i]));
+		digest_file(&digest, path_format(path, "%s/%s", tools->build, kernel_files[i]));
 	add_recorder_options(&options);
 	for (size_t i = 0; i < options.count; i++)
 		digest_text(&digest, options.at[i]);
@@ -109,7 +109,7 @@ static void follow(const struct compilation *job, pid_t stap, int output, FILE *
 			poll(&wanted, 1, WAKE_MS);
 		if (monotonic_ms() - shown >= PROGRESS_MS) {
 			shown = monotonic_ms();
-			cli_note("still compiling (%lld s)", (shown - start) / 1000);
+			say_note("still compiling (%lld s)", (shown - start) / 1000);
 		}
 	}
 }
@@ -121,13 +121,13 @@ static void explain_failure(const struct compilation *job)
 
 	for (int i = 0; i < LOG_LINES_SHOWN && (line = strsep(&rest, "\n")); i++)
 		if (line[0])
-			cli_note("stap: %s", line);
+			say_note("stap: %s", line);
 	free(log);
 	say_miss(path_format(cure,
 			     "run `ibtap doctor`; if that finds nothing, this kernel needs a "
 			     "newer SystemTap. The whole output is in %s",
 			     job->log),
-		 "the recorder does not compile for kernel %s", job->host->release);
+		 "the recorder does not compile for kernel %s", job->tools->release);
 }
 
 static int run_stap(const struct compilation *job, const struct command *stap)
@@ -140,7 +140,8 @@ static int run_stap(const struct compilation *job, const struct command *stap)
 		say_miss(CACHE_CURE, "cannot write %s: %s", job->log, strerror(errno));
 		return -1;
 	}
-	cli_note("compiling the recorder for kernel %s (once; about a minute)", job->host->release);
+	say_note("compiling the recorder for kernel %s (once; about a minute)",
+		 job->tools->release);
 	child = command_start(stap, &output);
 	if (child < 0) {
 		fclose(log);
@@ -171,13 +172,13 @@ static int publish(const struct compilation *job)
 	if (!chmod(path_format(module, "%s/" RECORDER_NAME ".ko", job->work), 0644) &&
 	    !chmod(job->work, 0755) && !folder_remove(job->entry) && !rename(job->work, job->entry))
 		return 0;
-	cli_error("cannot move %s into the cache: %s", module, strerror(errno));
+	say_error("cannot move %s into the cache: %s", module, strerror(errno));
 	return -1;
 }
 
 static int compile(const struct compilation *job)
 {
-	const struct host *host = job->host;
+	const struct toolchain *tools = job->tools;
 	struct command stap = { .folder = job->work };
 	char state[PATH_MAX];
 	int result;
@@ -189,12 +190,12 @@ static int compile(const struct compilation *job)
 		return -1;
 	cache_touch(state);
 	words_add(&stap.environment, "SYSTEMTAP_DIR=%s", state);
-	words_add(&stap.words, "%s", host->stap);
-	words_add(&stap.words, "-r%s", host->build);
+	words_add(&stap.words, "%s", tools->stap);
+	words_add(&stap.words, "-r%s", tools->build);
 	add_recorder_options(&stap.words);
-	cures_add_tapset(host, &stap);
-	result = cures_add_options(host, &stap);
-	words_add(&stap.words, "%s", host->recorder_script);
+	cures_add_tapset(tools, &stap);
+	result = cures_add_options(tools, &stap);
+	words_add(&stap.words, "%s", tools->recorder_script);
 	result = result ?: run_stap(job, &stap);
 	command_free(&stap);
 	result = result ?: publish(job);
@@ -217,7 +218,7 @@ static int lock_cache(const struct compilation *job)
 		if (errno != EWOULDBLOCK)
 			break;
 		if (!told)
-			cli_note("waiting for another ibtap to finish compiling");
+			say_note("waiting for another ibtap to finish compiling");
 		told = true;
 		poll(NULL, 0, WAKE_MS);
 	}
@@ -230,7 +231,7 @@ static int lock_cache(const struct compilation *job)
 
 static int compile_once(const struct compilation *job, const char *module)
 {
-	int lock = checks_require(job->host, NEED_COMPILE) ? lock_cache(job) : -1;
+	int lock = checks_require(job->tools, NEED_COMPILE) ? lock_cache(job) : -1;
 	int result;
 
 	if (lock < 0)
@@ -241,14 +242,14 @@ static int compile_once(const struct compilation *job, const char *module)
 	return result;
 }
 
-int module_compile(const struct host *host, char path[PATH_MAX],
+int module_compile(const struct toolchain *tools, char path[PATH_MAX],
 		   const volatile sig_atomic_t *cancelled)
 {
-	struct compilation job = { .host = host, .cancelled = cancelled };
+	struct compilation job = { .tools = tools, .cancelled = cancelled };
 
-	if (!checks_require(host, NEED_TRANSLATE) || cache_open(job.cache))
+	if (!checks_require(tools, NEED_TRANSLATE) || cache_open(job.cache))
 		return -1;
-	path_format(job.entry, "%s/recorder-%016" PRIx64, job.cache, recorder_key(host));
+	path_format(job.entry, "%s/recorder-%016" PRIx64, job.cache, recorder_key(tools));
 	path_format(job.work, "%s/.work", job.cache);
 	path_format(job.log, "%s/compile.log", job.cache);
 	path_format(path, "%s/" RECORDER_NAME ".ko", job.entry);

@@ -10,8 +10,8 @@
 #include <sys/stat.h>
 
 #include "stap/cache.h"
-#include "cli/cli.h"
 #include "util/files.h"
+#include "util/message.h"
 
 #define TASK_WORK_FILE "stp_task_work.c"
 #define OLD_CANCEL "task_work_cancel"
@@ -22,42 +22,42 @@ enum {
 };
 
 /* Whether a file of stap's runtime speaks of an old function, and not of its successor. */
-static bool runtime_lags(const struct host *host, const char *file, const char *old,
+static bool runtime_lags(const struct toolchain *tools, const char *file, const char *old,
 			 const char *successor)
 {
 	char path[PATH_MAX];
 
-	path_format(path, "%s/%s", host->stap_runtime, file);
+	path_format(path, "%s/%s", tools->stap_runtime, file);
 	return file_contains(path, old) && !file_contains(path, successor);
 }
 
-bool cures_uprobes_broken(const struct host *host)
+bool cures_uprobes_broken(const struct toolchain *tools)
 {
 	char path[PATH_MAX];
 
-	return runtime_lags(host, "transport/transport.c", "\"uprobe_unregister\"",
+	return runtime_lags(tools, "transport/transport.c", "\"uprobe_unregister\"",
 			    "uprobe_unregister_nosync") &&
-	       file_contains(path_format(path, "%s/Module.symvers", host->build),
+	       file_contains(path_format(path, "%s/Module.symvers", tools->build),
 			     "\tuprobe_unregister_nosync\t");
 }
 
-bool cures_runtime_broken(const struct host *host)
+bool cures_runtime_broken(const struct toolchain *tools)
 {
 	char path[PATH_MAX];
 
-	return runtime_lags(host, TASK_WORK_FILE, "&" OLD_CANCEL, NEW_CANCEL) &&
-	       file_contains(path_format(path, "%s/include/linux/task_work.h", host->source),
+	return runtime_lags(tools, TASK_WORK_FILE, "&" OLD_CANCEL, NEW_CANCEL) &&
+	       file_contains(path_format(path, "%s/include/linux/task_work.h", tools->headers),
 			     NEW_CANCEL "(");
 }
 
-uint64_t cures_runtime_digest(const struct host *host)
+uint64_t cures_runtime_digest(const struct toolchain *tools)
 {
 	uint64_t digest = DIGEST_START;
 	char path[PATH_MAX];
 
-	digest_program(&digest, host->stap);
-	digest_text(&digest, host->stap_runtime);
-	digest_file(&digest, path_format(path, "%s/" TASK_WORK_FILE, host->stap_runtime));
+	digest_program(&digest, tools->stap);
+	digest_text(&digest, tools->stap_runtime);
+	digest_file(&digest, path_format(path, "%s/" TASK_WORK_FILE, tools->stap_runtime));
 	return digest;
 }
 
@@ -86,7 +86,7 @@ static int rename_cancel(const char *runtime)
 	return fclose(file) || failed ? -1 : 0;
 }
 
-int cures_copy_runtime(const struct host *host, const char *copy)
+int cures_copy_runtime(const struct toolchain *tools, const char *copy)
 {
 	char draft[PATH_MAX];
 	int result = 0;
@@ -95,33 +95,33 @@ int cures_copy_runtime(const struct host *host, const char *copy)
 		return 0;
 	/* If another process is quicker, its copy is as good. */
 	if ((!mkdtemp(path_format(draft, "%s.XXXXXX", copy)) || chmod(draft, 0755) ||
-	     folder_copy(host->stap_runtime, draft) || rename_cancel(draft) ||
+	     folder_copy(tools->stap_runtime, draft) || rename_cancel(draft) ||
 	     rename(draft, copy)) &&
 	    !path_exists(copy)) {
-		cli_error("cannot copy %s to %s: %s", host->stap_runtime, copy, strerror(errno));
+		say_error("cannot copy %s to %s: %s", tools->stap_runtime, copy, strerror(errno));
 		result = -1;
 	}
 	folder_remove(draft);
 	return result;
 }
 
-static void list_searched(const struct host *host, struct words *folders)
+static void list_searched(const struct toolchain *tools, struct words *folders)
 {
 	const char *shared = getenv("XDG_DATA_DIRS") ?: "";
 
-	words_add(folders, "%s", host->stap_tapset);
+	words_add(folders, "%s", tools->stap_tapset);
 	for (size_t length; *shared; shared += length + (shared[length] == ':')) {
 		length = strcspn(shared, ":");
 		words_add(folders, "%.*s/systemtap/tapset", (int)length, shared);
 	}
 }
 
-bool cures_stap_searches(const struct host *host, const char *folder)
+bool cures_stap_searches(const struct toolchain *tools, const char *folder)
 {
 	struct words searched = { 0 };
 	bool found = false;
 
-	list_searched(host, &searched);
+	list_searched(tools, &searched);
 	for (size_t i = 0; i < searched.count; i++)
 		found |= path_same_file(searched.at[i], folder);
 	words_free(&searched);
@@ -129,15 +129,15 @@ bool cures_stap_searches(const struct host *host, const char *folder)
 }
 
 /* Of two tapset files with one name, stap takes the first that it finds. */
-static bool another_tapset_comes_first(const struct host *host)
+static bool another_tapset_comes_first(const struct toolchain *tools)
 {
 	struct words searched = { 0 };
 	char path[PATH_MAX];
 	bool found = false;
 
-	list_searched(host, &searched);
+	list_searched(tools, &searched);
 	for (size_t i = 0; i < searched.count && !found; i++) {
-		if (path_same_file(searched.at[i], host->tapsets[0]))
+		if (path_same_file(searched.at[i], tools->tapsets[0]))
 			break;
 		found = path_exists(path_format(path, "%s/ofed.stp", searched.at[i]));
 	}
@@ -145,26 +145,26 @@ static bool another_tapset_comes_first(const struct host *host)
 	return found;
 }
 
-void cures_add_tapset(const struct host *host, struct command *stap)
+void cures_add_tapset(const struct toolchain *tools, struct command *stap)
 {
-	if (another_tapset_comes_first(host)) {
-		words_add(&stap->environment, "SYSTEMTAP_TAPSET=%s", host->tapsets[0]);
+	if (another_tapset_comes_first(tools)) {
+		words_add(&stap->environment, "SYSTEMTAP_TAPSET=%s", tools->tapsets[0]);
 		words_add(&stap->environment, "XDG_DATA_DIRS=");
-		for (unsigned int i = 1; i < host->tapset_count; i++)
-			words_add(&stap->words, "-I%s", host->tapsets[i]);
-		words_add(&stap->words, "-I%s", host->stap_tapset);
+		for (unsigned int i = 1; i < tools->tapset_count; i++)
+			words_add(&stap->words, "-I%s", tools->tapsets[i]);
+		words_add(&stap->words, "-I%s", tools->stap_tapset);
 		return;
 	}
-	for (unsigned int i = 0; i < host->tapset_count; i++)
-		if (!cures_stap_searches(host, host->tapsets[i]))
-			words_add(&stap->words, "-I%s", host->tapsets[i]);
+	for (unsigned int i = 0; i < tools->tapset_count; i++)
+		if (!cures_stap_searches(tools, tools->tapsets[i]))
+			words_add(&stap->words, "-I%s", tools->tapsets[i]);
 }
 
-int cures_add_options(const struct host *host, struct command *stap)
+int cures_add_options(const struct toolchain *tools, struct command *stap)
 {
 	char cache[PATH_MAX], copy[PATH_MAX];
 
-	if (cures_uprobes_broken(host)) {
+	if (cures_uprobes_broken(tools)) {
 		words_add(&stap->words, CURES_UPROBES_OPTION);
 		/* Where a uprobe hides from script_needs_uprobes(), the compiler gives the reason.
 		 */
@@ -172,12 +172,12 @@ int cures_add_options(const struct host *host, struct command *stap)
 			&stap->words,
 			"-Duprobe_unregister=process_probes_need_a_newer_systemtap_on_this_kernel");
 	}
-	if (!cures_runtime_broken(host))
+	if (!cures_runtime_broken(tools))
 		return 0;
 	if (cache_open(cache))
 		return -1;
-	path_format(copy, "%s/runtime-%016" PRIx64, cache, cures_runtime_digest(host));
-	if (cures_copy_runtime(host, copy) || !cache_trusts(copy, CACHE_CURE))
+	path_format(copy, "%s/runtime-%016" PRIx64, cache, cures_runtime_digest(tools));
+	if (cures_copy_runtime(tools, copy) || !cache_trusts(copy, CACHE_CURE))
 		return -1;
 	cache_touch(copy);
 	cache_prune(cache, "runtime-", RUNTIMES_KEPT);

@@ -13,20 +13,20 @@
 
 /* The kernel has split uprobe_unregister(), which this stap's modules look up whenever they load.
  */
-bool cures_uprobes_broken(const struct host *host);
+bool cures_uprobes_broken(const struct toolchain *tools);
 /* The kernel has renamed task_work_cancel(), and this stap's runtime does not compile. */
-bool cures_runtime_broken(const struct host *host);
+bool cures_runtime_broken(const struct toolchain *tools);
 /* Tells one state of stap's runtime from another. */
-uint64_t cures_runtime_digest(const struct host *host);
+uint64_t cures_runtime_digest(const struct toolchain *tools);
 /* Makes a mended copy of stap's runtime, unless it is there. Returns 0, or -1 having said why. */
-int cures_copy_runtime(const struct host *host, const char *copy);
+int cures_copy_runtime(const struct toolchain *tools, const char *copy);
 
 /* Whether plain stap reads this folder of tapsets anyway. */
-bool cures_stap_searches(const struct host *host, const char *folder);
+bool cures_stap_searches(const struct toolchain *tools, const char *folder);
 
-void cures_add_tapset(const struct host *host, struct command *stap);
+void cures_add_tapset(const struct toolchain *tools, struct command *stap);
 /* Returns 0, or -1 having said why. */
-int cures_add_options(const struct host *host, struct command *stap);
+int cures_add_options(const struct toolchain *tools, struct command *stap);
 
 /* Whether a script's text plainly holds a probe that needs uprobes. */
 bool script_needs_uprobes(const char *script);

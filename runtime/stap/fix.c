@@ -11,9 +11,10 @@
 #include <unistd.h>
 
 #include "stap/checks.h"
-#include "cli/cli.h"
 #include "stap/cures.h"
 #include "util/files.h"
+#include "util/message.h"
+#include "util/text.h"
 
 /* That file knows no comments, so an unused macro marks the line as ours. */
 #define MARK "-DIBTAP_DOCTOR_FIX"
@@ -43,21 +44,21 @@ static void add_option(struct fix *fix, const char *option, const char *path)
 		 option, quote, path, quote);
 }
 
-static void plan(const struct host *host, struct fix *fix)
+static void plan(const struct toolchain *tools, struct fix *fix)
 {
 	char state[PATH_MAX];
 
 	memset(fix, 0, sizeof(*fix));
-	for (unsigned int i = 0; i < host->tapset_count; i++)
-		if (!cures_stap_searches(host, host->tapsets[i]))
-			add_option(fix, "-I", host->tapsets[i]);
-	if (cures_uprobes_broken(host))
+	for (unsigned int i = 0; i < tools->tapset_count; i++)
+		if (!cures_stap_searches(tools, tools->tapsets[i]))
+			add_option(fix, "-I", tools->tapsets[i]);
+	if (cures_uprobes_broken(tools))
 		add_option(fix, CURES_UPROBES_OPTION, "");
-	if (cures_runtime_broken(host))
+	if (cures_runtime_broken(tools))
 		add_option(fix, "-R",
 			   path_format(fix->copy, "%s%016" PRIx64,
 				       state_path(state, "/" COPY_PREFIX),
-				       cures_runtime_digest(host)));
+				       cures_runtime_digest(tools)));
 }
 
 static bool is_applied(const struct fix *fix)
@@ -70,16 +71,16 @@ static bool is_applied(const struct fix *fix)
 	       (!fix->copy[0] || path_exists(fix->copy));
 }
 
-void check_plain_stap(const struct host *host, struct verdict *verdict)
+void check_plain_stap(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX];
 	struct fix fix;
 
-	if (!host->stap[0] || !host->source[0]) {
+	if (!tools->stap[0] || !tools->headers[0]) {
 		found(verdict, LEVEL_SKIPPED, "needs stap and the headers");
 		return;
 	}
-	plan(host, &fix);
+	plan(tools, &fix);
 	state_path(path, "/rc");
 	if (is_applied(&fix)) {
 		found(verdict, LEVEL_OK, "%s%s", fix.line[0] ? "mended in " : "needs no mending",
@@ -91,19 +92,19 @@ void check_plain_stap(const struct host *host, struct verdict *verdict)
 		      path);
 	else
 		found(verdict, LEVEL_WARNING, "without `ibtap stap`, %s",
-		      fix.copy[0]		   ? "no script compiles for this kernel"
-		      : cures_uprobes_broken(host) ? "no script loads on this kernel"
-						   : "stap does not find the tapset");
+		      fix.copy[0]		    ? "no script compiles for this kernel"
+		      : cures_uprobes_broken(tools) ? "no script loads on this kernel"
+						    : "stap does not find the tapset");
 	prescribe(verdict, "ibtap doctor --fix");
 }
 
 static void report(const char *change, const char *path, const char *line)
 {
 	printf("%s ", change);
-	cli_put_text(stdout, path, SIZE_MAX);
+	text_put(stdout, path, SIZE_MAX);
 	if (line) {
 		fputs(": ", stdout);
-		cli_put_text(stdout, line, strcspn(line, "\n"));
+		text_put(stdout, line, strcspn(line, "\n"));
 	}
 	putchar('\n');
 }
@@ -157,7 +158,7 @@ static int replace_line(const char *ours)
 	old = content ?: "";
 	if ((!content && errno != ENOENT) ||
 	    ((changes || strstr(old, MARK)) && write_options(path, old, ours))) {
-		cli_error("cannot change %s: %s", path, strerror(errno));
+		say_error("cannot change %s: %s", path, strerror(errno));
 		free(content);
 		return -1;
 	}
@@ -184,7 +185,7 @@ static int remove_copies(const char *except)
 		if (!strcmp(copies.at[i], except))
 			continue;
 		if (folder_remove(copies.at[i])) {
-			cli_error("cannot remove %s: %s", copies.at[i], strerror(errno));
+			say_error("cannot remove %s: %s", copies.at[i], strerror(errno));
 			removed = -1;
 		} else {
 			report("removed", copies.at[i], NULL);
@@ -195,29 +196,29 @@ static int remove_copies(const char *except)
 	return removed;
 }
 
-int fix_apply(const struct host *host)
+int fix_apply(const struct toolchain *tools)
 {
 	char state[PATH_MAX];
 	struct fix fix;
 
-	if (!checks_require(host, NEED_TRANSLATE))
+	if (!checks_require(tools, NEED_TRANSLATE))
 		return -1;
-	plan(host, &fix);
+	plan(tools, &fix);
 	if (is_applied(&fix)) {
 		puts("nothing to fix");
 		return 0;
 	}
 	if (fix.unquotable || state_path(state, "")[0] != '/') {
-		cli_error("stap's options need absolute paths without a quote or newline: %s",
+		say_error("stap's options need absolute paths without a quote or newline: %s",
 			  fix.line);
 		return -1;
 	}
 	if (folder_make(state)) {
-		cli_error("cannot make %s: %s", state, strerror(errno));
+		say_error("cannot make %s: %s", state, strerror(errno));
 		return -1;
 	}
 	if (fix.copy[0] && !path_exists(fix.copy)) {
-		if (cures_copy_runtime(host, fix.copy))
+		if (cures_copy_runtime(tools, fix.copy))
 			return -1;
 		report("made a mended copy of stap's runtime in", fix.copy, NULL);
 	}

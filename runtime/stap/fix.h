@@ -6,7 +6,7 @@
 #include "stap/toolchain.h"
 
 /* Each prints what it changed. Returns 0, or -1 having said why. */
-int fix_apply(const struct host *host);
+int fix_apply(const struct toolchain *tools);
 int fix_undo(void);
 
 #endif

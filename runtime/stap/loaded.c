@@ -13,8 +13,8 @@
 #include <unistd.h>
 
 #include "stap/checks.h"
-#include "cli/cli.h"
 #include "util/files.h"
+#include "util/message.h"
 
 /*
  * Owner's pid, start time and pid namespace, then a serial number. The name is there from the
@@ -116,13 +116,13 @@ static bool is_loaded(const char *name)
 }
 
 /* staprun refuses what is not a SystemTap module, is another user's, or has a reader attached. */
-static bool try_to_remove(const struct host *host, const char *name)
+static bool try_to_remove(const struct toolchain *tools, const char *name)
 {
 	struct command staprun = { .own_session = true };
 	int output, status = -1;
 	pid_t child;
 
-	words_add(&staprun.words, "%s", host->staprun);
+	words_add(&staprun.words, "%s", tools->staprun);
 	words_add(&staprun.words, "-d");
 	words_add(&staprun.words, "%s", name);
 	child = command_start(&staprun, &output);
@@ -134,12 +134,12 @@ static bool try_to_remove(const struct host *host, const char *name)
 	return status == 0;
 }
 
-int loaded_remove(const struct host *host, const char *name)
+int loaded_remove(const struct toolchain *tools, const char *name)
 {
 	long long deadline = monotonic_ms() + REMOVE_LIMIT_MS;
 	char cure[PATH_MAX];
 
-	while (is_loaded(name) && !try_to_remove(host, name)) {
+	while (is_loaded(name) && !try_to_remove(tools, name)) {
 		if (monotonic_ms() > deadline) {
 			say_miss(path_format(cure, "sudo rmmod %s", name),
 				 "the recorder's module is still loaded");
@@ -166,7 +166,7 @@ static bool is_orphan(const char *name)
 	return owner == OWNER_UNSEEN || !read_start_time(session.owner_pid, &start);
 }
 
-void loaded_clear_orphans(const struct host *host, const char *staging)
+void loaded_clear_orphans(const struct toolchain *tools, const char *staging)
 {
 	struct words modules = { 0 }, files = { 0 };
 
@@ -174,8 +174,8 @@ void loaded_clear_orphans(const struct host *host, const char *staging)
 	for (size_t i = 0; i < modules.count; i++) {
 		const char *name = path_name(modules.at[i]);
 
-		if (is_orphan(name) && try_to_remove(host, name))
-			cli_note("unloaded %s, a recorder whose ibtap had died", name);
+		if (is_orphan(name) && try_to_remove(tools, name))
+			say_note("unloaded %s, a recorder whose ibtap had died", name);
 	}
 	folder_list(staging, RECORDER_PREFIX, &files);
 	for (size_t i = 0; i < files.count; i++)

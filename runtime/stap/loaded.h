@@ -14,8 +14,8 @@ char *loaded_session_path(char path[PATH_MAX], const char *name);
 int loaded_read_session(const char *path, struct ibtap_session *session);
 
 /* Waits until the module is gone. Returns 0, or -1 having said why. */
-int loaded_remove(const struct host *host, const char *name);
+int loaded_remove(const struct toolchain *tools, const char *name);
 /* Unloads the recorders whose owners have died, and removes their files from `staging`. */
-void loaded_clear_orphans(const struct host *host, const char *staging);
+void loaded_clear_orphans(const struct toolchain *tools, const char *staging);
 
 #endif

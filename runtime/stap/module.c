@@ -9,8 +9,8 @@
 
 #include "abi/layout_hash.h"
 #include "stap/checks.h"
-#include "cli/cli.h"
 #include "util/files.h"
+#include "util/message.h"
 
 #define SIGNATURE_TRAILER "~Module signature appended~\n"
 
@@ -92,7 +92,7 @@ int module_read(struct module *module, const char *path, const char *release)
 
 	module->image = file_read(path, &module->size);
 	if (!module->image) {
-		cli_error("cannot read %s: %s", path, strerror(errno));
+		say_error("cannot read %s: %s", path, strerror(errno));
 		return -1;
 	}
 	if (!fits(module, path, release)) {

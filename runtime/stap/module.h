@@ -30,10 +30,10 @@ struct module {
 int module_read(struct module *module, const char *path, const char *release);
 
 /*
- * Fills `path` with the cached recorder for the host's kernel, and compiles it if need be.
+ * Fills `path` with the cached recorder for the toolchain's kernel, and compiles it if need be.
  * Returns 0, or -1 having said why, unless *cancelled was set. That may be NULL.
  */
-int module_compile(const struct host *host, char path[PATH_MAX],
+int module_compile(const struct toolchain *tools, char path[PATH_MAX],
 		   const volatile sig_atomic_t *cancelled);
 
 #endif

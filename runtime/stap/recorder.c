@@ -13,9 +13,9 @@
 
 #include "stap/cache.h"
 #include "stap/checks.h"
-#include "cli/cli.h"
 #include "util/files.h"
 #include "stap/loaded.h"
+#include "util/message.h"
 
 #define MODULE_CURE "copy it with `sudo install -m 644 FILE.ko /root`, and name the copy"
 
@@ -28,7 +28,7 @@ enum {
 };
 
 struct recorder {
-	struct host host;
+	struct toolchain tools;
 	char name[MODULE_NAME_SIZE];
 	char session[PATH_MAX];
 	char staged[PATH_MAX]; /* the folder from which staprun reads the module */
@@ -45,12 +45,12 @@ const char *recorder_obstacle(const struct recorder_options *options)
 {
 	static char text[2 * sizeof(struct verdict)];
 	struct verdict verdict;
-	struct host host;
+	struct toolchain tools;
 
-	host_inspect(&host, NULL);
+	toolchain_inspect(&tools, NULL);
 	/* The start will look; until then, the module may well be signed. */
-	host.signed_module = options->module;
-	if (checks_pass(&host, options->module ? NEED_LOAD : NEED_LOAD | NEED_TRANSLATE, &verdict))
+	tools.signed_module = options->module;
+	if (checks_pass(&tools, options->module ? NEED_LOAD : NEED_LOAD | NEED_TRANSLATE, &verdict))
 		return NULL;
 	snprintf(text, sizeof(text), "%s; cure: %s", verdict.finding, verdict.cure);
 	return text;
@@ -79,7 +79,7 @@ static void take_line(struct recorder *recorder)
 	recorder->line[recorder->line_length] = '\0';
 	recorder->line_length = 0;
 	if ((text = after_prefix(line, "WARNING: ")))
-		cli_warn("%s", after_prefix(text, "ibtap: ") ?: text);
+		say_warning("%s", after_prefix(text, "ibtap: ") ?: text);
 	else if (line[0] && recorder->errors.count < ERRORS_KEPT)
 		words_add(&recorder->errors, "%s", after_prefix(line, "ERROR: ") ?: line);
 }
@@ -143,12 +143,12 @@ static int end_staprun(struct recorder *recorder)
 static void explain_end(const struct recorder *recorder, int status)
 {
 	if (WIFSIGNALED(status))
-		cli_error("the recorder's helper, stapio, was killed by signal %d (%s)",
+		say_error("the recorder's helper, stapio, was killed by signal %d (%s)",
 			  WTERMSIG(status), strsignal(WTERMSIG(status)));
 	else if (recorder->errors.count)
 		checks_explain_staprun(&recorder->errors);
 	else
-		cli_error("the recorder ended before it was told to");
+		say_error("the recorder ended before it was told to");
 }
 
 static void free_recorder(struct recorder *recorder)
@@ -174,7 +174,7 @@ static int shut_down(struct recorder *recorder, bool quietly)
 
 	if (result && !quietly)
 		explain_end(recorder, status);
-	if (!name_was_taken(recorder) && loaded_remove(&recorder->host, recorder->name))
+	if (!name_was_taken(recorder) && loaded_remove(&recorder->tools, recorder->name))
 		result = -1;
 	free_recorder(recorder);
 	return result;
@@ -192,33 +192,33 @@ static bool parameters_are_sound(const struct recorder_options *options)
 
 		/* staprun joins them with spaces, and the kernel splits them again. */
 		if (strpbrk(parameter, " \t\n\v\f\r\xa0\"")) {
-			cli_error("the recorder takes no space or quote in '%s'", parameter);
+			say_error("the recorder takes no space or quote in '%s'", parameter);
 			return false;
 		}
 	}
 	return true;
 }
 
-static int obtain_module(struct host *host, const struct recorder_options *options,
+static int obtain_module(struct toolchain *tools, const struct recorder_options *options,
 			 struct module *module)
 {
 	char path[PATH_MAX];
 
 	if (!options->module) {
-		if (!checks_require(host, NEED_TRANSLATE | NEED_LOAD) ||
-		    module_compile(host, path, options->cancelled))
+		if (!checks_require(tools, NEED_TRANSLATE | NEED_LOAD) ||
+		    module_compile(tools, path, options->cancelled))
 			return -1;
-		return module_read(module, path, host->running);
+		return module_read(module, path, tools->running);
 	}
 	/* Resolved once, so that no link can lead elsewhere between the check and the reading. */
 	if (!realpath(options->module, path)) {
-		cli_error("cannot read %s: %s", options->module, strerror(errno));
+		say_error("cannot read %s: %s", options->module, strerror(errno));
 		return -1;
 	}
-	if (!cache_trusts(path, MODULE_CURE) || module_read(module, path, host->running))
+	if (!cache_trusts(path, MODULE_CURE) || module_read(module, path, tools->running))
 		return -1;
-	host->signed_module = module->is_signed;
-	return checks_require(host, NEED_LOAD) ? 0 : -1;
+	tools->signed_module = module->is_signed;
+	return checks_require(tools, NEED_LOAD) ? 0 : -1;
 }
 
 /* Writes the module, under its own new name, to where nobody else can change it. */
@@ -228,7 +228,7 @@ static int stage(struct recorder *recorder, struct module *module, char file[PAT
 
 	if (geteuid() != 0 && cache_open(staging))
 		return -1;
-	loaded_clear_orphans(&recorder->host, staging);
+	loaded_clear_orphans(&recorder->tools, staging);
 	loaded_new_name(recorder->name);
 	path_format(recorder->staged, "%s/%s", staging, recorder->name);
 	/* A new name would break the signature. */
@@ -240,24 +240,24 @@ static int stage(struct recorder *recorder, struct module *module, char file[PAT
 	path_format(file, "%s/%s.ko", recorder->staged, recorder->name);
 	if (folder_make(recorder->staged) ||
 	    file_replace(file, module->image, module->size, 0600)) {
-		cli_error("cannot write %s: %s", file, strerror(errno));
+		say_error("cannot write %s: %s", file, strerror(errno));
 		return -1;
 	}
 	return cache_trusts(file, "sudo rm -r /run/ibtap") ? 0 : -1;
 }
 
 /* Unless told otherwise, staprun changes two settings of the whole machine, and leaves them so. */
-static void spare_settings(const struct host *host, struct command *staprun)
+static void spare_settings(const struct toolchain *tools, struct command *staprun)
 {
 	struct verdict verdict;
 
 	/* debug.kprobes-optimization */
 	words_add(&staprun->environment, "STAP_PR13193_OVERRIDE=1");
-	check_kptr_restrict(host, &verdict);
+	check_kptr_restrict(tools, &verdict);
 	if (verdict.level == LEVEL_OK)
 		words_add(&staprun->environment, "STAP_BZ1552745_OVERRIDE=1");
 	else
-		cli_warn("%s; %s", verdict.finding, verdict.cure);
+		say_warning("%s; %s", verdict.finding, verdict.cure);
 }
 
 static int launch(struct recorder *recorder, const struct recorder_options *options,
@@ -266,8 +266,8 @@ static int launch(struct recorder *recorder, const struct recorder_options *opti
 	const struct group *developers = geteuid() ? getgrnam("stapdev") : NULL;
 	struct command staprun = { .own_session = true, .folder = "/" };
 
-	spare_settings(&recorder->host, &staprun);
-	words_add(&staprun.words, "%s", recorder->host.staprun);
+	spare_settings(&recorder->tools, &staprun);
+	words_add(&staprun.words, "%s", recorder->tools.staprun);
 	words_add(&staprun.words, "%s", file);
 	words_add(&staprun.words, "ibtap_owner_pid=%d", getpid());
 	/* That group's members may load any module, so reading gives them nothing new. */
@@ -303,7 +303,7 @@ static struct recorder *await_arming(struct recorder *recorder,
 			return recorder;
 		}
 		if (monotonic_ms() > deadline) {
-			cli_error("the recorder was not armed within %d s: %s %s",
+			say_error("the recorder was not armed within %d s: %s %s",
 				  ARM_LIMIT_MS / 1000, recorder->session,
 				  path_exists(recorder->session) ? "cannot be read, or is not ready"
 								 : "did not appear");
@@ -323,12 +323,12 @@ struct recorder *recorder_start(const struct recorder_options *options)
 	bool launched;
 
 	if (!recorder) {
-		cli_error("out of memory");
+		say_error("out of memory");
 		return NULL;
 	}
-	host_inspect(&recorder->host, NULL);
+	toolchain_inspect(&recorder->tools, NULL);
 	launched = parameters_are_sound(options) &&
-		   !obtain_module(&recorder->host, options, &module) &&
+		   !obtain_module(&recorder->tools, options, &module) &&
 		   !stage(recorder, &module, file) && !launch(recorder, options, file);
 	free(module.image);
 	if (launched)

@@ -10,72 +10,73 @@
 
 #include "util/files.h"
 
-char *host_path(const struct host *host, char path[PATH_MAX], const char *name)
+char *toolchain_path(const struct toolchain *tools, char path[PATH_MAX], const char *name)
 {
-	return path_format(path, "%s%s", host->root, name);
+	return path_format(path, "%s%s", tools->root, name);
 }
 
-static void find_running_kernel(struct host *host)
+static void find_running_kernel(struct toolchain *tools)
 {
 	char path[PATH_MAX];
 	struct utsname system;
 
-	file_first_line(host_path(host, path, "/proc/sys/kernel/osrelease"), host->running,
-			sizeof(host->running));
-	if (!host->running[0] && !uname(&system))
-		snprintf(host->running, sizeof(host->running), "%s", system.release);
+	file_first_line(toolchain_path(tools, path, "/proc/sys/kernel/osrelease"), tools->running,
+			sizeof(tools->running));
+	if (!tools->running[0] && !uname(&system))
+		snprintf(tools->running, sizeof(tools->running), "%s", system.release);
 }
 
-static bool try_source(struct host *host, const char *folder)
+static bool try_headers(struct toolchain *tools, const char *folder)
 {
 	char path[PATH_MAX];
 
 	if (!path_exists(path_format(path, "%s/include/linux/module.h", folder)))
 		return false;
-	path_format(host->source, "%s", folder);
+	path_format(tools->headers, "%s", folder);
 	return true;
 }
 
-static void find_source(struct host *host)
+static void find_headers(struct toolchain *tools)
 {
 	char path[PATH_MAX], included[PATH_MAX];
 
-	if (try_source(host, host->build) ||
-	    try_source(host, path_format(path, "%s/source", host->build)))
+	if (try_headers(tools, tools->build) ||
+	    try_headers(tools, path_format(path, "%s/source", tools->build)))
 		return;
 	/* The Makefile of a separate build tree does little but include the source's. */
-	if (file_extract(path_format(path, "%s/Makefile", host->build), "include /", "\n", included,
-			 sizeof(included)) &&
-	    try_source(host, path_format(path, "%s/%s", host->root, dirname(included))))
+	if (file_extract(path_format(path, "%s/Makefile", tools->build), "include /", "\n",
+			 included, sizeof(included)) &&
+	    try_headers(tools, path_format(path, "%s/%s", tools->root, dirname(included))))
 		return;
-	try_source(host, path_format(path, "%s/lib/modules/%s/source", host->root, host->release));
+	try_headers(tools,
+		    path_format(path, "%s/lib/modules/%s/source", tools->root, tools->release));
 }
 
-static void find_kernel(struct host *host, const char *kernel)
+static void find_kernel(struct toolchain *tools, const char *kernel)
 {
 	char path[PATH_MAX];
 
 	if (strchr(kernel, '/')) {
-		if (!realpath(kernel, host->build))
-			path_format(host->build, "%s", kernel);
+		if (!realpath(kernel, tools->build))
+			path_format(tools->build, "%s", kernel);
 		file_extract(path_format(path, "%s/include/generated/utsrelease.h", kernel),
-			     "UTS_RELEASE \"", "\"", host->release, sizeof(host->release));
+			     "UTS_RELEASE \"", "\"", tools->release, sizeof(tools->release));
 	} else {
-		snprintf(host->release, sizeof(host->release), "%s", kernel);
-		path_format(host->build, "%s/lib/modules/%s/build", host->root, kernel);
+		snprintf(tools->release, sizeof(tools->release), "%s", kernel);
+		path_format(tools->build, "%s/lib/modules/%s/build", tools->root, kernel);
 	}
-	find_source(host);
+	find_headers(tools);
 }
 
 /* stap keeps its files under its own prefix, unless a variable moves them. */
-static void find_stap_folder(const struct host *host, char folder[PATH_MAX], const char *variable,
-			     const char *name)
+static void find_stap_folder(const struct toolchain *tools, char folder[PATH_MAX],
+			     const char *variable, const char *name)
 {
 	char program[PATH_MAX];
 
 	if (getenv(variable))
 		path_format(folder, "%s", getenv(variable));
-	else if (realpath(host->stap, program))
+	else if (realpath(tools->stap, program))
 		path_format(folder, "%s/share/systemtap/%s", dirname(dirname(program)), name);
 }
 
@@ -94,30 +95,30 @@ static bool find_build_tree(char build[PATH_MAX], char source[PATH_MAX])
 	return realpath(path_format(link, "%s/.source-tree", build), source);
 }
 
-static void find_own_files(struct host *host)
+static void find_own_files(struct toolchain *tools)
 {
 	char build[PATH_MAX], source[PATH_MAX];
 
 	if (!find_build_tree(build, source)) {
-		path_format(host->tapsets[host->tapset_count++], "%s", TAPSETDIR);
-		path_format(host->recorder_script, "%s/recorder.stp", PKGDATADIR);
+		path_format(tools->tapsets[tools->tapset_count++], "%s", TAPSETDIR);
+		path_format(tools->recorder_script, "%s/recorder.stp", PKGDATADIR);
 		return;
 	}
-	path_format(host->tapsets[host->tapset_count++], "%s/tapset", source);
+	path_format(tools->tapsets[tools->tapset_count++], "%s/tapset", source);
 	if (strcmp(build, source))
-		path_format(host->tapsets[host->tapset_count++], "%s/tapset", build);
-	path_format(host->recorder_script, "%s/runtime/kernel/recorder.stp", source);
+		path_format(tools->tapsets[tools->tapset_count++], "%s/tapset", build);
+	path_format(tools->recorder_script, "%s/runtime/kernel/recorder.stp", source);
 }
 
-void host_inspect(struct host *host, const char *kernel)
+void toolchain_inspect(struct toolchain *tools, const char *kernel)
 {
-	memset(host, 0, sizeof(*host));
-	host->root = getenv("IBTAP_SYSROOT") ?: "";
-	find_running_kernel(host);
-	find_kernel(host, kernel ?: host->running);
-	path_find_program(host->stap, "stap");
-	path_find_program(host->staprun, "staprun");
-	find_stap_folder(host, host->stap_runtime, "SYSTEMTAP_RUNTIME", "runtime");
-	find_stap_folder(host, host->stap_tapset, "SYSTEMTAP_TAPSET", "tapset");
-	find_own_files(host);
+	memset(tools, 0, sizeof(*tools));
+	tools->root = getenv("IBTAP_SYSROOT") ?: "";
+	find_running_kernel(tools);
+	find_kernel(tools, kernel ?: tools->running);
+	path_find_program(tools->stap, "stap");
+	path_find_program(tools->staprun, "staprun");
+	find_stap_folder(tools, tools->stap_runtime, "SYSTEMTAP_RUNTIME", "runtime");
+	find_stap_folder(tools, tools->stap_tapset, "SYSTEMTAP_TAPSET", "tapset");
+	find_own_files(tools);
 }

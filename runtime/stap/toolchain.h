@@ -7,32 +7,32 @@
 #include <stdbool.h>
 
 enum {
-	HOST_RELEASE_SIZE = 128,
+	TOOLCHAIN_RELEASE_SIZE = 128,
 	/* A build tree has written and generated tapset files in two folders. */
-	HOST_TAPSETS_MAX = 2,
+	TOOLCHAIN_TAPSETS_MAX = 2,
 };
 
 /* What was not found is empty. */
-struct host {
+struct toolchain {
 	const char *root; /* $IBTAP_SYSROOT: stands before every path of the kernel's */
-	char running[HOST_RELEASE_SIZE];
-	char release[HOST_RELEASE_SIZE]; /* the kernel to compile for */
-	char build[PATH_MAX];		 /* its build tree, whether or not that exists */
-	char source[PATH_MAX];		 /* the tree that holds its include/linux */
+	char running[TOOLCHAIN_RELEASE_SIZE];
+	char release[TOOLCHAIN_RELEASE_SIZE]; /* the kernel to compile for */
+	char build[PATH_MAX];		      /* its build tree, whether or not that exists */
+	char headers[PATH_MAX];		      /* the tree that holds its include/linux */
 	char stap[PATH_MAX];
 	char staprun[PATH_MAX];
 	char stap_runtime[PATH_MAX];
 	char stap_tapset[PATH_MAX];
-	char tapsets[HOST_TAPSETS_MAX][PATH_MAX];
+	char tapsets[TOOLCHAIN_TAPSETS_MAX][PATH_MAX];
 	unsigned int tapset_count;
 	char recorder_script[PATH_MAX];
 	bool signed_module; /* what will be loaded carries a signature */
 };
 
 /* `kernel` is a release, the path of a build tree, or NULL for the running kernel. */
-void host_inspect(struct host *host, const char *kernel);
+void toolchain_inspect(struct toolchain *tools, const char *kernel);
 
-/* Returns `path`, filled with host->root and `name`. */
-char *host_path(const struct host *host, char path[PATH_MAX], const char *name);
+/* Returns `path`, filled with tools->root and `name`. */
+char *toolchain_path(const struct toolchain *tools, char path[PATH_MAX], const char *name);
 
 #endif

@@ -3,7 +3,7 @@
 #ifndef IBTAP_TRACE_FORMAT_H
 #define IBTAP_TRACE_FORMAT_H
 
-#include "util/util.h"
+#include "trace/schema.h"
 
 #define FILE_MAGIC "\x89IBT\r\n\x1a\n"
 #define BLOCK_MAGIC "\xb1IBK"

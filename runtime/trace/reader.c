@@ -234,8 +234,8 @@ const struct ibtap_file_info *ibtap_reader_info(const struct ibtap_reader *reade
 	return file < reader->file_count ? &reader->files[file].info : NULL;
 }
 
-static __attribute__((format(printf, 3, 4))) void add_problem(struct ibtap_reader *reader,
-							      bool applies, const char *format, ...)
+static PRINTF_AT(3) void add_problem(struct ibtap_reader *reader, bool applies, const char *format,
+				     ...)
 {
 	size_t length = strlen(reader->problem);
 	va_list args;

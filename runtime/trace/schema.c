@@ -2,7 +2,7 @@
 /* The tables of records.h and enums.h, as data; and records built from them. */
 #include <string.h>
 #include <strings.h>
-#include "util/util.h"
+#include "trace/schema.h"
 
 /* clang-format off */
 #define CONSTANT(name, value) { #name, value },

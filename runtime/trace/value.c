@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include "util/util.h"
+#include "trace/schema.h"
 
 const char *ibtap_value_name(enum ibtap_names names, uint32_t value)
 {

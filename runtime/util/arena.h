@@ -5,9 +5,7 @@
 
 #include <setjmp.h>
 #include <stdarg.h>
-#include <stddef.h>
-
-#define PRINTF_AT(format_at) __attribute__((format(printf, format_at, format_at + 1)))
+#include "util/util.h"
 
 struct arena {
 	struct arena_chunk *chunks;

@@ -31,7 +31,8 @@ void columns_add(struct columns *columns, const char *format, ...)
 
 void print_title(const char *title)
 {
-	printf("\n%s%s%s\n", cli_colour(stdout, CLI_BOLD), title, cli_colour(stdout, CLI_PLAIN));
+	printf("\n%s%s%s\n", colour_code(stdout, COLOUR_BOLD), title,
+	       colour_code(stdout, COLOUR_PLAIN));
 }
 
 static void print_row(const char *cell, const char *alignment, const int *widths)

@@ -11,8 +11,7 @@
 #include "util/process.h"
 
 /* Returns `path`. One that is too long becomes empty, and so names no file. */
-__attribute__((format(printf, 2, 3))) char *path_format(char path[PATH_MAX], const char *format,
-							...);
+PRINTF_AT(2) char *path_format(char path[PATH_MAX], const char *format, ...);
 const char *path_home(void);
 /* What follows the last slash. */
 const char *path_name(const char *path);

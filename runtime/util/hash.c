@@ -10,55 +10,55 @@ uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
 	return seed;
 }
 
-static void grow(struct arena *arena, struct table *table)
+static void grow(struct arena *arena, struct hash *hash)
 {
-	size_t size = table->slots ? table->mask + 1 : 0;
-	struct table larger = { .mask = size ? 2 * size - 1 : 15, .count = table->count };
+	size_t size = hash->slots ? hash->mask + 1 : 0;
+	struct hash larger = { .mask = size ? 2 * size - 1 : 15, .count = hash->count };
 
 	larger.slots = arena_lend(arena, larger.mask + 1, sizeof(*larger.slots));
 	for (size_t i = 0; i < size; i++) {
-		const struct table_slot *slot = &table->slots[i];
+		const struct hash_slot *slot = &hash->slots[i];
 
 		if (slot->value)
-			*table_slot(&larger, slot->scope, slot->id) = *slot;
+			*hash_slot(&larger, slot->scope, slot->id) = *slot;
 	}
-	free(table->slots);
-	*table = larger;
+	free(hash->slots);
+	*hash = larger;
 }
 
-void table_put(struct arena *arena, struct table *table, uint64_t scope, uint64_t id, void *value)
+void hash_put(struct arena *arena, struct hash *hash, uint64_t scope, uint64_t id, void *value)
 {
-	struct table_slot *slot;
+	struct hash_slot *slot;
 
-	if (table->count * 2 >= table->mask)
-		grow(arena, table);
-	slot = table_slot(table, scope, id);
-	table->count += !slot->value;
-	*slot = (struct table_slot){ scope, id, value };
+	if (hash->count * 2 >= hash->mask)
+		grow(arena, hash);
+	slot = hash_slot(hash, scope, id);
+	hash->count += !slot->value;
+	*slot = (struct hash_slot){ scope, id, value };
 }
 
-void table_remove(struct table *table, uint64_t scope, uint64_t id)
+void hash_remove(struct hash *hash, uint64_t scope, uint64_t id)
 {
 	size_t hole;
 
-	if (!table_get(table, scope, id))
+	if (!hash_get(hash, scope, id))
 		return;
-	hole = table_slot(table, scope, id) - table->slots;
+	hole = hash_slot(hash, scope, id) - hash->slots;
 	/* Pull back each later entry that the hole would cut off from its home. */
-	for (size_t i = hole + 1; table->slots[i & table->mask].value; i++) {
-		const struct table_slot *slot = &table->slots[i & table->mask];
-		size_t from_home = (i - hash_pair(slot->scope, slot->id)) & table->mask;
+	for (size_t i = hole + 1; hash->slots[i & hash->mask].value; i++) {
+		const struct hash_slot *slot = &hash->slots[i & hash->mask];
+		size_t from_home = (i - hash_pair(slot->scope, slot->id)) & hash->mask;
 
 		if (from_home >= i - hole) {
-			table->slots[hole & table->mask] = *slot;
+			hash->slots[hole & hash->mask] = *slot;
 			hole = i;
 		}
 	}
-	table->slots[hole & table->mask].value = NULL;
-	table->count--;
+	hash->slots[hole & hash->mask].value = NULL;
+	hash->count--;
 }
 
-void table_free(struct table *table)
+void hash_free(struct hash *hash)
 {
-	free(table->slots);
+	free(hash->slots);
 }

@@ -6,13 +6,13 @@
 #include <stdint.h>
 #include "util/arena.h"
 
-struct table_slot {
+struct hash_slot {
 	uint64_t scope, id;
 	void *value;
 };
 
-struct table {
-	struct table_slot *slots;
+struct hash {
+	struct hash_slot *slots;
 	size_t mask, count;
 };
 
@@ -24,25 +24,25 @@ static inline uint64_t hash_pair(uint64_t a, uint64_t b)
 }
 
 /* The pair's slot, or the empty one where it belongs. */
-static inline struct table_slot *table_slot(const struct table *table, uint64_t scope, uint64_t id)
+static inline struct hash_slot *hash_slot(const struct hash *hash, uint64_t scope, uint64_t id)
 {
 	for (size_t i = hash_pair(scope, id);; i++) {
-		struct table_slot *slot = &table->slots[i & table->mask];
+		struct hash_slot *slot = &hash->slots[i & hash->mask];
 
 		if (!slot->value || (slot->scope == scope && slot->id == id))
 			return slot;
 	}
 }
 
-static inline void *table_get(const struct table *table, uint64_t scope, uint64_t id)
+static inline void *hash_get(const struct hash *hash, uint64_t scope, uint64_t id)
 {
-	return table->slots ? table_slot(table, scope, id)->value : NULL;
+	return hash->slots ? hash_slot(hash, scope, id)->value : NULL;
 }
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);
 /* Adds or replaces. The value is not NULL. */
-void table_put(struct arena *arena, struct table *table, uint64_t scope, uint64_t id, void *value);
-void table_remove(struct table *table, uint64_t scope, uint64_t id);
-void table_free(struct table *table);
+void hash_put(struct arena *arena, struct hash *hash, uint64_t scope, uint64_t id, void *value);
+void hash_remove(struct hash *hash, uint64_t scope, uint64_t id);
+void hash_free(struct hash *hash);
 
 #endif

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Messages on stderr, and colour. */
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include "cli/cli.h"
+#include "util/message.h"
+#include "util/text.h"
 
 static bool wants_colour(int fd)
 {
@@ -13,11 +15,12 @@ static bool wants_colour(int fd)
 	return !(refusal && *refusal) && terminal && strcmp(terminal, "dumb") && isatty(fd);
 }
 
-const char *cli_colour(FILE *stream, enum cli_colour colour)
+const char *colour_code(FILE *stream, enum colour colour)
 {
 	static const char *const sequences[] = {
-		[CLI_PLAIN] = "\033[0m", [CLI_BOLD] = "\033[1m",   [CLI_DIM] = "\033[2m",
-		[CLI_RED] = "\033[31m",	 [CLI_GREEN] = "\033[32m", [CLI_YELLOW] = "\033[33m",
+		[COLOUR_PLAIN] = "\033[0m",  [COLOUR_BOLD] = "\033[1m",
+		[COLOUR_DIM] = "\033[2m",    [COLOUR_RED] = "\033[31m",
+		[COLOUR_GREEN] = "\033[32m", [COLOUR_YELLOW] = "\033[33m",
 	};
 	static bool asked, on_stdout, on_stderr;
 
@@ -32,13 +35,13 @@ const char *cli_colour(FILE *stream, enum cli_colour colour)
 }
 
 /* One write, so that a line is not mixed with those of a traced command. */
-static void say(const char *label, enum cli_colour colour, const char *format, va_list args)
+static void say(const char *label, enum colour colour, const char *format, va_list args)
 {
 	char text[4096], safe[4 * sizeof(text)], *end = safe;
 
 	vsnprintf(text, sizeof(text), format, args);
 	for (const char *at = text; *at;) {
-		size_t length = *at == '\n' || *at == '\t' ? 1 : cli_printable(at, SIZE_MAX);
+		size_t length = *at == '\n' || *at == '\t' ? 1 : text_printable(at, SIZE_MAX);
 
 		if (length)
 			end = mempcpy(end, at, length);
@@ -47,8 +50,8 @@ static void say(const char *label, enum cli_colour colour, const char *format, v
 		at += length ? length : 1;
 	}
 	*end = 0;
-	fprintf(stderr, "ibtap: %s%s%s%s\n", *label ? cli_colour(stderr, colour) : "", label,
-		*label ? cli_colour(stderr, CLI_PLAIN) : "", safe);
+	fprintf(stderr, "ibtap: %s%s%s%s\n", *label ? colour_code(stderr, colour) : "", label,
+		*label ? colour_code(stderr, COLOUR_PLAIN) : "", safe);
 }
 
 #define SAY(label, colour, format)                \
@@ -59,27 +62,27 @@ static void say(const char *label, enum cli_colour colour, const char *format, v
 		va_end(args);                     \
 	} while (0)
 
-void cli_note(const char *format, ...)
+void say_note(const char *format, ...)
 {
-	SAY("", CLI_PLAIN, format);
+	SAY("", COLOUR_PLAIN, format);
 }
 
-void cli_warn(const char *format, ...)
+void say_warning(const char *format, ...)
 {
-	SAY("warning: ", CLI_YELLOW, format);
+	SAY("warning: ", COLOUR_YELLOW, format);
 }
 
-int cli_error(const char *format, ...)
+int say_error(const char *format, ...)
 {
-	SAY("error: ", CLI_RED, format);
-	return CLI_FAILED;
+	SAY("error: ", COLOUR_RED, format);
+	return EXIT_FAILURE;
 }
 
-void cli_wrong_use(const char *format, ...)
+int flush_stdout(void)
 {
-	const char *verb = cli_verb_name();
+	static int error;
 
-	SAY("error: ", CLI_RED, format);
-	fprintf(stderr, "Try 'ibtap %s%s--help'.\n", verb ? verb : "", verb ? " " : "");
-	exit(CLI_WRONG_USE);
+	if (!error && (fflush(stdout) || ferror(stdout)))
+		error = errno ? errno : EIO;
+	return error;
 }

@@ -12,8 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
-
-#include "cli/cli.h"
+#include "util/message.h"
 
 void words_add(struct words *words, const char *format, ...)
 {
@@ -22,7 +21,7 @@ void words_add(struct words *words, const char *format, ...)
 
 	va_start(arguments, format);
 	if (!larger || vasprintf(&larger[words->count], format, arguments) < 0) {
-		cli_error("out of memory");
+		say_error("out of memory");
 		exit(EXIT_FAILURE);
 	}
 	va_end(arguments);
@@ -50,7 +49,7 @@ void command_exec(const struct command *command)
 		putenv(command->environment.at[i]);
 	if (!command->folder || !chdir(command->folder))
 		execv(command->words.at[0], command->words.at);
-	cli_error("cannot run %s: %s", command->words.at[0], strerror(errno));
+	say_error("cannot run %s: %s", command->words.at[0], strerror(errno));
 }
 
 /*
@@ -92,7 +91,7 @@ pid_t command_start(const struct command *command, int *output)
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC)) {
-		cli_error("cannot make a pipe: %s", strerror(errno));
+		say_error("cannot make a pipe: %s", strerror(errno));
 		return -1;
 	}
 	fflush(NULL);
@@ -103,7 +102,7 @@ pid_t command_start(const struct command *command, int *output)
 	}
 	close(ends[1]);
 	if (child < 0) {
-		cli_error("cannot start %s: %s", command->words.at[0], strerror(errno));
+		say_error("cannot start %s: %s", command->words.at[0], strerror(errno));
 		close(ends[0]);
 		return -1;
 	}

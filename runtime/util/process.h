@@ -23,7 +23,7 @@ struct command {
 };
 
 /* Out of memory, it ends the program. */
-__attribute__((format(printf, 2, 3))) void words_add(struct words *words, const char *format, ...);
+PRINTF_AT(2) void words_add(struct words *words, const char *format, ...);
 void words_free(struct words *words);
 void command_free(struct command *command);
 

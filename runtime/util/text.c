@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Writes text of any bytes so that it stays text, in JSON and on a terminal. */
 #include <string.h>
-#include "cli/cli.h"
+#include "util/text.h"
 
 /* The bytes in the first character, or 0 if they are not UTF-8. */
 static size_t decode(const char *text, size_t max, uint32_t *code)
@@ -34,7 +34,7 @@ static bool is_control(uint32_t code)
 	       (code >= 0x2060 && code <= 0x206f) || code == 0xfeff;
 }
 
-size_t cli_printable(const char *text, size_t max)
+size_t text_printable(const char *text, size_t max)
 {
 	uint32_t code;
 	size_t length = decode(text, max, &code);
@@ -42,7 +42,7 @@ size_t cli_printable(const char *text, size_t max)
 	return length && !is_control(code) ? length : 0;
 }
 
-void cli_put_json(FILE *stream, const char *text, size_t max)
+void text_put_json(FILE *stream, const char *text, size_t max)
 {
 	putc_unlocked('"', stream);
 	for (size_t at = 0; at < max && text[at];) {
@@ -66,7 +66,7 @@ void cli_put_json(FILE *stream, const char *text, size_t max)
 /* Puts the first character's safe form in `safe`, and returns the bytes that it stands for. */
 static size_t make_safe(char safe[static 5], const char *text, size_t max)
 {
-	size_t length = cli_printable(text, max);
+	size_t length = text_printable(text, max);
 
 	if (!length) {
 		sprintf(safe, "\\x%02x", (unsigned char)*text);
@@ -79,7 +79,7 @@ static size_t make_safe(char safe[static 5], const char *text, size_t max)
 	return length;
 }
 
-void cli_put_text(FILE *stream, const char *text, size_t max)
+void text_put(FILE *stream, const char *text, size_t max)
 {
 	char safe[5];
 
@@ -90,7 +90,7 @@ void cli_put_text(FILE *stream, const char *text, size_t max)
 	}
 }
 
-char *cli_safe_text(char *buffer, size_t size, const char *text, size_t max)
+char *text_safe(char *buffer, size_t size, const char *text, size_t max)
 {
 	char safe[5], *end = buffer;
 

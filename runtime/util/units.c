@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Times, sizes and counts in words. */
+#include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
 #include "util/units.h"
@@ -9,7 +10,7 @@ char *format_phrase(char *text, const char *format, ...)
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, IBTAP_VALUE_SIZE, format, args);
+	vsnprintf(text, PHRASE_SIZE, format, args);
 	va_end(args);
 	return text;
 }

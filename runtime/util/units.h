@@ -4,19 +4,15 @@
 #define IBTAP_UTIL_UNITS_H
 
 #include <inttypes.h>
-#include "util/arena.h"
-#include "trace/ibtap.h"
+#include "util/util.h"
 
-#define SCRATCH_TEXT ((char[IBTAP_VALUE_SIZE]){ 0 })
+#define PHRASE_SIZE 320
+#define SCRATCH_TEXT ((char[PHRASE_SIZE]){ 0 })
 
 #define DURATION(ns) format_duration(SCRATCH_TEXT, ns) /* 655 ms */
 #define SIZE(bytes) format_size(SCRATCH_TEXT, bytes)   /* 1.50 MiB */
 /* 1 flush, 2 flushes; a noun's plural is given after a '|' unless it adds an s. */
 #define COUNT(count, noun) format_count(SCRATCH_TEXT, count, noun)
-#define NAMED(names, value) ibtap_format_named(SCRATCH_TEXT, IBTAP_NAMES_##names, value)
-#define ERRNO_TEXT(error) ibtap_format_errno(SCRATCH_TEXT, error)
-#define GID_TEXT(gid) ibtap_format_gid(SCRATCH_TEXT, gid)
-#define ENDPOINT_TEXT(endpoint) ibtap_format_endpoint(SCRATCH_TEXT, endpoint)
 #define PHRASE(...) format_phrase(SCRATCH_TEXT, __VA_ARGS__)
 
 char *format_duration(char *text, uint64_t ns);

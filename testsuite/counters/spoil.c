@@ -11,15 +11,15 @@
 
 int main(int argc, char **argv)
 {
-	key_t key = IBTAP_TABLE_KEY(geteuid());
-	struct ibtap_table *table;
+	key_t key = IBTAP_SEGMENT_KEY(geteuid());
+	struct ibtap_segment *table;
 	uint32_t semaphores;
 
 	if (argc != 2)
 		return 2;
 	if (!strcmp(argv[1], "key"))
 		return shmget(key, 100, IPC_CREAT | IPC_EXCL | 0666) < 0;
-	table = ibtap_attach_table(shmget(key, 0, 0), geteuid(), 0);
+	table = ibtap_attach_segment(shmget(key, 0, 0), geteuid(), 0);
 	if (!table)
 		return 1;
 	semaphores = table->semaphores;

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/common.sh"
 
 env -u MAKEFLAGS make -s -C "$BUILDDIR" DESTDIR="$SCRATCH/root" install-libLTLIBRARIES install-pkgincludeHEADERS \
-	install-abiincludeHEADERS install-pkgconfigDATA install-dist_api_sampleDATA >log 2>&1 || bail_out "it installs: $(<log)"
+	install-abiincludeHEADERS install-pkgconfigDATA install-dist_docDATA >log 2>&1 || bail_out "it installs: $(<log)"
 library=$(find "$SCRATCH/root" -name libibtap.so)
 read -ra flags < <(PKG_CONFIG_SYSROOT_DIR=$SCRATCH/root PKG_CONFIG_PATH=${library%/*}/pkgconfig pkg-config --cflags --libs ibtap)
 

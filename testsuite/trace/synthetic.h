@@ -8,7 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include "util/util.h"
+#include "trace/schema.h"
 
 static uint64_t random_state = 0x1b7a9;
 

@@ -7,11 +7,11 @@
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include "cli/cli.h"
 #include "util/process.h"
 #include "capture/command/command.h"
 #include "capture/command/witness.h"
 #include "capture/command/launch.h"
+#include "util/message.h"
 
 volatile sig_atomic_t stop_signal, snapshot_asked;
 
@@ -213,12 +213,12 @@ int traced_command_start(char *const *argv, char *const *environment, bool takes
 	int error;
 
 	if (find_private_file(witness_path, ".", WITNESS_FILE))
-		return cli_error("%s", ibtap_error());
+		return say_error("%s", ibtap_error());
 	usr1_is_commands = !takes_snapshots;
 	error = spawn(argv, environment, witness_path);
 	if (!error)
 		return 0;
-	cli_error("cannot run %s: %s", argv[0], strerror(error));
+	say_error("cannot run %s: %s", argv[0], strerror(error));
 	return error == ENOENT ? 127 : 126;
 }
 

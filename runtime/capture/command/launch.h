@@ -3,7 +3,7 @@
 #ifndef IBTAP_CAPTURE_COMMAND_LAUNCH_H
 #define IBTAP_CAPTURE_COMMAND_LAUNCH_H
 
-#include "util/util.h"
+#include "trace/schema.h"
 
 enum {
 	PRELOAD_SETTINGS = 3

@@ -84,7 +84,7 @@ const char *miss_reason(char text[MISS_TEXT_SIZE], enum ibtap_miss miss, int err
 		[IBTAP_MISS_RECORDER_BEHIND] =
 			"ibtap was stopped, or its output was blocked, while many programs started",
 		[IBTAP_MISS_NO_RING] = "no ring could be made and sent to ibtap",
-		[IBTAP_MISS_NO_TABLE] = "the shared table of counters could not be opened",
+		[IBTAP_MISS_NO_SEGMENT] = "the shared table of counters could not be opened",
 	};
 	bool with_error = error && miss != IBTAP_MISS_RECORDER_BEHIND;
 

@@ -4,7 +4,7 @@
 #define IBTAP_CAPTURE_COMMAND_MISSES_H
 
 #include "abi/missed.h"
-#include "util/util.h"
+#include "trace/schema.h"
 
 enum {
 	SECRET_SIZE = 32,

@@ -4,7 +4,7 @@
 #define IBTAP_CAPTURE_FLIGHT_HISTORY_H
 
 #include <sys/queue.h>
-#include "util/util.h"
+#include "trace/schema.h"
 
 /* What was let go on purpose, on one side. */
 struct dropped {

@@ -16,7 +16,7 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
-#include "util/util.h"
+#include "trace/schema.h"
 
 #define ANSWER_SIZE 256
 #define PATIENCE_MS 60000

@@ -3,7 +3,7 @@
 #include "capture/user/ticks.h"
 
 #include <string.h>
-#include "util/util.h"
+#include "trace/schema.h"
 
 #define TRIES 4
 

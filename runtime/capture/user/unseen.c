@@ -124,7 +124,7 @@ void unseen_take_reports(struct user_source *source)
 	struct ibtap_miss_report report;
 
 	for (int i = 0; i < REPORTS_PER_PASS && misses_next(&source->misses, &report); i++)
-		if (report.miss != IBTAP_MISS_NO_TABLE)
+		if (report.miss != IBTAP_MISS_NO_SEGMENT)
 			take_report(source, &report);
 }
 
@@ -135,7 +135,7 @@ void unseen_finish(struct user_source *source)
 
 	unseen_take_reports(source);
 	for (unsigned int miss = 0; miss < IBTAP_MISSES; miss++)
-		if (miss != IBTAP_MISS_NO_TABLE && source->misses.programs[miss] > 1)
+		if (miss != IBTAP_MISS_NO_SEGMENT && source->misses.programs[miss] > 1)
 			puller_notice(source->base.puller, IBTAP_SIDE_USER, NULL,
 				      IBTAP_NOTICE_NOT_VISIBLE,
 				      "at least %" PRIu64 " processes are not wholly recorded: %s",

@@ -7,12 +7,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include "trace/words.h"
 
 /* The value is the name as a terminal would show it, so two names never become one. */
 static void put_label(FILE *out, const char *before, const char *name)
 {
 	fprintf(out, "%s=\"", before);
-	for (const char *safe = CLI_NAME(name); *safe; safe++) {
+	for (const char *safe = SAFE_NAME(name); *safe; safe++) {
 		if (*safe == '"' || *safe == '\\')
 			putc('\\', out);
 		putc(*safe, out);

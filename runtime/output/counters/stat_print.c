@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include "util/text.h"
 
 #define SHOWN MEASURE_SKIPPED /* that one is a note */
 
@@ -44,12 +45,12 @@ bool stat_print_text(const struct view *view, const struct sample *sample)
 			widen(&widths[i], (int)strlen(view_figure(figure, view, sample, *row,
 								  &measures[i], true)));
 	}
-	printf("%s%-*s", cli_colour(stdout, CLI_BOLD), label_width, title);
+	printf("%s%-*s", colour_code(stdout, COLOUR_BOLD), label_width, title);
 	for (size_t i = 0; i < SHOWN; i++) {
 		widen(&widths[i], (int)strlen(measures[i].heading));
 		printf("  %*s", widths[i], measures[i].heading);
 	}
-	printf("%s\n", cli_colour(stdout, CLI_PLAIN));
+	printf("%s\n", colour_code(stdout, COLOUR_PLAIN));
 	for (const struct row **row = rows; *row; row++)
 		print_row(view, sample, *row, label_width, widths);
 	for (size_t i = 0, count = view_notes(notes, sample); i < count; i++)
@@ -75,13 +76,13 @@ static void put_counters(const struct sample *sample, const struct row *row)
 static void put_row(const struct sample *sample, const struct row *row)
 {
 	printf("{\"name\":");
-	cli_put_json(stdout, row->key.name, IBTAP_NAME_SIZE);
+	text_put_json(stdout, row->key.name, IBTAP_NAME_SIZE);
 	if (row->key.side == IBTAP_SIDE_USER && row->key.serial)
 		printf(",\"pid\":%u,\"uid\":%u", row->pid, row->uid);
 	if (row->key.level == ROW_QP) {
 		printf(",\"side\":\"%s\",\"qp_num\":%u,\"device\":",
 		       row->key.side == IBTAP_SIDE_USER ? "user" : "kernel", row->key.qp_num);
-		cli_put_json(stdout, row->key.device, IBTAP_NAME_SIZE);
+		text_put_json(stdout, row->key.device, IBTAP_NAME_SIZE);
 	}
 	if (row->flags & (ROW_BYPASSED | ROW_SPILLED))
 		printf(",\"partial\":true");
@@ -159,7 +160,7 @@ bool stat_print_json(const struct view *view, const struct sample *sample, const
 	printf(",\"notes\":[");
 	for (size_t i = 0; i < count; i++) {
 		fputs(i ? "," : "", stdout);
-		cli_put_json(stdout, notes[i], NOTE_SIZE);
+		text_put_json(stdout, notes[i], NOTE_SIZE);
 	}
 	puts("]}");
 	free(owners);

@@ -8,6 +8,7 @@
 #include <wchar.h>
 
 #include "abi/counters_user.h"
+#include "trace/words.h"
 
 void view_option(struct view *view, int option)
 {
@@ -74,12 +75,12 @@ const struct row **view_rows(const struct view *view, const struct sample *sampl
 char *view_label(char label[LABEL_SIZE], const struct row *row)
 {
 	bool is_module = row->key.side == IBTAP_SIDE_KERNEL && row->key.level != ROW_TOTAL;
-	char *end = label + sprintf(label, is_module ? "[%s]" : "%s", CLI_NAME(row->key.name));
+	char *end = label + sprintf(label, is_module ? "[%s]" : "%s", SAFE_NAME(row->key.name));
 
 	if (row->key.side == IBTAP_SIDE_USER && row->key.serial)
 		end += sprintf(end, ":%u", row->pid);
 	if (row->key.level == ROW_QP)
-		sprintf(end, " %s/%u", CLI_NAME(row->key.device), row->key.qp_num);
+		sprintf(end, " %s/%u", SAFE_NAME(row->key.device), row->key.qp_num);
 	return label;
 }
 

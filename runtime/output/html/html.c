@@ -30,7 +30,7 @@ static char *read_library(void)
 	char *library = file_read(path, NULL), *map;
 
 	if (!library) {
-		cli_error("the page needs the plotting library dygraphs: cannot read %s: %s\n"
+		say_error("the page needs the plotting library dygraphs: cannot read %s: %s\n"
 			  "Install the package libjs-dygraphs, or set " LIBRARY_VARIABLE
 			  " to the path of dygraph.min.js.",
 			  path, strerror(errno));
@@ -38,7 +38,7 @@ static char *read_library(void)
 	}
 	if (!strstr(library, "Dygraph") || strcasestr(library, "</script") ||
 	    strstr(library, "<!--")) {
-		cli_error("%s is not the dygraph.min.js of the package libjs-dygraphs", path);
+		say_error("%s is not the dygraph.min.js of the package libjs-dygraphs", path);
 		free(library);
 		return NULL;
 	}
@@ -99,13 +99,13 @@ static int write_page(FILE *out, const char *library, struct analysis **analysis
 
 	/* Only elements with this nonce run, and no trace can have known it. */
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
-		return cli_error("cannot get random bytes: %s", strerror(errno));
+		return say_error("cannot get random bytes: %s", strerror(errno));
 	status = plot_run(&plot, analysis, traces, count);
 	if (!status)
 		put_page(&(struct page){ out, *analysis, plot }, library,
 			 PHRASE("%020" PRIu64 "-%020" PRIu64, random[0], random[1]));
 	plot_free(plot);
-	return status ? cli_error("%s", ibtap_error()) : CLI_OK;
+	return status ? say_error("%s", ibtap_error()) : EXIT_SUCCESS;
 }
 
 int html_report(const char *path, struct analysis **analysis, const char *const *traces,
@@ -118,12 +118,12 @@ int html_report(const char *path, struct analysis **analysis, const char *const 
 	export_check_name("--html", path, traces, count);
 	library = read_library();
 	if (!library)
-		return CLI_FAILED;
+		return EXIT_FAILURE;
 	is_written = export_open(&file, path) &&
-		     write_page(file.stream, library, analysis, traces, count) == CLI_OK;
+		     write_page(file.stream, library, analysis, traces, count) == EXIT_SUCCESS;
 	is_kept = export_close(&file, is_written);
 	if (is_written && !is_kept)
 		analysis_free(*analysis);
 	free(library);
-	return is_kept ? CLI_OK : CLI_FAILED;
+	return is_kept ? EXIT_SUCCESS : EXIT_FAILURE;
 }

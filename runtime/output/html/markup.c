@@ -6,10 +6,12 @@
  * request can name memory of a peer's kernel. So every hexadecimal number is cut to its offset in
  * a page, unless the words before it say that it is something else.
  */
+#include <stdarg.h>
 #include <string.h>
 #include "util/units.h"
 #include "cli/cli.h"
 #include "output/html/markup.h"
+#include "util/text.h"
 
 #define ELLIPSIS "\xe2\x80\xa6"
 
@@ -54,7 +56,7 @@ static void put_escaped(FILE *out, const char *text, size_t length)
 
 		while (text < end && !strchr("&<>\"'", *text))
 			text++;
-		cli_put_text(out, plain, text - plain);
+		text_put(out, plain, text - plain);
 		if (text < end)
 			fprintf(out, "&#%d;", *text++);
 	}

@@ -3,7 +3,7 @@
 #ifndef IBTAP_OUTPUT_HTML_SIEVE_H
 #define IBTAP_OUTPUT_HTML_SIEVE_H
 
-#include "util/util.h"
+#include "trace/schema.h"
 
 struct sieve {
 	/* Gets every item once, in order. */

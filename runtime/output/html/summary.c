@@ -3,6 +3,7 @@
 #include <string.h>
 #include <time.h>
 #include "output/html/page.h"
+#include "trace/words.h"
 
 static size_t count_hidden_qps(const struct analysis *analysis)
 {

@@ -3,13 +3,14 @@
 #include <string.h>
 #include <sys/param.h>
 #include "output/html/page.h"
+#include "trace/words.h"
 
 enum {
 	ROWS_MAX = QP_LANES_MAX,
 	ROWS_UNFOLDED = 20,
 };
 
-struct table {
+struct hash {
 	const char *id, *title;
 	const char *headings; /* apart by '|'; that of a column of numbers starts with '#' */
 	void (*put_row)(const struct page *page, size_t index);
@@ -29,7 +30,7 @@ static void put_headings(const struct page *page, const char *headings)
 	}
 }
 
-static void put_table(const struct page *page, const struct table *table, size_t rows,
+static void put_table(const struct page *page, const struct hash *table, size_t rows,
 		      uint64_t of_rows)
 {
 	if (!rows)
@@ -139,19 +140,19 @@ static void put_moment(const struct page *page, size_t index)
 
 void page_put_tables(const struct page *page)
 {
-	static const struct table owners = { "owners", "Traffic and latency by owner",
-					     "Owner|#QPs|" TRAFFIC_HEADINGS, put_owner };
-	static const struct table qps = { "qps", "Traffic and latency by QP",
-					  "QP|Owner|Type|#Peer|" TRAFFIC_HEADINGS
-					  "|#Sends, peak / depth|#Receives, peak / depth",
-					  put_qp };
-	static const struct table srqs = { "srqs", "Shared receive queues",
-					   "SRQ|Owner|#Receives, peak / depth", put_srq };
-	static const struct table sites = { "sites", "MRs by call site",
-					    "Owner|Site|#Registered|#Peak|#Live|#Live bytes",
-					    put_site };
-	static const struct table moments = { "connections", "Connections and events",
-					      "#Time|Owner|Event", put_moment };
+	static const struct hash owners = { "owners", "Traffic and latency by owner",
+					    "Owner|#QPs|" TRAFFIC_HEADINGS, put_owner };
+	static const struct hash qps = { "qps", "Traffic and latency by QP",
+					 "QP|Owner|Type|#Peer|" TRAFFIC_HEADINGS
+					 "|#Sends, peak / depth|#Receives, peak / depth",
+					 put_qp };
+	static const struct hash srqs = { "srqs", "Shared receive queues",
+					  "SRQ|Owner|#Receives, peak / depth", put_srq };
+	static const struct hash sites = { "sites", "MRs by call site",
+					   "Owner|Site|#Registered|#Peak|#Live|#Live bytes",
+					   put_site };
+	static const struct hash moments = { "connections", "Connections and events",
+					     "#Time|Owner|Event", put_moment };
 	const struct analysis *all = page->analysis;
 
 	put_table(page, &owners, MIN(all->owners.count, ROWS_MAX), all->owners.count);

@@ -5,12 +5,11 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/command/misses.c runtime/capture/error_watch.c runtime/capture/filter.c \
 	runtime/capture/flight/flight.c runtime/capture/flight/flight_file.c \
 	runtime/capture/flight/history.c runtime/capture/inventory_objects.c \
-	runtime/capture/inventory_ports.c runtime/capture/kallsyms.c \
-	runtime/capture/kernel_source.c runtime/capture/object_key.c runtime/capture/puller.c \
-	runtime/capture/recording.c runtime/capture/sorter.c runtime/capture/user/naming.c \
-	runtime/capture/user/offers.c runtime/capture/user/programs.c \
-	runtime/capture/user/symbols.c runtime/capture/user/ticks.c runtime/capture/user/unseen.c \
-	runtime/capture/user/user_source.c runtime/capture/user/vetting.c
+	runtime/capture/inventory_ports.c runtime/capture/kallsyms.c runtime/capture/kernel_source.c \
+	runtime/capture/object_key.c runtime/capture/puller.c runtime/capture/recording.c \
+	runtime/capture/sorter.c runtime/capture/user/naming.c runtime/capture/user/offers.c \
+	runtime/capture/user/programs.c runtime/capture/user/symbols.c runtime/capture/user/ticks.c \
+	runtime/capture/user/unseen.c runtime/capture/user/user_source.c runtime/capture/user/vetting.c
 runtime_capture_libcapture_la_CPPFLAGS = $(AM_CPPFLAGS) -DIBTAP_PKGLIBDIR='"$(pkglibdir)"' \
 	-DIBTAP_BUILD_DIR='"$(abs_top_builddir)"'
 runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la $(MNL_LIBS) $(DW_LIBS)

@@ -4,7 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include "analysis/analysis.h"
+#include "analysis/model/results.h"
 #include "output/export.h"
 #include "capture/filter.h"
 #include "util/text.h"

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Leaks: MRs that pile up at one site, and NFS/RDMA maps that are never undone. */
+#include "analysis/causes/failure.h"
+#include "trace/words.h"
+
+/* A pool is filled in one go: in under this much per MR, plus the time to pin it. */
+#define PAUSE_NS (5 * NS_PER_MS)
+#define PIN_NS_PER_BYTE 4
+#define OLD_MAP_NS (5 * NS_PER_SECOND)
+
+enum {
+	LEAK_MIN = 16, /* live MRs */
+	STEPS_MIN = 8,
+	XDR_WORD = 4,
+	CHURN_FACTOR = 4, /* a site that also frees needs this much more of both */
+};
+
+struct map {
+	struct owner *owner;
+	struct device *device;
+	uint64_t ts, length; /* ts is 0 while it is unmapped */
+	uint32_t mr, rkey, direction;
+};
+
+/* Called before the key is counted. An MR for each new connection is no leak. */
+void watch_growth(struct model *model, struct site *site, const struct key *key)
+{
+	const struct site_summary *summary = &site->summary;
+	const struct owner *owner = site->owner;
+
+	if (summary->registered - summary->deregistered < summary->peak)
+		return;
+	if (!site->first_ts) {
+		site->first_ts = model->now;
+		site->first_work = owner->work;
+	} else if (owner->live_qps <= site->peak_qps) {
+		site->busy_steps += owner->work > site->peak_work;
+		site->slow_steps +=
+			model->now - site->peak_ts > PAUSE_NS + key->length * PIN_NS_PER_BYTE;
+		site->repeats += key->base == site->last_addr && key->pd == site->last_pd;
+	}
+	site->peak_ts = model->now;
+	site->peak_work = owner->work;
+	site->peak_qps = owner->live_qps;
+	site->last_addr = key->base;
+	site->last_pd = key->pd;
+}
+
+/* A cache warms up and then rests; a leak grows for as long as the program works. */
+static const char *sign_of_leak(const struct site *site, uint64_t live, uint64_t end_ts)
+{
+	uint64_t factor = site->summary.deregistered ? CHURN_FACTOR : 1;
+
+	if (live < LEAK_MIN * factor)
+		return NULL;
+	if (site->busy_steps >= STEPS_MIN * factor &&
+	    (site->owner->work - site->peak_work) * factor * factor <=
+		    site->peak_work - site->first_work)
+		return "they grew along with the program's other work, and not in one go as a pool does";
+	if (site->slow_steps >= live / 2 &&
+	    elapsed(site->peak_ts, end_ts) * factor * factor <= site->peak_ts - site->first_ts)
+		return "they grew one by one until the end, and not in one go as a pool does";
+	if (site->repeats >= 2 * LEAK_MIN && site->repeats >= live - live / 8 &&
+	    site->owner->exit_ts && factor == 1)
+		return "they all cover the same address, in the same PD";
+	return NULL;
+}
+
+void check_mr_leak(struct model *model, const struct site *site)
+{
+	const struct site_summary *summary = &site->summary;
+	struct owner *owner = site->owner;
+	uint64_t live = summary->registered - summary->deregistered,
+		 span = site->peak_ts - site->first_ts;
+	uint64_t end_ts = owner->exit_ts ?: owner->host->last_ts;
+	const char *sign = sign_of_leak(site, live, end_ts);
+	struct finding *finding;
+
+	if (!sign ||
+	    has_gap(model, owner, owner->is_preloaded, IBTAP_RING_CONTROL, site->first_ts, end_ts))
+		return;
+	finding =
+		raise_finding(model, &(struct claim){ "mr-leak", owner->exit_ts, site->peak_ts,
+						      owner, site->device, UNKNOWN, SCOPE(site) });
+	say(model, finding,
+	    "%s registered %s and deregistered %" PRIu64
+	    ", which left %s pinned in %s when the %s ended.",
+	    summary->name ?: owner->summary.label, COUNT(summary->registered, "MR"),
+	    summary->deregistered, SIZE(summary->live_bytes), COUNT(live, "MR"),
+	    owner->exit_ts ? "process" : "trace");
+	add_evidence(model, finding, "growth: %.1f MRs and %s a second, over %s",
+		     live * 1e9 / (span + 1), SIZE(summary->live_bytes / (span / 1e9 + 1e-6)),
+		     DURATION(span));
+	add_evidence(model, finding, "%s", sign);
+	set_site(model, finding, site, "registered");
+	advise(model, finding,
+	       "Deregister each MR when its last request has completed, or reuse a pool.");
+}
+
+static void raise_map_leak(struct model *model, struct map *map, bool is_observed, uint64_t ts,
+			   const char *fate)
+{
+	struct finding *finding;
+
+	if (!has_gap(model, map->owner, IBTAP_SIDE_KERNEL, IBTAP_RING_DATA, map->ts, ts)) {
+		finding =
+			raise_finding(model, &(struct claim){ "dma-map-leak", is_observed, map->ts,
+							      map->owner, map->device, UNKNOWN,
+							      SCOPE(map->device) + is_observed });
+		say(model, finding, "MR %u was mapped for %s, and %s later %s, with no unmap.",
+		    map->mr, SIZE(map->length), DURATION(elapsed(map->ts, ts)), fate);
+		add_evidence(model, finding, "its rkey was 0x%x, and its direction %s", map->rkey,
+			     NAMED(DMA, map->direction));
+		advise(model, finding,
+		       is_observed
+			       ? "This is a fault in the kernel's NFS/RDMA client: report it with this trace."
+			       : "An RPC that is still unanswered keeps its map too: see whether the server responds.");
+	}
+	map->ts = 0;
+}
+
+void on_dma_map(struct model *model, const struct ibtap_map_record *record)
+{
+	struct device *device = device_of(model, &record->head);
+	struct map *map = hash_get(&model->maps, SCOPE(device), record->mr);
+
+	if (record->error || !IBTAP_HAS(record, map, mr))
+		return;
+	if (!map) {
+		map = ARENA_NEW(&model->arena, struct map);
+		hash_put(&model->arena, &model->maps, SCOPE(device), record->mr, map);
+		LIST_ADD(&model->arena, &model->all_maps, map);
+	}
+	if (record->head.type == IBTAP_EVENT_dma_unmap) {
+		map->ts = 0;
+		return;
+	}
+	if (map->ts)
+		raise_map_leak(model, map, true, model->now, "it was mapped again");
+	*map = (struct map){ map->owner ?: owner_of(model, &record->head),
+			     device,
+			     model->now,
+			     record->length,
+			     record->mr,
+			     record->rkey,
+			     record->direction };
+}
+
+void check_map_at_deregistration(struct model *model, const struct ibtap_mr_record *record)
+{
+	struct map *map = hash_get(&model->maps, SCOPE(device_of(model, &record->head)),
+				   FIELD(record, mr, mr));
+
+	if (map && map->ts)
+		raise_map_leak(model, map, true, model->now, "it was deregistered");
+}
+
+void check_open_maps(struct model *model)
+{
+	for (size_t i = 0; i < model->all_maps.count; i++) {
+		struct map *map = model->all_maps.at[i];
+
+		/* Each connection keeps one word mapped, for the server to write padding to. */
+		if (map->length == XDR_WORD && map->direction == IBTAP_DMA_FROM_DEVICE)
+			continue;
+		if (map->ts && elapsed(map->ts, map->device->host->last_ts) >= OLD_MAP_NS)
+			raise_map_leak(model, map, false, map->device->host->last_ts,
+				       "the trace ended");
+	}
+}

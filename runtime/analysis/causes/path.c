@@ -1,0 +1,265 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Causes between the two ends: a peer that is gone or was never reached, and MTUs that differ. */
+#include "analysis/causes/failure.h"
+#include "trace/words.h"
+
+#define ACK_TIMEOUT_UNIT_NS 4096ull
+
+struct finding *explain_mtu(struct model *model, const struct failure *own,
+			    const struct failure *other)
+{
+	const struct qp *qp = own->qp;
+	uint32_t near = qp->path.mtu, far = qp->peer ? qp->peer->path.mtu : UNKNOWN;
+	const struct request *request;
+	struct finding *finding;
+
+	if (near == UNKNOWN || far == UNKNOWN || near == far ||
+	    !(has_status(own) || has_broken(other)) || own->status == IBTAP_STATUS_REM_ACCESS_ERR ||
+	    own->status == IBTAP_STATUS_RNR_RETRY_EXC_ERR ||
+	    (qp->peer_closed_ts && own->status == IBTAP_STATUS_RETRY_EXC_ERR))
+		return NULL;
+	for_each_suspect(request, &own->sends) {
+		if (request->length <= near && request->length <= far)
+			continue;
+		finding = blame(model, own, request, "mtu-mismatch", !qp->is_peer_assumed, 0);
+		say(model, finding,
+		    "%s failed because this QP has path MTU %u and its peer, %s, has %u.",
+		    OPERATION(request), near, QP_TEXT(model, qp->peer), far);
+		add_evidence(model, finding, "a message of up to %u bytes fits both, and passes",
+			     near < far ? near : far);
+		advise(model, finding,
+		       "Give both ends the same path_mtu: the smaller of their ports' active MTUs.");
+		return finding;
+	}
+	return NULL;
+}
+
+/* The request that got no answer: by its status, or because it has hung. */
+static const struct request *unanswered(const struct failure *own)
+{
+	const struct request *request;
+
+	if (own->status == IBTAP_STATUS_RETRY_EXC_ERR)
+		return first_suspect(&own->sends);
+	for_each_suspect(request, &own->sends)
+		if (request->is_signaled)
+			return is_hung(own, request) ? request : NULL;
+	return NULL;
+}
+
+static void add_patience(struct model *model, struct finding *finding, const struct qp *qp)
+{
+	const struct path *path = &qp->path;
+
+	if (path->timeout > 31 || path->retry_cnt == UNKNOWN)
+		return;
+	if (!path->timeout)
+		add_evidence(model, finding, "timeout 0 waits for an answer for ever");
+	else if (qp->device->is_software && path->retry_cnt == 7)
+		add_evidence(model, finding,
+			     "on a software device, retry_cnt 7 retries for ever, every %s",
+			     DURATION(ACK_TIMEOUT_UNIT_NS << path->timeout));
+	else
+		add_evidence(
+			model, finding, "timeout %u (%s) and retry_cnt %u give up after %s",
+			path->timeout, DURATION(ACK_TIMEOUT_UNIT_NS << path->timeout),
+			path->retry_cnt,
+			DURATION((ACK_TIMEOUT_UNIT_NS << path->timeout) * (path->retry_cnt + 1)));
+}
+
+static void add_route(struct model *model, struct finding *finding, const struct qp *qp)
+{
+	const struct path *path = &qp->path;
+
+	if (path->has_sgid)
+		add_evidence(model, finding, "it sends from GID %s, index %s%s%s",
+			     GID_TEXT(path->sgid), SETTING(path->gid_index),
+			     path->gid_type == UNKNOWN
+				     ? ""
+				     : PHRASE(", type %s", NAMED(GID, path->gid_type)),
+			     path->netdev[0] ? PHRASE(", on %s", path->netdev) : "");
+	if (qp->device->port_down_ts > qp->summary.created_ts)
+		add_evidence(model, finding, "a port of %s went down during its life",
+			     qp->device->name);
+}
+
+static char *format_destination(char *text, const struct qp *qp)
+{
+	const struct path *path = &qp->path;
+
+	return format_phrase(text, "QP %s%s", SETTING(qp->summary.dest_qp_num),
+			     path->has_dgid	     ? PHRASE(" at GID %s", GID_TEXT(path->dgid))
+			     : path->dlid != UNKNOWN ? PHRASE(" at LID %u", path->dlid)
+						     : "");
+}
+
+static char *format_history(char *text, const struct failure *own)
+{
+	if (!own->successes)
+		return format_phrase(text, "Nothing had completed on it yet.");
+	return format_phrase(text, "It had worked until then: %s, the last %s before.",
+			     COUNT(own->successes, "completion"),
+			     DURATION(elapsed(own->success_ts, own->ts)));
+}
+
+struct finding *explain_closed_peer(struct model *model, const struct failure *own,
+				    const struct failure *other)
+{
+	const struct qp *qp = own->qp, *peer = qp->peer;
+	const struct request *request = unanswered(own);
+	uint64_t closed_ts = qp->peer_closed_ts, slack;
+	bool is_certain, has_exited;
+	struct finding *finding;
+
+	if (!closed_ts || (!request && own->status != IBTAP_STATUS_RETRY_EXC_ERR) ||
+	    has_broken(other))
+		return NULL;
+	slack = clock_slack(model, qp, peer);
+	is_certain = has_status(own) ? closed_ts <= own->ts + slack
+				     : request && closed_ts + slack < request->ts;
+	/* The recorder notices a killed process a little late. */
+	has_exited = peer->owner != qp->owner && peer->owner->exit_ts == closed_ts;
+	if (!is_certain && !(has_status(own) && has_exited))
+		return NULL;
+	finding = blame(model, own, request, "peer-gone", is_certain,
+			peer->owner->exit_ts && peer->owner != qp->owner
+				? hash_pair(SCOPE(qp->owner), SCOPE(peer->owner))
+				: 0);
+	say(model, finding, "the peer, %s, %s %s, so %s got no answer. %s", QP_TEXT(model, peer),
+	    qp->peer_closed_how,
+	    request && closed_ts < request->ts
+		    ? PHRASE("%s before the post", DURATION(request->ts - closed_ts))
+	    : closed_ts < own->ts ? PHRASE("%s before the error", DURATION(own->ts - closed_ts))
+				  : "at about that time",
+	    request ? OPERATION(request) : "a request", format_history(SCRATCH_TEXT, own));
+	add_patience(model, finding, qp);
+	advise(model, finding,
+	       "Find out why the peer left. If it meant to, have both ends agree before either closes.");
+	return finding;
+}
+
+/* The kernel can free a dying process's MRs before its QPs, which then refuse good keys. */
+struct finding *explain_dying_peer(struct model *model, const struct failure *own,
+				   const struct failure *other)
+{
+	const struct qp *qp = own->qp, *peer = qp->peer;
+	const struct request *request = first_suspect(&own->sends);
+	struct finding *finding;
+
+	if (own->status != IBTAP_STATUS_REM_ACCESS_ERR || !request || !peer ||
+	    peer->owner == qp->owner || !peer->owner->exit_ts || has_broken(other))
+		return NULL;
+	finding = blame(model, own, request, "peer-gone", peer->owner->exit_ts <= own->ts,
+			hash_pair(SCOPE(qp->owner), SCOPE(peer->owner)));
+	say(model, finding,
+	    "the peer, %s, ended with its process at about that time, and its memory went first, so %s was refused. %s",
+	    QP_TEXT(model, peer), OPERATION(request), format_history(SCRATCH_TEXT, own));
+	advise(model, finding, "Find out why the peer's process ended.");
+	return finding;
+}
+
+/* What the trace shows to be wrong with a connection that never worked, or NULL. */
+static char *format_mismatch(char *text, const struct model *model, const struct failure *own)
+{
+	const struct qp *qp = own->qp, *peer = qp->peer, *suitor = qp->suitor;
+	const struct qp *addressee = peer ?: addressee_of(model, qp);
+
+	if (peer && peer->connected_ts > own->ts + clock_slack(model, qp, peer))
+		return format_phrase(text, "%s reached RTR only %s later", QP_TEXT(model, peer),
+				     DURATION(peer->connected_ts - own->ts));
+	if (peer && qp->path.sq_psn != UNKNOWN && peer->path.rq_psn != UNKNOWN &&
+	    (qp->path.sq_psn ^ peer->path.rq_psn) & 0xffffff)
+		return format_phrase(text, "its sq_psn is %u, but %s expects rq_psn %u",
+				     qp->path.sq_psn, QP_TEXT(model, peer), peer->path.rq_psn);
+	if (peer)
+		return NULL;
+	if (suitor && suitor->summary.dest_qp_num == qp->summary.qp_num)
+		return format_phrase(text, "the QP that expects it is %s%s", QP_TEXT(model, suitor),
+				     suitor->path.has_sgid
+					     ? PHRASE(", at GID %s", GID_TEXT(suitor->path.sgid))
+					     : "");
+	if (!addressee || !addressee->summary.created_ts ||
+	    (addressee->summary.destroyed_ts &&
+	     addressee->summary.destroyed_ts < qp->summary.created_ts))
+		return NULL;
+	if (!addressee->connected_ts)
+		return format_phrase(text, "%s was never moved to RTR", QP_TEXT(model, addressee));
+	return format_phrase(text, "%s answers to %s instead", QP_TEXT(model, addressee),
+			     format_destination(SCRATCH_TEXT, addressee));
+}
+
+static bool never_worked(const struct model *model, const struct failure *own)
+{
+	const struct qp *qp = own->qp;
+
+	return !own->successes && qp->summary.created_ts &&
+	       !has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_DATA, qp->summary.created_ts,
+			own->ts);
+}
+
+static struct finding *blame_unreachable(struct model *model, const struct failure *own,
+					 const char *mismatch)
+{
+	const struct qp *qp = own->qp;
+	struct finding *finding =
+		blame(model, own, unanswered(own), "peer-unreachable", mismatch,
+		      mismatch || !qp->path.has_dgid
+			      ? 0
+			      : hash_bytes(SCOPE(qp->owner), qp->path.dgid, sizeof(ibtap_gid)));
+
+	say(model, finding, "the connection never worked: no answer came from %s%s%s.",
+	    format_destination(SCRATCH_TEXT, qp), mismatch ? ", and " : "", mismatch ?: "");
+	add_route(model, finding, qp);
+	add_patience(model, finding, qp);
+	advise(model, finding,
+	       mismatch
+		       ? "Check what the two ends exchange (QP number, GID, PSN), and that both reach RTR before either sends."
+		       : "Check the peer's QP number, both GID indexes and the route between the two addresses. Recording the peer too shows whether its QP agrees.");
+	return finding;
+}
+
+struct finding *explain_wrong_path(struct model *model, const struct failure *own,
+				   const struct failure *other)
+{
+	const struct qp *qp = own->qp;
+	const char *mismatch;
+
+	if (!unanswered(own) || own->successes ||
+	    (has_broken(other) && other->status != IBTAP_STATUS_RETRY_EXC_ERR))
+		return NULL;
+	mismatch = format_mismatch(SCRATCH_TEXT, model, own);
+	if (!mismatch || !never_worked(model, own) ||
+	    has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_CONTROL, qp->summary.created_ts,
+		    own->ts))
+		return NULL;
+	return blame_unreachable(model, own, mismatch);
+}
+
+struct finding *explain_no_answer(struct model *model, const struct failure *own,
+				  const struct failure *other)
+{
+	const struct qp *qp = own->qp;
+	struct finding *finding;
+
+	if (own->status != IBTAP_STATUS_RETRY_EXC_ERR ||
+	    (has_broken(other) && other->status != own->status))
+		return NULL;
+	if (never_worked(model, own))
+		return blame_unreachable(model, own, NULL);
+	/* A traced peer that is still there leaves only the network, of which the trace knows
+	 * nothing. */
+	if (!own->successes || (qp->peer && !has_gap(model, qp->peer->owner, qp->peer->summary.side,
+						     IBTAP_RING_CONTROL, own->success_ts, own->ts)))
+		return NULL;
+	finding = blame(model, own, unanswered(own), "peer-gone", false,
+			qp->path.has_dgid
+				? hash_bytes(SCOPE(qp->owner), qp->path.dgid, sizeof(ibtap_gid))
+				: 0);
+	say(model, finding, "%s stopped answering: either it is gone, or the path to it is. %s",
+	    format_destination(SCRATCH_TEXT, qp), format_history(SCRATCH_TEXT, own));
+	add_route(model, finding, qp);
+	add_patience(model, finding, qp);
+	advise(model, finding,
+	       "Look at the peer's process and link at that time. Recording the peer too tells the two apart.");
+	return finding;
+}

@@ -1,0 +1,231 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Causes of refused set-up calls: a change of a QP, and a registration. */
+#include <errno.h>
+#include <stdio.h>
+#include "analysis/causes/failure.h"
+#include "trace/words.h"
+
+#define ATTR(name) IBTAP_ATTR_##name
+
+enum {
+	PAGE = 4096
+};
+
+/* The three steps that bring a QP up: what each needs, by transport, and what else it takes. */
+static const struct step {
+	uint32_t rc, uc, ud, optional, ud_optional;
+} steps[] = {
+	[IBTAP_QPS_INIT] = { ATTR(PKEY_INDEX) | ATTR(PORT) | ATTR(ACCESS_FLAGS),
+			     ATTR(PKEY_INDEX) | ATTR(PORT) | ATTR(ACCESS_FLAGS),
+			     ATTR(PKEY_INDEX) | ATTR(PORT) | ATTR(QKEY), 0, 0 },
+	[IBTAP_QPS_RTR] = { ATTR(AV) | ATTR(PATH_MTU) | ATTR(DEST_QPN) | ATTR(RQ_PSN) |
+				    ATTR(MAX_DEST_RD_ATOMIC) | ATTR(MIN_RNR_TIMER),
+			    ATTR(AV) | ATTR(PATH_MTU) | ATTR(DEST_QPN) | ATTR(RQ_PSN), 0,
+			    ATTR(ALT_PATH) | ATTR(ACCESS_FLAGS) | ATTR(PKEY_INDEX),
+			    ATTR(PKEY_INDEX) | ATTR(QKEY) },
+	[IBTAP_QPS_RTS] = { ATTR(SQ_PSN) | ATTR(TIMEOUT) | ATTR(RETRY_CNT) | ATTR(RNR_RETRY) |
+				    ATTR(MAX_QP_RD_ATOMIC),
+			    ATTR(SQ_PSN), ATTR(SQ_PSN),
+			    ATTR(CUR_STATE) | ATTR(ALT_PATH) | ATTR(ACCESS_FLAGS) |
+				    ATTR(PATH_MIG_STATE),
+			    ATTR(CUR_STATE) | ATTR(QKEY) },
+};
+
+struct change {
+	const struct qp *qp;
+	const struct ibtap_qp_change_record *record;
+	uint32_t from, to;
+};
+
+/* What is wrong, and the cure. */
+struct objection {
+	char fault[IBTAP_VALUE_SIZE];
+	const char *cure;
+	bool is_likely_only;
+};
+
+PRINTF_AT(3)
+static bool object(struct objection *objection, const char *cure, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(objection->fault, sizeof(objection->fault), format, args);
+	va_end(args);
+	objection->cure = cure;
+	return true;
+}
+
+static bool check_order(const struct change *change, struct objection *objection)
+{
+	uint32_t from = change->from, to = change->to;
+
+	if (from == UNKNOWN || to > IBTAP_QPS_RTS || to == IBTAP_QPS_RESET || to == from + 1 ||
+	    (to == from && to != IBTAP_QPS_RTR) ||
+	    (to == IBTAP_QPS_RTS && (from == IBTAP_QPS_SQD || from == IBTAP_QPS_SQE)))
+		return false;
+	return object(
+		objection,
+		"Take the states in order: RESET, INIT, RTR, RTS. To start over, go through RESET.",
+		"qp_state %s must follow %s", NAMED(QPS, to), NAMED(QPS, to - 1));
+}
+
+static bool check_mask(const struct change *change, struct objection *objection)
+{
+	uint32_t type = change->qp->summary.qp_type, mask = change->record->attr_mask, needed,
+		 allowed;
+	const struct step *step;
+
+	if (change->from == change->to && !(mask & ATTR(STATE)) && change->from < IBTAP_QPS_RTS)
+		return object(objection, "Add STATE to attr_mask.", "attr_mask lacks STATE");
+	if (change->to > IBTAP_QPS_RTS || change->from == UNKNOWN ||
+	    change->to != change->from + 1 || type < IBTAP_QPT_RC || type > IBTAP_QPT_UD)
+		return false;
+	step = &steps[change->to];
+	needed = type == IBTAP_QPT_RC ? step->rc : type == IBTAP_QPT_UC ? step->uc : step->ud;
+	allowed =
+		needed | ATTR(STATE) | (type == IBTAP_QPT_UD ? step->ud_optional : step->optional);
+	if (type == IBTAP_QPT_RC && change->to == IBTAP_QPS_RTS)
+		allowed |= ATTR(MIN_RNR_TIMER);
+	if (needed & ~mask)
+		return object(objection, "Set those attributes, and add them to attr_mask.",
+			      "attr_mask lacks %s", NAMED(ATTR, needed & ~mask));
+	if (mask & ~allowed)
+		return object(objection, "Take them out of attr_mask.",
+			      "attr_mask has %s, which this step of a %s QP does not take",
+			      NAMED(ATTR, mask & ~allowed), NAMED(QPT, type));
+	return false;
+}
+
+static bool check_values(const struct change *change, struct objection *objection)
+{
+	const struct ibtap_qp_change_record *record = change->record;
+	uint32_t active_mtu = change->qp->device->active_mtu;
+
+	if (IBTAP_HAS(record, qp_change, is_global) && !record->is_global &&
+	    (record->link_layer == IBTAP_LINK_ETHERNET || change->qp->device->is_software))
+		return object(
+			objection,
+			"Set ah_attr.is_global to 1, and fill in grh.dgid and grh.sgid_index.",
+			"ah_attr.is_global is 0, and RoCE needs a GRH");
+	if (IBTAP_HAS(record, qp_change, port) && !record->port)
+		return object(objection, "Ports count from 1.", "port_num is 0");
+	if (IBTAP_HAS(record, qp_change, ah_port) && !record->ah_port)
+		return object(objection, "Ports count from 1.", "ah_attr.port_num is 0");
+	if (IBTAP_HAS(record, qp_change, path_mtu) && !record->path_mtu)
+		return object(objection,
+			      "Use a constant such as IBV_MTU_1024, not a number of bytes.",
+			      "path_mtu is no MTU");
+	if (record->timeout > 31 || record->min_rnr_timer > 31)
+		return object(objection, "Both are codes from 0 to 31, not times.",
+			      "%s is above 31", record->timeout > 31 ? "timeout" : "min_rnr_timer");
+	if (record->dest_qp_num > 0xffffff)
+		return object(objection, "Check the byte order of the peer's QP number.",
+			      "dest_qp_num 0x%x has more than 24 bits", record->dest_qp_num);
+	objection->is_likely_only = true;
+	if (record->is_global && !IBTAP_HAS(record, qp_change, sgid))
+		return object(objection, "Choose an index that ibv_devinfo -v lists.",
+			      "grh.sgid_index %u seems to hold no GID", record->gid_index);
+	if (active_mtu && record->path_mtu > active_mtu && record->error == EINVAL)
+		return object(objection, "Use the port's active_mtu.",
+			      "path_mtu %u is above the port's %u", record->path_mtu, active_mtu);
+	return false;
+}
+
+static bool is_routing_error(const struct ibtap_qp_change_record *record)
+{
+	return record->is_global && (record->error == ETIMEDOUT || record->error == ENETUNREACH ||
+				     record->error == EHOSTUNREACH || record->error == ENXIO);
+}
+
+/* On RoCE the kernel looks the peer's MAC address up during the call. */
+static void word_no_route(struct model *model, struct finding *finding,
+			  const struct ibtap_qp_change_record *record)
+{
+	say(model, finding, "the connection never worked: the move to RTR found no way to GID %s.",
+	    GID_TEXT(record->dgid));
+	if (IBTAP_HAS(record, qp_change, sgid))
+		add_evidence(model, finding, "it sends from GID %s, index %u, type %s, on %.*s",
+			     GID_TEXT(record->sgid), record->gid_index,
+			     NAMED(GID, record->gid_type), IBTAP_NAME_SIZE, record->netdev);
+	advise(model, finding,
+	       "Check the peer's GID, and that both GID indexes name addresses that can ping each other.");
+}
+
+void explain_refused_modify(struct model *model, struct qp *qp,
+			    const struct ibtap_qp_change_record *record)
+{
+	struct change change = { .qp = qp, .record = record };
+	struct objection objection = {
+		.cure = "Compare the values with the limits that ibv_devinfo -v shows."
+	};
+	const struct site *site = site_of(model, &record->head);
+	struct finding *finding;
+	bool is_known;
+
+	change.from = qp->has_failed ? qp->summary.state
+				     : FIELD_OR(record, qp_change, old_state, qp->summary.state);
+	change.to = FIELD_OR(record, qp_change, new_state, change.from);
+	tell(model, qp, "a move to %s was refused with %s", NAMED(QPS, change.to),
+	     ERRNO_TEXT(record->error));
+	/* Teardown tries this whatever the state is, and programs probe for optional features. */
+	if (change.to == IBTAP_QPS_ERR || record->error == EOPNOTSUPP ||
+	    qp->device->removed_ts > qp->summary.created_ts)
+		return;
+	/* Whoever ignores a refusal has each later step refused too. */
+	if (qp->bad_change && check_order(&change, &objection))
+		return;
+	is_known = !is_routing_error(record) &&
+		   (check_order(&change, &objection) || check_mask(&change, &objection) ||
+		    check_values(&change, &objection));
+	finding = raise_on_qp(model, qp,
+			      is_routing_error(record) ? "peer-unreachable" : "modify-qp-invalid",
+			      !objection.is_likely_only, model->now,
+			      hash_bytes(SCOPE(site), objection.fault, sizeof(objection.fault)));
+	qp->refusal = qp->bad_change = finding;
+	set_result(model, finding, "the call was refused with %s", ERRNO_TEXT(record->error));
+	set_site(model, finding, site, "called");
+	if (is_routing_error(record))
+		return word_no_route(model, finding, record);
+	say(model, finding, "the move%s to %s was refused: %s.",
+	    change.from == UNKNOWN ? "" : PHRASE(" from %s", NAMED(QPS, change.from)),
+	    NAMED(QPS, change.to),
+	    is_known ? objection.fault
+		     : "the order of states and the mask are right, so the device rejects a value");
+	add_evidence(model, finding, "attr_mask is %s", NAMED(ATTR, record->attr_mask));
+	if (!is_known && (record->max_rd_atomic || record->max_dest_rd_atomic))
+		add_evidence(model, finding, "max_rd_atomic is %u and max_dest_rd_atomic %u",
+			     record->max_rd_atomic, record->max_dest_rd_atomic);
+	advise(model, finding, "%s", objection.cure);
+}
+
+/* Other refusals get no finding: programs try ODP, dma-buf and the like to see if they work. */
+void explain_refused_registration(struct model *model, const struct ibtap_mr_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct owner *owner = owner_of(model, head);
+	uint64_t pages = (record->addr % PAGE + record->length + PAGE - 1) / PAGE * PAGE;
+	bool is_over = ibtap_add_saturating(record->pinned, pages) > record->memlock_limit;
+	struct finding *finding;
+
+	if (!IBTAP_HAS(record, mr, memlock_limit) ||
+	    (record->error != ENOMEM && record->error != EPERM) ||
+	    (!is_over && IBTAP_HAS(record, mr, pinned)))
+		return;
+	finding = raise_finding(model,
+				&(struct claim){ "memlock-limit", is_over, model->now, owner,
+						 device_of(model, head), UNKNOWN, SCOPE(owner) });
+	say(model, finding, "registering %s failed: the process may lock %s%s.",
+	    SIZE(record->length), SIZE(record->memlock_limit),
+	    IBTAP_HAS(record, mr, pinned) ? PHRASE(", and had %s pinned", SIZE(record->pinned))
+					  : "");
+	set_result(model, finding, "the call was refused with %s", ERRNO_TEXT(record->error));
+	set_site(model, finding, site_of(model, head), "called");
+	if (IBTAP_HAS(record, mr, uid))
+		add_evidence(
+			model, finding,
+			"that is the RLIMIT_MEMLOCK of this very process, of user %u; a shell may have another",
+			record->uid);
+	advise(model, finding,
+	       "Raise the limit where the process starts: ulimit -l, LimitMEMLOCK= in its systemd unit, or --ulimit memlock for its container.");
+}

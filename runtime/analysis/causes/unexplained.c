@@ -1,0 +1,144 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* When no cause fits the facts: what is known, and what to record next. */
+#include "analysis/causes/failure.h"
+#include "trace/words.h"
+
+static const char *meaning_of(uint32_t status)
+{
+	static const char *const meanings[] = {
+		[IBTAP_STATUS_LOC_LEN_ERR] =
+			"a message was too long for its buffers or for the port",
+		[IBTAP_STATUS_LOC_QP_OP_ERR] = "the device could not carry the request out",
+		[IBTAP_STATUS_LOC_PROT_ERR] = "an SGE's key, range or rights were refused",
+		[IBTAP_STATUS_MW_BIND_ERR] = "a key could not be bound, registered or invalidated",
+		[IBTAP_STATUS_BAD_RESP_ERR] = "the peer's answer did not fit the request",
+		[IBTAP_STATUS_LOC_ACCESS_ERR] =
+			"the peer's write with immediate data was refused here",
+		[IBTAP_STATUS_REM_INV_REQ_ERR] =
+			"the peer refused the request's length, alignment or operation",
+		[IBTAP_STATUS_REM_ACCESS_ERR] =
+			"the peer refused the request's rkey, range or rights",
+		[IBTAP_STATUS_REM_OP_ERR] =
+			"the peer could not carry the request out, often for a fault in its receive",
+		[IBTAP_STATUS_RETRY_EXC_ERR] = "no answer came from the peer",
+		[IBTAP_STATUS_RNR_RETRY_EXC_ERR] =
+			"the peer had no receive ready, in its QP or its SRQ",
+	};
+
+	return status < ARRAY_SIZE(meanings) && meanings[status] ? meanings[status]
+								 : "the device reported a fault";
+}
+
+static bool has_any_gap(const struct model *model, const struct qp *qp, uint64_t ts)
+{
+	return has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_DATA, qp->summary.created_ts,
+		       ts) ||
+	       has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_CONTROL, 0, ts);
+}
+
+static void say_what_lacks(struct model *model, struct finding *finding, const struct failure *own)
+{
+	const struct qp *qp = own->qp, *peer = qp->peer;
+
+	if (own->successes)
+		add_evidence(model, finding, "%s succeeded before, the last %s earlier",
+			     COUNT(own->successes, "completion"),
+			     DURATION(elapsed(own->success_ts, own->ts)));
+	if (qp->device->port_down_ts > qp->summary.created_ts)
+		add_evidence(model, finding, "a port of %s went down during its life",
+			     qp->device->name);
+	if (!peer && qp->summary.qp_type != IBTAP_QPT_UD) {
+		add_evidence(model, finding, "the peer, QP %s%s, is not in the trace",
+			     SETTING(qp->summary.dest_qp_num),
+			     qp->path.has_dgid ? PHRASE(" at GID %s", GID_TEXT(qp->path.dgid))
+					       : "");
+		advise(model, finding, "Record the peer too, and give both files to ibtap report.");
+	} else if (has_any_gap(model, qp, own->ts) || (peer && has_any_gap(model, peer, own->ts))) {
+		add_evidence(model, finding, "events from that time are missing");
+		advise(model, finding,
+		       "Record again with a larger --buffer-size, or with a filter.");
+	} else if (!qp_is_visible(qp) || (peer && !qp_is_visible(peer))) {
+		add_evidence(model, finding, "the requests of %s are not visible",
+			     QP_TEXT(model, qp_is_visible(qp) ? peer : qp));
+		advise(model, finding, "Start that program with ibtap record -- COMMAND.");
+	} else if (!qp->summary.created_ts) {
+		add_evidence(model, finding, "the QP is older than the recording");
+		advise(model, finding,
+		       "Start recording before the connection is made; --flight keeps the file small.");
+	} else {
+		if (peer)
+			add_evidence(model, finding,
+				     "nothing in the trace is wrong with the peer, %s",
+				     QP_TEXT(model, peer));
+		advise(model, finding,
+		       "Look at the kernel log, and at the error counters of the ports and switches.");
+	}
+}
+
+struct finding *admit_error(struct model *model, const struct failure *own,
+			    const struct failure *other)
+{
+	const struct qp *qp = own->qp;
+	const struct request *request =
+		has_status(own) ? first_suspect(&own->sends) ?: first_suspect(&own->receives)
+				: NULL;
+	struct finding *finding;
+
+	if (!has_broken(own))
+		return NULL;
+	/* The call that closed it may be among what was lost. */
+	if (!has_status(own) && own->async_kind == UNKNOWN &&
+	    has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_CONTROL, qp->summary.created_ts,
+		    own->due_ts < qp->device->host->last_ts ? own->due_ts : own->ts))
+		return NULL;
+	finding = blame(model, own, request, "unexplained", true,
+			hash_pair(SCOPE(qp->owner) + !other,
+				  (uint64_t)own->status << 32 | own->async_kind));
+	if (has_status(own))
+		say(model, finding, "%s failed with %s: %s. The trace does not show why.",
+		    request ? OPERATION(request) : "a request that is not in the trace",
+		    NAMED(STATUS, own->status), meaning_of(own->status));
+	else if (own->async_kind != UNKNOWN)
+		say(model, finding,
+		    "the device stopped the QP with %s%s. The trace does not show the request.",
+		    NAMED(ASYNC, own->async_kind),
+		    own->async_kind == IBTAP_ASYNC_QP_FATAL
+			    ? ""
+			    : ": it refused a request from the peer");
+	else
+		say(model, finding,
+		    "the QP flushed its requests, although nobody had closed it and none of them got an error. A bad request from the peer does this.");
+	say_what_lacks(model, finding, own);
+	return finding;
+}
+
+struct finding *admit_silence(struct model *model, const struct failure *own,
+			      const struct failure *other)
+{
+	const struct cq *cq = own->qp->send_cq;
+	const struct request *request;
+	struct finding *finding;
+
+	if (!cq || cq->sleeper.ts || has_broken(other))
+		return NULL;
+	for_each_suspect(request, &own->sends) {
+		if (!request->is_signaled)
+			continue;
+		/* Only a poll that found nothing tells a hang from a completion that nobody wanted.
+		 */
+		if (!is_hung(own, request) || request->is_passed || own->sends.is_unsure ||
+		    cq->empty_from < request->ts ||
+		    elapsed(request->ts, cq->empty_ts) < NS_PER_SECOND)
+			return NULL;
+		finding = blame(model, own, request, "unexplained", true, SCOPE(own->qp->owner));
+		say(model, finding,
+		    "%s never completed, though its CQ was polled for %s. A peer that does not answer, or has no receive, does this when retries are unlimited.",
+		    OPERATION(request), DURATION(cq->empty_ts - request->ts));
+		add_evidence(model, finding, "timeout is %s, retry_cnt %s and rnr_retry %s",
+			     SETTING(own->qp->path.timeout), SETTING(own->qp->path.retry_cnt),
+			     SETTING(own->qp->path.rnr_retry));
+		say_what_lacks(model, finding, own);
+		return finding;
+	}
+	return NULL;
+}

@@ -1,0 +1,241 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * Matches completions to requests. A queue completes in order, so order decides, and wr_id only
+ * confirms it or finds the place again after a gap.
+ */
+#include "analysis/causes/failure.h"
+#include "trace/words.h"
+
+/* Posts from two threads can be stamped in another order than they entered the queue. */
+#define REORDER_NS (100 * NS_PER_MS)
+
+enum {
+	SEARCH_MAX = 1 << 15
+};
+
+static void observe(struct model *model, const struct qp *qp, const struct request *request,
+		    uint32_t status, uint64_t bytes)
+{
+	uint32_t recv_queue = qp->srq ? IBTAP_QUEUE_SRQ : IBTAP_QUEUE_RECV;
+	struct matched_request match = {
+		.qp = &qp->summary,
+		.queue = request->opcode == UNKNOWN ? recv_queue : IBTAP_QUEUE_SEND,
+		.opcode = request->opcode,
+		.status = status,
+		.is_signaled = request->is_signaled,
+		.wr_id = request->wr_id,
+		.bytes = bytes,
+		.post_ts = request->ts,
+		.completion_ts = model->now,
+	};
+
+	model->options.on_request(model->options.data, &match);
+}
+
+/* The oldest request with this wr_id, or UNKNOWN. */
+static uint32_t find(const struct queue *queue, uint64_t wr_id, bool must_be_signaled)
+{
+	uint32_t searched = 0;
+
+	for (uint32_t i = 0; i < queue->count && searched < SEARCH_MAX; i++) {
+		const struct request *request = queue_at(queue, i);
+
+		if (request->wr_id == wr_id && (request->is_signaled || !must_be_signaled))
+			return i;
+		searched += request->is_signaled;
+	}
+	return UNKNOWN;
+}
+
+/*
+ * Signaled requests before `index` have been passed over. Returns how many at the head will never
+ * complete, and sets `first` to the start of the unsignaled run that ends at `index`.
+ */
+static uint32_t pass_over(const struct queue *queue, uint32_t index, uint32_t *first)
+{
+	uint64_t ts = queue_at(queue, index)->ts;
+	uint32_t given_up = 0;
+
+	*first = 0;
+	for (uint32_t i = 0; i < index; i++) {
+		struct request *request = queue_at(queue, i);
+
+		if (!request->is_signaled)
+			continue;
+		request->is_passed = true;
+		*first = i + 1;
+		if (queue->is_unsure || ts - request->ts > REORDER_NS)
+			given_up = i + 1;
+	}
+	return given_up;
+}
+
+static void note_peak(struct queue_summary *summary, const struct queue *queue)
+{
+	if (queue->count > summary->peak)
+		summary->peak = queue->count;
+}
+
+static void remember(struct model *model, struct qp *qp, const struct request *request)
+{
+	if (qp->recent.count == RECENT_MAX)
+		queue_remove(&qp->recent, 0, 1);
+	queue_push_copy(&model->arena, &qp->recent, request);
+}
+
+static void take_success(struct model *model, struct qp *qp, const struct request *request)
+{
+	if (request->is_starved)
+		check_rnr_stall(model, qp, request);
+	if (request->sge_count && !request->is_inline)
+		qp->good_lkey = request->sge.lkey;
+	if (qp->sends.is_unsure && request->is_repeated)
+		remember(model, qp, request);
+	if (qp->landmarks && !qp->landmarks->first_success_ts &&
+	    (request->is_message || request->opcode <= IBTAP_WR_ATOMIC_FETCH_AND_ADD))
+		qp->landmarks->first_success_ts = model->now;
+}
+
+static void complete_send(struct model *model, struct qp *qp, uint32_t index, uint32_t status)
+{
+	struct histogram *latency = &qp->summary.traffic.latency;
+	const struct request *last = queue_at(&qp->sends, index);
+	uint32_t first, given_up = pass_over(&qp->sends, index, &first);
+
+	note_peak(&qp->summary.send, &qp->sends);
+	for (uint32_t i = first; i <= index; i++) {
+		const struct request *request = queue_at(&qp->sends, i);
+
+		if (!status)
+			take_success(model, qp, request);
+		if (model->options.on_request)
+			observe(model, qp, request, i == index ? status : IBTAP_STATUS_SUCCESS,
+				request->length);
+	}
+	if (!status) {
+		histogram_add(&model->arena, latency, model->now - last->ts);
+		latency->uncertain += qp->sends.is_unsure && last->is_repeated;
+	}
+	qp->send_completion_ts = model->now;
+	drop_sends(qp, first, index + 1 - first, !status);
+	if (given_up) {
+		check_passed_over(model, qp);
+		drop_sends(qp, 0, given_up, true);
+	}
+}
+
+static void complete_receive(struct model *model, struct qp *qp, uint32_t index,
+			     const struct ibtap_completion_record *record)
+{
+	struct queue *queue = &qp->inbox->queue;
+	uint32_t first, given_up = index && !qp->srq ? pass_over(queue, index, &first) : 0;
+
+	note_peak(qp->inbox->summary, queue);
+	if (model->options.on_request)
+		observe(model, qp, queue_at(queue, index), record->status, record->length);
+	queue_remove(queue, index, 1);
+	if (given_up)
+		queue_remove(queue, 0, given_up);
+}
+
+static void count_received(struct model *model, struct qp *qp,
+			   const struct ibtap_completion_record *record)
+{
+	if (record->opcode == IBTAP_WC_RECV)
+		qp->summary.traffic.recv_bytes += record->length;
+	if (qp->landmarks && qp->messages_received < LANDMARKS)
+		qp->landmarks->received[qp->messages_received] = model->now;
+	qp->messages_received++;
+	if (qp->owed_receives) {
+		qp->owed_receives--;
+		qp->recv_cq->owed -= !!qp->recv_cq->owed;
+	}
+	if (IBTAP_HAS(record, completion, invalidated_rkey))
+		key_invalidate(model, qp->device, record->invalidated_rkey);
+}
+
+static void on_success(struct model *model, struct qp *qp,
+		       const struct ibtap_completion_record *record)
+{
+	bool is_receive = record->opcode >= IBTAP_WC_RECV;
+	struct cq *cq;
+	uint32_t index = UNKNOWN;
+
+	/* The extended CQ need not be asked for the opcode. */
+	if (!IBTAP_HAS(record, completion, opcode))
+		is_receive = find(&qp->sends, record->wr_id, true) == UNKNOWN ||
+			     (qp->send_cq && qp->send_cq->id != record->cq);
+	cq = is_receive ? qp->recv_cq : qp->send_cq;
+	if (cq)
+		watch_poll(model, cq);
+	if (is_receive) {
+		count_received(model, qp, record);
+		index = find(&qp->inbox->queue, record->wr_id, false);
+		if (index != UNKNOWN)
+			complete_receive(model, qp, index, record);
+	} else {
+		index = find(&qp->sends, record->wr_id, true);
+		if (index == UNKNOWN && qp->signals_all == UNKNOWN)
+			index = find(&qp->sends, record->wr_id, false);
+		if (index != UNKNOWN)
+			complete_send(model, qp, index, IBTAP_STATUS_SUCCESS);
+	}
+	qp->summary.traffic.unmatched += index == UNKNOWN;
+	if (!qp->successes++)
+		tell(model, qp, "first completion: %s", NAMED(WC, record->opcode));
+	qp->success_ts = model->now;
+}
+
+static bool is_only_for_sends(uint32_t status)
+{
+	return status == IBTAP_STATUS_REM_ACCESS_ERR || status == IBTAP_STATUS_REM_OP_ERR ||
+	       status == IBTAP_STATUS_RETRY_EXC_ERR || status == IBTAP_STATUS_RNR_RETRY_EXC_ERR ||
+	       status == IBTAP_STATUS_BAD_RESP_ERR || status == IBTAP_STATUS_MW_BIND_ERR;
+}
+
+/* An error has no opcode, so either queue may be meant. */
+static void on_error(struct model *model, struct qp *qp,
+		     const struct ibtap_completion_record *record)
+{
+	uint32_t send = find(&qp->sends, record->wr_id, false);
+	uint32_t receive = find(&qp->inbox->queue, record->wr_id, false);
+	bool may_be_send = true, may_be_receive = !is_only_for_sends(record->status);
+
+	if (qp->send_cq && qp->recv_cq && qp->send_cq != qp->recv_cq &&
+	    IBTAP_HAS(record, completion, cq)) {
+		may_be_send = record->cq == qp->send_cq->id;
+		may_be_receive = !may_be_send;
+	}
+	if (!may_be_send)
+		send = UNKNOWN;
+	if (!may_be_receive)
+		receive = UNKNOWN;
+	note_error(model, qp, record, may_be_send && (send != UNKNOWN || receive == UNKNOWN),
+		   receive);
+	if (send != UNKNOWN)
+		complete_send(model, qp, send, record->status);
+	else if (receive != UNKNOWN)
+		complete_receive(model, qp, receive, record);
+	else
+		qp->summary.traffic.unmatched++;
+}
+
+void on_completion(struct model *model, const struct ibtap_completion_record *record)
+{
+	struct qp *qp;
+
+	model->source->host->has_traffic = true;
+	if (!IBTAP_HAS(record, completion, qp_num)) {
+		model->result.total.completions++;
+		model->result.total.unmatched++;
+		return;
+	}
+	qp = qp_of(model, &record->head, record->qp_num);
+	note_source(model, qp);
+	qp->summary.traffic.completions++;
+	qp->owner->work++;
+	if (record->status == IBTAP_STATUS_SUCCESS)
+		on_success(model, qp, record);
+	else
+		on_error(model, qp, record);
+}

@@ -1,0 +1,178 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* rdma_cm ids and asynchronous events: the timeline, and what they mean for the QPs. */
+#include <stdlib.h>
+#include "analysis/causes/failure.h"
+#include "trace/words.h"
+
+static struct cm_id *id_of(struct model *model, const struct ibtap_cm_record *record,
+			   uint64_t scope)
+{
+	struct cm_id *id = hash_get(&model->cm_ids, scope, record->id);
+
+	if (!id) {
+		id = arena_lend(&model->arena, 1, sizeof(*id));
+		hash_put(&model->arena, &model->cm_ids, scope, record->id, id);
+	} else if (record->head.type != IBTAP_EVENT_cm_create_id) {
+		return id;
+	}
+	*id = (struct cm_id){ .qp_num = UNKNOWN, .timeout_ms = UNKNOWN };
+	return id;
+}
+
+static void update_id(struct cm_id *id, const struct ibtap_cm_record *record)
+{
+	if (record->src.family)
+		id->src = record->src;
+	/* Where the caller wanted to go stays, whatever a failed step leaves in the id. */
+	if (record->dst.family && (!id->dst.port || record->head.type != IBTAP_EVENT_cm_event))
+		id->dst = record->dst;
+	if (record->qp_num)
+		id->qp_num = record->qp_num;
+	id->timeout_ms = FIELD_OR(record, cm, timeout_ms, id->timeout_ms);
+	id->is_passive |= record->head.type == IBTAP_EVENT_cm_accept ||
+			  (record->head.type == IBTAP_EVENT_cm_event &&
+			   record->kind == IBTAP_CM_CONNECT_REQUEST);
+}
+
+static void add_moment(struct model *model, const struct ibtap_record *record, uint32_t qp_num,
+		       bool is_failure, const char *text)
+{
+	struct device *device = device_of(model, record);
+	struct qp *qp = qp_find(model, device, qp_num);
+	struct moment *moment = timeline_add(model, &model->result.connections,
+					     owner_of(model, record), "%s", text);
+
+	moment->device = device->raw_name[0] ? device->name : NULL;
+	moment->qp_num = qp_num;
+	moment->is_failure = is_failure;
+	if (qp)
+		tell(model, qp, "%s", text);
+}
+
+static void list_cm(struct model *model, const struct cm_id *id,
+		    const struct ibtap_cm_record *record)
+{
+	bool is_event = record->head.type == IBTAP_EVENT_cm_event;
+	const char *what = is_event ? NAMED(CM, record->kind)
+				    : ibtap_event(record->head.type)->name + sizeof("cm");
+	const char *where = id->dst.port     ? PHRASE(" (peer %s)", ENDPOINT_TEXT(&id->dst))
+			    : id->src.family ? PHRASE(" on %s", ENDPOINT_TEXT(&id->src))
+					     : "";
+	const char *why = record->error		       ? ERRNO_TEXT(record->error)
+			  : is_event && record->status ? CM_STATUS_TEXT(record)
+						       : NULL;
+
+	add_moment(model, &record->head, id->qp_num, why,
+		   PHRASE("%s%s%s%s", what, where, why ? ": " : "", why ?: ""));
+}
+
+static bool is_worth_listing(const struct ibtap_cm_record *record)
+{
+	switch (record->head.type) {
+	case IBTAP_EVENT_cm_create_id:
+	case IBTAP_EVENT_cm_destroy_id:
+	case IBTAP_EVENT_cm_existing:
+	case IBTAP_EVENT_cm_bind_addr:
+	case IBTAP_EVENT_cm_resolve_addr:
+	case IBTAP_EVENT_cm_resolve_route:
+		return record->error;
+	case IBTAP_EVENT_cm_event:
+		return record->kind != IBTAP_CM_ADDR_RESOLVED &&
+		       record->kind != IBTAP_CM_ROUTE_RESOLVED &&
+		       record->kind != IBTAP_CM_TIMEWAIT_EXIT;
+	}
+	return true;
+}
+
+/* How the record ends the id's connection, or NULL. */
+static const char *ending_of(const struct ibtap_cm_record *record)
+{
+	if (record->head.type == IBTAP_EVENT_cm_disconnect)
+		return "disconnected";
+	if (record->head.type == IBTAP_EVENT_cm_reject)
+		return "rejected the connection";
+	if (record->head.type != IBTAP_EVENT_cm_event)
+		return NULL;
+	switch (record->kind) {
+	case IBTAP_CM_DISCONNECTED:
+		return "was disconnected";
+	case IBTAP_CM_REJECTED:
+	case IBTAP_CM_UNREACHABLE:
+	case IBTAP_CM_CONNECT_ERROR:
+		return "failed to connect";
+	case IBTAP_CM_DEVICE_REMOVAL:
+		return "lost its device";
+	}
+	return NULL;
+}
+
+void on_cm(struct model *model, const struct ibtap_cm_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	uint64_t scope =
+		is_user_record(head) ? SCOPE(owner_of(model, head)) : SCOPE(model->source->host);
+	struct cm_id *id = id_of(model, record, scope);
+	struct qp *qp;
+
+	update_id(id, record);
+	if (is_worth_listing(record) && !is_echo(model, head))
+		list_cm(model, id, record);
+	check_cm(model, id, record);
+	id->has_failed |= record->error || record->status;
+	qp = qp_find(model, device_of(model, head), id->qp_num);
+	if (qp && ending_of(record))
+		qp_shut_down(model, qp, ending_of(record), head->type != IBTAP_EVENT_cm_event);
+	if (head->type != IBTAP_EVENT_cm_event)
+		id->step_ts = model->now;
+	if (head->type == IBTAP_EVENT_cm_destroy_id) {
+		hash_remove(&model->cm_ids, scope, record->id);
+		free(id);
+	}
+}
+
+static char *format_subject(char *text, const struct ibtap_async_record *record)
+{
+	if (IBTAP_HAS(record, async, cq))
+		return format_phrase(text, " on CQ %u", record->cq);
+	if (IBTAP_HAS(record, async, srq))
+		return format_phrase(text, " on SRQ %u", record->srq);
+	return IBTAP_HAS(record, async, port) ? format_phrase(text, " on port %u", record->port)
+					      : text;
+}
+
+void on_async_event(struct model *model, const struct ibtap_async_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct device *device = device_of(model, head);
+	struct qp *qp = qp_find(model, device, FIELD(record, async, qp_num));
+	bool is_failure = true;
+
+	switch (record->kind) {
+	case IBTAP_ASYNC_CQ_ERR:
+		if (IBTAP_HAS(record, async, cq))
+			on_cq_error(model, cq_of(model, head, record->cq));
+		break;
+	case IBTAP_ASYNC_QP_FATAL:
+	case IBTAP_ASYNC_QP_REQ_ERR:
+	case IBTAP_ASYNC_QP_ACCESS_ERR:
+		if (IBTAP_HAS(record, async, qp_num))
+			note_async_error(model, qp ?: qp_of(model, head, record->qp_num),
+					 record->kind);
+		break;
+	case IBTAP_ASYNC_PORT_ERR:
+	case IBTAP_ASYNC_DEVICE_FATAL:
+		device->port_down_ts = model->now;
+		break;
+	case IBTAP_ASYNC_COMM_EST:
+	case IBTAP_ASYNC_QP_LAST_WQE_REACHED:
+		return;
+	default:
+		is_failure = false;
+	}
+	/* The kernel sees every event, and a program those that it reads. */
+	device->has_kernel_events |= !is_user_record(head);
+	if (!is_user_record(head) || !device->has_kernel_events)
+		add_moment(model, head, FIELD(record, async, qp_num), is_failure,
+			   PHRASE("%s%s", NAMED(ASYNC, record->kind),
+				  format_subject(SCRATCH_TEXT, record)));
+}

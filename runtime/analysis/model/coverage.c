@@ -1,0 +1,151 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What the trace lacks: losses and notices, and what they leave in doubt. */
+#include <string.h>
+#include "analysis/model/model.h"
+
+static void widen(struct model *model, struct gaps *gaps, uint32_t ring, uint64_t from)
+{
+	for (unsigned int kind = IBTAP_RING_DATA; kind <= IBTAP_RING_CONTROL; kind++) {
+		if (ring <= IBTAP_RING_CONTROL && ring != kind)
+			continue;
+		if (!gaps->to[kind] || from < gaps->from[kind])
+			gaps->from[kind] = from;
+		gaps->to[kind] = model->now;
+		if (kind == IBTAP_RING_DATA)
+			gaps->epoch = ++model->epoch;
+	}
+}
+
+static void add_gap(struct model *model, const struct ibtap_record *record, uint32_t ring,
+		    uint64_t from)
+{
+	struct gaps *sides = model->source->host->gaps;
+
+	if (is_user_record(record) && record->origin.pid)
+		widen(model, &owner_of(model, record)->gaps, ring, from);
+	else
+		widen(model, &sides[record->side], ring, from);
+}
+
+void on_loss(struct model *model, const struct ibtap_loss_record *record)
+{
+	bool is_loss = record->head.type == IBTAP_EVENT_loss;
+	uint64_t *total = is_loss ? &model->result.lost : &model->result.skipped;
+	uint64_t from = ibtap_add_saturating(record->since, model->source->summary.offset);
+
+	*total = ibtap_add_saturating(*total, record->count);
+	add_gap(model, &record->head, FIELD(record, loss, ring), from);
+	/* A damaged block belongs to no ring, and to neither side. */
+	if (is_loss && !IBTAP_HAS(record, loss, ring) && !record->head.origin.pid)
+		widen(model, &model->source->host->gaps[!record->head.side], UNKNOWN, from);
+}
+
+static void list_notice(struct model *model, const struct ibtap_notice_record *record)
+{
+	struct analysis *result = &model->result;
+	struct notice_summary *notice;
+	size_t length;
+	const char *text = ibtap_record_tail(&record->head, &length);
+
+	length = strnlen(text, length);
+	for (size_t i = 0; i < result->notices.count; i++) {
+		notice = result->notices.at[i];
+		if (strlen(notice->text) == length && !memcmp(notice->text, text, length)) {
+			notice->count++;
+			return;
+		}
+	}
+	if (result->notices.count == NOTICES_MAX) {
+		result->omitted_notices++;
+		return;
+	}
+	notice = ARENA_NEW(&model->arena, struct notice_summary);
+	notice->kind = record->kind;
+	notice->text = arena_printf(&model->arena, "%.*s", (int)length, text);
+	notice->ts = model->now;
+	notice->count = 1;
+	LIST_ADD(&model->arena, &result->notices, notice);
+}
+
+void on_notice(struct model *model, const struct ibtap_notice_record *record)
+{
+	struct qp *qp =
+		qp_find(model, device_of(model, &record->head), FIELD(record, notice, qp_num));
+
+	switch (record->kind) {
+	case IBTAP_NOTICE_DRIVER_ARMED:
+	case IBTAP_NOTICE_DRIVER_GONE:
+		return;
+	case IBTAP_NOTICE_NOT_COVERED:
+		device_of(model, &record->head)->is_uncovered = true;
+		break;
+	case IBTAP_NOTICE_NOT_VISIBLE:
+		/* The kernel says this of any program's QP, which the user side may well see. */
+		if (is_echo(model, &record->head))
+			return;
+		if (qp && is_user_record(&record->head))
+			qp->is_hidden = true;
+		break;
+	case IBTAP_NOTICE_LEFT_OUT:
+	case IBTAP_NOTICE_FILTERED:
+	case IBTAP_NOTICE_NO_MATCH:
+		model->source->host->is_partial = true;
+		break;
+	case IBTAP_NOTICE_PROBES_OFF:
+	case IBTAP_NOTICE_PROBES_ON:
+		model->source->host->probes_are_off = record->kind == IBTAP_NOTICE_PROBES_OFF;
+		add_gap(model, &record->head, UNKNOWN, model->now);
+		break;
+	case IBTAP_NOTICE_CUT:
+		add_gap(model, &record->head, IBTAP_RING_DATA, model->now);
+		break;
+	default:
+		add_gap(model, &record->head, UNKNOWN, model->now);
+	}
+	list_notice(model, record);
+}
+
+static bool overlaps(const struct gaps *gaps, unsigned int ring, uint64_t from, uint64_t to)
+{
+	return gaps->to[ring] && gaps->to[ring] >= from && gaps->from[ring] <= to;
+}
+
+bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_side side,
+	     unsigned int ring, uint64_t from, uint64_t to)
+{
+	return overlaps(&owner->host->gaps[side], ring, from, to) ||
+	       (side == IBTAP_SIDE_KERNEL && owner->host->probes_are_off) ||
+	       (side == IBTAP_SIDE_USER && overlaps(&owner->gaps, ring, from, to)) ||
+	       (!owner->exit_ts && elapsed(owner->host->last_ts, to) > model->clock_error);
+}
+
+bool lost_data_since(const struct owner *owner, enum ibtap_side side, uint64_t epoch)
+{
+	return owner->host->gaps[side].epoch > epoch ||
+	       (side == IBTAP_SIDE_USER && owner->gaps.epoch > epoch);
+}
+
+bool qp_is_visible(const struct qp *qp)
+{
+	const struct traffic *traffic = &qp->summary.traffic;
+	const struct host *host = qp->device->host;
+
+	if (traffic->sends || traffic->receives || traffic->completions || traffic->refused)
+		return true;
+	if (qp->is_hidden || (host->is_partial && !host->has_traffic))
+		return false;
+	return qp->summary.side == IBTAP_SIDE_USER ||
+	       (!qp->owner->summary.pid && !qp->device->is_uncovered);
+}
+
+/* Recordings that follow one another never hand a QP back. */
+void note_source(struct model *model, struct qp *qp)
+{
+	if (qp->source == model->source)
+		return;
+	if (qp->former_source == model->source && !qp->source->summary.repeats &&
+	    !model->source->summary.repeats)
+		qp->source->summary.repeats = &model->source->summary;
+	qp->former_source = qp->source;
+	qp->source = model->source;
+}

@@ -1,0 +1,349 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The objects that a trace describes, as they stand at one moment of the replay. */
+#ifndef IBTAP_ANALYSIS_MODEL_MODEL_H
+#define IBTAP_ANALYSIS_MODEL_MODEL_H
+
+#include "analysis/model/results.h"
+#include "analysis/model/queue.h"
+#include "util/hash.h"
+#include "util/units.h"
+#include "trace/schema.h"
+
+#define FIELD_OR(record, layout, field, otherwise) \
+	(IBTAP_HAS(record, layout, field) ? (record)->field : (otherwise))
+#define FIELD(record, layout, field) FIELD_OR(record, layout, field, UNKNOWN)
+/* An object's address, as the scope of the ids that hold within it. */
+#define SCOPE(object) ((uint64_t)(uintptr_t)(object))
+
+enum {
+	KEY_HISTORY = 1 << 16, /* closed keys that are remembered, of each kind */
+	LANDMARKS = 32,
+};
+
+static inline uint64_t elapsed(uint64_t from, uint64_t to)
+{
+	return to > from ? to - from : 0;
+}
+
+/* Per IBTAP_RING_*, a span that covers every loss. `epoch` is the model's at the latest of data. */
+struct gaps {
+	uint64_t from[2], to[2], epoch;
+};
+
+struct host {
+	struct host_summary summary;
+	char boot_id[40];
+	uint64_t wall_offset; /* wall clock minus trace clock */
+	uint64_t last_ts;
+	struct gaps gaps[2]; /* by side */
+	bool is_partial;     /* a filter or a limit kept objects out */
+	bool probes_are_off; /* in its kernel, as of now */
+	bool has_traffic;
+	struct device *latest_device;
+};
+
+struct device {
+	struct host *host;
+	ibtap_name raw_name;
+	const char *name;
+	bool is_software, is_uncovered, has_kernel_events;
+	uint32_t active_mtu;
+	uint64_t removed_ts, port_down_ts;
+};
+
+/* A process, or a kernel module. */
+struct owner {
+	struct owner_summary summary;
+	struct host *host;
+	struct gaps gaps;
+	bool is_preloaded;
+	uint64_t first_ts, exit_ts;
+	uint64_t work; /* completions and deregistrations so far */
+	uint64_t live_qps;
+	LIST_OF(struct qp) qps;
+};
+
+struct site {
+	struct site_summary summary;
+	struct owner *owner;
+	/* How the number of live MRs has grown. Each is as of the first or the latest peak. */
+	uint64_t first_ts, peak_ts, first_work, peak_work, peak_qps, last_addr;
+	uint64_t busy_steps, slow_steps, repeats;
+	uint32_t last_pd;
+	const struct device *device;
+};
+
+enum key_end {
+	KEY_DEREGISTERED,
+	KEY_INVALIDATED,
+	KEY_OWNER_EXITED
+};
+
+/* One life of a memory key: an MR's, or from a REG_MR or BIND_MW to its invalidation. */
+struct key {
+	struct key *older, *newer, *next_closed;
+	struct device *device;
+	struct owner *owner;
+	struct site *site, *closing_site;
+	uint64_t base, length, opened_ts, closed_ts;
+	uint32_t lkey, rkey, pd, access;
+	uint8_t side, end;
+	bool has_range, is_fast, is_older_than_trace;
+};
+
+struct key_history {
+	struct key *oldest, *newest;
+	size_t count;
+	bool has_forgotten;
+};
+
+struct channel {
+	uint64_t wait_ts, woken_ts; /* of the latest wait; woken_ts is 0 while it lasts */
+	uint32_t tid;
+	struct cq *latest_cq; /* that of the latest event, or else the first to be armed */
+};
+
+struct cq {
+	struct owner *owner;
+	struct device *device;
+	struct cq *twin; /* the same CQ, as the user side knows it */
+	uint32_t id, size, qp_num;
+	uint64_t owed; /* completions that posted requests will bring, and nobody has polled */
+	uint64_t peak_owed, peak_ts, polled_ts;
+	/* Empty polls come as a count: the latest were somewhere between these times. */
+	uint64_t empty_from, empty_ts;
+	bool has_failed_qp;
+	struct finding *overrun;
+	/* The latest time that more was owed than fits, and what has been polled since. */
+	struct {
+		uint64_t ts, owed, arrived;
+	} crowd;
+	struct channel *channel;
+	uint64_t notify_ts; /* of the latest arming or event */
+	uint64_t ripe;	    /* what was owed then, less what was polled since */
+	bool is_armed, is_solicited_only;
+	struct {
+		uint64_t ts, slept, left, polled_later;
+		uint32_t tid;
+		bool was_armed;
+	} sleeper;
+};
+
+/* Where a QP's messages land: its own receive queue, or an SRQ. */
+struct inbox {
+	struct queue queue;
+	struct queue_summary *summary;
+	uint32_t max_sge;
+	uint64_t largest; /* the longest receive ever posted */
+	uint64_t demand;  /* messages that traced peers have posted towards it */
+	uint64_t last_post_ts, refill_ts;
+	bool is_starving;
+};
+
+struct srq {
+	struct srq_summary summary;
+	struct inbox inbox;
+	struct owner *owner;
+	enum ibtap_side side;
+	uint32_t limit;
+	uint64_t epoch;
+	bool is_destroyed;
+	LIST_OF(struct qp) qps;
+};
+
+/* A connected QP's attributes. */
+struct path {
+	uint32_t mtu, access, rq_psn, sq_psn, timeout, retry_cnt, rnr_retry, min_rnr_timer;
+	uint32_t max_rd_atomic, max_dest_rd_atomic, gid_index, gid_type, dlid;
+	bool has_dgid, has_sgid;
+	ibtap_gid dgid, sgid;
+	char netdev[IBTAP_NAME_SIZE + 1];
+};
+
+/* Times that both ends of a connection can compare, to check their clocks. */
+struct landmarks {
+	uint64_t sent[LANDMARKS], received[LANDMARKS];
+	uint64_t first_success_ts;
+};
+
+struct qp {
+	struct qp_summary summary;
+	struct owner *owner;
+	struct device *device;
+	uint64_t epoch;
+	struct source *source, *former_source; /* of its traffic */
+	struct queue sends;
+	struct queue recent; /* completed, as far as order can tell after a gap */
+	struct inbox own_inbox, *inbox;
+	struct srq *srq;
+	struct cq *send_cq, *recv_cq;
+	uint32_t pd, signals_all, max_send_sge, max_inline, asked_inline, asked_send_wr;
+	uint32_t run, good_lkey;
+	uint64_t messages, messages_received, owed_receives;
+	uint64_t successes, success_ts, send_completion_ts, stall_ts;
+	struct {
+		uint64_t from, to, longest;
+	} overflow;
+
+	struct path path;
+	uint64_t state_ts, connected_ts;
+	const struct site *state_site;
+	struct qp *peer, *next_unpaired;
+	struct qp *suitor;    /* it names this QP as its peer, and this one does not name it */
+	bool is_peer_assumed; /* joined by QP numbers alone */
+	struct landmarks *landmarks;
+
+	/* Its first deliberate end, and its peer's: "was destroyed", ... */
+	uint64_t closed_ts, peer_closed_ts;
+	const char *closed_how, *peer_closed_how;
+	bool is_hidden;		/* a notice says that its requests bypass the recording */
+	bool is_flush_expected; /* somebody asked for ERR, or for a disconnect */
+	bool has_failed, is_full;
+	uint64_t loose_flushes; /* not yet counted in a finding */
+	struct failure *failure;
+	struct finding *finding, *refusal;
+	struct finding *bad_change; /* a refused change, until one succeeds */
+};
+
+struct source {
+	struct file_summary summary;
+	struct ibtap_reader *reader;
+	struct host *host;
+	const struct ibtap_record *next;
+};
+
+struct model {
+	struct analysis result;
+	struct analysis_options options;
+	struct arena arena;
+	struct source *sources, *source; /* all, and that of the current record */
+	unsigned int source_count;
+	uint64_t now;
+	uint64_t epoch;	      /* rises with each loss of data */
+	uint64_t clock_error; /* between hosts */
+	bool is_surveying;    /* this pass only measures the clocks */
+
+	struct hash devices, owners, qps, cqs, srqs, channels, gids, unpaired;
+	struct hash keys, remote_keys, sites, maps, cm_ids, folds;
+	LIST_OF(struct owner) all_owners;
+	LIST_OF(struct cq) all_cqs;
+	LIST_OF(struct srq) all_srqs;
+	LIST_OF(struct map) all_maps;
+	struct key_history closed_keys[2]; /* by is_fast */
+	struct key *spare_keys;
+	struct failure *first_failure, *last_failure;
+	uint64_t next_verdict_ts;
+	struct finding unlisted; /* stands in for those past FINDINGS_MAX */
+};
+
+static inline struct qp *model_qp(const struct model *model, size_t index)
+{
+	return container_of(model->result.qps.at[index], struct qp, summary);
+}
+
+static inline bool is_user_record(const struct ibtap_record *record)
+{
+	return record->side == IBTAP_SIDE_USER;
+}
+
+/* owners.c: the record's device and owner, made on first sight */
+struct device *device_of(struct model *model, const struct ibtap_record *record);
+struct owner *owner_of(struct model *model, const struct ibtap_record *record);
+/* Whether the user side tells of the same call. */
+bool is_echo(struct model *model, const struct ibtap_record *record);
+/* What the ids of the record's PDs, CQs and SRQs are unique in. */
+uint64_t id_scope(struct model *model, const struct ibtap_record *record);
+/* The record's call stack, or the owner's one site for calls without. */
+struct site *site_of(struct model *model, const struct ibtap_record *record);
+#define SITE_TEXT(site) \
+	((site) && (site)->summary.name ? PHRASE(" in %s", (site)->summary.name) : "")
+void on_process(struct model *model, const struct ibtap_record *record);
+void on_port(struct model *model, const struct ibtap_port_record *record);
+
+/* coverage.c */
+void on_loss(struct model *model, const struct ibtap_loss_record *record);
+void on_notice(struct model *model, const struct ibtap_notice_record *record);
+/* Whether events of a kind (IBTAP_RING_*) may be missing between two times. */
+bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_side side,
+	     unsigned int ring, uint64_t from, uint64_t to);
+bool lost_data_since(const struct owner *owner, enum ibtap_side side, uint64_t epoch);
+bool qp_is_visible(const struct qp *qp);
+/* Called for a QP's traffic, to find two files that have recorded it at once. */
+void note_source(struct model *model, struct qp *qp);
+
+/* objects.c and qp_changes.c */
+struct qp *qp_find(const struct model *model, const struct device *device, uint32_t qp_num);
+/* A completion may still name a destroyed QP; anything else then means a new one. */
+struct qp *qp_of(struct model *model, const struct ibtap_record *record, uint32_t qp_num);
+struct cq *cq_of(struct model *model, const struct ibtap_record *record, uint32_t id);
+struct srq *srq_of(struct model *model, const struct ibtap_record *record, uint32_t id);
+void on_cq(struct model *model, const struct ibtap_cq_record *record);
+void on_srq(struct model *model, const struct ibtap_srq_record *record);
+void on_qp(struct model *model, const struct ibtap_qp_record *record);
+void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *record);
+/* A deliberate end that flushes the QP's requests. */
+void qp_shut_down(struct model *model, struct qp *qp, const char *how, bool may_be_answer);
+void qp_close(struct model *model, struct qp *qp, const char *how);
+void qp_forget_path(struct qp *qp);
+void qp_destroy(struct model *model, struct qp *qp, const char *how);
+/* Takes stock of what its queues still hold, and frees them. */
+void qp_retire(struct model *model, struct qp *qp, uint64_t ts);
+/* "QP 17 of server[80]", with the host's name if there are several. */
+#define QP_TEXT(model, qp) format_qp(SCRATCH_TEXT, model, qp)
+char *format_qp(char *text, const struct model *model, const struct qp *qp);
+
+/* peers.c */
+void learn_gid(struct model *model, struct device *device, const uint8_t *gid);
+struct device *device_with_gid(const struct model *model, const struct qp *asker,
+			       const uint8_t *gid);
+void find_peer(struct model *model, struct qp *qp);
+/* The QP that this one's path leads to, whether or not that one answers to it. */
+struct qp *addressee_of(const struct model *model, const struct qp *qp);
+
+/* keys.c */
+void on_mr(struct model *model, const struct ibtap_mr_record *record);
+void key_open_fast(struct model *model, struct qp *qp, const struct ibtap_send_record *record);
+void key_invalidate(struct model *model, const struct device *device, uint32_t rkey);
+/* The key's life that covers `ts`, else the last before it, else the first after it; or NULL. */
+const struct key *key_at(const struct model *model, const struct device *device, uint32_t value,
+			 bool is_remote, uint64_t ts);
+uint64_t key_closed_ts(const struct key *key);
+
+/* posts.c and completions.c */
+void on_post_send(struct model *model, const struct ibtap_send_record *record);
+void on_post_recv(struct model *model, const struct ibtap_recv_record *record);
+void on_post_refused(struct model *model, const struct ibtap_refusal_record *record);
+void on_completion(struct model *model, const struct ibtap_completion_record *record);
+void qp_cross_gap(struct model *model, struct qp *qp);
+/* Takes sends off the queue. Unless they `arrived`, their messages are no longer expected. */
+void drop_sends(struct qp *qp, uint32_t index, uint32_t count, bool arrived);
+void summarize_queue(struct queue_summary *summary, const struct queue *queue);
+
+/* observe.c: calls the options' on_queues and on_unfinished, if they are set */
+void observe_queues(const struct model *model, const struct qp *qp);
+void observe_queues_after(struct model *model, const struct ibtap_record *record);
+void observe_unfinished(const struct model *model, const struct qp *qp, uint64_t ts);
+
+/* connections.c */
+void on_cm(struct model *model, const struct ibtap_cm_record *record);
+void on_async_event(struct model *model, const struct ibtap_async_record *record);
+
+/* timeline.c */
+PRINTF_AT(4)
+struct moment *timeline_add(struct model *model, struct timeline *timeline,
+			    const struct owner *owner, const char *format, ...);
+void timeline_finish(struct timeline *timeline);
+static inline bool has_story(const struct model *model, const struct qp *qp)
+{
+	return model->options.has_story && model->options.story_qp == qp->summary.qp_num;
+}
+/* Adds to the QP's story, if that was asked for. */
+PRINTF_AT(3) void tell(struct model *model, const struct qp *qp, const char *format, ...);
+
+/* clocks.c: from a survey's connections, fills each host's summary */
+void compare_clocks(struct model *survey);
+
+/* summary.c */
+void summarize(struct model *model);
+
+#endif

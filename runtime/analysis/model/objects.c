@@ -1,0 +1,315 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The lives of CQs, SRQs and QPs. */
+#include <string.h>
+#include "analysis/causes/failure.h"
+#include "trace/words.h"
+
+static struct cq *new_cq(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	struct cq *cq = ARENA_NEW(&model->arena, struct cq);
+
+	cq->owner = owner_of(model, record);
+	cq->device = device_of(model, record);
+	cq->id = id;
+	cq->size = cq->qp_num = UNKNOWN;
+	hash_put(&model->arena, &model->cqs, id_scope(model, record), id, cq);
+	LIST_ADD(&model->arena, &model->all_cqs, cq);
+	return cq;
+}
+
+struct cq *cq_of(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	if (id == UNKNOWN)
+		return NULL;
+	return hash_get(&model->cqs, id_scope(model, record), id) ?: new_cq(model, record, id);
+}
+
+void on_cq(struct model *model, const struct ibtap_cq_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct cq *cq;
+
+	if (record->error || !IBTAP_HAS(record, cq, cq))
+		return;
+	cq = head->type == IBTAP_EVENT_cq_create ? new_cq(model, head, record->cq)
+						 : cq_of(model, head, record->cq);
+	cq->size = FIELD_OR(record, cq, cqe, cq->size);
+	if (head->type == IBTAP_EVENT_cq_destroy)
+		hash_remove(&model->cqs, id_scope(model, head), record->cq);
+}
+
+static struct srq *new_srq(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	struct srq *srq = ARENA_NEW(&model->arena, struct srq);
+
+	srq->owner = owner_of(model, record);
+	srq->side = record->side;
+	srq->epoch = model->epoch;
+	srq->summary.owner = &srq->owner->summary;
+	srq->summary.device = device_of(model, record)->name;
+	srq->summary.srq = id;
+	srq->summary.recv.depth = srq->inbox.max_sge = UNKNOWN;
+	srq->limit = record->type == IBTAP_EVENT_srq_create ? 0 : UNKNOWN;
+	srq->inbox.summary = &srq->summary.recv;
+	srq->inbox.queue.is_unsure = record->type != IBTAP_EVENT_srq_create;
+	hash_put(&model->arena, &model->srqs, id_scope(model, record), id, srq);
+	LIST_ADD(&model->arena, &model->all_srqs, srq);
+	if (!is_echo(model, record))
+		LIST_ADD(&model->arena, &model->result.srqs, &srq->summary);
+	return srq;
+}
+
+struct srq *srq_of(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	return hash_get(&model->srqs, id_scope(model, record), id) ?: new_srq(model, record, id);
+}
+
+void on_srq(struct model *model, const struct ibtap_srq_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct srq *srq;
+
+	if (record->error || !IBTAP_HAS(record, srq, srq))
+		return;
+	srq = head->type == IBTAP_EVENT_srq_create ? new_srq(model, head, record->srq)
+						   : srq_of(model, head, record->srq);
+	srq->summary.recv.depth = FIELD_OR(record, srq, max_wr, srq->summary.recv.depth);
+	srq->inbox.max_sge = FIELD_OR(record, srq, max_sge, srq->inbox.max_sge);
+	srq->limit = FIELD_OR(record, srq, srq_limit, srq->limit);
+	if (head->type == IBTAP_EVENT_srq_destroy) {
+		summarize_queue(&srq->summary.recv, &srq->inbox.queue);
+		queue_release(&srq->inbox.queue);
+		srq->is_destroyed = true;
+		hash_remove(&model->srqs, id_scope(model, head), record->srq);
+	}
+}
+
+char *format_qp(char *text, const struct model *model, const struct qp *qp)
+{
+	bool names_host = model->result.hosts.count > 1;
+
+	return format_phrase(text, "QP %u of %s%s%s", qp->summary.qp_num, qp->owner->summary.label,
+			     names_host ? " on " : "",
+			     names_host ? qp->device->host->summary.name : "");
+}
+
+struct qp *qp_find(const struct model *model, const struct device *device, uint32_t qp_num)
+{
+	return hash_get(&model->qps, SCOPE(device), qp_num);
+}
+
+void qp_forget_path(struct qp *qp)
+{
+	memset(&qp->path, 0, sizeof(qp->path));
+	memset(&qp->path, 0xff, offsetof(struct path, has_dgid));
+	qp->summary.dest_qp_num = UNKNOWN;
+}
+
+static void set_owner(struct model *model, struct qp *qp, const struct ibtap_record *record)
+{
+	struct owner *owner = owner_of(model, record);
+
+	qp->summary.side = record->side;
+	if (owner == qp->owner)
+		return;
+	if (qp->owner) {
+		qp->owner->live_qps--;
+		/* The two sides can know one process by different pids. */
+		qp->owner->is_preloaded |= owner->is_preloaded;
+	}
+	qp->owner = owner;
+	qp->summary.owner = &owner->summary;
+	owner->live_qps++;
+	LIST_ADD(&model->arena, &owner->qps, qp);
+}
+
+static struct qp *new_qp(struct model *model, const struct ibtap_record *record, uint32_t qp_num)
+{
+	struct device *device = device_of(model, record);
+	struct qp *qp = ARENA_NEW(&model->arena, struct qp),
+		  *former = qp_find(model, device, qp_num);
+	struct qp_summary *summary = &qp->summary;
+
+	if (former)
+		qp_destroy(model, former, "was replaced");
+	qp->device = device;
+	qp->epoch = model->epoch;
+	qp->inbox = &qp->own_inbox;
+	qp->inbox->summary = &summary->recv;
+	qp->sends.is_unsure = qp->inbox->queue.is_unsure = true;
+	qp->pd = qp->signals_all = qp->max_send_sge = qp->max_inline = UNKNOWN;
+	qp->asked_inline = qp->asked_send_wr = qp->good_lkey = qp->inbox->max_sge = UNKNOWN;
+	summary->device = device->name;
+	summary->serial = model->result.qps.count;
+	summary->qp_num = qp_num;
+	summary->qp_type = summary->state = summary->srq = UNKNOWN;
+	summary->send.depth = summary->recv.depth = UNKNOWN;
+	qp_forget_path(qp);
+	set_owner(model, qp, record);
+	if (model->is_surveying)
+		qp->landmarks = ARENA_NEW(&model->arena, struct landmarks);
+	hash_put(&model->arena, &model->qps, SCOPE(device), qp_num, qp);
+	LIST_ADD(&model->arena, &model->result.qps, summary);
+	return qp;
+}
+
+struct qp *qp_of(struct model *model, const struct ibtap_record *record, uint32_t qp_num)
+{
+	struct qp *qp = qp_find(model, device_of(model, record), qp_num);
+
+	if (!qp || (qp->summary.destroyed_ts && record->type != IBTAP_EVENT_completion))
+		return new_qp(model, record, qp_num);
+	if (qp->epoch != model->epoch)
+		qp_cross_gap(model, qp);
+	return qp;
+}
+
+void qp_close(struct model *model, struct qp *qp, const char *how)
+{
+	if (qp->closed_ts)
+		return;
+	qp->closed_ts = model->now;
+	qp->closed_how = how;
+	if (qp->peer && qp->peer->peer == qp) {
+		qp->peer->peer_closed_ts = model->now;
+		qp->peer->peer_closed_how = how;
+		tell(model, qp->peer, "its peer, %s, %s", QP_TEXT(model, qp), how);
+	}
+}
+
+void qp_shut_down(struct model *model, struct qp *qp, const char *how, bool may_be_answer)
+{
+	/* To close a QP in answer to its flushes does not explain them. */
+	qp->is_flush_expected |= !qp->closed_ts && !(qp->has_failed && may_be_answer);
+	qp_close(model, qp, how);
+}
+
+void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
+{
+	if (qp->epoch != model->epoch)
+		qp_cross_gap(model, qp);
+	check_sleeper(qp->send_cq, ts, false);
+	check_sleeper(qp->recv_cq, ts, false);
+	if (!qp->has_failed)
+		note_silence(model, qp, ts);
+	observe_unfinished(model, qp, ts);
+	summarize_queue(&qp->summary.send, &qp->sends);
+	summarize_queue(&qp->summary.recv, &qp->own_inbox.queue);
+	drop_sends(qp, 0, qp->sends.count, false);
+	check_unsignaled_runs(model, qp);
+	if (qp->recv_cq)
+		qp->recv_cq->owed = elapsed(qp->owed_receives, qp->recv_cq->owed);
+	qp->owed_receives = 0;
+	queue_release(&qp->sends);
+	queue_release(&qp->recent);
+	queue_release(&qp->own_inbox.queue);
+}
+
+void qp_destroy(struct model *model, struct qp *qp, const char *how)
+{
+	if (qp->summary.destroyed_ts)
+		return;
+	tell(model, qp, "%s, with %s and %s outstanding", how, COUNT(qp->sends.count, "send"),
+	     COUNT(qp->own_inbox.queue.count, "receive"));
+	qp_retire(model, qp, model->now);
+	observe_queues(model, qp);
+	qp_close(model, qp, how);
+	qp->summary.destroyed_ts = model->now;
+	qp->owner->live_qps--;
+}
+
+static struct cq *join_cq(struct model *model, struct qp *qp, const struct ibtap_record *record,
+			  struct cq *known, uint32_t id)
+{
+	struct cq *cq = cq_of(model, record, id);
+
+	if (known && known != cq)
+		known->twin = cq;
+	if (cq)
+		cq->qp_num = qp->summary.qp_num;
+	return cq;
+}
+
+static void describe_qp(struct model *model, struct qp *qp, const struct ibtap_qp_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct qp_summary *summary = &qp->summary;
+
+	summary->qp_type = FIELD(record, qp, qp_type);
+	summary->send.depth = FIELD(record, qp, max_send_wr);
+	summary->recv.depth = FIELD(record, qp, max_recv_wr);
+	summary->srq = FIELD(record, qp, srq);
+	qp->pd = FIELD(record, qp, pd);
+	qp->signals_all = FIELD(record, qp, sq_sig_all);
+	qp->max_send_sge = FIELD(record, qp, max_send_sge);
+	qp->own_inbox.max_sge = FIELD(record, qp, max_recv_sge);
+	qp->max_inline = FIELD(record, qp, max_inline_data);
+	qp->asked_inline = FIELD(record, qp, asked_inline_data);
+	qp->asked_send_wr = FIELD(record, qp, asked_send_wr);
+	qp->send_cq = join_cq(model, qp, head, qp->send_cq, FIELD(record, qp, send_cq));
+	qp->recv_cq = join_cq(model, qp, head, qp->recv_cq, FIELD(record, qp, recv_cq));
+	if (summary->srq != UNKNOWN) {
+		qp->srq = srq_of(model, head, record->srq);
+		qp->inbox = &qp->srq->inbox;
+		LIST_ADD(&model->arena, &qp->srq->qps, qp);
+	}
+	if (head->type == IBTAP_EVENT_qp_create) {
+		summary->created_ts = qp->state_ts = model->now;
+		summary->state = IBTAP_QPS_RESET;
+		qp->sends.is_unsure = qp->own_inbox.queue.is_unsure = false;
+		return;
+	}
+	summary->state = FIELD(record, qp, state);
+	summary->dest_qp_num = FIELD(record, qp, dest_qp_num);
+	qp->path.mtu = FIELD(record, qp, path_mtu);
+	if (summary->state == IBTAP_QPS_ERR)
+		qp_shut_down(model, qp, "was in ERR before the recording", false);
+	else if (summary->state >= IBTAP_QPS_RTR)
+		find_peer(model, qp);
+}
+
+static void tell_birth(struct model *model, const struct qp *qp)
+{
+	const struct qp_summary *summary = &qp->summary;
+
+	if (!has_story(model, qp))
+		return;
+	if (!summary->created_ts)
+		tell(model, qp, "is older than the recording");
+	else
+		tell(model, qp, "was created: %s, %u sends of %u SGEs or %u inline bytes, %s",
+		     NAMED(QPT, summary->qp_type), summary->send.depth, qp->max_send_sge,
+		     qp->max_inline,
+		     qp->srq ? PHRASE("SRQ %u", summary->srq)
+			     : COUNT(summary->recv.depth, "receive"));
+}
+
+void on_qp(struct model *model, const struct ibtap_qp_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct qp *qp = qp_find(model, device_of(model, head), record->qp_num);
+	bool is_live = qp && !qp->summary.destroyed_ts;
+
+	if (record->error || !IBTAP_HAS(record, qp, qp_num))
+		return;
+	if (head->type == IBTAP_EVENT_qp_destroy) {
+		if (qp)
+			qp_destroy(model, qp, "was destroyed");
+		return;
+	}
+	if (is_live && head->type == IBTAP_EVENT_qp_existing) {
+		if (qp->summary.qp_type != UNKNOWN)
+			return;
+	} else if (is_live && qp->summary.side != head->side && qp->owner->summary.pid &&
+		   qp->summary.state == IBTAP_QPS_RESET) {
+		/* The other side's view of the same call. */
+		if (!is_user_record(head))
+			return;
+		set_owner(model, qp, head);
+	} else {
+		qp = new_qp(model, head, record->qp_num);
+	}
+	describe_qp(model, qp, record);
+	if (!is_echo(model, head))
+		tell_birth(model, qp);
+}

@@ -1,0 +1,196 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Devices, the processes and modules that own objects, and the places that they call from. */
+#include <string.h>
+#include "analysis/model/model.h"
+
+static uint64_t hash_name(const char *name)
+{
+	return hash_bytes(0, name, strnlen(name, IBTAP_NAME_SIZE));
+}
+
+static const char *keep_name(struct model *model, const char *name)
+{
+	return name[0] ? arena_printf(&model->arena, "%.*s", IBTAP_NAME_SIZE, name) : "unknown";
+}
+
+static bool is_software_driver(const char *name)
+{
+	return !strncmp(name, "rxe", 3) || !strncmp(name, "siw", 3);
+}
+
+struct device *device_of(struct model *model, const struct ibtap_record *record)
+{
+	const char *name = record->origin.device;
+	struct host *host = model->source->host;
+	struct device *device = host->latest_device;
+
+	if (device && !memcmp(device->raw_name, name, IBTAP_NAME_SIZE))
+		return device;
+	device = hash_get(&model->devices, SCOPE(host), hash_name(name));
+	if (!device) {
+		device = ARENA_NEW(&model->arena, struct device);
+		device->host = host;
+		memcpy(device->raw_name, name, IBTAP_NAME_SIZE);
+		device->name = keep_name(model, name);
+		device->is_software = is_software_driver(name);
+		hash_put(&model->arena, &model->devices, SCOPE(host), hash_name(name), device);
+	}
+	return host->latest_device = device;
+}
+
+void on_port(struct model *model, const struct ibtap_port_record *record)
+{
+	struct device *device = device_of(model, &record->head);
+
+	if (IBTAP_HAS(record, port, driver))
+		device->is_software = is_software_driver(record->driver);
+	if (record->active_mtu > device->active_mtu)
+		device->active_mtu = record->active_mtu;
+}
+
+static uint64_t owner_id(const struct ibtap_origin *origin)
+{
+	return origin->pid ? origin->pid : hash_name(origin->owner) | 1ull << 63;
+}
+
+static void name_owner(struct model *model, struct owner *owner, const char *name)
+{
+	struct owner_summary *summary = &owner->summary;
+
+	summary->label = summary->name = keep_name(model, name);
+	if (summary->pid)
+		summary->label = arena_printf(&model->arena, "%s[%u]", summary->name, summary->pid);
+}
+
+static struct owner *new_owner(struct model *model, const struct ibtap_origin *origin)
+{
+	struct owner *owner = ARENA_NEW(&model->arena, struct owner);
+
+	owner->host = model->source->host;
+	owner->first_ts = model->now;
+	owner->summary.host = &owner->host->summary;
+	owner->summary.pid = origin->pid;
+	name_owner(model, owner, origin->owner);
+	hash_put(&model->arena, &model->owners, SCOPE(owner->host), owner_id(origin), owner);
+	LIST_ADD(&model->arena, &model->all_owners, owner);
+	return owner;
+}
+
+struct owner *owner_of(struct model *model, const struct ibtap_record *record)
+{
+	const struct ibtap_origin *origin = &record->origin;
+	struct owner *owner =
+		hash_get(&model->owners, SCOPE(model->source->host), owner_id(origin));
+	bool creates =
+		record->type == IBTAP_EVENT_process_start ||
+		record->type == IBTAP_EVENT_qp_create || record->type == IBTAP_EVENT_cq_create ||
+		record->type == IBTAP_EVENT_mr_reg || record->type == IBTAP_EVENT_cm_create_id;
+
+	/* The kernel still tears objects down under an old pid; only a new one makes any. */
+	if (!owner || (owner->exit_ts && creates))
+		owner = new_owner(model, origin);
+	if (is_user_record(record) && !owner->is_preloaded) {
+		owner->is_preloaded = true;
+		/* The kernel knows a thread's name only. */
+		if (origin->owner[0])
+			name_owner(model, owner, origin->owner);
+	}
+	return owner;
+}
+
+bool is_echo(struct model *model, const struct ibtap_record *record)
+{
+	return !is_user_record(record) && record->origin.pid &&
+	       owner_of(model, record)->is_preloaded;
+}
+
+uint64_t id_scope(struct model *model, const struct ibtap_record *record)
+{
+	return hash_pair(SCOPE(device_of(model, record)),
+			 is_user_record(record) ? SCOPE(owner_of(model, record)) : 0);
+}
+
+void on_process(struct model *model, const struct ibtap_record *record)
+{
+	struct owner *owner = owner_of(model, record);
+
+	if (record->type != IBTAP_EVENT_process_exit || owner->exit_ts)
+		return;
+	owner->exit_ts = model->now;
+	for (size_t i = 0; i < owner->qps.count; i++)
+		qp_destroy(model, owner->qps.at[i], "ended with its process");
+}
+
+/* The inline wrappers of libibverbs and librdmacm say nothing of the caller. */
+static bool is_wrapper(const char *symbol)
+{
+	static const char *const prefixes[] = { "ibv_reg_", "__ibv_reg_", "rdma_reg_",
+						"rdma_dereg_" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+		if (!strncmp(symbol, prefixes[i], strlen(prefixes[i])))
+			return true;
+	return false;
+}
+
+/* "function (file.c:12)" without the place. */
+static const char *function_of(struct model *model, const char *frame)
+{
+	const char *place = strstr(frame, " (");
+
+	return place ? arena_printf(&model->arena, "%.*s", (int)(place - frame), frame) : frame;
+}
+
+static void name_site(struct model *model, struct site_summary *site,
+		      const struct ibtap_record *record, const uint64_t *stack, size_t depth)
+{
+	for (size_t i = 0; i < depth && site->frame_count < SITE_FRAMES; i++) {
+		const char *symbol = ibtap_reader_symbol(model->source->reader, 0, record->side,
+							 record->origin.pid, stack[i], record->ts);
+
+		if (!symbol)
+			site->frames[site->frame_count++] =
+				arena_printf(&model->arena, "%#" PRIx64, stack[i]);
+		else if (site->frame_count || i + 1 == depth || !is_wrapper(symbol))
+			site->frames[site->frame_count++] =
+				arena_printf(&model->arena, "%s", symbol);
+	}
+	if (site->frame_count)
+		site->name = function_of(model, site->frames[0]);
+}
+
+/* An unrolled loop calls from several addresses on one line. */
+static struct site *first_namesake(struct model *model, struct site *site)
+{
+	const struct site_summary *summary = &site->summary;
+	uint64_t scope = SCOPE(site->owner) + 1, id = 0;
+	struct site *first;
+
+	for (size_t i = 0; i < summary->frame_count; i++)
+		id = hash_bytes(id + 1, summary->frames[i], strlen(summary->frames[i]));
+	first = hash_get(&model->sites, scope, id) ?: site;
+	hash_put(&model->arena, &model->sites, scope, id, first);
+	return first;
+}
+
+struct site *site_of(struct model *model, const struct ibtap_record *record)
+{
+	struct owner *owner = owner_of(model, record);
+	size_t depth;
+	const uint64_t *stack = ibtap_record_tail(record, &depth);
+	uint64_t id = 0;
+	struct site *site;
+
+	for (size_t i = 0; i < depth && i < SITE_FRAMES; i++)
+		id = hash_pair(id + 1, stack[i]);
+	site = hash_get(&model->sites, SCOPE(owner), id);
+	if (!site) {
+		site = ARENA_NEW(&model->arena, struct site);
+		site->owner = owner;
+		site->summary.owner = &owner->summary;
+		name_site(model, &site->summary, record, stack, depth);
+		site = first_namesake(model, site);
+		hash_put(&model->arena, &model->sites, SCOPE(owner), id, site);
+	}
+	return site;
+}

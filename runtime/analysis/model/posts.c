@@ -1,0 +1,314 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Requests enter their queues, and leave again if the call is refused. */
+#include "analysis/causes/failure.h"
+
+static bool takes_receive(uint32_t opcode)
+{
+	return opcode == IBTAP_WR_SEND || opcode == IBTAP_WR_SEND_WITH_IMM ||
+	       opcode == IBTAP_WR_SEND_WITH_INV || opcode == IBTAP_WR_RDMA_WRITE_WITH_IMM;
+}
+
+static void count_bytes(struct traffic *traffic, uint32_t opcode, uint64_t bytes)
+{
+	switch (opcode) {
+	case IBTAP_WR_SEND:
+	case IBTAP_WR_SEND_WITH_IMM:
+	case IBTAP_WR_SEND_WITH_INV:
+	case IBTAP_WR_LSO:
+		traffic->send_bytes += bytes;
+		break;
+	case IBTAP_WR_RDMA_WRITE:
+	case IBTAP_WR_RDMA_WRITE_WITH_IMM:
+		traffic->rdma_write_bytes += bytes;
+		break;
+	case IBTAP_WR_RDMA_READ:
+	case IBTAP_WR_RDMA_READ_WITH_INV:
+		traffic->rdma_read_bytes += bytes;
+	}
+}
+
+void summarize_queue(struct queue_summary *summary, const struct queue *queue)
+{
+	const struct request *request;
+
+	if (queue->count > summary->peak)
+		summary->peak = queue->count;
+	summary->outstanding = summary->unsignaled = 0;
+	for_each_request(request, queue) {
+		if (request->is_stale)
+			continue;
+		if (!summary->outstanding++)
+			summary->oldest_ts = request->ts;
+		summary->unsignaled += !request->is_signaled;
+	}
+}
+
+static void withdraw_message(struct qp *qp, const struct request *request)
+{
+	struct qp *peer = qp->peer;
+
+	if (!peer)
+		return;
+	if (peer->inbox->demand)
+		peer->inbox->demand--;
+	if (!request->is_starved && peer->owed_receives) {
+		peer->owed_receives--;
+		peer->recv_cq->owed -= !!peer->recv_cq->owed;
+	}
+}
+
+static void note_long_run(struct qp *qp, const struct request *request)
+{
+	if (!qp->overflow.longest)
+		qp->overflow.from = request->ts;
+	if (request->run > qp->overflow.longest)
+		qp->overflow.longest = request->run;
+	qp->overflow.to = request->ts;
+}
+
+void drop_sends(struct qp *qp, uint32_t index, uint32_t count, bool arrived)
+{
+	for (uint32_t i = index; i < index + count; i++) {
+		const struct request *request = queue_at(&qp->sends, i);
+
+		if (request->is_owed && qp->send_cq->owed)
+			qp->send_cq->owed--;
+		if (request->is_message && !arrived)
+			withdraw_message(qp, request);
+		if (request->run > qp->summary.send.depth && !qp->has_failed)
+			note_long_run(qp, request);
+	}
+	queue_remove(&qp->sends, index, count);
+}
+
+/* A wr_id that never repeats still finds its request after a gap. Any other could mislead. */
+static uint32_t mark_stale(struct queue *queue)
+{
+	struct request *request;
+
+	queue->is_unsure = true;
+	if (queue->reuses_ids || queue->posted == 1)
+		return queue->count;
+	for (uint32_t i = queue->count; i-- && !(request = queue_at(queue, i))->is_stale;)
+		request->is_stale = true;
+	return 0;
+}
+
+static void srq_cross_gap(struct model *model, struct srq *srq)
+{
+	if (lost_data_since(srq->owner, srq->side, srq->epoch)) {
+		queue_remove(&srq->inbox.queue, 0, srq->inbox.queue.count);
+		srq->inbox.queue.is_unsure = true;
+	}
+	srq->epoch = model->epoch;
+}
+
+void qp_cross_gap(struct model *model, struct qp *qp)
+{
+	if (lost_data_since(qp->owner, qp->summary.side, qp->epoch)) {
+		drop_sends(qp, 0, mark_stale(&qp->sends), true);
+		queue_remove(&qp->own_inbox.queue, 0, mark_stale(&qp->own_inbox.queue));
+		qp->run = 0;
+	}
+	qp->epoch = model->epoch;
+	if (qp->srq)
+		srq_cross_gap(model, qp->srq);
+}
+
+static struct request *enqueue(struct model *model, struct queue *queue,
+			       const struct ibtap_record *record, uint64_t wr_id)
+{
+	struct request *request = queue_push(&model->arena, queue);
+
+	request->ts = model->now;
+	request->wr_id = wr_id;
+	request->tid = record->origin.tid;
+	if (queue->posted++ && wr_id <= queue->last_wr_id) {
+		queue->reuses_ids = true;
+		request->is_repeated = wr_id == queue->last_wr_id;
+		if (request->is_repeated && queue->count > 1)
+			queue_at(queue, queue->count - 2)->is_repeated = true;
+	}
+	queue->last_wr_id = wr_id;
+	model->source->host->has_traffic = true;
+	return request;
+}
+
+static void expect_completion(struct model *model, struct cq *cq)
+{
+	if (cq->channel)
+		check_sleeper(cq, model->now, false);
+	if (++cq->owed > cq->peak_owed) {
+		cq->peak_owed = cq->owed;
+		cq->peak_ts = model->now;
+	}
+}
+
+static void post_message(struct model *model, struct qp *qp, struct request *request)
+{
+	struct qp *peer = qp->peer;
+	struct inbox *inbox;
+
+	request->is_message = true;
+	request->ordinal = qp->messages++;
+	if (qp->landmarks && request->ordinal < LANDMARKS)
+		qp->landmarks->sent[request->ordinal] = model->now;
+	if (!peer || (peer->summary.side == IBTAP_SIDE_KERNEL && peer->owner->summary.pid))
+		return;
+	if (peer->epoch != model->epoch)
+		qp_cross_gap(model, peer);
+	inbox = peer->inbox;
+	if (inbox->demand++ >= inbox->queue.posted && !inbox->queue.is_unsure &&
+	    !qp->sends.is_unsure) {
+		request->is_starved = inbox->is_starving = true;
+	} else if (peer->recv_cq && !peer->closed_ts) {
+		peer->owed_receives++;
+		expect_completion(model, peer->recv_cq);
+	}
+}
+
+void on_post_send(struct model *model, const struct ibtap_send_record *record)
+{
+	struct qp *qp = qp_of(model, &record->head, record->qp_num);
+	struct request *request;
+
+	note_source(model, qp);
+	if (qp->sends.count == QUEUE_MAX) {
+		qp->sends.is_unsure |= queue_at(&qp->sends, 0)->is_signaled;
+		drop_sends(qp, 0, 1, true);
+	}
+	request = enqueue(model, &qp->sends, &record->head, record->wr_id);
+	request->remote_addr = record->remote_addr;
+	request->length = record->length;
+	request->rkey = record->rkey;
+	request->opcode = FIELD(record, send, opcode);
+	request->num_sge = record->num_sge;
+	request->state = qp->summary.state < IBTAP_QPS_RTS ? qp->summary.state : IBTAP_QPS_RTS;
+	request->is_inline = record->send_flags & IBTAP_SEND_INLINE;
+	request->is_signaled = record->send_flags & IBTAP_SEND_SIGNALED || qp->signals_all == 1;
+	request_set_sges(&model->arena, request, record->sges,
+			 IBTAP_TAIL_BYTES(record) / sizeof(*record->sges));
+	qp->run = request->is_signaled || qp->signals_all || qp->closed_ts ? 0 : qp->run + 1;
+	request->run = qp->run;
+	qp->summary.traffic.sends++;
+	count_bytes(&qp->summary.traffic, request->opcode, request->length);
+
+	if (takes_receive(request->opcode))
+		post_message(model, qp, request);
+	else if (request->opcode == IBTAP_WR_LOCAL_INV)
+		key_invalidate(model, qp->device, record->rkey);
+	else if (request->opcode == IBTAP_WR_REG_MR || request->opcode == IBTAP_WR_BIND_MW ||
+		 request->opcode == IBTAP_WR_REG_MR_INTEGRITY)
+		key_open_fast(model, qp, record);
+	if (request->is_signaled && !request->is_starved && qp->send_cq) {
+		request->is_owed = true;
+		expect_completion(model, qp->send_cq);
+	}
+	if (qp->sends.posted == 1)
+		tell(model, qp, "first send: %s", REQUEST_TEXT(request));
+}
+
+void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
+{
+	struct request *request;
+	struct inbox *inbox;
+	uint32_t state = IBTAP_QPS_RTS;
+
+	if (record->head.type == IBTAP_EVENT_post_srq_recv) {
+		struct srq *srq = srq_of(model, &record->head, record->srq);
+
+		srq_cross_gap(model, srq);
+		inbox = &srq->inbox;
+	} else {
+		struct qp *qp = qp_of(model, &record->head, record->qp_num);
+
+		inbox = &qp->own_inbox;
+		if (qp->summary.state == IBTAP_QPS_RESET)
+			state = IBTAP_QPS_RESET;
+		if (!qp->summary.traffic.receives++)
+			tell(model, qp, "first receive posted: %s", COUNT(record->length, "byte"));
+	}
+	if (inbox->queue.count == QUEUE_MAX) {
+		queue_remove(&inbox->queue, 0, 1);
+		inbox->queue.is_unsure = true;
+	}
+	request = enqueue(model, &inbox->queue, &record->head, record->wr_id);
+	request->ordinal = inbox->queue.posted - 1;
+	request->length = record->length;
+	request->opcode = UNKNOWN;
+	request->num_sge = record->num_sge;
+	request->state = state;
+	request->is_signaled = true;
+	request_set_sges(&model->arena, request, record->sges,
+			 IBTAP_TAIL_BYTES(record) / sizeof(*record->sges));
+	if (record->length > inbox->largest)
+		inbox->largest = record->length;
+	inbox->last_post_ts = model->now;
+	if (inbox->is_starving)
+		inbox->refill_ts = model->now;
+	inbox->is_starving &= inbox->demand > inbox->queue.posted;
+}
+
+static void take_back_send(struct qp *qp, uint32_t index)
+{
+	struct request *request = queue_at(&qp->sends, index);
+
+	qp->summary.traffic.sends--;
+	count_bytes(&qp->summary.traffic, request->opcode, -request->length);
+	qp->messages -= request->is_message;
+	request->run = 0;
+	drop_sends(qp, index, 1, false);
+	qp->run = qp->sends.count ? queue_at(&qp->sends, qp->sends.count - 1)->run : 0;
+}
+
+/* The index of the first of this thread's latest `wanted` requests. Others may lie between. */
+static uint32_t start_of_call(const struct queue *queue, uint32_t tid, uint32_t wanted)
+{
+	uint32_t start = queue->count;
+
+	for (uint32_t i = queue->count; i-- && wanted;)
+		if (queue_at(queue, i)->tid == tid) {
+			start = i;
+			wanted--;
+		}
+	return start;
+}
+
+void on_post_refused(struct model *model, const struct ibtap_refusal_record *record)
+{
+	struct refusal refusal = { .record = record };
+	uint32_t requests = FIELD_OR(record, refusal, requests, 1);
+	uint32_t tid = record->head.origin.tid;
+	struct queue *queue;
+
+	/* A software driver refuses a program's doorbell, and the program's side tells of that. */
+	if (is_echo(model, &record->head))
+		return;
+	if (record->queue == IBTAP_QUEUE_SRQ) {
+		refusal.srq = srq_of(model, &record->head, record->srq);
+		refusal.inbox = &refusal.srq->inbox;
+	} else {
+		refusal.qp = qp_of(model, &record->head, record->qp_num);
+		refusal.inbox = record->queue == IBTAP_QUEUE_RECV ? &refusal.qp->own_inbox : NULL;
+	}
+	refusal.queue = queue = refusal.inbox ? &refusal.inbox->queue : &refusal.qp->sends;
+	refusal.first = start_of_call(queue, tid, elapsed(record->index, requests));
+	explain_refusal(model, &refusal);
+
+	for (uint32_t i = queue->count; i-- > refusal.first;) {
+		if (queue_at(queue, i)->tid != tid)
+			continue;
+		queue->posted--;
+		if (refusal.qp)
+			refusal.qp->summary.traffic.refused++;
+		if (!refusal.inbox) {
+			take_back_send(refusal.qp, i);
+			continue;
+		}
+		queue_remove(queue, i, 1);
+		if (refusal.qp)
+			refusal.qp->summary.traffic.receives--;
+	}
+	if (!IBTAP_HAS(record, refusal, index) && requests > 1)
+		queue->is_unsure = true;
+}

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* A QP's moves from state to state, and the attributes that come with them. */
+#include <string.h>
+#include "analysis/causes/failure.h"
+#include "trace/words.h"
+
+static void take_attributes(struct model *model, struct qp *qp,
+			    const struct ibtap_qp_change_record *record)
+{
+	struct path *path = &qp->path;
+
+#define TAKE(member, field) (path->member = FIELD_OR(record, qp_change, field, path->member))
+	TAKE(mtu, path_mtu);
+	TAKE(access, access);
+	TAKE(rq_psn, rq_psn);
+	TAKE(sq_psn, sq_psn);
+	TAKE(timeout, timeout);
+	TAKE(retry_cnt, retry_cnt);
+	TAKE(rnr_retry, rnr_retry);
+	TAKE(min_rnr_timer, min_rnr_timer);
+	TAKE(max_rd_atomic, max_rd_atomic);
+	TAKE(max_dest_rd_atomic, max_dest_rd_atomic);
+	TAKE(gid_index, gid_index);
+	TAKE(gid_type, gid_type);
+	TAKE(dlid, dlid);
+#undef TAKE
+	if (IBTAP_HAS(record, qp_change, dgid) && record->is_global) {
+		path->has_dgid = true;
+		memcpy(path->dgid, record->dgid, sizeof(path->dgid));
+	}
+	if (IBTAP_HAS(record, qp_change, sgid)) {
+		path->has_sgid = true;
+		memcpy(path->sgid, record->sgid, sizeof(path->sgid));
+		learn_gid(model, qp->device, path->sgid);
+	}
+	if (IBTAP_HAS(record, qp_change, netdev))
+		memcpy(path->netdev, record->netdev, IBTAP_NAME_SIZE);
+	if (IBTAP_HAS(record, qp_change, dest_qp_num)) {
+		qp->summary.dest_qp_num = record->dest_qp_num;
+		qp->connected_ts = model->now;
+		find_peer(model, qp);
+	}
+}
+
+/* RESET ends a connection, and the QP may start another. */
+static void reset_qp(struct model *model, struct qp *qp)
+{
+	qp_retire(model, qp, model->now);
+	observe_queues(model, qp);
+	qp_close(model, qp, "was reset");
+	judge_failure_now(model, qp);
+	qp_forget_path(qp);
+	qp->sends = qp->own_inbox.queue = (struct queue){ 0 };
+	qp->own_inbox.demand = qp->messages = qp->successes = qp->run = 0;
+	qp->closed_ts = qp->peer_closed_ts = qp->connected_ts = qp->loose_flushes = 0;
+	qp->peer = qp->suitor = NULL;
+	qp->finding = qp->refusal = NULL;
+	qp->has_failed = qp->is_full = qp->is_flush_expected = false;
+}
+
+static void tell_change(struct model *model, const struct qp *qp, uint32_t state)
+{
+	const struct path *path = &qp->path;
+	const char *where = SITE_TEXT(qp->state_site);
+
+	if (state == IBTAP_QPS_RTR && qp->connected_ts)
+		tell(model, qp, "moved to RTR%s: peer QP %u at %s, path MTU %d, min_rnr_timer %d",
+		     where, qp->summary.dest_qp_num,
+		     path->has_dgid ? GID_TEXT(path->dgid) : PHRASE("LID %d", (int)path->dlid),
+		     (int)path->mtu, (int)path->min_rnr_timer);
+	else if (state == IBTAP_QPS_RTS && path->timeout != UNKNOWN)
+		tell(model, qp, "moved to RTS%s: timeout %u, retry_cnt %u, rnr_retry %u", where,
+		     path->timeout, path->retry_cnt, path->rnr_retry);
+	else
+		tell(model, qp, "moved to %s%s", NAMED(QPS, state), where);
+}
+
+void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	uint32_t state = FIELD(record, qp_change, new_state);
+	struct qp *qp = qp_of(model, head, record->qp_num);
+
+	if (qp->summary.side == IBTAP_SIDE_USER && !is_user_record(head)) {
+		/* The kernel's record comes first, and before the flushes. */
+		if (!record->error && state == IBTAP_QPS_ERR)
+			qp_shut_down(model, qp, "was moved to ERR", false);
+		return;
+	}
+	if (qp->summary.qp_type == UNKNOWN)
+		qp->summary.qp_type = FIELD(record, qp_change, qp_type);
+	if (record->error)
+		return explain_refused_modify(model, qp, record);
+	if (state == IBTAP_QPS_RESET)
+		reset_qp(model, qp);
+	take_attributes(model, qp, record);
+	if (state == UNKNOWN)
+		return;
+	if (qp->bad_change && state != IBTAP_QPS_ERR)
+		qp->refusal = qp->bad_change = NULL;
+	qp->summary.state = state;
+	qp->state_ts = model->now;
+	qp->state_site = site_of(model, head);
+	if (has_story(model, qp))
+		tell_change(model, qp, state);
+	if (state == IBTAP_QPS_ERR)
+		qp_shut_down(model, qp, "was moved to ERR", false);
+}

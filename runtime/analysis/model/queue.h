@@ -1,0 +1,64 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The requests that a send or receive queue holds, oldest first. */
+#ifndef IBTAP_ANALYSIS_MODEL_QUEUE_H
+#define IBTAP_ANALYSIS_MODEL_QUEUE_H
+
+#include "analysis/model/results.h"
+
+enum {
+	QUEUE_MAX = 1 << 17, /* past this the oldest request is forgotten */
+	RECENT_MAX = 256,
+};
+
+struct request {
+	uint64_t ts, wr_id, remote_addr, length;
+	uint64_t ordinal; /* of a receive, or of the receive that a message needs */
+	struct ibtap_sge sge, *more_sges;
+	uint32_t rkey, opcode, tid;
+	uint32_t run; /* unsignaled requests in a row, this one included */
+	int32_t num_sge;
+	uint8_t sge_count; /* those that the trace holds */
+	uint8_t state;	   /* the QP's at the time, if known and too early; else RTS */
+	bool is_signaled : 1, is_inline : 1;
+	bool is_message : 1;  /* it takes a receive at the peer */
+	bool is_starved : 1;  /* and none was posted for it yet */
+	bool is_owed : 1;     /* counted in its CQ's `owed` */
+	bool is_repeated : 1; /* a neighbour has the same wr_id */
+	bool is_stale : 1;    /* older than a gap, in which it may have completed */
+	bool is_passed : 1;   /* a later one has completed */
+	bool is_suspect : 1;  /* in a failure's copy: it may be the one that failed */
+};
+
+struct queue {
+	struct request *slots;
+	uint32_t head, count, capacity;
+	bool is_unsure;	 /* requests or completions may be missing */
+	bool reuses_ids; /* wr_id has not always risen */
+	uint64_t posted, last_wr_id;
+};
+
+static inline struct request *queue_at(const struct queue *queue, uint32_t index)
+{
+	return &queue->slots[(queue->head + index) & (queue->capacity - 1)];
+}
+
+static inline const struct ibtap_sge *request_sge(const struct request *request, unsigned int index)
+{
+	return index ? &request->more_sges[index - 1] : &request->sge;
+}
+
+#define for_each_request(request, queue)                                                         \
+	for (uint32_t request##_index = 0;                                                       \
+	     request##_index < (queue)->count && ((request) = queue_at(queue, request##_index)); \
+	     request##_index++)
+
+/* A new, zeroed request at the tail. */
+struct request *queue_push(struct arena *arena, struct queue *queue);
+void request_set_sges(struct arena *arena, struct request *request, const struct ibtap_sge *sges,
+		      size_t count);
+void queue_push_copy(struct arena *arena, struct queue *queue, const struct request *request);
+void queue_remove(struct queue *queue, uint32_t index, uint32_t count);
+/* Frees the requests, and keeps the counts. */
+void queue_release(struct queue *queue);
+
+#endif

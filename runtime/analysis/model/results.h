@@ -1,0 +1,187 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * Replays traces through a model of their objects, and gives findings and figures. No output
+ * format lives here. Times are in ns on one clock for all files: a file's own, plus its `offset`.
+ * Every string may hold any bytes that a traced program chose.
+ */
+#ifndef IBTAP_ANALYSIS_MODEL_RESULTS_H
+#define IBTAP_ANALYSIS_MODEL_RESULTS_H
+
+#include "analysis/model/histogram.h"
+#include "trace/ibtap.h"
+
+#define UNKNOWN UINT32_MAX /* in any uint32_t below */
+
+enum {
+	FINDINGS_MAX = 1000,
+	EVIDENCE_MAX = 8,
+	MOMENTS_MAX = 1000,
+	NOTICES_MAX = 100,
+	SITE_FRAMES = 6,
+};
+
+struct host_summary {
+	const char *name;
+	/* The clock, against that of the first host. */
+	int64_t correction; /* added to its wall clock, since the traffic disagreed with that */
+	bool is_bounded;    /* traffic in both directions limits the remaining error... */
+	uint64_t error;	    /* ...to this */
+};
+
+struct file_summary {
+	const char *path;
+	const struct host_summary *host;
+	struct ibtap_host described; /* as the file gives it */
+	uint64_t offset, events;
+	const char *problem; /* what it lacks, or that it repeats another file; or NULL */
+	const struct file_summary *repeats; /* that file, or NULL */
+};
+
+/* Bytes count as the counters do: when a post is accepted, or when a receive completes. */
+struct traffic {
+	bool is_visible; /* if not, the rest is unknown rather than 0 */
+	uint64_t sends;	 /* requests of any opcode on the send queue */
+	uint64_t receives, completions;
+	uint64_t send_bytes, recv_bytes, rdma_write_bytes, rdma_read_bytes;
+	uint64_t errors, flushes, refused;
+	uint64_t unmatched;	  /* completions whose request is not in the trace */
+	struct histogram latency; /* post to completion, of signaled sends that succeeded */
+};
+
+struct owner_summary {
+	const struct host_summary *host;
+	const char *name;
+	const char *label; /* name[pid], or a kernel module's name */
+	uint32_t pid;	   /* 0 in the kernel */
+	uint64_t qps;
+	struct traffic traffic;
+};
+
+struct queue_summary {
+	uint32_t depth; /* granted */
+	uint32_t peak;	/* the most requests not yet known to be complete */
+	/* At the end of the queue, or of the trace. */
+	uint32_t outstanding, unsignaled;
+	uint64_t oldest_ts;
+};
+
+struct qp_summary {
+	const struct owner_summary *owner;
+	const struct qp_summary *peer; /* NULL unless it is in the trace */
+	const struct finding *finding; /* why its connection broke, or NULL */
+	const char *device;
+	enum ibtap_side side;
+	size_t serial; /* from 0, in order of first sight */
+	uint32_t qp_num, qp_type, state, dest_qp_num, srq;
+	uint64_t created_ts, destroyed_ts; /* 0 if not within the trace */
+	struct traffic traffic;
+	struct queue_summary send, recv;
+};
+
+struct srq_summary {
+	const struct owner_summary *owner;
+	const char *device;
+	uint32_t srq;
+	struct queue_summary recv;
+};
+
+/* A place that registers memory. */
+struct site_summary {
+	const struct owner_summary *owner;
+	const char *name; /* the calling function, or NULL if there is no stack */
+	const char *frames[SITE_FRAMES];
+	unsigned int frame_count;
+	uint64_t registered, deregistered, live_bytes, peak;
+};
+
+struct finding {
+	const char *cause;
+	bool is_observed; /* or else inferred */
+	uint64_t ts, last_ts, count;
+	const struct owner_summary *owner;
+	uint32_t qp_num;
+	uint64_t flushes;
+	const char *text, *advice;
+	const char *device, *site, *request, *result; /* each may be NULL */
+	const char *evidence[EVIDENCE_MAX];
+	unsigned int evidence_count;
+};
+
+struct moment {
+	uint64_t ts;
+	const struct owner_summary *owner;
+	const char *device; /* or NULL */
+	uint32_t qp_num;
+	bool is_failure;
+	char text[200];
+};
+
+/* Past MOMENTS_MAX, the first and the latest half are kept. */
+struct timeline {
+	LIST_OF(struct moment) moments;
+	uint64_t omitted;
+};
+
+struct notice_summary {
+	uint32_t kind; /* IBTAP_NOTICE_* */
+	const char *text;
+	uint64_t ts, count;
+};
+
+struct analysis {
+	uint64_t first_ts, last_ts, events;
+	uint64_t lost, skipped;
+	LIST_OF(struct file_summary) files;
+	LIST_OF(struct host_summary) hosts;
+	LIST_OF(struct finding) findings; /* in time order */
+	uint64_t omitted_findings;
+	struct traffic total;
+	LIST_OF(struct owner_summary) owners; /* those with a QP; most bytes first */
+	LIST_OF(struct qp_summary) qps;	      /* likewise */
+	LIST_OF(struct srq_summary) srqs;
+	LIST_OF(struct site_summary) sites; /* most live bytes first */
+	struct timeline connections;	    /* rdma_cm, and asynchronous events */
+	struct timeline story;		    /* of `story_qp` */
+	LIST_OF(struct notice_summary) notices;
+	uint64_t omitted_notices;
+};
+
+/* A request and its completion. An unsignaled one ends with the next completion of its queue. */
+struct matched_request {
+	const struct qp_summary *qp; /* lasts as long as the analysis */
+	uint32_t queue;		     /* IBTAP_QUEUE_* */
+	uint32_t opcode;	     /* IBTAP_WR_*; UNKNOWN for a receive */
+	uint32_t status;
+	bool is_signaled;
+	uint64_t wr_id, bytes, post_ts, completion_ts;
+};
+
+struct analysis_options {
+	bool has_story;
+	uint32_t story_qp;
+	/* Either may be NULL. `ts` is the record's time on the common clock. */
+	void (*on_request)(void *data, const struct matched_request *request);
+	void (*on_record)(void *data, const struct ibtap_record *record, unsigned int file,
+			  uint64_t ts);
+	/* These may be NULL too. What a QP's own queues hold after a post, a poll or its end. */
+	void (*on_queues)(void *data, const struct qp_summary *qp, uint32_t sends,
+			  uint32_t receives, uint64_t ts);
+	/* A send still outstanding at the end of its QP or of the trace. Its status is UNKNOWN. */
+	void (*on_unfinished)(void *data, const struct matched_request *request);
+	/* Gets the result of a silent replay, freed soon after. The others then watch a second. */
+	void (*on_preview)(void *data, const struct analysis *analysis);
+	void *data;
+};
+
+/* `options` may be NULL. Returns 0, or a negative errno with the cause in ibtap_error(). */
+int analysis_run(struct analysis **analysis, const char *const *paths, unsigned int count,
+		 const struct analysis_options *options);
+void analysis_free(struct analysis *analysis);
+
+static inline uint64_t traffic_bytes(const struct traffic *traffic)
+{
+	return traffic->send_bytes + traffic->recv_bytes + traffic->rdma_write_bytes +
+	       traffic->rdma_read_bytes;
+}
+
+#endif

@@ -63,24 +63,6 @@
 	X(batch, NONE) \
 	X(module, TEXT) \
 	X(cq_call, NONE)
-
-#define IBTAP_USER_EVENTS(X) \
-	X(96, process_start, process, "a process, or a new program in it, came under the library") \
-	X(97, process_exit, process, "it ended, or ran another program") \
-	X(98, req_notify_cq, cq_call, "a CQ was armed") \
-	X(99, cq_wait, cq_call, "a thread began to wait in ibv_get_cq_event") \
-	X(100, cq_event, cq_call, "that call returned") \
-	X(101, empty_polls, cq_call, "a count of polls that found nothing") \
-	X(102, device_open, context, "a process opened a device") \
-	X(103, device_close, context, "it closed the device, and with it what it had made there") \
-	X(104, ah_create, ah, "an address handle was made") \
-	X(105, ah_destroy, ah, "an address handle was destroyed") \
-	X(106, attach_mcast, mcast, "a QP was attached to a multicast group") \
-	X(107, detach_mcast, mcast, "a QP was detached from one") \
-	X(108, wr_abort, batch, "ibv_wr_abort dropped a batch") \
-	X(109, cm_bind_addr, cm, "rdma_bind_addr was called") \
-	X(110, cm_establish, cm, "rdma_establish was called") \
-	X(111, module, module, "a file of code that a call stack passes through")
 /* clang-format on */
 
 #endif

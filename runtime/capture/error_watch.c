@@ -3,12 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 #include "capture/error_watch.h"
-#include "capture/filter.h"
 #include "capture/sorter.h"
+#include "trace/meaning.h"
 
 enum {
 	/* Destroyed QPs stay marked, for completions polled late, until another takes the slot. */
 	STOPPED_SLOTS = 1 << 18,
+	/* No QP has this number, so its mark says that the device was removed. */
+	WHOLE_DEVICE = 1 << 24,
 };
 
 struct error_watch {
@@ -51,42 +53,27 @@ static bool is_suspect(const union ibtap_any_record *record)
 	}
 }
 
-enum intent {
-	NO_NEWS,
-	STOPS,
-	STARTS
-};
-
-static enum intent intent_of(const union ibtap_any_record *record)
+/* Whether the record makes a QP, or moves it to a state in which it works. */
+static bool starts_qp(const union ibtap_any_record *record)
 {
-	const struct ibtap_qp_change_record *change = &record->qp_change;
+	if (record->head.type == IBTAP_EVENT_modify_qp)
+		return !record->qp_change.error &&
+		       IBTAP_HAS(&record->qp_change, qp_change, new_state) &&
+		       !record_stops_qp(&record->head);
+	return record->head.type == IBTAP_EVENT_qp_create && !record->qp.error;
+}
 
-	switch (record->head.type) {
-	case IBTAP_EVENT_modify_qp:
-		if (change->error || !IBTAP_HAS(change, qp_change, new_state))
-			return NO_NEWS;
-		return change->new_state == IBTAP_QPS_ERR || change->new_state == IBTAP_QPS_RESET
-			       ? STOPS
-			       : STARTS;
-	case IBTAP_EVENT_qp_existing:
-		return record->qp.state == IBTAP_QPS_ERR ? STOPS : NO_NEWS;
-	case IBTAP_EVENT_qp_create:
-		return record->qp.error ? NO_NEWS : STARTS;
-	case IBTAP_EVENT_cm_event:
-		return record->cm.kind == IBTAP_CM_DISCONNECTED ? STOPS : NO_NEWS;
-	case IBTAP_EVENT_cm_disconnect:
-	case IBTAP_EVENT_qp_destroy:
-		return STOPS;
-	default:
-		return NO_NEWS;
-	}
+static bool is_news(const struct ibtap_record *record)
+{
+	return record->type == IBTAP_EVENT_device_remove || record_stops_qp(record) ||
+	       starts_qp((const void *)record);
 }
 
 int error_watch_see(struct error_watch *watch, const struct ibtap_record *record)
 {
 	bool suspect = is_suspect((const void *)record);
 
-	if (watch->found || (!suspect && intent_of((const void *)record) == NO_NEWS))
+	if (watch->found || (!suspect && !is_news(record)))
 		return 0;
 	watch->unjudged += suspect;
 	return sorter_add(&watch->sorter, 0, record);
@@ -102,25 +89,53 @@ static uint64_t qp_identity(const struct ibtap_record *record, uint32_t qp_num)
 	return 1ull << 63 | (uint64_t)device << 31 | (uint32_t)(qp_num + (device >> 8));
 }
 
+static void mark_stopped(struct error_watch *watch, const struct ibtap_record *record,
+			 uint32_t qp_num, bool stopped)
+{
+	uint64_t identity = qp_identity(record, qp_num);
+	uint64_t *mark = &watch->stopped[identity % STOPPED_SLOTS];
+
+	if (stopped || *mark == identity)
+		*mark = stopped ? identity : 0;
+}
+
+static bool is_stopped(const struct error_watch *watch, const struct ibtap_record *record,
+		       uint32_t qp_num)
+{
+	uint64_t identity = qp_identity(record, qp_num);
+
+	return watch->stopped[identity % STOPPED_SLOTS] == identity;
+}
+
+static bool is_harmless_flush(const struct error_watch *watch, const union ibtap_any_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	uint32_t qp_num;
+
+	return head->type == IBTAP_EVENT_completion &&
+	       record->completion.status == IBTAP_STATUS_WR_FLUSH_ERR &&
+	       record_qp_num(head, &qp_num) &&
+	       (is_management_qp(qp_num) || is_stopped(watch, head, qp_num) ||
+		is_stopped(watch, head, WHOLE_DEVICE));
+}
+
 static void judge(void *data, uint32_t stream, const struct ibtap_record *head)
 {
 	const union ibtap_any_record *record = (const void *)head;
 	struct error_watch *watch = data;
 	uint32_t qp_num;
-	uint64_t identity = record_qp_num(head, &qp_num) ? qp_identity(head, qp_num) : 0;
-	uint64_t *mark = &watch->stopped[identity % STOPPED_SLOTS];
-	bool follows_from_stop;
 
 	(void)stream;
 	if (!is_suspect(record)) {
-		if (identity && (intent_of(record) == STOPS || *mark == identity))
-			*mark = intent_of(record) == STOPS ? identity : 0;
+		if (head->type == IBTAP_EVENT_device_remove || head->type == IBTAP_EVENT_qp_create)
+			mark_stopped(watch, head, WHOLE_DEVICE,
+				     head->type == IBTAP_EVENT_device_remove);
+		if (record_qp_num(head, &qp_num))
+			mark_stopped(watch, head, qp_num, record_stops_qp(head));
 		return;
 	}
 	watch->unjudged--;
-	follows_from_stop = head->type == IBTAP_EVENT_completion &&
-			    record->completion.status == IBTAP_STATUS_WR_FLUSH_ERR;
-	if (watch->found || (follows_from_stop && identity && *mark == identity))
+	if (watch->found || is_harmless_flush(watch, record))
 		return;
 	watch->found = true;
 	memcpy(&watch->error, head, head->size);

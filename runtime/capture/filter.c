@@ -20,22 +20,6 @@ static bool is_never_filtered(const struct ibtap_record *record)
 	       record->type == IBTAP_EVENT_symbol;
 }
 
-bool record_qp_num(const struct ibtap_record *record, uint32_t *qp_num)
-{
-	static const struct ibtap_field *fields[256];
-	static bool looked_up[256];
-	const struct ibtap_field **field = &fields[record->type];
-
-	if (!looked_up[record->type]) {
-		*field = ibtap_field_named(ibtap_event(record->type)->layout, "qp_num");
-		looked_up[record->type] = true;
-	}
-	if (!*field || !ibtap_field_present(record, *field))
-		return false;
-	*qp_num = (uint32_t)ibtap_field_value(record, *field);
-	return true;
-}
-
 static bool name_passes(const struct name_list *list, const char *name)
 {
 	for (unsigned int i = 0; i < list->count; i++)

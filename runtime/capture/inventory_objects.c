@@ -329,7 +329,7 @@ static void note_if_made(const struct ibtap_record *record, void *inventory)
 	struct known_object *object;
 	struct object_key key;
 
-	if (object_of(record, &key) == OBJECT_MADE && (object = know(inventory, key)))
+	if (object_of(record, &key) == IBTAP_LIFE_MAKES && (object = know(inventory, key)))
 		object->seen_made = true;
 }
 
@@ -339,7 +339,7 @@ static void emit(struct inventory *inventory, struct ibtap_record *record)
 	struct known_object **known = NULL;
 	struct object_key key;
 
-	if (object_of(record, &key) == OBJECT_MADE)
+	if (object_of(record, &key) == IBTAP_LIFE_MAKES)
 		known = tfind(&key, &inventory->known, object_key_compare);
 	if (known && (*known)->seen_made)
 		return;

@@ -3,7 +3,7 @@
 #ifndef IBTAP_CAPTURE_OBJECT_KEY_H
 #define IBTAP_CAPTURE_OBJECT_KEY_H
 
-#include "trace/schema.h"
+#include "trace/meaning.h"
 
 enum object_kind {
 	OBJECT_PD = 1,
@@ -18,13 +18,6 @@ enum object_kind {
 	OBJECT_SYMBOL,
 };
 
-enum object_effect {
-	OBJECT_UNTOUCHED, /* no object is named, or the call was refused */
-	OBJECT_MADE,
-	OBJECT_CHANGED,
-	OBJECT_GONE,
-};
-
 /* It has no holes, so keys compare as bytes. Those of one process sort together. */
 struct object_key {
 	uint32_t side;
@@ -34,7 +27,8 @@ struct object_key {
 	uint64_t id;
 };
 
-enum object_effect object_of(const struct ibtap_record *record, struct object_key *key);
+/* IBTAP_LIFE_KEPT, with `key` unset, if no object is named or the call was refused. */
+enum ibtap_life object_of(const struct ibtap_record *record, struct object_key *key);
 struct object_key object_key(const struct ibtap_record *record, enum object_kind kind, uint64_t id);
 /* For tsearch, of structs that begin with a key. */
 int object_key_compare(const void *a, const void *b);

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 #include "output/events.h"
-#include "capture/filter.h"
+#include "trace/meaning.h"
 
 static const char help[] =
 	"Usage: ibtap dump [OPTION...] FILE...\n\n"

@@ -16,27 +16,26 @@ static __always_inline int _ib_queue_of(enum ibtap_event_type post)
 
 static bool _ib_capture_call(struct _ib_cpu *cpu, const struct _ib_call *call)
 {
-	switch (call->event) {
-	case IBTAP_EVENT_device_add ... IBTAP_EVENT_device_remove:
+	switch (ibtap_traits(call->event)->layout) {
+	case IBTAP_LAYOUT_none:
 		return _ib_capture_device(cpu, call);
-	case IBTAP_EVENT_pd_alloc ... IBTAP_EVENT_pd_dealloc:
+	case IBTAP_LAYOUT_pd:
 		return _ib_capture_pd(cpu, call);
-	case IBTAP_EVENT_cq_create ... IBTAP_EVENT_cq_destroy:
+	case IBTAP_LAYOUT_cq:
 		return _ib_capture_cq(cpu, call);
-	case IBTAP_EVENT_srq_create ... IBTAP_EVENT_srq_destroy:
+	case IBTAP_LAYOUT_srq:
 		return _ib_capture_srq(cpu, call);
-	case IBTAP_EVENT_qp_create:
-	case IBTAP_EVENT_qp_destroy:
+	case IBTAP_LAYOUT_qp:
 		return _ib_capture_qp(cpu, call);
-	case IBTAP_EVENT_modify_qp:
+	case IBTAP_LAYOUT_qp_change:
 		return _ib_capture_qp_change(cpu, call);
-	case IBTAP_EVENT_mr_reg ... IBTAP_EVENT_mr_dereg:
+	case IBTAP_LAYOUT_mr:
 		return _ib_capture_mr(cpu, call);
-	case IBTAP_EVENT_mr_map ... IBTAP_EVENT_dma_unmap:
+	case IBTAP_LAYOUT_map:
 		return _ib_capture_map(cpu, call);
-	case IBTAP_EVENT_async_event:
+	case IBTAP_LAYOUT_async:
 		return _ib_capture_async(cpu, call);
-	case IBTAP_EVENT_cm_create_id ... IBTAP_EVENT_cm_event:
+	case IBTAP_LAYOUT_cm:
 		return _ib_capture_cm(cpu, call);
 	default:
 		return false;
@@ -75,7 +74,7 @@ static __maybe_unused void _ib_trace(const struct _ib_hit *hit, struct pt_regs *
 	else if (hit->event == IBTAP_EVENT_completion)
 		_ib_capture_batch(hit->object, (const void *)saved->arguments[2], result,
 				  hit->only_module[0] ? hit->only_module : NULL);
-	else if (hit->event > IBTAP_EVENT_post_srq_recv)
+	else if (!ibtap_is_post(hit->event))
 		_ib_trace_call(hit, regs, saved);
 	else if (saved && result)
 		_ib_capture_refusal(_ib_queue_of(hit->event), hit->object, saved->chain, second,

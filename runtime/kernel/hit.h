@@ -5,7 +5,7 @@
 
 #include <linux/ptrace.h>
 
-#include "../abi/records.h"
+#include "../abi/traits.h"
 #include "requests.h"
 
 /* The bytes of a chain's sends, writes and reads. */

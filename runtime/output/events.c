@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 #include "output/events.h"
-#include "capture/filter.h"
+#include "trace/meaning.h"
 #include "trace/words.h"
 
 static void put(FILE *out, const char *text)

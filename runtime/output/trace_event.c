@@ -6,7 +6,7 @@
 #include <string.h>
 #include "analysis/model/results.h"
 #include "output/export.h"
-#include "capture/filter.h"
+#include "trace/meaning.h"
 #include "util/text.h"
 
 /*
@@ -133,8 +133,7 @@ static bool is_part_of_a_slice(const struct ibtap_record *record)
 {
 	if (record->type == IBTAP_EVENT_completion)
 		return !((const struct ibtap_completion_record *)record)->status;
-	return record->type == IBTAP_EVENT_post_send || record->type == IBTAP_EVENT_post_recv ||
-	       record->type == IBTAP_EVENT_post_srq_recv;
+	return ibtap_is_post(record->type);
 }
 
 static void on_record(void *data, const struct ibtap_record *record, unsigned int file, uint64_t ts)

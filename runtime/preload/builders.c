@@ -370,7 +370,7 @@ static void wr_abort(struct ibv_qp_ex *qp)
 	RECORD_BEGIN(&record, batch, wr_abort, qp->qp_base.context);
 	IBTAP_SET(&record, batch, qp_num, qp->qp_base.qp_num);
 	IBTAP_SET(&record, batch, requests, state->batch.requests);
-	emit_frequent(&record.head);
+	emit(&record.head);
 	forget_batch(&state->batch);
 	state->wr_abort(qp);
 }

@@ -62,7 +62,7 @@ static struct ibtap_cm_record begin(uint8_t type, const struct rdma_cm_id *id)
 static int end(struct ibtap_cm_record *record, int result)
 {
 	IBTAP_SET(record, cm, error, error_of(result));
-	emit_control(&record->head);
+	emit(&record->head);
 	return result;
 }
 

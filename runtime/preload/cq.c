@@ -14,7 +14,7 @@ static struct object *cq_created(const struct ibv_context *context, struct ibv_c
 		IBTAP_SET(&record, cq, cq, handle_id(context, cq->handle));
 		IBTAP_SET(&record, cq, cqe, cq->cqe);
 	}
-	emit_control(&record.head);
+	emit(&record.head);
 	return cq ? cq_add(cq) : NULL;
 }
 
@@ -92,7 +92,7 @@ EXPORT int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 	IBTAP_SET(&record, cq, cqe, cq->cqe);
 	IBTAP_SET(&record, cq, asked_cqe, cqe);
 	IBTAP_SET(&record, cq, error, error_of(result));
-	emit_control(&record.head);
+	emit(&record.head);
 	return result;
 }
 
@@ -108,7 +108,7 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *cq)
 	IBTAP_SET(&record, cq, cq, handle_id(cq->context, cq->handle));
 	result = REAL(ibv_destroy_cq)(cq);
 	IBTAP_SET(&record, cq, error, error_of(result));
-	emit_control(&record.head);
+	emit(&record.head);
 	if (!result)
 		object_remove(ticket);
 	return result;

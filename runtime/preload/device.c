@@ -71,7 +71,7 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 	object = context ? hook_context(context) : NULL;
 	if (object)
 		IBTAP_SET(&record, context, context, object->id);
-	emit_control(&record.head);
+	emit(&record.head);
 	if (context)
 		emit_ports(context);
 	return context;
@@ -124,7 +124,7 @@ EXPORT int ibv_close_device(struct ibv_context *context)
 	if (ticket.object)
 		IBTAP_SET(&record, context, context, number);
 	IBTAP_SET(&record, context, error, error_of(result));
-	emit_control(&record.head);
+	emit(&record.head);
 	if (!result) {
 		object_remove(ticket);
 		return_number(number);
@@ -143,7 +143,7 @@ static struct ibv_pd *got_pd(const struct ibv_context *context, struct ibv_pd *p
 		object_remove(object_ticket(pd));
 		IBTAP_SET(&record, pd, pd, handle_id(context, pd->handle));
 	}
-	emit_control(&record.head);
+	emit(&record.head);
 	return pd;
 }
 
@@ -169,7 +169,7 @@ EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)
 	result = REAL(ibv_dealloc_pd)(pd);
 	IBTAP_SET(&record, pd, error, error_of(result));
 	if (!is_parent_domain)
-		emit_control(&record.head);
+		emit(&record.head);
 	if (!result)
 		object_remove(ticket);
 	return result;
@@ -210,6 +210,6 @@ EXPORT int ibv_get_async_event(struct ibv_context *context, struct ibv_async_eve
 	RECORD_BEGIN(&record, async, async_event, context);
 	IBTAP_SET(&record, async, kind, event->event_type);
 	put_element(&record, context, event);
-	emit_control(&record.head);
+	emit(&record.head);
 	return 0;
 }

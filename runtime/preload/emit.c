@@ -2,6 +2,7 @@
 /* Writes the records that are built on the stack. */
 #include "emit.h"
 
+#include "abi/traits.h"
 #include "count.h"
 
 void record_begin(struct ibtap_record *head, size_t size, uint8_t type, uint32_t fields,
@@ -18,10 +19,20 @@ void record_begin(struct ibtap_record *head, size_t size, uint8_t type, uint32_t
 			       sizeof(context->device->name));
 }
 
-static void emit(unsigned int kind, const struct ibtap_record *head, const void *tail, size_t size)
+static unsigned int ring_kind_of(const struct ibtap_record *head)
 {
+	unsigned int kind = ibtap_traits(head->type)->ring;
+
+	if (kind != IBTAP_RING_EITHER)
+		return kind;
+	return recorder.control_only ? IBTAP_RING_CONTROL : IBTAP_RING_DATA;
+}
+
+void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t tail_size)
+{
+	size_t size = tail_size < IBTAP_TEXT_MAX ? tail_size : IBTAP_TEXT_MAX;
 	uint32_t total = (head->size + size + 7) & ~7u;
-	struct ring *ring = ring_enter(kind);
+	struct ring *ring = ring_enter(ring_kind_of(head));
 	struct ibtap_record *copy;
 
 	if (!ring)
@@ -37,24 +48,9 @@ static void emit(unsigned int kind, const struct ibtap_record *head, const void 
 	ring_leave(ring);
 }
 
-void emit_data(const struct ibtap_record *head)
+void emit(const struct ibtap_record *head)
 {
-	emit(IBTAP_RING_DATA, head, NULL, 0);
-}
-
-void emit_frequent(const struct ibtap_record *head)
-{
-	emit(recorder.control_only ? IBTAP_RING_CONTROL : IBTAP_RING_DATA, head, NULL, 0);
-}
-
-void emit_control(const struct ibtap_record *head)
-{
-	emit(IBTAP_RING_CONTROL, head, NULL, 0);
-}
-
-void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t size)
-{
-	emit(IBTAP_RING_CONTROL, head, tail, size < IBTAP_TEXT_MAX ? size : IBTAP_TEXT_MAX);
+	emit_with_tail(head, NULL, 0);
 }
 
 void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text)

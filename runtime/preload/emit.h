@@ -25,11 +25,8 @@ struct frame {
 			  (uintptr_t)__builtin_dwarf_cfa(),       \
 			  *(uintptr_t *)__builtin_frame_address(0) })
 
-/* None of these changes errno. */
-void emit_data(const struct ibtap_record *head);
-/* For a call that may come with every request, and so shares the data ring if there is one. */
-void emit_frequent(const struct ibtap_record *head);
-void emit_control(const struct ibtap_record *head);
+/* Each writes to the ring that the table of events names, and leaves errno alone. */
+void emit(const struct ibtap_record *head);
 void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t size);
 void emit_with_stack(const struct ibtap_record *head, const struct frame *caller);
 

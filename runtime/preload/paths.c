@@ -89,7 +89,7 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *path)
 		if (query_gid(pd->context, path->port_num, path->grh.sgid_index, &gid))
 			SET_SOURCE_GID(&record, ah, sgid, &gid);
 	}
-	emit_control(&record.head);
+	emit(&record.head);
 	return ah;
 }
 
@@ -102,7 +102,7 @@ EXPORT int ibv_destroy_ah(struct ibv_ah *ah)
 	IBTAP_SET(&record, ah, ah, (uintptr_t)ah);
 	result = REAL(ibv_destroy_ah)(ah);
 	IBTAP_SET(&record, ah, error, error_of(result));
-	emit_control(&record.head);
+	emit(&record.head);
 	return result;
 }
 
@@ -117,7 +117,7 @@ static int group_changed(uint8_t type, const struct ibv_qp *qp, const union ibv_
 	IBTAP_SET(&record, mcast, qp_num, qp->qp_num);
 	IBTAP_SET(&record, mcast, dlid, lid);
 	IBTAP_SET(&record, mcast, error, error_of(result));
-	emit_control(&record.head);
+	emit(&record.head);
 	return result;
 }
 

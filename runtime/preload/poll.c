@@ -46,7 +46,7 @@ void emit_empty_polls(struct object *cq)
 	memcpy(record.head.origin.device, cq->device, IBTAP_NAME_SIZE);
 	IBTAP_SET(&record, cq_call, cq, cq->id);
 	IBTAP_SET(&record, cq_call, count, count);
-	emit_frequent(&record.head);
+	emit(&record.head);
 }
 
 static void emit_own_empty_polls(struct object *object, const void *unused)
@@ -290,7 +290,7 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 		IBTAP_SET(&record, cq_call, channel, (uintptr_t)cq->channel);
 	result = context->provider.req_notify_cq(cq, solicited_only);
 	IBTAP_SET(&record, cq_call, error, error_of(result));
-	emit_frequent(&record.head);
+	emit(&record.head);
 	/* The next empty poll proves that no completion missed the arming. */
 	if (object)
 		object->cq.polls_granted = object->polls_left = 1;
@@ -304,7 +304,7 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq
 
 	RECORD_BEGIN(&record, cq_call, cq_wait, channel->context);
 	IBTAP_SET(&record, cq_call, channel, (uintptr_t)channel);
-	emit_frequent(&record.head);
+	emit(&record.head);
 	result = REAL(ibv_get_cq_event)(channel, cq, cq_context);
 	/* After a failure the channel may be gone: that is one way to end a wait. */
 	record.head.type = IBTAP_EVENT_cq_event;
@@ -314,7 +314,7 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq
 		IBTAP_SET(&record, cq_call, cq, handle_id((*cq)->context, (*cq)->handle));
 		count_one((*cq)->context, IBTAP_CQ_INTERRUPTS);
 	}
-	emit_frequent(&record.head);
+	emit(&record.head);
 	return result;
 }
 

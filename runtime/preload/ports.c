@@ -58,7 +58,7 @@ static void emit_gid(struct ibv_context *context, uint32_t port, uint32_t index)
 	IBTAP_SET(&record, gid, port, port);
 	IBTAP_SET(&record, gid, gid_index, index);
 	SET_SOURCE_GID(&record, gid, gid, &gid);
-	emit_control(&record.head);
+	emit(&record.head);
 }
 
 void emit_ports(struct ibv_context *context)
@@ -82,7 +82,7 @@ void emit_ports(struct ibv_context *context)
 		IBTAP_SET(&record, port, active_mtu, mtu_bytes(attr.active_mtu));
 		if (attr.link_layer == IBTAP_LINK_INFINIBAND)
 			IBTAP_SET(&record, port, lid, attr.lid);
-		emit_control(&record.head);
+		emit(&record.head);
 		for (int index = 0; index < attr.gid_tbl_len && index < GIDS_LISTED; index++)
 			emit_gid(context, port, index);
 	}

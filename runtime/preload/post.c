@@ -79,7 +79,7 @@ void post_refused(const struct ibv_context *context, const void *queue, uint32_t
 		IBTAP_SET(&record, refusal, index, *index);
 		IBTAP_SET(&record, refusal, wr_id, wr_id);
 	}
-	emit_data(&record.head);
+	emit(&record.head);
 	if (under_memcheck)
 		memcheck_refused(queue, kind, requests - (index ? *index : 0));
 }

@@ -95,7 +95,7 @@ struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp)
 	put_asked(&record, call);
 	if (qp)
 		put_granted(&record, qp, &call->attr->cap);
-	emit_control(&record.head);
+	emit(&record.head);
 	if (qp) {
 		watch_qp(call, qp);
 		count_qp_created(qp);
@@ -129,7 +129,7 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 	RECORD_BEGIN(&record, qp, qp_existing, context);
 	IBTAP_SET(&record, qp, qp_num, qp->qp_num);
 	IBTAP_SET(&record, qp, qp_type, qp->qp_type);
-	emit_control(&record.head);
+	emit(&record.head);
 	return qp;
 }
 
@@ -163,7 +163,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 	count_qp_going(qp);
 	result = REAL(ibv_destroy_qp)(qp);
 	IBTAP_SET(&record, qp, error, error_of(result));
-	emit_control(&record.head);
+	emit(&record.head);
 	if (result)
 		return result;
 	if (under_memcheck)

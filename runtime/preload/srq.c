@@ -24,7 +24,7 @@ static struct ibv_srq *srq_created(const struct ibv_context *context, const stru
 		if (object)
 			object->qp.max_recv_sge = granted->max_sge;
 	}
-	emit_control(&record.head);
+	emit(&record.head);
 	return srq;
 }
 
@@ -69,7 +69,7 @@ EXPORT int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int ma
 	if (!result && mask & IBV_SRQ_MAX_WR)
 		IBTAP_SET(&record, srq, max_wr, attr->max_wr);
 	IBTAP_SET(&record, srq, error, error_of(result));
-	emit_control(&record.head);
+	emit(&record.head);
 	return result;
 }
 
@@ -83,7 +83,7 @@ EXPORT int ibv_destroy_srq(struct ibv_srq *srq)
 	IBTAP_SET(&record, srq, srq, handle_id(srq->context, srq->handle));
 	result = REAL(ibv_destroy_srq)(srq);
 	IBTAP_SET(&record, srq, error, error_of(result));
-	emit_control(&record.head);
+	emit(&record.head);
 	if (result)
 		return result;
 	if (under_memcheck)

@@ -52,7 +52,7 @@ hash_after() {
 {
 	hash_after records.h ''
 	hash_after fields_data.h 's/, rkey,/, swap,/; s/, imm_data,/, rkey,/; s/, swap,/, imm_data,/'
-	hash_after records.h 's/X\(2, post_recv/X(3, post_recv/; t; s/X\(3, post_srq_recv/X(2, post_srq_recv/'
+	hash_after records.h 's/ 2, post_recv/ 3, post_recv/; t; s/ 3, post_srq_recv/ 2, post_srq_recv/'
 	hash_after enums.h 's/X\(DRIVER_GONE, 9\)/X(DRIVER_GONE, 99)/'
 	hash_after records.h 's/\bpid\b/swap/; s/\btid\b/pid/; s/swap/tid/'
 } >hashes

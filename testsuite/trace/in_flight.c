@@ -185,6 +185,20 @@ static void test_errors(void)
 	see_flush(30, 17);
 	error_is_at(30, "a reused QP number starts afresh");
 
+	start_record(&made, IBTAP_EVENT_cm_reject, 10);
+	IBTAP_SET(&made.cm, cm, qp_num, 17);
+	see(&made.head);
+	see_flush(11, 17);
+	see_flush(12, 1);
+	start_record(&made, IBTAP_EVENT_device_remove, 20);
+	see(&made.head);
+	see_flush(21, 18);
+	see(make_qp(&made, IBTAP_EVENT_qp_create, 30, 18));
+	see_flush(31, 18);
+	error_is_at(
+		31,
+		"as in the report, a reject, a management QP and a removed device flush harmlessly");
+
 	see_async(20, IBTAP_ASYNC_CQ_ERR);
 	see(make_completion(&made, 10, 17, 0, IBTAP_STATUS_RETRY_EXC_ERR));
 	error_is_at(10, "the earliest error is the one");

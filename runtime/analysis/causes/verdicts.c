@@ -30,7 +30,8 @@ static bool was_closed_on_purpose(const struct failure *failure)
 {
 	const struct qp *qp = failure->qp;
 
-	return qp->device->removed_ts > qp->summary.created_ts || qp->summary.qp_num <= 1 ||
+	return qp->device->removed_ts > qp->summary.created_ts ||
+	       is_management_qp(qp->summary.qp_num) ||
 	       (qp->is_flush_expected && qp->closed_ts <= failure->due_ts);
 }
 

@@ -76,34 +76,14 @@ static bool is_worth_listing(const struct ibtap_cm_record *record)
 	case IBTAP_EVENT_cm_resolve_addr:
 	case IBTAP_EVENT_cm_resolve_route:
 		return record->error;
+	case IBTAP_EVENT_cm_establish:
+		return false;
 	case IBTAP_EVENT_cm_event:
 		return record->kind != IBTAP_CM_ADDR_RESOLVED &&
 		       record->kind != IBTAP_CM_ROUTE_RESOLVED &&
 		       record->kind != IBTAP_CM_TIMEWAIT_EXIT;
 	}
 	return true;
-}
-
-/* How the record ends the id's connection, or NULL. */
-static const char *ending_of(const struct ibtap_cm_record *record)
-{
-	if (record->head.type == IBTAP_EVENT_cm_disconnect)
-		return "disconnected";
-	if (record->head.type == IBTAP_EVENT_cm_reject)
-		return "rejected the connection";
-	if (record->head.type != IBTAP_EVENT_cm_event)
-		return NULL;
-	switch (record->kind) {
-	case IBTAP_CM_DISCONNECTED:
-		return "was disconnected";
-	case IBTAP_CM_REJECTED:
-	case IBTAP_CM_UNREACHABLE:
-	case IBTAP_CM_CONNECT_ERROR:
-		return "failed to connect";
-	case IBTAP_CM_DEVICE_REMOVAL:
-		return "lost its device";
-	}
-	return NULL;
 }
 
 void on_cm(struct model *model, const struct ibtap_cm_record *record)
@@ -120,8 +100,8 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 	check_cm(model, id, record);
 	id->has_failed |= record->error || record->status;
 	qp = qp_find(model, device_of(model, head), id->qp_num);
-	if (qp && ending_of(record))
-		qp_shut_down(model, qp, ending_of(record), head->type != IBTAP_EVENT_cm_event);
+	if (qp && record_stops_qp(head))
+		qp_shut_down(model, qp, record_stops_qp(head), head->type != IBTAP_EVENT_cm_event);
 	if (head->type != IBTAP_EVENT_cm_event)
 		id->step_ts = model->now;
 	if (head->type == IBTAP_EVENT_cm_destroy_id) {

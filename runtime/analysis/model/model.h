@@ -7,7 +7,7 @@
 #include "analysis/model/queue.h"
 #include "util/hash.h"
 #include "util/units.h"
-#include "trace/schema.h"
+#include "trace/meaning.h"
 
 #define FIELD_OR(record, layout, field, otherwise) \
 	(IBTAP_HAS(record, layout, field) ? (record)->field : (otherwise))

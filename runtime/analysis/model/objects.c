@@ -262,8 +262,8 @@ static void describe_qp(struct model *model, struct qp *qp, const struct ibtap_q
 	summary->state = FIELD(record, qp, state);
 	summary->dest_qp_num = FIELD(record, qp, dest_qp_num);
 	qp->path.mtu = FIELD(record, qp, path_mtu);
-	if (summary->state == IBTAP_QPS_ERR)
-		qp_shut_down(model, qp, "was in ERR before the recording", false);
+	if (record_stops_qp(head))
+		qp_shut_down(model, qp, record_stops_qp(head), false);
 	else if (summary->state >= IBTAP_QPS_RTR)
 		find_peer(model, qp);
 }
@@ -294,7 +294,7 @@ void on_qp(struct model *model, const struct ibtap_qp_record *record)
 		return;
 	if (head->type == IBTAP_EVENT_qp_destroy) {
 		if (qp)
-			qp_destroy(model, qp, "was destroyed");
+			qp_destroy(model, qp, record_stops_qp(head));
 		return;
 	}
 	if (is_live && head->type == IBTAP_EVENT_qp_existing) {

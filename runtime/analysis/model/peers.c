@@ -93,7 +93,8 @@ void find_peer(struct model *model, struct qp *qp)
 	struct qp *addressee = addressee_of(model, qp), *best = NULL, *other;
 	unsigned int best_fit = 0, tried = 0;
 
-	if (qp->peer || wanted == UNKNOWN || qp->summary.qp_type == IBTAP_QPT_UD || own <= 1)
+	if (qp->peer || wanted == UNKNOWN || qp->summary.qp_type == IBTAP_QPT_UD ||
+	    is_management_qp(own))
 		return;
 	if (addressee == qp)
 		return join(model, qp, qp);

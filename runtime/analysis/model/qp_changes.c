@@ -43,11 +43,11 @@ static void take_attributes(struct model *model, struct qp *qp,
 }
 
 /* RESET ends a connection, and the QP may start another. */
-static void reset_qp(struct model *model, struct qp *qp)
+static void reset_qp(struct model *model, struct qp *qp, const char *how)
 {
 	qp_retire(model, qp, model->now);
 	observe_queues(model, qp);
-	qp_close(model, qp, "was reset");
+	qp_close(model, qp, how);
 	judge_failure_now(model, qp);
 	qp_forget_path(qp);
 	qp->sends = qp->own_inbox.queue = (struct queue){ 0 };
@@ -84,7 +84,7 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 	if (qp->summary.side == IBTAP_SIDE_USER && !is_user_record(head)) {
 		/* The kernel's record comes first, and before the flushes. */
 		if (!record->error && state == IBTAP_QPS_ERR)
-			qp_shut_down(model, qp, "was moved to ERR", false);
+			qp_shut_down(model, qp, record_stops_qp(head), false);
 		return;
 	}
 	if (qp->summary.qp_type == UNKNOWN)
@@ -92,7 +92,7 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 	if (record->error)
 		return explain_refused_modify(model, qp, record);
 	if (state == IBTAP_QPS_RESET)
-		reset_qp(model, qp);
+		reset_qp(model, qp, record_stops_qp(head));
 	take_attributes(model, qp, record);
 	if (state == UNKNOWN)
 		return;
@@ -104,5 +104,5 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 	if (has_story(model, qp))
 		tell_change(model, qp, state);
 	if (state == IBTAP_QPS_ERR)
-		qp_shut_down(model, qp, "was moved to ERR", false);
+		qp_shut_down(model, qp, record_stops_qp(head), false);
 }

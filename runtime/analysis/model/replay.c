@@ -8,59 +8,51 @@
 /* Assumed between hosts whose traffic says nothing of their clocks. */
 #define UNCHECKED_CLOCK_ERROR (10 * NS_PER_MS)
 
+/* Each handler takes every event of its layout. The model has no use for the other layouts. */
 static void dispatch(struct model *model, const struct ibtap_record *record)
 {
-	const void *any = record;
+	const union ibtap_any_record *any = (const void *)record;
 
-	switch (record->type) {
-	case IBTAP_EVENT_post_send:
-		return on_post_send(model, any);
-	case IBTAP_EVENT_post_recv:
-	case IBTAP_EVENT_post_srq_recv:
-		return on_post_recv(model, any);
-	case IBTAP_EVENT_completion:
-		return on_completion(model, any);
-	case IBTAP_EVENT_post_refused:
-		return on_post_refused(model, any);
-	case IBTAP_EVENT_dma_map:
-	case IBTAP_EVENT_dma_unmap:
-		return on_dma_map(model, any);
-	case IBTAP_EVENT_port:
-		return on_port(model, any);
-	case IBTAP_EVENT_gid:
-		return learn_gid(model, device_of(model, record),
-				 ((const struct ibtap_gid_record *)any)->gid);
-	case IBTAP_EVENT_device_remove:
-		device_of(model, record)->removed_ts = model->now;
-		return;
-	case IBTAP_EVENT_cq_create ... IBTAP_EVENT_cq_existing:
-		return on_cq(model, any);
-	case IBTAP_EVENT_srq_create ... IBTAP_EVENT_srq_existing:
-		return on_srq(model, any);
-	case IBTAP_EVENT_qp_create:
-	case IBTAP_EVENT_qp_destroy:
-	case IBTAP_EVENT_qp_existing:
-		return on_qp(model, any);
-	case IBTAP_EVENT_modify_qp:
-		return on_modify_qp(model, any);
-	case IBTAP_EVENT_mr_reg ... IBTAP_EVENT_mr_existing:
-		return on_mr(model, any);
-	case IBTAP_EVENT_async_event:
-		return on_async_event(model, any);
-	case IBTAP_EVENT_cm_create_id ... IBTAP_EVENT_cm_existing:
-	case IBTAP_EVENT_cm_bind_addr:
-		return on_cm(model, any);
-	case IBTAP_EVENT_loss:
-	case IBTAP_EVENT_skipped:
-		return on_loss(model, any);
-	case IBTAP_EVENT_notice:
-		return on_notice(model, any);
-	case IBTAP_EVENT_process_start:
-	case IBTAP_EVENT_process_exit:
+	switch (ibtap_traits(record->type)->layout) {
+	case IBTAP_LAYOUT_send:
+		return on_post_send(model, &any->send);
+	case IBTAP_LAYOUT_recv:
+		return on_post_recv(model, &any->recv);
+	case IBTAP_LAYOUT_completion:
+		return on_completion(model, &any->completion);
+	case IBTAP_LAYOUT_refusal:
+		return on_post_refused(model, &any->refusal);
+	case IBTAP_LAYOUT_map:
+		return on_dma_map(model, &any->map);
+	case IBTAP_LAYOUT_port:
+		return on_port(model, &any->port);
+	case IBTAP_LAYOUT_cq:
+		return on_cq(model, &any->cq);
+	case IBTAP_LAYOUT_cq_call:
+		return on_cq_call(model, &any->cq_call);
+	case IBTAP_LAYOUT_srq:
+		return on_srq(model, &any->srq);
+	case IBTAP_LAYOUT_qp:
+		return on_qp(model, &any->qp);
+	case IBTAP_LAYOUT_qp_change:
+		return on_modify_qp(model, &any->qp_change);
+	case IBTAP_LAYOUT_mr:
+		return on_mr(model, &any->mr);
+	case IBTAP_LAYOUT_cm:
+		return on_cm(model, &any->cm);
+	case IBTAP_LAYOUT_loss:
+		return on_loss(model, &any->loss);
+	case IBTAP_LAYOUT_notice:
+		return on_notice(model, &any->notice);
+	case IBTAP_LAYOUT_async:
+		return on_async_event(model, &any->async);
+	case IBTAP_LAYOUT_process:
 		return on_process(model, record);
-	case IBTAP_EVENT_req_notify_cq ... IBTAP_EVENT_empty_polls:
-		return on_cq_call(model, any);
+	case IBTAP_LAYOUT_gid:
+		return learn_gid(model, device_of(model, record), any->gid.gid);
 	}
+	if (record->type == IBTAP_EVENT_device_remove)
+		device_of(model, record)->removed_ts = model->now;
 }
 
 static int advance(struct source *source)

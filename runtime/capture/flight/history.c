@@ -3,7 +3,6 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include "capture/filter.h"
 #include "capture/flight/history.h"
 #include "capture/object_key.h"
 
@@ -64,23 +63,9 @@ bool history_wants(const struct ibtap_record *record)
 {
 	const struct ibtap_loss_record *loss = (const void *)record;
 
-	switch (record->type) {
-	case IBTAP_EVENT_loss:
+	if (record->type == IBTAP_EVENT_loss)
 		return loss->ring == IBTAP_RING_CONTROL;
-	/* These may come with every request, and would crowd out the rest. */
-	case IBTAP_EVENT_mark:
-	case IBTAP_EVENT_skipped:
-	case IBTAP_EVENT_req_notify_cq:
-	case IBTAP_EVENT_cq_wait:
-	case IBTAP_EVENT_cq_event:
-	case IBTAP_EVENT_empty_polls:
-	case IBTAP_EVENT_ah_create:
-	case IBTAP_EVENT_ah_destroy:
-	case IBTAP_EVENT_wr_abort:
-		return false;
-	default:
-		return !record_is_data_path(record);
-	}
+	return ibtap_traits(record->type)->life != IBTAP_LIFE_BRIEF;
 }
 
 static size_t size_of(const struct kept *kept)
@@ -153,14 +138,14 @@ static struct live_object *begin(struct history *history, const struct ibtap_rec
 static void place(struct history *history, struct kept *kept)
 {
 	struct object_key key;
-	enum object_effect effect = object_of(kept->record, &key);
-	struct live_object *object = effect == OBJECT_UNTOUCHED ? NULL : find(history, key);
+	enum ibtap_life effect = object_of(kept->record, &key);
+	struct live_object *object = effect == IBTAP_LIFE_KEPT ? NULL : find(history, key);
 
-	if (object && effect != OBJECT_CHANGED) {
+	if (object && effect != IBTAP_LIFE_CHANGES) {
 		retire(history, object);
 		object = NULL;
 	}
-	if (!object && (effect == OBJECT_MADE || effect == OBJECT_CHANGED))
+	if (!object && (effect == IBTAP_LIFE_MAKES || effect == IBTAP_LIFE_CHANGES))
 		object = begin(history, kept->record, key);
 	if (!object) {
 		add_to_past(history, kept);

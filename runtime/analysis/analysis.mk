@@ -1,15 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 noinst_LTLIBRARIES += runtime/analysis/libanalysis.la
 runtime_analysis_libanalysis_la_SOURCES = \
-	runtime/analysis/causes/cm.c runtime/analysis/causes/cq.c runtime/analysis/causes/findings.c \
-	runtime/analysis/causes/leak.c runtime/analysis/causes/memory.c runtime/analysis/causes/path.c \
-	runtime/analysis/causes/post.c runtime/analysis/causes/receive.c runtime/analysis/causes/setup.c \
-	runtime/analysis/causes/unexplained.c runtime/analysis/causes/verdicts.c \
+	runtime/analysis/analysis.c runtime/analysis/causes/cm.c runtime/analysis/causes/failure.c \
+	runtime/analysis/causes/findings.c runtime/analysis/causes/leak.c \
+	runtime/analysis/causes/memory.c runtime/analysis/causes/overrun.c \
+	runtime/analysis/causes/path.c runtime/analysis/causes/post.c runtime/analysis/causes/receive.c \
+	runtime/analysis/causes/setup.c runtime/analysis/causes/unexplained.c \
+	runtime/analysis/causes/verdicts.c runtime/analysis/causes/wakeup.c \
 	runtime/analysis/model/clocks.c runtime/analysis/model/completions.c \
 	runtime/analysis/model/connections.c runtime/analysis/model/coverage.c \
-	runtime/analysis/model/histogram.c runtime/analysis/model/keys.c \
-	runtime/analysis/model/objects.c runtime/analysis/model/observe.c \
+	runtime/analysis/model/cqs.c runtime/analysis/model/histogram.c runtime/analysis/model/keys.c \
+	runtime/analysis/model/news.c runtime/analysis/model/objects.c runtime/analysis/model/observe.c \
 	runtime/analysis/model/owners.c runtime/analysis/model/peers.c runtime/analysis/model/posts.c \
 	runtime/analysis/model/qp_changes.c runtime/analysis/model/queue.c \
-	runtime/analysis/model/replay.c runtime/analysis/model/summary.c \
-	runtime/analysis/model/timeline.c
+	runtime/analysis/model/replay.c runtime/analysis/model/requests.c \
+	runtime/analysis/model/summary.c runtime/analysis/model/timeline.c

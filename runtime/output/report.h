@@ -3,7 +3,7 @@
 #ifndef IBTAP_OUTPUT_REPORT_H
 #define IBTAP_OUTPUT_REPORT_H
 
-#include "analysis/model/results.h"
+#include "analysis/analysis.h"
 #include "util/units.h"
 #include "cli/cli.h"
 #include "util/text.h"

@@ -4,7 +4,7 @@
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
-#include "analysis/model/results.h"
+#include "analysis/analysis.h"
 #include "output/export.h"
 #include "trace/meaning.h"
 #include "util/text.h"

@@ -23,6 +23,10 @@ struct arena {
 #define LIST_ADD(arena, list, item)                                                         \
 	((list)->at = arena_make_room(arena, (list)->at, (list)->count, &(list)->capacity), \
 	 (list)->at[(list)->count++] = (item))
+#define LIST_SORT(list, compare) \
+	((list).count ? qsort((list).at, (list).count, sizeof(void *), compare) : (void)0)
+/* For LIST_SORT's `compare`. */
+#define LIST_ITEM(type, pointer) (*(const struct type *const *)(pointer))
 #define ARENA_NEW(arena, type) ((type *)arena_alloc(arena, sizeof(type)))
 
 /* Zeroed. */

@@ -17,6 +17,7 @@
 	((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 #endif
 
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define PRINTF_AT(format_at) __attribute__((format(printf, format_at, format_at + 1)))
 
 #define NS_PER_MS 1000000ull

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The analysis on synthetic traces: what cards do and soft-RoCE cannot, gaps, and exact times. */
 #include <errno.h>
-#include "analysis/model/results.h"
+#include "analysis/analysis.h"
 #include "causes/script.h"
 #include "lib/tap.h"
 

@@ -1,23 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Making findings, folding repeats into one, and the words for a request. */
+/* Making findings, and folding repeats into one. */
+#include <ctype.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include "analysis/causes/failure.h"
-#include "trace/words.h"
+#include "analysis/causes/findings.h"
+#include "analysis/model/model.h"
+
+#define NAME_CAUSE(cause, name) name,
+static const char *const names[] = { CAUSES(NAME_CAUSE, SKIP, SKIP, SKIP) };
+
+/* Stands in for the findings past FINDINGS_MAX. */
+static DEFINE_STATE(finding, model);
 
 struct finding *raise_finding(struct model *model, const struct claim *claim)
 {
-	uint64_t scope = hash_bytes(0, claim->cause, strlen(claim->cause));
-	struct finding *finding = hash_get(&model->folds, scope, claim->root);
+	bool has_room = model->result.findings.count < FINDINGS_MAX;
+	struct finding *finding = model_state(model, &names[claim->cause], claim->root,
+					      has_room ? sizeof(*finding) : 0);
 
-	if (!finding && model->result.findings.count == FINDINGS_MAX) {
-		model->result.omitted_findings++;
-		model->unlisted.count = 2;
-		return &model->unlisted;
-	}
 	if (!finding) {
-		finding = ARENA_NEW(&model->arena, struct finding);
-		finding->cause = claim->cause;
+		model->result.omitted_findings++;
+		finding = finding_of(model, model);
+		finding->count = 2;
+		return finding;
+	}
+	if (!finding->count++) {
+		finding->cause = names[claim->cause];
 		finding->is_observed = claim->is_observed;
 		finding->ts = claim->ts;
 		finding->owner = &claim->owner->summary;
@@ -25,20 +34,25 @@ struct finding *raise_finding(struct model *model, const struct claim *claim)
 			claim->device && claim->device->raw_name[0] ? claim->device->name : NULL;
 		finding->qp_num = claim->qp_num;
 		finding->text = finding->advice = "";
-		hash_put(&model->arena, &model->folds, scope, claim->root, finding);
 		LIST_ADD(&model->arena, &model->result.findings, finding);
 	}
-	finding->count++;
 	if (claim->ts > finding->last_ts)
 		finding->last_ts = claim->ts;
 	return finding;
 }
 
-struct finding *raise_on_qp(struct model *model, const struct qp *qp, const char *cause,
+struct finding *raise_on_qp(struct model *model, const struct qp *qp, enum cause cause,
 			    bool is_observed, uint64_t ts, uint64_t root)
 {
 	return raise_finding(model, &(struct claim){ cause, is_observed, ts, qp->owner, qp->device,
 						     qp->summary.qp_num, root });
+}
+
+struct finding *raise_on_cq(struct model *model, const struct cq *cq, enum cause cause,
+			    bool is_observed, uint64_t ts)
+{
+	return raise_finding(model, &(struct claim){ cause, is_observed, ts, cq->owner, cq->device,
+						     cq->qp_num, SCOPE(cq) });
 }
 
 #define DEFINE_WRITER(name, place)                                                       \
@@ -89,46 +103,27 @@ void set_site(struct model *model, struct finding *finding, const struct site *s
 		     format_stack(stack, sizeof(stack), &site->summary));
 }
 
-bool is_atomic(uint32_t opcode)
+/* Phrases are written to fit anywhere in a sentence. Names keep their spelling. */
+static void capitalize(struct model *model, struct finding *finding)
 {
-	return opcode == IBTAP_WR_ATOMIC_CMP_AND_SWP || opcode == IBTAP_WR_ATOMIC_FETCH_AND_ADD ||
-	       opcode == IBTAP_WR_MASKED_ATOMIC_CMP_AND_SWP ||
-	       opcode == IBTAP_WR_MASKED_ATOMIC_FETCH_AND_ADD;
+	static const char *const openings[] = { "a ",	"an ",	   "at ",
+						"the ", "thread ", "registering " };
+
+	for (size_t i = 0; i < ARRAY_SIZE(openings); i++)
+		if (!strncmp(finding->text, openings[i], strlen(openings[i])))
+			finding->text = arena_printf(&model->arena, "%c%s",
+						     toupper(finding->text[0]), finding->text + 1);
 }
 
-bool is_read(uint32_t opcode)
+static int compare_findings(const void *left, const void *right)
 {
-	return opcode == IBTAP_WR_RDMA_READ || opcode == IBTAP_WR_RDMA_READ_WITH_INV;
+	return COMPARE(LIST_ITEM(finding, left)->ts, LIST_ITEM(finding, right)->ts);
 }
 
-uint32_t remote_right(uint32_t opcode)
+void findings_finish(struct model *model, const struct news *news)
 {
-	if (opcode == IBTAP_WR_RDMA_WRITE || opcode == IBTAP_WR_RDMA_WRITE_WITH_IMM ||
-	    opcode == IBTAP_WR_ATOMIC_WRITE)
-		return IBTAP_ACCESS_REMOTE_WRITE;
-	if (is_read(opcode))
-		return IBTAP_ACCESS_REMOTE_READ;
-	return is_atomic(opcode) ? IBTAP_ACCESS_REMOTE_ATOMIC : 0;
-}
-
-char *format_operation(char *text, const struct request *request)
-{
-	const char *name = request->opcode == UNKNOWN ? "receive" : NAMED(WR, request->opcode);
-	bool has_vowel = name[0] == 'A' || !strncmp(name, "RDMA", 4);
-
-	return format_phrase(text, "%s %s of %s", has_vowel ? "an" : "a", name,
-			     COUNT(request->length, "byte"));
-}
-
-char *format_request(char *text, const struct request *request)
-{
-	const char *target = remote_right(request->opcode)
-				     ? PHRASE(" at 0x%" PRIx64 ", rkey 0x%x", request->remote_addr,
-					      request->rkey)
-				     : "";
-
-	return format_phrase(text, "%s%s, wr_id 0x%" PRIx64 "%s%s",
-			     strchr(OPERATION(request), ' ') + 1, target, request->wr_id,
-			     request->is_inline ? ", inline" : "",
-			     request->is_signaled ? "" : ", unsignaled");
+	(void)news;
+	for (size_t i = 0; i < model->result.findings.count; i++)
+		capitalize(model, model->result.findings.at[i]);
+	LIST_SORT(model->result.findings, compare_findings);
 }

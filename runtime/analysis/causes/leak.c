@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Leaks: MRs that pile up at one site, and NFS/RDMA maps that are never undone. */
 #include "analysis/causes/failure.h"
-#include "trace/words.h"
 
 /* A pool is filled in one go: in under this much per MR, plus the time to pin it. */
 #define PAUSE_NS (5 * NS_PER_MS)
@@ -15,6 +14,15 @@ enum {
 	CHURN_FACTOR = 4, /* a site that also frees needs this much more of both */
 };
 
+/* How the number of a site's live MRs has grown. Each is as of the first or the latest peak. */
+struct growth {
+	uint64_t first_ts, peak_ts, first_work, peak_work, peak_qps, last_addr;
+	uint64_t busy_steps, slow_steps, repeats;
+	uint32_t last_pd;
+};
+
+static DEFINE_STATE(growth, site);
+
 struct map {
 	struct owner *owner;
 	struct device *device;
@@ -22,66 +30,77 @@ struct map {
 	uint32_t mr, rkey, direction;
 };
 
-/* Called before the key is counted. An MR for each new connection is no leak. */
-void watch_growth(struct model *model, struct site *site, const struct key *key)
+struct maps {
+	LIST_OF(struct map) all;
+};
+
+static DEFINE_STATE(maps, model);
+
+/* An MR for each new connection is no leak. */
+void watch_growth(struct model *model, const struct news *news)
 {
+	const struct key *key = news->key;
+	const struct site *site = key->site;
+	struct growth *growth = growth_of(model, site);
 	const struct site_summary *summary = &site->summary;
 	const struct owner *owner = site->owner;
 
 	if (summary->registered - summary->deregistered < summary->peak)
 		return;
-	if (!site->first_ts) {
-		site->first_ts = model->now;
-		site->first_work = owner->work;
-	} else if (owner->live_qps <= site->peak_qps) {
-		site->busy_steps += owner->work > site->peak_work;
-		site->slow_steps +=
-			model->now - site->peak_ts > PAUSE_NS + key->length * PIN_NS_PER_BYTE;
-		site->repeats += key->base == site->last_addr && key->pd == site->last_pd;
+	if (!growth->first_ts) {
+		growth->first_ts = model->now;
+		growth->first_work = owner->work;
+	} else if (owner->live_qps <= growth->peak_qps) {
+		growth->busy_steps += owner->work > growth->peak_work;
+		growth->slow_steps +=
+			model->now - growth->peak_ts > PAUSE_NS + key->length * PIN_NS_PER_BYTE;
+		growth->repeats += key->base == growth->last_addr && key->pd == growth->last_pd;
 	}
-	site->peak_ts = model->now;
-	site->peak_work = owner->work;
-	site->peak_qps = owner->live_qps;
-	site->last_addr = key->base;
-	site->last_pd = key->pd;
+	growth->peak_ts = model->now;
+	growth->peak_work = owner->work;
+	growth->peak_qps = owner->live_qps;
+	growth->last_addr = key->base;
+	growth->last_pd = key->pd;
 }
 
 /* A cache warms up and then rests; a leak grows for as long as the program works. */
-static const char *sign_of_leak(const struct site *site, uint64_t live, uint64_t end_ts)
+static const char *sign_of_leak(const struct site *site, const struct growth *growth, uint64_t live,
+				uint64_t end_ts)
 {
 	uint64_t factor = site->summary.deregistered ? CHURN_FACTOR : 1;
 
 	if (live < LEAK_MIN * factor)
 		return NULL;
-	if (site->busy_steps >= STEPS_MIN * factor &&
-	    (site->owner->work - site->peak_work) * factor * factor <=
-		    site->peak_work - site->first_work)
+	if (growth->busy_steps >= STEPS_MIN * factor &&
+	    (site->owner->work - growth->peak_work) * factor * factor <=
+		    growth->peak_work - growth->first_work)
 		return "they grew along with the program's other work, and not in one go as a pool does";
-	if (site->slow_steps >= live / 2 &&
-	    elapsed(site->peak_ts, end_ts) * factor * factor <= site->peak_ts - site->first_ts)
+	if (growth->slow_steps >= live / 2 && elapsed(growth->peak_ts, end_ts) * factor * factor <=
+						      growth->peak_ts - growth->first_ts)
 		return "they grew one by one until the end, and not in one go as a pool does";
-	if (site->repeats >= 2 * LEAK_MIN && site->repeats >= live - live / 8 &&
+	if (growth->repeats >= 2 * LEAK_MIN && growth->repeats >= live - live / 8 &&
 	    site->owner->exit_ts && factor == 1)
 		return "they all cover the same address, in the same PD";
 	return NULL;
 }
 
-void check_mr_leak(struct model *model, const struct site *site)
+static void check_site(struct model *model, const struct site *site)
 {
+	const struct growth *growth = growth_of(model, site);
 	const struct site_summary *summary = &site->summary;
 	struct owner *owner = site->owner;
 	uint64_t live = summary->registered - summary->deregistered,
-		 span = site->peak_ts - site->first_ts;
+		 span = growth->peak_ts - growth->first_ts;
 	uint64_t end_ts = owner->exit_ts ?: owner->host->last_ts;
-	const char *sign = sign_of_leak(site, live, end_ts);
+	const char *sign = sign_of_leak(site, growth, live, end_ts);
 	struct finding *finding;
 
-	if (!sign ||
-	    has_gap(model, owner, owner->is_preloaded, IBTAP_RING_CONTROL, site->first_ts, end_ts))
+	if (!sign || has_gap(model, owner, owner->is_preloaded, IBTAP_RING_CONTROL,
+			     growth->first_ts, end_ts))
 		return;
-	finding =
-		raise_finding(model, &(struct claim){ "mr-leak", owner->exit_ts, site->peak_ts,
-						      owner, site->device, UNKNOWN, SCOPE(site) });
+	finding = raise_finding(model,
+				&(struct claim){ CAUSE_MR_LEAK, owner->exit_ts, growth->peak_ts,
+						 owner, site->device, UNKNOWN, SCOPE(site) });
 	say(model, finding,
 	    "%s registered %s and deregistered %" PRIu64
 	    ", which left %s pinned in %s when the %s ended.",
@@ -97,16 +116,30 @@ void check_mr_leak(struct model *model, const struct site *site)
 	       "Deregister each MR when its last request has completed, or reuse a pool.");
 }
 
+void check_mr_leaks(struct model *model, const struct news *news)
+{
+	(void)news;
+	for (size_t i = 0; i < model->result.sites.count; i++)
+		check_site(model, container_of(model->result.sites.at[i], struct site, summary));
+}
+
+/* With a size of 0, NULL for an MR that was never mapped. */
+static struct map *map_of(struct model *model, const struct device *device, uint32_t mr,
+			  size_t size)
+{
+	return model_state(model, maps_of(model, model), hash_pair(SCOPE(device), mr), size);
+}
+
 static void raise_map_leak(struct model *model, struct map *map, bool is_observed, uint64_t ts,
 			   const char *fate)
 {
 	struct finding *finding;
 
 	if (!has_gap(model, map->owner, IBTAP_SIDE_KERNEL, IBTAP_RING_DATA, map->ts, ts)) {
-		finding =
-			raise_finding(model, &(struct claim){ "dma-map-leak", is_observed, map->ts,
-							      map->owner, map->device, UNKNOWN,
-							      SCOPE(map->device) + is_observed });
+		finding = raise_finding(model,
+					&(struct claim){ CAUSE_DMA_MAP_LEAK, is_observed, map->ts,
+							 map->owner, map->device, UNKNOWN,
+							 SCOPE(map->device) + is_observed });
 		say(model, finding, "MR %u was mapped for %s, and %s later %s, with no unmap.",
 		    map->mr, SIZE(map->length), DURATION(elapsed(map->ts, ts)), fate);
 		add_evidence(model, finding, "its rkey was 0x%x, and its direction %s", map->rkey,
@@ -119,18 +152,19 @@ static void raise_map_leak(struct model *model, struct map *map, bool is_observe
 	map->ts = 0;
 }
 
-void on_dma_map(struct model *model, const struct ibtap_map_record *record)
+void watch_map(struct model *model, const struct news *news)
 {
+	const struct ibtap_map_record *record = &news->record->map;
 	struct device *device = device_of(model, &record->head);
-	struct map *map = hash_get(&model->maps, SCOPE(device), record->mr);
+	struct maps *maps = maps_of(model, model);
+	struct map *map;
 
 	if (record->error || !IBTAP_HAS(record, map, mr))
 		return;
-	if (!map) {
-		map = ARENA_NEW(&model->arena, struct map);
-		hash_put(&model->arena, &model->maps, SCOPE(device), record->mr, map);
-		LIST_ADD(&model->arena, &model->all_maps, map);
-	}
+	map = map_of(model, device, record->mr, sizeof(*map));
+	if (!map->device)
+		LIST_ADD(&model->arena, &maps->all, map);
+	map->device = device;
 	if (record->head.type == IBTAP_EVENT_dma_unmap) {
 		map->ts = 0;
 		return;
@@ -146,19 +180,22 @@ void on_dma_map(struct model *model, const struct ibtap_map_record *record)
 			     record->direction };
 }
 
-void check_map_at_deregistration(struct model *model, const struct ibtap_mr_record *record)
+void check_map_at_deregistration(struct model *model, const struct news *news)
 {
-	struct map *map = hash_get(&model->maps, SCOPE(device_of(model, &record->head)),
-				   FIELD(record, mr, mr));
+	const struct ibtap_mr_record *record = &news->record->mr;
+	struct map *map = map_of(model, device_of(model, &record->head), FIELD(record, mr, mr), 0);
 
-	if (map && map->ts)
+	if (map && map->ts && !record->error && !is_user_record(&record->head))
 		raise_map_leak(model, map, true, model->now, "it was deregistered");
 }
 
-void check_open_maps(struct model *model)
+void check_open_maps(struct model *model, const struct news *news)
 {
-	for (size_t i = 0; i < model->all_maps.count; i++) {
-		struct map *map = model->all_maps.at[i];
+	const struct maps *maps = maps_of(model, model);
+
+	(void)news;
+	for (size_t i = 0; i < maps->all.count; i++) {
+		struct map *map = maps->all.at[i];
 
 		/* Each connection keeps one word mapped, for the server to write padding to. */
 		if (map->length == XDR_WORD && map->direction == IBTAP_DMA_FROM_DEVICE)

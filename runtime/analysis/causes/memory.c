@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Causes in memory keys: a key that is gone, of another PD, too short, or without the right. */
 #include "analysis/causes/failure.h"
-#include "trace/words.h"
 
 /* From the weakest claim to the strongest. */
 enum flaw {
@@ -253,14 +252,14 @@ static void word_rights(struct model *model, struct finding *finding, const stru
 }
 
 static const struct {
-	const char *local, *remote;
+	enum cause local, remote;
 	void (*word)(struct model *model, struct finding *finding, const struct use *use);
 } verdicts[] = {
-	[FLAW_CLOSED_IN_FLIGHT] = { "lkey-invalid", "rkey-deregistered", word_closed },
-	[FLAW_CLOSED] = { "lkey-invalid", "rkey-deregistered", word_closed },
-	[FLAW_PD] = { "lkey-invalid", "rkey-wrong-pd", word_pd },
-	[FLAW_RANGE] = { "local-out-of-range", "remote-out-of-range", word_range },
-	[FLAW_RIGHTS] = { "lkey-invalid", "remote-no-access", word_rights },
+	[FLAW_CLOSED_IN_FLIGHT] = { CAUSE_LKEY_INVALID, CAUSE_RKEY_DEREGISTERED, word_closed },
+	[FLAW_CLOSED] = { CAUSE_LKEY_INVALID, CAUSE_RKEY_DEREGISTERED, word_closed },
+	[FLAW_PD] = { CAUSE_LKEY_INVALID, CAUSE_RKEY_WRONG_PD, word_pd },
+	[FLAW_RANGE] = { CAUSE_LOCAL_OUT_OF_RANGE, CAUSE_REMOTE_OUT_OF_RANGE, word_range },
+	[FLAW_RIGHTS] = { CAUSE_LKEY_INVALID, CAUSE_REMOTE_NO_ACCESS, word_rights },
 };
 
 static struct finding *give_verdict(struct model *model, const struct use *use, bool has_broken)
@@ -336,8 +335,8 @@ struct finding *explain_peer_rights(struct model *model, const struct failure *o
 
 		if (!(right & ~path->access) && !has_no_room)
 			continue;
-		finding = blame(model, own, request, "remote-no-access", !own->qp->is_peer_assumed,
-				0);
+		finding = blame(model, own, request, CAUSE_REMOTE_NO_ACCESS,
+				!own->qp->is_peer_assumed, 0);
 		say(model, finding, "%s needs %s, but the peer, %s, has %s.", OPERATION(request),
 		    NAMED(ACCESS, right), QP_TEXT(model, own->qp->peer),
 		    has_no_room ? "max_dest_rd_atomic 0"
@@ -366,7 +365,7 @@ static struct finding *blame_unknown_key(struct model *model, const struct use *
 	    !has_status(use->failure))
 		return NULL;
 	finding = blame(model, use->failure, use->request,
-			use->is_remote ? "rkey-unknown" : "lkey-invalid", false, 0);
+			use->is_remote ? CAUSE_RKEY_UNKNOWN : CAUSE_LKEY_INVALID, false, 0);
 	say(model, finding,
 	    "%s used %s 0x%x, which no MR of %s had at that time, as far as the trace shows.",
 	    SUBJECT(use), key_word(use), use->value, holder->owner->summary.label);

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Causes between the two ends: a peer that is gone or was never reached, and MTUs that differ. */
 #include "analysis/causes/failure.h"
-#include "trace/words.h"
 
 #define ACK_TIMEOUT_UNIT_NS 4096ull
 
@@ -21,7 +20,7 @@ struct finding *explain_mtu(struct model *model, const struct failure *own,
 	for_each_suspect(request, &own->sends) {
 		if (request->length <= near && request->length <= far)
 			continue;
-		finding = blame(model, own, request, "mtu-mismatch", !qp->is_peer_assumed, 0);
+		finding = blame(model, own, request, CAUSE_MTU_MISMATCH, !qp->is_peer_assumed, 0);
 		say(model, finding,
 		    "%s failed because this QP has path MTU %u and its peer, %s, has %u.",
 		    OPERATION(request), near, QP_TEXT(model, qp->peer), far);
@@ -121,7 +120,7 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	has_exited = peer->owner != qp->owner && peer->owner->exit_ts == closed_ts;
 	if (!is_certain && !(has_status(own) && has_exited))
 		return NULL;
-	finding = blame(model, own, request, "peer-gone", is_certain,
+	finding = blame(model, own, request, CAUSE_PEER_GONE, is_certain,
 			peer->owner->exit_ts && peer->owner != qp->owner
 				? hash_pair(SCOPE(qp->owner), SCOPE(peer->owner))
 				: 0);
@@ -149,7 +148,7 @@ struct finding *explain_dying_peer(struct model *model, const struct failure *ow
 	if (own->status != IBTAP_STATUS_REM_ACCESS_ERR || !request || !peer ||
 	    peer->owner == qp->owner || !peer->owner->exit_ts || has_broken(other))
 		return NULL;
-	finding = blame(model, own, request, "peer-gone", peer->owner->exit_ts <= own->ts,
+	finding = blame(model, own, request, CAUSE_PEER_GONE, peer->owner->exit_ts <= own->ts,
 			hash_pair(SCOPE(qp->owner), SCOPE(peer->owner)));
 	say(model, finding,
 	    "the peer, %s, ended with its process at about that time, and its memory went first, so %s was refused. %s",
@@ -202,7 +201,7 @@ static struct finding *blame_unreachable(struct model *model, const struct failu
 {
 	const struct qp *qp = own->qp;
 	struct finding *finding =
-		blame(model, own, unanswered(own), "peer-unreachable", mismatch,
+		blame(model, own, unanswered(own), CAUSE_PEER_UNREACHABLE, mismatch,
 		      mismatch || !qp->path.has_dgid
 			      ? 0
 			      : hash_bytes(SCOPE(qp->owner), qp->path.dgid, sizeof(ibtap_gid)));
@@ -251,7 +250,7 @@ struct finding *explain_no_answer(struct model *model, const struct failure *own
 	if (!own->successes || (qp->peer && !has_gap(model, qp->peer->owner, qp->peer->summary.side,
 						     IBTAP_RING_CONTROL, own->success_ts, own->ts)))
 		return NULL;
-	finding = blame(model, own, unanswered(own), "peer-gone", false,
+	finding = blame(model, own, unanswered(own), CAUSE_PEER_GONE, false,
 			qp->path.has_dgid
 				? hash_bytes(SCOPE(qp->owner), qp->path.dgid, sizeof(ibtap_gid))
 				: 0);

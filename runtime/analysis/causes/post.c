@@ -2,7 +2,6 @@
 /* Causes in a request itself, or in how full its queue is. Drivers disagree on the errno. */
 #include <errno.h>
 #include "analysis/causes/failure.h"
-#include "trace/words.h"
 
 /* A request, and the limits of the queue that it went to. */
 struct offer {
@@ -10,6 +9,14 @@ struct offer {
 	const struct qp *qp; /* NULL for an SRQ */
 	uint32_t max_sge;
 };
+
+/* What a QP's send queue has been through. */
+struct send_history {
+	uint64_t run_from, run_to, longest_run; /* of the unsignaled runs that outgrew it */
+	bool was_full;
+};
+
+static DEFINE_STATE(send_history, qp);
 
 static bool is_too_early(const struct offer *offer)
 {
@@ -85,14 +92,14 @@ static void word_misaligned(struct model *model, struct finding *finding, const 
 }
 
 static const struct rule {
-	const char *cause;
+	enum cause cause;
 	bool (*is_broken)(const struct offer *offer);
 	void (*word)(struct model *model, struct finding *finding, const struct offer *offer);
 } rules[] = {
-	{ "wrong-qp-state", is_too_early, word_too_early },
-	{ "inline-too-large", has_too_much_inline, word_inline },
-	{ "too-many-sge", has_too_many_sges, word_sges },
-	{ "atomic-misaligned", is_misaligned, word_misaligned },
+	{ CAUSE_WRONG_QP_STATE, is_too_early, word_too_early },
+	{ CAUSE_INLINE_TOO_LARGE, has_too_much_inline, word_inline },
+	{ CAUSE_TOO_MANY_SGE, has_too_many_sges, word_sges },
+	{ CAUSE_ATOMIC_MISALIGNED, is_misaligned, word_misaligned },
 };
 
 static const struct rule *broken_rule(const struct model *model, const struct offer *offer)
@@ -138,7 +145,7 @@ struct finding *explain_bad_request(struct model *model, const struct failure *o
 }
 
 static struct finding *raise_refusal(struct model *model, const struct refusal *refusal,
-				     const struct request *request, const char *cause,
+				     const struct request *request, enum cause cause,
 				     bool is_observed)
 {
 	const struct ibtap_record *head = &refusal->record->head;
@@ -157,7 +164,7 @@ static struct finding *raise_refusal(struct model *model, const struct refusal *
 		tell(model, refusal->qp, "a post was refused with %s",
 		     ERRNO_TEXT(refusal->record->error));
 	if (refusal->qp && !refusal->inbox)
-		refusal->qp->refusal = finding;
+		charges_of(model, refusal->qp)->refusal = finding;
 	return finding;
 }
 
@@ -173,16 +180,33 @@ static void word_overflow(struct model *model, struct finding *finding, const st
 	       qp->summary.send.depth > 1 ? qp->summary.send.depth / 2 : 1);
 }
 
-void check_unsignaled_runs(struct model *model, struct qp *qp)
+void watch_run(struct model *model, const struct news *news)
 {
-	if (qp->overflow.longest && !qp->refusal &&
+	struct send_history *history = send_history_of(model, news->qp);
+	const struct request *request = news->request;
+
+	if (qp_has_failed(model, news->qp))
+		return;
+	if (!history->longest_run)
+		history->run_from = request->ts;
+	if (request->run > history->longest_run)
+		history->longest_run = request->run;
+	history->run_to = request->ts;
+}
+
+void check_runs(struct model *model, const struct news *news)
+{
+	const struct qp *qp = news->qp;
+	struct send_history *history = send_history_of(model, qp);
+
+	if (history->longest_run && !charges_of(model, qp)->refusal &&
 	    !has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_DATA, qp->summary.created_ts,
-		     qp->overflow.to))
+		     history->run_to))
 		word_overflow(model,
-			      raise_on_qp(model, qp, "unsignaled-overflow", true, qp->overflow.from,
-					  SCOPE(qp->owner)),
-			      qp, qp->overflow.longest);
-	qp->overflow.longest = 0;
+			      raise_on_qp(model, qp, CAUSE_UNSIGNALED_OVERFLOW, true,
+					  history->run_from, SCOPE(qp->owner)),
+			      qp, history->longest_run);
+	history->longest_run = 0;
 }
 
 static void explain_full_send_queue(struct model *model, const struct refusal *refusal,
@@ -193,21 +217,22 @@ static void explain_full_send_queue(struct model *model, const struct refusal *r
 	const struct request *oldest = queue_at(queue, 0);
 	uint32_t held = refusal->first, depth = qp->summary.send.depth;
 	uint32_t run = held ? queue_at(queue, held - 1)->run : 0;
+	struct send_history *history = send_history_of(model, qp);
 	bool is_certain = depth != UNKNOWN && queue->count > depth && !queue->is_unsure;
-	struct finding *finding;
+	struct finding *finding = charges_of(model, qp)->refusal;
 
-	if (qp->refusal && qp->is_full) {
-		qp->refusal->count++;
-		qp->refusal->last_ts = model->now;
+	if (finding && history->was_full) {
+		finding->count++;
+		finding->last_ts = model->now;
 		return;
 	}
-	refusal->qp->is_full = true;
+	history->was_full = true;
 	/* A software device frees slots by itself, so there a full queue has really stalled. */
 	if (is_certain && !qp->device->is_software && run >= held && held) {
-		finding = raise_refusal(model, refusal, request, "unsignaled-overflow", true);
+		finding = raise_refusal(model, refusal, request, CAUSE_UNSIGNALED_OVERFLOW, true);
 		return word_overflow(model, finding, qp, run);
 	}
-	finding = raise_refusal(model, refusal, request, "send-queue-full", is_certain);
+	finding = raise_refusal(model, refusal, request, CAUSE_SEND_QUEUE_FULL, is_certain);
 	say(model, finding,
 	    "the send queue was full: it was granted depth %s, held %s%s, and was offered %u more.",
 	    SETTING(depth), queue->is_unsure ? "at least " : "", COUNT(held, "outstanding request"),
@@ -225,10 +250,15 @@ static void explain_full_send_queue(struct model *model, const struct refusal *r
 	       "Count outstanding sends, and poll for completions before that count reaches the depth.");
 }
 
+void forget_full_queue(struct model *model, const struct news *news)
+{
+	send_history_of(model, news->qp)->was_full = false;
+}
+
 static void explain_full_inbox(struct model *model, const struct refusal *refusal,
 			       const struct request *request)
 {
-	struct finding *finding = raise_refusal(model, refusal, request, "receive-queue-full",
+	struct finding *finding = raise_refusal(model, refusal, request, CAUSE_RECEIVE_QUEUE_FULL,
 						!refusal->queue->is_unsure);
 
 	say(model, finding, "the %s was full: it was granted depth %u, and held %s.",
@@ -253,7 +283,7 @@ static bool is_full(const struct refusal *refusal)
 /* The kernel side knows no more than this of a program's post. */
 static void explain_early_doorbell(struct model *model, const struct refusal *refusal)
 {
-	struct finding *finding = raise_refusal(model, refusal, NULL, "wrong-qp-state", true);
+	struct finding *finding = raise_refusal(model, refusal, NULL, CAUSE_WRONG_QP_STATE, true);
 
 	say(model, finding, "a send was posted in state %s, but needs RTS.",
 	    NAMED(QPS, refusal->qp->summary.state));
@@ -265,15 +295,16 @@ static uint32_t max_sge_of(const struct refusal *refusal)
 	return refusal->inbox ? refusal->inbox->max_sge : refusal->qp->max_send_sge;
 }
 
-void explain_refusal(struct model *model, const struct refusal *refusal)
+void explain_refusal(struct model *model, const struct news *news)
 {
+	const struct refusal *refusal = news->refusal;
 	const struct queue *queue = refusal->queue;
 	const struct request *first =
 		refusal->first < queue->count ? queue_at(queue, refusal->first) : NULL;
 	struct offer offer = { .qp = refusal->qp, .max_sge = max_sge_of(refusal) };
 	struct finding *finding;
 
-	if (refusal->qp && refusal->qp->bad_change)
+	if (refusal->qp && charges_of(model, refusal->qp)->bad_change)
 		return;
 	for (uint32_t i = refusal->first; i < queue->count; i++) {
 		const struct rule *rule;
@@ -288,13 +319,13 @@ void explain_refusal(struct model *model, const struct refusal *refusal)
 	}
 	if (!first && !refusal->inbox && refusal->qp->summary.state < IBTAP_QPS_RTS)
 		return explain_early_doorbell(model, refusal);
-	/* After an error or a close, refusals are only its wake. */
-	if (refusal->qp && (refusal->qp->has_failed || refusal->qp->closed_ts))
+	/* After an error or a close, refusals are only a consequence. */
+	if (refusal->qp && (qp_has_failed(model, refusal->qp) || refusal->qp->closed_ts))
 		return;
 	if (is_full(refusal))
 		return (refusal->inbox ? explain_full_inbox
 				       : explain_full_send_queue)(model, refusal, first);
-	finding = raise_refusal(model, refusal, first, "unexplained", true);
+	finding = raise_refusal(model, refusal, first, CAUSE_UNEXPLAINED, true);
 	say(model, finding,
 	    "%s was refused with %s, and breaks none of the limits that the trace knows.",
 	    first ? OPERATION(first) : "a request", ERRNO_TEXT(refusal->record->error));

@@ -35,24 +35,33 @@ static void add_rnr_settings(struct model *model, struct finding *finding, const
 			DURATION(rnr_timer_ns(code)));
 }
 
-void check_rnr_stall(struct model *model, struct qp *qp, const struct request *request)
+/* When a QP's latest stall ended. The requests that waited behind it are part of it. */
+struct stall {
+	uint64_t ts;
+};
+
+static DEFINE_STATE(stall, qp);
+
+void check_rnr_stall(struct model *model, const struct news *news)
 {
+	const struct request *request = news->request;
+	const struct qp *qp = news->qp;
 	uint64_t timer, late, wait = model->now - request->ts;
 	uint64_t silence = elapsed(qp->send_completion_ts, model->now);
 	struct finding *finding;
 
-	if (!qp->peer || qp->summary.qp_type != IBTAP_QPT_RC || qp->refusal)
+	if (!qp->peer || qp->summary.qp_type != IBTAP_QPT_RC || charges_of(model, qp)->refusal)
 		return;
 	timer = rnr_timer_ns(qp->peer->path.min_rnr_timer);
 	late = elapsed(request->ts + clock_slack(model, qp, qp->peer), qp->peer->inbox->refill_ts);
 	/* A completion before this one shows that the queue was moving. */
 	if (!late || wait < timer - timer / 10 || silence < timer / 2 ||
-	    request->ts < qp->stall_ts ||
+	    request->ts < stall_of(model, qp)->ts ||
 	    (timer < LONG_TIMER_NS && (late < LATE_RECEIVE_NS || silence < LATE_RECEIVE_NS)) ||
 	    has_gap(model, qp->peer->owner, qp->peer->summary.side, IBTAP_RING_DATA, 0, model->now))
 		return;
-	qp->stall_ts = model->now;
-	finding = raise_on_qp(model, qp, "rnr-stall", late >= NS_PER_MS, request->ts,
+	stall_of(model, qp)->ts = model->now;
+	finding = raise_on_qp(model, qp, CAUSE_RNR_STALL, late >= NS_PER_MS, request->ts,
 			      hash_pair(SCOPE(qp->owner), SCOPE(qp->peer->owner)));
 	say(model, finding, "%s took %s, because the peer, %s, posted its receive %s late%s.",
 	    OPERATION(request), DURATION(wait), QP_TEXT(model, qp->peer), DURATION(late),
@@ -165,9 +174,9 @@ struct finding *explain_no_receive(struct model *model, const struct failure *ow
 	    has_gap(model, qp->peer->owner, qp->peer->summary.side, IBTAP_RING_DATA, 0, own->ts))
 		return NULL;
 	finding = blame(model, own, request,
-			waits		? "rnr-stall"
-			: qp->peer->srq ? "srq-empty"
-					: "no-receive-posted",
+			waits		? CAUSE_RNR_STALL
+			: qp->peer->srq ? CAUSE_SRQ_EMPTY
+					: CAUSE_NO_RECEIVE_POSTED,
 			request->is_starved && (has_failed || waits), SCOPE(qp->peer->srq));
 	if (qp->peer->srq)
 		word_empty_srq(model, finding, own, request);
@@ -214,7 +223,7 @@ static struct finding *explain_from_receiver(struct model *model, const struct f
 
 	if (own->status != IBTAP_STATUS_LOC_LEN_ERR || !receive || first_suspect(&own->sends))
 		return NULL;
-	finding = blame(model, own, receive, "receive-too-small", false, 0);
+	finding = blame(model, own, receive, CAUSE_RECEIVE_TOO_SMALL, false, 0);
 	say(model, finding,
 	    "a message was longer than its receive of %s. The trace does not hold the send, so its size is unknown.",
 	    COUNT(receive->length, "byte"));
@@ -244,7 +253,7 @@ struct finding *explain_short_receive(struct model *model, const struct failure 
 		if (!message->is_message || message->opcode == IBTAP_WR_RDMA_WRITE_WITH_IMM ||
 		    !inbox->queue.posted || message->length <= room)
 			continue;
-		finding = blame(model, own, message, "receive-too-small",
+		finding = blame(model, own, message, CAUSE_RECEIVE_TOO_SMALL,
 				receive || !inbox->queue.is_unsure, 0);
 		say(model, finding, "%s met a receive of %s%s at the peer, %s.", OPERATION(message),
 		    receive ? "" : "at most ", COUNT(room, "byte"), QP_TEXT(model, other->qp));

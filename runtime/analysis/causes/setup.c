@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include "analysis/causes/failure.h"
-#include "trace/words.h"
 
 #define ATTR(name) IBTAP_ATTR_##name
 
@@ -152,9 +151,11 @@ static void word_no_route(struct model *model, struct finding *finding,
 	       "Check the peer's GID, and that both GID indexes name addresses that can ping each other.");
 }
 
-void explain_refused_modify(struct model *model, struct qp *qp,
-			    const struct ibtap_qp_change_record *record)
+void explain_refused_modify(struct model *model, const struct news *news)
 {
+	const struct ibtap_qp_change_record *record = &news->record->qp_change;
+	const struct qp *qp = news->qp;
+	struct charges *charges = charges_of(model, qp);
 	struct change change = { .qp = qp, .record = record };
 	struct objection objection = {
 		.cure = "Compare the values with the limits that ibv_devinfo -v shows."
@@ -163,8 +164,9 @@ void explain_refused_modify(struct model *model, struct qp *qp,
 	struct finding *finding;
 	bool is_known;
 
-	change.from = qp->has_failed ? qp->summary.state
-				     : FIELD_OR(record, qp_change, old_state, qp->summary.state);
+	change.from = qp_has_failed(model, qp)
+			      ? qp->summary.state
+			      : FIELD_OR(record, qp_change, old_state, qp->summary.state);
 	change.to = FIELD_OR(record, qp_change, new_state, change.from);
 	tell(model, qp, "a move to %s was refused with %s", NAMED(QPS, change.to),
 	     ERRNO_TEXT(record->error));
@@ -173,16 +175,17 @@ void explain_refused_modify(struct model *model, struct qp *qp,
 	    qp->device->removed_ts > qp->summary.created_ts)
 		return;
 	/* Whoever ignores a refusal has each later step refused too. */
-	if (qp->bad_change && check_order(&change, &objection))
+	if (charges->bad_change && check_order(&change, &objection))
 		return;
 	is_known = !is_routing_error(record) &&
 		   (check_order(&change, &objection) || check_mask(&change, &objection) ||
 		    check_values(&change, &objection));
 	finding = raise_on_qp(model, qp,
-			      is_routing_error(record) ? "peer-unreachable" : "modify-qp-invalid",
+			      is_routing_error(record) ? CAUSE_PEER_UNREACHABLE
+						       : CAUSE_MODIFY_QP_INVALID,
 			      !objection.is_likely_only, model->now,
 			      hash_bytes(SCOPE(site), objection.fault, sizeof(objection.fault)));
-	qp->refusal = qp->bad_change = finding;
+	charges->refusal = charges->bad_change = finding;
 	set_result(model, finding, "the call was refused with %s", ERRNO_TEXT(record->error));
 	set_site(model, finding, site, "called");
 	if (is_routing_error(record))
@@ -199,21 +202,31 @@ void explain_refused_modify(struct model *model, struct qp *qp,
 	advise(model, finding, "%s", objection.cure);
 }
 
-/* Other refusals get no finding: programs try ODP, dma-buf and the like to see if they work. */
-void explain_refused_registration(struct model *model, const struct ibtap_mr_record *record)
+void forget_refused_modify(struct model *model, const struct news *news)
 {
+	struct charges *charges = charges_of(model, news->qp);
+
+	if (charges->bad_change && news->qp->summary.state != IBTAP_QPS_ERR)
+		charges->refusal = charges->bad_change = NULL;
+}
+
+/* Other refusals get no finding: programs try ODP, dma-buf and the like to see if they work. */
+void explain_refused_registration(struct model *model, const struct news *news)
+{
+	const struct ibtap_mr_record *record = &news->record->mr;
 	const struct ibtap_record *head = &record->head;
-	struct owner *owner = owner_of(model, head);
 	uint64_t pages = (record->addr % PAGE + record->length + PAGE - 1) / PAGE * PAGE;
 	bool is_over = ibtap_add_saturating(record->pinned, pages) > record->memlock_limit;
 	struct finding *finding;
+	struct owner *owner;
 
 	if (!IBTAP_HAS(record, mr, memlock_limit) ||
 	    (record->error != ENOMEM && record->error != EPERM) ||
-	    (!is_over && IBTAP_HAS(record, mr, pinned)))
+	    (!is_over && IBTAP_HAS(record, mr, pinned)) || is_echo(model, head))
 		return;
+	owner = owner_of(model, head);
 	finding = raise_finding(model,
-				&(struct claim){ "memlock-limit", is_over, model->now, owner,
+				&(struct claim){ CAUSE_MEMLOCK_LIMIT, is_over, model->now, owner,
 						 device_of(model, head), UNKNOWN, SCOPE(owner) });
 	say(model, finding, "registering %s failed: the process may lock %s%s.",
 	    SIZE(record->length), SIZE(record->memlock_limit),

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* When no cause fits the facts: what is known, and what to record next. */
 #include "analysis/causes/failure.h"
-#include "trace/words.h"
 
 static const char *meaning_of(uint32_t status)
 {
@@ -91,7 +90,7 @@ struct finding *admit_error(struct model *model, const struct failure *own,
 	    has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_CONTROL, qp->summary.created_ts,
 		    own->due_ts < qp->device->host->last_ts ? own->due_ts : own->ts))
 		return NULL;
-	finding = blame(model, own, request, "unexplained", true,
+	finding = blame(model, own, request, CAUSE_UNEXPLAINED, true,
 			hash_pair(SCOPE(qp->owner) + !other,
 				  (uint64_t)own->status << 32 | own->async_kind));
 	if (has_status(own))
@@ -119,7 +118,7 @@ struct finding *admit_silence(struct model *model, const struct failure *own,
 	const struct request *request;
 	struct finding *finding;
 
-	if (!cq || cq->sleeper.ts || has_broken(other))
+	if (!cq || cq_had_sleeper(model, cq) || has_broken(other))
 		return NULL;
 	for_each_suspect(request, &own->sends) {
 		if (!request->is_signaled)
@@ -130,7 +129,8 @@ struct finding *admit_silence(struct model *model, const struct failure *own,
 		    cq->empty_from < request->ts ||
 		    elapsed(request->ts, cq->empty_ts) < NS_PER_SECOND)
 			return NULL;
-		finding = blame(model, own, request, "unexplained", true, SCOPE(own->qp->owner));
+		finding =
+			blame(model, own, request, CAUSE_UNEXPLAINED, true, SCOPE(own->qp->owner));
 		say(model, finding,
 		    "%s never completed, though its CQ was polled for %s. A peer that does not answer, or has no receive, does this when retries are unlimited.",
 		    OPERATION(request), DURATION(cq->empty_ts - request->ts));

@@ -5,65 +5,21 @@
  */
 #include <stdlib.h>
 #include "analysis/causes/failure.h"
-#include "trace/words.h"
+#include "analysis/causes/verdicts.h"
 
-#define HANG_NS NS_PER_SECOND
-/* Who closes a QP expects to cut requests off, so those get more patience. */
-#define HANG_BEFORE_CLOSE_NS (5 * NS_PER_SECOND)
+/* A verdict waits this long for what the other end, or a later record, has to add. */
+#define GRACE_NS NS_PER_SECOND
 
-/* What the arguments prove comes first, and what is only likely last. */
-static explainer *const explainers[] = {
-	explain_bad_request, explain_mtu,	 explain_short_receive, explain_local_key,
-	explain_peer_rights, explain_remote_key, explain_wrong_path,	explain_closed_peer,
-	explain_no_receive,  explain_overrun,	 explain_unknown_key,	explain_dying_peer,
-	explain_no_answer,   admit_error,	 admit_silence,
+#define LIST_EXPLAINER(function) function,
+static explainer *const explainers[] = { CAUSES(SKIP, LIST_EXPLAINER, SKIP, SKIP)
+						 CAUSES(SKIP, SKIP, LIST_EXPLAINER, SKIP) };
+
+/* The failures that wait for their verdicts, oldest first. */
+struct backlog {
+	struct failure *first, *last;
 };
 
-bool has_status(const struct failure *failure)
-{
-	return failure->status != SILENT && failure->status != IBTAP_STATUS_WR_FLUSH_ERR;
-}
-
-/* A call is stamped when it returns, and the peer's disconnect when it is read: both can be late.
- */
-static bool was_closed_on_purpose(const struct failure *failure)
-{
-	const struct qp *qp = failure->qp;
-
-	return qp->device->removed_ts > qp->summary.created_ts ||
-	       is_management_qp(qp->summary.qp_num) ||
-	       (qp->is_flush_expected && qp->closed_ts <= failure->due_ts);
-}
-
-bool has_broken(const struct failure *failure)
-{
-	return failure && (has_status(failure) || failure->async_kind != UNKNOWN ||
-			   (failure->status != SILENT && !was_closed_on_purpose(failure)));
-}
-
-const struct request *first_suspect(const struct queue *queue)
-{
-	const struct request *request;
-
-	for_each_suspect(request, queue)
-		return request;
-	return NULL;
-}
-
-bool is_hung(const struct failure *failure, const struct request *request)
-{
-	const struct qp *qp = failure->qp;
-	bool was_closed = qp->is_flush_expected && qp->closed_ts <= failure->ts;
-
-	return request && !failure->is_bystander && !has_broken(failure) && failure->is_exact &&
-	       qp->summary.qp_type == IBTAP_QPT_RC &&
-	       elapsed(request->ts, failure->ts) >= (was_closed ? HANG_BEFORE_CLOSE_NS : HANG_NS);
-}
-
-uint64_t clock_slack(const struct model *model, const struct qp *a, const struct qp *b)
-{
-	return a->device->host == b->device->host ? 0 : model->clock_error;
-}
+static DEFINE_STATE(backlog, model);
 
 static void copy_queue(struct model *model, struct queue *copy, const struct queue *queue)
 {
@@ -93,7 +49,7 @@ static void take_copies(struct model *model, struct failure *failure)
 	copy_queue(model, &failure->receives, &qp->own_inbox.queue);
 	failure->is_exact = true;
 	for_each_request(request, &failure->sends) {
-		request->is_suspect =
+		request->is_marked =
 			!request->is_stale && (!qp->closed_ts || request->ts < qp->closed_ts);
 		failure->is_exact &= !(qp->sends.is_unsure && request->is_repeated);
 	}
@@ -104,20 +60,21 @@ static void take_copies(struct model *model, struct failure *failure)
 		failure->peer_post_ts = qp->peer->inbox->last_post_ts;
 		failure->is_peer_starving = qp->peer->inbox->is_starving;
 	}
-	failure->crowded_cq = find_crowded_cq(failure);
+	failure->crowded_cq = find_crowded_cq(model, failure);
 }
 
 static struct failure *open_failure(struct model *model, struct qp *qp)
 {
+	struct backlog *backlog = backlog_of(model, model);
 	struct failure *failure = arena_lend(&model->arena, 1, sizeof(*failure));
 
 	failure->qp = qp;
 	failure->status = SILENT;
 	failure->async_kind = failure->vendor_err = UNKNOWN;
 	failure->due_ts = ibtap_add_saturating(model->now, GRACE_NS + model->clock_error);
-	*(model->first_failure ? &model->last_failure->next : &model->first_failure) = failure;
-	model->last_failure = qp->failure = failure;
-	model->next_verdict_ts = model->first_failure->due_ts;
+	*(backlog->first ? &backlog->last->next : &backlog->first) = failure;
+	backlog->last = charges_of(model, qp)->failure = failure;
+	model->alarm_ts = backlog->first->due_ts;
 	return failure;
 }
 
@@ -128,8 +85,8 @@ static void narrow_suspects(struct failure *failure, uint64_t wr_id, bool may_be
 	bool is_past = !may_be_send;
 
 	for_each_request(request, &failure->sends) {
-		request->is_suspect = !is_past && request->wr_id == wr_id;
-		is_past |= request->is_suspect && request->is_signaled && failure->is_exact;
+		request->is_marked = !is_past && request->wr_id == wr_id;
+		is_past |= request->is_marked && request->is_signaled && failure->is_exact;
 	}
 }
 
@@ -142,47 +99,41 @@ static void suspect_receive(struct model *model, struct failure *failure, uint32
 				queue_at(&qp->inbox->queue, index));
 		index = failure->receives.count - 1;
 	}
-	queue_at(&failure->receives, index)->is_suspect = true;
+	queue_at(&failure->receives, index)->is_marked = true;
 }
 
-static void mark_failed(struct qp *qp)
+static void mark_cqs(struct model *model, const struct qp *qp)
 {
-	qp->has_failed = true;
 	if (qp->send_cq)
-		qp->send_cq->has_failed_qp = true;
+		cq_history_of(model, qp->send_cq)->has_failed_qp = true;
 	if (qp->recv_cq)
-		qp->recv_cq->has_failed_qp = true;
+		cq_history_of(model, qp->recv_cq)->has_failed_qp = true;
 }
 
-static void note_flush(struct model *model, struct qp *qp)
+static void note_flush(struct model *model, const struct news *news)
 {
+	struct qp *qp = news->qp;
+	struct charges *charges = charges_of(model, qp);
 	struct failure *failure;
 
-	if (!qp->summary.traffic.flushes++)
-		tell(model, qp, "first flush");
-	*(qp->finding ? &qp->finding->flushes : &qp->loose_flushes) += 1;
-	if (qp->has_failed || qp->failure || qp->summary.destroyed_ts)
+	*(charges->finding ? &charges->finding->flushes : &charges->loose_flushes) += 1;
+	if (qp_has_failed(model, qp) || charges->failure || qp->summary.destroyed_ts)
 		return;
 	failure = open_failure(model, qp);
 	failure->status = qp->closed_ts ? SILENT : IBTAP_STATUS_WR_FLUSH_ERR;
 	failure->ts = qp->closed_ts ?: model->now;
 	take_copies(model, failure);
-	if (!qp->closed_ts)
-		qp->summary.state = IBTAP_QPS_ERR;
-	mark_failed(qp);
+	mark_cqs(model, qp);
 }
 
-void note_error(struct model *model, struct qp *qp, const struct ibtap_completion_record *record,
-		bool may_be_send, uint32_t receive_index)
+static void note_error(struct model *model, const struct news *news)
 {
-	struct failure *failure = qp->failure;
+	const struct ibtap_completion_record *record = &news->record->completion;
+	struct qp *qp = news->qp;
+	const struct charges *charges = charges_of(model, qp);
+	struct failure *failure = charges->failure;
 
-	if (record->status == IBTAP_STATUS_WR_FLUSH_ERR)
-		return note_flush(model, qp);
-	qp->summary.traffic.errors++;
-	tell(model, qp, "wr_id 0x%" PRIx64 " completed with %s", record->wr_id,
-	     NAMED(STATUS, record->status));
-	if (qp->finding || (failure && has_status(failure)))
+	if (charges->finding || (failure && has_status(failure)))
 		return;
 	if (!failure)
 		failure = open_failure(model, qp);
@@ -191,91 +142,54 @@ void note_error(struct model *model, struct qp *qp, const struct ibtap_completio
 	failure->ts = model->now;
 	if (!qp->summary.destroyed_ts)
 		take_copies(model, failure);
-	narrow_suspects(failure, record->wr_id, may_be_send);
-	if (receive_index != UNKNOWN && (qp->srq || !qp->summary.destroyed_ts))
-		suspect_receive(model, failure, receive_index);
-	if (qp->summary.qp_type == IBTAP_QPT_RC)
-		qp->summary.state = IBTAP_QPS_ERR;
-	mark_failed(qp);
+	narrow_suspects(failure, record->wr_id, news->may_be_send);
+	if (news->receive != UNKNOWN && (qp->srq || !qp->summary.destroyed_ts))
+		suspect_receive(model, failure, news->receive);
+	mark_cqs(model, qp);
 }
 
-void note_async_error(struct model *model, struct qp *qp, uint32_t kind)
+static void note_fatal_event(struct model *model, const struct news *news)
 {
-	if (qp->finding)
+	const struct charges *charges = charges_of(model, news->qp);
+
+	if (charges->finding)
 		return;
-	if (!qp->failure) {
-		open_failure(model, qp)->ts = model->now;
-		take_copies(model, qp->failure);
+	if (!charges->failure) {
+		open_failure(model, news->qp)->ts = model->now;
+		take_copies(model, charges->failure);
 	}
-	qp->failure->async_kind = kind;
-	qp->summary.state = IBTAP_QPS_ERR;
-	mark_failed(qp);
+	charges->failure->async_kind = news->record->async.kind;
+	mark_cqs(model, news->qp);
 }
 
-void note_silence(struct model *model, struct qp *qp, uint64_t ts)
+static void note_silence(struct model *model, const struct news *news)
 {
-	if (qp->failure ||
-	    (!qp->sends.count && !(qp->peer && qp->own_inbox.queue.count) && !qp->owed_receives))
+	struct qp *qp = news->qp;
+	struct failure *failure;
+
+	if ((!qp->sends.count && !(qp->peer && qp->own_inbox.queue.count) && !qp->owed_receives) ||
+	    qp_has_failed(model, qp) || charges_of(model, qp)->failure)
 		return;
-	open_failure(model, qp)->ts = qp->closed_ts ?: ts;
-	take_copies(model, qp->failure);
+	failure = open_failure(model, qp);
+	failure->ts = qp->closed_ts ?: news->ts;
+	take_copies(model, failure);
 }
 
-static char *format_outcome(char *text, const struct failure *failure)
+static void settle(struct model *model, struct failure *failure, struct finding *finding)
 {
-	if (failure->status == SILENT && failure->async_kind != UNKNOWN)
-		return format_phrase(text, "the asynchronous event %s",
-				     NAMED(ASYNC, failure->async_kind));
-	if (failure->status == SILENT)
-		return format_phrase(text, "no completion was polled");
-	return format_phrase(
-		text, "%s (status %u%s)", NAMED(STATUS, failure->status), failure->status,
-		failure->vendor_err == UNKNOWN ? ""
-					       : PHRASE(", vendor_err 0x%x", failure->vendor_err));
-}
-
-struct finding *blame(struct model *model, const struct failure *failure,
-		      const struct request *request, const char *cause, bool is_observed,
-		      uint64_t root)
-{
-	const struct qp *qp = failure->qp;
-	const char *outcome = format_outcome(SCRATCH_TEXT, failure);
-	bool has_outcome = failure->status != SILENT || failure->async_kind != UNKNOWN;
-	struct finding *finding =
-		raise_on_qp(model, qp, cause, is_observed && (failure->is_exact || !request),
-			    has_outcome || !request ? failure->ts : request->ts,
-			    root ?: hash_pair(SCOPE(qp), qp->connected_ts));
-
-	if (!request) {
-		set_result(model, finding, "%s", outcome);
-		return finding;
-	}
-	set_request(model, finding, request);
-	set_result(model, finding,
-		   has_outcome ? "%s, %s after the post" : "%s in the %s after the post", outcome,
-		   DURATION(elapsed(request->ts, failure->ts)));
-	if (!failure->is_exact)
-		add_evidence(
-			model, finding,
-			"its wr_id is not unique and the trace lacks part of the queue's history, so a neighbour may have failed instead");
-	return finding;
-}
-
-static void settle(struct failure *failure, struct finding *finding)
-{
-	struct qp *qp = failure->qp;
+	struct charges *charges = charges_of(model, failure->qp);
 
 	if (!failure->is_bystander) {
 		failure->is_judged = true;
-		qp->failure = NULL;
+		charges->failure = NULL;
 	}
 	release(failure);
 	if (!finding)
 		return;
-	qp->summary.finding = qp->finding = finding;
-	finding->flushes += qp->loose_flushes;
-	qp->loose_flushes = 0;
-	mark_failed(qp);
+	failure->qp->summary.finding = charges->finding = finding;
+	finding->flushes += charges->loose_flushes;
+	charges->loose_flushes = 0;
+	mark_cqs(model, failure->qp);
 }
 
 static struct finding *explain(struct model *model, struct failure *own, struct failure *other)
@@ -293,8 +207,7 @@ static struct finding *explain(struct model *model, struct failure *own, struct 
 				continue;
 			if (far && far->qp != end->qp && has_broken(far))
 				add_evidence(model, finding, "the other end, %s, got %s",
-					     QP_TEXT(model, far->qp),
-					     format_outcome(SCRATCH_TEXT, far));
+					     QP_TEXT(model, far->qp), OUTCOME(far));
 			return finding;
 		}
 	return NULL;
@@ -304,8 +217,10 @@ static void judge(struct model *model, struct failure *own)
 {
 	struct qp *qp = own->qp, *peer = qp->peer && qp->peer->peer == qp ? qp->peer : NULL;
 	struct failure bystander = { .qp = peer, .ts = own->ts, .is_bystander = true };
-	struct failure *other = peer ? peer->failure : NULL;
-	struct finding *finding = qp->finding ?: peer ? peer->finding : NULL;
+	const struct charges *near = charges_of(model, qp);
+	const struct charges *far = peer ? charges_of(model, peer) : &(struct charges){ 0 };
+	struct failure *other = far->failure;
+	struct finding *finding = near->finding ?: far->finding;
 	const struct qp *addressee = peer ?: addressee_of(model, qp);
 
 	if (peer && !other) {
@@ -316,45 +231,85 @@ static void judge(struct model *model, struct failure *own)
 	}
 	/* An end that was refused its way up cannot answer. */
 	if (!finding && addressee)
-		finding = addressee->bad_change;
+		finding = charges_of(model, addressee)->bad_change;
 	/* A refused post has already told why its queue stands still. */
-	if (!finding &&
-	    (has_broken(own) || has_broken(other) || !(qp->refusal || (peer && peer->refusal))))
+	if (!finding && (has_broken(own) || has_broken(other) || !(near->refusal || far->refusal)))
 		finding = explain(model, own, other);
 	if (other && other != own && (finding || other->is_bystander))
-		settle(other, finding);
-	settle(own, finding);
+		settle(model, other, finding);
+	settle(model, own, finding);
 }
 
-void judge_failure_now(struct model *model, struct qp *qp)
+/* The QP may start another connection, so this one cannot wait for its verdict. */
+static void judge_at_reset(struct model *model, const struct news *news)
 {
-	if (qp->peer && qp->peer->failure)
-		judge(model, qp->peer->failure);
-	if (qp->failure)
-		judge(model, qp->failure);
+	struct charges *charges = charges_of(model, news->qp);
+	const struct qp *peer = news->qp->peer;
+
+	if (peer && charges_of(model, peer)->failure)
+		judge(model, charges_of(model, peer)->failure);
+	if (charges->failure)
+		judge(model, charges->failure);
+	*charges = (struct charges){ .bad_change = charges->bad_change };
 }
 
-static void drop_first_failure(struct model *model)
+static void drop_first(struct backlog *backlog)
 {
-	struct failure *failure = model->first_failure;
+	struct failure *failure = backlog->first;
 
-	model->first_failure = failure->next;
+	backlog->first = failure->next;
 	release(failure);
 	free(failure);
 }
 
-void judge_failures(struct model *model, uint64_t now)
+static void judge_until(struct model *model, uint64_t ts)
 {
-	while (model->first_failure && model->first_failure->due_ts <= now) {
-		if (!model->first_failure->is_judged)
-			judge(model, model->first_failure);
-		drop_first_failure(model);
-	}
-	model->next_verdict_ts = model->first_failure ? model->first_failure->due_ts : UINT64_MAX;
+	struct backlog *backlog = backlog_of(model, model);
+
+	for (; backlog->first && backlog->first->due_ts <= ts; drop_first(backlog))
+		if (!backlog->first->is_judged)
+			judge(model, backlog->first);
+	model->alarm_ts = backlog->first ? backlog->first->due_ts : UINT64_MAX;
 }
 
-void discard_failures(struct model *model)
+static void judge_due(struct model *model, const struct news *news)
 {
-	while (model->first_failure)
-		drop_first_failure(model);
+	(void)news;
+	judge_until(model, model->now);
+}
+
+static void judge_all(struct model *model, const struct news *news)
+{
+	(void)news;
+	judge_until(model, UINT64_MAX);
+}
+
+static void discard_all(struct model *model, const struct news *news)
+{
+	(void)news;
+	for (struct backlog *backlog = backlog_of(model, model); backlog->first;)
+		drop_first(backlog);
+}
+
+void causes_listen(struct model *model)
+{
+#define LIST_HEARER(kind, function) { kind, function },
+	/* clang-format off */
+	static const struct listener listeners[] = {
+		{ NEWS_FLUSH, note_flush },
+		{ NEWS_ERROR, note_error },
+		{ NEWS_FATAL_EVENT, note_fatal_event },
+		{ NEWS_QP_RETIRES, note_silence },
+		{ NEWS_QP_RESET, judge_at_reset },
+		{ NEWS_ALARM, judge_due },
+		{ NEWS_TRACE_ENDS, judge_all },
+		CAUSES(SKIP, SKIP, SKIP, LIST_HEARER)
+		{ NEWS_TRACE_ENDS, findings_finish },
+		{ NEWS_MODEL_ENDS, discard_all },
+	};
+	/* clang-format on */
+
+	/* Made now, since discard_all may run when memory has run out. */
+	backlog_of(model, model);
+	model_listen(model, listeners, ARRAY_SIZE(listeners));
 }

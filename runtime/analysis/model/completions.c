@@ -3,8 +3,7 @@
  * Matches completions to requests. A queue completes in order, so order decides, and wr_id only
  * confirms it or finds the place again after a gap.
  */
-#include "analysis/causes/failure.h"
-#include "trace/words.h"
+#include "analysis/model/model.h"
 
 /* Posts from two threads can be stamped in another order than they entered the queue. */
 #define REORDER_NS (100 * NS_PER_MS)
@@ -86,7 +85,7 @@ static void remember(struct model *model, struct qp *qp, const struct request *r
 static void take_success(struct model *model, struct qp *qp, const struct request *request)
 {
 	if (request->is_starved)
-		check_rnr_stall(model, qp, request);
+		ANNOUNCE(model, STARVED_SEND, .qp = qp, .request = request);
 	if (request->sge_count && !request->is_inline)
 		qp->good_lkey = request->sge.lkey;
 	if (qp->sends.is_unsure && request->is_repeated)
@@ -117,10 +116,10 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 		latency->uncertain += qp->sends.is_unsure && last->is_repeated;
 	}
 	qp->send_completion_ts = model->now;
-	drop_sends(qp, first, index + 1 - first, !status);
+	drop_sends(model, qp, first, index + 1 - first, !status);
 	if (given_up) {
-		check_passed_over(model, qp);
-		drop_sends(qp, 0, given_up, true);
+		ANNOUNCE(model, SEND_GIVEN_UP, .qp = qp, .request = queue_at(&qp->sends, 0));
+		drop_sends(model, qp, 0, given_up, true);
 	}
 }
 
@@ -167,7 +166,7 @@ static void on_success(struct model *model, struct qp *qp,
 			     (qp->send_cq && qp->send_cq->id != record->cq);
 	cq = is_receive ? qp->recv_cq : qp->send_cq;
 	if (cq)
-		watch_poll(model, cq);
+		cq_take(model, cq);
 	if (is_receive) {
 		count_received(model, qp, record);
 		index = find(&qp->inbox->queue, record->wr_id, false);
@@ -193,6 +192,32 @@ static bool is_only_for_sends(uint32_t status)
 	       status == IBTAP_STATUS_BAD_RESP_ERR || status == IBTAP_STATUS_MW_BIND_ERR;
 }
 
+static void take_flush(struct model *model, struct qp *qp)
+{
+	if (!qp->summary.traffic.flushes++)
+		tell(model, qp, "first flush");
+	ANNOUNCE(model, FLUSH, .qp = qp);
+	if (qp->has_failed || qp->summary.destroyed_ts)
+		return;
+	if (!qp->closed_ts)
+		qp->summary.state = IBTAP_QPS_ERR;
+	qp->has_failed = true;
+}
+
+static void take_error(struct model *model, struct qp *qp,
+		       const struct ibtap_completion_record *record, bool may_be_send,
+		       uint32_t receive)
+{
+	qp->summary.traffic.errors++;
+	tell(model, qp, "wr_id 0x%" PRIx64 " completed with %s", record->wr_id,
+	     NAMED(STATUS, record->status));
+	ANNOUNCE(model, ERROR, .qp = qp, .record = (const void *)record, .may_be_send = may_be_send,
+		 .receive = receive);
+	if (qp->summary.qp_type == IBTAP_QPT_RC)
+		qp->summary.state = IBTAP_QPS_ERR;
+	qp->has_failed = true;
+}
+
 /* An error has no opcode, so either queue may be meant. */
 static void on_error(struct model *model, struct qp *qp,
 		     const struct ibtap_completion_record *record)
@@ -210,8 +235,11 @@ static void on_error(struct model *model, struct qp *qp,
 		send = UNKNOWN;
 	if (!may_be_receive)
 		receive = UNKNOWN;
-	note_error(model, qp, record, may_be_send && (send != UNKNOWN || receive == UNKNOWN),
-		   receive);
+	if (record->status == IBTAP_STATUS_WR_FLUSH_ERR)
+		take_flush(model, qp);
+	else
+		take_error(model, qp, record,
+			   may_be_send && (send != UNKNOWN || receive == UNKNOWN), receive);
 	if (send != UNKNOWN)
 		complete_send(model, qp, send, record->status);
 	else if (receive != UNKNOWN)
@@ -224,14 +252,14 @@ void on_completion(struct model *model, const struct ibtap_completion_record *re
 {
 	struct qp *qp;
 
-	model->source->host->has_traffic = true;
+	model->input->host->has_traffic = true;
 	if (!IBTAP_HAS(record, completion, qp_num)) {
 		model->result.total.completions++;
 		model->result.total.unmatched++;
 		return;
 	}
 	qp = qp_of(model, &record->head, record->qp_num);
-	note_source(model, qp);
+	note_input(model, qp);
 	qp->summary.traffic.completions++;
 	qp->owner->work++;
 	if (record->status == IBTAP_STATUS_SUCCESS)

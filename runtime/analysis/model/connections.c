@@ -1,8 +1,48 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* rdma_cm ids and asynchronous events: the timeline, and what they mean for the QPs. */
 #include <stdlib.h>
-#include "analysis/causes/failure.h"
-#include "trace/words.h"
+#include "analysis/model/model.h"
+
+/* The connection manager's reject codes. Those from 18 to 23 repeat 12 to 17 for the other path. */
+static const char *const reasons[] = {
+	[1] = "the peer has no QP available",
+	[3] = "the peer is out of resources",
+	[4] = "the peer timed out waiting for this end",
+	[5] = "the peer does not support the request",
+	[6] = "the peer does not know this connection",
+	[7] = "the peer holds another instance of this connection",
+	[8] = "nothing listens on that port",
+	[9] = "the peer does not offer this transport type",
+	[10] = "the peer still holds an old connection to this QP",
+	[12] = "the peer refuses the GID",
+	[13] = "the peer refuses the LID",
+	[14] = "the peer refuses the service level",
+	[15] = "the peer refuses the traffic class",
+	[16] = "the peer refuses the hop limit",
+	[17] = "the peer refuses the packet rate",
+	[18 ... 23] = "the peer refuses the alternate path",
+	[24 ... 25] = "the peer redirects to another port",
+	[26] = "the peer refuses the path MTU",
+	[27] = "the peer grants too few responder resources",
+	[28] = "the listening program refused it",
+	[29] = "the peer refuses the RNR retry count",
+	[30] = "the connection id is already in use",
+	[31] = "the peer speaks another version of the protocol",
+	[32 ... 33] = "the peer refuses the flow label",
+	[35] = "the peer does not support a vendor option",
+};
+
+char *format_cm_status(char *text, const struct ibtap_cm_record *record)
+{
+	int32_t status = record->status;
+
+	if (status < 0)
+		return ibtap_format_errno(text, -(uint32_t)status);
+	if (record->kind == IBTAP_CM_REJECTED && (size_t)status < ARRAY_SIZE(reasons) &&
+	    reasons[status])
+		return format_phrase(text, "%s (reason %d)", reasons[status], status);
+	return format_phrase(text, "status %d", status);
+}
 
 static struct cm_id *id_of(struct model *model, const struct ibtap_cm_record *record,
 			   uint64_t scope)
@@ -90,14 +130,14 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 {
 	const struct ibtap_record *head = &record->head;
 	uint64_t scope =
-		is_user_record(head) ? SCOPE(owner_of(model, head)) : SCOPE(model->source->host);
+		is_user_record(head) ? SCOPE(owner_of(model, head)) : SCOPE(model->input->host);
 	struct cm_id *id = id_of(model, record, scope);
 	struct qp *qp;
 
 	update_id(id, record);
 	if (is_worth_listing(record) && !is_echo(model, head))
 		list_cm(model, id, record);
-	check_cm(model, id, record);
+	ANNOUNCE(model, CM_STEP, .id = id, .record = (const void *)record);
 	id->has_failed |= record->error || record->status;
 	qp = qp_find(model, device_of(model, head), id->qp_num);
 	if (qp && record_stops_qp(head))
@@ -120,6 +160,14 @@ static char *format_subject(char *text, const struct ibtap_async_record *record)
 					      : text;
 }
 
+static void take_fatal_event(struct model *model, struct qp *qp,
+			     const struct ibtap_async_record *record)
+{
+	ANNOUNCE(model, FATAL_EVENT, .qp = qp, .record = (const void *)record);
+	qp->summary.state = IBTAP_QPS_ERR;
+	qp->has_failed = true;
+}
+
 void on_async_event(struct model *model, const struct ibtap_async_record *record)
 {
 	const struct ibtap_record *head = &record->head;
@@ -129,15 +177,12 @@ void on_async_event(struct model *model, const struct ibtap_async_record *record
 
 	switch (record->kind) {
 	case IBTAP_ASYNC_CQ_ERR:
-		if (IBTAP_HAS(record, async, cq))
-			on_cq_error(model, cq_of(model, head, record->cq));
 		break;
 	case IBTAP_ASYNC_QP_FATAL:
 	case IBTAP_ASYNC_QP_REQ_ERR:
 	case IBTAP_ASYNC_QP_ACCESS_ERR:
 		if (IBTAP_HAS(record, async, qp_num))
-			note_async_error(model, qp ?: qp_of(model, head, record->qp_num),
-					 record->kind);
+			take_fatal_event(model, qp ?: qp_of(model, head, record->qp_num), record);
 		break;
 	case IBTAP_ASYNC_PORT_ERR:
 	case IBTAP_ASYNC_DEVICE_FATAL:

@@ -19,7 +19,7 @@ static void widen(struct model *model, struct gaps *gaps, uint32_t ring, uint64_
 static void add_gap(struct model *model, const struct ibtap_record *record, uint32_t ring,
 		    uint64_t from)
 {
-	struct gaps *sides = model->source->host->gaps;
+	struct gaps *sides = model->input->host->gaps;
 
 	if (is_user_record(record) && record->origin.pid)
 		widen(model, &owner_of(model, record)->gaps, ring, from);
@@ -31,13 +31,13 @@ void on_loss(struct model *model, const struct ibtap_loss_record *record)
 {
 	bool is_loss = record->head.type == IBTAP_EVENT_loss;
 	uint64_t *total = is_loss ? &model->result.lost : &model->result.skipped;
-	uint64_t from = ibtap_add_saturating(record->since, model->source->summary.offset);
+	uint64_t from = ibtap_add_saturating(record->since, model->input->summary.offset);
 
 	*total = ibtap_add_saturating(*total, record->count);
 	add_gap(model, &record->head, FIELD(record, loss, ring), from);
 	/* A damaged block belongs to no ring, and to neither side. */
 	if (is_loss && !IBTAP_HAS(record, loss, ring) && !record->head.origin.pid)
-		widen(model, &model->source->host->gaps[!record->head.side], UNKNOWN, from);
+		widen(model, &model->input->host->gaps[!record->head.side], UNKNOWN, from);
 }
 
 static void list_notice(struct model *model, const struct ibtap_notice_record *record)
@@ -89,11 +89,11 @@ void on_notice(struct model *model, const struct ibtap_notice_record *record)
 	case IBTAP_NOTICE_LEFT_OUT:
 	case IBTAP_NOTICE_FILTERED:
 	case IBTAP_NOTICE_NO_MATCH:
-		model->source->host->is_partial = true;
+		model->input->host->is_partial = true;
 		break;
 	case IBTAP_NOTICE_PROBES_OFF:
 	case IBTAP_NOTICE_PROBES_ON:
-		model->source->host->probes_are_off = record->kind == IBTAP_NOTICE_PROBES_OFF;
+		model->input->host->probes_are_off = record->kind == IBTAP_NOTICE_PROBES_OFF;
 		add_gap(model, &record->head, UNKNOWN, model->now);
 		break;
 	case IBTAP_NOTICE_CUT:
@@ -139,13 +139,13 @@ bool qp_is_visible(const struct qp *qp)
 }
 
 /* Recordings that follow one another never hand a QP back. */
-void note_source(struct model *model, struct qp *qp)
+void note_input(struct model *model, struct qp *qp)
 {
-	if (qp->source == model->source)
+	if (qp->input == model->input)
 		return;
-	if (qp->former_source == model->source && !qp->source->summary.repeats &&
-	    !model->source->summary.repeats)
-		qp->source->summary.repeats = &model->source->summary;
-	qp->former_source = qp->source;
-	qp->source = model->source;
+	if (qp->former_input == model->input && !qp->input->summary.repeats &&
+	    !model->input->summary.repeats)
+		qp->input->summary.repeats = &model->input->summary;
+	qp->former_input = qp->input;
+	qp->input = model->input;
 }

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* MRs, and the history of their keys. */
-#include "analysis/causes/failure.h"
+#include "analysis/model/model.h"
 
 static struct key *newest_key(const struct model *model, const struct device *device,
 			      uint32_t value, bool is_remote)
@@ -173,7 +173,7 @@ static void register_mr(struct model *model, const struct ibtap_mr_record *recor
 	key->site = site_of(model, head);
 	key->site->device = key->device;
 	if (!key->is_older_than_trace)
-		watch_growth(model, key->site, key);
+		ANNOUNCE(model, MR_REGISTERED, .key = key);
 	count_registration(model, key->site, key->length);
 }
 
@@ -197,13 +197,8 @@ void on_mr(struct model *model, const struct ibtap_mr_record *record)
 {
 	bool is_end = record->head.type == IBTAP_EVENT_mr_dereg;
 
-	if (record->error) {
-		if (!is_end && !is_echo(model, &record->head))
-			explain_refused_registration(model, record);
+	if (record->error)
 		return;
-	}
-	if (is_end && !is_user_record(&record->head))
-		check_map_at_deregistration(model, record);
 	if (is_fast_mr(record) && is_end)
 		count_deregistration(site_of(model, &record->head), 0);
 	else if (is_fast_mr(record))

@@ -4,9 +4,10 @@
 #define IBTAP_ANALYSIS_MODEL_MODEL_H
 
 #include "analysis/model/results.h"
+#include "analysis/model/news.h"
 #include "analysis/model/queue.h"
 #include "util/hash.h"
-#include "util/units.h"
+#include "trace/words.h"
 #include "trace/meaning.h"
 
 #define FIELD_OR(record, layout, field, otherwise) \
@@ -66,10 +67,6 @@ struct owner {
 struct site {
 	struct site_summary summary;
 	struct owner *owner;
-	/* How the number of live MRs has grown. Each is as of the first or the latest peak. */
-	uint64_t first_ts, peak_ts, first_work, peak_work, peak_qps, last_addr;
-	uint64_t busy_steps, slow_steps, repeats;
-	uint32_t last_pd;
 	const struct device *device;
 };
 
@@ -112,21 +109,10 @@ struct cq {
 	uint64_t peak_owed, peak_ts, polled_ts;
 	/* Empty polls come as a count: the latest were somewhere between these times. */
 	uint64_t empty_from, empty_ts;
-	bool has_failed_qp;
-	struct finding *overrun;
-	/* The latest time that more was owed than fits, and what has been polled since. */
-	struct {
-		uint64_t ts, owed, arrived;
-	} crowd;
 	struct channel *channel;
 	uint64_t notify_ts; /* of the latest arming or event */
 	uint64_t ripe;	    /* what was owed then, less what was polled since */
 	bool is_armed, is_solicited_only;
-	struct {
-		uint64_t ts, slept, left, polled_later;
-		uint32_t tid;
-		bool was_armed;
-	} sleeper;
 };
 
 /* Where a QP's messages land: its own receive queue, or an SRQ. */
@@ -171,7 +157,7 @@ struct qp {
 	struct owner *owner;
 	struct device *device;
 	uint64_t epoch;
-	struct source *source, *former_source; /* of its traffic */
+	struct input *input, *former_input; /* of its traffic */
 	struct queue sends;
 	struct queue recent; /* completed, as far as order can tell after a gap */
 	struct inbox own_inbox, *inbox;
@@ -180,10 +166,7 @@ struct qp {
 	uint32_t pd, signals_all, max_send_sge, max_inline, asked_inline, asked_send_wr;
 	uint32_t run, good_lkey;
 	uint64_t messages, messages_received, owed_receives;
-	uint64_t successes, success_ts, send_completion_ts, stall_ts;
-	struct {
-		uint64_t from, to, longest;
-	} overflow;
+	uint64_t successes, success_ts, send_completion_ts;
 
 	struct path path;
 	uint64_t state_ts, connected_ts;
@@ -198,14 +181,28 @@ struct qp {
 	const char *closed_how, *peer_closed_how;
 	bool is_hidden;		/* a notice says that its requests bypass the recording */
 	bool is_flush_expected; /* somebody asked for ERR, or for a disconnect */
-	bool has_failed, is_full;
-	uint64_t loose_flushes; /* not yet counted in a finding */
-	struct failure *failure;
-	struct finding *finding, *refusal;
-	struct finding *bad_change; /* a refused change, until one succeeds */
+	bool has_failed;	/* it has had an error or a flush */
 };
 
-struct source {
+/* A post that failed. Its requests are still in their queue. */
+struct refusal {
+	const struct ibtap_refusal_record *record;
+	struct qp *qp; /* or else */
+	struct srq *srq;
+	struct inbox *inbox; /* NULL for a send */
+	const struct queue *queue;
+	uint32_t first; /* the index of the first request that was not accepted */
+};
+
+struct cm_id {
+	struct ibtap_endpoint src, dst;
+	uint32_t qp_num, timeout_ms;
+	uint64_t step_ts; /* of the latest call */
+	bool is_passive, has_failed;
+};
+
+/* A trace file that is being read. */
+struct input {
 	struct file_summary summary;
 	struct ibtap_reader *reader;
 	struct host *host;
@@ -216,24 +213,23 @@ struct model {
 	struct analysis result;
 	struct analysis_options options;
 	struct arena arena;
-	struct source *sources, *source; /* all, and that of the current record */
-	unsigned int source_count;
+	struct input *inputs, *input; /* all, and that of the current record */
+	unsigned int input_count;
 	uint64_t now;
 	uint64_t epoch;	      /* rises with each loss of data */
 	uint64_t clock_error; /* between hosts */
 	bool is_surveying;    /* this pass only measures the clocks */
 
 	struct hash devices, owners, qps, cqs, srqs, channels, gids, unpaired;
-	struct hash keys, remote_keys, sites, maps, cm_ids, folds;
-	LIST_OF(struct owner) all_owners;
+	struct hash keys, remote_keys, sites, cm_ids;
 	LIST_OF(struct cq) all_cqs;
 	LIST_OF(struct srq) all_srqs;
-	LIST_OF(struct map) all_maps;
 	struct key_history closed_keys[2]; /* by is_fast */
 	struct key *spare_keys;
-	struct failure *first_failure, *last_failure;
-	uint64_t next_verdict_ts;
-	struct finding unlisted; /* stands in for those past FINDINGS_MAX */
+
+	LIST_OF(const struct listener) listeners[NEWS_KINDS];
+	uint64_t alarm_ts; /* a listener sets it, and hears NEWS_ALARM once it has passed */
+	struct hash states;
 };
 
 static inline struct qp *model_qp(const struct model *model, size_t index)
@@ -245,6 +241,18 @@ static inline bool is_user_record(const struct ibtap_record *record)
 {
 	return record->side == IBTAP_SIDE_USER;
 }
+
+static inline void announce(struct model *model, unsigned int kind, const struct news *news)
+{
+	for (size_t i = 0; i < model->listeners[kind].count; i++)
+		model->listeners[kind].at[i]->hear(model, news);
+}
+#define ANNOUNCE(model, kind, ...) announce(model, NEWS_##kind, &(struct news){ __VA_ARGS__ })
+
+/* replay.c: `listen` adds the listeners, before each pass that gives results. */
+int model_replay(struct analysis **result, const char *const *paths, unsigned int count,
+		 const struct analysis_options *options, void (*listen)(struct model *model));
+void model_free(struct model *model);
 
 /* owners.c: the record's device and owner, made on first sight */
 struct device *device_of(struct model *model, const struct ibtap_record *record);
@@ -269,15 +277,21 @@ bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_si
 bool lost_data_since(const struct owner *owner, enum ibtap_side side, uint64_t epoch);
 bool qp_is_visible(const struct qp *qp);
 /* Called for a QP's traffic, to find two files that have recorded it at once. */
-void note_source(struct model *model, struct qp *qp);
+void note_input(struct model *model, struct qp *qp);
+
+/* cqs.c */
+struct cq *cq_of(struct model *model, const struct ibtap_record *record, uint32_t id);
+void on_cq(struct model *model, const struct ibtap_cq_record *record);
+void on_cq_call(struct model *model, const struct ibtap_cq_call_record *record);
+/* A posted request will bring a completion; and one was polled. */
+void cq_expect(struct model *model, struct cq *cq);
+void cq_take(struct model *model, struct cq *cq);
 
 /* objects.c and qp_changes.c */
 struct qp *qp_find(const struct model *model, const struct device *device, uint32_t qp_num);
 /* A completion may still name a destroyed QP; anything else then means a new one. */
 struct qp *qp_of(struct model *model, const struct ibtap_record *record, uint32_t qp_num);
-struct cq *cq_of(struct model *model, const struct ibtap_record *record, uint32_t id);
 struct srq *srq_of(struct model *model, const struct ibtap_record *record, uint32_t id);
-void on_cq(struct model *model, const struct ibtap_cq_record *record);
 void on_srq(struct model *model, const struct ibtap_srq_record *record);
 void on_qp(struct model *model, const struct ibtap_qp_record *record);
 void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *record);
@@ -316,7 +330,7 @@ void on_post_refused(struct model *model, const struct ibtap_refusal_record *rec
 void on_completion(struct model *model, const struct ibtap_completion_record *record);
 void qp_cross_gap(struct model *model, struct qp *qp);
 /* Takes sends off the queue. Unless they `arrived`, their messages are no longer expected. */
-void drop_sends(struct qp *qp, uint32_t index, uint32_t count, bool arrived);
+void drop_sends(struct model *model, struct qp *qp, uint32_t index, uint32_t count, bool arrived);
 void summarize_queue(struct queue_summary *summary, const struct queue *queue);
 
 /* observe.c: calls the options' on_queues and on_unfinished, if they are set */
@@ -327,6 +341,9 @@ void observe_unfinished(const struct model *model, const struct qp *qp, uint64_t
 /* connections.c */
 void on_cm(struct model *model, const struct ibtap_cm_record *record);
 void on_async_event(struct model *model, const struct ibtap_async_record *record);
+/* A CM event's status, in words. */
+#define CM_STATUS_TEXT(record) format_cm_status(SCRATCH_TEXT, record)
+char *format_cm_status(char *text, const struct ibtap_cm_record *record);
 
 /* timeline.c */
 PRINTF_AT(4)

@@ -1,42 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The lives of CQs, SRQs and QPs. */
+/* The lives of SRQs and QPs. */
 #include <string.h>
-#include "analysis/causes/failure.h"
-#include "trace/words.h"
-
-static struct cq *new_cq(struct model *model, const struct ibtap_record *record, uint32_t id)
-{
-	struct cq *cq = ARENA_NEW(&model->arena, struct cq);
-
-	cq->owner = owner_of(model, record);
-	cq->device = device_of(model, record);
-	cq->id = id;
-	cq->size = cq->qp_num = UNKNOWN;
-	hash_put(&model->arena, &model->cqs, id_scope(model, record), id, cq);
-	LIST_ADD(&model->arena, &model->all_cqs, cq);
-	return cq;
-}
-
-struct cq *cq_of(struct model *model, const struct ibtap_record *record, uint32_t id)
-{
-	if (id == UNKNOWN)
-		return NULL;
-	return hash_get(&model->cqs, id_scope(model, record), id) ?: new_cq(model, record, id);
-}
-
-void on_cq(struct model *model, const struct ibtap_cq_record *record)
-{
-	const struct ibtap_record *head = &record->head;
-	struct cq *cq;
-
-	if (record->error || !IBTAP_HAS(record, cq, cq))
-		return;
-	cq = head->type == IBTAP_EVENT_cq_create ? new_cq(model, head, record->cq)
-						 : cq_of(model, head, record->cq);
-	cq->size = FIELD_OR(record, cq, cqe, cq->size);
-	if (head->type == IBTAP_EVENT_cq_destroy)
-		hash_remove(&model->cqs, id_scope(model, head), record->cq);
-}
+#include "analysis/model/model.h"
 
 static struct srq *new_srq(struct model *model, const struct ibtap_record *record, uint32_t id)
 {
@@ -188,15 +153,12 @@ void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
 {
 	if (qp->epoch != model->epoch)
 		qp_cross_gap(model, qp);
-	check_sleeper(qp->send_cq, ts, false);
-	check_sleeper(qp->recv_cq, ts, false);
-	if (!qp->has_failed)
-		note_silence(model, qp, ts);
+	ANNOUNCE(model, QP_RETIRES, .qp = qp, .ts = ts);
 	observe_unfinished(model, qp, ts);
 	summarize_queue(&qp->summary.send, &qp->sends);
 	summarize_queue(&qp->summary.recv, &qp->own_inbox.queue);
-	drop_sends(qp, 0, qp->sends.count, false);
-	check_unsignaled_runs(model, qp);
+	drop_sends(model, qp, 0, qp->sends.count, false);
+	ANNOUNCE(model, QP_RETIRED, .qp = qp);
 	if (qp->recv_cq)
 		qp->recv_cq->owed = elapsed(qp->owed_receives, qp->recv_cq->owed);
 	qp->owed_receives = 0;

@@ -21,7 +21,7 @@ static bool is_software_driver(const char *name)
 struct device *device_of(struct model *model, const struct ibtap_record *record)
 {
 	const char *name = record->origin.device;
-	struct host *host = model->source->host;
+	struct host *host = model->input->host;
 	struct device *device = host->latest_device;
 
 	if (device && !memcmp(device->raw_name, name, IBTAP_NAME_SIZE))
@@ -66,21 +66,19 @@ static struct owner *new_owner(struct model *model, const struct ibtap_origin *o
 {
 	struct owner *owner = ARENA_NEW(&model->arena, struct owner);
 
-	owner->host = model->source->host;
+	owner->host = model->input->host;
 	owner->first_ts = model->now;
 	owner->summary.host = &owner->host->summary;
 	owner->summary.pid = origin->pid;
 	name_owner(model, owner, origin->owner);
 	hash_put(&model->arena, &model->owners, SCOPE(owner->host), owner_id(origin), owner);
-	LIST_ADD(&model->arena, &model->all_owners, owner);
 	return owner;
 }
 
 struct owner *owner_of(struct model *model, const struct ibtap_record *record)
 {
 	const struct ibtap_origin *origin = &record->origin;
-	struct owner *owner =
-		hash_get(&model->owners, SCOPE(model->source->host), owner_id(origin));
+	struct owner *owner = hash_get(&model->owners, SCOPE(model->input->host), owner_id(origin));
 	bool creates =
 		record->type == IBTAP_EVENT_process_start ||
 		record->type == IBTAP_EVENT_qp_create || record->type == IBTAP_EVENT_cq_create ||
@@ -145,7 +143,7 @@ static void name_site(struct model *model, struct site_summary *site,
 		      const struct ibtap_record *record, const uint64_t *stack, size_t depth)
 {
 	for (size_t i = 0; i < depth && site->frame_count < SITE_FRAMES; i++) {
-		const char *symbol = ibtap_reader_symbol(model->source->reader, 0, record->side,
+		const char *symbol = ibtap_reader_symbol(model->input->reader, 0, record->side,
 							 record->origin.pid, stack[i], record->ts);
 
 		if (!symbol)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Requests enter their queues, and leave again if the call is refused. */
-#include "analysis/causes/failure.h"
+#include "abi/counters.h"
+#include "analysis/model/model.h"
 
 static bool takes_receive(uint32_t opcode)
 {
@@ -10,21 +11,14 @@ static bool takes_receive(uint32_t opcode)
 
 static void count_bytes(struct traffic *traffic, uint32_t opcode, uint64_t bytes)
 {
-	switch (opcode) {
-	case IBTAP_WR_SEND:
-	case IBTAP_WR_SEND_WITH_IMM:
-	case IBTAP_WR_SEND_WITH_INV:
-	case IBTAP_WR_LSO:
+	int counter = ibtap_request_counter(opcode);
+
+	if (counter == IBTAP_SEND_BYTES)
 		traffic->send_bytes += bytes;
-		break;
-	case IBTAP_WR_RDMA_WRITE:
-	case IBTAP_WR_RDMA_WRITE_WITH_IMM:
+	else if (counter == IBTAP_RDMA_WRITE_BYTES)
 		traffic->rdma_write_bytes += bytes;
-		break;
-	case IBTAP_WR_RDMA_READ:
-	case IBTAP_WR_RDMA_READ_WITH_INV:
+	else if (counter == IBTAP_RDMA_READ_BYTES)
 		traffic->rdma_read_bytes += bytes;
-	}
 }
 
 void summarize_queue(struct queue_summary *summary, const struct queue *queue)
@@ -57,16 +51,7 @@ static void withdraw_message(struct qp *qp, const struct request *request)
 	}
 }
 
-static void note_long_run(struct qp *qp, const struct request *request)
-{
-	if (!qp->overflow.longest)
-		qp->overflow.from = request->ts;
-	if (request->run > qp->overflow.longest)
-		qp->overflow.longest = request->run;
-	qp->overflow.to = request->ts;
-}
-
-void drop_sends(struct qp *qp, uint32_t index, uint32_t count, bool arrived)
+void drop_sends(struct model *model, struct qp *qp, uint32_t index, uint32_t count, bool arrived)
 {
 	for (uint32_t i = index; i < index + count; i++) {
 		const struct request *request = queue_at(&qp->sends, i);
@@ -75,8 +60,8 @@ void drop_sends(struct qp *qp, uint32_t index, uint32_t count, bool arrived)
 			qp->send_cq->owed--;
 		if (request->is_message && !arrived)
 			withdraw_message(qp, request);
-		if (request->run > qp->summary.send.depth && !qp->has_failed)
-			note_long_run(qp, request);
+		if (request->run > qp->summary.send.depth)
+			ANNOUNCE(model, LONG_RUN, .qp = qp, .request = request);
 	}
 	queue_remove(&qp->sends, index, count);
 }
@@ -106,7 +91,7 @@ static void srq_cross_gap(struct model *model, struct srq *srq)
 void qp_cross_gap(struct model *model, struct qp *qp)
 {
 	if (lost_data_since(qp->owner, qp->summary.side, qp->epoch)) {
-		drop_sends(qp, 0, mark_stale(&qp->sends), true);
+		drop_sends(model, qp, 0, mark_stale(&qp->sends), true);
 		queue_remove(&qp->own_inbox.queue, 0, mark_stale(&qp->own_inbox.queue));
 		qp->run = 0;
 	}
@@ -130,18 +115,8 @@ static struct request *enqueue(struct model *model, struct queue *queue,
 			queue_at(queue, queue->count - 2)->is_repeated = true;
 	}
 	queue->last_wr_id = wr_id;
-	model->source->host->has_traffic = true;
+	model->input->host->has_traffic = true;
 	return request;
-}
-
-static void expect_completion(struct model *model, struct cq *cq)
-{
-	if (cq->channel)
-		check_sleeper(cq, model->now, false);
-	if (++cq->owed > cq->peak_owed) {
-		cq->peak_owed = cq->owed;
-		cq->peak_ts = model->now;
-	}
 }
 
 static void post_message(struct model *model, struct qp *qp, struct request *request)
@@ -163,7 +138,7 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 		request->is_starved = inbox->is_starving = true;
 	} else if (peer->recv_cq && !peer->closed_ts) {
 		peer->owed_receives++;
-		expect_completion(model, peer->recv_cq);
+		cq_expect(model, peer->recv_cq);
 	}
 }
 
@@ -172,10 +147,10 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 	struct qp *qp = qp_of(model, &record->head, record->qp_num);
 	struct request *request;
 
-	note_source(model, qp);
+	note_input(model, qp);
 	if (qp->sends.count == QUEUE_MAX) {
 		qp->sends.is_unsure |= queue_at(&qp->sends, 0)->is_signaled;
-		drop_sends(qp, 0, 1, true);
+		drop_sends(model, qp, 0, 1, true);
 	}
 	request = enqueue(model, &qp->sends, &record->head, record->wr_id);
 	request->remote_addr = record->remote_addr;
@@ -202,7 +177,7 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 		key_open_fast(model, qp, record);
 	if (request->is_signaled && !request->is_starved && qp->send_cq) {
 		request->is_owed = true;
-		expect_completion(model, qp->send_cq);
+		cq_expect(model, qp->send_cq);
 	}
 	if (qp->sends.posted == 1)
 		tell(model, qp, "first send: %s", REQUEST_TEXT(request));
@@ -249,7 +224,7 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 	inbox->is_starving &= inbox->demand > inbox->queue.posted;
 }
 
-static void take_back_send(struct qp *qp, uint32_t index)
+static void take_back_send(struct model *model, struct qp *qp, uint32_t index)
 {
 	struct request *request = queue_at(&qp->sends, index);
 
@@ -257,7 +232,7 @@ static void take_back_send(struct qp *qp, uint32_t index)
 	count_bytes(&qp->summary.traffic, request->opcode, -request->length);
 	qp->messages -= request->is_message;
 	request->run = 0;
-	drop_sends(qp, index, 1, false);
+	drop_sends(model, qp, index, 1, false);
 	qp->run = qp->sends.count ? queue_at(&qp->sends, qp->sends.count - 1)->run : 0;
 }
 
@@ -293,7 +268,7 @@ void on_post_refused(struct model *model, const struct ibtap_refusal_record *rec
 	}
 	refusal.queue = queue = refusal.inbox ? &refusal.inbox->queue : &refusal.qp->sends;
 	refusal.first = start_of_call(queue, tid, elapsed(record->index, requests));
-	explain_refusal(model, &refusal);
+	ANNOUNCE(model, POST_REFUSED, .refusal = &refusal);
 
 	for (uint32_t i = queue->count; i-- > refusal.first;) {
 		if (queue_at(queue, i)->tid != tid)
@@ -302,7 +277,7 @@ void on_post_refused(struct model *model, const struct ibtap_refusal_record *rec
 		if (refusal.qp)
 			refusal.qp->summary.traffic.refused++;
 		if (!refusal.inbox) {
-			take_back_send(refusal.qp, i);
+			take_back_send(model, refusal.qp, i);
 			continue;
 		}
 		queue_remove(queue, i, 1);

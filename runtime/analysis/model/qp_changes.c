@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* A QP's moves from state to state, and the attributes that come with them. */
 #include <string.h>
-#include "analysis/causes/failure.h"
-#include "trace/words.h"
+#include "analysis/model/model.h"
 
 static void take_attributes(struct model *model, struct qp *qp,
 			    const struct ibtap_qp_change_record *record)
@@ -48,14 +47,13 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 	qp_retire(model, qp, model->now);
 	observe_queues(model, qp);
 	qp_close(model, qp, how);
-	judge_failure_now(model, qp);
+	ANNOUNCE(model, QP_RESET, .qp = qp);
 	qp_forget_path(qp);
 	qp->sends = qp->own_inbox.queue = (struct queue){ 0 };
 	qp->own_inbox.demand = qp->messages = qp->successes = qp->run = 0;
-	qp->closed_ts = qp->peer_closed_ts = qp->connected_ts = qp->loose_flushes = 0;
+	qp->closed_ts = qp->peer_closed_ts = qp->connected_ts = 0;
 	qp->peer = qp->suitor = NULL;
-	qp->finding = qp->refusal = NULL;
-	qp->has_failed = qp->is_full = qp->is_flush_expected = false;
+	qp->has_failed = qp->is_flush_expected = false;
 }
 
 static void tell_change(struct model *model, const struct qp *qp, uint32_t state)
@@ -90,17 +88,16 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 	if (qp->summary.qp_type == UNKNOWN)
 		qp->summary.qp_type = FIELD(record, qp_change, qp_type);
 	if (record->error)
-		return explain_refused_modify(model, qp, record);
+		return ANNOUNCE(model, CHANGE_REFUSED, .qp = qp, .record = (const void *)record);
 	if (state == IBTAP_QPS_RESET)
 		reset_qp(model, qp, record_stops_qp(head));
 	take_attributes(model, qp, record);
 	if (state == UNKNOWN)
 		return;
-	if (qp->bad_change && state != IBTAP_QPS_ERR)
-		qp->refusal = qp->bad_change = NULL;
 	qp->summary.state = state;
 	qp->state_ts = model->now;
 	qp->state_site = site_of(model, head);
+	ANNOUNCE(model, QP_MOVED, .qp = qp);
 	if (has_story(model, qp))
 		tell_change(model, qp, state);
 	if (state == IBTAP_QPS_ERR)

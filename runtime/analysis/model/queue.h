@@ -26,7 +26,7 @@ struct request {
 	bool is_repeated : 1; /* a neighbour has the same wr_id */
 	bool is_stale : 1;    /* older than a gap, in which it may have completed */
 	bool is_passed : 1;   /* a later one has completed */
-	bool is_suspect : 1;  /* in a failure's copy: it may be the one that failed */
+	bool is_marked : 1;   /* free for whoever holds a copy of the queue */
 };
 
 struct queue {
@@ -60,5 +60,15 @@ void queue_push_copy(struct arena *arena, struct queue *queue, const struct requ
 void queue_remove(struct queue *queue, uint32_t index, uint32_t count);
 /* Frees the requests, and keeps the counts. */
 void queue_release(struct queue *queue);
+
+/* requests.c */
+#define REQUEST_TEXT(request) format_request(SCRATCH_TEXT, request)
+#define OPERATION(request) format_operation(SCRATCH_TEXT, request) /* an RDMA_WRITE of 8 bytes */
+char *format_request(char *text, const struct request *request);
+char *format_operation(char *text, const struct request *request);
+bool is_atomic(uint32_t opcode);
+bool is_read(uint32_t opcode);
+/* The IBTAP_ACCESS_* right that an opcode needs at the peer, or 0. */
+uint32_t remote_right(uint32_t opcode);
 
 #endif

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
-#include "analysis/causes/failure.h"
+#include "analysis/model/model.h"
 
 /* Assumed between hosts whose traffic says nothing of their clocks. */
 #define UNCHECKED_CLOCK_ERROR (10 * NS_PER_MS)
@@ -22,8 +22,6 @@ static void dispatch(struct model *model, const struct ibtap_record *record)
 		return on_completion(model, &any->completion);
 	case IBTAP_LAYOUT_refusal:
 		return on_post_refused(model, &any->refusal);
-	case IBTAP_LAYOUT_map:
-		return on_dma_map(model, &any->map);
 	case IBTAP_LAYOUT_port:
 		return on_port(model, &any->port);
 	case IBTAP_LAYOUT_cq:
@@ -55,59 +53,62 @@ static void dispatch(struct model *model, const struct ibtap_record *record)
 		device_of(model, record)->removed_ts = model->now;
 }
 
-static int advance(struct source *source)
+static int advance(struct input *input)
 {
-	int status = ibtap_reader_next(source->reader, &source->next);
+	int status = ibtap_reader_next(input->reader, &input->next);
 
 	if (status <= 0)
-		source->next = NULL;
+		input->next = NULL;
 	return status < 0 ? status : 0;
 }
 
-static uint64_t next_ts(const struct source *source)
+static uint64_t next_ts(const struct input *input)
 {
-	return ibtap_add_saturating(source->next->ts, source->summary.offset);
+	return ibtap_add_saturating(input->next->ts, input->summary.offset);
 }
 
-static struct source *earliest_source(struct model *model)
+static struct input *earliest_input(struct model *model)
 {
-	struct source *earliest = NULL;
+	struct input *earliest = NULL;
 
-	for (struct source *source = model->sources; source < model->sources + model->source_count;
-	     source++)
-		if (source->next && (!earliest || next_ts(source) < next_ts(earliest)))
-			earliest = source;
+	for (struct input *input = model->inputs; input < model->inputs + model->input_count;
+	     input++)
+		if (input->next && (!earliest || next_ts(input) < next_ts(earliest)))
+			earliest = input;
 	return earliest;
 }
 
 static int replay(struct model *model)
 {
-	struct source *source;
+	struct input *input;
 	int status = 0;
 
 	/* 0 stands for "never" in the model. */
 	model->now = 1;
-	model->next_verdict_ts = UINT64_MAX;
-	for (unsigned int i = 0; i < model->source_count && !status; i++)
-		status = advance(&model->sources[i]);
-	while (!status && (source = earliest_source(model))) {
-		uint64_t ts = next_ts(source);
+	model->alarm_ts = UINT64_MAX;
+	for (unsigned int i = 0; i < model->input_count && !status; i++)
+		status = advance(&model->inputs[i]);
+	while (!status && (input = earliest_input(model))) {
+		uint64_t ts = next_ts(input);
 
 		if (ts > model->now)
 			model->now = ts;
 		if (!model->result.events++)
 			model->result.first_ts = ts;
-		if (model->now > model->next_verdict_ts)
-			judge_failures(model, model->now);
-		model->source = source;
-		source->summary.events++;
+		if (model->now > model->alarm_ts)
+			ANNOUNCE(model, ALARM);
+		model->input = input;
+		input->summary.events++;
 		if (model->options.on_record)
-			model->options.on_record(model->options.data, source->next,
-						 source - model->sources, ts);
-		dispatch(model, source->next);
+			model->options.on_record(model->options.data, input->next,
+						 input - model->inputs, ts);
+		if (model->listeners[input->next->type].count)
+			announce(model, input->next->type,
+				 &(struct news){ .record = (const void *)input->next });
+		dispatch(model, input->next);
 		if (model->options.on_queues)
-			observe_queues_after(model, source->next);
-		status = advance(source);
+			observe_queues_after(model, input->next);
+		status = advance(input);
 	}
 	return status;
 }
@@ -156,53 +157,56 @@ static void set_offsets(struct model *model)
 	for (size_t i = 1; i < model->result.hosts.count; i++)
 		if ((int64_t)(host_at(model, i)->wall_offset - base) < 0)
 			base = host_at(model, i)->wall_offset;
-	for (unsigned int i = 0; i < model->source_count; i++) {
-		struct source *source = &model->sources[i];
-		const struct ibtap_file_info *info = ibtap_reader_info(source->reader, 0);
+	for (unsigned int i = 0; i < model->input_count; i++) {
+		struct input *input = &model->inputs[i];
+		const struct ibtap_file_info *info = ibtap_reader_info(input->reader, 0);
 		uint64_t end =
 			info->end.monotonic > info->last_ts ? info->end.monotonic : info->last_ts;
 
-		source->summary.offset = source->host->wall_offset - base;
-		end = ibtap_add_saturating(end, source->summary.offset);
-		if (end > source->host->last_ts)
-			source->host->last_ts = end;
+		input->summary.offset = input->host->wall_offset - base;
+		end = ibtap_add_saturating(end, input->summary.offset);
+		if (end > input->host->last_ts)
+			input->host->last_ts = end;
 	}
 }
 
-static void add_sources(struct model *model, struct ibtap_reader **readers, unsigned int count,
-			const struct model *survey)
+static void add_inputs(struct model *model, struct ibtap_reader **readers, unsigned int count,
+		       const struct model *survey)
 {
-	model->sources = arena_alloc(&model->arena, count * sizeof(*model->sources));
-	model->source_count = count;
+	model->inputs = arena_alloc(&model->arena, count * sizeof(*model->inputs));
+	model->input_count = count;
 	for (unsigned int i = 0; i < count; i++) {
 		const struct ibtap_file_info *info = ibtap_reader_info(readers[i], 0);
-		struct source *source = &model->sources[i];
+		struct input *input = &model->inputs[i];
 
-		source->reader = readers[i];
-		source->host = host_of(model, &info->host, survey);
-		source->summary.path = arena_printf(&model->arena, "%s", info->path);
-		source->summary.host = &source->host->summary;
-		source->summary.described = info->host;
+		input->reader = readers[i];
+		input->host = host_of(model, &info->host, survey);
+		input->summary.path = arena_printf(&model->arena, "%s", info->path);
+		input->summary.host = &input->host->summary;
+		input->summary.described = info->host;
 		for (unsigned int earlier = 0; earlier < i; earlier++)
 			if (ibtap_files_overlap(info, ibtap_reader_info(readers[earlier], 0)))
-				source->summary.repeats = &model->sources[earlier].summary;
-		LIST_ADD(&model->arena, &model->result.files, &source->summary);
+				input->summary.repeats = &model->inputs[earlier].summary;
+		LIST_ADD(&model->arena, &model->result.files, &input->summary);
 	}
 	set_offsets(model);
 }
 
 /* With no survey to go by, several hosts make this pass the survey of their clocks. */
 static int run_pass(struct model *model, struct ibtap_reader **readers, unsigned int count,
-		    const struct model *survey, const struct analysis_options *options)
+		    const struct model *survey, const struct analysis_options *options,
+		    void (*listen)(struct model *model))
 {
 	int status;
 
 	if (setjmp(model->arena.out_of_memory))
 		return ibtap_no_memory();
-	add_sources(model, readers, count, survey);
+	add_inputs(model, readers, count, survey);
 	model->is_surveying = !survey && model->result.hosts.count > 1;
 	if (options && !model->is_surveying)
 		model->options = *options;
+	if (!model->is_surveying)
+		listen(model);
 	status = replay(model);
 	if (!status && model->is_surveying)
 		compare_clocks(model);
@@ -211,11 +215,11 @@ static int run_pass(struct model *model, struct ibtap_reader **readers, unsigned
 	return status;
 }
 
-static void model_free(struct model *model)
+void model_free(struct model *model)
 {
 	if (!model)
 		return;
-	discard_failures(model);
+	ANNOUNCE(model, MODEL_ENDS);
 	for (size_t i = 0; i < model->result.qps.count; i++) {
 		queue_release(&model_qp(model, i)->sends);
 		queue_release(&model_qp(model, i)->recent);
@@ -226,20 +230,20 @@ static void model_free(struct model *model)
 	for (size_t i = 0; i < model->cm_ids.mask + !!model->cm_ids.slots; i++)
 		free(model->cm_ids.slots[i].value);
 
-	struct hash *tables[] = { &model->devices, &model->owners,   &model->qps,
-				  &model->cqs,	   &model->srqs,     &model->channels,
-				  &model->gids,	   &model->unpaired, &model->keys,
-				  &model->sites,   &model->maps,     &model->remote_keys,
-				  &model->cm_ids,  &model->folds };
+	struct hash *hashes[] = { &model->devices, &model->owners,	&model->qps,
+				  &model->cqs,	   &model->srqs,	&model->channels,
+				  &model->gids,	   &model->unpaired,	&model->keys,
+				  &model->sites,   &model->remote_keys, &model->cm_ids,
+				  &model->states };
 
-	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
-		hash_free(tables[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(hashes); i++)
+		hash_free(hashes[i]);
 	arena_free(&model->arena);
 	free(model);
 }
 
 static int analyse(struct model **model, struct ibtap_reader **readers, unsigned int count,
-		   const struct analysis_options *options)
+		   const struct analysis_options *options, void (*listen)(struct model *model))
 {
 	struct model *survey = NULL;
 	int status;
@@ -249,15 +253,15 @@ static int analyse(struct model **model, struct ibtap_reader **readers, unsigned
 		*model = calloc(1, sizeof(**model));
 		for (unsigned int i = 0; survey && i < count; i++)
 			ibtap_reader_rewind(readers[i]);
-		status = *model ? run_pass(*model, readers, count, survey, options)
+		status = *model ? run_pass(*model, readers, count, survey, options, listen)
 				: ibtap_no_memory();
 		model_free(survey);
 	} while (!status && (*model)->is_surveying);
 	return status;
 }
 
-int analysis_run(struct analysis **analysis, const char *const *paths, unsigned int count,
-		 const struct analysis_options *options)
+int model_replay(struct analysis **result, const char *const *paths, unsigned int count,
+		 const struct analysis_options *options, void (*listen)(struct model *model))
 {
 	struct ibtap_reader **readers;
 	struct model *model = NULL;
@@ -272,22 +276,16 @@ int analysis_run(struct analysis **analysis, const char *const *paths, unsigned 
 	while (opened < count && !(status = ibtap_reader_open(&readers[opened], &paths[opened], 1)))
 		opened++;
 	if (!status && options && options->on_preview &&
-	    !(status = analyse(&model, readers, count, NULL)))
+	    !(status = analyse(&model, readers, count, NULL, listen)))
 		options->on_preview(options->data, &model->result);
 	if (!status)
-		status = analyse(&model, readers, count, options);
+		status = analyse(&model, readers, count, options, listen);
 	while (opened)
 		ibtap_reader_close(readers[--opened]);
 	free(readers);
 	if (status)
 		model_free(model);
 	else
-		*analysis = &model->result;
+		*result = &model->result;
 	return status;
-}
-
-void analysis_free(struct analysis *analysis)
-{
-	if (analysis)
-		model_free(container_of(analysis, struct model, result));
 }

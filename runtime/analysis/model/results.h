@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * Replays traces through a model of their objects, and gives findings and figures. No output
- * format lives here. Times are in ns on one clock for all files: a file's own, plus its `offset`.
- * Every string may hold any bytes that a traced program chose.
+ * What an analysis gives. Times are in ns on one clock for all files: a file's own, plus its
+ * `offset`. Every string may hold any bytes that a traced program chose.
  */
 #ifndef IBTAP_ANALYSIS_MODEL_RESULTS_H
 #define IBTAP_ANALYSIS_MODEL_RESULTS_H
@@ -13,12 +12,13 @@
 #define UNKNOWN UINT32_MAX /* in any uint32_t below */
 
 enum {
-	FINDINGS_MAX = 1000,
-	EVIDENCE_MAX = 8,
 	MOMENTS_MAX = 1000,
 	NOTICES_MAX = 100,
 	SITE_FRAMES = 6,
 };
+
+/* The model leaves every finding, and every pointer to one, to its listeners. */
+struct finding;
 
 struct host_summary {
 	const char *name;
@@ -94,19 +94,6 @@ struct site_summary {
 	uint64_t registered, deregistered, live_bytes, peak;
 };
 
-struct finding {
-	const char *cause;
-	bool is_observed; /* or else inferred */
-	uint64_t ts, last_ts, count;
-	const struct owner_summary *owner;
-	uint32_t qp_num;
-	uint64_t flushes;
-	const char *text, *advice;
-	const char *device, *site, *request, *result; /* each may be NULL */
-	const char *evidence[EVIDENCE_MAX];
-	unsigned int evidence_count;
-};
-
 struct moment {
 	uint64_t ts;
 	const struct owner_summary *owner;
@@ -172,11 +159,6 @@ struct analysis_options {
 	void (*on_preview)(void *data, const struct analysis *analysis);
 	void *data;
 };
-
-/* `options` may be NULL. Returns 0, or a negative errno with the cause in ibtap_error(). */
-int analysis_run(struct analysis **analysis, const char *const *paths, unsigned int count,
-		 const struct analysis_options *options);
-void analysis_free(struct analysis *analysis);
 
 static inline uint64_t traffic_bytes(const struct traffic *traffic)
 {

@@ -3,7 +3,7 @@
 #ifndef IBTAP_OUTPUT_HTML_H
 #define IBTAP_OUTPUT_HTML_H
 
-#include "analysis/model/results.h"
+#include "analysis/analysis.h"
 
 /*
  * Analyses the traces and writes the page to `path`. Returns EXIT_SUCCESS and the analysis, which

@@ -3,7 +3,7 @@
 #ifndef IBTAP_OUTPUT_HTML_LANE_H
 #define IBTAP_OUTPUT_HTML_LANE_H
 
-#include "analysis/model/results.h"
+#include "analysis/analysis.h"
 #include "output/html/sieve.h"
 
 /* One or more events in a row. Bytes can be negative: a refusal takes back those of its post. */

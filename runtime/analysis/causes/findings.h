@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Findings, and how a cause makes one. */
+#ifndef IBTAP_ANALYSIS_CAUSES_FINDINGS_H
+#define IBTAP_ANALYSIS_CAUSES_FINDINGS_H
+
+#include "analysis/causes/table.h"
+#include "analysis/model/results.h"
+
+enum {
+	FINDINGS_MAX = 1000,
+	EVIDENCE_MAX = 8,
+};
+
+struct finding {
+	const char *cause;
+	bool is_observed; /* or else inferred */
+	uint64_t ts, last_ts, count;
+	const struct owner_summary *owner;
+	uint32_t qp_num;
+	uint64_t flushes;
+	const char *text, *advice;
+	const char *device, *site, *request, *result; /* each may be NULL */
+	const char *evidence[EVIDENCE_MAX];
+	unsigned int evidence_count;
+};
+
+struct site;
+
+struct claim {
+	enum cause cause;
+	bool is_observed;
+	uint64_t ts;
+	struct owner *owner;
+	const struct device *device;
+	uint32_t qp_num;
+	uint64_t root; /* claims with the same cause and root are one finding */
+};
+
+/* The writers below leave a finding as its first claim wrote it. */
+struct finding *raise_finding(struct model *model, const struct claim *claim);
+struct finding *raise_on_qp(struct model *model, const struct qp *qp, enum cause cause,
+			    bool is_observed, uint64_t ts, uint64_t root);
+struct finding *raise_on_cq(struct model *model, const struct cq *cq, enum cause cause,
+			    bool is_observed, uint64_t ts);
+PRINTF_AT(3) void say(struct model *model, struct finding *finding, const char *format, ...);
+PRINTF_AT(3)
+void add_evidence(struct model *model, struct finding *finding, const char *format, ...);
+PRINTF_AT(3) void advise(struct model *model, struct finding *finding, const char *format, ...);
+PRINTF_AT(3) void set_result(struct model *model, struct finding *finding, const char *format, ...);
+void set_request(struct model *model, struct finding *finding, const struct request *request);
+/* Names the site, and adds its stack as evidence: "`what` at ...". */
+void set_site(struct model *model, struct finding *finding, const struct site *site,
+	      const char *what);
+
+#define SETTING(value) ((value) == UNKNOWN ? "unknown" : PHRASE("%u", value))
+
+/* Puts the findings in time order, and begins their sentences with capitals. */
+void findings_finish(struct model *model, const struct news *news);
+
+#endif

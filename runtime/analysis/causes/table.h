@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * The causes, and the functions that find them. docs/causes.md is checked against this table.
+ *
+ * ON hears the model's news. EXPLAIN and GUESS are offered each broken connection until one gives a
+ * finding: first every EXPLAIN from the top, then every GUESS. So what the arguments prove stands
+ * first. A row without a function is found by that of a row above it.
+ */
+#ifndef IBTAP_ANALYSIS_CAUSES_TABLE_H
+#define IBTAP_ANALYSIS_CAUSES_TABLE_H
+
+#include "analysis/model/news.h"
+
+/* clang-format off */
+#define CAUSES(CAUSE, EXPLAIN, GUESS, ON) \
+	CAUSE(WRONG_QP_STATE, "wrong-qp-state") EXPLAIN(explain_bad_request) \
+	CAUSE(INLINE_TOO_LARGE, "inline-too-large") \
+	CAUSE(TOO_MANY_SGE, "too-many-sge") \
+	CAUSE(ATOMIC_MISALIGNED, "atomic-misaligned") \
+	CAUSE(SEND_QUEUE_FULL, "send-queue-full") \
+		ON(NEWS_POST_REFUSED, explain_refusal) \
+		ON(NEWS_QP_RESET, forget_full_queue) \
+	CAUSE(RECEIVE_QUEUE_FULL, "receive-queue-full") \
+	CAUSE(UNSIGNALED_OVERFLOW, "unsignaled-overflow") \
+		ON(NEWS_LONG_RUN, watch_run) \
+		ON(NEWS_QP_RETIRED, check_runs) \
+	CAUSE(MTU_MISMATCH, "mtu-mismatch") EXPLAIN(explain_mtu) \
+	CAUSE(RECEIVE_TOO_SMALL, "receive-too-small") EXPLAIN(explain_short_receive) \
+	CAUSE(LKEY_INVALID, "lkey-invalid") EXPLAIN(explain_local_key) \
+	CAUSE(LOCAL_OUT_OF_RANGE, "local-out-of-range") \
+	CAUSE(REMOTE_NO_ACCESS, "remote-no-access") EXPLAIN(explain_peer_rights) \
+	CAUSE(RKEY_DEREGISTERED, "rkey-deregistered") EXPLAIN(explain_remote_key) \
+	CAUSE(RKEY_WRONG_PD, "rkey-wrong-pd") \
+	CAUSE(REMOTE_OUT_OF_RANGE, "remote-out-of-range") \
+	CAUSE(RKEY_UNKNOWN, "rkey-unknown") GUESS(explain_unknown_key) \
+	CAUSE(PEER_UNREACHABLE, "peer-unreachable") EXPLAIN(explain_wrong_path) \
+	CAUSE(PEER_GONE, "peer-gone") \
+		EXPLAIN(explain_closed_peer) \
+		GUESS(explain_dying_peer) \
+		GUESS(explain_no_answer) \
+	CAUSE(NO_RECEIVE_POSTED, "no-receive-posted") EXPLAIN(explain_no_receive) \
+	CAUSE(SRQ_EMPTY, "srq-empty") \
+	CAUSE(RNR_STALL, "rnr-stall") ON(NEWS_STARVED_SEND, check_rnr_stall) \
+	CAUSE(CQ_OVERRUN, "cq-overrun") \
+		EXPLAIN(explain_overrun) \
+		ON(IBTAP_EVENT_async_event, check_cq_error) \
+		ON(NEWS_CQ_POLLED, watch_crowd) \
+		ON(NEWS_SEND_GIVEN_UP, check_given_up) \
+		ON(NEWS_TRACE_ENDS, word_overruns) \
+	CAUSE(LOST_WAKEUP, "lost-wakeup") \
+		ON(NEWS_CQ_POLLED, check_sleeper_at_poll) \
+		ON(NEWS_CQ_EXPECTS, check_sleeper_now) \
+		ON(NEWS_WAIT_FAILED, check_sleeper_now) \
+		ON(NEWS_QP_RETIRES, check_sleepers_of_qp) \
+		ON(NEWS_TRACE_ENDS, explain_sleepers) \
+	CAUSE(CM_REJECTED, "cm-rejected") ON(NEWS_CM_STEP, check_cm) \
+	CAUSE(CM_UNRESOLVED, "cm-unresolved") \
+	CAUSE(MODIFY_QP_INVALID, "modify-qp-invalid") \
+		ON(NEWS_CHANGE_REFUSED, explain_refused_modify) \
+		ON(NEWS_QP_MOVED, forget_refused_modify) \
+	CAUSE(MEMLOCK_LIMIT, "memlock-limit") ON(IBTAP_EVENT_mr_reg, explain_refused_registration) \
+	CAUSE(MR_LEAK, "mr-leak") \
+		ON(NEWS_MR_REGISTERED, watch_growth) \
+		ON(NEWS_TRACE_ENDS, check_mr_leaks) \
+	CAUSE(DMA_MAP_LEAK, "dma-map-leak") \
+		ON(IBTAP_EVENT_dma_map, watch_map) \
+		ON(IBTAP_EVENT_dma_unmap, watch_map) \
+		ON(IBTAP_EVENT_mr_dereg, check_map_at_deregistration) \
+		ON(NEWS_TRACE_ENDS, check_open_maps) \
+	CAUSE(UNEXPLAINED, "unexplained") \
+		GUESS(admit_error) \
+		GUESS(admit_silence)
+
+#define SKIP(...)
+#define NUMBER_CAUSE(cause, name) CAUSE_##cause,
+enum cause { CAUSES(NUMBER_CAUSE, SKIP, SKIP, SKIP) };
+
+struct failure;
+/* Explains `own`, or gives NULL. `other` is the peer's side of it, if the peer is traced. */
+typedef struct finding *explainer(struct model *model, const struct failure *own,
+				  const struct failure *other);
+
+#define DECLARE_EXPLAINER(function) explainer function;
+#define DECLARE_HEARER(kind, function) hearer function;
+CAUSES(SKIP, DECLARE_EXPLAINER, DECLARE_EXPLAINER, DECLARE_HEARER)
+/* clang-format on */
+
+#endif

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* CQs: what they are owed, their polls, and the threads that wait for their events. */
+#include "analysis/model/model.h"
+
+static struct cq *new_cq(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	struct cq *cq = ARENA_NEW(&model->arena, struct cq);
+
+	cq->owner = owner_of(model, record);
+	cq->device = device_of(model, record);
+	cq->id = id;
+	cq->size = cq->qp_num = UNKNOWN;
+	hash_put(&model->arena, &model->cqs, id_scope(model, record), id, cq);
+	LIST_ADD(&model->arena, &model->all_cqs, cq);
+	return cq;
+}
+
+struct cq *cq_of(struct model *model, const struct ibtap_record *record, uint32_t id)
+{
+	if (id == UNKNOWN)
+		return NULL;
+	return hash_get(&model->cqs, id_scope(model, record), id) ?: new_cq(model, record, id);
+}
+
+void on_cq(struct model *model, const struct ibtap_cq_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct cq *cq;
+
+	if (record->error || !IBTAP_HAS(record, cq, cq))
+		return;
+	cq = head->type == IBTAP_EVENT_cq_create ? new_cq(model, head, record->cq)
+						 : cq_of(model, head, record->cq);
+	cq->size = FIELD_OR(record, cq, cqe, cq->size);
+	if (head->type == IBTAP_EVENT_cq_destroy)
+		hash_remove(&model->cqs, id_scope(model, head), record->cq);
+}
+
+static struct channel *channel_of(struct model *model, const struct ibtap_cq_call_record *record)
+{
+	uint64_t scope = SCOPE(owner_of(model, &record->head));
+	struct channel *channel = hash_get(&model->channels, scope, record->channel);
+
+	if (!channel) {
+		channel = ARENA_NEW(&model->arena, struct channel);
+		hash_put(&model->arena, &model->channels, scope, record->channel, channel);
+	}
+	return channel;
+}
+
+void on_cq_call(struct model *model, const struct ibtap_cq_call_record *record)
+{
+	struct cq *cq = cq_of(model, &record->head, FIELD(record, cq_call, cq));
+	struct channel *channel =
+		IBTAP_HAS(record, cq_call, channel) ? channel_of(model, record) : NULL;
+	unsigned int type = record->head.type;
+
+	if (cq && type == IBTAP_EVENT_empty_polls) {
+		cq->empty_from = cq->empty_ts > cq->notify_ts ? cq->empty_ts : cq->notify_ts;
+		cq->empty_ts = model->now;
+	}
+	if (!channel || type == IBTAP_EVENT_empty_polls)
+		return;
+	if (type == IBTAP_EVENT_cq_wait) {
+		channel->wait_ts = model->now;
+		channel->woken_ts = 0;
+		channel->tid = record->head.origin.tid;
+	} else if (type == IBTAP_EVENT_cq_event && record->error) {
+		channel->woken_ts = model->now;
+		ANNOUNCE(model, WAIT_FAILED, .cq = channel->latest_cq);
+	} else if (cq && !record->error) {
+		cq->channel = channel;
+		cq->ripe = cq->owed;
+		cq->is_armed = type == IBTAP_EVENT_req_notify_cq;
+		cq->is_solicited_only = record->solicited_only;
+		cq->notify_ts = model->now;
+		if (!cq->is_armed)
+			channel->wait_ts = 0;
+		if (!cq->is_armed || !channel->latest_cq)
+			channel->latest_cq = cq;
+	}
+}
+
+void cq_expect(struct model *model, struct cq *cq)
+{
+	if (cq->channel)
+		ANNOUNCE(model, CQ_EXPECTS, .cq = cq);
+	if (++cq->owed > cq->peak_owed) {
+		cq->peak_owed = cq->owed;
+		cq->peak_ts = model->now;
+	}
+}
+
+void cq_take(struct model *model, struct cq *cq)
+{
+	ANNOUNCE(model, CQ_POLLED, .cq = cq);
+	cq->ripe -= !!cq->ripe;
+	cq->polled_ts = model->now;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What an opcode needs, and a request in words. */
+#include "analysis/model/queue.h"
+#include "trace/words.h"
+
+bool is_atomic(uint32_t opcode)
+{
+	return opcode == IBTAP_WR_ATOMIC_CMP_AND_SWP || opcode == IBTAP_WR_ATOMIC_FETCH_AND_ADD ||
+	       opcode == IBTAP_WR_MASKED_ATOMIC_CMP_AND_SWP ||
+	       opcode == IBTAP_WR_MASKED_ATOMIC_FETCH_AND_ADD;
+}
+
+bool is_read(uint32_t opcode)
+{
+	return opcode == IBTAP_WR_RDMA_READ || opcode == IBTAP_WR_RDMA_READ_WITH_INV;
+}
+
+uint32_t remote_right(uint32_t opcode)
+{
+	if (opcode == IBTAP_WR_RDMA_WRITE || opcode == IBTAP_WR_RDMA_WRITE_WITH_IMM ||
+	    opcode == IBTAP_WR_ATOMIC_WRITE)
+		return IBTAP_ACCESS_REMOTE_WRITE;
+	if (is_read(opcode))
+		return IBTAP_ACCESS_REMOTE_READ;
+	return is_atomic(opcode) ? IBTAP_ACCESS_REMOTE_ATOMIC : 0;
+}
+
+char *format_operation(char *text, const struct request *request)
+{
+	const char *name = request->opcode == UNKNOWN ? "receive" : NAMED(WR, request->opcode);
+	bool has_vowel = name[0] == 'A' || !strncmp(name, "RDMA", 4);
+
+	return format_phrase(text, "%s %s of %s", has_vowel ? "an" : "a", name,
+			     COUNT(request->length, "byte"));
+}
+
+char *format_request(char *text, const struct request *request)
+{
+	const char *target = remote_right(request->opcode)
+				     ? PHRASE(" at 0x%" PRIx64 ", rkey 0x%x", request->remote_addr,
+					      request->rkey)
+				     : "";
+
+	return format_phrase(text, "%s%s, wr_id 0x%" PRIx64 "%s%s",
+			     strchr(OPERATION(request), ' ') + 1, target, request->wr_id,
+			     request->is_inline ? ", inline" : "",
+			     request->is_signaled ? "" : ", unsignaled");
+}

@@ -27,7 +27,6 @@ EXTRA_PROGRAMS = $(LAB_TOOLS)
 
 # What a program in this tree links to read, write or capture traces.
 TRACE_LIBS = runtime/capture/libcapture.la runtime/util/libutil.la runtime/trace/libfile.la
-data_folders = -DTAPSETDIR='"$(tapsetdir)"' -DPKGDATADIR='"$(pkgdatadir)"'
 
 include runtime/tracebuf/tracebuf.mk
 include runtime/abi/abi.mk

@@ -12,7 +12,7 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/user/unseen.c runtime/capture/user/user_source.c runtime/capture/user/vetting.c
 runtime_capture_libcapture_la_CPPFLAGS = $(AM_CPPFLAGS) -DIBTAP_PKGLIBDIR='"$(pkglibdir)"' \
 	-DIBTAP_BUILD_DIR='"$(abs_top_builddir)"'
-runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la $(MNL_LIBS) $(DW_LIBS)
+runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la $(DW_LIBS)
 
 witnessdir = $(pkglibdir)
 witness_PROGRAMS = signal-witness

@@ -5,8 +5,6 @@
 
 #include "capture/kernel_source.h"
 
-#define INVENTORY_SYSFS "/sys/class/infiniband"
-
 struct port_source;
 
 /* Emits every port and GID at `ts`, and adds a source, which the puller owns, for later changes. */
@@ -17,9 +15,5 @@ void port_source_see(struct port_source *source, const struct ibtap_record *reco
 
 /* Emits a *_existing record at `ts` for each object but those whose making the session has seen. */
 int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts);
-
-/* Shows the record of each object of one *_existing type. Its owner is as the kernel lists it. */
-int inventory_visit(enum ibtap_event_type type,
-		    void (*visit)(const struct ibtap_record *record, void *data), void *data);
 
 #endif

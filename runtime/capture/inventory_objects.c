@@ -1,24 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The kernel's PDs, CQs, SRQs, QPs, MRs and connection ids, as `rdma resource` lists them. */
 #include <errno.h>
-#include <libmnl/libmnl.h>
 #include <netinet/in.h>
-#include <rdma/rdma_netlink.h>
 #include <search.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 #include "capture/inventory.h"
 #include "capture/object_key.h"
-
-#define ATTR(name) RDMA_NLDEV_ATTR_##name
-
-typedef const struct nlattr *attributes[RDMA_NLDEV_ATTR_MAX];
+#include "util/process.h"
+#include "util/rdma_netlink.h"
 
 struct resource_kind {
 	const char *plural;
-	unsigned int command, table;
+	unsigned int command, list;
 	enum ibtap_event_type type;
 	/* A field of the record, and the attribute that fills it. */
 	struct {
@@ -81,47 +75,14 @@ struct known_object {
 struct inventory {
 	struct puller *puller;
 	uint64_t ts;
-	struct device {
-		uint32_t index;
-		ibtap_name name;
-	} * devices;
-	size_t device_count, device_capacity;
 	struct ibtap_record **records;
 	size_t record_count, record_capacity;
 	void *known;
-	/* What is being listed. */
-	const struct device *device;
-	const struct resource_kind *kind;
+	const struct resource_kind *kind; /* that is being listed */
 	/* The latest task looked up: objects come in runs. */
 	uint32_t task;
-	struct ibtap_origin process;
+	struct process_status process;
 };
-
-static int index_attribute(const struct nlattr *attribute, void *data)
-{
-	const struct nlattr **found = data;
-
-	if (mnl_attr_get_type(attribute) < RDMA_NLDEV_ATTR_MAX)
-		found[mnl_attr_get_type(attribute)] = attribute;
-	return MNL_CB_OK;
-}
-
-static uint64_t number_in(const struct nlattr *attribute)
-{
-	switch (mnl_attr_get_payload_len(attribute)) {
-	case sizeof(uint64_t):
-		return mnl_attr_get_u64(attribute);
-	case sizeof(uint32_t):
-		return mnl_attr_get_u32(attribute);
-	default:
-		return mnl_attr_get_u8(attribute);
-	}
-}
-
-static void copy_name(char *name, const struct nlattr *attribute)
-{
-	ibtap_set_name(name, mnl_attr_get_payload(attribute), mnl_attr_get_payload_len(attribute));
-}
 
 static struct known_object *know(struct inventory *inventory, struct object_key key)
 {
@@ -140,33 +101,19 @@ static struct known_object *know(struct inventory *inventory, struct object_key 
 }
 
 /* The kernel names the thread that made the object; the owner is that thread's process. */
-static void look_up_task(struct inventory *inventory, uint32_t task)
-{
-	char line[256];
-	FILE *status;
-
-	inventory->task = inventory->process.pid = task;
-	snprintf(line, sizeof(line), "/proc/%u/status", task);
-	status = fopen(line, "re");
-	while (status && fgets(line, sizeof(line), status))
-		if (sscanf(line, "Tgid: %u", &inventory->process.pid) == 1)
-			break;
-	if (status)
-		fclose(status);
-	ibtap_read_line(line, sizeof(line), "/proc/%u/comm", inventory->process.pid);
-	ibtap_set_name(inventory->process.owner, line, SIZE_MAX);
-}
-
-static void fill_origin(struct inventory *inventory, struct ibtap_origin *origin, attributes found)
+static void fill_owner(struct inventory *inventory, struct ibtap_origin *origin, attributes found)
 {
 	if (found[ATTR(RES_PID)]) {
-		if (number_in(found[ATTR(RES_PID)]) != inventory->task)
-			look_up_task(inventory, (uint32_t)number_in(found[ATTR(RES_PID)]));
-		*origin = inventory->process;
+		uint32_t task = (uint32_t)attribute_number(found[ATTR(RES_PID)]);
+
+		if (task != inventory->task)
+			process_read_status(inventory->task = task, &inventory->process);
+		origin->pid = inventory->process.pid;
+		ibtap_set_name(origin->owner, inventory->process.name, SIZE_MAX);
 	} else if (found[ATTR(RES_KERN_NAME)]) {
-		copy_name(origin->owner, found[ATTR(RES_KERN_NAME)]);
+		ibtap_set_name(origin->owner, mnl_attr_get_str(found[ATTR(RES_KERN_NAME)]),
+			       SIZE_MAX);
 	}
-	memcpy(origin->device, inventory->device->name, IBTAP_NAME_SIZE);
 }
 
 static bool fill_endpoint(struct ibtap_endpoint *endpoint, const struct nlattr *attribute)
@@ -210,7 +157,7 @@ static void fill_numbers(const struct resource_kind *kind, struct ibtap_record *
 		const struct nlattr *attribute = found[kind->numbers[i].attribute];
 		const struct ibtap_field *field =
 			ibtap_field_named(ibtap_event(kind->type)->layout, kind->numbers[i].field);
-		uint64_t wide = attribute ? number_in(attribute) : 0;
+		uint64_t wide = attribute ? attribute_number(attribute) : 0;
 		uint32_t word = (uint32_t)wide;
 
 		memcpy((char *)record + field->offset,
@@ -221,106 +168,40 @@ static void fill_numbers(const struct resource_kind *kind, struct ibtap_record *
 	}
 }
 
-static int take_entry(const struct nlattr *entry, void *data)
+static int take_entry(void *data, const struct rdma_device *device, attributes found)
 {
 	struct inventory *inventory = data;
 	union ibtap_any_record record;
 	struct ibtap_record *copy;
-	attributes found = { 0 };
 
-	mnl_attr_parse_nested(entry, index_attribute, found);
 	ibtap_record_init(&record, inventory->kind->type, IBTAP_SIDE_KERNEL, inventory->ts);
-	fill_origin(inventory, &record.head.origin, found);
+	fill_owner(inventory, &record.head.origin, found);
+	ibtap_set_name(record.head.origin.device, device->name, sizeof(device->name));
 	fill_numbers(inventory->kind, &record.head, found);
 	if (record.head.type == IBTAP_EVENT_cm_existing)
 		fill_connection(inventory, &record.cm, found);
 	if (ibtap_reserve(&inventory->records, &inventory->record_capacity,
 			  inventory->record_count + 1, sizeof(copy)) ||
 	    !(copy = malloc(record.head.size)))
-		return MNL_CB_ERROR;
+		return -ENOMEM;
 	memcpy(copy, &record, record.head.size);
 	inventory->records[inventory->record_count++] = copy;
-	return MNL_CB_OK;
+	return 0;
 }
 
-static int take_message(const struct nlmsghdr *message, void *data)
+static void list_resources(struct inventory *inventory, const struct rdma_device *device)
 {
-	struct inventory *inventory = data;
-	attributes found = { 0 };
-	struct device *device;
-
-	mnl_attr_parse(message, 0, index_attribute, found);
-	if (inventory->kind)
-		return found[inventory->kind->table]
-			       ? mnl_attr_parse_nested(found[inventory->kind->table], take_entry,
-						       inventory)
-			       : MNL_CB_OK;
-	if (!found[ATTR(DEV_INDEX)] || !found[ATTR(DEV_NAME)])
-		return MNL_CB_OK;
-	if (ibtap_reserve(&inventory->devices, &inventory->device_capacity,
-			  inventory->device_count + 1, sizeof(*device)))
-		return MNL_CB_ERROR;
-	device = &inventory->devices[inventory->device_count++];
-	device->index = (uint32_t)number_in(found[ATTR(DEV_INDEX)]);
-	copy_name(device->name, found[ATTR(DEV_NAME)]);
-	return MNL_CB_OK;
-}
-
-/* Both NLMSG_ERROR and NLMSG_DONE begin with a status. libmnl alone takes any DONE for success. */
-static int take_end(const struct nlmsghdr *message, void *data)
-{
-	const int *status = mnl_nlmsg_get_payload(message);
-
-	(void)data;
-	if (mnl_nlmsg_get_payload_len(message) < sizeof(*status) || *status >= 0)
-		return MNL_CB_STOP;
-	errno = -*status;
-	return MNL_CB_ERROR;
-}
-
-/* A socket for each listing, so that one given up half way leaves nothing for the next. */
-static int list(struct inventory *inventory, unsigned int command)
-{
-	struct mnl_socket *socket = mnl_socket_open2(NETLINK_RDMA, SOCK_CLOEXEC);
-	mnl_cb_t ends[] = { [NLMSG_ERROR] = take_end, [NLMSG_DONE] = take_end };
-	uint64_t buffer[4096];
-	struct nlmsghdr *request = mnl_nlmsg_put_header(buffer);
-	int status = MNL_CB_ERROR, error;
-
-	request->nlmsg_type = (uint16_t)RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, command);
-	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
-	if (inventory->device)
-		mnl_attr_put_u32(request, ATTR(DEV_INDEX), inventory->device->index);
-	if (socket && !mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID) &&
-	    mnl_socket_sendto(socket, request, request->nlmsg_len) >= 0)
-		status = MNL_CB_OK;
-	while (status == MNL_CB_OK) {
-		ssize_t length = mnl_socket_recvfrom(socket, buffer, sizeof(buffer));
-
-		status = length < 0 ? MNL_CB_ERROR
-				    : mnl_cb_run2(buffer, (size_t)length, 0, 0, take_message,
-						  inventory, ends, ARRAY_SIZE(ends));
-	}
-	error = status == MNL_CB_ERROR ? errno : 0;
-	if (socket)
-		mnl_socket_close(socket);
-	return error;
-}
-
-static void list_resources(struct inventory *inventory)
-{
-	for (size_t i = 0; i < inventory->device_count * ARRAY_SIZE(kinds); i++) {
+	for (const struct resource_kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
 		int error;
 
-		inventory->device = &inventory->devices[i / ARRAY_SIZE(kinds)];
-		inventory->kind = &kinds[i % ARRAY_SIZE(kinds)];
-		error = list(inventory, inventory->kind->command);
+		inventory->kind = kind;
+		error = rdma_list_resources(device, kind->command, kind->list, take_entry,
+					    inventory);
 		if (error)
 			puller_notice(
 				inventory->puller, IBTAP_SIDE_KERNEL, NULL, IBTAP_NOTICE_LEFT_OUT,
-				"the %s that %.*s had before the recording are not all listed: %s",
-				inventory->kind->plural, IBTAP_NAME_SIZE, inventory->device->name,
-				strerror(error));
+				"the %s that %s had before the recording are not all listed: %s",
+				kind->plural, device->name, strerror(-error));
 	}
 }
 
@@ -353,54 +234,22 @@ static void emit(struct inventory *inventory, struct ibtap_record *record)
 	puller_emit(inventory->puller, record);
 }
 
-static int list_devices(struct inventory *inventory)
-{
-	/* To open the socket would load the RDMA core, on a machine that does without it. */
-	return access(INVENTORY_SYSFS, F_OK) ? 0 : list(inventory, RDMA_NLDEV_CMD_GET);
-}
-
-static int finish(struct inventory *inventory, int error)
-{
-	tdestroy(inventory->known, free);
-	free(inventory->records);
-	free(inventory->devices);
-	return error ? ibtap_fail(error, "RDMA netlink: %s", strerror(error)) : 0;
-}
-
 int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts)
 {
 	struct inventory inventory = { .puller = puller, .ts = ts };
-	int error = list_devices(&inventory);
+	struct rdma_devices devices;
+	int error = rdma_list_devices(&devices);
 
-	list_resources(&inventory);
+	for (size_t i = 0; i < devices.count; i++)
+		list_resources(&inventory, &devices.at[i]);
 	if (inventory.record_count)
 		kernel_source_peek(kernel, note_if_made, &inventory);
 	for (size_t i = 0; i < inventory.record_count; i++) {
 		emit(&inventory, inventory.records[i]);
 		free(inventory.records[i]);
 	}
-	return finish(&inventory, error);
-}
-
-int inventory_visit(enum ibtap_event_type type,
-		    void (*visit)(const struct ibtap_record *record, void *data), void *data)
-{
-	struct inventory inventory = { 0 };
-	int error = list_devices(&inventory);
-
-	for (inventory.kind = kinds; inventory.kind->type != type; inventory.kind++)
-		;
-	for (size_t i = 0; i < inventory.device_count; i++) {
-		int failure;
-
-		inventory.device = &inventory.devices[i];
-		failure = list(&inventory, inventory.kind->command);
-		if (failure)
-			error = failure;
-	}
-	for (size_t i = 0; i < inventory.record_count; i++) {
-		visit(inventory.records[i], data);
-		free(inventory.records[i]);
-	}
-	return finish(&inventory, error);
+	tdestroy(inventory.known, free);
+	free(inventory.records);
+	free(devices.at);
+	return error;
 }

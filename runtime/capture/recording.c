@@ -11,6 +11,7 @@
 #include "trace/packer.h"
 #include "trace/words.h"
 #include "util/message.h"
+#include "util/rdma_netlink.h"
 
 enum {
 	/* With the puller's longest sleep, an event is in the file within a quarter of a second. */
@@ -126,13 +127,13 @@ static int finish_opening(struct capture *capture, int error, const char *path,
 		capture->unmatched = *filter;
 		capture->has_unmatched = true;
 	}
-	if (!error && !puller_create(&capture->puller, &capture->sink, filter)) {
+	error = error ?: puller_create(&capture->puller, &capture->sink, filter);
+	if (!error) {
 		follow_name(capture);
-		return EXIT_SUCCESS;
+		return 0;
 	}
-	say_error("%s", ibtap_error());
 	capture_abandon(capture);
-	return EXIT_FAILURE;
+	return error;
 }
 
 int capture_open(struct capture *capture, const char *path, struct sink *other,
@@ -152,7 +153,7 @@ int capture_open_flight(struct capture *capture, const char *path, size_t size,
 	int error;
 
 	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
-		return say_error("--flight saves to a plain file, and %s is none", path);
+		return ibtap_fail(EINVAL, "--flight saves to a plain file, and %s is none", path);
 	*capture = (struct capture){ 0 };
 	error = flight_file_open(&capture->flight, path, size);
 	capture->other = capture->flight.flight;
@@ -164,7 +165,7 @@ void capture_take_inventory(struct capture *capture)
 	enum ibtap_side side = main_side(capture);
 	uint64_t ts = capture->kernel ? kernel_source_start(capture->kernel) : ibtap_now();
 
-	if (port_source_add(&capture->ports, capture->puller, INVENTORY_SYSFS, side, ts) ||
+	if (port_source_add(&capture->ports, capture->puller, RDMA_SYSFS, side, ts) ||
 	    (capture->kernel && inventory_objects(capture->puller, capture->kernel, ts)))
 		puller_notice(capture->puller, side, NULL, IBTAP_NOTICE_LEFT_OUT,
 			      "what was there before the recording is left out: %s", ibtap_error());
@@ -184,12 +185,11 @@ static bool went_well(struct capture *capture, int error)
 	/* Whoever read our printed events has seen enough. */
 	if (error == -EPIPE && !*capture->path)
 		return false;
-	if (error && !capture->failed) {
-		capture->failed = true;
-		say_error("%s%s", ibtap_error(),
-			  capture->writer
-				  ? "; the recording ends here, and what was written is kept"
-				  : "");
+	if (error && !capture->error) {
+		capture->error = error;
+		snprintf(capture->error_text, sizeof(capture->error_text), "%s%s", ibtap_error(),
+			 capture->writer ? "; the recording ends here, and what was written is kept"
+					 : "");
 	}
 	return !error;
 }
@@ -199,21 +199,22 @@ bool capture_step(struct capture *capture)
 	return went_well(capture, puller_step(capture->puller));
 }
 
-void capture_snapshot(struct capture *capture)
+int capture_snapshot(struct capture *capture)
 {
 	char *name;
+	int error;
 
 	if (!capture->flight.flight) {
 		say_note("SIGUSR1 saves a snapshot only with --flight");
-		return;
+		return 0;
 	}
 	puller_catch_up(capture->puller);
 	name = output_free_name(capture->path, "");
-	if (!name || flight_file_snapshot(&capture->flight, name))
-		say_error("no snapshot, and the recording goes on: %s", ibtap_error());
-	else
+	error = name ? flight_file_snapshot(&capture->flight, name) : -ENOMEM;
+	if (!error)
 		say_note("saved a snapshot of %s as %s", capture->path, name);
 	free(name);
+	return error;
 }
 
 static bool close_writer(struct capture *capture, struct ibtap_writer **writer)
@@ -284,7 +285,7 @@ int capture_close(struct capture *capture)
 	if (capture->flight.flight)
 		save_flight(capture);
 	capture_abandon(capture);
-	return capture->failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return capture->error ? ibtap_fail(-capture->error, "%s", capture->error_text) : 0;
 }
 
 void capture_abandon(struct capture *capture)

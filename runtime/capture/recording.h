@@ -26,10 +26,12 @@ struct capture {
 	const struct ibtap_record *first_error;
 	uint64_t flushed_at;
 	unsigned int notices_shown;
-	bool failed, told_flight_failed;
+	bool told_flight_failed;
+	int error; /* the first, and its text */
+	char error_text[1024];
 };
 
-/* Each says why if it fails, and returns an exit status. */
+/* Errors follow ibtap.h. */
 
 /* Events go to `other`, or without that to the file. A file already there stays until the first
  * step. */
@@ -42,10 +44,10 @@ int capture_open_flight(struct capture *capture, const char *path, size_t size,
 void capture_take_inventory(struct capture *capture);
 /* Gives the file its name, ahead of the first step. A failure shows in that step. */
 void capture_publish(struct capture *capture);
-/* False once nothing more can be written. */
+/* False once nothing more can be written. capture_close then gives the reason. */
 bool capture_step(struct capture *capture);
 /* Saves the flight recorder under a numbered name. */
-void capture_snapshot(struct capture *capture);
+int capture_snapshot(struct capture *capture);
 /* The last drain, the totals and the closing line. */
 int capture_close(struct capture *capture);
 /* For a recording that did not start: leaves no file. */

@@ -34,6 +34,11 @@ struct cli_verb {
  */
 int cli_option(int argc, char **argv, const char *shorts, const struct option *longs);
 
+/* Says what ibtap_error() does, unless `error` is 0. Returns the exit status. */
+int cli_status(int error);
+/* Starts COMMAND as traced_command_start does. Returns 0, or the exit status: 126 or 127 if it is
+ * at fault. */
+int cli_start_command(char *const *argv, char *const *environment, bool takes_snapshots);
 /* Points to --help, and exits with EXIT_WRONG_USE. */
 PRINTF_AT(1) __attribute__((noreturn)) void cli_wrong_use(const char *format, ...);
 
@@ -49,7 +54,23 @@ uint64_t cli_duration(const char *option, const char *text);
 uint32_t cli_constant(const char *option, const char *text, enum ibtap_names names);
 /* The index of `text` in a list that ends with NULL. */
 unsigned int cli_choice(const char *option, const char *text, const char *const *choices);
+/* The value of --attach. */
+const char *cli_attachment(const char *text);
 /* Takes the next item off a list with commas, which it changes. NULL after the last. */
 char *cli_next_item(const char *option, char **list);
+
+/* The trace files that a verb is given. */
+
+/* Opens the operands from optind on, or says why not and returns NULL. */
+struct ibtap_reader *cli_open_traces(int argc, char **argv);
+/* Takes out, with a warning, each operand whose bytes equal an earlier one's. Returns the new argc.
+ */
+int cli_drop_copies(int argc, char **argv);
+/* Says what the files lack, and closes them. `status` is ibtap_reader_next's. Returns the exit
+ * status. */
+int cli_close_traces(struct ibtap_reader *reader, int status);
+
+/* Exits through cli_wrong_use if `path` is a trace, or named like one, as after `-o *.ibt`. */
+void cli_check_output(const char *option, const char *path, int argc, char **argv);
 
 #endif

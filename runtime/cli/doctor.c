@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap doctor: goes through the table of checks, then proves the chain by loading the recorder. */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -52,15 +53,26 @@ static void print_verdict(const char *name, const struct verdict *verdict)
 	fflush(stdout);
 }
 
+static int read_session(void *session, const char *path)
+{
+	return loaded_read_session(path, session)
+		       ? ibtap_fail(errno, "cannot read %s: %s", path, strerror(errno))
+		       : 0;
+}
+
 static void load_probe(struct verdict *verdict)
 {
-	static const char *const parameters[] = { "ibtap_buffer_size=65536" };
-	struct recorder *recorder = recorder_start(&(struct recorder_options){
-		.parameters = parameters, .parameter_count = ARRAY_SIZE(parameters) });
-	struct ibtap_session session;
-	bool armed = recorder && !loaded_read_session(recorder_session_path(recorder), &session);
+	struct ibtap_session session = { 0 };
+	const struct recorder_options how = {
+		.parameters = { (char *[]){ "ibtap_buffer_size=65536" }, 1 },
+		.is_required = true,
+		.open_session = read_session,
+		.data = &session
+	};
+	char left_out[LEFT_OUT_SIZE];
+	struct recorder *recorder;
 
-	if (recorder_stop(recorder) || !armed)
+	if (recorder_start(&recorder, &how, left_out) || recorder_stop(recorder))
 		found(verdict, LEVEL_MISS, "the recorder does not run, for the reason given above");
 	else
 		found(verdict, session.drivers_armed ? LEVEL_OK : LEVEL_WARNING,

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include "cli/cli.h"
 #include "output/events.h"
 #include "trace/meaning.h"
 

@@ -189,3 +189,10 @@ char *cli_next_item(const char *option, char **list)
 		cli_wrong_use("%s was given an empty value", option);
 	return item;
 }
+
+const char *cli_attachment(const char *text)
+{
+	static const char *const ways[] = { "direct", "probes", NULL };
+
+	return ways[cli_choice("--attach", text, ways)];
+}

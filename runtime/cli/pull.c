@@ -150,7 +150,7 @@ static int pull_session(struct pull *pull, struct capture *capture)
 	if (script_failed)
 		puller_notice(capture->puller, IBTAP_SIDE_KERNEL, NULL, IBTAP_NOTICE_ENDED_EARLY,
 			      "an error ended the script");
-	return capture_close(capture) || script_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return cli_status(capture_close(capture)) || script_failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
 static int run(int argc, char **argv)
@@ -164,7 +164,7 @@ static int run(int argc, char **argv)
 	signals_catch();
 	if (!pull.output && !(live = live_create(pull.json, pull.verbose)))
 		return say_error("out of memory");
-	status = capture_open(&capture, pull.output, live, NULL);
+	status = cli_status(capture_open(&capture, pull.output, live, NULL));
 	if (!status)
 		status = pull_session(&pull, &capture);
 	if (live)

@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap record: arms the kernel and user sides, runs COMMAND, and writes the trace. */
 #include <string.h>
-#include <sys/stat.h>
 #include "output/events.h"
 #include "cli/record.h"
 #include "output/findings.h"
 #include "stap/recorder.h"
 #include "capture/command/command.h"
 #include "capture/user/user_source.h"
+#include "util/files.h"
 
 struct recording {
 	struct record_options options;
@@ -36,73 +36,66 @@ static void stop_recorder(struct recording *recording)
 	recording->recorder = NULL;
 }
 
-static bool load_recorder(struct recording *recording, const struct recorder_options *how)
+static int open_session(void *data, const char *path)
 {
-	struct capture *capture = &recording->capture;
+	struct capture *capture = data;
 
-	recording->recorder = recorder_start(how);
-	if (!recording->recorder)
-		return false;
-	recording->recorder_watch =
-		(struct puller_watch){ recorder_fd(recording->recorder), hear_recorder };
-	if (!puller_watch(capture->puller, &recording->recorder_watch) &&
-	    !kernel_source_attach(&capture->kernel, capture->puller,
-				  recorder_session_path(recording->recorder)))
-		return true;
-	say_error("%s", ibtap_error());
-	stop_recorder(recording);
-	return false;
+	return kernel_source_attach(&capture->kernel, capture->puller, path);
 }
 
-static bool start_kernel_side(struct recording *recording)
+static int start_kernel_side(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
-	struct record_parameters parameters = { 0 };
-	struct recorder_options how;
-	const char *obstacle;
+	struct capture *capture = &recording->capture;
+	struct recorder_options how = { .module = options->module,
+					.attach = options->attach,
+					.is_required = options->kernel_required,
+					.cancelled = &stop_signal,
+					.open_session = open_session,
+					.data = capture };
+	char left_out[LEFT_OUT_SIZE];
+	int failed;
 
-	record_filter_parameters(&options->filter, &parameters);
+	record_filter_parameters(&options->filter, &how.parameters);
 	if (options->buffer_size)
-		record_add_parameter(&parameters, "ibtap_buffer_size=%u", options->buffer_size);
-	if (options->attach)
-		record_add_parameter(&parameters, "ibtap_attach=%s", options->attach);
-	how = (struct recorder_options){ options->module, parameters.list, parameters.count,
-					 &stop_signal };
-
-	/* Where it is required, the attempt itself names the cause and the cure. */
-	obstacle = options->kernel_required ? NULL : recorder_obstacle(&how);
-	if (!obstacle && load_recorder(recording, &how))
-		return true;
-	if (options->kernel_required || stop_signal)
-		return false;
-	puller_notice(recording->capture.puller, IBTAP_SIDE_KERNEL, NULL, IBTAP_NOTICE_LEFT_OUT,
-		      "the kernel side is left out: %s",
-		      obstacle ? obstacle : "its recorder did not start");
-	return true;
+		words_add(&how.parameters, "ibtap_buffer_size=%u", options->buffer_size);
+	failed = recorder_start(&recording->recorder, &how, left_out);
+	words_free(&how.parameters);
+	if (failed)
+		return EXIT_FAILURE;
+	if (!recording->recorder) {
+		puller_notice(capture->puller, IBTAP_SIDE_KERNEL, NULL, IBTAP_NOTICE_LEFT_OUT, "%s",
+			      left_out);
+		return 0;
+	}
+	recording->recorder_watch =
+		(struct puller_watch){ recorder_fd(recording->recorder), hear_recorder };
+	return cli_status(puller_watch(capture->puller, &recording->recorder_watch));
 }
 
-static bool start_user_side(struct recording *recording)
+static int start_user_side(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
 	const struct user_options settings = { options->buffer_size, options->filter.control_only,
 					       options->no_stacks };
 
 	if (user_source_add(recording->capture.puller, &settings, &recording->user))
-		return !say_error("cannot record the user side: %s", ibtap_error());
+		return say_error("cannot record the user side: %s", ibtap_error());
 	user_source_check_command(recording->user, options->command[0]);
-	return true;
+	return 0;
 }
 
 static void note_filter(struct recording *recording)
 {
-	struct record_parameters parameters = { 0 };
+	struct words parameters = { 0 };
 
 	record_filter_parameters(&recording->options.filter, &parameters);
 	for (size_t i = 0; i < parameters.count; i++)
 		puller_notice(recording->capture.puller,
 			      recording->capture.kernel ? IBTAP_SIDE_KERNEL : IBTAP_SIDE_USER, NULL,
 			      IBTAP_NOTICE_FILTERED, "recorded with the filter %s",
-			      parameters.list[i] + strlen("ibtap_"));
+			      parameters.at[i] + strlen("ibtap_"));
+	words_free(&parameters);
 }
 
 /* Returns 0 once armed and with COMMAND running, else the exit status. */
@@ -111,9 +104,9 @@ static int start(struct recording *recording)
 	const struct record_options *options = &recording->options;
 	struct capture *capture = &recording->capture;
 
-	if ((options->kernel && !start_kernel_side(recording)) || stop_signal)
+	if ((options->kernel && start_kernel_side(recording)) || stop_signal)
 		return stop_signal ? 128 + stop_signal : EXIT_FAILURE;
-	if (options->user && !start_user_side(recording))
+	if (options->user && start_user_side(recording))
 		return EXIT_FAILURE;
 	note_filter(recording);
 	capture_take_inventory(capture);
@@ -127,9 +120,9 @@ static int start(struct recording *recording)
 		 capture->path, options->command ? "" : " until Ctrl-C");
 	if (!options->command)
 		return 0;
-	return traced_command_start(
-		options->command, recording->user ? user_source_environment(recording->user) : NULL,
-		options->flight_size);
+	return cli_start_command(options->command,
+				 recording->user ? user_source_environment(recording->user) : NULL,
+				 options->flight_size);
 }
 
 static void announce_error(const struct ibtap_record *error)
@@ -157,8 +150,8 @@ static bool goes_on(struct recording *recording)
 	if (snapshot_asked) {
 		snapshot_asked = 0;
 		/* A pass that began after the signal has all that came before it. */
-		if (capture_step(capture))
-			capture_snapshot(capture);
+		if (capture_step(capture) && capture_snapshot(capture))
+			say_error("no snapshot, and the recording goes on: %s", ibtap_error());
 	}
 
 	if (recording->recorder && (recording->recorder_gone ||
@@ -176,15 +169,13 @@ static bool goes_on(struct recording *recording)
 /* On stderr, since stdout is the command's. */
 static void print_conclusion(const struct record_options *options, const char *path)
 {
-	struct stat status;
-
 	if ((!options->command && !options->until_error) || !strcmp(path, "-") ||
-	    stat(path, &status) || !S_ISREG(status.st_mode))
+	    !path_is_file(path))
 		return;
 	/* A large trace takes a while, and Ctrl-C should end that. */
 	if (!options->command || traced_command_status(false) >= 0)
 		signal(SIGINT, SIG_DFL);
-	print_findings_of(stderr, path);
+	cli_status(print_findings_of(stderr, path));
 }
 
 static int run(int argc, char **argv)
@@ -199,7 +190,7 @@ static int run(int argc, char **argv)
 	if (options->flight_size ? capture_open_flight(capture, options->output,
 						       options->flight_size, &options->filter)
 				 : capture_open(capture, options->output, NULL, &options->filter))
-		return EXIT_FAILURE;
+		return say_error("%s", ibtap_error());
 	if (options->until_error && !(capture->errors = error_watch_create()))
 		status = say_error("out of memory");
 	else
@@ -214,7 +205,7 @@ static int run(int argc, char **argv)
 	if (recording.user && traced_command_status(false) >= 0)
 		user_source_command_ended(recording.user, options->command[0],
 					  traced_command_status(false));
-	if (capture_close(capture))
+	if (cli_status(capture_close(capture)))
 		recording.failed = true;
 	else
 		print_conclusion(options, capture->path);

@@ -4,6 +4,8 @@
 #define IBTAP_CLI_RECORD_H
 
 #include "capture/recording.h"
+#include "cli/cli.h"
+#include "util/process.h"
 
 struct record_options {
 	const char *output, *module, *attach;
@@ -20,20 +22,7 @@ extern const char record_help[];
 
 void record_parse_options(int argc, char **argv, struct record_options *options);
 
-enum {
-	RECORD_PARAMETERS_MAX = 8
-};
-
-struct record_parameters {
-	size_t count;
-	const char *list[RECORD_PARAMETERS_MAX];
-	char text[RECORD_PARAMETERS_MAX][32 + IBTAP_FILTER_MAX * (IBTAP_NAME_SIZE + 1)];
-};
-
-/* The filter as the kernel's module parameters, each "ibtap_NAME=value". */
-void record_filter_parameters(const struct capture_filter *filter,
-			      struct record_parameters *parameters);
-PRINTF_AT(2)
-void record_add_parameter(struct record_parameters *parameters, const char *format, ...);
+/* Adds the filter as the kernel's module parameters, each "ibtap_NAME=value". */
+void record_filter_parameters(const struct capture_filter *filter, struct words *parameters);
 
 #endif

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The options of ibtap record, and the module parameters that they become. */
 #include <ctype.h>
-#include <stdarg.h>
 #include <string.h>
 #include "cli/record.h"
 #include "capture/flight/flight.h"
@@ -63,7 +62,6 @@ static void add_numbers(struct number_list *numbers, const char *option, char *l
 
 static void take_option(struct record_options *options, int option)
 {
-	static const char *const attachments[] = { "direct", "probes", NULL };
 	static const char *const endings[] = { "error", NULL };
 	struct capture_filter *filter = &options->filter;
 
@@ -112,7 +110,7 @@ static void take_option(struct record_options *options, int option)
 		options->module = optarg;
 		break;
 	case 'a':
-		options->attach = attachments[cli_choice("--attach", optarg, attachments)];
+		options->attach = cli_attachment(optarg);
 		break;
 	}
 }
@@ -136,7 +134,7 @@ static void choose_sides(struct record_options *options)
 
 void record_parse_options(int argc, char **argv, struct record_options *options)
 {
-	static const struct option table[] = {
+	static const struct option longs[] = {
 		{ "output", required_argument, NULL, 'o' },
 		{ "kernel", no_argument, NULL, 'k' },
 		{ "user", no_argument, NULL, 'u' },
@@ -155,7 +153,7 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 	};
 
 	*options = (struct record_options){ .output = "ibtap.ibt" };
-	for (int option; (option = cli_option(argc, argv, "+o:", table)) != -1;)
+	for (int option; (option = cli_option(argc, argv, "+o:", longs)) != -1;)
 		take_option(options, option);
 	options->command = optind < argc ? argv + optind : NULL;
 	if (!options->command && !strcmp(argv[argc - 1], "--"))
@@ -166,30 +164,17 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 	choose_sides(options);
 }
 
-void record_add_parameter(struct record_parameters *parameters, const char *format, ...)
-{
-	char *text = parameters->text[parameters->count];
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(text, sizeof(parameters->text[0]), format, args);
-	va_end(args);
-	parameters->list[parameters->count++] = text;
-}
-
-static void pass_names(struct record_parameters *parameters, const char *name,
-		       const struct name_list *names)
+static void pass_names(struct words *parameters, const char *name, const struct name_list *names)
 {
 	char list[IBTAP_FILTER_MAX * (IBTAP_NAME_SIZE + 1) + 1], *end = list;
 
 	for (unsigned int i = 0; i < names->count; i++)
 		end += sprintf(end, "%s%.*s", i ? "," : "", IBTAP_NAME_SIZE, names->names[i]);
 	if (names->count)
-		record_add_parameter(parameters, strchr(list, ' ') ? "%s=\"%s\"" : "%s=%s", name,
-				     list);
+		words_add(parameters, strchr(list, ' ') ? "%s=\"%s\"" : "%s=%s", name, list);
 }
 
-static void pass_numbers(struct record_parameters *parameters, const char *name,
+static void pass_numbers(struct words *parameters, const char *name,
 			 const struct number_list *numbers)
 {
 	char list[IBTAP_FILTER_MAX * sizeof(",4294967295")], *end = list;
@@ -197,16 +182,15 @@ static void pass_numbers(struct record_parameters *parameters, const char *name,
 	for (unsigned int i = 0; i < numbers->count; i++)
 		end += sprintf(end, "%s%u", i ? "," : "", numbers->numbers[i]);
 	if (numbers->count)
-		record_add_parameter(parameters, "%s=%s", name, list);
+		words_add(parameters, "%s=%s", name, list);
 }
 
-void record_filter_parameters(const struct capture_filter *filter,
-			      struct record_parameters *parameters)
+void record_filter_parameters(const struct capture_filter *filter, struct words *parameters)
 {
 	pass_names(parameters, "ibtap_device", &filter->devices);
 	pass_names(parameters, "ibtap_owner", &filter->owners);
 	pass_numbers(parameters, "ibtap_pid", &filter->pids);
 	pass_numbers(parameters, "ibtap_qp", &filter->qps);
 	if (filter->control_only)
-		record_add_parameter(parameters, "ibtap_control_only=1");
+		words_add(parameters, "ibtap_control_only=1");
 }

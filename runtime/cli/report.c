@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap report: explains the failures in traces, and sums their traffic up. */
 #include <string.h>
+#include "cli/cli.h"
 #include "output/html/html.h"
-#include "output/events.h"
 #include "output/report.h"
 
 static const char help[] =
@@ -65,10 +65,11 @@ static int run(int argc, char **argv)
 		cli_wrong_use("--json and --html cannot both go to standard output");
 	argc = cli_drop_copies(argc, argv);
 	paths = (const char *const *)argv + optind;
-	if (page && html_report(page, &analysis, paths, argc - optind))
+	if (page)
+		cli_check_output("--html", page, argc, argv);
+	if (cli_status(page ? html_report(page, &analysis, paths, argc - optind)
+			    : analysis_run(&analysis, paths, argc - optind, &options)))
 		return EXIT_FAILURE;
-	if (!page && analysis_run(&analysis, paths, argc - optind, &options))
-		return say_error("%s", ibtap_error());
 	for (size_t i = 0; i < analysis->files.count; i++)
 		if (analysis->files.at[i]->problem)
 			say_warning("%s", analysis->files.at[i]->problem);

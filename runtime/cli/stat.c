@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap stat: the counters at intervals, or a summary of one command. */
-#include <locale.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "abi/counters_user.h"
 #include "capture/command/command.h"
+#include "cli/counting.h"
 #include "output/counters/stat_print.h"
 #include "capture/command/launch.h"
 #include "capture/command/misses.h"
@@ -74,12 +74,14 @@ static void parse(int argc, char **argv, struct stat_run *run)
 	run->watch.for_command = run->command;
 }
 
-static bool print(const struct stat_run *run, const struct sample *sample)
+/* main() tells a closed pipe from a failure to write. */
+static int print(const struct stat_run *run, const struct sample *sample)
 {
-	if (run->json ? stat_print_json(&run->view, sample, run->watch.left_out)
-		      : stat_print_text(&run->view, sample))
-		return !fflush(stdout);
-	return !say_error("out of memory");
+	int error = run->json ? stat_print_json(&run->view, sample, run->watch.left_out)
+			      : stat_print_text(&run->view, sample);
+
+	flush_stdout();
+	return cli_status(error);
 }
 
 static int report_at_intervals(struct stat_run *run, struct sample *sample)
@@ -92,13 +94,14 @@ static int report_at_intervals(struct stat_run *run, struct sample *sample)
 			watch_wait(&run->watch, due, -1);
 		if (stop_signal)
 			break;
-		if (!watch_advance(&run->watch, sample))
+		if (cli_status(watch_advance(&run->watch, sample)))
 			return EXIT_FAILURE;
 		if (done && !run->json)
 			putchar('\n');
-		/* main() tells a closed pipe from a failure. */
-		if (!print(run, sample))
-			return ferror(stdout) ? EXIT_SUCCESS : EXIT_FAILURE;
+		if (print(run, sample))
+			return EXIT_FAILURE;
+		if (ferror(stdout))
+			break;
 	}
 	return EXIT_SUCCESS;
 }
@@ -118,7 +121,7 @@ static int start_command(struct stat_run *run)
 	if (run->watch.user && (misses_open(&run->misses) || preload_settings(environment)))
 		status = say_error("%s", ibtap_error());
 	else
-		status = traced_command_start(run->command, environment, false);
+		status = cli_start_command(run->command, environment, false);
 	for (int i = 0; i < PRELOAD_SETTINGS; i++)
 		free(environment[i]);
 	return status;
@@ -174,43 +177,6 @@ static void await_command(struct stat_run *run, struct sample *summary)
 	}
 }
 
-/* Keeps the command's processes, and of the rest that may be its doing, what they have gained. */
-static void summarise(struct sample *summary, const struct sample *before,
-		      const struct sample *after)
-{
-	struct row total = {
-		.key = { .level = ROW_TOTAL, .side = IBTAP_SIDE_USER, .name = ALL_PROCESSES }
-	};
-	struct sample rows = *summary;
-
-	*summary = *after;
-	summary->rows = rows.rows;
-	summary->count = rows.count;
-	summary->capacity = rows.capacity;
-	summary->slotless -=
-		before->slotless < after->slotless ? before->slotless : after->slotless;
-	for (size_t i = 0; i < after->count; i++) {
-		struct row row = after->rows[i];
-		bool is_user = row.key.side == IBTAP_SIDE_USER;
-		bool is_other =
-			row.key.level == ROW_OWNER && !row.key.serial &&
-			memcmp(&row.gained, &(struct ibtap_counts){ 0 }, sizeof(row.gained));
-
-		if (is_user && !(row.flags & ROW_OF_COMMAND) && !is_other)
-			continue;
-		memcpy(row.counts.of, row.gained.of,
-		       IBTAP_RISING_COUNTERS * sizeof(*row.counts.of));
-		if (is_user)
-			counts_add(&total.counts, &row.counts);
-		sample_add(summary, &row);
-	}
-	total.gained = total.counts;
-	if (after->has_processes)
-		sample_add(summary, &total);
-	resources_drop_counted(summary);
-	sample_settle(summary);
-}
-
 static int report_on_command(struct stat_run *run, const struct sample *before)
 {
 	struct sample summary = { 0 }, after;
@@ -222,16 +188,16 @@ static int report_on_command(struct stat_run *run, const struct sample *before)
 	await_command(run, &summary);
 	ended = ibtap_now();
 	watch_stop_kernel(&run->watch);
-	status = EXIT_FAILURE;
-	if (watch_sample(&run->watch, &after)) {
+	status = cli_status(watch_sample(&run->watch, &after));
+	if (!status) {
 		after.time = ended;
 		sample_compare(&after, before);
-		summarise(&summary, before, &after);
+		command_summarise(&summary, before, &after);
 		if (run->watch.user)
 			note_unseen(run, &summary);
 		/* The command's last line may lack its end. */
 		putchar('\n');
-		status = summary.error ? say_error("out of memory") : !print(run, &summary);
+		status = summary.error ? say_error("out of memory") : print(run, &summary);
 	}
 	sample_free(&after);
 	sample_free(&summary);
@@ -242,22 +208,20 @@ static int run_stat(int argc, char **argv)
 {
 	struct stat_run run = { .view.sort = MEASURE_TOTAL_BYTES };
 	struct sample sample = { 0 };
-	int status, ended;
+	int status;
 
 	parse(argc, argv, &run);
-	setlocale(LC_CTYPE, "");
-	if (!watch_start(&run.watch) || !watch_sample(&run.watch, &sample))
+	if (counting_start(&run.watch) || cli_status(watch_sample(&run.watch, &sample)))
 		status = stop_signal ? 128 + stop_signal : EXIT_FAILURE;
 	else if (run.command)
 		status = report_on_command(&run, &sample);
 	else if (run.once)
-		status = !print(&run, &sample);
+		status = print(&run, &sample);
 	else
 		status = report_at_intervals(&run, &sample);
 	sample_free(&sample);
 	misses_close(&run.misses);
-	ended = watch_end(&run.watch);
-	return status ?: ended;
+	return counting_end(&run.watch, status);
 }
 
 CLI_VERB(stat, "print the counters of each process and kernel user", help, run_stat);

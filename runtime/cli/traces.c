@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include "output/events.h"
+#include "cli/cli.h"
+#include "trace/format.h"
+#include "util/files.h"
 #include "trace/schema.h"
 
 static bool have_same_bytes(const char *one, const char *other)
@@ -99,9 +101,29 @@ int cli_close_traces(struct ibtap_reader *reader, int status)
 	return status < 0 ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
-const char *print_reader_symbol(const struct printer *printer, const struct ibtap_record *record,
-				uint64_t address)
+static bool is_trace(const char *path)
 {
-	return ibtap_reader_symbol(printer->data, ibtap_reader_file(printer->data), record->side,
-				   record->origin.pid, address, record->ts);
+	char start[sizeof(FILE_MAGIC) - 1];
+	bool has_magic;
+	FILE *file = path_is_file(path) ? fopen(path, "re") : NULL;
+
+	if (!file)
+		return false;
+	has_magic =
+		fread(start, sizeof(start), 1, file) && !memcmp(start, FILE_MAGIC, sizeof(start));
+	fclose(file);
+	return has_magic;
+}
+
+void cli_check_output(const char *option, const char *path, int argc, char **argv)
+{
+	bool is_input = false;
+
+	for (int i = optind; i < argc; i++)
+		is_input |= path_same_file(path, argv[i]);
+	if (is_input || is_trace(path))
+		cli_wrong_use("%s would replace the trace %s", option, path);
+	if (!strcasecmp(strrchr(path, '.') ?: "", ".ibt"))
+		cli_wrong_use("%s takes the name of the output, and %s is that of a trace", option,
+			      path);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Reads the users' tables. See abi/counters_user.h. */
+/* Reads the users' segments. See abi/counters_user.h. */
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,11 +8,11 @@
 #include "counters/readers.h"
 
 enum {
-	TABLES_PER_USER = 8,
+	SEGMENTS_PER_USER = 8,
 	DEVICES_MAX = 256, /* one is kept for any more */
 };
 
-struct known_table {
+struct known_segment {
 	int id;
 	uid_t user;
 	const struct ibtap_segment *memory;
@@ -25,35 +25,35 @@ struct seen_slot {
 	bool alive, listed;
 };
 
-struct process_tables {
+struct process_segments {
 	int keeper;
-	struct known_table *known;
+	struct known_segment *known;
 	size_t known_count, known_capacity;
 	struct row devices[DEVICES_MAX];
 	size_t device_count;
-	/* For the table being read. */
+	/* For the segment being read. */
 	struct seen_slot slots[IBTAP_SLOTS];
 	unsigned short held[IBTAP_SEMAPHORES_MAX];
 	struct ibtap_counts sums[IBTAP_SEGMENT_DEVICES];
 };
 
-struct process_tables *process_tables_create(int keeper)
+struct process_segments *process_segments_create(int keeper)
 {
-	struct process_tables *tables = calloc(1, sizeof(*tables));
+	struct process_segments *segments = calloc(1, sizeof(*segments));
 
-	if (tables)
-		tables->keeper = keeper;
-	return tables;
+	if (segments)
+		segments->keeper = keeper;
+	return segments;
 }
 
-void process_tables_free(struct process_tables *tables)
+void process_segments_free(struct process_segments *segments)
 {
-	if (!tables)
+	if (!segments)
 		return;
-	for (size_t i = 0; i < tables->known_count; i++)
-		shmdt(tables->known[i].memory);
-	free(tables->known);
-	free(tables);
+	for (size_t i = 0; i < segments->known_count; i++)
+		shmdt(segments->known[i].memory);
+	free(segments->known);
+	free(segments);
 }
 
 static struct row new_row(enum row_level level, const char *name)
@@ -64,29 +64,29 @@ static struct row new_row(enum row_level level, const char *name)
 	return row;
 }
 
-static void name_device(char *name, const struct ibtap_segment *table, uint32_t index)
+static void name_device(char *name, const struct ibtap_segment *segment, uint32_t index)
 {
-	row_set_name(name, table->devices[index].name);
+	row_set_name(name, segment->devices[index].name);
 	if (!name[0])
 		row_set_name(name, IBTAP_OTHER);
 }
 
-static struct row *device_row(struct process_tables *tables, const struct ibtap_segment *table,
-			      uint32_t index)
+static struct row *device_row(struct process_segments *segments,
+			      const struct ibtap_segment *segment, uint32_t index)
 {
 	struct row row = new_row(ROW_DEVICE, ALL_PROCESSES);
 
-	name_device(row.key.device, table, index);
+	name_device(row.key.device, segment, index);
 	for (bool is_other = false;; is_other = true) {
-		for (size_t i = 0; i < tables->device_count; i++)
-			if (!memcmp(&tables->devices[i].key, &row.key, sizeof(row.key)))
-				return &tables->devices[i];
-		if (tables->device_count < DEVICES_MAX - 1 || is_other)
+		for (size_t i = 0; i < segments->device_count; i++)
+			if (!memcmp(&segments->devices[i].key, &row.key, sizeof(row.key)))
+				return &segments->devices[i];
+		if (segments->device_count < DEVICES_MAX - 1 || is_other)
 			break;
 		row_set_name(row.key.device, IBTAP_OTHER);
 	}
-	tables->devices[tables->device_count] = row;
-	return &tables->devices[tables->device_count++];
+	segments->devices[segments->device_count] = row;
+	return &segments->devices[segments->device_count++];
 }
 
 static struct ibtap_counts load_counts(const struct ibtap_counts *shared)
@@ -118,33 +118,33 @@ static void settle_levels(struct ibtap_counts *counts, bool alive)
 			counts->of[i] = 0;
 }
 
-static uint32_t see_slots(struct process_tables *tables, const struct known_table *known)
+static uint32_t see_slots(struct process_segments *segments, const struct known_segment *known)
 {
-	const struct ibtap_segment *table = known->memory;
-	uint32_t used = ibtap_at_most(IBTAP_SHARED(table->slots_used), IBTAP_SLOTS);
-	int set = (int)(IBTAP_SHARED(table->semaphores) - 1);
+	const struct ibtap_segment *segment = known->memory;
+	uint32_t used = ibtap_at_most(IBTAP_SHARED(segment->slots_used), IBTAP_SLOTS);
+	int set = (int)(IBTAP_SHARED(segment->semaphores) - 1);
 	bool has_set;
 
 	for (uint32_t i = 0; i < used; i++) {
-		const struct ibtap_slot *slot = &table->slots[i];
+		const struct ibtap_slot *slot = &segment->slots[i];
 		uint64_t serial = IBTAP_SHARED(slot->serial);
-		struct row *row = &tables->slots[i].row;
+		struct row *row = &segments->slots[i].row;
 		uint32_t flags = IBTAP_SHARED(slot->flags);
 
 		*row = new_row(ROW_OWNER, slot->name);
 		row->key.serial = serial;
-		row->key.table = (uint32_t)known->id + 1;
+		row->key.segment = (uint32_t)known->id + 1;
 		row->pid = slot->pid;
 		row->uid = known->user;
 		row->flags = (flags & IBTAP_SLOT_BYPASSED ? ROW_BYPASSED : 0) |
 			     (flags & IBTAP_SLOT_SPILLED ? ROW_SPILLED : 0);
-		if (tables->keeper >= 0 && slot->keeper == (uint32_t)tables->keeper + 1)
+		if (segments->keeper >= 0 && slot->keeper == (uint32_t)segments->keeper + 1)
 			row->flags |= ROW_OF_COMMAND;
 	}
-	has_set = ibtap_read_semaphores(set, known->user, tables->held);
+	has_set = ibtap_read_semaphores(set, known->user, segments->held);
 	for (uint32_t i = 0; i < used; i++) {
-		struct seen_slot *seen = &tables->slots[i];
-		int pid = has_set && tables->held[i] ? semctl(set, (int)i, GETPID) : -1;
+		struct seen_slot *seen = &segments->slots[i];
+		int pid = has_set && segments->held[i] ? semctl(set, (int)i, GETPID) : -1;
 
 		seen->alive = pid >= 0;
 		if (seen->alive)
@@ -152,13 +152,13 @@ static uint32_t see_slots(struct process_tables *tables, const struct known_tabl
 		else
 			seen->row.flags |= ROW_EXITED;
 		seen->listed = seen->row.key.serial &&
-			       seen->row.key.serial == IBTAP_SHARED(table->slots[i].serial) &&
+			       seen->row.key.serial == IBTAP_SHARED(segment->slots[i].serial) &&
 			       (seen->alive || seen->row.flags & ROW_OF_COMMAND);
 	}
 	return used;
 }
 
-static void add_qp(struct sample *sample, const struct ibtap_segment *table,
+static void add_qp(struct sample *sample, const struct ibtap_segment *segment,
 		   const struct ibtap_cell *cell, uint32_t device, const struct row *process)
 {
 	uint32_t qp_num = IBTAP_SHARED(cell->qp_num);
@@ -170,22 +170,22 @@ static void add_qp(struct sample *sample, const struct ibtap_segment *table,
 		return;
 	row.key.level = ROW_QP;
 	row.key.qp_num = qp_num;
-	name_device(row.key.device, table, device);
+	name_device(row.key.device, segment, device);
 	row.counts = counts_minus(&now, &start);
 	sample_add(sample, &row);
 }
 
-static void read_cells(struct process_tables *tables, const struct ibtap_segment *table,
+static void read_cells(struct process_segments *segments, const struct ibtap_segment *segment,
 		       uint32_t slots, struct sample *qps)
 {
-	uint32_t used = ibtap_at_most(IBTAP_SHARED(table->cells_used), IBTAP_CELLS);
+	uint32_t used = ibtap_at_most(IBTAP_SHARED(segment->cells_used), IBTAP_CELLS);
 
-	for (const struct ibtap_cell *cell = table->cells; cell < table->cells + used; cell++) {
+	for (const struct ibtap_cell *cell = segment->cells; cell < segment->cells + used; cell++) {
 		uint64_t owner = IBTAP_SHARED(cell->owner);
 		uint32_t device = IBTAP_SHARED(cell->device) - 1;
 		struct ibtap_counts counts = load_counts(&cell->counts);
 		struct ibtap_counts start = load_counts(&cell->at_process_start);
-		struct seen_slot *slot = &tables->slots[owner % IBTAP_SLOTS];
+		struct seen_slot *slot = &segments->slots[owner % IBTAP_SLOTS];
 		bool owned = owner % IBTAP_SLOTS < slots && slot->listed &&
 			     slot->row.key.serial == owner && IBTAP_SHARED(cell->owner) == owner;
 
@@ -194,115 +194,115 @@ static void read_cells(struct process_tables *tables, const struct ibtap_segment
 		if (owned)
 			add_since(&slot->row.counts, &counts, &start);
 		if (owned && slot->alive && qps)
-			add_qp(qps, table, cell, device, &slot->row);
+			add_qp(qps, segment, cell, device, &slot->row);
 		if (!owned || !slot->alive)
 			start = counts;
 		memset(start.of, 0, IBTAP_RISING_COUNTERS * sizeof(*start.of));
-		add_since(&tables->sums[device], &counts, &start);
+		add_since(&segments->sums[device], &counts, &start);
 	}
 }
 
-/* Only what a table has gained enters the totals, which so outlast it. */
-static void add_to_devices(struct process_tables *tables, struct known_table *known)
+/* Only what a segment has gained enters the totals, which so outlast it. */
+static void add_to_devices(struct process_segments *segments, struct known_segment *known)
 {
 	for (uint32_t i = 0; i < IBTAP_SEGMENT_DEVICES; i++) {
 		struct ibtap_counts gained;
 
-		settle_levels(&tables->sums[i], true);
+		settle_levels(&segments->sums[i], true);
 		settle_levels(&known->highest[i], false);
-		gained = counts_minus(&tables->sums[i], &known->highest[i]);
+		gained = counts_minus(&segments->sums[i], &known->highest[i]);
 		if (!known->memory->devices[i].name[0] &&
 		    !memcmp(&gained, &(struct ibtap_counts){ 0 }, sizeof(gained)))
 			continue;
 		counts_add(&known->highest[i], &gained);
-		counts_add(&device_row(tables, known->memory, i)->counts, &gained);
+		counts_add(&device_row(segments, known->memory, i)->counts, &gained);
 	}
 }
 
-static void read_table(struct process_tables *tables, struct known_table *known,
-		       struct sample *sample, bool with_qps)
+static void read_segment(struct process_segments *segments, struct known_segment *known,
+			 struct sample *sample, bool with_qps)
 {
-	const struct ibtap_segment *table = known->memory;
+	const struct ibtap_segment *segment = known->memory;
 	struct row other = new_row(ROW_OWNER, IBTAP_OTHER);
-	uint32_t slots = see_slots(tables, known);
+	uint32_t slots = see_slots(segments, known);
 
 	for (uint32_t i = 0; i < IBTAP_SEGMENT_DEVICES; i++) {
-		tables->sums[i] = load_counts(&table->devices[i].spilled);
-		settle_levels(&tables->sums[i], false);
-		counts_add(&other.counts, &tables->sums[i]);
+		segments->sums[i] = load_counts(&segment->devices[i].spilled);
+		settle_levels(&segments->sums[i], false);
+		counts_add(&other.counts, &segments->sums[i]);
 	}
-	read_cells(tables, table, slots, with_qps ? sample : NULL);
-	add_to_devices(tables, known);
-	for (struct seen_slot *slot = tables->slots; slot < tables->slots + slots; slot++) {
+	read_cells(segments, segment, slots, with_qps ? sample : NULL);
+	add_to_devices(segments, known);
+	for (struct seen_slot *slot = segments->slots; slot < segments->slots + slots; slot++) {
 		settle_levels(&slot->row.counts, slot->alive);
 		if (slot->listed)
 			sample_add(sample, &slot->row);
 	}
 	if (memcmp(&other.counts, &(struct ibtap_counts){ 0 }, sizeof(other.counts)))
 		sample_add(sample, &other);
-	sample->slotless = ibtap_add_saturating(sample->slotless, IBTAP_SHARED(table->slotless));
+	sample->slotless = ibtap_add_saturating(sample->slotless, IBTAP_SHARED(segment->slotless));
 }
 
-static void meet_segment(struct process_tables *tables, struct sample *sample, int id,
-			 const struct shmid_ds *segment)
+static void meet_segment(struct process_segments *segments, struct sample *sample, int id,
+			 const struct shmid_ds *status)
 {
-	uid_t user = segment->shm_perm.cuid;
-	struct known_table met = { .id = id, .user = user };
+	uid_t user = status->shm_perm.cuid;
+	struct known_segment met = { .id = id, .user = user };
 	unsigned int of_user = 0;
 
-	if (!ibtap_may_be_segment(segment, user) || (geteuid() && user != geteuid()))
+	if (!ibtap_may_be_segment(status, user) || (geteuid() && user != geteuid()))
 		return;
-	for (struct known_table *known = tables->known; known < tables->known + tables->known_count;
-	     known++) {
+	for (struct known_segment *known = segments->known;
+	     known < segments->known + segments->known_count; known++) {
 		of_user += known->user == user;
 		if (known->id == id)
 			return;
 	}
-	if (of_user >= TABLES_PER_USER) {
-		sample->tables_left_out++;
+	if (of_user >= SEGMENTS_PER_USER) {
+		sample->segments_left_out++;
 		return;
 	}
 	met.memory = ibtap_attach_segment(id, user, SHM_RDONLY);
 	if (!met.memory)
 		return;
 	if (IBTAP_SHARED(met.memory->magic) == IBTAP_SEGMENT_MAGIC &&
-	    !ibtap_reserve(&tables->known, &tables->known_capacity, tables->known_count + 1,
+	    !ibtap_reserve(&segments->known, &segments->known_capacity, segments->known_count + 1,
 			   sizeof(met)))
-		tables->known[tables->known_count++] = met;
+		segments->known[segments->known_count++] = met;
 	else
 		shmdt(met.memory);
 }
 
-/* A table that was removed lives on for as long as a program counts in it. */
-static bool is_finished(const struct known_table *known)
+/* A segment that was removed lives on for as long as a program counts in it. */
+static bool is_finished(const struct known_segment *known)
 {
-	struct shmid_ds segment;
+	struct shmid_ds status;
 
-	return !shmctl(known->id, IPC_STAT, &segment) && segment.shm_perm.mode & SHM_DEST &&
-	       segment.shm_nattch <= 1;
+	return !shmctl(known->id, IPC_STAT, &status) && status.shm_perm.mode & SHM_DEST &&
+	       status.shm_nattch <= 1;
 }
 
-void process_tables_read(struct process_tables *tables, struct sample *sample, bool with_qps)
+void process_segments_read(struct process_segments *segments, struct sample *sample, bool with_qps)
 {
 	struct row total = new_row(ROW_TOTAL, ALL_PROCESSES);
-	struct shmid_ds segment;
+	struct shmid_ds status;
 
-	for (size_t i = 0; i < tables->device_count; i++)
-		settle_levels(&tables->devices[i].counts, false);
-	for (int index = 0, id; (id = ibtap_next_segment(&index, &segment)) >= 0;)
-		meet_segment(tables, sample, id, &segment);
-	for (size_t i = tables->known_count; i--;) {
-		bool finished = is_finished(&tables->known[i]);
+	for (size_t i = 0; i < segments->device_count; i++)
+		settle_levels(&segments->devices[i].counts, false);
+	for (int index = 0, id; (id = ibtap_next_segment(&index, &status)) >= 0;)
+		meet_segment(segments, sample, id, &status);
+	for (size_t i = segments->known_count; i--;) {
+		bool finished = is_finished(&segments->known[i]);
 
-		read_table(tables, &tables->known[i], sample, with_qps);
+		read_segment(segments, &segments->known[i], sample, with_qps);
 		if (!finished)
 			continue;
-		shmdt(tables->known[i].memory);
-		tables->known[i] = tables->known[--tables->known_count];
+		shmdt(segments->known[i].memory);
+		segments->known[i] = segments->known[--segments->known_count];
 	}
-	for (size_t i = 0; i < tables->device_count; i++) {
-		sample_add(sample, &tables->devices[i]);
-		counts_add(&total.counts, &tables->devices[i].counts);
+	for (size_t i = 0; i < segments->device_count; i++) {
+		sample_add(sample, &segments->devices[i]);
+		counts_add(&total.counts, &segments->devices[i].counts);
 	}
 	sample_add(sample, &total);
 	sample->has_processes = true;

@@ -1,19 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Where a sample's rows come from. */
+/* The readers that give a sample its rows. */
 #ifndef IBTAP_COUNTERS_READERS_H
 #define IBTAP_COUNTERS_READERS_H
 
 #include "counters/sample.h"
 
-/* processes.c: the tables of this user, or for root, of all. Nothing in them is trusted. */
-struct process_tables;
+/* processes.c: the segments of this user, or for root, of all. Nothing in them is trusted. */
+struct process_segments;
 
 /* With a `keeper` other than -1, its processes are marked, and listed even once they have exited.
  */
-struct process_tables *process_tables_create(int keeper);
-/* The totals never go down from one call to the next, even if a table is spoiled or removed. */
-void process_tables_read(struct process_tables *tables, struct sample *sample, bool with_qps);
-void process_tables_free(struct process_tables *tables);
+struct process_segments *process_segments_create(int keeper);
+/* The totals never go down from one call to the next, even if a segment is spoiled or removed. */
+void process_segments_read(struct process_segments *segments, struct sample *sample, bool with_qps);
+void process_segments_free(struct process_segments *segments);
 
 /* kernel_users.c: a recorder that counts. The mapping outlives it. */
 struct kernel_users;
@@ -30,7 +30,14 @@ void kernel_users_add(struct sample *sample, struct row row);
  * has one, marked if it descends from this process. With `mrs`, adds the kernel users' MRs.
  */
 int resources_read(struct sample *sample, bool qps, bool mrs);
-/* Takes those rows out again whose processes the tables, read afterwards, know. */
+/* Takes those rows out again whose processes the segments, read afterwards, know. */
 void resources_drop_counted(struct sample *sample);
+
+/*
+ * command.c: adds to `summary` the command's processes, and what the kernel's users and the
+ * processes without a slot have gained meanwhile.
+ */
+void command_summarise(struct sample *summary, const struct sample *before,
+		       const struct sample *after);
 
 #endif

@@ -1,92 +1,90 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* What the RDMA core knows and the counters do not: kernel users' MRs, and who else has QPs. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "counters/readers.h"
-#include "capture/inventory.h"
+#include "util/process.h"
+#include "util/rdma_netlink.h"
 
 #define ANCESTORS_MAX 64
 
 struct survey {
 	struct sample *sample;
 	struct sample mrs;
-	uint32_t latest_pid;
+	uint32_t latest_task;
 };
-
-static bool read_status(uint32_t pid, uint32_t *parent, uint32_t *user)
-{
-	char line[256];
-	int found = 0;
-	FILE *status;
-
-	snprintf(line, sizeof(line), "/proc/%u/status", pid);
-	status = fopen(line, "re");
-	if (!status)
-		return false;
-	while (found < 2 && fgets(line, sizeof(line), status))
-		found += sscanf(line, "PPid: %u", parent) == 1 ||
-			 sscanf(line, "Uid: %*u %u", user) == 1;
-	fclose(status);
-	return found == 2;
-}
 
 static bool descends_from_us(uint32_t pid)
 {
-	uint32_t user;
+	struct process_status status = { .parent = pid };
 
-	for (int i = 0; i < ANCESTORS_MAX && pid > 1 && pid != (uint32_t)getpid(); i++)
-		if (!read_status(pid, &pid, &user))
+	for (int i = 0;
+	     i < ANCESTORS_MAX && status.parent > 1 && status.parent != (uint32_t)getpid(); i++)
+		if (!process_read_status(status.parent, &status))
 			return false;
-	return pid == (uint32_t)getpid();
+	return status.parent == (uint32_t)getpid();
 }
 
-static void see_qp(struct survey *survey, const struct ibtap_origin *origin)
+static int see_qp(void *data, const struct rdma_device *device, attributes qp)
 {
-	struct row row = {
-		.key = { .serial = origin->pid, .level = ROW_OWNER, .side = IBTAP_SIDE_USER },
-		.pid = origin->pid,
-		.flags = ROW_NOT_VISIBLE
-	};
-	uint32_t parent;
+	uint32_t task = qp[ATTR(RES_PID)] ? (uint32_t)attribute_number(qp[ATTR(RES_PID)]) : 0;
+	struct row row = { .key = { .level = ROW_OWNER, .side = IBTAP_SIDE_USER },
+			   .flags = ROW_NOT_VISIBLE };
+	struct survey *survey = data;
+	struct process_status status;
 
-	if (origin->pid == survey->latest_pid)
-		return;
-	survey->latest_pid = origin->pid;
-	if (!read_status(origin->pid, &parent, &row.uid) || (geteuid() && row.uid != geteuid()))
-		return;
-	memcpy(row.key.name, origin->owner, IBTAP_NAME_SIZE);
-	if (descends_from_us(parent))
+	(void)device;
+	if (!task || task == survey->latest_task)
+		return 0;
+	survey->latest_task = task;
+	if (!process_read_status(task, &status) || (geteuid() && status.uid != geteuid()))
+		return 0;
+	row.key.serial = row.pid = status.pid;
+	row.uid = status.uid;
+	ibtap_set_name(row.key.name, status.name, SIZE_MAX);
+	if (descends_from_us(status.parent))
 		row.flags |= ROW_OF_COMMAND;
 	sample_add(survey->sample, &row);
+	return 0;
 }
 
-static void see(const struct ibtap_record *record, void *data)
+static int see_mr(void *data, const struct rdma_device *device, attributes mr)
 {
-	const union ibtap_any_record *any = (const void *)record;
 	struct row row = { .key = { .level = ROW_DEVICE, .side = IBTAP_SIDE_KERNEL } };
 
-	if (record->type == IBTAP_EVENT_qp_existing && record->origin.pid)
-		see_qp(data, &record->origin);
-	if (record->type != IBTAP_EVENT_mr_existing || record->origin.pid ||
-	    !record->origin.owner[0])
-		return;
-	memcpy(row.key.device, record->origin.device, IBTAP_NAME_SIZE);
-	memcpy(row.key.name, record->origin.owner, IBTAP_NAME_SIZE);
+	if (!mr[ATTR(RES_KERN_NAME)])
+		return 0;
+	ibtap_set_name(row.key.device, device->name, SIZE_MAX);
+	ibtap_set_name(row.key.name, mnl_attr_get_str(mr[ATTR(RES_KERN_NAME)]), SIZE_MAX);
 	row.counts.of[IBTAP_MRS] = 1;
-	row.counts.of[IBTAP_MR_BYTES] = any->mr.length;
-	sample_add(&((struct survey *)data)->mrs, &row);
+	row.counts.of[IBTAP_MR_BYTES] =
+		mr[ATTR(RES_MRLEN)] ? attribute_number(mr[ATTR(RES_MRLEN)]) : 0;
+	if (row.key.name[0])
+		sample_add(&((struct survey *)data)->mrs, &row);
+	return 0;
 }
 
 int resources_read(struct sample *sample, bool qps, bool mrs)
 {
 	struct survey survey = { .sample = sample };
-	int error = qps ? inventory_visit(IBTAP_EVENT_qp_existing, see, &survey) : 0;
+	struct rdma_devices devices = { 0 };
+	int error = qps || mrs ? rdma_list_devices(&devices) : 0;
 
-	if (mrs && !error)
-		error = inventory_visit(IBTAP_EVENT_mr_existing, see, &survey);
+	for (size_t i = 0; i < devices.count; i++) {
+		const struct rdma_device *device = &devices.at[i];
+
+		if (qps)
+			error = rdma_list_resources(device, RDMA_NLDEV_CMD_RES_QP_GET, ATTR(RES_QP),
+						    see_qp, &survey)
+					?: error;
+		if (mrs)
+			error = rdma_list_resources(device, RDMA_NLDEV_CMD_RES_MR_GET, ATTR(RES_MR),
+						    see_mr, &survey)
+					?: error;
+	}
+	free(devices.at);
 	sample_settle(&survey.mrs);
 	for (size_t i = 0; i < survey.mrs.count; i++)
 		kernel_users_add(sample, survey.mrs.rows[i]);
@@ -97,8 +95,7 @@ int resources_read(struct sample *sample, bool qps, bool mrs)
 
 static int compare_pids(const void *a, const void *b)
 {
-	return (*(const uint32_t *)a > *(const uint32_t *)b) -
-	       (*(const uint32_t *)a < *(const uint32_t *)b);
+	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
 }
 
 void resources_drop_counted(struct sample *sample)

@@ -48,7 +48,7 @@ enum row_level {
 /* Compared as bytes. What a level does not use is zero. */
 struct row_key {
 	uint64_t serial; /* tells a process or a QP from an earlier one with its number */
-	uint32_t level, side, table, qp_num;
+	uint32_t level, side, segment, qp_num;
 	ibtap_name device, name;
 };
 
@@ -74,7 +74,7 @@ struct sample {
 	bool has_processes, has_kernel;
 	bool kernel_qps_left_out, probes_were_off, resources_left_out;
 	uint64_t slotless;	       /* processes that have found no slot */
-	uint32_t tables_left_out;      /* of users who have too many */
+	uint32_t segments_left_out;    /* of users who have too many */
 	uint64_t uncounted, survivors; /* of a command's processes */
 	int error;		       /* from any sample_add */
 };

@@ -9,8 +9,10 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include "output/events.h"
 #include "output/export.h"
-#include "util/text.h"
+#include "util/files.h"
+#include "util/output_file.h"
 
 #define CTF_MAGIC 0xc1fc1fc1u
 
@@ -35,7 +37,7 @@ struct event_class {
 };
 
 struct ctf {
-	struct export_file metadata, events;
+	struct output metadata, events;
 	struct printer names;
 	void *classes;
 	unsigned int class_count;
@@ -84,15 +86,15 @@ static bool is_number(const struct ibtap_field *field)
 /* A reader drops the leading underscore, which keeps a name from being a keyword. */
 static void declare_field(FILE *out, const struct ibtap_field *field)
 {
-	const struct ibtap_enum *table = ibtap_enum(field->names);
+	const struct ibtap_enum *names = ibtap_enum(field->names);
 
 	if (!is_number(field)) {
 		fprintf(out, "\tstring _%s;\n", field->name);
 	} else if (field->names) {
 		fprintf(out, "\tenum : u%d {", field->size * 8);
-		for (unsigned int i = 0; i < table->count; i++)
-			fprintf(out, "%s \"%s\" = %u", i ? "," : "", table->constants[i].name,
-				table->constants[i].value);
+		for (unsigned int i = 0; i < names->count; i++)
+			fprintf(out, "%s \"%s\" = %u", i ? "," : "", names->constants[i].name,
+				names->constants[i].value);
 		fprintf(out, " } _%s;\n", field->name);
 	} else {
 		fprintf(out, "\t%c%d _%s;\n",
@@ -241,58 +243,41 @@ static int convert(struct ctf *ctf, struct ibtap_reader *reader)
 }
 
 /* A reader takes every file in the folder for a stream, but for hidden ones. */
-static bool prepare_folder(const char *folder)
+static int prepare_folder(const char *folder)
 {
 	const struct dirent *entry;
 	struct stat status;
 	DIR *listing;
+	int error;
 
 	if (!mkdir(folder, 0700))
-		return true;
+		return 0;
 	if (errno != EEXIST || lstat(folder, &status) || !(listing = opendir(folder)))
-		return !say_error("cannot make the folder %s: %s", folder, strerror(errno));
+		return ibtap_fail(errno, "cannot make the folder %s: %s", folder, strerror(errno));
 	while ((entry = readdir(listing)) &&
 	       (entry->d_name[0] == '.' || !strcmp(entry->d_name, "metadata") ||
 		!strcmp(entry->d_name, "events")))
 		;
-	if (entry)
-		say_error("%s holds other files, such as %s; name a new folder", folder,
-			  entry->d_name);
+	error = entry ? ibtap_fail(ENOTEMPTY, "%s holds other files, such as %s; name a new folder",
+				   folder, entry->d_name)
+		      : output_check_owner(folder, &status);
 	closedir(listing);
-	if (!entry && S_ISLNK(status.st_mode) && status.st_uid && status.st_uid != geteuid())
-		return !say_error("will not write through %s: it is a link of another user",
-				  folder);
-	return !entry;
+	return error;
 }
 
-static bool open_in(struct export_file *file, const char *folder, const char *name)
-{
-	char path[2 * PATH_MAX];
-
-	snprintf(path, sizeof(path), "%s/%s", folder, name);
-	return export_open(file, path);
-}
-
-int export_ctf(const char *folder, int argc, char **argv)
+int export_ctf(const char *folder, struct ibtap_reader *reader)
 {
 	static struct ctf ctf;
-	struct ibtap_reader *reader;
-	bool whole = false;
-	int status = 0;
+	char path[PATH_MAX];
+	int error = prepare_folder(folder);
 
-	if (!strcmp(folder, "-"))
-		cli_wrong_use("a CTF trace is a folder, and cannot go to standard output");
-	reader = cli_open_traces(argc, argv);
-	if (!reader)
-		return EXIT_FAILURE;
-	if (prepare_folder(folder)) {
-		if (open_in(&ctf.metadata, folder, "metadata")) {
-			if (open_in(&ctf.events, folder, "events"))
-				status = convert(&ctf, reader);
-			whole = export_close(&ctf.events, !status);
-		}
-		whole = export_close(&ctf.metadata, whole);
+	if (error)
+		return error;
+	error = output_open_stream(&ctf.metadata, path_format(path, "%s/metadata", folder));
+	if (!error) {
+		error = output_open_stream(&ctf.events, path_format(path, "%s/events", folder));
+		error = output_finish_stream(&ctf.events, error ?: convert(&ctf, reader));
 	}
 	tdestroy(ctf.classes, free);
-	return cli_close_traces(reader, status) || !whole ? EXIT_FAILURE : EXIT_SUCCESS;
+	return output_finish_stream(&ctf.metadata, error);
 }

@@ -4,7 +4,6 @@
 #include <string.h>
 #include "output/events.h"
 #include "trace/meaning.h"
-#include "trace/words.h"
 
 static void put(FILE *out, const char *text)
 {
@@ -12,30 +11,17 @@ static void put(FILE *out, const char *text)
 		putc_unlocked(*text++, out);
 }
 
-static void put_number(FILE *out, uint64_t value)
+static void put_if_any(struct json *json, const char *key, const char *text, size_t max)
 {
-	char digits[24], *at = digits + sizeof(digits) - 1;
-
-	*at = 0;
-	do
-		*--at = (char)('0' + value % 10);
-	while (value /= 10);
-	put(out, at);
+	if (max && text && *text)
+		json_text_within(json, key, text, max);
 }
 
-static void put_key(FILE *out, const char *key)
+const char *print_reader_symbol(const struct printer *printer, const struct ibtap_record *record,
+				uint64_t address)
 {
-	put(out, ",\"");
-	put(out, key);
-	put(out, "\":");
-}
-
-static void put_json_text(FILE *out, const char *key, const char *text, size_t max)
-{
-	if (!max || !text || !*text)
-		return;
-	put_key(out, key);
-	text_put_json(out, text, max);
+	return ibtap_reader_symbol(printer->data, ibtap_reader_file(printer->data), record->side,
+				   record->origin.pid, address, record->ts);
 }
 
 const char *print_code_name(const struct printer *printer, const struct ibtap_record *record,
@@ -64,76 +50,73 @@ static bool is_json_number(const struct ibtap_field *field)
 	       (field->format == IBTAP_FORMAT_HEX && field->size < 8);
 }
 
-static void put_json_field(const struct printer *printer, const struct ibtap_record *record,
-			   const struct ibtap_field *field)
+static void put_json_field(struct json *json, const struct printer *printer,
+			   const struct ibtap_record *record, const struct ibtap_field *field)
 {
 	uint64_t value = ibtap_field_value(record, field);
 	char text[IBTAP_VALUE_SIZE];
-	FILE *out = printer->out;
 
-	put_key(out, field->name);
 	if (!is_json_number(field))
-		text_put_json(out, print_field_text(printer, record, field, text), SIZE_MAX);
+		json_text(json, field->name, print_field_text(printer, record, field, text));
 	else if (field->is_signed)
-		fprintf(out, "%" PRId64, (int64_t)value);
+		json_int(json, field->name, (int64_t)value);
 	else
-		put_number(out, value);
+		json_uint(json, field->name, value);
 	if (field->format == IBTAP_FORMAT_ERRNO && value)
-		fprintf(out, ",\"%s_name\":\"%s\"", field->name,
-			ibtap_format_errno(text, (int)value));
+		json_text(json, PHRASE("%s_name", field->name), ERRNO_TEXT((int)value));
 }
 
-static void put_json_tail(const struct printer *printer, const struct ibtap_record *record,
-			  enum ibtap_tail kind)
+static void put_json_sge(struct json *json, const struct ibtap_sge *sge)
+{
+	json_open(json, NULL, '{');
+	json_hex(json, "addr", sge->addr);
+	json_uint(json, "length", sge->length);
+	json_uint(json, "lkey", sge->lkey);
+	json_close(json, '}');
+}
+
+static void put_json_tail(struct json *json, const struct printer *printer,
+			  const struct ibtap_record *record, enum ibtap_tail kind)
 {
 	size_t count;
 	const void *tail = ibtap_record_tail(record, &count);
 	const struct ibtap_sge *sges = tail;
 	const uint64_t *stack = tail;
 	char text[IBTAP_VALUE_SIZE];
-	FILE *out = printer->out;
 
 	if (kind == IBTAP_ENDS_IN_TEXT || !count) {
-		put_json_text(out, "text", tail, count);
+		put_if_any(json, "text", tail, count);
 		return;
 	}
-	put_key(out, kind == IBTAP_ENDS_IN_SGES ? "sges" : "stack");
+	json_open(json, kind == IBTAP_ENDS_IN_SGES ? "sges" : "stack", '[');
 	for (size_t i = 0; i < count; i++) {
-		put(out, i ? "," : "[");
 		if (kind == IBTAP_ENDS_IN_SGES)
-			fprintf(out, "{\"addr\":\"0x%" PRIx64 "\",\"length\":%u,\"lkey\":%u}",
-				sges[i].addr, sges[i].length, sges[i].lkey);
+			put_json_sge(json, &sges[i]);
 		else
-			text_put_json(out, print_code_name(printer, record, stack[i], text),
-				      SIZE_MAX);
+			json_text(json, NULL, print_code_name(printer, record, stack[i], text));
 	}
-	put(out, "]");
+	json_close(json, ']');
 }
 
-void print_json_members(const struct printer *printer, const struct ibtap_record *record)
+void print_json_members(struct json *json, const struct printer *printer,
+			const struct ibtap_record *record)
 {
 	const struct ibtap_layout *layout = ibtap_event(record->type)->layout;
-	FILE *out = printer->out;
 
-	put(out, record->side == IBTAP_SIDE_KERNEL ? "\"side\":\"kernel\"" : "\"side\":\"user\"");
-	put_json_text(out, "host", printer->host, SIZE_MAX);
+	json_text(json, "side", side_name(record->side));
+	put_if_any(json, "host", printer->host, SIZE_MAX);
 	/* A loss has a field of this name. */
-	if (printer->cpu >= 0 && !record_is_gap(record)) {
-		put_key(out, "cpu");
-		put_number(out, (uint64_t)printer->cpu);
-	}
-	put_json_text(out, "device", record->origin.device, IBTAP_NAME_SIZE);
-	put_json_text(out, "owner", record->origin.owner, IBTAP_NAME_SIZE);
-	put_key(out, "pid");
-	put_number(out, record->origin.pid);
-	if (record->origin.tid) {
-		put_key(out, "tid");
-		put_number(out, record->origin.tid);
-	}
+	if (printer->cpu >= 0 && !record_is_gap(record))
+		json_uint(json, "cpu", (uint64_t)printer->cpu);
+	put_if_any(json, "device", record->origin.device, IBTAP_NAME_SIZE);
+	put_if_any(json, "owner", record->origin.owner, IBTAP_NAME_SIZE);
+	json_uint(json, "pid", record->origin.pid);
+	if (record->origin.tid)
+		json_uint(json, "tid", record->origin.tid);
 	for (unsigned int i = 0; i < layout->field_count; i++)
 		if (ibtap_field_present(record, &layout->fields[i]))
-			put_json_field(printer, record, &layout->fields[i]);
-	put_json_tail(printer, record, layout->tail);
+			put_json_field(json, printer, record, &layout->fields[i]);
+	put_json_tail(json, printer, record, layout->tail);
 }
 
 static bool is_one_of(const char *name, const char *const *names)
@@ -183,10 +166,8 @@ static void put_text_fields(const struct printer *printer, const struct ibtap_re
 	FILE *out = printer->out;
 	uint32_t qp_num;
 
-	if (record_qp_num(record, &qp_num)) {
-		put(out, " qp=");
-		put_number(out, qp_num);
-	}
+	if (record_qp_num(record, &qp_num))
+		fprintf(out, " qp=%u", qp_num);
 	for (int headlines = 1; headlines >= 0; headlines--) {
 		for (unsigned int i = 0; i < layout->field_count; i++) {
 			const struct ibtap_field *field = &layout->fields[i];
@@ -235,23 +216,22 @@ static void put_text_head(const struct printer *printer, const struct ibtap_reco
 	const struct ibtap_origin *origin = &record->origin;
 	bool is_early = record->ts < printer->start;
 	uint64_t time = is_early ? printer->start - record->ts : record->ts - printer->start;
-	char side[16] = "u", owner[128];
-	int length;
+	const char *owner =
+		OWNER_LABEL(*origin->owner ? SAFE_NAME(origin->owner) : "-", origin->pid);
+	int width = text_width(owner, SIZE_MAX);
+	char side[16] = "u";
 
 	if (record->side == IBTAP_SIDE_KERNEL)
 		sprintf(side, printer->cpu < 0 ? "k" : "k%d", printer->cpu);
-	length = sprintf(owner, "%s", *origin->owner ? SAFE_NAME(origin->owner) : "-");
-	if (origin->pid)
-		sprintf(owner + length, ":%u", origin->pid);
 	fprintf(printer->out, "%s%" PRIu64 ".%09" PRIu64 " ", is_early ? "-" : "",
 		(uint64_t)(time / NS_PER_SECOND), (uint64_t)(time % NS_PER_SECOND));
 	if (printer->host) {
 		text_put(printer->out, printer->host, SIZE_MAX);
 		put(printer->out, " ");
 	}
-	fprintf(printer->out, "%-2s %-4s %-10s %-10s", side,
+	fprintf(printer->out, "%-2s %-4s %s%*s %-10s", side,
 		*origin->device ? SAFE_NAME(origin->device) : "-", owner,
-		ibtap_event(record->type)->name);
+		width < 10 ? 10 - width : 0, "", ibtap_event(record->type)->name);
 }
 
 static void print_text(const struct printer *printer, const struct ibtap_record *record)
@@ -273,17 +253,16 @@ static void print_text(const struct printer *printer, const struct ibtap_record 
 
 void print_event(const struct printer *printer, const struct ibtap_record *record)
 {
-	FILE *out = printer->out;
+	struct json json = { .out = printer->out };
 
 	if (!printer->json) {
 		print_text(printer, record);
 		return;
 	}
-	put(out, "{\"ts\":");
-	put_number(out, record->ts);
-	put(out, ",\"event\":\"");
-	put(out, ibtap_event(record->type)->name);
-	put(out, "\",");
-	print_json_members(printer, record);
-	put(out, "}\n");
+	json_open(&json, NULL, '{');
+	json_uint(&json, "ts", record->ts);
+	json_text(&json, "event", ibtap_event(record->type)->name);
+	print_json_members(&json, printer, record);
+	json_close(&json, '}');
+	putc_unlocked('\n', json.out);
 }

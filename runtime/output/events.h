@@ -3,7 +3,9 @@
 #ifndef IBTAP_OUTPUT_EVENTS_H
 #define IBTAP_OUTPUT_EVENTS_H
 
-#include "cli/cli.h"
+#include "trace/words.h"
+#include "util/json.h"
+#include "util/message.h"
 
 struct printer {
 	FILE *out;
@@ -20,8 +22,9 @@ struct printer {
 };
 
 void print_event(const struct printer *printer, const struct ibtap_record *record);
-/* What follows `ts` and `event` in the JSON object, with no comma or brace around it. */
-void print_json_members(const struct printer *printer, const struct ibtap_record *record);
+/* What follows `ts` and `event` in the JSON object. */
+void print_json_members(struct json *json, const struct printer *printer,
+			const struct ibtap_record *record);
 
 /* Each gives a name from the trace, or else fills `text`, of IBTAP_VALUE_SIZE bytes. */
 const char *print_code_name(const struct printer *printer, const struct ibtap_record *record,
@@ -32,14 +35,5 @@ const char *print_field_text(const struct printer *printer, const struct ibtap_r
 /* For a printer whose `data` is the reader that the record came from. */
 const char *print_reader_symbol(const struct printer *printer, const struct ibtap_record *record,
 				uint64_t address);
-
-/* Opens the operands from optind on, or says why not and returns NULL. */
-struct ibtap_reader *cli_open_traces(int argc, char **argv);
-/* Takes out, with a warning, each operand whose bytes equal an earlier one's. Returns the new argc.
- */
-int cli_drop_copies(int argc, char **argv);
-/* Says what the files lack, and closes them. `status` is ibtap_reader_next's. Returns the exit
- * status. */
-int cli_close_traces(struct ibtap_reader *reader, int status);
 
 #endif

@@ -158,10 +158,11 @@ void print_findings(FILE *stream, const struct analysis *analysis, unsigned int 
 int print_findings_of(FILE *stream, const char *path)
 {
 	struct analysis *analysis;
+	int error = analysis_run(&analysis, &path, 1, NULL);
 
-	if (analysis_run(&analysis, &path, 1, NULL))
-		return say_error("%s", ibtap_error());
+	if (error)
+		return error;
 	print_some(stream, analysis, UNKNOWN, SHOWN_AFTER_RECORDING);
 	analysis_free(analysis);
-	return EXIT_SUCCESS;
+	return 0;
 }

@@ -7,7 +7,7 @@
 
 struct analysis;
 
-/* A trace file's findings, or one line that there are none. Returns EXIT_SUCCESS, or says why not.
+/* A trace file's findings, or one line that there are none. Errors follow ibtap.h.
  */
 int print_findings_of(FILE *stream, const char *path);
 /* Those of one QP only, if `qp_num` is not UINT32_MAX. */

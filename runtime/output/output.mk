@@ -1,14 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 noinst_LTLIBRARIES += runtime/output/liboutput.la
 runtime_output_liboutput_la_SOURCES = \
-	runtime/output/counters/metrics.c runtime/output/counters/stat_print.c \
-	runtime/output/counters/top_screen.c runtime/output/counters/view.c runtime/output/ctf.c \
+	runtime/output/counters/metrics.c runtime/output/counters/server.c \
+	runtime/output/counters/stat_print.c runtime/output/counters/top_screen.c \
+	runtime/output/counters/top_terminal.c runtime/output/counters/view.c runtime/output/ctf.c \
 	runtime/output/events.c runtime/output/findings.c runtime/output/html/html.c \
 	runtime/output/html/lane.c runtime/output/html/markup.c runtime/output/html/plot.c \
 	runtime/output/html/sieve.c runtime/output/html/summary.c runtime/output/html/tables.c \
 	runtime/output/html/timeline.c runtime/output/report_json.c runtime/output/report_text.c \
 	runtime/output/trace_event.c
-runtime_output_liboutput_la_LIBADD = $(CURSES_LIBS)
+runtime_output_liboutput_la_LIBADD = $(CURSES_LIBS) $(HTTP_LIBS)
 
 # The HTML page's own style and scripts are compiled into the program.
 html_style = runtime/output/html/page/style.css

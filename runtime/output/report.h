@@ -4,8 +4,8 @@
 #define IBTAP_OUTPUT_REPORT_H
 
 #include "analysis/analysis.h"
-#include "util/units.h"
-#include "cli/cli.h"
+#include "trace/words.h"
+#include "util/message.h"
 #include "util/text.h"
 
 /* Text from a trace, for printf; it lasts to the end of the block. */
@@ -14,9 +14,10 @@
 #define MOMENT(analysis, ts) \
 	PHRASE("%.6f", (ts) > (analysis)->first_ts ? ((ts) - (analysis)->first_ts) / 1e9 : 0)
 /* server[80], and its host if there are several. */
-#define OWNER_TEXT(analysis, owner)                                                             \
-	SAFE((analysis)->hosts.count > 1 ? PHRASE("%s@%s", (owner)->label, (owner)->host->name) \
-					 : (owner)->label)
+#define OWNER_ON_HOST(analysis, owner)                                                      \
+	((analysis)->hosts.count > 1 ? PHRASE("%s@%s", (owner)->label, (owner)->host->name) \
+				     : (owner)->label)
+#define OWNER_TEXT(analysis, owner) SAFE(OWNER_ON_HOST(analysis, owner))
 
 /* `qp_num` is UNKNOWN for the whole report. */
 void report_text(const struct analysis *analysis, uint32_t qp_num);

@@ -1,274 +1,229 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The report as one JSON object. What is unknown is left out, never given as 0. */
 #include "output/report.h"
-#include "trace/words.h"
+#include "util/json.h"
 
-static bool needs_comma;
-
-/* `name` is NULL for an array's item. */
-static void put_key(const char *name)
-{
-	if (needs_comma)
-		putchar(',');
-	if (name)
-		printf("\"%s\":", name);
-	needs_comma = true;
-}
-
-static void open_value(const char *name, char bracket)
-{
-	put_key(name);
-	putchar(bracket);
-	needs_comma = false;
-}
-
-static void close_value(char bracket)
-{
-	putchar(bracket);
-	needs_comma = true;
-}
-
-static void put_number(const char *name, uint64_t value)
-{
-	put_key(name);
-	printf("%" PRIu64, value);
-}
-
-static void put_known(const char *name, uint32_t value)
+static void put_known(struct json *json, const char *name, uint32_t value)
 {
 	if (value != UNKNOWN)
-		put_number(name, value);
+		json_uint(json, name, value);
 }
 
-static void put_time(const char *name, uint64_t ts)
+static void put_time(struct json *json, const char *name, uint64_t ts)
 {
 	if (ts)
-		put_number(name, ts);
+		json_uint(json, name, ts);
 }
 
-static void put_flag(const char *name, bool value)
+static void put_texts(struct json *json, const char *name, const char *const *texts, size_t count)
 {
-	put_key(name);
-	fputs(value ? "true" : "false", stdout);
-}
-
-static void put_text(const char *name, const char *text)
-{
-	if (!text)
-		return;
-	put_key(name);
-	text_put_json(stdout, text, SIZE_MAX);
-}
-
-static void put_texts(const char *name, const char *const *texts, size_t count)
-{
-	open_value(name, '[');
+	json_open(json, name, '[');
 	for (size_t i = 0; i < count; i++)
-		put_text(NULL, texts[i]);
-	close_value(']');
+		json_text(json, NULL, texts[i]);
+	json_close(json, ']');
 }
 
 #define PUT_OBJECTS_IF(name, list, put, condition)          \
 	do {                                                \
-		open_value(name, '[');                      \
+		json_open(json, name, '[');                 \
 		for (size_t i = 0; i < (list).count; i++) { \
 			if (!(condition))                   \
 				continue;                   \
-			open_value(NULL, '{');              \
-			put((list).at[i]);                  \
-			close_value('}');                   \
+			json_open(json, NULL, '{');         \
+			put(json, (list).at[i]);            \
+			json_close(json, '}');              \
 		}                                           \
-		close_value(']');                           \
+		json_close(json, ']');                      \
 	} while (0)
 #define PUT_OBJECTS(name, list, put) PUT_OBJECTS_IF(name, list, put, true)
 
-static void put_identity(const struct owner_summary *owner)
+static void put_identity(struct json *json, const struct owner_summary *owner)
 {
-	put_text("host", owner->host->name);
-	put_text("owner", owner->name);
-	put_number("pid", owner->pid);
+	json_text(json, "host", owner->host->name);
+	json_text(json, "owner", owner->name);
+	json_uint(json, "pid", owner->pid);
 }
 
-static void put_finding(const struct finding *finding)
+static void put_finding(struct json *json, const struct finding *finding)
 {
-	put_text("cause", finding->cause);
-	put_text("certainty", finding->is_observed ? "observed" : "inferred");
-	put_text("text", finding->text);
-	put_number("ts", finding->ts);
-	put_identity(finding->owner);
-	put_text("device", finding->device);
-	put_known("qp_num", finding->qp_num);
-	put_text("site", finding->site);
-	put_text("request", finding->request);
-	put_text("result", finding->result);
-	put_texts("evidence", finding->evidence, finding->evidence_count);
-	put_text("advice", finding->advice);
-	put_number("flushes", finding->flushes);
-	put_number("count", finding->count);
-	put_number("last_ts", finding->last_ts);
+	json_text(json, "cause", finding->cause);
+	json_text(json, "certainty", finding->is_observed ? "observed" : "inferred");
+	json_text(json, "text", finding->text);
+	json_uint(json, "ts", finding->ts);
+	put_identity(json, finding->owner);
+	json_text(json, "device", finding->device);
+	put_known(json, "qp_num", finding->qp_num);
+	json_text(json, "site", finding->site);
+	json_text(json, "request", finding->request);
+	json_text(json, "result", finding->result);
+	put_texts(json, "evidence", finding->evidence, finding->evidence_count);
+	json_text(json, "advice", finding->advice);
+	json_uint(json, "flushes", finding->flushes);
+	json_uint(json, "count", finding->count);
+	json_uint(json, "last_ts", finding->last_ts);
 }
 
-static void put_latency(const struct histogram *latency)
+static void put_latency(struct json *json, const struct histogram *latency)
 {
-	open_value("latency", '{');
-	put_number("count", latency->count);
-	put_number("uncertain", latency->uncertain);
-	put_number("min_ns", latency->min);
-	put_number("p50_ns", histogram_quantile(latency, 500));
-	put_number("p99_ns", histogram_quantile(latency, 990));
-	put_number("p999_ns", histogram_quantile(latency, 999));
-	put_number("max_ns", latency->max);
-	open_value("histogram", '[');
+	json_open(json, "latency", '{');
+	json_uint(json, "count", latency->count);
+	json_uint(json, "uncertain", latency->uncertain);
+	json_uint(json, "min_ns", latency->min);
+	json_uint(json, "p50_ns", histogram_quantile(latency, 500));
+	json_uint(json, "p99_ns", histogram_quantile(latency, 990));
+	json_uint(json, "p999_ns", histogram_quantile(latency, 999));
+	json_uint(json, "max_ns", latency->max);
+	json_open(json, "histogram", '[');
 	for (unsigned int octave = 0; octave < HISTOGRAM_OCTAVES; octave++) {
 		uint64_t count = histogram_octave(latency, octave);
 
 		if (!count)
 			continue;
-		open_value(NULL, '{');
-		put_number("from_ns", octave ? 1ull << octave : 0);
-		put_number("count", count);
-		close_value('}');
+		json_open(json, NULL, '{');
+		json_uint(json, "from_ns", octave ? 1ull << octave : 0);
+		json_uint(json, "count", count);
+		json_close(json, '}');
 	}
-	close_value(']');
-	close_value('}');
+	json_close(json, ']');
+	json_close(json, '}');
 }
 
-static void put_traffic(const struct traffic *traffic)
+static void put_traffic(struct json *json, const struct traffic *traffic)
 {
-	put_flag("visible", traffic->is_visible);
+	json_bool(json, "visible", traffic->is_visible);
 	if (!traffic->is_visible)
 		return;
-	put_number("sends", traffic->sends);
-	put_number("receives", traffic->receives);
-	put_number("completions", traffic->completions);
-	put_number("send_bytes", traffic->send_bytes);
-	put_number("recv_bytes", traffic->recv_bytes);
-	put_number("rdma_write_bytes", traffic->rdma_write_bytes);
-	put_number("rdma_read_bytes", traffic->rdma_read_bytes);
-	put_number("total_bytes", traffic_bytes(traffic));
-	put_number("errors", traffic->errors);
-	put_number("flushes", traffic->flushes);
-	put_number("refused", traffic->refused);
-	put_number("unmatched", traffic->unmatched);
+	json_uint(json, "sends", traffic->sends);
+	json_uint(json, "receives", traffic->receives);
+	json_uint(json, "completions", traffic->completions);
+	json_uint(json, "send_bytes", traffic->send_bytes);
+	json_uint(json, "recv_bytes", traffic->recv_bytes);
+	json_uint(json, "rdma_write_bytes", traffic->rdma_write_bytes);
+	json_uint(json, "rdma_read_bytes", traffic->rdma_read_bytes);
+	json_uint(json, "total_bytes", traffic_bytes(traffic));
+	json_uint(json, "errors", traffic->errors);
+	json_uint(json, "flushes", traffic->flushes);
+	json_uint(json, "refused", traffic->refused);
+	json_uint(json, "unmatched", traffic->unmatched);
 	if (traffic->latency.count)
-		put_latency(&traffic->latency);
+		put_latency(json, &traffic->latency);
 }
 
-static void put_owner(const struct owner_summary *owner)
+static void put_owner(struct json *json, const struct owner_summary *owner)
 {
-	put_identity(owner);
-	put_number("qps", owner->qps);
-	put_traffic(&owner->traffic);
+	put_identity(json, owner);
+	json_uint(json, "qps", owner->qps);
+	put_traffic(json, &owner->traffic);
 }
 
-static void put_queue(const char *name, const struct queue_summary *queue)
+static void put_queue(struct json *json, const char *name, const struct queue_summary *queue)
 {
-	open_value(name, '{');
-	put_known("depth", queue->depth);
-	put_number("peak", queue->peak);
-	put_number("outstanding", queue->outstanding);
-	put_number("unsignaled", queue->unsignaled);
-	put_time("oldest_ts", queue->outstanding ? queue->oldest_ts : 0);
-	close_value('}');
+	json_open(json, name, '{');
+	put_known(json, "depth", queue->depth);
+	json_uint(json, "peak", queue->peak);
+	json_uint(json, "outstanding", queue->outstanding);
+	json_uint(json, "unsignaled", queue->unsignaled);
+	put_time(json, "oldest_ts", queue->outstanding ? queue->oldest_ts : 0);
+	json_close(json, '}');
 }
 
-static void put_qp(const struct qp_summary *qp)
+static void put_qp(struct json *json, const struct qp_summary *qp)
 {
-	put_identity(qp->owner);
-	put_text("device", qp->device);
-	put_number("qp_num", qp->qp_num);
-	put_text("side", qp->side == IBTAP_SIDE_USER ? "user" : "kernel");
-	put_text("qp_type", ibtap_value_name(IBTAP_NAMES_QPT, qp->qp_type));
-	put_text("state", ibtap_value_name(IBTAP_NAMES_QPS, qp->state));
-	put_known("dest_qp_num", qp->dest_qp_num);
-	put_known("srq", qp->srq);
-	put_time("created_ts", qp->created_ts);
-	put_time("destroyed_ts", qp->destroyed_ts);
+	put_identity(json, qp->owner);
+	json_text(json, "device", qp->device);
+	json_uint(json, "qp_num", qp->qp_num);
+	json_text(json, "side", side_name(qp->side));
+	json_text(json, "qp_type", ibtap_value_name(IBTAP_NAMES_QPT, qp->qp_type));
+	json_text(json, "state", ibtap_value_name(IBTAP_NAMES_QPS, qp->state));
+	put_known(json, "dest_qp_num", qp->dest_qp_num);
+	put_known(json, "srq", qp->srq);
+	put_time(json, "created_ts", qp->created_ts);
+	put_time(json, "destroyed_ts", qp->destroyed_ts);
 	if (qp->peer) {
-		open_value("peer", '{');
-		put_identity(qp->peer->owner);
-		put_text("device", qp->peer->device);
-		put_number("qp_num", qp->peer->qp_num);
-		close_value('}');
+		json_open(json, "peer", '{');
+		put_identity(json, qp->peer->owner);
+		json_text(json, "device", qp->peer->device);
+		json_uint(json, "qp_num", qp->peer->qp_num);
+		json_close(json, '}');
 	}
-	put_traffic(&qp->traffic);
+	put_traffic(json, &qp->traffic);
 	if (qp->traffic.is_visible) {
-		put_queue("send_queue", &qp->send);
+		put_queue(json, "send_queue", &qp->send);
 		if (qp->srq == UNKNOWN)
-			put_queue("recv_queue", &qp->recv);
+			put_queue(json, "recv_queue", &qp->recv);
 	}
 }
 
-static void put_srq(const struct srq_summary *srq)
+static void put_srq(struct json *json, const struct srq_summary *srq)
 {
-	put_identity(srq->owner);
-	put_text("device", srq->device);
-	put_number("srq", srq->srq);
-	put_queue("recv_queue", &srq->recv);
+	put_identity(json, srq->owner);
+	json_text(json, "device", srq->device);
+	json_uint(json, "srq", srq->srq);
+	put_queue(json, "recv_queue", &srq->recv);
 }
 
-static void put_site(const struct site_summary *site)
+static void put_site(struct json *json, const struct site_summary *site)
 {
-	put_identity(site->owner);
-	put_text("site", site->name);
-	put_texts("stack", site->frames, site->frame_count);
-	put_number("registered", site->registered);
-	put_number("deregistered", site->deregistered);
-	put_number("peak", site->peak);
-	put_number("live", site->registered - site->deregistered);
-	put_number("live_bytes", site->live_bytes);
+	put_identity(json, site->owner);
+	json_text(json, "site", site->name);
+	put_texts(json, "stack", site->frames, site->frame_count);
+	json_uint(json, "registered", site->registered);
+	json_uint(json, "deregistered", site->deregistered);
+	json_uint(json, "peak", site->peak);
+	json_uint(json, "live", site->registered - site->deregistered);
+	json_uint(json, "live_bytes", site->live_bytes);
 }
 
-static void put_moment(const struct moment *moment)
+static void put_moment(struct json *json, const struct moment *moment)
 {
-	put_number("ts", moment->ts);
-	put_identity(moment->owner);
-	put_text("device", moment->device);
-	put_known("qp_num", moment->qp_num);
-	put_flag("failure", moment->is_failure);
-	put_text("text", moment->text);
+	json_uint(json, "ts", moment->ts);
+	put_identity(json, moment->owner);
+	json_text(json, "device", moment->device);
+	put_known(json, "qp_num", moment->qp_num);
+	json_bool(json, "failure", moment->is_failure);
+	json_text(json, "text", moment->text);
 }
 
-static void put_notice(const struct notice_summary *notice)
+static void put_notice(struct json *json, const struct notice_summary *notice)
 {
-	put_number("ts", notice->ts);
-	put_text("kind", NAMED(NOTICE, notice->kind));
-	put_text("text", notice->text);
-	put_number("count", notice->count);
+	json_uint(json, "ts", notice->ts);
+	json_text(json, "kind", NAMED(NOTICE, notice->kind));
+	json_text(json, "text", notice->text);
+	json_uint(json, "count", notice->count);
 }
 
-static void put_file(const struct file_summary *file)
+static void put_file(struct json *json, const struct file_summary *file)
 {
-	put_text("path", file->path);
-	put_text("host", file->host->name);
-	put_number("events", file->events);
-	put_number("offset_ns", file->offset);
-	put_text("problem", file->problem);
+	json_text(json, "path", file->path);
+	json_text(json, "host", file->host->name);
+	json_uint(json, "events", file->events);
+	json_uint(json, "offset_ns", file->offset);
+	json_text(json, "problem", file->problem);
 }
 
-static void put_host(const struct host_summary *host)
+static void put_host(struct json *json, const struct host_summary *host)
 {
-	put_text("host", host->name);
-	put_key("clock_correction_ns");
-	printf("%" PRId64, host->correction);
+	json_text(json, "host", host->name);
+	json_int(json, "clock_correction_ns", host->correction);
 	if (host->is_bounded)
-		put_number("clock_error_ns", host->error);
+		json_uint(json, "clock_error_ns", host->error);
 }
 
 void report_json(const struct analysis *analysis, uint32_t qp_num)
 {
-	needs_comma = false;
-	open_value(NULL, '{');
+	struct json *json = &(struct json){ .out = stdout };
+
+	json_open(json, NULL, '{');
 	PUT_OBJECTS_IF("findings", analysis->findings, put_finding,
 		       finding_concerns(analysis, analysis->findings.at[i], qp_num));
-	put_number("events", analysis->events);
-	put_number("lost", analysis->lost);
-	put_number("skipped", analysis->skipped);
-	put_time("first_ts", analysis->first_ts);
-	put_time("last_ts", analysis->last_ts);
-	open_value("total", '{');
-	put_traffic(&analysis->total);
-	close_value('}');
+	json_uint(json, "events", analysis->events);
+	json_uint(json, "lost", analysis->lost);
+	json_uint(json, "skipped", analysis->skipped);
+	put_time(json, "first_ts", analysis->first_ts);
+	put_time(json, "last_ts", analysis->last_ts);
+	json_open(json, "total", '{');
+	put_traffic(json, &analysis->total);
+	json_close(json, '}');
 	PUT_OBJECTS("owners", analysis->owners, put_owner);
 	PUT_OBJECTS_IF("qps", analysis->qps, put_qp,
 		       qp_num == UNKNOWN || analysis->qps.at[i]->qp_num == qp_num);
@@ -280,12 +235,12 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 	PUT_OBJECTS("notices", analysis->notices, put_notice);
 	PUT_OBJECTS("files", analysis->files, put_file);
 	PUT_OBJECTS("hosts", analysis->hosts, put_host);
-	open_value("omitted", '{');
-	put_number("findings", analysis->omitted_findings);
-	put_number("connections", analysis->connections.omitted);
-	put_number("story", analysis->story.omitted);
-	put_number("notices", analysis->omitted_notices);
-	close_value('}');
-	close_value('}');
+	json_open(json, "omitted", '{');
+	json_uint(json, "findings", analysis->omitted_findings);
+	json_uint(json, "connections", analysis->connections.omitted);
+	json_uint(json, "story", analysis->story.omitted);
+	json_uint(json, "notices", analysis->omitted_notices);
+	json_close(json, '}');
+	json_close(json, '}');
 	putchar('\n');
 }

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The report as text. A section with nothing to say is left out. */
 #include <string.h>
-#include "util/columns.h"
 #include "output/findings.h"
-#include "trace/words.h"
+#include "output/report.h"
+#include "util/columns.h"
 
 #define NUMBER(value) ((value) == UNKNOWN ? "?" : PHRASE("%u", value))
 #define NAME_OR_UNKNOWN(names, value) ((value) == UNKNOWN ? "?" : NAMED(names, value))
@@ -13,13 +13,49 @@
 enum {
 	BAR_WIDTH = 40,
 	MOMENTS_SHOWN = 40,
+	ROWS_SHOWN = 40,
 };
 
 struct page {
 	const struct analysis *analysis;
 	uint32_t qp_num;
-	struct columns table;
+	/* The section that is being filled. */
+	const char *title;
+	struct columns columns;
+	uint64_t omitted;
 };
+
+static void print_title(const char *title)
+{
+	printf("\n%s%s%s\n", colour_code(stdout, COLOUR_BOLD), title,
+	       colour_code(stdout, COLOUR_PLAIN));
+}
+
+static void begin_section(struct page *page, const char *title, const char *alignment,
+			  const char *heading)
+{
+	page->title = title;
+	page->columns = (struct columns){ .alignment = alignment, .indent = "  " };
+	page->omitted = 0;
+	columns_add(&page->columns, "%s", heading);
+}
+
+/* Whether another row fits. If not, it is counted as omitted. */
+static bool has_room(struct page *page)
+{
+	page->omitted += page->columns.rows.count > ROWS_SHOWN;
+	return !page->omitted;
+}
+
+static void end_section(struct page *page)
+{
+	if (page->columns.rows.count == 1)
+		return words_free(&page->columns.rows);
+	print_title(page->title);
+	columns_print(&page->columns);
+	if (page->omitted)
+		printf("  and %" PRIu64 " more, which --json lists\n", page->omitted);
+}
 
 /* The next QP that the page is about. */
 static const struct qp_summary *next_qp(const struct page *page, size_t *index)
@@ -45,35 +81,37 @@ static char *format_traffic(char *text, const struct traffic *traffic)
 
 static void print_owners(struct page *page)
 {
-	columns_start(&page->table, "Traffic by owner", "lrrrrrrr", "OWNER\tQPS\t" TRAFFIC_HEADING);
+	begin_section(page, "Traffic by owner", "lrrrrrrr", "OWNER\tQPS\t" TRAFFIC_HEADING);
 	for (size_t i = 0; i < page->analysis->owners.count; i++) {
 		const struct owner_summary *owner = page->analysis->owners.at[i];
 
-		columns_add(&page->table, "%s\t%" PRIu64 "\t%s", OWNER_TEXT(page->analysis, owner),
-			    owner->qps, format_traffic(SCRATCH_TEXT, &owner->traffic));
+		if (has_room(page))
+			columns_add(&page->columns, "%s\t%" PRIu64 "\t%s",
+				    OWNER_TEXT(page->analysis, owner), owner->qps,
+				    format_traffic(SCRATCH_TEXT, &owner->traffic));
 	}
-	columns_print(&page->table);
+	end_section(page);
 }
 
 static void print_qps(struct page *page)
 {
 	const struct qp_summary *qp;
 
-	columns_start(&page->table, "Traffic by QP", "lllrrrrrrr",
+	begin_section(page, "Traffic by QP", "lllrrrrrrr",
 		      "QP\tOWNER\tTYPE\tPEER\t" TRAFFIC_HEADING);
 	for (size_t i = 0; (qp = next_qp(page, &i));)
-		if (columns_have_room(&page->table))
-			columns_add(&page->table, "%s\t%s\t%s\t%s\t%s", QP_NAME(qp),
+		if (has_room(page))
+			columns_add(&page->columns, "%s\t%s\t%s\t%s\t%s", QP_NAME(qp),
 				    OWNER_TEXT(page->analysis, qp->owner),
 				    NAME_OR_UNKNOWN(QPT, qp->qp_type),
 				    qp->dest_qp_num == UNKNOWN ? "-" : NUMBER(qp->dest_qp_num),
 				    format_traffic(SCRATCH_TEXT, &qp->traffic));
-	columns_print(&page->table);
+	end_section(page);
 }
 
 static void add_latency(struct page *page, const char *name, const struct histogram *latency)
 {
-	columns_add(&page->table, "%s\t%" PRIu64 "\t%s\t%s\t%s\t%s", name, latency->count,
+	columns_add(&page->columns, "%s\t%" PRIu64 "\t%s\t%s\t%s\t%s", name, latency->count,
 		    DURATION(histogram_quantile(latency, 500)),
 		    DURATION(histogram_quantile(latency, 990)),
 		    DURATION(histogram_quantile(latency, 999)), DURATION(latency->max));
@@ -109,21 +147,21 @@ static void print_latency(struct page *page)
 	const struct histogram *drawn = NULL;
 	const struct qp_summary *qp;
 
-	columns_start(&page->table, "Latency from post to completion, of signaled sends", "lrrrrr",
+	begin_section(page, "Latency from post to completion, of signaled sends", "lrrrrr",
 		      "QP\tCOUNT\tP50\tP99\tP99.9\tMAX");
 	if (page->qp_num == UNKNOWN && page->analysis->total.latency.count) {
 		drawn = &page->analysis->total.latency;
 		add_latency(page, "all", drawn);
 	}
 	for (size_t i = 0; (qp = next_qp(page, &i));) {
-		if (!qp->traffic.latency.count || !columns_have_room(&page->table))
+		if (!qp->traffic.latency.count || !has_room(page))
 			continue;
 		add_latency(page,
 			    PHRASE("%s %s", QP_NAME(qp), OWNER_TEXT(page->analysis, qp->owner)),
 			    &qp->traffic.latency);
 		drawn = drawn ?: &qp->traffic.latency;
 	}
-	columns_print(&page->table);
+	end_section(page);
 	if (drawn)
 		print_histogram(drawn);
 }
@@ -131,9 +169,9 @@ static void print_latency(struct page *page)
 static void add_queue(struct page *page, const char *name, const struct owner_summary *owner,
 		      const struct queue_summary *queue, uint64_t end_ts)
 {
-	if (!queue->peak || !columns_have_room(&page->table))
+	if (!queue->peak || !has_room(page))
 		return;
-	columns_add(&page->table, "%s\t%s\t%s\t%u\t%u%s", name, OWNER_TEXT(page->analysis, owner),
+	columns_add(&page->columns, "%s\t%s\t%s\t%u\t%u%s", name, OWNER_TEXT(page->analysis, owner),
 		    NUMBER(queue->depth), queue->peak, queue->outstanding,
 		    !queue->outstanding
 			    ? ""
@@ -150,8 +188,7 @@ static void print_queues(struct page *page)
 {
 	const struct qp_summary *qp;
 
-	columns_start(&page->table, "Queues", "llrrrl",
-		      "QUEUE\tOWNER\tDEPTH\tPEAK\tOUTSTANDING\tSINCE");
+	begin_section(page, "Queues", "llrrrl", "QUEUE\tOWNER\tDEPTH\tPEAK\tOUTSTANDING\tSINCE");
 	for (size_t i = 0; i < page->analysis->srqs.count && page->qp_num == UNKNOWN; i++) {
 		const struct srq_summary *srq = page->analysis->srqs.at[i];
 
@@ -164,22 +201,25 @@ static void print_queues(struct page *page)
 		add_queue(page, PHRASE("%s recv", QP_NAME(qp)), qp->owner, &qp->recv,
 			  qp->destroyed_ts);
 	}
-	columns_print(&page->table);
+	end_section(page);
 }
 
 static void print_sites(struct page *page)
 {
-	columns_start(&page->table, "MRs by call site", "lrrrrl",
+	begin_section(page, "MRs by call site", "lrrrrl",
 		      "OWNER\tREGISTERED\tPEAK\tLIVE\tLIVE BYTES\tSITE");
 	for (size_t i = 0; i < page->analysis->sites.count; i++) {
 		const struct site_summary *site = page->analysis->sites.at[i];
 
-		columns_add(&page->table, "%s\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%s\t%s",
-			    OWNER_TEXT(page->analysis, site->owner), site->registered, site->peak,
-			    site->registered - site->deregistered, SIZE(site->live_bytes),
-			    site->name ? SAFE(site->frames[0]) : "(no stack)");
+		if (has_room(page))
+			columns_add(&page->columns,
+				    "%s\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64 "\t%s\t%s",
+				    OWNER_TEXT(page->analysis, site->owner), site->registered,
+				    site->peak, site->registered - site->deregistered,
+				    SIZE(site->live_bytes),
+				    site->name ? SAFE(site->frames[0]) : "(no stack)");
 	}
-	columns_print(&page->table);
+	end_section(page);
 }
 
 /* A long one keeps its two ends, and the failures between them. */

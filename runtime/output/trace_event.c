@@ -5,9 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include "analysis/analysis.h"
+#include "output/events.h"
 #include "output/export.h"
 #include "trace/meaning.h"
-#include "util/text.h"
+#include "util/output_file.h"
 
 /*
  * A viewer groups by process and thread. An owner's requests are a process. A file's other events
@@ -23,41 +24,48 @@ struct group {
 };
 
 struct exporter {
-	FILE *out;
+	struct json json;
 	void *groups;
 	unsigned int last_group;
 	uint64_t start, slices;
-	bool started, has_events, out_of_memory;
+	bool started, out_of_memory;
 };
 
-static void begin_event(struct exporter *exporter, const char *phase, const char *name,
-			unsigned int pid, unsigned int tid)
+static void begin_event(struct json *json, const char *phase, const char *name, unsigned int pid,
+			unsigned int tid)
 {
-	fprintf(exporter->out, "%s{\"ph\":\"%s\",\"pid\":%u,\"tid\":%u,\"name\":",
-		exporter->has_events ? ",\n" : "", phase, pid, tid);
-	text_put_json(exporter->out, name, SIZE_MAX);
-	exporter->has_events = true;
+	json_new_line(json);
+	json_open(json, NULL, '{');
+	json_text(json, "ph", phase);
+	json_uint(json, "pid", pid);
+	json_uint(json, "tid", tid);
+	json_text(json, "name", name);
+}
+
+/* Closes the event's `args` too. */
+static void end_event(struct json *json)
+{
+	json_close(json, '}');
+	json_close(json, '}');
 }
 
 /* In microseconds since the first event, which a double holds to the nanosecond for weeks. */
-static void put_time(const struct exporter *exporter, uint64_t ts)
+static void put_time(struct exporter *exporter, uint64_t ts, const char *category)
 {
 	uint64_t time = ts > exporter->start ? ts - exporter->start : 0;
 
-	fprintf(exporter->out, ",\"ts\":%" PRIu64 ".%03u", time / 1000,
-		(unsigned int)(time % 1000));
+	json_number(&exporter->json, "ts", "%" PRIu64 ".%03u", time / 1000,
+		    (unsigned int)(time % 1000));
+	json_text(&exporter->json, "cat", category);
 }
 
-static void put_label(struct exporter *exporter, unsigned int pid, unsigned int tid,
-		      const char *what, const char *host)
+static void put_label(struct json *json, unsigned int pid, unsigned int tid, const char *what,
+		      const char *host)
 {
-	char label[256];
-
-	snprintf(label, sizeof(label), "%s%s%s", what, *host ? " on " : "", host);
-	begin_event(exporter, "M", tid ? "thread_name" : "process_name", pid, tid);
-	fputs(",\"args\":{\"name\":", exporter->out);
-	text_put_json(exporter->out, label, SIZE_MAX);
-	fputs("}}", exporter->out);
+	begin_event(json, "M", tid ? "thread_name" : "process_name", pid, tid);
+	json_open(json, "args", '{');
+	json_text(json, "name", PHRASE("%s%s%s", what, *host ? " on " : "", host));
+	end_event(json);
 }
 
 static int compare_groups(const void *a, const void *b)
@@ -89,7 +97,7 @@ static unsigned int process_of(struct exporter *exporter, const struct owner_sum
 	unsigned int pid = number_group(exporter, &(struct group_key){ .owner = owner }, &is_new);
 
 	if (is_new)
-		put_label(exporter, pid, 0, owner->label, owner->host->name);
+		put_label(&exporter->json, pid, 0, owner->label, owner->host->name);
 	return pid;
 }
 
@@ -98,35 +106,35 @@ static void begin_slice(struct exporter *exporter, const struct qp_summary *qp, 
 			uint64_t from, uint64_t to)
 {
 	unsigned int pid = process_of(exporter, qp->owner);
-	char name[IBTAP_VALUE_SIZE + 64];
+	const char *name = PHRASE("%s QP %u %s", qp->device, qp->qp_num, what);
+	struct json *json = &exporter->json;
 
-	snprintf(name, sizeof(name), "%s QP %u %s", qp->device, qp->qp_num, what);
 	exporter->slices++;
 	for (int is_end = 0; is_end <= 1; is_end++) {
-		begin_event(exporter, is_end ? "e" : "b", name, pid, pid);
-		put_time(exporter, is_end && to > from ? to : from);
-		fprintf(exporter->out,
-			",\"cat\":\"request\",\"id2\":{\"local\":\"0x%" PRIx64 "\"}%s",
-			exporter->slices, is_end ? ",\"args\":{" : "}");
+		begin_event(json, is_end ? "e" : "b", name, pid, pid);
+		put_time(exporter, is_end && to > from ? to : from, "request");
+		json_open(json, "id2", '{');
+		json_hex(json, "local", exporter->slices);
+		json_close(json, '}');
+		if (!is_end)
+			json_close(json, '}');
 	}
+	json_open(json, "args", '{');
 }
 
 static void on_request(void *data, const struct matched_request *request)
 {
 	struct exporter *exporter = data;
-	char text[IBTAP_VALUE_SIZE];
+	struct json *json = &exporter->json;
 
 	begin_slice(exporter, request->qp,
-		    request->queue == IBTAP_QUEUE_SEND
-			    ? ibtap_format_named(text, IBTAP_NAMES_WR, request->opcode)
-			    : "RECV",
+		    request->queue == IBTAP_QUEUE_SEND ? NAMED(WR, request->opcode) : "RECV",
 		    request->post_ts, request->completion_ts);
-	fprintf(exporter->out,
-		"\"wr_id\":\"0x%" PRIx64 "\",\"length\":%" PRIu64
-		",\"status\":\"%s\",\"signaled\":%s}}",
-		request->wr_id, request->bytes,
-		ibtap_format_named(text, IBTAP_NAMES_STATUS, request->status),
-		request->is_signaled ? "true" : "false");
+	json_hex(json, "wr_id", request->wr_id);
+	json_uint(json, "length", request->bytes);
+	json_text(json, "status", NAMED(STATUS, request->status));
+	json_bool(json, "signaled", request->is_signaled);
+	end_event(json);
 }
 
 static bool is_part_of_a_slice(const struct ibtap_record *record)
@@ -140,7 +148,7 @@ static void on_record(void *data, const struct ibtap_record *record, unsigned in
 {
 	struct group_key key = { .file = file, .pid = record->origin.pid };
 	struct exporter *exporter = data;
-	char label[64];
+	struct json *json = &exporter->json;
 	unsigned int tid;
 	bool is_new;
 
@@ -153,17 +161,28 @@ static void on_record(void *data, const struct ibtap_record *record, unsigned in
 		return;
 	memcpy(key.name, record->origin.owner, strnlen(record->origin.owner, IBTAP_NAME_SIZE));
 	tid = number_group(exporter, &key, &is_new);
-	if (is_new) {
-		snprintf(label, sizeof(label), key.pid ? "%s[%u]" : "%s",
-			 *key.name ? key.name : "-", key.pid);
-		put_label(exporter, file + 1, tid, label, "");
-	}
-	begin_event(exporter, "i", ibtap_event(record->type)->name, file + 1, tid);
-	put_time(exporter, ts);
-	fprintf(exporter->out, ",\"cat\":\"event\",\"s\":\"%s\",\"args\":{",
-		record_is_gap(record) ? "g" : "t");
-	print_json_members(&(struct printer){ .out = exporter->out, .cpu = -1 }, record);
-	fputs("}}", exporter->out);
+	if (is_new)
+		put_label(json, file + 1, tid, OWNER_LABEL(*key.name ? key.name : "-", key.pid),
+			  "");
+	begin_event(json, "i", ibtap_event(record->type)->name, file + 1, tid);
+	put_time(exporter, ts, "event");
+	json_text(json, "s", record_is_gap(record) ? "g" : "t");
+	json_open(json, "args", '{');
+	print_json_members(json, &(struct printer){ .cpu = -1 }, record);
+	end_event(json);
+}
+
+static void put_finding(struct exporter *exporter, const struct finding *finding)
+{
+	struct json *json = &exporter->json;
+
+	begin_event(json, "i", finding->cause, 1, 1);
+	put_time(exporter, finding->ts, "finding");
+	json_text(json, "s", "g");
+	json_open(json, "args", '{');
+	json_text(json, "certainty", finding->is_observed ? "observed" : "inferred");
+	json_text(json, "text", finding->text);
+	end_event(json);
 }
 
 static void put_outstanding(struct exporter *exporter, const struct analysis *analysis,
@@ -173,7 +192,8 @@ static void put_outstanding(struct exporter *exporter, const struct analysis *an
 		return;
 	begin_slice(exporter, qp, queue == &qp->send ? "sends outstanding" : "receives outstanding",
 		    queue->oldest_ts, qp->destroyed_ts ? qp->destroyed_ts : analysis->last_ts);
-	fprintf(exporter->out, "\"count\":%u}}", queue->outstanding);
+	json_uint(&exporter->json, "count", queue->outstanding);
+	end_event(&exporter->json);
 }
 
 static void put_conclusions(struct exporter *exporter, const struct analysis *analysis)
@@ -181,7 +201,7 @@ static void put_conclusions(struct exporter *exporter, const struct analysis *an
 	for (unsigned int i = 0; i < analysis->files.count; i++) {
 		const struct file_summary *file = analysis->files.at[i];
 
-		put_label(exporter, i + 1, 0, "events", file->host->name);
+		put_label(&exporter->json, i + 1, 0, "events", file->host->name);
 		if (file->problem)
 			say_warning("%s: %s", file->path, file->problem);
 	}
@@ -191,48 +211,40 @@ static void put_conclusions(struct exporter *exporter, const struct analysis *an
 		put_outstanding(exporter, analysis, analysis->qps.at[i],
 				&analysis->qps.at[i]->recv);
 	}
-	for (size_t i = 0; i < analysis->findings.count; i++) {
-		const struct finding *finding = analysis->findings.at[i];
-
-		begin_event(exporter, "i", finding->cause, 1, 1);
-		put_time(exporter, finding->ts);
-		fprintf(exporter->out,
-			",\"cat\":\"finding\",\"s\":\"g\",\"args\":{\"certainty\":\"%s\",\"text\":",
-			finding->is_observed ? "observed" : "inferred");
-		text_put_json(exporter->out, finding->text, SIZE_MAX);
-		fputs("}}", exporter->out);
-	}
+	for (size_t i = 0; i < analysis->findings.count; i++)
+		put_finding(exporter, analysis->findings.at[i]);
 }
 
-static bool convert(FILE *out, const char *const *paths, unsigned int count)
+static int convert(FILE *out, const char *const *paths, unsigned int count)
 {
-	struct exporter exporter = { .out = out, .last_group = count };
+	struct exporter exporter = { .json.out = out, .last_group = count };
 	struct analysis_options options = { .on_request = on_request,
 					    .on_record = on_record,
 					    .data = &exporter };
 	struct analysis *analysis;
 	int error;
 
-	fputs("{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n", out);
+	json_open(&exporter.json, NULL, '{');
+	json_text(&exporter.json, "displayTimeUnit", "ns");
+	json_open(&exporter.json, "traceEvents", '[');
 	error = analysis_run(&analysis, paths, count, &options);
 	if (!error) {
 		put_conclusions(&exporter, analysis);
 		analysis_free(analysis);
 		error = exporter.out_of_memory ? ibtap_no_memory() : 0;
 	}
-	fputs("\n]}\n", out);
+	putc('\n', out);
+	json_close(&exporter.json, ']');
+	json_close(&exporter.json, '}');
+	putc('\n', out);
 	tdestroy(exporter.groups, free);
-	if (error)
-		say_error("%s", ibtap_error());
-	return !error;
+	return error;
 }
 
-int export_trace_event(const char *path, int argc, char **argv)
+int export_trace_event(const char *path, const char *const *traces, unsigned int count)
 {
-	struct export_file file;
-	bool whole =
-		export_open(&file, path) && convert(file.stream, (const char *const *)argv + optind,
-						    (unsigned int)(argc - optind));
+	struct output file;
+	int error = output_open_stream(&file, path);
 
-	return export_close(&file, whole) ? EXIT_SUCCESS : EXIT_FAILURE;
+	return output_finish_stream(&file, error ?: convert(file.stream, traces, count));
 }

@@ -144,6 +144,7 @@ static int run_stap(const struct compilation *job, const struct command *stap)
 		 job->tools->release);
 	child = command_start(stap, &output);
 	if (child < 0) {
+		say_error("%s", ibtap_error());
 		fclose(log);
 		return -1;
 	}

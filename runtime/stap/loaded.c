@@ -126,7 +126,9 @@ static bool try_to_remove(const struct toolchain *tools, const char *name)
 	words_add(&staprun.words, "-d");
 	words_add(&staprun.words, "%s", name);
 	child = command_start(&staprun, &output);
-	if (child > 0) {
+	if (child < 0) {
+		say_error("%s", ibtap_error());
+	} else {
 		status = command_wait(child);
 		close(output);
 	}

@@ -41,24 +41,16 @@ struct recorder {
 	struct words errors;
 };
 
-const char *recorder_obstacle(const struct recorder_options *options)
+/* Looks, quickly and silently, for what would keep the recorder from starting. */
+static bool may_start(const struct recorder_options *options, struct verdict *verdict)
 {
-	static char text[2 * sizeof(struct verdict)];
-	struct verdict verdict;
 	struct toolchain tools;
 
 	toolchain_inspect(&tools, NULL);
 	/* The start will look; until then, the module may well be signed. */
 	tools.signed_module = options->module;
-	if (checks_pass(&tools, options->module ? NEED_LOAD : NEED_LOAD | NEED_TRANSLATE, &verdict))
-		return NULL;
-	snprintf(text, sizeof(text), "%s; cure: %s", verdict.finding, verdict.cure);
-	return text;
-}
-
-const char *recorder_session_path(const struct recorder *recorder)
-{
-	return recorder->session;
+	return checks_pass(&tools, options->module ? NEED_LOAD : NEED_LOAD | NEED_TRANSLATE,
+			   verdict);
 }
 
 int recorder_fd(const struct recorder *recorder)
@@ -187,8 +179,8 @@ int recorder_stop(struct recorder *recorder)
 
 static bool parameters_are_sound(const struct recorder_options *options)
 {
-	for (size_t i = 0; i < options->parameter_count; i++) {
-		const char *parameter = options->parameters[i];
+	for (size_t i = 0; i < options->parameters.count; i++) {
+		const char *parameter = options->parameters.at[i];
 
 		/* staprun joins them with spaces, and the kernel splits them again. */
 		if (strpbrk(parameter, " \t\n\v\f\r\xa0\"")) {
@@ -273,9 +265,13 @@ static int launch(struct recorder *recorder, const struct recorder_options *opti
 	/* That group's members may load any module, so reading gives them nothing new. */
 	if (developers)
 		words_add(&staprun.words, "ibtap_group=%u", developers->gr_gid);
-	for (size_t i = 0; i < options->parameter_count; i++)
-		words_add(&staprun.words, "%s", options->parameters[i]);
+	for (size_t i = 0; i < options->parameters.count; i++)
+		words_add(&staprun.words, "%s", options->parameters.at[i]);
+	if (options->attach)
+		words_add(&staprun.words, "ibtap_attach=%s", options->attach);
 	recorder->staprun = command_start(&staprun, &recorder->output);
+	if (recorder->staprun < 0)
+		say_error("%s", ibtap_error());
 	command_free(&staprun);
 	return recorder->staprun < 0 ? -1 : 0;
 }
@@ -315,7 +311,7 @@ static struct recorder *await_arming(struct recorder *recorder,
 	return NULL;
 }
 
-struct recorder *recorder_start(const struct recorder_options *options)
+static struct recorder *load(const struct recorder_options *options)
 {
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
 	struct module module = { 0 };
@@ -335,4 +331,28 @@ struct recorder *recorder_start(const struct recorder_options *options)
 		return await_arming(recorder, options->cancelled);
 	free_recorder(recorder);
 	return NULL;
+}
+
+int recorder_start(struct recorder **recorder, const struct recorder_options *options,
+		   char left_out[LEFT_OUT_SIZE])
+{
+	struct verdict verdict;
+	/* Where it is required, the attempt itself names the cause and the cure. */
+	bool is_tried = options->is_required || may_start(options, &verdict);
+
+	*recorder = is_tried ? load(options) : NULL;
+	if (*recorder) {
+		if (!options->open_session(options->data, (*recorder)->session))
+			return 0;
+		say_error("%s", ibtap_error());
+		recorder_stop(*recorder);
+		*recorder = NULL;
+	}
+	if (options->is_required || (options->cancelled && *options->cancelled))
+		return -1;
+	if (snprintf(left_out, LEFT_OUT_SIZE, "the kernel side is left out: %s%s%s",
+		     is_tried ? "its recorder did not start" : verdict.finding,
+		     is_tried ? "" : "; cure: ", is_tried ? "" : verdict.cure) >= LEFT_OUT_SIZE)
+		strcpy(left_out + LEFT_OUT_SIZE - sizeof("..."), "...");
+	return 0;
 }

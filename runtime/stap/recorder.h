@@ -4,38 +4,39 @@
 #define IBTAP_STAP_RECORDER_H
 
 #include <signal.h>
-#include <stdbool.h>
-#include <stddef.h>
+#include "util/process.h"
 
 struct recorder;
 
 struct recorder_options {
 	/* A file from `ibtap build -o`, or NULL for the cached recorder, compiled if need be. */
 	const char *module;
-	/* Module parameters, each "name=value". ibtap_owner_pid is added. */
-	const char *const *parameters;
-	size_t parameter_count;
+	const char *attach; /* "direct", "probes", or NULL for the recorder's choice */
+	/* More module parameters, each "name=value". ibtap_owner_pid is added. */
+	struct words parameters;
+	/* If not, a recorder that cannot start is left out, and that is no failure. */
+	bool is_required;
 	/*
 	 * May be NULL. Once a signal handler sets it, the start is given up without a message, and
 	 * it is no failure if the recorder ends by itself.
 	 */
 	const volatile sig_atomic_t *cancelled;
+	/* Is given the armed session's file. Its errors follow ibtap.h. */
+	int (*open_session)(void *data, const char *path);
+	void *data;
+};
+
+enum {
+	LEFT_OUT_SIZE = 512
 };
 
 /*
- * Says, quickly and silently, why recorder_start() cannot work here, and the cure.
- * NULL if nothing is known against it. The text lasts until the next call.
+ * Returns 0 once the session is armed and open; or 0 with *recorder NULL and the reason in
+ * `left_out`; or -1. The recorder unloads when the calling thread dies, so call this from the main
+ * one. It has a child process: never wait for "any child" while it runs.
  */
-const char *recorder_obstacle(const struct recorder_options *options);
-
-/*
- * Returns once the session is armed, or NULL. The recorder unloads when the calling thread dies, so
- * call this from the main one. It has a child process: never wait for "any child" while it runs.
- */
-struct recorder *recorder_start(const struct recorder_options *options);
-
-/* "/proc/ibtap-MODULE" */
-const char *recorder_session_path(const struct recorder *recorder);
+int recorder_start(struct recorder **recorder, const struct recorder_options *options,
+		   char left_out[LEFT_OUT_SIZE]);
 
 /* Poll it for POLLIN. It wakes when the recorder warns or dies: call recorder_alive() then. */
 int recorder_fd(const struct recorder *recorder);

@@ -1,73 +1,63 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* A table of text whose columns fit their contents. */
-#include <string.h>
+/* Rows of text, in columns that fit their contents. */
 #include "util/columns.h"
+#include "util/message.h"
+#include "util/text.h"
 
-void columns_start(struct columns *columns, const char *title, const char *alignment,
-		   const char *heading)
+enum {
+	COLUMNS_MAX = 32
+};
+
+/* The length of the next cell, which is then left behind. */
+static size_t take_cell(const char **row, const char **cell)
 {
-	columns->title = title;
-	columns->alignment = alignment;
-	columns->count = columns->omitted = 0;
-	columns_add(columns, "%s", heading);
+	size_t length = strcspn(*row, "\t\n");
+
+	*cell = *row;
+	*row += length + ((*row)[length] == '\t');
+	return length;
 }
 
-bool columns_have_room(struct columns *columns)
+static bool has_cell(const struct columns *columns, const char *row, size_t column)
 {
-	columns->omitted += columns->count > ROWS_MAX;
-	return columns->count <= ROWS_MAX;
+	return *row && *row != '\n' && column < COLUMNS_MAX && columns->alignment[column];
 }
 
-void columns_add(struct columns *columns, const char *format, ...)
+static void print_row(const struct columns *columns, const char *row, const int *widths)
 {
-	va_list args;
+	const char *cell;
 
-	if (!columns_have_room(columns))
-		return;
-	va_start(args, format);
-	vsnprintf(columns->rows[columns->count++], ROW_SIZE, format, args);
-	va_end(args);
-}
+	for (size_t i = 0; has_cell(columns, row, i); i++) {
+		int length = take_cell(&row, &cell), padding = widths[i] - text_width(cell, length);
+		bool is_left = columns->alignment[i] == 'l';
 
-void print_title(const char *title)
-{
-	printf("\n%s%s%s\n", colour_code(stdout, COLOUR_BOLD), title,
-	       colour_code(stdout, COLOUR_PLAIN));
-}
-
-static void print_row(const char *cell, const char *alignment, const int *widths)
-{
-	for (size_t i = 0; *cell && alignment[i]; i++) {
-		int length = strcspn(cell, "\t"), width = widths[i];
-
-		if (alignment[i] == 'l')
-			width = cell[length] ? -width : 0;
-		printf("  %*.*s", width, length, cell);
-		cell += length + !!cell[length];
+		printf("%s%*s%.*s%*s", i ? "  " : columns->indent, is_left ? 0 : padding, "",
+		       length, cell, is_left && *row ? padding : 0, "");
 	}
-	putchar('\n');
+	if (row[0] == '\n' && row[1])
+		printf("  %s", row + 1);
 }
 
-void columns_print(const struct columns *columns)
+void columns_print(struct columns *columns)
 {
 	int widths[COLUMNS_MAX] = { 0 };
 
-	if (columns->count == 1)
-		return;
-	for (unsigned int row = 0; row < columns->count; row++) {
-		const char *cell = columns->rows[row];
+	for (size_t line = 0; line < columns->rows.count; line++) {
+		const char *row = columns->rows.at[line], *cell;
 
-		for (size_t i = 0; *cell && i < COLUMNS_MAX; i++) {
-			int length = strcspn(cell, "\t");
+		for (size_t i = 0; has_cell(columns, row, i); i++) {
+			size_t length = take_cell(&row, &cell);
 
-			if (length > widths[i])
-				widths[i] = length;
-			cell += length + !!cell[length];
+			if (text_width(cell, length) > widths[i])
+				widths[i] = text_width(cell, length);
 		}
 	}
-	print_title(columns->title);
-	for (unsigned int row = 0; row < columns->count; row++)
-		print_row(columns->rows[row], columns->alignment, widths);
-	if (columns->omitted)
-		printf("  and %" PRIu64 " more, which --json lists\n", columns->omitted);
+	for (size_t line = 0; line < columns->rows.count; line++) {
+		bool is_bold = !line && columns->has_bold_heading;
+
+		fputs(is_bold ? colour_code(stdout, COLOUR_BOLD) : "", stdout);
+		print_row(columns, columns->rows.at[line], widths);
+		puts(is_bold ? colour_code(stdout, COLOUR_PLAIN) : "");
+	}
+	words_free(&columns->rows);
 }

@@ -1,32 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* A table of text whose columns fit their contents. */
+/* Rows of text, in columns that fit their contents. */
 #ifndef IBTAP_UTIL_COLUMNS_H
 #define IBTAP_UTIL_COLUMNS_H
 
-#include "output/report.h"
+#include "util/process.h"
 
-enum {
-	COLUMNS_MAX = 12,
-	ROWS_MAX = 40,
-	ROW_SIZE = 1024,
-};
-
+/* Zero it, and set the first three. The first row is the heading. */
 struct columns {
-	const char *title;
 	const char *alignment; /* 'l' or 'r' for each column */
-	unsigned int count;
-	uint64_t omitted;
-	char rows[ROWS_MAX + 1][ROW_SIZE];
+	const char *indent;
+	bool has_bold_heading;
+	struct words rows;
 };
 
-/* Cells are parted by tabs, here and in each row. */
-void columns_start(struct columns *columns, const char *title, const char *alignment,
-		   const char *heading);
-/* Whether another row fits. If not, it is counted as omitted. */
-bool columns_have_room(struct columns *columns);
-PRINTF_AT(2) void columns_add(struct columns *columns, const char *format, ...);
-/* Prints nothing if there are no rows. */
-void columns_print(const struct columns *columns);
-void print_title(const char *title);
+/* Safe text, with tabs between the cells. What follows a newline is a remark, outside the columns.
+ */
+#define columns_add(columns, ...) words_add(&(columns)->rows, __VA_ARGS__)
+/* Prints the rows on stdout, and frees them. */
+void columns_print(struct columns *columns);
 
 #endif

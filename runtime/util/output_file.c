@@ -31,6 +31,15 @@ static char *beside(const char *path, const char *name)
 	return asprintf(&joined, "%.*s%s", folder, path, name) < 0 ? NULL : joined;
 }
 
+int output_check_owner(const char *path, const struct stat *found)
+{
+	if ((!S_ISLNK(found->st_mode) && !S_ISFIFO(found->st_mode)) || !found->st_uid ||
+	    found->st_uid == geteuid())
+		return 0;
+	return ibtap_fail(EPERM, "will not write through %s: it is a %s of another user (uid %u)",
+			  path, S_ISLNK(found->st_mode) ? "link" : "pipe", found->st_uid);
+}
+
 /* Leaves `target` naming what is not a link, and `found` describing it; st_mode is 0 for nothing.
  */
 static int follow_own_links(struct output *output, struct stat *found)
@@ -45,12 +54,8 @@ static int follow_own_links(struct output *output, struct stat *found)
 		}
 		if (!S_ISLNK(found->st_mode) && !S_ISFIFO(found->st_mode))
 			return 0;
-		if (found->st_uid && found->st_uid != geteuid())
-			return ibtap_fail(
-				EPERM,
-				"will not write through %s: it is a %s of another user (uid %u)",
-				output->target, S_ISLNK(found->st_mode) ? "link" : "pipe",
-				found->st_uid);
+		if (output_check_owner(output->target, found))
+			return -EPERM;
 		if (S_ISFIFO(found->st_mode))
 			return 0;
 		length = readlink(output->target, link, sizeof(link) - 1);
@@ -82,7 +87,7 @@ static bool is_descriptor(const char *path, int *fd)
 }
 
 /* Whatever was put in the place of what we checked is not written to. */
-static int open_stream(struct output *output, const struct stat *checked)
+static int open_special(struct output *output, const struct stat *checked)
 {
 	struct stat opened;
 
@@ -205,7 +210,7 @@ static int open_unnamed(struct output *output, const char *path)
 	if (error)
 		return error;
 	if (found.st_mode && !S_ISREG(found.st_mode))
-		return open_stream(output, &found);
+		return open_special(output, &found);
 	if (found.st_mode && faccessat(AT_FDCWD, output->target, W_OK, AT_EACCESS))
 		return cannot(output, "replace", errno);
 
@@ -271,4 +276,25 @@ int output_close(struct output *output)
 	free(output->target);
 	free(output->name);
 	return error;
+}
+
+int output_open_stream(struct output *output, const char *path)
+{
+	int error = output_open(output, path);
+
+	if (!error && !(output->stream = fdopen(fcntl(output->fd, F_DUPFD_CLOEXEC, 3), "w")))
+		return cannot(output, "write", errno);
+	return error;
+}
+
+int output_finish_stream(struct output *output, int error)
+{
+	bool failed = output->stream && ferror(output->stream);
+	int closing;
+
+	if (output->stream && (fclose(output->stream) || failed) && !error)
+		error = cannot(output, "write", errno ?: EIO);
+	error = error ?: output_publish(output);
+	closing = output_close(output);
+	return error ?: closing;
 }

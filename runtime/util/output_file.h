@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* A private output file that takes its name only once it is worth more than the file already there.
- */
+/* A private output file, written under a temporary name until it is published. */
 #ifndef IBTAP_UTIL_OUTPUT_FILE_H
 #define IBTAP_UTIL_OUTPUT_FILE_H
 
+#include <stdio.h>
 #include <sys/stat.h>
 #include "util/util.h"
 
 /* A file is locked while it is written, and a locked one is never replaced. */
 struct output {
 	int fd;
+	FILE *stream;	   /* from output_open_stream */
 	char *name;	   /* as the user gave it, or the one that it took instead */
 	char *target;	   /* with links followed */
 	char *temporary;   /* until it is published */
@@ -32,5 +33,13 @@ int output_write(struct output *output, const void *data, size_t size);
 int output_publish(struct output *output);
 /* Removes a file that was never published. */
 int output_close(struct output *output);
+
+/* output_open, for a file that is written through stdio and takes its name only when it is whole.
+ */
+int output_open_stream(struct output *output, const char *path);
+/* Publishes the file unless `error` is set, and closes it. Returns the first error. */
+int output_finish_stream(struct output *output, int error);
+/* Fails for a link or a pipe that belongs to neither us nor root. `found` is from lstat. */
+int output_check_owner(const char *path, const struct stat *found);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Command lines, and the children that run them. */
+/* Command lines, the children that run them, and what /proc says of a process. */
 #include "util/process.h"
 
 #include <errno.h>
@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 #include "util/message.h"
+#include "util/units.h"
 
 void words_add(struct words *words, const char *format, ...)
 {
@@ -43,13 +44,13 @@ void command_free(struct command *command)
 	words_free(&command->environment);
 }
 
-void command_exec(const struct command *command)
+int command_exec(const struct command *command)
 {
 	for (size_t i = 0; i < command->environment.count; i++)
 		putenv(command->environment.at[i]);
 	if (!command->folder || !chdir(command->folder))
 		execv(command->words.at[0], command->words.at);
-	say_error("cannot run %s: %s", command->words.at[0], strerror(errno));
+	return ibtap_fail(errno, "cannot run %s: %s", command->words.at[0], strerror(errno));
 }
 
 /*
@@ -83,6 +84,7 @@ static void become_child(const struct command *command, pid_t parent, int output
 	/* Its messages are matched against known ones. */
 	setenv("LC_ALL", "C", 1);
 	command_exec(command);
+	say_error("%s", ibtap_error());
 }
 
 pid_t command_start(const struct command *command, int *output)
@@ -90,10 +92,8 @@ pid_t command_start(const struct command *command, int *output)
 	pid_t parent = getpid(), child;
 	int ends[2];
 
-	if (pipe2(ends, O_CLOEXEC)) {
-		say_error("cannot make a pipe: %s", strerror(errno));
-		return -1;
-	}
+	if (pipe2(ends, O_CLOEXEC))
+		return ibtap_fail(errno, "cannot make a pipe: %s", strerror(errno));
 	fflush(NULL);
 	child = fork();
 	if (child == 0) {
@@ -102,9 +102,10 @@ pid_t command_start(const struct command *command, int *output)
 	}
 	close(ends[1]);
 	if (child < 0) {
-		say_error("cannot start %s: %s", command->words.at[0], strerror(errno));
+		child = ibtap_fail(errno, "cannot start %s: %s", command->words.at[0],
+				   strerror(errno));
 		close(ends[0]);
-		return -1;
+		return child;
 	}
 	fcntl(ends[0], F_SETFL, O_NONBLOCK);
 	*output = ends[0];
@@ -118,4 +119,21 @@ int command_wait(pid_t child)
 	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
 		;
 	return status;
+}
+
+bool process_read_status(uint32_t task, struct process_status *status)
+{
+	char line[256];
+	int found = 0;
+	FILE *file = fopen(PHRASE("/proc/%u/status", task), "re");
+
+	*status = (struct process_status){ .pid = task };
+	while (file && found < 3 && fgets(line, sizeof(line), file))
+		found += sscanf(line, "Tgid: %u", &status->pid) == 1 ||
+			 sscanf(line, "PPid: %u", &status->parent) == 1 ||
+			 sscanf(line, "Uid: %*u %u", &status->uid) == 1;
+	if (file)
+		fclose(file);
+	ibtap_read_line(status->name, sizeof(status->name), "/proc/%u/comm", status->pid);
+	return found == 3;
 }

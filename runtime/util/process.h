@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Command lines, and the children that run them. */
+/* Command lines, the children that run them, and what /proc says of a process. */
 #ifndef IBTAP_UTIL_PROCESS_H
 #define IBTAP_UTIL_PROCESS_H
 
@@ -27,15 +27,23 @@ PRINTF_AT(2) void words_add(struct words *words, const char *format, ...);
 void words_free(struct words *words);
 void command_free(struct command *command);
 
-/* Replaces this process. It returns only on failure, having said why. */
-void command_exec(const struct command *command);
+/* Replaces this process. It returns only on failure. */
+int command_exec(const struct command *command);
 /*
  * Starts a child that gets SIGTERM when the calling thread dies. Its stdout and stderr come out of
- * *output, which does not block. Returns its pid, or -1 having said why.
+ * *output, which does not block. Returns its pid, or a negative errno.
  */
 pid_t command_start(const struct command *command, int *output);
 /* The child's wait status. */
 int command_wait(pid_t child);
+
+struct process_status {
+	uint32_t pid, parent, uid;
+	char name[64];
+};
+
+/* Of the process that a thread belongs to. If that is gone: false, and `pid` is the thread's. */
+bool process_read_status(uint32_t task, struct process_status *status);
 
 static inline long long monotonic_ms(void)
 {

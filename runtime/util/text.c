@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Writes text of any bytes so that it stays text, in JSON and on a terminal. */
-#include <string.h>
+/* Writes text of any bytes so that it stays text on a terminal. */
+#include <locale.h>
+#include <wchar.h>
 #include "util/text.h"
 
-/* The bytes in the first character, or 0 if they are not UTF-8. */
-static size_t decode(const char *text, size_t max, uint32_t *code)
+size_t text_decode(const char *text, size_t max, uint32_t *code)
 {
 	static const uint32_t smallest[] = { 0, 0, 0x80, 0x800, 0x10000 };
 	const unsigned char *bytes = (const unsigned char *)text;
@@ -26,8 +26,7 @@ static size_t decode(const char *text, size_t max, uint32_t *code)
 	return length;
 }
 
-/* Controls, line separators, and what is invisible or turns the direction of the text after it. */
-static bool is_control(uint32_t code)
+bool text_is_control(uint32_t code)
 {
 	return code < 0x20 || (code >= 0x7f && code <= 0x9f) || code == 0x61c ||
 	       (code >= 0x200b && code <= 0x200f) || (code >= 0x2028 && code <= 0x202e) ||
@@ -37,30 +36,9 @@ static bool is_control(uint32_t code)
 size_t text_printable(const char *text, size_t max)
 {
 	uint32_t code;
-	size_t length = decode(text, max, &code);
+	size_t length = text_decode(text, max, &code);
 
-	return length && !is_control(code) ? length : 0;
-}
-
-void text_put_json(FILE *stream, const char *text, size_t max)
-{
-	putc_unlocked('"', stream);
-	for (size_t at = 0; at < max && text[at];) {
-		uint32_t code;
-		size_t length = decode(text + at, max - at, &code);
-
-		if (!length)
-			fputs("\\ufffd", stream);
-		else if (is_control(code))
-			fprintf(stream, "\\u%04x", code);
-		else if (code == '"' || code == '\\')
-			fprintf(stream, "\\%c", code);
-		else
-			for (size_t i = 0; i < length; i++)
-				putc_unlocked(text[at + i], stream);
-		at += length ? length : 1;
-	}
-	putc_unlocked('"', stream);
+	return length && !text_is_control(code) ? length : 0;
 }
 
 /* Puts the first character's safe form in `safe`, and returns the bytes that it stands for. */
@@ -102,4 +80,33 @@ char *text_safe(char *buffer, size_t size, const char *text, size_t max)
 		end = stpcpy(end, safe);
 	}
 	return buffer;
+}
+
+/* Our output is UTF-8 in any locale, so the user's own must not decide. */
+static int character_width(uint32_t code)
+{
+	static locale_t utf8;
+	locale_t usual;
+	int width;
+
+	if (!utf8)
+		utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", 0);
+	usual = uselocale(utf8);
+	width = wcwidth(code);
+	uselocale(usual);
+	return width < 0 ? 1 : width;
+}
+
+int text_width(const char *text, size_t max)
+{
+	int width = 0;
+
+	for (size_t at = 0; at < max && text[at];) {
+		uint32_t code;
+		size_t length = text_decode(text + at, max - at, &code);
+
+		width += length > 1 ? character_width(code) : 1;
+		at += length ?: 1;
+	}
+	return width;
 }

@@ -13,6 +13,8 @@
 #define SIZE(bytes) format_size(SCRATCH_TEXT, bytes)   /* 1.50 MiB */
 /* 1 flush, 2 flushes; a noun's plural is given after a '|' unless it adds an s. */
 #define COUNT(count, noun) format_count(SCRATCH_TEXT, count, noun)
+/* server[80], or without a pid a kernel module's bare name. */
+#define OWNER_LABEL(name, pid) ((pid) ? PHRASE("%s[%u]", name, pid) : PHRASE("%s", name))
 #define PHRASE(...) format_phrase(SCRATCH_TEXT, __VA_ARGS__)
 
 char *format_duration(char *text, uint64_t ns);

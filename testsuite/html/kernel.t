@@ -30,9 +30,9 @@ start_browser
 open_page page.html
 click '#findings summary'
 is "$(shown .cause)" "$(jq -r '.findings[].cause' report.json)" 'the page has every finding'
-is "$(evaluate 'total.samples.reduce((sum, sample) => sum + sample.bytesOut + sample.bytesIn, 0)')" \
+is "$(evaluate 'total.periods.reduce((sum, period) => sum + period.bytesOut + period.bytesIn, 0)')" \
 	"$(jq .total.total_bytes report.json)" 'its timeline has every byte'
-is "$(evaluate 'total.samples.reduce((sum, sample) => sum + sample.timed, 0)')" "$(jq .total.latency.count report.json)" 'and every latency'
+is "$(evaluate 'total.periods.reduce((sum, period) => sum + period.timed, 0)')" "$(jq .total.latency.count report.json)" 'and every latency'
 is "$(evaluate 'findings.map(finding => Number(laneRows[finding.lane]?.textContent.match(/QP (\d+)/)[1]))')" \
 	"$(jq -c '[.findings[].qp_num]' report.json)" "each finding leads to its QP's lane"
 

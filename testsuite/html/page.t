@@ -104,7 +104,7 @@ show wide 10000 100000 1
 is "$(shown .lane | wc -l)" 8 'of 10,000 QPs a few are shown at first'
 click '#all-lanes'
 is "$(shown .lane | sed -n '1p;201,$p' | paste -sd,)" 'synthetic QP 100 synthetic,9801 other QPs' 'then 200, and the rest in one lane'
-is "$(evaluate 'lanes.flatMap(lane => lane.samples).reduce((sum, sample) => sum + sample.bytesOut, 0)')" $((100001 * 4096)) \
+is "$(evaluate 'lanes.flatMap(lane => lane.periods).reduce((sum, period) => sum + period.bytesOut, 0)')" $((100001 * 4096)) \
 	'together they hold every byte'
 check_quiet wide
 

@@ -57,9 +57,9 @@ static void name_owner(struct model *model, struct owner *owner, const char *nam
 {
 	struct owner_summary *summary = &owner->summary;
 
-	summary->label = summary->name = keep_name(model, name);
-	if (summary->pid)
-		summary->label = arena_printf(&model->arena, "%s[%u]", summary->name, summary->pid);
+	summary->name = keep_name(model, name);
+	summary->label =
+		arena_printf(&model->arena, "%s", OWNER_LABEL(summary->name, summary->pid));
 }
 
 static struct owner *new_owner(struct model *model, const struct ibtap_origin *origin)

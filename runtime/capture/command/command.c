@@ -11,7 +11,6 @@
 #include "capture/command/command.h"
 #include "capture/command/witness.h"
 #include "capture/command/launch.h"
-#include "util/message.h"
 
 volatile sig_atomic_t stop_signal, snapshot_asked;
 
@@ -213,13 +212,10 @@ int traced_command_start(char *const *argv, char *const *environment, bool takes
 	int error;
 
 	if (find_private_file(witness_path, ".", WITNESS_FILE))
-		return say_error("%s", ibtap_error());
+		return -ENOPKG;
 	usr1_is_commands = !takes_snapshots;
 	error = spawn(argv, environment, witness_path);
-	if (!error)
-		return 0;
-	say_error("cannot run %s: %s", argv[0], strerror(error));
-	return error == ENOENT ? 127 : 126;
+	return error ? ibtap_fail(error, "cannot run %s: %s", argv[0], strerror(error)) : 0;
 }
 
 int traced_command_status(bool wait)

@@ -20,8 +20,8 @@ void signals_catch(void);
 /*
  * Starts the one command, with our stdio, the signals that we were started with, and these
  * "NAME=value" strings, which may be NULL. From then on every signal that we get reaches it once;
- * but with `takes_snapshots`, SIGUSR1 to us alone does not. Returns 0, or says why not and returns
- * an exit status: 126 or 127 if the command is at fault.
+ * but with `takes_snapshots`, SIGUSR1 to us alone does not. Errors follow ibtap.h; -ENOPKG
+ * means that one of our own files is missing.
  */
 int traced_command_start(char *const *argv, char *const *environment, bool takes_snapshots);
 /* Its exit status, or 128 and its signal; -1 if it still runs and `wait` is false. */

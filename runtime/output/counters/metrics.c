@@ -51,8 +51,7 @@ static void put_rows(FILE *out, const char *prefix, const struct sample *sample,
 			if (level == ROW_DEVICE) {
 				put_label(out, "{device", row->key.device);
 				put_label(out, ",owner", row->key.name);
-				fprintf(out, ",side=\"%s\"",
-					row->key.side == IBTAP_SIDE_USER ? "user" : "kernel");
+				fprintf(out, ",side=\"%s\"", side_name(row->key.side));
 			} else {
 				put_label(out, "{name", row->key.name);
 				fprintf(out, ",pid=\"%u\",uid=\"%u\"", row->pid, row->uid);
@@ -83,7 +82,7 @@ static bool put_processes(FILE *out, const struct sample *sample, size_t limit)
 			continue;
 		/* Rows with the same labels would spoil the whole scrape. */
 		row.key.serial = row.pid;
-		row.key.table = row.uid;
+		row.key.segment = row.uid;
 		if (named.count < limit)
 			sample_add(&named, &row);
 		else
@@ -116,10 +115,10 @@ static void put_census(FILE *out, const struct sample *sample)
 	put_single(out, "ibtap_processes_slotless_total", false,
 		   "Processes that found no slot, and count only in the total", sample->slotless);
 	put_single(out, "ibtap_tables_left_out", true,
-		   "Tables not read because their user has too many", sample->tables_left_out);
+		   "Segments not read because their user has too many", sample->segments_left_out);
 }
 
-bool metrics_write(FILE *out, const struct sample *sample, size_t processes)
+int metrics_write(FILE *out, const struct sample *sample, size_t processes)
 {
 	put_family(out, "ibtap_build_info", true, "The version of ibtap");
 	fputs("ibtap_build_info{version=\"" PACKAGE_VERSION "\"} 1\n", out);
@@ -130,5 +129,5 @@ bool metrics_write(FILE *out, const struct sample *sample, size_t processes)
 	put_rows(out, "ibtap_", sample, ROW_DEVICE);
 	if (sample->has_processes)
 		put_census(out, sample);
-	return !processes || put_processes(out, sample, processes);
+	return !processes || put_processes(out, sample, processes) ? 0 : ibtap_no_memory();
 }

@@ -1,94 +1,89 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* A sample as a table of text, or as JSON. */
+/* A sample as columns of text, or as JSON. */
 #include "output/counters/stat_print.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include "util/text.h"
+#include "trace/words.h"
+#include "util/columns.h"
+#include "util/json.h"
 
 #define SHOWN MEASURE_SKIPPED /* that one is a note */
+#define LINE_SIZE (LABEL_SIZE + SHOWN * (1 + FIGURE_SIZE))
 
-static void widen(int *width, int needed)
+static void add_heading(struct columns *columns, const struct view *view)
 {
-	if (needed > *width)
-		*width = needed;
+	char line[LINE_SIZE], *end = stpcpy(line, view->totals ? "TOTALS" : "PER SECOND");
+
+	/* Rates change from report to report, and the columns should not. */
+	for (size_t i = 0; i < SHOWN; i++)
+		end += sprintf(end, "\t%*s", view->totals ? 0 : 5, measures[i].heading);
+	columns_add(columns, "%s", line);
 }
 
-static void print_row(const struct view *view, const struct sample *sample, const struct row *row,
-		      int label_width, const int *widths)
+static void add_row(struct columns *columns, const struct view *view, const struct sample *sample,
+		    const struct row *row)
 {
-	char label[LABEL_SIZE], figure[FIGURE_SIZE];
+	char line[LINE_SIZE], figure[FIGURE_SIZE], *end = strchr(view_label(line, row), 0);
 
-	view_label(label, row);
-	printf("%s%*s", label, label_width - text_width(label), "");
 	for (size_t i = 0; i < SHOWN && !(row->flags & ROW_NOT_VISIBLE); i++)
-		printf("  %*s", widths[i],
-		       view_figure(figure, view, sample, row, &measures[i], true));
-	printf("%s%s\n", *view_remark(row) ? "  " : "", view_remark(row));
+		end += sprintf(end, "\t%s",
+			       view_figure(figure, view, sample, row, &measures[i], true));
+	columns_add(columns, "%s\n%s", line, view_remark(row));
 }
 
-bool stat_print_text(const struct view *view, const struct sample *sample)
+int stat_print_text(const struct view *view, const struct sample *sample)
 {
-	char label[LABEL_SIZE], figure[FIGURE_SIZE], notes[NOTES_MAX][NOTE_SIZE];
-	const char *title = view->totals ? "TOTALS" : "PER SECOND";
+	char notes[NOTES_MAX][NOTE_SIZE], alignment[1 + SHOWN + 1] = "l";
+	struct columns columns = { .alignment = alignment, .indent = "", .has_bold_heading = true };
 	const struct row **rows = view_rows(view, sample);
-	int label_width = (int)strlen(title), widths[SHOWN];
 
 	if (!rows)
-		return false;
-	for (size_t i = 0; i < SHOWN; i++)
-		widths[i] = view->totals ? 0 : 5;
-	for (const struct row **row = rows; *row; row++) {
-		widen(&label_width, text_width(view_label(label, *row)));
-		for (size_t i = 0; i < SHOWN; i++)
-			widen(&widths[i], (int)strlen(view_figure(figure, view, sample, *row,
-								  &measures[i], true)));
-	}
-	printf("%s%-*s", colour_code(stdout, COLOUR_BOLD), label_width, title);
-	for (size_t i = 0; i < SHOWN; i++) {
-		widen(&widths[i], (int)strlen(measures[i].heading));
-		printf("  %*s", widths[i], measures[i].heading);
-	}
-	printf("%s\n", colour_code(stdout, COLOUR_PLAIN));
+		return ibtap_no_memory();
+	memset(alignment + 1, 'r', SHOWN);
+	add_heading(&columns, view);
 	for (const struct row **row = rows; *row; row++)
-		print_row(view, sample, *row, label_width, widths);
+		add_row(&columns, view, sample, *row);
+	columns_print(&columns);
 	for (size_t i = 0, count = view_notes(notes, sample); i < count; i++)
 		printf("note: %s\n", notes[i]);
 	free(rows);
-	return true;
+	return 0;
 }
 
-static void put_counters(const struct sample *sample, const struct row *row)
+static void put_counters(struct json *json, const struct sample *sample, const struct row *row)
 {
 	for (const struct measure *measure = measures; measure < measures + MEASURES; measure++)
-		printf(",\"%s\":%" PRIu64, measure->name, measure_value(measure, &row->counts));
+		json_uint(json, measure->name, measure_value(measure, &row->counts));
 	if (!sample->elapsed)
 		return;
-	printf(",\"per_second\":");
+	json_open(json, "per_second", '{');
 	for (const struct measure *measure = measures; measure < measures + MEASURES; measure++)
 		if (!measure->is_level)
-			printf("%c\"%s\":%.3f", measure == measures ? '{' : ',', measure->name,
-			       view_rate(sample, row, measure));
-	putchar('}');
+			json_number(json, measure->name, "%.3f", view_rate(sample, row, measure));
+	json_close(json, '}');
 }
 
-static void put_row(const struct sample *sample, const struct row *row)
+static void put_row(struct json *json, const char *key, const struct sample *sample,
+		    const struct row *row)
 {
-	printf("{\"name\":");
-	text_put_json(stdout, row->key.name, IBTAP_NAME_SIZE);
-	if (row->key.side == IBTAP_SIDE_USER && row->key.serial)
-		printf(",\"pid\":%u,\"uid\":%u", row->pid, row->uid);
+	json_open(json, key, '{');
+	json_text_within(json, "name", row->key.name, IBTAP_NAME_SIZE);
+	if (row->key.side == IBTAP_SIDE_USER && row->key.serial) {
+		json_uint(json, "pid", row->pid);
+		json_uint(json, "uid", row->uid);
+	}
 	if (row->key.level == ROW_QP) {
-		printf(",\"side\":\"%s\",\"qp_num\":%u,\"device\":",
-		       row->key.side == IBTAP_SIDE_USER ? "user" : "kernel", row->key.qp_num);
-		text_put_json(stdout, row->key.device, IBTAP_NAME_SIZE);
+		json_text(json, "side", side_name(row->key.side));
+		json_uint(json, "qp_num", row->key.qp_num);
+		json_text_within(json, "device", row->key.device, IBTAP_NAME_SIZE);
 	}
 	if (row->flags & (ROW_BYPASSED | ROW_SPILLED))
-		printf(",\"partial\":true");
+		json_bool(json, "partial", true);
 	if (!(row->flags & ROW_NOT_VISIBLE))
-		put_counters(sample, row);
-	putchar('}');
+		put_counters(json, sample, row);
+	json_close(json, '}');
 }
 
 enum group {
@@ -108,62 +103,55 @@ static enum group group_of(const struct row *row)
 	return row->key.side == IBTAP_SIDE_USER ? PROCESSES : KERNEL_USERS;
 }
 
-static void put_group(const struct sample *sample, const struct row **rows, const char *name,
-		      enum group group)
+static void put_group(struct json *json, const struct sample *sample, const struct row **rows,
+		      const char *key, enum group group)
 {
-	const char *separator = "";
-
-	printf(",\"%s\":[", name);
-	for (; *rows; rows++) {
-		if (group_of(*rows) != group)
-			continue;
-		fputs(separator, stdout);
-		put_row(sample, *rows);
-		separator = ",";
-	}
-	putchar(']');
+	json_open(json, key, '[');
+	for (; *rows; rows++)
+		if (group_of(*rows) == group)
+			put_row(json, NULL, sample, *rows);
+	json_close(json, ']');
 }
 
-bool stat_print_json(const struct view *view, const struct sample *sample, const char *left_out)
+int stat_print_json(const struct view *view, const struct sample *sample, const char *left_out)
 {
 	const struct row **chosen = view_rows(view, sample), **owners;
 	char notes[NOTES_MAX][NOTE_SIZE];
 	size_t count = view_notes(notes, sample);
+	struct json *json = &(struct json){ .out = stdout };
 	struct view by_owner = *view;
 
 	by_owner.level = ROW_OWNER;
 	owners = chosen ? view_rows(&by_owner, sample) : NULL;
 	if (!owners) {
 		free(chosen);
-		return false;
+		return ibtap_no_memory();
 	}
-	printf("{\"time\":%.3f,\"seconds\":%.6f",
-	       (double)ibtap_clock(CLOCK_REALTIME) / NS_PER_SECOND,
-	       (double)sample->elapsed / NS_PER_SECOND);
+	json_open(json, NULL, '{');
+	json_number(json, "time", "%.3f", (double)ibtap_clock(CLOCK_REALTIME) / NS_PER_SECOND);
+	json_number(json, "seconds", "%.6f", (double)sample->elapsed / NS_PER_SECOND);
 	if (sample->has_processes) {
-		put_group(sample, owners, "processes", PROCESSES);
-		put_group(sample, owners, "not_visible", NOT_VISIBLE);
-		printf(",\"slotless\":%" PRIu64, sample->slotless);
+		put_group(json, sample, owners, "processes", PROCESSES);
+		put_group(json, sample, owners, "not_visible", NOT_VISIBLE);
+		json_uint(json, "slotless", sample->slotless);
 	}
 	if (sample->has_kernel)
-		put_group(sample, owners, "kernel", KERNEL_USERS);
+		put_group(json, sample, owners, "kernel", KERNEL_USERS);
 	if (view->level == ROW_QP)
-		put_group(sample, chosen, "qps", QPS);
-	for (const struct row **row = owners; *row; row++) {
-		if ((*row)->key.level != ROW_TOTAL)
-			continue;
-		printf(",\"%s\":", (*row)->key.side == IBTAP_SIDE_USER ? "total" : "kernel_total");
-		put_row(sample, *row);
-	}
-	if (*left_out)
-		snprintf(notes[count++], NOTE_SIZE, "%s", left_out);
-	printf(",\"notes\":[");
-	for (size_t i = 0; i < count; i++) {
-		fputs(i ? "," : "", stdout);
-		text_put_json(stdout, notes[i], NOTE_SIZE);
-	}
-	puts("]}");
+		put_group(json, sample, chosen, "qps", QPS);
+	for (const struct row **row = owners; *row; row++)
+		if ((*row)->key.level == ROW_TOTAL)
+			put_row(json,
+				(*row)->key.side == IBTAP_SIDE_USER ? "total" : "kernel_total",
+				sample, *row);
+	json_open(json, "notes", '[');
+	for (size_t i = 0; i < count; i++)
+		json_text(json, NULL, notes[i]);
+	json_text(json, NULL, *left_out ? left_out : NULL);
+	json_close(json, ']');
+	json_close(json, '}');
+	putchar('\n');
 	free(owners);
 	free(chosen);
-	return true;
+	return 0;
 }

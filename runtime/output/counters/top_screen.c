@@ -5,6 +5,7 @@
 #include <curses.h>
 #include <stdlib.h>
 #include <string.h>
+#include "util/text.h"
 
 enum {
 	FIGURE_WIDTH = 8,
@@ -34,7 +35,7 @@ static void put_text(int line, int column, int width, const char *text)
 	char cut[NOTE_SIZE];
 	size_t length = (size_t)snprintf(cut, sizeof(cut), "%.*s", (int)sizeof(cut) - 1, text);
 
-	while (length && text_width(cut) > width) {
+	while (length && text_width(cut, SIZE_MAX) > width) {
 		while (--length && (cut[length] & 0xc0) == 0x80)
 			;
 		cut[length] = 0;
@@ -50,7 +51,7 @@ static void put_label(int line, int width, const struct row *row)
 	struct row shortened = *row;
 
 	for (size_t length = IBTAP_NAME_SIZE;
-	     text_width(view_label(label, &shortened)) > width && length > 2;) {
+	     text_width(view_label(label, &shortened), SIZE_MAX) > width && length > 2;) {
 		shortened.key.name[--length] = 0;
 		if (shortened.key.name[length - 1])
 			shortened.key.name[length - 1] = '~';
@@ -66,7 +67,7 @@ static void lay_out(struct layout *layout, const struct row **rows)
 
 	layout->label_width = LABEL_WIDTH_MIN;
 	for (; *rows; rows++) {
-		int width = text_width(view_label(label, *rows)) + !!*view_remark(*rows);
+		int width = text_width(view_label(label, *rows), SIZE_MAX) + !!*view_remark(*rows);
 
 		if (width > layout->label_width)
 			layout->label_width = width;

@@ -13,5 +13,7 @@ struct screen {
 };
 
 void screen_draw(struct screen *screen, const struct sample *sample);
+/* Draws a sample at each interval until the user quits. Errors follow ibtap.h. */
+int screen_run(struct screen *screen, struct watch *watch, uint64_t interval);
 
 #endif

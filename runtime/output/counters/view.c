@@ -5,29 +5,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
 
 #include "abi/counters_user.h"
 #include "trace/words.h"
-
-void view_option(struct view *view, int option)
-{
-	static const char *const levels[] = { [ROW_OWNER] = "owner", [ROW_QP] = "qp", NULL };
-	const char *orders[MEASURES + 2] = { [SORT_BY_NAME] = "name" };
-
-	for (size_t i = 0; i < MEASURES; i++)
-		orders[i] = measures[i].name;
-	if (option == VIEW_BY)
-		view->level = cli_choice("--by", optarg, levels);
-	if (option == VIEW_SORT)
-		view->sort = cli_choice("--sort", optarg, orders);
-	view->totals |= option == VIEW_TOTALS;
-}
-
-static int order_of(uint64_t a, uint64_t b)
-{
-	return (a > b) - (a < b);
-}
 
 static int compare_rows(const void *first, const void *second, void *data)
 {
@@ -39,21 +19,21 @@ static int compare_rows(const void *first, const void *second, void *data)
 	if ((a->key.level == ROW_TOTAL) != (b->key.level == ROW_TOTAL))
 		return a->key.level == ROW_TOTAL ? 1 : -1;
 	if (a->key.level == ROW_TOTAL)
-		return order_of(a->key.side, b->key.side);
+		return COMPARE(a->key.side, b->key.side);
 	if (view->sort != SORT_BY_NAME) {
 		const struct measure *by = &measures[view->sort];
 
 		if (!view->totals && !by->is_level)
-			order = order_of(measure_value(by, &b->gained),
-					 measure_value(by, &a->gained));
+			order = COMPARE(measure_value(by, &b->gained),
+					measure_value(by, &a->gained));
 		order = order
-				?: order_of(measure_value(by, &b->counts),
-					    measure_value(by, &a->counts));
+				?: COMPARE(measure_value(by, &b->counts),
+					   measure_value(by, &a->counts));
 	}
 	order = order ?: memcmp(a->key.name, b->key.name, IBTAP_NAME_SIZE);
-	order = order ?: order_of(a->pid, b->pid);
+	order = order ?: COMPARE(a->pid, b->pid);
 	order = order ?: memcmp(a->key.device, b->key.device, IBTAP_NAME_SIZE);
-	order = order ?: order_of(a->key.qp_num, b->key.qp_num);
+	order = order ?: COMPARE(a->key.qp_num, b->key.qp_num);
 	return view->reversed ? -order : order;
 }
 
@@ -74,11 +54,9 @@ const struct row **view_rows(const struct view *view, const struct sample *sampl
 
 char *view_label(char label[LABEL_SIZE], const struct row *row)
 {
-	bool is_module = row->key.side == IBTAP_SIDE_KERNEL && row->key.level != ROW_TOTAL;
-	char *end = label + sprintf(label, is_module ? "[%s]" : "%s", SAFE_NAME(row->key.name));
+	uint32_t pid = row->key.side == IBTAP_SIDE_USER && row->key.serial ? row->pid : 0;
+	char *end = stpcpy(label, OWNER_LABEL(SAFE_NAME(row->key.name), pid));
 
-	if (row->key.side == IBTAP_SIDE_USER && row->key.serial)
-		end += sprintf(end, ":%u", row->pid);
 	if (row->key.level == ROW_QP)
 		sprintf(end, " %s/%u", SAFE_NAME(row->key.device), row->key.qp_num);
 	return label;
@@ -159,18 +137,9 @@ size_t view_notes(char notes[NOTES_MAX][NOTE_SIZE], const struct sample *sample)
 	if (sample->resources_left_out)
 		strcpy(notes[count++],
 		       "RDMA netlink failed, so MRs and processes that are not visible may be missing");
-	if (sample->tables_left_out)
+	if (sample->segments_left_out)
 		snprintf(notes[count++], NOTE_SIZE,
-			 "%u tables are left out, of users who have too many: see ipcs -m",
-			 sample->tables_left_out);
+			 "%u segments are left out, of users who have too many: see ipcs -m",
+			 sample->segments_left_out);
 	return count;
-}
-
-int text_width(const char *text)
-{
-	wchar_t wide[NOTE_SIZE];
-	size_t length = mbstowcs(wide, text, ARRAY_SIZE(wide));
-	int width = length == (size_t)-1 ? -1 : wcswidth(wide, length);
-
-	return width < 0 ? (int)strlen(text) : width;
 }

@@ -19,30 +19,9 @@ struct view {
 	bool reversed, totals;
 };
 
-#define VIEW_HELP                                                                    \
-	"      --by owner|qp       a row for each owner (the default), or each QP\n" \
-	"      --sort COUNTER      name, or a counter (default total_bytes)\n"       \
-	"      --totals            show totals in place of rates\n"
-
-enum {
-	VIEW_BY = WATCH_OPTIONS_END,
-	VIEW_SORT,
-	VIEW_TOTALS,
-	VIEW_OPTIONS_END
-};
-
-/* clang-format off */
-#define VIEW_OPTIONS \
-	{ "by", required_argument, NULL, VIEW_BY }, \
-	{ "sort", required_argument, NULL, VIEW_SORT }, \
-	{ "totals", no_argument, NULL, VIEW_TOTALS }
-/* clang-format on */
-
-void view_option(struct view *view, int option);
-
 /* The view's rows in order, then the totals, then NULL; to be freed. NULL if memory has run out. */
 const struct row **view_rows(const struct view *view, const struct sample *sample);
-/* name:pid or [module], and for a QP its device and number. Safe for a terminal. */
+/* The owner, and for a QP its device and number. Safe for a terminal. */
 char *view_label(char label[LABEL_SIZE], const struct row *row);
 /* What a row's figures do not say, or "". */
 const char *view_remark(const struct row *row);
@@ -52,8 +31,5 @@ char *view_figure(char figure[FIGURE_SIZE], const struct view *view, const struc
 		  const struct row *row, const struct measure *measure, bool exact);
 /* What the whole sample lacks. Returns how many notes there are. */
 size_t view_notes(char notes[NOTES_MAX][NOTE_SIZE], const struct sample *sample);
-
-/* Columns on a terminal, for safe text. */
-int text_width(const char *text);
 
 #endif

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/random.h>
-#include "output/export.h"
 #include "output/html/html.h"
 #include "output/html/page.h"
 #include "util/files.h"
+#include "util/output_file.h"
 
 #define LIBRARY "/usr/share/javascript/dygraphs/dygraph.min.js"
 #define LIBRARY_LICENCE "/usr/share/doc/libjs-dygraphs/copyright"
@@ -24,28 +24,25 @@ static const unsigned char script[] = {
 };
 
 /* The library starts with its own line of licence. Its source map would be a request. */
-static char *read_library(void)
+static int read_library(char **library)
 {
 	const char *path = getenv(LIBRARY_VARIABLE) ?: LIBRARY;
-	char *library = file_read(path, NULL), *map;
+	char *text = *library = file_read(path, NULL), *map;
 
-	if (!library) {
-		say_error("the page needs the plotting library dygraphs: cannot read %s: %s\n"
-			  "Install the package libjs-dygraphs, or set " LIBRARY_VARIABLE
-			  " to the path of dygraph.min.js.",
-			  path, strerror(errno));
-		return NULL;
-	}
-	if (!strstr(library, "Dygraph") || strcasestr(library, "</script") ||
-	    strstr(library, "<!--")) {
-		say_error("%s is not the dygraph.min.js of the package libjs-dygraphs", path);
-		free(library);
-		return NULL;
-	}
-	map = strstr(library, "\n//# sourceMappingURL=");
+	if (!text)
+		return ibtap_fail(
+			errno,
+			"the page needs the plotting library dygraphs: cannot read %s: %s\n"
+			"Install the package libjs-dygraphs, or set " LIBRARY_VARIABLE
+			" to the path of dygraph.min.js.",
+			path, strerror(errno));
+	if (!strstr(text, "Dygraph") || strcasestr(text, "</script") || strstr(text, "<!--"))
+		return ibtap_fail(
+			EINVAL, "%s is not the dygraph.min.js of the package libjs-dygraphs", path);
+	map = strstr(text, "\n//# sourceMappingURL=");
 	if (map)
 		*map = 0;
-	return library;
+	return 0;
 }
 
 static void put_footer(FILE *out)
@@ -99,31 +96,30 @@ static int write_page(FILE *out, const char *library, struct analysis **analysis
 
 	/* Only elements with this nonce run, and no trace can have known it. */
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
-		return say_error("cannot get random bytes: %s", strerror(errno));
+		return ibtap_fail(errno, "cannot get random bytes: %s", strerror(errno));
 	status = plot_run(&plot, analysis, traces, count);
 	if (!status)
 		put_page(&(struct page){ out, *analysis, plot }, library,
 			 PHRASE("%020" PRIu64 "-%020" PRIu64, random[0], random[1]));
 	plot_free(plot);
-	return status ? say_error("%s", ibtap_error()) : EXIT_SUCCESS;
+	return status;
 }
 
 int html_report(const char *path, struct analysis **analysis, const char *const *traces,
 		unsigned int count)
 {
-	struct export_file file;
-	bool is_written, is_kept;
+	struct output file;
 	char *library;
+	int error = read_library(&library);
 
-	export_check_name("--html", path, traces, count);
-	library = read_library();
-	if (!library)
-		return EXIT_FAILURE;
-	is_written = export_open(&file, path) &&
-		     write_page(file.stream, library, analysis, traces, count) == EXIT_SUCCESS;
-	is_kept = export_close(&file, is_written);
-	if (is_written && !is_kept)
+	*analysis = NULL;
+	if (!error) {
+		error = output_open_stream(&file, path);
+		error = output_finish_stream(
+			&file, error ?: write_page(file.stream, library, analysis, traces, count));
+	}
+	if (error)
 		analysis_free(*analysis);
 	free(library);
-	return is_kept ? EXIT_SUCCESS : EXIT_FAILURE;
+	return error;
 }

@@ -6,8 +6,8 @@
 #include "analysis/analysis.h"
 
 /*
- * Analyses the traces and writes the page to `path`. Returns EXIT_SUCCESS and the analysis, which
- * the caller frees; or says why not, and leaves a file at `path` as it was.
+ * Analyses the traces and writes the page to `path`. The caller frees the analysis. Errors follow
+ * ibtap.h, and leave a file at `path` as it was.
  */
 int html_report(const char *path, struct analysis **analysis, const char *const *traces,
 		unsigned int count);

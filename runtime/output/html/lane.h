@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The history of one QP, or of many together, in a bounded number of samples and requests. */
+/* The history of one QP, or of many together, in a bounded number of periods and requests. */
 #ifndef IBTAP_OUTPUT_HTML_LANE_H
 #define IBTAP_OUTPUT_HTML_LANE_H
 
@@ -7,7 +7,7 @@
 #include "output/html/sieve.h"
 
 /* One or more events in a row. Bytes can be negative: a refusal takes back those of its post. */
-struct sample {
+struct period {
 	uint64_t first_ts, last_ts, events, errors;
 	int64_t bytes_out, bytes_in;
 	uint64_t timed, latency_sum, latency_max;
@@ -17,15 +17,15 @@ struct sample {
 
 struct lane {
 	const struct qp_summary *qp; /* NULL if it sums several up */
-	/* A sample ends when it is this long or holds this many events, and near a finding. */
-	uint64_t sample_width, sample_events;
+	/* A period ends when it is this long or holds this many events, and near a finding. */
+	uint64_t period_width, period_events;
 	bool keeps_all_requests;
-	bool is_sample_closed, is_out_of_memory;
+	bool is_period_closed, is_out_of_memory;
 	int64_t sends, receives;
 	size_t spanning_left; /* room for sends that were in flight during a finding */
-	struct sieve sample_sieve, request_sieve;
-	struct sample *samples;
-	size_t sample_count, sample_capacity;
+	struct sieve period_sieve, request_sieve;
+	struct period *periods;
+	size_t period_count, period_capacity;
 	struct matched_request *requests;
 	size_t request_count, request_capacity;
 };
@@ -35,7 +35,7 @@ void lane_init(struct lane *lane, size_t reach);
 /* In rising order. */
 void lane_add_finding(struct lane *lane, uint64_t ts);
 /* The event's `sends` and `receives` are changes. */
-void lane_add_event(struct lane *lane, struct sample event);
+void lane_add_event(struct lane *lane, struct period event);
 void lane_add_request(struct lane *lane, const struct matched_request *request);
 void lane_finish(struct lane *lane);
 void lane_free(struct lane *lane);

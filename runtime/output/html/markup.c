@@ -9,7 +9,6 @@
 #include <stdarg.h>
 #include <string.h>
 #include "util/units.h"
-#include "cli/cli.h"
 #include "output/html/markup.h"
 #include "util/text.h"
 

@@ -3,9 +3,9 @@
 #ifndef IBTAP_OUTPUT_HTML_PAGE_H
 #define IBTAP_OUTPUT_HTML_PAGE_H
 
-#include "util/units.h"
 #include "output/html/markup.h"
 #include "output/html/plot.h"
+#include "output/report.h"
 
 struct page {
 	FILE *out;
@@ -22,9 +22,7 @@ static inline uint64_t page_time(const struct page *page, uint64_t ts)
 /* Strings for markup(). Each lasts to the end of the block. */
 #define DIGITS(number) PHRASE("%" PRIu64, (uint64_t)(number))
 #define SECONDS(page, ts) PHRASE("%.6f s", page_time(page, ts) / 1e9)
-#define OWNER_NAME(page, owner)                                                                   \
-	((page)->analysis->hosts.count > 1 ? PHRASE("%s@%s", (owner)->label, (owner)->host->name) \
-					   : (owner)->label)
+#define OWNER_NAME(page, owner) OWNER_ON_HOST((page)->analysis, owner)
 #define QP_TITLE(qp) PHRASE("%s QP %u", (qp)->device, (qp)->qp_num)
 
 /* summary.c */

@@ -9,9 +9,9 @@
 /* The page's budgets. The QPs' lanes share theirs equally. */
 enum {
 	TOTAL_SLICES = 4096,
-	TOTAL_SAMPLES = 12000,
+	TOTAL_PERIODS = 12000,
 	LANE_SLICES = 24000,
-	LANE_SAMPLES = 24000,
+	LANE_PERIODS = 24000,
 	REQUESTS = 20000,
 	NEAR_FINDINGS = 3000, /* on either side, for all findings together */
 	REACH_MIN = 3,
@@ -91,10 +91,10 @@ static void choose_lanes(struct plot *plot, const struct analysis *analysis)
 }
 
 static void set_resolution(const struct plot *plot, struct lane *lane, uint64_t events,
-			   uint64_t slices, uint64_t samples)
+			   uint64_t slices, uint64_t periods)
 {
-	lane->sample_width = plot->span / MIN(slices, TOTAL_SLICES) + 1;
-	lane->sample_events = events / MIN(samples, TOTAL_SAMPLES) + 1;
+	lane->period_width = plot->span / MIN(slices, TOTAL_SLICES) + 1;
+	lane->period_events = events / MIN(periods, TOTAL_PERIODS) + 1;
 }
 
 static void share_budgets(struct plot *plot, const struct analysis *analysis)
@@ -102,7 +102,7 @@ static void share_budgets(struct plot *plot, const struct analysis *analysis)
 	uint64_t events = events_of(&analysis->total), requests = 0;
 	size_t count = plot->lane_count;
 
-	set_resolution(plot, &plot->total, events, TOTAL_SLICES, TOTAL_SAMPLES);
+	set_resolution(plot, &plot->total, events, TOTAL_SLICES, TOTAL_PERIODS);
 	for (size_t i = 0; i < count && plot->lanes[i].qp; i++)
 		requests += requests_of(plot->lanes[i].qp);
 	for (struct lane *lane = plot->lanes; lane < plot->lanes + count; lane++) {
@@ -111,7 +111,7 @@ static void share_budgets(struct plot *plot, const struct analysis *analysis)
 			continue;
 		}
 		set_resolution(plot, lane, events_of(&lane->qp->traffic), LANE_SLICES / count,
-			       LANE_SAMPLES / count);
+			       LANE_PERIODS / count);
 		lane->keeps_all_requests =
 			requests <= REQUESTS || requests_of(lane->qp) <= REQUESTS / count;
 	}
@@ -165,9 +165,9 @@ static void on_queues(void *data, const struct qp_summary *qp, uint32_t sends, u
 		.sends = sends,
 		.receives = receives,
 	};
-	struct sample event = plot->event;
+	struct period event = plot->event;
 
-	plot->event = (struct sample){ 0 };
+	plot->event = (struct period){ 0 };
 	if (!before || (now.events == before->events && sends == before->sends &&
 			receives == before->receives))
 		return;

@@ -26,7 +26,7 @@ struct plot {
 
 	struct qp_state *qps; /* by serial */
 	size_t qp_count;
-	struct sample event; /* the one being replayed */
+	struct period event; /* the one being replayed */
 };
 
 /* Like analysis_run. Free `*plot` in either case. */

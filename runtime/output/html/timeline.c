@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The timeline's frame, and its data. The data holds nothing that a traced program wrote. */
 #include "output/html/page.h"
+#include "util/json.h"
 
 static const char frame[] =
 	"<section id=\"timeline\">\n<h2>Timeline</h2>\n"
@@ -47,112 +48,127 @@ void page_put_timeline(const struct page *page)
 	fputs(frame_end, page->out);
 }
 
-#define COMMA(index) ((index) ? "," : "")
-#define TRUTH(value) ((value) ? "true" : "false")
+static void open_row(struct json *json, const int64_t *values, size_t count)
+{
+	json_open(json, NULL, '[');
+	for (size_t i = 0; i < count; i++)
+		json_int(json, NULL, values[i]);
+}
 
-/* The columns of samples and requests are those that data.js reads. */
-static void put_samples(const struct page *page, const struct lane *lane)
+/* The columns of periods and requests are those that data.js reads. */
+static void put_periods(struct json *json, const struct page *page, const struct lane *lane)
 {
 	uint64_t before = 0;
 
-	fputs("\"samples\":[", page->out);
-	for (size_t i = 0; i < lane->sample_count; i++) {
-		const struct sample *sample = &lane->samples[i];
-		uint64_t start = page_time(page, sample->first_ts);
+	json_open(json, "periods", '[');
+	for (size_t i = 0; i < lane->period_count; i++) {
+		const struct period *period = &lane->periods[i];
+		uint64_t start = page_time(page, period->first_ts);
+		const int64_t row[] = { start - before,
+					period->last_ts - period->first_ts,
+					period->events,
+					period->errors,
+					period->bytes_out,
+					period->bytes_in,
+					period->timed,
+					period->timed ? period->latency_sum / period->timed : 0,
+					period->latency_max,
+					period->sends,
+					period->receives,
+					period->most_sends,
+					period->fewest_receives };
 
-		fprintf(page->out,
-			"%s[%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRId64 ",%" PRId64
-			",%" PRIu64 ",%" PRIu64 ",%" PRIu64 ",%" PRId64 ",%" PRId64 ",%" PRId64
-			",%" PRId64 "]",
-			COMMA(i), start - before, sample->last_ts - sample->first_ts,
-			sample->events, sample->errors, sample->bytes_out, sample->bytes_in,
-			sample->timed, sample->timed ? sample->latency_sum / sample->timed : 0,
-			sample->latency_max, sample->sends, sample->receives, sample->most_sends,
-			sample->fewest_receives);
+		open_row(json, row, ARRAY_SIZE(row));
+		json_close(json, ']');
 		before = start;
 	}
-	fputc(']', page->out);
+	json_close(json, ']');
 }
 
-static void put_requests(const struct page *page, const struct lane *lane)
+static void put_requests(struct json *json, const struct page *page, const struct lane *lane)
 {
-	fputs("\"requests\":[", page->out);
+	json_open(json, "requests", '[');
 	for (size_t i = 0; i < lane->request_count; i++) {
 		const struct matched_request *request = &lane->requests[i];
 		uint64_t start = page_time(page, request->post_ts);
 		uint64_t end = page_time(page, request->completion_ts);
+		const int64_t row[] = { start,
+					end > start ? end - start : 0,
+					request->queue == IBTAP_QUEUE_SEND,
+					(int)request->opcode,
+					(int)request->status,
+					request->bytes,
+					request->is_signaled };
 
-		fprintf(page->out, "%s[%" PRIu64 ",%" PRIu64 ",%d,%d,%d,%" PRIu64 ",%d,\"%s\"]",
-			COMMA(i), start, end > start ? end - start : 0,
-			request->queue == IBTAP_QUEUE_SEND, (int)request->opcode,
-			(int)request->status, request->bytes, request->is_signaled,
-			markup_format_wr_id(SCRATCH_TEXT, request->wr_id));
+		open_row(json, row, ARRAY_SIZE(row));
+		json_text(json, NULL, markup_format_wr_id(SCRATCH_TEXT, request->wr_id));
+		json_close(json, ']');
 	}
-	fputc(']', page->out);
+	json_close(json, ']');
 }
 
-static void put_lane(const struct page *page, const struct lane *lane, bool is_visible)
+static void put_lane(struct json *json, const char *key, const struct page *page,
+		     const struct lane *lane, bool is_visible)
 {
 	const struct qp_summary *qp = lane->qp;
 
-	fprintf(page->out,
-		"{\"from\":%" PRIu64 ",\"to\":%" PRIu64
-		",\"isVisible\":%s,\"hasAllRequests\":%s,\"usesSrq\":%s,",
-		qp ? page_time(page, qp->created_ts) : 0,
-		qp && qp->destroyed_ts ? page_time(page, qp->destroyed_ts) : page->plot->span,
-		TRUTH(is_visible), TRUTH(lane->keeps_all_requests),
-		TRUTH(qp && qp->srq != UNKNOWN));
-	put_samples(page, lane);
-	fputc(',', page->out);
-	put_requests(page, lane);
-	fputs("}\n", page->out);
+	json_new_line(json);
+	json_open(json, key, '{');
+	json_uint(json, "from", qp ? page_time(page, qp->created_ts) : 0);
+	json_uint(json, "to",
+		  qp && qp->destroyed_ts ? page_time(page, qp->destroyed_ts) : page->plot->span);
+	json_bool(json, "isVisible", is_visible);
+	json_bool(json, "hasAllRequests", lane->keeps_all_requests);
+	json_bool(json, "usesSrq", qp && qp->srq != UNKNOWN);
+	put_periods(json, page, lane);
+	put_requests(json, page, lane);
+	json_close(json, '}');
 }
 
-static void put_losses(const struct page *page)
+static void put_losses(struct json *json, const struct page *page)
 {
-	size_t count = 0;
-
-	fputs("\"losses\":[", page->out);
+	json_open(json, "losses", '[');
 	for (const struct loss_span *loss = page->plot->losses;
-	     loss < page->plot->losses + LOSS_SLICES; loss++)
-		if (loss->lost || loss->skipped)
-			fprintf(page->out,
-				"%s{\"from\":%" PRIu64 ",\"to\":%" PRIu64 ",\"lost\":%" PRIu64
-				",\"skipped\":%" PRIu64 "}",
-				COMMA(count++), page_time(page, loss->from),
-				page_time(page, loss->to), loss->lost, loss->skipped);
-	fputs("],\n", page->out);
+	     loss < page->plot->losses + LOSS_SLICES; loss++) {
+		if (!loss->lost && !loss->skipped)
+			continue;
+		json_open(json, NULL, '{');
+		json_uint(json, "from", page_time(page, loss->from));
+		json_uint(json, "to", page_time(page, loss->to));
+		json_uint(json, "lost", loss->lost);
+		json_uint(json, "skipped", loss->skipped);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
 }
 
-static void put_names(const struct page *page, const char *key, enum ibtap_names names)
+static void put_names(struct json *json, const char *key, enum ibtap_names names)
 {
 	const struct ibtap_enum *list = ibtap_enum(names);
 
-	fprintf(page->out, "\"%s\":{", key);
+	json_open(json, key, '{');
 	for (unsigned int i = 0; i < list->count; i++)
-		fprintf(page->out, "%s\"%u\":\"%s\"", COMMA(i), list->constants[i].value,
-			list->constants[i].name);
-	fputs("},\n", page->out);
+		json_text(json, PHRASE("%u", list->constants[i].value), list->constants[i].name);
+	json_close(json, '}');
 }
 
 void page_put_timeline_data(const struct page *page)
 {
 	const struct plot *plot = page->plot;
+	struct json *json = &(struct json){ .out = page->out };
 
-	fprintf(page->out,
-		"<script type=\"application/json\" id=\"data\">\n{\"span\":%" PRIu64 ",\n",
-		plot->span);
-	put_names(page, "opcodes", IBTAP_NAMES_WR);
-	put_names(page, "statuses", IBTAP_NAMES_STATUS);
-	put_losses(page);
-	fputs("\"total\":", page->out);
-	put_lane(page, &plot->total, page->analysis->total.is_visible);
-	fputs(",\"lanes\":[", page->out);
-	for (size_t i = 0; i < plot->lane_count; i++) {
-		const struct lane *lane = &plot->lanes[i];
-
-		fputs(COMMA(i), page->out);
-		put_lane(page, lane, lane->qp ? lane->qp->traffic.is_visible : lane->sample_count);
-	}
-	fputs("]}\n</script>\n", page->out);
+	fputs("<script type=\"application/json\" id=\"data\">\n", page->out);
+	json_open(json, NULL, '{');
+	json_uint(json, "span", plot->span);
+	put_names(json, "opcodes", IBTAP_NAMES_WR);
+	put_names(json, "statuses", IBTAP_NAMES_STATUS);
+	put_losses(json, page);
+	put_lane(json, "total", page, &plot->total, page->analysis->total.is_visible);
+	json_open(json, "lanes", '[');
+	for (const struct lane *lane = plot->lanes; lane < plot->lanes + plot->lane_count; lane++)
+		put_lane(json, NULL, page, lane,
+			 lane->qp ? lane->qp->traffic.is_visible : lane->period_count);
+	json_close(json, ']');
+	json_close(json, '}');
+	fputs("\n</script>\n", page->out);
 }

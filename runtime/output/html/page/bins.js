@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-// Sums a lane's samples up into equal bins of the time in view.
+// Sums a lane's periods up into equal bins of the time in view.
 
 /**
  * @typedef {object} Bin
@@ -16,16 +16,16 @@
  */
 
 /**
- * The index of the first sample that is not over by `time`.
- * @type {(samples: Sample[], time: number) => number}
+ * The index of the first period that is not over by `time`.
+ * @type {(periods: Period[], time: number) => number}
  */
-function sampleAt(samples, time) {
-	let low = 0, high = samples.length;
+function periodAt(periods, time) {
+	let low = 0, high = periods.length;
 
 	while (low < high) {
 		const middle = (low + high) >> 1;
 
-		if (samples[middle].to < time)
+		if (periods[middle].to < time)
 			low = middle + 1;
 		else
 			high = middle;
@@ -33,52 +33,52 @@ function sampleAt(samples, time) {
 	return low;
 }
 
-/** @type {(lane: Lane, view: Span) => Sample[]} */
-function samplesIn({ samples }, view) {
-	const first = sampleAt(samples, view.from);
+/** @type {(lane: Lane, view: Span) => Period[]} */
+function periodsIn({ periods }, view) {
+	const first = periodAt(periods, view.from);
 	let end = first;
 
-	while (end < samples.length && samples[end].from <= view.to)
+	while (end < periods.length && periods[end].from <= view.to)
 		end++;
-	return samples.slice(first, end);
+	return periods.slice(first, end);
 }
 
-/** @type {(bin: Bin, sample: Sample, share: number) => void} */
-function addShare(bin, sample, share) {
-	bin.events += sample.events * share;
-	bin.errors += sample.errors * share;
-	bin.bytesOut += sample.bytesOut * share;
-	bin.bytesIn += sample.bytesIn * share;
-	bin.mostSends = Math.max(bin.mostSends, sample.mostSends);
-	bin.fewestReceives = Math.min(bin.fewestReceives, sample.fewestReceives);
-	bin.timed += sample.timed * share;
-	bin.latencySum += sample.timed * share * sample.meanLatency;
-	bin.maxLatency = Math.max(bin.maxLatency, sample.maxLatency);
+/** @type {(bin: Bin, period: Period, share: number) => void} */
+function addShare(bin, period, share) {
+	bin.events += period.events * share;
+	bin.errors += period.errors * share;
+	bin.bytesOut += period.bytesOut * share;
+	bin.bytesIn += period.bytesIn * share;
+	bin.mostSends = Math.max(bin.mostSends, period.mostSends);
+	bin.fewestReceives = Math.min(bin.fewestReceives, period.fewestReceives);
+	bin.timed += period.timed * share;
+	bin.latencySum += period.timed * share * period.meanLatency;
+	bin.maxLatency = Math.max(bin.maxLatency, period.maxLatency);
 }
 
 /**
- * A sample that covers several bins is spread evenly over them.
+ * A period that covers several bins is spread evenly over them.
  * @type {(lane: Lane, view: Span, count: number) => Bin[]}
  */
-function makeBins({ samples }, view, count) {
+function makeBins({ periods }, view, count) {
 	const width = (view.to - view.from) / count;
 	const sums = { events: 0, errors: 0, bytesOut: 0, bytesIn: 0 };
 	const latency = { timed: 0, latencySum: 0, maxLatency: 0 };
-	let next = sampleAt(samples, view.from);
+	let next = periodAt(periods, view.from);
 
 	return Array.from({ length: count }, (_, index) => {
 		const from = view.from + index * width;
 		const to = index + 1 < count ? from + width : view.to + 0.001;
-		const mostSends = next ? samples[next - 1].sends : 0;
-		const fewestReceives = next ? samples[next - 1].receives : 0;
+		const mostSends = next ? periods[next - 1].sends : 0;
+		const fewestReceives = next ? periods[next - 1].receives : 0;
 		const bin = { from, ...sums, ...latency, mostSends, fewestReceives };
 
-		for (; next < samples.length && samples[next].from < to; next++) {
-			const sample = samples[next], length = sample.to - sample.from;
-			const inside = Math.min(sample.to, to) - Math.max(sample.from, from);
+		for (; next < periods.length && periods[next].from < to; next++) {
+			const period = periods[next], length = period.to - period.from;
+			const inside = Math.min(period.to, to) - Math.max(period.from, from);
 
-			addShare(bin, sample, length ? inside / length : 1);
-			if (sample.to >= to)
+			addShare(bin, period, length ? inside / length : 1);
+			if (period.to >= to)
 				break;
 		}
 		return bin;

@@ -7,9 +7,9 @@
  * @typedef {Span & {lost: number, skipped: number}} Loss
  * @typedef {[number, number, number, number, number, number, number, string]} RawRequest
  * @typedef {Span & {isVisible: boolean, hasAllRequests: boolean, usesSrq: boolean}} LaneFacts
- * @typedef {LaneFacts & {samples: number[][], requests: RawRequest[]}} RawLane
- * @typedef {LaneFacts & {samples: Sample[], requests: WorkRequest[]}} Lane
- * @typedef {ReturnType<typeof readSample>} Sample
+ * @typedef {LaneFacts & {periods: number[][], requests: RawRequest[]}} RawLane
+ * @typedef {LaneFacts & {periods: Period[], requests: WorkRequest[]}} Lane
+ * @typedef {ReturnType<typeof readPeriod>} Period
  * @typedef {ReturnType<typeof readRequest>} WorkRequest
  * @typedef {Record<number, string>} Names
  * @typedef {{span: number, opcodes: Names, statuses: Names, losses: Loss[]}} TraceFacts
@@ -43,7 +43,7 @@ const trace = JSON.parse(findOne("#data").textContent ?? "");
  * @param {number[]} columns
  * @param {number} from
  */
-function readSample(columns, from) {
+function readPeriod(columns, from) {
 	const [length, events, errors, bytesOut, bytesIn] = columns.slice(1);
 	const [timed, meanLatency, maxLatency] = columns.slice(6);
 	const [sends, receives, mostSends, fewestReceives] = columns.slice(9);
@@ -85,7 +85,7 @@ function readLane(raw) {
 
 	return {
 		...raw,
-		samples: raw.samples.map(columns => readSample(columns, from += columns[0])),
+		periods: raw.periods.map(columns => readPeriod(columns, from += columns[0])),
 		requests: raw.requests.map(readRequest).sort((a, b) => a.from - b.from),
 	};
 }

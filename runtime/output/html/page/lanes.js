@@ -166,7 +166,7 @@ function listRequests(lane, view) {
 function surroundings(lane, time) {
 	const NEIGHBOURS = 60;
 	const distances =
-		lane.samples.map(({ from }) => Math.abs(from - time)).sort((a, b) => a - b);
+		lane.periods.map(({ from }) => Math.abs(from - time)).sort((a, b) => a - b);
 	let radius = distances[Math.min(NEIGHBOURS, distances.length - 1)] || trace.span / 20;
 
 	for (const { isSend, kind, from, to } of requestsIn(lane, { from: time, to: time }))

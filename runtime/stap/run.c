@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Runs a user's script under stap, with the checks and cures that its command line calls for. */
+#include <getopt.h>
+
+#include "stap/checks.h"
+#include "stap/cures.h"
+#include "stap/run.h"
+#include "util/files.h"
+#include "util/message.h"
+
+/* As much of stap's command line as decides the checks and cures. */
+struct request {
+	const char *kernel;
+	const char *file;
+	struct words scripts;
+	bool has_script;
+	int last_pass;
+	bool signs;
+	bool foreign; /* no module is made here for a kernel whose headers we can see */
+};
+
+enum {
+	OPTION_IGNORED = 256,
+	OPTION_FOREIGN,
+	OPTION_LIST,
+	OPTION_RUNTIME,
+	OPTION_SIGN,
+};
+
+#define STAP_SHORT_OPTIONS "-hVp:I:e:E:o:R:r:a:m:c:x:D:s:l:d:L:S:B:J:G:T:"
+
+/* Those that matter here, and those whose value could be taken for the script's file. */
+static const struct option stap_long_options[] = {
+	{ "version", no_argument, NULL, OPTION_FOREIGN },
+	{ "help", no_argument, NULL, OPTION_FOREIGN },
+	{ "bpf", no_argument, NULL, OPTION_FOREIGN },
+	{ "dyninst", no_argument, NULL, OPTION_FOREIGN },
+	{ "remote", required_argument, NULL, OPTION_FOREIGN },
+	{ "sysroot", required_argument, NULL, OPTION_FOREIGN },
+	{ "use-server", optional_argument, NULL, OPTION_FOREIGN },
+	{ "runtime", required_argument, NULL, OPTION_RUNTIME },
+	{ "sign-module", optional_argument, NULL, OPTION_SIGN },
+	{ "dump-probe-types", no_argument, NULL, OPTION_LIST },
+	{ "dump-probe-aliases", no_argument, NULL, OPTION_LIST },
+	{ "dump-functions", no_argument, NULL, OPTION_LIST },
+	{ "vp", required_argument, NULL, OPTION_IGNORED },
+	{ "compatible", required_argument, NULL, OPTION_IGNORED },
+	{ "modinfo", required_argument, NULL, OPTION_IGNORED },
+	{ "privilege", required_argument, NULL, OPTION_IGNORED },
+	{ "tmpdir", required_argument, NULL, OPTION_IGNORED },
+	{ 0 },
+};
+
+static void take_option(struct request *request, int option)
+{
+	switch (option) {
+	case 1:
+		request->file = request->file ?: optarg;
+		break;
+	case 'e':
+	case 'E':
+		request->has_script |= option == 'e';
+		words_add(&request->scripts, "%s", optarg);
+		break;
+	case 'p':
+		request->last_pass = atoi(optarg);
+		break;
+	case 'r':
+		request->kernel = optarg;
+		break;
+	case 'l':
+	case 'L':
+	case OPTION_LIST:
+		request->last_pass = 2;
+		break;
+	case 'h':
+	case 'V':
+	case OPTION_FOREIGN:
+		request->foreign = true;
+		break;
+	case OPTION_RUNTIME:
+		request->foreign |= strcmp(optarg, "kernel") != 0;
+		break;
+	case OPTION_SIGN:
+		request->signs = true;
+		break;
+	}
+}
+
+static void read_request(struct request *request, int argc, char **argv)
+{
+	int option;
+
+	opterr = 0;
+	while ((option = getopt_long(argc, argv, STAP_SHORT_OPTIONS, stap_long_options, NULL)) !=
+	       -1)
+		take_option(request, option);
+	request->file = request->file ?: argv[optind];
+	/* A pipe can be read only once, and that is for stap to do. */
+	if (!request->has_script && request->file && path_is_file(request->file)) {
+		char *text = file_read(request->file, NULL);
+
+		words_add(&request->scripts, "%s", text ?: "");
+		free(text);
+	}
+}
+
+static bool uprobes_suffice(const struct toolchain *tools, const struct request *request)
+{
+	struct verdict verdict = { .level = LEVEL_OK };
+
+	for (size_t i = 0; i < request->scripts.count; i++)
+		if (script_needs_uprobes(request->scripts.at[i]))
+			check_uprobes(tools, &verdict);
+	if (verdict.level != LEVEL_OK)
+		say_miss(verdict.cure, "%s", verdict.finding);
+	return verdict.level == LEVEL_OK;
+}
+
+static bool can_serve(const struct toolchain *tools, const struct request *request)
+{
+	bool compiles = request->last_pass >= 4, loads = request->last_pass >= 5;
+	unsigned int needs =
+		NEED_TRANSLATE | (compiles ? NEED_COMPILE : 0) | (loads ? NEED_LOAD : 0);
+
+	if (request->foreign && tools->stap[0])
+		return true;
+	return checks_require(tools, needs) && (!compiles || uprobes_suffice(tools, request));
+}
+
+static void exec_stap(const struct toolchain *tools, const struct request *request,
+		      char **arguments)
+{
+	struct command stap = { 0 };
+
+	words_add(&stap.words, "%s", tools->stap);
+	cures_add_tapset(tools, &stap);
+	if (request->foreign || request->last_pass < 3 || !cures_add_options(tools, &stap)) {
+		for (; *arguments; arguments++)
+			words_add(&stap.words, "%s", *arguments);
+		command_exec(&stap);
+		say_error("%s", ibtap_error());
+	}
+	command_free(&stap);
+}
+
+void stap_run(int argc, char **argv)
+{
+	struct request request = { .last_pass = 5 };
+	struct toolchain tools;
+
+	read_request(&request, argc, argv);
+	toolchain_inspect(&tools, request.kernel);
+	tools.signed_module = request.signs;
+	if (can_serve(&tools, &request))
+		exec_stap(&tools, &request, argv + 1);
+	words_free(&request.scripts);
+}

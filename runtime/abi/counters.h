@@ -39,21 +39,19 @@ struct ibtap_counts {
 /* The counter for the bytes of a request with this IBTAP_WR_ opcode, or -1. */
 static inline int ibtap_request_counter(uint32_t opcode)
 {
-	switch (opcode) {
-	case IBTAP_WR_RDMA_WRITE:
-	case IBTAP_WR_RDMA_WRITE_WITH_IMM:
-		return IBTAP_RDMA_WRITE_BYTES;
-	case IBTAP_WR_SEND:
-	case IBTAP_WR_SEND_WITH_IMM:
-	case IBTAP_WR_SEND_WITH_INV:
-	case IBTAP_WR_LSO:
-		return IBTAP_SEND_BYTES;
-	case IBTAP_WR_RDMA_READ:
-	case IBTAP_WR_RDMA_READ_WITH_INV:
-		return IBTAP_RDMA_READ_BYTES;
-	default:
-		return -1;
-	}
+	/* One more than the counter, so that every other opcode has 0. */
+	static const uint8_t counters[] = {
+		[IBTAP_WR_RDMA_WRITE] = 1 + IBTAP_RDMA_WRITE_BYTES,
+		[IBTAP_WR_RDMA_WRITE_WITH_IMM] = 1 + IBTAP_RDMA_WRITE_BYTES,
+		[IBTAP_WR_SEND] = 1 + IBTAP_SEND_BYTES,
+		[IBTAP_WR_SEND_WITH_IMM] = 1 + IBTAP_SEND_BYTES,
+		[IBTAP_WR_SEND_WITH_INV] = 1 + IBTAP_SEND_BYTES,
+		[IBTAP_WR_LSO] = 1 + IBTAP_SEND_BYTES,
+		[IBTAP_WR_RDMA_READ] = 1 + IBTAP_RDMA_READ_BYTES,
+		[IBTAP_WR_RDMA_READ_WITH_INV] = 1 + IBTAP_RDMA_READ_BYTES,
+	};
+
+	return opcode < sizeof(counters) ? counters[opcode] - 1 : -1;
 }
 
 /* The counter for a completion. Its opcode means something only after a success. */

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The ibv_wr_* calls. A batch is kept aside, and recorded when ibv_wr_complete posts it. */
+/* The ibv_wr_* calls. A batch is kept aside, and counted and recorded when ibv_wr_complete posts
+ * it. */
 #define _SDT_HAS_SEMAPHORES 1
 
 #include "count.h"
@@ -13,6 +14,21 @@
 /* enum ibv_qp_create_send_ops_flags, of which older headers lack these. */
 #define WITH_FLUSH (1u << 11)
 #define WITH_ATOMIC_WRITE (1u << 12)
+
+static int wr_complete(struct ibv_qp_ex *qp);
+
+/* mlx5 puts in another wr_complete when the QP's state changes, perhaps in another thread. */
+static OUT_OF_LINE void keep_wr_complete(struct ibv_qp_ex *qp, struct qp_state *state)
+{
+	__typeof__(qp->wr_complete) found = __atomic_load_n(&qp->wr_complete, __ATOMIC_RELAXED);
+
+	while (found && found != wr_complete) {
+		state->wr_complete = found;
+		if (__atomic_compare_exchange_n(&qp->wr_complete, &found, wr_complete, false,
+						__ATOMIC_RELEASE, __ATOMIC_RELAXED))
+			return;
+	}
+}
 
 static OUT_OF_LINE bool grow(struct batch *batch)
 {
@@ -33,8 +49,8 @@ static OUT_OF_LINE bool grow(struct batch *batch)
 }
 
 /* Returns NULL if there is no room for the request, and for all that follow it in the batch. */
-HOT struct ibtap_send_record *add_request(struct ibv_qp_ex *qp, struct qp_state *state,
-					  uint32_t opcode)
+static struct ibtap_send_record *add_record(struct ibv_qp_ex *qp, struct qp_state *state,
+					    uint32_t opcode)
 {
 	struct batch *batch = &state->batch;
 	struct ibtap_send_record *record;
@@ -54,6 +70,19 @@ HOT struct ibtap_send_record *add_request(struct ibv_qp_ex *qp, struct qp_state 
 	return batch->open = batch->latest = record;
 }
 
+/* Returns the request's record, or NULL if none is kept. */
+HOT struct ibtap_send_record *add_request(struct ibv_qp_ex *qp, struct qp_state *state,
+					  uint32_t opcode)
+{
+	struct batch *batch = &state->batch;
+	int counter = ibtap_request_counter(opcode);
+
+	if (unlikely(qp->wr_complete != wr_complete))
+		keep_wr_complete(qp, state);
+	batch->awaiting = counter < 0 ? NULL : &batch->bytes.of[counter];
+	return wants_records(ibtap_post_send_semaphore) ? add_record(qp, state, opcode) : NULL;
+}
+
 HOT struct qp_state *state_of(const struct ibv_qp_ex *qp)
 {
 	return &object_of(qp)->qp;
@@ -70,6 +99,14 @@ HOT struct ibtap_send_record *add_targeted(struct ibv_qp_ex *qp, struct qp_state
 }
 
 /* A request takes its data once. Any further data belongs to a vendor's builder, unseen by us. */
+HOT void count_data(struct batch *batch, uint64_t length)
+{
+	if (likely(batch->awaiting))
+		*batch->awaiting += length;
+	batch->awaiting = NULL;
+}
+
+/* Likewise for its record. */
 HOT struct ibtap_send_record *take_open(struct batch *batch)
 {
 	struct ibtap_send_record *record = batch->open;
@@ -214,39 +251,47 @@ HOT void set_sges(struct ibv_qp_ex *qp, struct batch *batch, const struct ibv_sg
 {
 	struct ibtap_send_record *record = take_open(batch);
 
-	if (likely(record))
-		batch->used += PUT_SGES(record, send, sges, count, qp, true) - sizeof(*record);
+	batch->used += PUT_SGES(record, send, sges, count, qp, true) - sizeof(*record);
 }
 
 static void wr_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t addr, uint32_t length)
 {
 	struct qp_state *state = state_of(qp);
 
-	set_sges(qp, &state->batch, &(struct ibv_sge){ addr, length, lkey }, 1);
+	count_data(&state->batch, length);
+	if (state->batch.open)
+		set_sges(qp, &state->batch, &(struct ibv_sge){ addr, length, lkey }, 1);
 	state->wr_set_sge(qp, lkey, addr, length);
 }
 
 static void wr_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv_sge *sges)
 {
 	struct qp_state *state = state_of(qp);
+	int bounded = count < INT32_MAX ? count : INT32_MAX;
 
-	set_sges(qp, &state->batch, sges, count < INT32_MAX ? count : INT32_MAX);
+	if (state->batch.awaiting)
+		count_data(&state->batch, length_of_sges(sges, bounded, state->max_send_sge, qp,
+							 &state->batch.bytes.lacks_length));
+	if (state->batch.open)
+		set_sges(qp, &state->batch, sges, bounded);
 	state->wr_set_sge_list(qp, count, sges);
 }
 
 /* Inline data looks as it does from ibv_post_send: SGEs with no key, and the INLINE flag. */
-static void set_inline(struct batch *batch, const struct ibv_data_buf *buffers, size_t count)
+HOT void set_inline(struct batch *batch, const struct ibv_data_buf *buffers, size_t count)
 {
 	struct ibtap_send_record *record = take_open(batch);
+	uint64_t length = 0;
 
+	for (size_t i = 0; i < count && (record || batch->awaiting); i++)
+		length += buffers[i].length;
+	count_data(batch, length);
 	if (!record)
 		return;
 	record->send_flags |= IBTAP_SEND_INLINE;
 	record->num_sge = count;
-	for (size_t i = 0; i < count; i++) {
-		record->length += buffers[i].length;
-		if (i >= IBTAP_SGES_MAX)
-			continue;
+	record->length = length;
+	for (size_t i = 0; i < count && i < IBTAP_SGES_MAX; i++) {
 		record->sges[i] =
 			(struct ibtap_sge){ (uintptr_t)buffers[i].addr, buffers[i].length, 0 };
 		record->head.size += SGE_BYTES(1);
@@ -271,7 +316,13 @@ static void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
 	state->wr_set_inline_data_list(qp, count, buffers);
 }
 
-HOT void forget_batch(struct batch *batch)
+HOT void forget_bytes(struct batch *batch)
+{
+	batch->bytes = (struct posted_bytes){ 0 };
+	batch->awaiting = NULL;
+}
+
+static void forget_records(struct batch *batch)
 {
 	batch->used = batch->requests = 0;
 	batch->open = batch->latest = NULL;
@@ -303,61 +354,35 @@ HOT void record_batch(const struct ibv_qp *qp, const struct object *object)
 		count_skipped();
 }
 
-/* Returns whether every request's length is known. */
-HOT bool add_up_batch(const struct batch *batch, struct posted_bytes *bytes)
+static OUT_OF_LINE int record_and_complete(struct ibv_qp_ex *qp, struct object *object)
 {
-	bool known = !batch->incomplete;
-
-	for (uint32_t at = 0; at < batch->used;) {
-		const struct ibtap_send_record *kept = (void *)(batch->records + at);
-		int counter = ibtap_request_counter(kept->opcode);
-
-		if (counter >= 0)
-			bytes->of[counter] += kept->length;
-		known &= IBTAP_HAS(kept, send, length);
-		at += kept->head.size;
-	}
-	return known;
-}
-
-HOT void mark_batch(const struct ibv_qp *qp, const struct object *object)
-{
-	const struct batch *batch = &object->qp.batch;
-
-	for (uint32_t at = 0; at < batch->used;) {
-		const struct ibtap_send_record *kept = (void *)(batch->records + at);
-
-		observe_send(kept, qp, object->device);
-		at += kept->head.size;
-	}
-}
-
-/* The provider's call unlocks the queue, so the batch is not ours to read after it. */
-static int wr_complete(struct ibv_qp_ex *qp)
-{
-	struct object *object = object_of(qp);
 	struct batch *batch = &object->qp.batch;
 	const uint32_t requests = batch->requests, first = 0;
 	uint64_t wr_id = requests ? ((struct ibtap_send_record *)(void *)batch->records)->wr_id : 0;
-	const struct tally *tally = NULL;
-	struct posted_bytes bytes = { 0 };
 	int result;
 
-	if (counting) {
-		tally = tally_of(object->context, qp->qp_base.qp_num, true);
-		if (unlikely(!add_up_batch(batch, &bytes)))
-			tally_add(tally, IBTAP_SKIPPED, 1);
-	}
-	if (counting == COUNTING_ALONE)
-		mark_batch(&qp->qp_base, object);
-	else
-		record_batch(&qp->qp_base, object);
-	forget_batch(batch);
+	record_batch(&qp->qp_base, object);
+	forget_records(batch);
 	result = object->qp.wr_complete(qp);
 	if (unlikely(result))
 		post_refused(qp->qp_base.context, qp, IBTAP_QUEUE_SEND, result, requests,
 			     requests ? &first : NULL, wr_id);
-	else if (tally)
+	return result;
+}
+
+/* The provider's call unlocks the queue, so the batch is not ours to touch after it. */
+static int wr_complete(struct ibv_qp_ex *qp)
+{
+	const struct tally *tally = tally_of(qp->qp_base.context, qp->qp_base.qp_num, true);
+	struct object *object = object_of(qp);
+	struct batch *batch = &object->qp.batch;
+	const struct posted_bytes bytes = batch->bytes;
+	int result;
+
+	forget_bytes(batch);
+	result = all_records_wanted || batch->requests ? record_and_complete(qp, object)
+						       : object->qp.wr_complete(qp);
+	if (likely(!result))
 		tally_posted(tally, &bytes);
 	return result;
 }
@@ -371,42 +396,18 @@ static void wr_abort(struct ibv_qp_ex *qp)
 	IBTAP_SET(&record, batch, qp_num, qp->qp_base.qp_num);
 	IBTAP_SET(&record, batch, requests, state->batch.requests);
 	emit(&record.head);
-	forget_batch(&state->batch);
+	forget_bytes(&state->batch);
+	forget_records(&state->batch);
 	state->wr_abort(qp);
-}
-
-/* mlx5 puts in another wr_complete when the QP's state changes, perhaps in another thread. */
-void keep_wr_complete(struct ibv_qp_ex *qp, struct qp_state *state)
-{
-	__typeof__(qp->wr_complete) found = __atomic_load_n(&qp->wr_complete, __ATOMIC_RELAXED);
-
-	while (found && found != state->hooks->wr_complete) {
-		state->wr_complete = found;
-		if (__atomic_compare_exchange_n(&qp->wr_complete, &found, state->hooks->wr_complete,
-						false, __ATOMIC_RELEASE, __ATOMIC_RELAXED))
-			return;
-	}
 }
 
 void keep_builders_hooked(struct ibv_qp *qp)
 {
 	struct object *object = object_find(qp, OBJECT_QP);
 
-	if (object && object->qp.hooks)
+	if (object && object->qp.wr_complete)
 		keep_wr_complete((struct ibv_qp_ex *)qp, &object->qp);
 }
-
-static void wr_start(struct ibv_qp_ex *qp)
-{
-	struct qp_state *state = state_of(qp);
-
-	state->wr_start(qp);
-	if (unlikely(qp->wr_complete != wr_complete))
-		keep_wr_complete(qp, state);
-}
-
-const struct builder_hooks general_builders = { BUILDERS(BUILDER_HOOK)
-							LATE_BUILDERS(BUILDER_HOOK) };
 
 void hook_builders(struct ibv_qp_ex *qp, struct object *object, uint64_t send_ops_flags)
 {
@@ -414,18 +415,11 @@ void hook_builders(struct ibv_qp_ex *qp, struct object *object, uint64_t send_op
 		(void *)((char *)qp + offsetof(struct ibv_qp_ex, wr_abort) + sizeof(qp->wr_abort));
 	struct qp_state *state = &object->qp;
 
-	/* Chosen once: a QP may be hooked again after counting has begun. */
-	if (!state->hooks)
-		state->hooks = counting == COUNTING_ALONE ? start_lean_builders(qp, &state->lean)
-							  : &general_builders;
-#define HOOK_BUILDER(name)      \
-	if (state->hooks->name) \
-		HOOK(qp->name, state->name, state->hooks->name);
+#define HOOK_BUILDER(name) HOOK(qp->name, state->name, name);
 	BUILDERS(HOOK_BUILDER)
 	/* A provider that granted these has a struct long enough to hold them. */
 	if (send_ops_flags & WITH_ATOMIC_WRITE)
-		HOOK(late->wr_atomic_write, state->late.wr_atomic_write,
-		     state->hooks->wr_atomic_write);
+		HOOK(late->wr_atomic_write, state->late.wr_atomic_write, wr_atomic_write);
 	if (send_ops_flags & WITH_FLUSH)
-		HOOK(late->wr_flush, state->late.wr_flush, state->hooks->wr_flush);
+		HOOK(late->wr_flush, state->late.wr_flush, wr_flush);
 }

@@ -7,7 +7,6 @@
 #include <sys/mman.h>
 
 #include "count_table.h"
-#include "memcheck.h"
 #include "memory.h"
 #include "missed.h"
 #include "sandbox.h"
@@ -20,7 +19,7 @@ struct counting_process {
 	struct tallies *threads;
 	struct known_qp {
 		const struct ibv_context *context;
-		uint32_t qp_num;
+		uint32_t qp_num, max_send_sge;
 		struct known_qp *next;
 	} * qps[TALLY_BUCKETS];
 	struct {
@@ -28,7 +27,7 @@ struct counting_process {
 	} mrs[CONTEXTS_MAX];
 };
 
-enum counting counting;
+static bool counting;
 
 static struct tallies no_tallies;
 __thread struct tallies *my_tallies = &no_tallies;
@@ -40,8 +39,7 @@ static uint32_t keeper;
 static pthread_key_t thread_key;
 
 /* For a process that has no table, and so is listed as not visible. */
-static struct ibtap_counts discarded;
-static struct tally nowhere = { .counts = &discarded, .shared = true };
+static struct tally nowhere = { .max_send_sge = 1, .shared = true };
 
 /* A constructor, since a program may clear its environment before its first verb. */
 __attribute__((constructor)) static void read_settings(void)
@@ -81,7 +79,7 @@ static void start_counting(void)
 	if (switched_off || !(state = map_wiped_on_fork(sizeof(*state))))
 		return;
 	have_key = !pthread_key_create(&thread_key, leave_tallies);
-	counting = recorder.present || under_memcheck ? COUNTING_BESIDE : COUNTING_ALONE;
+	counting = true;
 }
 
 static void unlock(void)
@@ -120,18 +118,16 @@ static struct known_qp **place_of(const struct ibv_context *context, uint32_t qp
 	return place;
 }
 
-static void know_qp(const struct ibv_context *context, uint32_t qp_num)
+static void know_qp(const struct ibv_context *context, uint32_t qp_num, uint32_t max_send_sge)
 {
 	struct known_qp **place = place_of(context, qp_num);
 
 	if (!*place && (*place = malloc(sizeof(**place))))
-		**place = (struct known_qp){ context, qp_num, NULL };
+		**place = (struct known_qp){ context, qp_num, max_send_sge, NULL };
 }
 
 static void retire(struct tallies *thread, struct tally *tally)
 {
-	__atomic_store_n(&tally->qp, NULL, __ATOMIC_RELAXED);
-	__atomic_store_n(&thread->latest_built.qp, NULL, __ATOMIC_RELAXED);
 	__atomic_store_n(&tally->context, NULL, __ATOMIC_RELAXED);
 	if (tally->cell)
 		__atomic_store_n(&tally->cell->qp_num, IBTAP_NO_QP, __ATOMIC_RELEASE);
@@ -239,6 +235,7 @@ static void aim(struct tally *tally)
 
 static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_num)
 {
+	const struct known_qp *known = *place_of(context, qp_num);
 	struct tally *tally;
 	ibtap_name name;
 	uint32_t device;
@@ -256,6 +253,7 @@ static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_nu
 	tally->device_index = device;
 	tally->context = context;
 	tally->qp_num = qp_num;
+	tally->max_send_sge = known ? known->max_send_sge : 1;
 	if (!tally->cell)
 		tally->cell = table_take_cell(&state->member, device, qp_num != IBTAP_NO_QP);
 	aim(tally);
@@ -264,20 +262,32 @@ static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_nu
 	return tally;
 }
 
-struct tally *make_tally(const struct ibv_context *context, uint32_t qp_num, bool posting)
+static struct tally *lock_and_add_tally(const struct ibv_context *context, uint32_t qp_num,
+					bool posting)
 {
 	UNOBTRUSIVE();
 	struct tally *tally;
 
-	if (!counting || (state->joined && !state->member.table))
-		return &nowhere;
 	if (!lock())
 		return state->member.table ? skip(IBTAP_SEGMENT_DEVICES - 1) : &nowhere;
 	if (posting)
-		know_qp(context, qp_num);
+		know_qp(context, qp_num, 1);
 	tally = add_tally(context, *place_of(context, qp_num) ? qp_num : IBTAP_NO_QP);
 	unlock();
 	return tally;
+}
+
+struct tally *make_tally(const struct ibv_context *context, uint32_t qp_num, bool posting)
+{
+	if (!counting || (state->joined && !state->member.table))
+		return &nowhere;
+	return lock_and_add_tally(context, qp_num, posting);
+}
+
+void tally_add_atomically(const struct tally *tally, int counter, uint64_t amount)
+{
+	if (tally->counts && amount)
+		__atomic_fetch_add(&tally->counts->of[counter], amount, __ATOMIC_RELAXED);
 }
 
 void count_begin(void)
@@ -329,17 +339,13 @@ void count_device_closing(const struct ibv_context *context)
 	unlock();
 }
 
-void count_qp_created(const struct ibv_qp *qp)
+void count_qp_created(const struct ibv_qp *qp, uint32_t max_send_sge)
 {
 	UNOBTRUSIVE();
 
 	if (!lock())
 		return;
-	know_qp(qp->context, qp->qp_num);
-	/* It may have the address of one whose end we did not see. */
-	for (struct tallies *thread = state->threads; thread; thread = thread->next)
-		if (thread->latest_built.qp == (const void *)qp)
-			__atomic_store_n(&thread->latest_built.qp, NULL, __ATOMIC_RELAXED);
+	know_qp(qp->context, qp->qp_num, max_send_sge);
 	unlock();
 }
 

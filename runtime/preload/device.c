@@ -44,8 +44,8 @@ static struct object *hook_context(struct ibv_context *context)
 		return NULL;
 	}
 	objects_start();
+	count_device_opened(context);
 	hook_posts(context, &object->provider);
-	hook_counting(context, &object->provider);
 	hook_polls(context, &object->provider);
 	hook_cqs(context, &object->provider);
 	hook_srqs(context, &object->provider);

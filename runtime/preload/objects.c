@@ -9,7 +9,7 @@
 #define CLAIMED ((const void *)1)
 
 struct object *object_buckets[1 << OBJECT_BUCKET_BITS];
-struct object no_object = { .key = CLAIMED };
+static struct object no_object = { .key = CLAIMED };
 
 void objects_start(void)
 {
@@ -90,9 +90,6 @@ void object_remove(struct object_ticket ticket)
 		return;
 	if (object->kind == OBJECT_QP && object->qp.batch.records)
 		munmap(object->qp.batch.records, object->qp.batch.capacity);
-	/* A thread's hint may still lead here, and a new QP may have the same address. */
-	if (object->kind == OBJECT_QP)
-		object->qp.lean.stage = 0;
 	__atomic_store_n(&object->key, NULL, __ATOMIC_RELEASE);
 }
 

@@ -30,11 +30,6 @@ struct context_state {
 	__typeof__(((struct verbs_context *)0)->reg_dm_mr) reg_dm_mr;
 	__typeof__(((struct verbs_context *)0)->alloc_null_mr) alloc_null_mr;
 	__typeof__(((struct verbs_context *)0)->alloc_parent_domain) alloc_parent_domain;
-	/* With counting, post_send above is a hook too; and our recording hooks may be covered. */
-	__typeof__(((struct ibv_context_ops *)0)->post_send) uncounted_post_send,
-		recording_post_send;
-	__typeof__(((struct ibv_context_ops *)0)->post_recv) recording_post_recv;
-	__typeof__(((struct ibv_context_ops *)0)->post_srq_recv) recording_post_srq_recv;
 };
 
 struct cq_state {
@@ -46,26 +41,21 @@ struct cq_state {
 	bool serves_datagrams, serves_others;
 };
 
-/* Records of the requests since ibv_wr_start. The provider's own lock guards them. */
+struct posted_bytes {
+	uint64_t of[IBTAP_POSTED_COUNTERS];
+	bool lacks_length; /* of some request */
+};
+
+/* The requests since ibv_wr_start. The provider's own lock guards them. */
 struct batch {
+	struct posted_bytes bytes;
+	uint64_t *awaiting; /* the sum in `bytes` for the latest request's data, until that comes */
+	/* Their records, if somebody wants any. */
 	char *records;
 	uint32_t capacity, used, requests;
 	struct ibtap_send_record *open; /* the latest request, until it has its data */
 	struct ibtap_send_record *latest;
 	bool incomplete;
-};
-
-struct posted_bytes {
-	uint64_t of[IBTAP_POSTED_COUNTERS];
-};
-
-/* What counting alone keeps in place of struct batch, under the same lock. */
-struct lean_batch {
-	uintptr_t stage;	   /* count_builders.c explains it */
-	uintptr_t our_wr_complete; /* as in `hooks`, but one load nearer */
-	uint32_t length;	   /* of the latest request */
-	bool incomplete;	   /* a length could not be read */
-	struct posted_bytes earlier;
 };
 
 /* The end of struct ibv_qp_ex in the newest libibverbs. An older one's stops short of it. */
@@ -77,32 +67,20 @@ struct late_builders {
 };
 
 /* clang-format off */
-#define COUNTED_BUILDERS(X) \
+#define BUILDERS(X) \
 	X(wr_atomic_cmp_swp) X(wr_atomic_fetch_add) X(wr_bind_mw) X(wr_local_inv) \
 	X(wr_rdma_read) X(wr_rdma_write) X(wr_rdma_write_imm) X(wr_send) \
-	X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) \
+	X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) X(wr_set_ud_addr) \
 	X(wr_set_inline_data) X(wr_set_inline_data_list) X(wr_set_sge) X(wr_set_sge_list) \
 	X(wr_complete) X(wr_abort)
-#define BUILDERS(X) COUNTED_BUILDERS(X) X(wr_start) X(wr_set_ud_addr)
-#define LATE_BUILDERS(X) X(wr_atomic_write) X(wr_flush)
 /* clang-format on */
 #define BUILDER_MEMBER(name) __typeof__(((struct ibv_qp_ex *)0)->name) name;
-#define LATE_BUILDER_MEMBER(name) __typeof__(((struct late_builders *)0)->name) name;
-#define BUILDER_HOOK(name) .name = name,
-
-/* Where one is NULL, the provider's function stays. */
-struct builder_hooks {
-	BUILDERS(BUILDER_MEMBER)
-	LATE_BUILDERS(LATE_BUILDER_MEMBER)
-};
 
 /* For an SRQ too. */
 struct qp_state {
 	uint32_t max_send_sge, max_recv_sge;
 	bool signals_all, told_not_visible;
 	struct batch batch;
-	struct lean_batch lean;
-	const struct builder_hooks *hooks;
 	struct late_builders late;
 	BUILDERS(BUILDER_MEMBER)
 };
@@ -133,9 +111,6 @@ enum {
 
 /* A chain only ever grows, and its links are reused in place, so a reader is always safe. */
 extern HIDDEN struct object *object_buckets[1 << OBJECT_BUCKET_BITS];
-
-/* Matches no key. A pointer that rests here needs no test for NULL. */
-extern HIDDEN struct object no_object;
 
 HOT struct object **object_bucket(const void *key)
 {

@@ -126,8 +126,8 @@ static OUT_OF_LINE int after_poll(struct object *cq, const struct ibv_wc *wc, in
 			emit_empty_polls(cq);
 		return found;
 	}
-	if (counting)
-		count_completions(cq, wc, found);
+	for (int i = 0; i < found; i++)
+		tally_completion(tally_of(cq->context, wc[i].qp_num, false), &wc[i]);
 	ring = ring_enter(IBTAP_RING_DATA);
 	ts = ring_time(ring);
 	for (int i = 0; i < found; i++)
@@ -150,6 +150,27 @@ static OUT_OF_LINE int poll_any(struct ibv_cq *cq, int entries, struct ibv_wc *w
 		return found;
 	}
 	return !found && !count_is_due(object) ? 0 : after_poll(object, wc, found);
+}
+
+/* As a record would have them: what a completion does not define is 0. */
+#define MARK_COMPLETION(opcode, length, vendor_err)                                                \
+	MARKER(completion, &context->device[0], wc->qp_num, wc->wr_id, wc->status, opcode, length, \
+	       vendor_err, make_id(context->id, cq->handle))
+
+static OUT_OF_LINE int count_polled_alone(const struct ibv_cq *cq, const struct ibv_wc *wc,
+					  int found)
+{
+	const struct object *context = object_of(cq->context);
+
+	for (int left = found; left; left--, wc++) {
+		if (unlikely(wc->status != IBV_WC_SUCCESS))
+			MARK_COMPLETION(0u, 0u, wc->vendor_err);
+		else
+			MARK_COMPLETION(wc->opcode,
+					completion_has_length(wc->opcode) ? wc->byte_len : 0, 0u);
+		tally_completion(tally_of(cq->context, wc->qp_num, false), wc);
+	}
+	return found;
 }
 
 /* With no recorder, nobody wants the count of empty polls. */
@@ -213,7 +234,7 @@ static OUT_OF_LINE int after_extended_poll(struct ibv_cq_ex *cq, struct object *
 {
 	struct ibv_wc wc = { 0 };
 	struct ring *ring;
-	uint32_t unknown;
+	uint32_t unknown, qp_num;
 
 	if (result) {
 		if (object->polls_left <= 0)
@@ -223,13 +244,10 @@ static OUT_OF_LINE int after_extended_poll(struct ibv_cq_ex *cq, struct object *
 	wc.wr_id = cq->wr_id;
 	wc.status = cq->status;
 	unknown = read_extended(cq, object->cq.readable, &wc);
-	if (counting) {
-		uint32_t qp_num = unknown & IBTAP_BIT(completion, qp_num) ? IBTAP_NO_QP : wc.qp_num;
-
-		tally_completion(tally_of(object->context, qp_num, false), &wc);
-		if (unknown & IBTAP_BIT(completion, length) && wc.opcode == IBV_WC_RECV)
-			count_one(object->context, IBTAP_SKIPPED);
-	}
+	qp_num = unknown & IBTAP_BIT(completion, qp_num) ? IBTAP_NO_QP : wc.qp_num;
+	tally_completion(tally_of(object->context, qp_num, false), &wc);
+	if (unknown & IBTAP_BIT(completion, length) && wc.opcode == IBV_WC_RECV)
+		count_one(object->context, IBTAP_SKIPPED);
 	ring = ring_enter(IBTAP_RING_DATA);
 	record_completion(ring, ring_time(ring), object, &wc, unknown);
 	ring_leave(ring);
@@ -326,7 +344,7 @@ void hook_polls(struct ibv_context *context, struct context_state *provider)
 					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
 	    first == context->ops.poll_cq)
 		HOOK(context->ops.poll_cq, provider->poll_cq,
-		     counting == COUNTING_ALONE ? poll_counting_alone : poll_first_provider);
+		     all_records_wanted ? poll_first_provider : poll_counting_alone);
 	else
 		HOOK(context->ops.poll_cq, provider->poll_cq, poll_any);
 	HOOK(context->ops.req_notify_cq, provider->req_notify_cq, req_notify_cq);

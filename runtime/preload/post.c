@@ -4,6 +4,7 @@
 
 #include "requests.h"
 
+#include "count.h"
 #include "peek.h"
 #include "sandbox.h"
 
@@ -12,7 +13,10 @@ _Static_assert(sizeof(struct ibv_sge) == sizeof(struct ibtap_sge), "SGEs are cop
 unsigned short ibtap_post_send_semaphore __attribute__((used, section(".probes")));
 unsigned short ibtap_post_recv_semaphore __attribute__((used, section(".probes")));
 
-uint32_t granted_sges(const void *queue, bool sending)
+bool all_records_wanted;
+
+/* How many SGEs the provider reads of a request to this QP or SRQ. */
+static uint32_t granted_sges(const void *queue, bool sending)
 {
 	const struct object *object = object_lookup(queue);
 
@@ -54,11 +58,14 @@ struct sge_summary copy_many_sges(struct ibtap_sge *to, const struct ibv_sge *fr
 	return summary;
 }
 
-uint64_t length_of_many_sges(const struct ibv_sge *sges, int count, const void *queue, bool sending)
+OUT_OF_LINE uint64_t length_of_doubtful_sges(const struct ibv_sge *sges, int count, const void *qp,
+					     bool *lacks_length)
 {
 	struct ibtap_sge copies[IBTAP_SGES_MAX];
+	uint64_t length = copy_many_sges(copies, sges, count, qp, true).length;
 
-	return copy_many_sges(copies, sges, count, queue, sending).length;
+	*lacks_length |= length == SGES_UNREADABLE;
+	return length == SGES_UNREADABLE ? 0 : length;
 }
 
 void post_refused(const struct ibv_context *context, const void *queue, uint32_t kind, int result,
@@ -104,7 +111,12 @@ static const void *read_bad_wr(const void *bad_wr)
 	return bad;
 }
 
-const void *leftover_bad_wr(const void *first, const void *bad_wr)
+/*
+ * Accepted requests can complete, and be freed by another thread, before their post returns. So
+ * after a refusal only the requests from *bad_wr on may be read. Not every provider sets that, so
+ * this notes beforehand what it holds, unless that is one of the requests.
+ */
+static const void *leftover_bad_wr(const void *first, const void *bad_wr)
 {
 	const void *leftover = read_bad_wr(bad_wr);
 	const struct any_request *wr = first;
@@ -115,20 +127,20 @@ const void *leftover_bad_wr(const void *first, const void *bad_wr)
 	return leftover;
 }
 
-const void *first_refused(const void *first, const void *bad_wr, bool is_chain,
-			  const void *leftover)
+/* What the provider has put in *bad_wr, or NULL. */
+static const void *first_refused(const void *first, const void *bad_wr, uint32_t requests,
+				 const void *leftover)
 {
 	const void *bad = read_bad_wr(bad_wr);
 
-	return bad == first || (is_chain && bad != leftover) ? bad : NULL;
+	return bad == first || (requests > 1 && bad != leftover) ? bad : NULL;
 }
 
 static OUT_OF_LINE void refuse_chain(const struct ibv_context *context, const void *queue,
 				     uint32_t kind, int result, uint32_t requests,
 				     const void *first, const void *bad_wr, const void *leftover)
 {
-	const struct any_request *bad = first_refused(first, bad_wr, requests > 1, leftover),
-				 *wr = bad;
+	const struct any_request *bad = first_refused(first, bad_wr, requests, leftover), *wr = bad;
 	uint32_t index = requests;
 
 	for (; wr && index; wr = wr->next)
@@ -203,25 +215,81 @@ HOT void record_send(struct ring *ring, uint64_t ts, const char *device, const s
 	ring_commit(ring, size);
 }
 
+static OUT_OF_LINE void record_sends(const struct object *context, const struct ibv_qp *qp,
+				     const struct ibv_send_wr *wr)
+{
+	struct ring *ring = ring_enter(IBTAP_RING_DATA);
+	uint64_t ts = ring_time(ring);
+
+	for (uint32_t index = 0; wr && likely(index < CHAIN_MAX); wr = wr->next)
+		record_send(ring, ts, context->device, qp, wr, index++);
+	ring_leave(ring);
+	if (unlikely(wr))
+		count_skipped();
+}
+
+/* Returns the number of requests. */
+HOT uint32_t add_up(struct posted_bytes *bytes, const struct tally *tally, const struct ibv_qp *qp,
+		    const struct ibv_send_wr *wr)
+{
+	uint32_t requests = 0;
+
+	for (; wr && likely(requests < CHAIN_MAX); wr = wr->next, requests++) {
+		int counter = ibtap_request_counter(wr->opcode);
+
+		/* DRIVER1's number means something else in the kernel. */
+		if (likely(counter >= 0 && wr->opcode != IBV_WR_DRIVER1))
+			bytes->of[counter] +=
+				length_of_sges(wr->sg_list, wr->num_sge, tally->max_send_sge, qp,
+					       &bytes->lacks_length);
+	}
+	if (unlikely(wr))
+		bytes->lacks_length = true;
+	return requests;
+}
+
+/*
+ * Counts a chain's bytes, less those from `bad` on. A length that could not be read is taken to be
+ * the reason for the refusal, provided that a refused request has one such.
+ */
+static OUT_OF_LINE void count_accepted(const struct tally *tally, const struct ibv_qp *qp,
+				       struct posted_bytes *bytes, const struct ibv_send_wr *bad)
+{
+	struct posted_bytes refused = { 0 };
+
+	if (!bad || add_up(&refused, tally, qp, bad) == CHAIN_MAX ||
+	    refused.lacks_length != bytes->lacks_length) {
+		tally_add(tally, IBTAP_SKIPPED, 1);
+		return;
+	}
+	for (int i = 0; i < IBTAP_POSTED_COUNTERS; i++)
+		bytes->of[i] -= refused.of[i];
+	bytes->lacks_length = false;
+	tally_posted(tally, bytes);
+}
+
+/* The requests are read before the provider has them, and counted once it has accepted them. */
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	const struct object *context = object_of(qp->context);
-	struct ring *ring = ring_enter(IBTAP_RING_DATA);
-	const struct ibv_send_wr *next = wr;
-	uint64_t ts = ring_time(ring);
-	uint32_t requests = 0;
-	const void *leftover;
+	const struct tally *tally = tally_of(qp->context, qp->qp_num, true);
+	struct posted_bytes bytes = { 0 };
+	uint32_t requests = add_up(&bytes, tally, qp, wr);
+	const void *leftover, *bad;
 	int result;
 
-	for (; next && likely(requests < CHAIN_MAX); next = next->next)
-		record_send(ring, ts, context->device, qp, next, requests++);
-	ring_leave(ring);
-	if (unlikely(next))
-		count_skipped();
-
+	if (wants_records(ibtap_post_send_semaphore))
+		record_sends(context, qp, wr);
 	leftover = leftover_of(wr, bad_wr, requests);
 	result = context->provider.post_send(qp, wr, bad_wr);
-	if (unlikely(result))
+	if (likely(!result)) {
+		tally_posted(tally, &bytes);
+		return 0;
+	}
+	bad = first_refused(wr, bad_wr, requests, leftover);
+	if (requests > 1 && bad != wr)
+		count_accepted(tally, qp, &bytes, bad);
+	if (all_records_wanted)
 		refuse_chain(qp->context, qp, IBTAP_QUEUE_SEND, result, requests, wr, bad_wr,
 			     leftover);
 	return result;
@@ -260,8 +328,8 @@ HOT uint32_t record_receives(const struct object *context, const struct ibv_qp *
 	return requests;
 }
 
-static __attribute__((nonnull(1))) int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr,
-						 struct ibv_recv_wr **bad_wr)
+static OUT_OF_LINE __attribute__((nonnull(1))) int
+record_and_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	const struct object *context = object_of(qp->context);
 	uint32_t requests = record_receives(context, qp, NULL, wr);
@@ -274,7 +342,8 @@ static __attribute__((nonnull(1))) int post_recv(struct ibv_qp *qp, struct ibv_r
 	return result;
 }
 
-static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static OUT_OF_LINE int record_and_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr,
+						struct ibv_recv_wr **bad_wr)
 {
 	const struct object *context = object_of(srq->context);
 	uint32_t requests = record_receives(context, NULL, srq, wr);
@@ -285,6 +354,21 @@ static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv
 		refuse_chain(srq->context, srq, IBTAP_QUEUE_SRQ, result, requests, wr, bad_wr,
 			     leftover);
 	return result;
+}
+
+/* A receive counts when it completes, so without records there is nothing to do. */
+static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	if (wants_records(ibtap_post_recv_semaphore))
+		return record_and_post_recv(qp, wr, bad_wr);
+	return object_of(qp->context)->provider.post_recv(qp, wr, bad_wr);
+}
+
+static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	if (wants_records(ibtap_post_recv_semaphore))
+		return record_and_post_srq_recv(srq, wr, bad_wr);
+	return object_of(srq->context)->provider.post_srq_recv(srq, wr, bad_wr);
 }
 
 /* Some providers bind through ibv_post_send, which has then recorded the request. */
@@ -314,6 +398,7 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 
 void hook_posts(struct ibv_context *context, struct context_state *provider)
 {
+	all_records_wanted = recorder.present || under_memcheck;
 	HOOK(context->ops.post_send, provider->post_send, post_send);
 	HOOK(context->ops.post_recv, provider->post_recv, post_recv);
 	HOOK(context->ops.post_srq_recv, provider->post_srq_recv, post_srq_recv);

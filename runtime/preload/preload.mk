@@ -3,14 +3,13 @@
 pkglib_LTLIBRARIES += libibtap-preload.la
 libibtap_preload_la_SOURCES = \
 	runtime/preload/builders.c runtime/preload/cm.c runtime/preload/count.c \
-	runtime/preload/count_builders.c runtime/preload/count_calls.c runtime/preload/count_table.c \
-	runtime/preload/cq.c runtime/preload/device.c runtime/preload/direct.c runtime/preload/emit.c \
-	runtime/preload/frames.c runtime/preload/functions.c runtime/preload/loader.c \
-	runtime/preload/memcheck.c runtime/preload/memory.c runtime/preload/missed.c \
-	runtime/preload/modules.c runtime/preload/mr.c runtime/preload/objects.c runtime/preload/paths.c \
-	runtime/preload/peek.c runtime/preload/poll.c runtime/preload/ports.c runtime/preload/post.c \
-	runtime/preload/qp.c runtime/preload/recorder.c runtime/preload/rings.c \
-	runtime/preload/sandbox.c runtime/preload/srq.c runtime/preload/stacks.c
+	runtime/preload/count_table.c runtime/preload/cq.c runtime/preload/device.c \
+	runtime/preload/direct.c runtime/preload/emit.c runtime/preload/frames.c \
+	runtime/preload/functions.c runtime/preload/loader.c runtime/preload/memcheck.c \
+	runtime/preload/memory.c runtime/preload/missed.c runtime/preload/modules.c runtime/preload/mr.c \
+	runtime/preload/objects.c runtime/preload/paths.c runtime/preload/peek.c runtime/preload/poll.c \
+	runtime/preload/ports.c runtime/preload/post.c runtime/preload/qp.c runtime/preload/recorder.c \
+	runtime/preload/rings.c runtime/preload/sandbox.c runtime/preload/srq.c runtime/preload/stacks.c
 libibtap_preload_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libibtap_preload_la_LDFLAGS = -module -avoid-version -shared -Wl,-Bsymbolic-functions \
 	-Wl,-z,nodelete -Wl,-z,now -Wl,--version-script=runtime/preload/versions.map

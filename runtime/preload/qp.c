@@ -98,7 +98,7 @@ struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp)
 	emit(&record.head);
 	if (qp) {
 		watch_qp(call, qp);
-		count_qp_created(qp);
+		count_qp_created(qp, call->attr->cap.max_send_sge);
 		ring_prepare();
 	}
 	return qp;
@@ -125,7 +125,7 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 
 	if (!qp)
 		return NULL;
-	count_qp_created(qp);
+	count_qp_created(qp, 0);
 	RECORD_BEGIN(&record, qp, qp_existing, context);
 	IBTAP_SET(&record, qp, qp_num, qp->qp_num);
 	IBTAP_SET(&record, qp, qp_type, qp->qp_type);

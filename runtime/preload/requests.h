@@ -22,6 +22,15 @@ int no_marker(const char *device, ...);
 /* A tracer raises one while it probes that marker. sys/sdt.h sets their names. */
 extern HIDDEN unsigned short ibtap_post_send_semaphore, ibtap_post_recv_semaphore;
 
+/* Whether a recording or memcheck needs the record of every request. */
+extern HIDDEN bool all_records_wanted;
+
+/* If not, a post is only counted. */
+HOT bool wants_records(unsigned short marker_semaphore)
+{
+	return all_records_wanted || marker_semaphore;
+}
+
 /* No send queue is deeper. The provider would refuse a circular chain; we must not hang on it. */
 #define CHAIN_MAX (1u << 16)
 
@@ -68,9 +77,6 @@ struct sge_summary {
 
 #define SGES_UNREADABLE UINT64_MAX
 
-/* How many SGEs the provider reads of a request to this QP or SRQ. */
-uint32_t granted_sges(const void *queue, bool sending);
-
 struct sge_summary copy_many_sges(struct ibtap_sge *to, const struct ibv_sge *from, int count,
 				  const void *queue, bool sending);
 
@@ -84,13 +90,23 @@ HOT struct sge_summary copy_sges(struct ibtap_sge *to, const struct ibv_sge *fro
 	return (struct sge_summary){ from->length, 1 };
 }
 
-uint64_t length_of_many_sges(const struct ibv_sge *sges, int count, const void *queue,
-			     bool sending);
+uint64_t length_of_doubtful_sges(const struct ibv_sge *sges, int count, const void *qp,
+				 bool *lacks_length);
 
-HOT uint64_t length_of_sges(const struct ibv_sge *sges, int count, const void *queue, bool sending)
+/*
+ * Of a send. The provider reads up to `granted` SGEs, so that many are safe to read. If the length
+ * cannot be had, gives 0 and sets `lacks_length`.
+ */
+HOT uint64_t length_of_sges(const struct ibv_sge *sges, uint32_t count, uint32_t granted,
+			    const void *qp, bool *lacks_length)
 {
-	return likely(count == 1 && sges) ? sges->length
-					  : length_of_many_sges(sges, count, queue, sending);
+	uint64_t length = 0;
+
+	if (unlikely(count > granted || !sges))
+		return count ? length_of_doubtful_sges(sges, count, qp, lacks_length) : 0;
+	for (const struct ibv_sge *end = sges + count; sges < end; sges++)
+		length += sges->length;
+	return length;
 }
 
 /* Completes a send or recv record that has its head, and returns its size. */
@@ -122,21 +138,6 @@ HOT bool completion_has_length(uint32_t opcode)
 {
 	return opcode & IBV_WC_RECV || (opcode >= IBV_WC_RDMA_READ && opcode <= IBV_WC_FETCH_ADD);
 }
-
-/* builders.c. Its hooks take any batch, or the rest of one. */
-extern HIDDEN const struct builder_hooks general_builders;
-void keep_wr_complete(struct ibv_qp_ex *qp, struct qp_state *state);
-
-/*
- * Accepted requests can complete, and be freed by another thread, before their post returns. So
- * after a refusal only the requests from *bad_wr on may be read. Not every provider sets that, so
- * this notes beforehand what it holds, unless that is one of the requests.
- */
-const void *leftover_bad_wr(const void *first, const void *bad_wr);
-
-/* What the provider has put in *bad_wr, or NULL. `is_chain` says whether there is a `leftover`. */
-const void *first_refused(const void *first, const void *bad_wr, bool is_chain,
-			  const void *leftover);
 
 /* Every call that the provider refuses ends here. `index` is NULL if it did not say where. */
 void post_refused(const struct ibv_context *context, const void *queue, uint32_t kind, int result,

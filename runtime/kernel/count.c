@@ -4,7 +4,7 @@
 #define IBTAP_KERNEL_COUNT_C
 
 #include "capture.c"
-#include "count_table.c"
+#include "count_slots.c"
 
 static bool _ib_counting;
 module_param_named(ibtap_count, _ib_counting, bool, 0);

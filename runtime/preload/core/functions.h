@@ -1,0 +1,126 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The functions of other libraries that this one wraps or calls, and how it finds the real ones. */
+#ifndef IBTAP_PRELOAD_CORE_FUNCTIONS_H
+#define IBTAP_PRELOAD_CORE_FUNCTIONS_H
+
+#include "preload/core/preload.h"
+
+#include <rdma/rdma_cma.h>
+
+/* X(function, symbol version, what it returns on failure). The version script is made from this. */
+/* clang-format off */
+#define WRAPPED_FUNCTIONS(X) \
+	X(verbs_open_device, "", null) \
+	X(ibv_open_device, "IBVERBS_1.1", null) \
+	X(ibv_import_device, "IBVERBS_1.10", null) \
+	X(ibv_close_device, "IBVERBS_1.1", negative) \
+	X(ibv_get_async_event, "IBVERBS_1.1", negative) \
+	X(ibv_alloc_pd, "IBVERBS_1.1", null) \
+	X(ibv_import_pd, "IBVERBS_1.10", null) \
+	X(ibv_dealloc_pd, "IBVERBS_1.1", number) \
+	X(ibv_reg_mr, "IBVERBS_1.1", null) \
+	X(ibv_reg_mr_iova, "IBVERBS_1.7", null) \
+	X(ibv_reg_mr_iova2, "IBVERBS_1.8", null) \
+	X(ibv_reg_dmabuf_mr, "IBVERBS_1.12", null) \
+	X(ibv_reg_mr_ex, "IBVERBS_1.15", null) \
+	X(ibv_reg_buf_mr, "IBVERBS_1.17", null) \
+	X(ibv_import_mr, "IBVERBS_1.10", null) \
+	X(ibv_rereg_mr, "IBVERBS_1.1", negative) \
+	X(ibv_dereg_mr, "IBVERBS_1.1", number) \
+	X(ibv_create_cq, "IBVERBS_1.1", null) \
+	X(ibv_resize_cq, "IBVERBS_1.1", number) \
+	X(ibv_destroy_cq, "IBVERBS_1.1", number) \
+	X(ibv_get_cq_event, "IBVERBS_1.1", negative) \
+	X(ibv_create_srq, "IBVERBS_1.1", null) \
+	X(ibv_modify_srq, "IBVERBS_1.1", number) \
+	X(ibv_destroy_srq, "IBVERBS_1.1", number) \
+	X(ibv_create_qp, "IBVERBS_1.1", null) \
+	X(ibv_modify_qp, "IBVERBS_1.1", number) \
+	X(ibv_destroy_qp, "IBVERBS_1.1", number) \
+	X(ibv_qp_to_qp_ex, "IBVERBS_1.6", null) \
+	X(ibv_create_ah, "IBVERBS_1.1", null) \
+	X(ibv_destroy_ah, "IBVERBS_1.1", number) \
+	X(ibv_attach_mcast, "IBVERBS_1.1", number) \
+	X(ibv_detach_mcast, "IBVERBS_1.1", number) \
+	X(rdma_create_id, "RDMACM_1.0", negative) \
+	X(rdma_create_ep, "RDMACM_1.0", negative) \
+	X(rdma_destroy_id, "RDMACM_1.0", negative) \
+	X(rdma_bind_addr, "RDMACM_1.0", negative) \
+	X(rdma_resolve_addr, "RDMACM_1.0", negative) \
+	X(rdma_resolve_route, "RDMACM_1.0", negative) \
+	X(rdma_listen, "RDMACM_1.0", negative) \
+	X(rdma_connect, "RDMACM_1.0", negative) \
+	X(rdma_accept, "RDMACM_1.0", negative) \
+	X(rdma_establish, "RDMACM_1.2", negative) \
+	X(rdma_reject, "RDMACM_1.0", negative) \
+	X(rdma_reject_ece, "RDMACM_1.3", negative) \
+	X(rdma_disconnect, "RDMACM_1.0", negative) \
+	X(rdma_join_multicast, "RDMACM_1.0", negative) \
+	X(rdma_join_multicast_ex, "RDMACM_1.1", negative) \
+	X(rdma_leave_multicast, "RDMACM_1.0", negative) \
+	X(rdma_get_cm_event, "RDMACM_1.0", negative) \
+	X(mlx5dv_create_cq, "MLX5_1.1", null) \
+	X(mlx5dv_init_obj, "MLX5_1.2", number) \
+	X(mlx5dv_create_qp, "MLX5_1.3", null) \
+	X(mlx5dv_devx_obj_create, "MLX5_1.7", null) \
+	X(mlx5dv_qp_ex_from_ibv_qp_ex, "MLX5_1.10", null) \
+	X(mlx4dv_init_obj, "MLX4_1.0", number) \
+	X(mlx4dv_create_qp, "MLX4_1.0", null) \
+	X(efadv_create_driver_qp, "EFA_1.0", null) \
+	X(efadv_create_qp_ex, "EFA_1.1", null) \
+	X(efadv_create_cq, "EFA_1.2", null) \
+	X(efadv_query_qp_wqs, "EFA_1.4", number) \
+	X(hnsdv_create_qp, "HNS_1.0", null) \
+	X(manadv_init_obj, "MANA_1.0", number)
+
+#define CALLED_FUNCTIONS(Y) \
+	Y(ibv_query_device, "IBVERBS_1.1", number) \
+	Y(ibv_query_port, "IBVERBS_1.1", number) \
+	Y(ibv_query_gid, "IBVERBS_1.1", negative) \
+	Y(_ibv_query_gid_ex, "IBVERBS_1.11", number)
+
+#define FUNCTION_NUMBER(name, version, failure) FUNCTION_##name,
+enum function {
+	WRAPPED_FUNCTIONS(FUNCTION_NUMBER)
+	CALLED_FUNCTIONS(FUNCTION_NUMBER)
+	FUNCTION_COUNT
+};
+/* clang-format on */
+
+/* Never NULL: in place of a function that no loaded library has, one that fails with ENOSYS. */
+void *real_function(enum function function);
+
+#define REAL(name) ((__typeof__(&name))real_function(FUNCTION_##name))
+
+/* What the headers that we are built with may lack, and vendors' calls, with opaque attributes. */
+struct ibv_buf;
+struct ibv_mr_init_attr;
+struct direct_objects;
+
+struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data);
+struct ibv_mr *ibv_reg_mr_ex(struct ibv_pd *pd, struct ibv_mr_init_attr *attr);
+struct ibv_mr *ibv_reg_buf_mr(struct ibv_pd *pd, struct ibv_buf *buf, void *addr, size_t length,
+			      int access);
+struct ibv_cq_ex *mlx5dv_create_cq(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr,
+				   void *vendor);
+struct ibv_cq_ex *efadv_create_cq(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr,
+				  void *vendor, uint32_t size);
+struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
+				void *vendor);
+struct ibv_qp *mlx4dv_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
+				void *vendor);
+struct ibv_qp *hnsdv_create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
+			       void *vendor);
+struct ibv_qp *efadv_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
+				  void *vendor, uint32_t size);
+struct ibv_qp *efadv_create_driver_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr,
+				      uint32_t type);
+int mlx5dv_init_obj(struct direct_objects *objects, uint64_t kinds);
+int mlx4dv_init_obj(struct direct_objects *objects, uint64_t kinds);
+int manadv_init_obj(struct direct_objects *objects, uint64_t kinds);
+int efadv_query_qp_wqs(struct ibv_qp *qp, void *send_queue, void *recv_queue, uint32_t size);
+void *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in, size_t in_size, void *out,
+			     size_t out_size);
+void *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp);
+
+#endif

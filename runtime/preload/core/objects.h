@@ -1,0 +1,172 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What we keep about the program's contexts and queues, found by their address without a lock. */
+#ifndef IBTAP_PRELOAD_CORE_OBJECTS_H
+#define IBTAP_PRELOAD_CORE_OBJECTS_H
+
+#include "preload/core/preload.h"
+
+#include "abi/counters.h"
+
+enum object_kind {
+	OBJECT_CONTEXT,
+	OBJECT_PARENT_DOMAIN,
+	OBJECT_CQ,
+	OBJECT_SRQ,
+	OBJECT_QP,
+};
+
+/* The provider's functions, whose places ours have taken. */
+struct context_state {
+	__typeof__(((struct ibv_context_ops *)0)->post_send) post_send;
+	__typeof__(((struct ibv_context_ops *)0)->post_recv) post_recv;
+	__typeof__(((struct ibv_context_ops *)0)->post_srq_recv) post_srq_recv;
+	__typeof__(((struct ibv_context_ops *)0)->poll_cq) poll_cq;
+	__typeof__(((struct ibv_context_ops *)0)->req_notify_cq) req_notify_cq;
+	__typeof__(((struct ibv_context_ops *)0)->bind_mw) bind_mw;
+	__typeof__(((struct verbs_context *)0)->create_cq_ex) create_cq_ex;
+	__typeof__(((struct verbs_context *)0)->create_srq_ex) create_srq_ex;
+	__typeof__(((struct verbs_context *)0)->create_qp_ex) create_qp_ex;
+	__typeof__(((struct verbs_context *)0)->open_qp) open_qp;
+	__typeof__(((struct verbs_context *)0)->reg_dm_mr) reg_dm_mr;
+	__typeof__(((struct verbs_context *)0)->alloc_null_mr) alloc_null_mr;
+	__typeof__(((struct verbs_context *)0)->alloc_parent_domain) alloc_parent_domain;
+};
+
+struct cq_state {
+	int (*start_poll)(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr);
+	int (*next_poll)(struct ibv_cq_ex *cq);
+	uint64_t readable;     /* the IBV_WC_EX_WITH_ flags that it was made with */
+	int64_t polls_granted; /* what polls_left started from */
+	pid_t pid;	       /* whose empty polls these are: a child inherits the count */
+	bool serves_datagrams, serves_others;
+};
+
+struct posted_bytes {
+	uint64_t of[IBTAP_POSTED_COUNTERS];
+	bool lacks_length; /* of some request */
+};
+
+/* The requests since ibv_wr_start. The provider's own lock guards them. */
+struct batch {
+	struct posted_bytes bytes;
+	uint64_t *awaiting; /* the sum in `bytes` for the latest request's data, until that comes */
+	/* Their records, if somebody wants any. */
+	char *records;
+	uint32_t capacity, used, requests;
+	struct ibtap_send_record *open; /* the latest request, until it has its data */
+	struct ibtap_send_record *latest;
+	bool incomplete;
+};
+
+/* The end of struct ibv_qp_ex in the newest libibverbs. An older one's stops short of it. */
+struct late_builders {
+	void (*wr_atomic_write)(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr,
+				const void *value);
+	void (*wr_flush)(struct ibv_qp_ex *qp, uint32_t rkey, uint64_t remote_addr, size_t length,
+			 uint8_t type, uint8_t level);
+};
+
+/* clang-format off */
+#define BUILDERS(X) \
+	X(wr_atomic_cmp_swp) X(wr_atomic_fetch_add) X(wr_bind_mw) X(wr_local_inv) \
+	X(wr_rdma_read) X(wr_rdma_write) X(wr_rdma_write_imm) X(wr_send) \
+	X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) X(wr_set_ud_addr) \
+	X(wr_set_inline_data) X(wr_set_inline_data_list) X(wr_set_sge) X(wr_set_sge_list) \
+	X(wr_complete) X(wr_abort)
+/* clang-format on */
+#define BUILDER_MEMBER(name) __typeof__(((struct ibv_qp_ex *)0)->name) name;
+
+/* For an SRQ too. */
+struct qp_state {
+	uint32_t max_send_sge, max_recv_sge;
+	bool signals_all, told_not_visible;
+	struct batch batch;
+	struct late_builders late;
+	BUILDERS(BUILDER_MEMBER)
+};
+
+struct object {
+	const void *key; /* the program's object; NULL while this is free */
+	struct object *next;
+	int64_t polls_left; /* a CQ's empty polls until their count is due */
+	uint64_t serial;    /* differs for each use of this memory */
+	const struct ibv_context *context;
+	enum object_kind kind;
+	uint32_t id; /* what records call it */
+	char device[IBTAP_NAME_SIZE + 1];
+	union {
+		struct context_state provider;
+		struct cq_state cq;
+		struct qp_state qp;
+	};
+};
+
+enum {
+	OBJECT_BUCKET_BITS = 12,
+	EMPTY_POLLS_PER_RECORD = 1 << 20,
+	/* An id is the context's number above the kernel's handle, which is unique within it. */
+	HANDLE_BITS = 22,
+	CONTEXTS_MAX = (1 << (32 - HANDLE_BITS)) - 1,
+};
+
+/* A chain only ever grows, and its links are reused in place, so a reader is always safe. */
+extern HIDDEN struct object *object_buckets[1 << OBJECT_BUCKET_BITS];
+
+HOT struct object **object_bucket(const void *key)
+{
+	return &object_buckets[(uint32_t)(uintptr_t)key * 0x9e3779b1u >> (32 - OBJECT_BUCKET_BITS)];
+}
+
+/* For a key that must be there: a hook of ours was reached through it. */
+HOT struct object *object_of(const void *key)
+{
+	struct object *object = __atomic_load_n(object_bucket(key), __ATOMIC_ACQUIRE);
+
+	while (unlikely(__atomic_load_n(&object->key, __ATOMIC_ACQUIRE) != key))
+		object = object->next;
+	return object;
+}
+
+HOT struct object *object_lookup(const void *key)
+{
+	struct object *object = __atomic_load_n(object_bucket(key), __ATOMIC_ACQUIRE);
+
+	while (likely(object) && unlikely(__atomic_load_n(&object->key, __ATOMIC_ACQUIRE) != key))
+		object = object->next;
+	return object;
+}
+
+static inline struct object *object_find(const void *key, enum object_kind kind)
+{
+	struct object *object = key ? object_lookup(key) : NULL;
+
+	return object && object->kind == kind ? object : NULL;
+}
+
+/* From then on no bucket is empty, which spares a lookup one test. */
+void objects_start(void);
+
+/* Replaces any object with this key. Returns NULL if memory has run out. */
+struct object *object_add(const void *key, enum object_kind kind, const struct ibv_context *context,
+			  uint32_t id);
+
+/* Taken before a destroy call, after which another thread may be given the same address. */
+struct object_ticket {
+	struct object *object;
+	uint64_t serial;
+};
+
+struct object_ticket object_ticket(const void *key);
+void object_remove(struct object_ticket ticket);
+
+void objects_visit(void (*visit)(struct object *object, const void *data), const void *data);
+
+HOT uint32_t make_id(uint32_t context_number, uint32_t handle)
+{
+	return context_number << HANDLE_BITS | (handle & ((1u << HANDLE_BITS) - 1));
+}
+
+/* The id of a PD, CQ, SRQ or MR. */
+uint32_t handle_id(const struct ibv_context *context, uint32_t handle);
+
+#endif

@@ -1,0 +1,305 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Makes rings, lends them to threads, and takes them back when a thread ends. */
+#include "preload/core/rings.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "preload/core/memory.h"
+#include "preload/core/missed.h"
+#include "preload/core/sandbox.h"
+
+#define RETRY_NS 100000000u
+#define SMALLEST_FALLBACK (64u << 10)
+#define STRICT_OVERFLOW_SIZE (256u << 10)
+
+__thread struct thread self;
+
+static struct process *process;
+static pthread_key_t thread_key;
+static bool have_key;
+
+static void release_rings(void *unused)
+{
+	(void)unused;
+	for (unsigned int kind = 0; kind < RING_KINDS; kind++) {
+		struct ring *ring = self.rings[kind];
+
+		self.rings[kind] = NULL;
+		if (ring && ring->writer == &self)
+			__atomic_store_n(&ring->writer, NULL, __ATOMIC_RELEASE);
+	}
+}
+
+static void forget_parent(void)
+{
+	memset(process, 0, sizeof(*process));
+}
+
+static void make_process(void)
+{
+	UNOBTRUSIVE();
+
+	recorder_find();
+	if (!recorder.present)
+		return;
+	if (is_sandboxed()) {
+		report_miss(IBTAP_MISS_SANDBOX, 0, 0);
+		return;
+	}
+	process = map_private(sizeof(*process));
+	if (!process) {
+		report_miss(IBTAP_MISS_NO_RING, errno, 0);
+		return;
+	}
+	if (madvise(process, sizeof(*process), MADV_WIPEONFORK))
+		pthread_atfork(NULL, NULL, forget_parent);
+	have_key = !pthread_key_create(&thread_key, release_rings);
+}
+
+/* The time at which this process, or this program in it, was first seen. */
+static uint64_t image_id(void)
+{
+	uint64_t unset = 0;
+
+	__atomic_compare_exchange_n(&process->image, &unset, monotonic_ns(), false,
+				    __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+	return __atomic_load_n(&process->image, __ATOMIC_RELAXED);
+}
+
+struct process *this_process(void)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, make_process);
+	if (process && !__atomic_load_n(&process->image, __ATOMIC_RELAXED))
+		image_id();
+	return process;
+}
+
+static void publish_prefix(void)
+{
+	struct ibtap_ring_prefix *prefix = __atomic_load_n(&process->prefix, __ATOMIC_SEQ_CST);
+
+	if (!prefix)
+		return;
+	__atomic_fetch_add(&prefix->skipped,
+			   __atomic_exchange_n(&process->skipped, 0, __ATOMIC_SEQ_CST),
+			   __ATOMIC_RELAXED);
+	__atomic_fetch_or(&prefix->troubles, __atomic_load_n(&process->troubles, __ATOMIC_SEQ_CST),
+			  __ATOMIC_RELAXED);
+}
+
+void count_skipped(void)
+{
+	if (!process)
+		return;
+	__atomic_fetch_add(&process->skipped, 1, __ATOMIC_SEQ_CST);
+	publish_prefix();
+}
+
+void tell_trouble(uint64_t trouble)
+{
+	__atomic_fetch_or(&process->troubles, trouble, __ATOMIC_SEQ_CST);
+	publish_prefix();
+}
+
+/* In that mode the kernel may refuse a page at its first store, which is a SIGBUS. */
+static bool overcommit_is_strict(void)
+{
+	char mode[2];
+
+	return !read_text("/proc/sys/vm/overcommit_memory", mode, sizeof(mode)) || mode[0] == '2';
+}
+
+/* Unless it is to be `sparse`, takes every page now, so that no request waits for one. */
+static void *allocate(int memfd, size_t size, bool sparse)
+{
+	struct rlimit limit;
+	char *memory;
+
+	/* Going past this limit would be a SIGXFSZ. */
+	if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur) {
+		errno = EFBIG;
+		return NULL;
+	}
+	if (ftruncate(memfd, size))
+		return NULL;
+	if (sparse)
+		return map_ring(memfd, size);
+	/* An interrupted call gives its pages back, so a fast timer would starve a large one. */
+	for (size_t at = 0, step; at < size; at += step) {
+		step = size - at < SMALLEST_FALLBACK ? size - at : SMALLEST_FALLBACK;
+		if (TEMP_FAILURE_RETRY(fallocate(memfd, 0, at, step)))
+			return NULL;
+	}
+	memory = map_ring(memfd, size);
+	for (size_t at = 0, page = getpagesize(); memory && at < size; at += page)
+		((volatile char *)memory)[at] = 0;
+	return memory;
+}
+
+/* Settles for less than *size if it must. Returns 0 or an errno. */
+static int share_memory(int memfd, bool overflow, size_t *size, struct ibtap_ring_prefix **memory)
+{
+	bool sparse = overflow && !overcommit_is_strict();
+
+	if (overflow && !sparse && *size > STRICT_OVERFLOW_SIZE)
+		*size = STRICT_OVERFLOW_SIZE;
+	while (!(*memory = allocate(memfd, *size, sparse))) {
+		if (*size / 4 < SMALLEST_FALLBACK)
+			return errno;
+		*size = (*size / 4) & ~(size_t)7;
+	}
+	madvise(*memory, *size, MADV_DONTFORK);
+	madvise(*memory, *size, MADV_DONTDUMP);
+	fchmod(memfd, 0600);
+	return fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ? errno : 0;
+}
+
+/* `overflow` chooses the recorder's socket. */
+static int make_ring(struct ring *ring, unsigned int kind, bool overflow)
+{
+	size_t size = sizeof(struct ibtap_ring_prefix) +
+		      ibtap_user_ring_size(kind, ring - process->rings[kind], recorder.buffer_size);
+	int memfd = memfd_create(IBTAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+	struct ibtap_ring_prefix *memory = NULL, *none = NULL;
+	int error = memfd < 0 ? errno : share_memory(memfd, overflow, &size, &memory);
+
+	if (!error)
+		error = -tracebuf_init(&ring->ctx, memory + 1, size - sizeof(*memory));
+	if (!error)
+		error = recorder_offer(image_id(), kind, overflow, memfd, 0);
+	if (memfd >= 0)
+		close(memfd);
+	if (error) {
+		ring->ctx.shared = NULL;
+		if (memory)
+			munmap(memory, size);
+		return error;
+	}
+	__atomic_compare_exchange_n(&process->prefix, &none, memory, false, __ATOMIC_SEQ_CST,
+				    __ATOMIC_SEQ_CST);
+	publish_prefix();
+	return 0;
+}
+
+static void report_failure(uint64_t calls)
+{
+	report_miss(process->failure == EAGAIN ? IBTAP_MISS_RECORDER_BEHIND : IBTAP_MISS_NO_RING,
+		    process->failure, calls);
+}
+
+static void tell_failure(unsigned int kind)
+{
+	if (process->failure == EAGAIN ||
+	    recorder_offer(image_id(), kind, true, -1, process->failure))
+		report_failure(0);
+	process->failure_told = true;
+}
+
+static bool try_to_make_ring(struct ring *ring, unsigned int kind)
+{
+	UNOBTRUSIVE();
+	int error = EAGAIN;
+
+	if (monotonic_ns() < __atomic_load_n(&process->retry_at, __ATOMIC_RELAXED))
+		return false;
+	if (is_sandboxed()) {
+		tell_trouble(IBTAP_TROUBLE_SANDBOX);
+		__atomic_store_n(&process->retry_at, monotonic_ns() + RETRY_NS, __ATOMIC_RELAXED);
+		return false;
+	}
+	/* A recorder that was behind most likely still is, and a whole ring is dear to throw away.
+	 */
+	if (process->failure != EAGAIN)
+		error = make_ring(ring, kind, false);
+	if (error == EAGAIN)
+		error = make_ring(ring, kind, true);
+	process->failure = error;
+	if (!error)
+		return true;
+	__atomic_store_n(&process->retry_at, monotonic_ns() + RETRY_NS, __ATOMIC_RELAXED);
+	if (!process->failure_told)
+		tell_failure(kind);
+	process->recorder_gone |= error == ECONNREFUSED;
+	return false;
+}
+
+static struct ring *claim_ring(unsigned int kind)
+{
+	for (unsigned int n = 0; n < IBTAP_USER_RINGS_MAX; n++) {
+		struct ring *ring = &process->rings[kind][n];
+		const struct thread *nobody = NULL;
+
+		if (__atomic_load_n(&ring->writer, __ATOMIC_RELAXED) ||
+		    !__atomic_compare_exchange_n(&ring->writer, &nobody, &self, false,
+						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
+			continue;
+		if (ring->ctx.shared || try_to_make_ring(ring, kind))
+			return ring;
+		__atomic_store_n(&ring->writer, NULL, __ATOMIC_RELEASE);
+		break;
+	}
+	return NULL;
+}
+
+static bool is_wanted(unsigned int kind)
+{
+	return process && !process->recorder_gone &&
+	       (kind == IBTAP_RING_CONTROL || !recorder.control_only);
+}
+
+struct ring *ring_enter_slowly(unsigned int kind)
+{
+	struct ring *ring;
+
+	if (!is_wanted(kind))
+		return NULL;
+	if (self.writing) {
+		count_skipped();
+		return NULL;
+	}
+	self.writing = true;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	ring = self.rings[kind];
+	/* A signal handler may have claimed one since the caller looked. */
+	if (!ring || ring->writer != &self)
+		ring = self.rings[kind] = claim_ring(kind);
+	if (ring) {
+		UNOBTRUSIVE();
+
+		self.tid = gettid();
+		if (have_key)
+			pthread_setspecific(thread_key, &self);
+	} else {
+		count_skipped();
+		self.writing = false;
+	}
+	return ring;
+}
+
+void ring_prepare(void)
+{
+	struct ring *ring;
+
+	if (!is_wanted(IBTAP_RING_DATA) ||
+	    __atomic_load_n(&process->rings[IBTAP_RING_DATA][0].ctx.shared, __ATOMIC_RELAXED))
+		return;
+	ring = claim_ring(IBTAP_RING_DATA);
+	if (ring)
+		__atomic_store_n(&ring->writer, NULL, __ATOMIC_RELEASE);
+}
+
+/* A last try at telling of calls that never had a ring to be counted in. */
+__attribute__((destructor)) static void tell_skipped(void)
+{
+	if (!is_wanted(IBTAP_RING_CONTROL) || process->prefix || !process->skipped)
+		return;
+	process->retry_at = 0;
+	if (!claim_ring(IBTAP_RING_CONTROL) && !is_sandboxed())
+		report_failure(process->skipped);
+}

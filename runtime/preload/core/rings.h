@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Each thread's data ring and control ring. Writing to one takes no lock and no system call. */
+#ifndef IBTAP_PRELOAD_CORE_RINGS_H
+#define IBTAP_PRELOAD_CORE_RINGS_H
+
+#include "preload/core/frames.h"
+#include "preload/core/puller.h"
+#include "tracebuf/tracebuf.h"
+
+enum {
+	RING_KINDS = 2,
+	MODULES_MAX = 256,
+	RULES_KEPT = 512,
+};
+
+struct ring {
+	const struct thread *writer; /* NULL: free for the next thread */
+	struct tracectx ctx;
+} __attribute__((aligned(64)));
+
+struct thread {
+	struct ring *rings[RING_KINDS];
+	uint32_t tid;
+	bool writing;	/* keeps a signal handler out of a half-written record */
+	uint8_t inside; /* the families of control calls under way: see emit.h */
+	uint16_t binds; /* BIND_MW requests seen by post_send */
+};
+
+extern HIDDEN __thread struct thread self __attribute__((tls_model("initial-exec")));
+
+/* The kernel zeroes this in a forked child, which so starts again with rings of its own. */
+struct process {
+	uint64_t image;
+	uint64_t skipped, troubles; /* as in a ring's prefix, until there is one */
+	struct ibtap_ring_prefix *prefix;
+	uint64_t retry_at;
+	int failure; /* why the latest ring could not be had */
+	bool recorder_gone, failure_told;
+	uint32_t module_count;
+	struct code_range {
+		uintptr_t start, end;
+		uintptr_t frame_index; /* the address of its .eh_frame_hdr */
+	} modules[MODULES_MAX];	       /* those that the recorder was told of */
+	struct known_rule {
+		uint64_t check;
+		struct frame_rule rule;
+	} rules[RULES_KEPT];
+	struct ring rings[RING_KINDS][IBTAP_USER_RINGS_MAX];
+};
+
+/* NULL if nothing is recorded. */
+struct process *this_process(void);
+
+struct ring *ring_enter_slowly(unsigned int kind);
+
+/* Makes the first data ring ahead of time, so that the first request does not wait for it. */
+void ring_prepare(void);
+
+void count_skipped(void);
+/* Sets an IBTAP_TROUBLE_ flag for the recorder to see. */
+void tell_trouble(uint64_t trouble);
+
+/* Returns the thread's ring, to be given to ring_leave; or NULL, having counted the call. */
+HOT struct ring *ring_enter(unsigned int kind)
+{
+	struct ring *ring = self.rings[kind];
+
+	if (unlikely(!ring || self.writing ||
+		     __atomic_load_n(&ring->writer, __ATOMIC_RELAXED) != &self))
+		return ring_enter_slowly(kind);
+	self.writing = true;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	return ring;
+}
+
+HOT void ring_leave(const struct ring *ring)
+{
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	if (likely(ring))
+		self.writing = false;
+}
+
+/* Room for any record. With no ring, a record is still built in this, for the markers. */
+union record_space {
+	struct ibtap_record head;
+	char bytes[IBTAP_RECORD_MAX];
+};
+
+HOT void *ring_reserve(struct ring *ring, uint32_t size, union record_space *spare)
+{
+	return likely(ring) ? tracebuf_reserve(&ring->ctx, size) : spare;
+}
+
+HOT void ring_commit(struct ring *ring, uint32_t size)
+{
+	if (likely(ring))
+		tracebuf_commit(&ring->ctx, 0, size);
+}
+
+HOT uint64_t ring_time(const struct ring *ring)
+{
+	return likely(ring) ? timestamp() : 0;
+}
+
+/* The recorder fills in the side, the pid and the owner: it would not take our word for them. */
+HOT void fill_head(struct ibtap_record *head, uint64_t ts, uint8_t type, uint32_t size,
+		   uint32_t absent, const char *device)
+{
+	head->ts = ts;
+	head->absent = absent;
+	head->size = size;
+	head->type = type;
+	head->side = IBTAP_SIDE_USER;
+	head->origin.tid = self.tid;
+	memcpy(head->origin.device, device, IBTAP_NAME_SIZE);
+}
+
+#endif

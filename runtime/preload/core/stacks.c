@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Takes call stacks, as addresses. It holds no lock and cannot fault, whatever the stack holds. */
+#include "preload/core/emit.h"
+#include "preload/core/code_files.h"
+#include "preload/core/peek.h"
+#include "preload/core/sandbox.h"
+
+/* On arm64, the top bits of a saved return address may hold its signature. */
+#ifdef __aarch64__
+#define ADDRESS_BITS 0xffffffffffffu
+#else
+#define ADDRESS_BITS UINTPTR_MAX
+#endif
+
+static uint64_t check_word(uintptr_t pc, const struct frame_rule *rule)
+{
+	uint64_t words[2];
+
+	memcpy(words, rule, sizeof(words));
+	return pc ^ words[0] ^ words[1] * 0x9e3779b97f4a7c15ull;
+}
+
+/* False if `pc` is in no module. An entry that two threads wrote at once fails its check. */
+static bool find_rule(struct process *process, uintptr_t pc, struct frame_rule *rule)
+{
+	struct known_rule *known = &process->rules[(pc ^ pc >> 9) % RULES_KEPT];
+	struct known_rule copy = *(volatile struct known_rule *)known;
+	struct code_range module;
+
+	*rule = copy.rule;
+	if (copy.check && copy.check == check_word(pc, rule))
+		return true;
+	if (!find_module(process, pc, &module))
+		return false;
+	*rule = frame_rule_at(module.frame_index, pc);
+	*known = (struct known_rule){ check_word(pc, rule), *rule };
+	return true;
+}
+
+static bool move_to_caller(struct window *stack, struct frame *frame, const struct frame_rule *rule)
+{
+	uintptr_t sp = (rule->base == BASE_SP ? frame->sp : frame->fp) + rule->size;
+
+	if (rule->base == BASE_SAVED && !peek_through(stack, &sp, sp, sizeof(sp)))
+		return false;
+	if (rule->base == BASE_UNKNOWN || sp <= frame->sp ||
+	    !peek_through(stack, &frame->pc, sp + rule->return_offset, sizeof(frame->pc)))
+		return false;
+	frame->pc &= ADDRESS_BITS;
+	frame->sp = sp;
+	if (rule->fp_offset == REGISTER_LOST)
+		frame->fp = 0;
+	if (rule->fp_offset == REGISTER_AT_FP)
+		return peek_through(stack, &frame->fp, frame->fp, sizeof(frame->fp));
+	return rule->fp_offset & 1 ||
+	       peek_through(stack, &frame->fp, sp + rule->fp_offset, sizeof(frame->fp));
+}
+
+/* Returns the depth. The first address is known to be a caller's; any other must lie in code. */
+static size_t unwind(struct process *process, struct frame frame, uint64_t *addresses)
+{
+	struct window stack = { 0 };
+	struct frame_rule rule;
+	size_t depth = 0;
+	char byte;
+
+	if (!peek_through(&stack, &byte, frame.sp - 1, 1))
+		tell_trouble(IBTAP_TROUBLE_NO_STACKS);
+	/* The call is the instruction before the return address. */
+	while (depth < IBTAP_STACK_MAX && find_rule(process, frame.pc - 1, &rule)) {
+		addresses[depth++] = frame.pc;
+		if (!move_to_caller(&stack, &frame, &rule))
+			break;
+	}
+	return depth ?: 1;
+}
+
+void emit_with_stack(const struct ibtap_record *head, const struct frame *caller)
+{
+	UNOBTRUSIVE();
+	struct process *process = this_process();
+	uint64_t addresses[IBTAP_STACK_MAX] = { caller->pc };
+	size_t depth = 1;
+
+	if (!process || process->recorder_gone)
+		return;
+	if (recorder.no_stacks)
+		depth = 0;
+	else if (is_sandboxed())
+		tell_trouble(IBTAP_TROUBLE_SANDBOX);
+	else
+		depth = unwind(process, *caller, addresses);
+	emit_with_tail(head, addresses, depth * sizeof(*addresses));
+}

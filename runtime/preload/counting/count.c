@@ -1,0 +1,386 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Gives threads their tallies, and takes them back when a QP or a thread ends. */
+#include "preload/counting/count.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "preload/counting/segment.h"
+#include "preload/core/memory.h"
+#include "preload/core/missed.h"
+#include "preload/core/sandbox.h"
+
+/* The kernel zeroes this in a forked child, which so joins the table anew. */
+struct counting_process {
+	pthread_mutex_t lock; /* never taken for a QP that the thread has used before */
+	bool joined;
+	struct membership member;
+	struct tallies *threads;
+	struct known_qp {
+		const struct ibv_context *context;
+		uint32_t qp_num, max_send_sge;
+		struct known_qp *next;
+	} * qps[TALLY_BUCKETS];
+	struct {
+		uint64_t count, bytes;
+	} mrs[CONTEXTS_MAX];
+};
+
+static bool counting;
+
+static struct tallies no_tallies;
+__thread struct tallies *my_tallies = &no_tallies;
+static __thread bool locking __attribute__((tls_model("initial-exec")));
+
+static struct counting_process *state;
+static bool switched_off, have_key;
+static uint32_t keeper;
+static pthread_key_t thread_key;
+
+/* For a process that has no table, and so is listed as not visible. */
+static struct tally nowhere = { .max_send_sge = 1, .shared = true };
+
+/* A constructor, since a program may clear its environment before its first verb. */
+__attribute__((constructor)) static void read_settings(void)
+{
+	UNOBTRUSIVE();
+	const char *wanted = secure_getenv(IBTAP_COUNT_VARIABLE);
+	const char *kept_by = secure_getenv(IBTAP_KEEPER_VARIABLE);
+
+	switched_off |= wanted && !strcmp(wanted, "0");
+	if (kept_by)
+		keeper = strtoul(kept_by, NULL, 10) + 1;
+}
+
+static void *map_wiped_on_fork(size_t size)
+{
+	void *memory = is_sandboxed() ? NULL : map_private(size);
+
+	return memory && !madvise(memory, size, MADV_WIPEONFORK) ? memory : NULL;
+}
+
+static void leave_tallies(void *unused)
+{
+	struct tallies *mine = my_tallies;
+
+	(void)unused;
+	my_tallies = &no_tallies;
+	__atomic_store_n(&mine->in_use, false, __ATOMIC_RELEASE);
+}
+
+static void start_counting(void)
+{
+	read_settings();
+	recorder_find();
+	/* With a recorder, that has been said. */
+	if (!switched_off && !recorder.present && is_sandboxed())
+		report_miss(IBTAP_MISS_SANDBOX, 0, 0);
+	if (switched_off || !(state = map_wiped_on_fork(sizeof(*state))))
+		return;
+	have_key = !pthread_key_create(&thread_key, leave_tallies);
+	counting = true;
+}
+
+static void unlock(void)
+{
+	pthread_mutex_unlock(&state->lock);
+	locking = false;
+}
+
+/* False if there is nothing to count in, or if a signal handler has interrupted the holder. */
+static bool lock(void)
+{
+	if (!counting || locking)
+		return false;
+	locking = true;
+	pthread_mutex_lock(&state->lock);
+	if (!state->joined)
+		table_join(&state->member, keeper);
+	state->joined = true;
+	if (!state->member.table)
+		unlock();
+	return state->member.table;
+}
+
+static void flag_slot(uint32_t flag)
+{
+	if (state->member.slot)
+		__atomic_fetch_or(&state->member.slot->flags, flag, __ATOMIC_RELAXED);
+}
+
+static struct known_qp **place_of(const struct ibv_context *context, uint32_t qp_num)
+{
+	struct known_qp **place = &state->qps[qp_num % TALLY_BUCKETS];
+
+	while (*place && ((*place)->context != context || (*place)->qp_num != qp_num))
+		place = &(*place)->next;
+	return place;
+}
+
+static void know_qp(const struct ibv_context *context, uint32_t qp_num, uint32_t max_send_sge)
+{
+	struct known_qp **place = place_of(context, qp_num);
+
+	if (!*place && (*place = malloc(sizeof(**place))))
+		**place = (struct known_qp){ context, qp_num, max_send_sge, NULL };
+}
+
+static void retire(struct tallies *thread, struct tally *tally)
+{
+	__atomic_store_n(&tally->context, NULL, __ATOMIC_RELAXED);
+	if (tally->cell)
+		__atomic_store_n(&tally->cell->qp_num, IBTAP_NO_QP, __ATOMIC_RELEASE);
+	thread->retired++;
+}
+
+static void retire_everywhere(const struct ibv_context *context, uint32_t qp_num)
+{
+	struct known_qp **place = place_of(context, qp_num), *known = *place;
+
+	for (struct tallies *thread = state->threads; thread; thread = thread->next) {
+		struct tally *tally =
+			find_tally(thread->buckets[qp_num % TALLY_BUCKETS], context, qp_num);
+
+		if (tally)
+			retire(thread, tally);
+	}
+	if (known)
+		*place = known->next;
+	free(known);
+}
+
+/* A thread takes over the tallies of one that has ended. */
+static bool have_tallies(void)
+{
+	struct tallies *thread = state->threads;
+
+	if (my_tallies->in_use)
+		return true;
+	while (thread && __atomic_load_n(&thread->in_use, __ATOMIC_ACQUIRE))
+		thread = thread->next;
+	if (!thread) {
+		thread = map_wiped_on_fork(sizeof(*thread));
+		if (!thread)
+			return false;
+		thread->next = state->threads;
+		state->threads = thread;
+	}
+	thread->in_use = true;
+	my_tallies = thread;
+	if (have_key)
+		pthread_setspecific(thread_key, thread);
+	return true;
+}
+
+static void collect_retired(struct tallies *mine)
+{
+	for (size_t i = 0; mine->retired && i < TALLY_BUCKETS; i++) {
+		for (struct tally **link = &mine->buckets[i], *tally; (tally = *link);) {
+			if (tally->context) {
+				link = &tally->next;
+				continue;
+			}
+			*link = tally->next;
+			tally->next = mine->spare;
+			mine->spare = tally;
+			mine->retired--;
+		}
+	}
+}
+
+/* A cell stays with its thread, so that it never has two writers. */
+static struct tally *reuse_or_allocate(struct tallies *mine, uint32_t device)
+{
+	struct tally **link = &mine->spare, *tally;
+
+	collect_retired(mine);
+	while (*link && (*link)->device_index != device)
+		link = &(*link)->next;
+	if (!(tally = *link))
+		return calloc(1, sizeof(*tally));
+	*link = tally->next;
+	return tally;
+}
+
+static struct tally *skip(uint32_t device)
+{
+	__atomic_fetch_add(&state->member.table->devices[device].spilled.of[IBTAP_SKIPPED], 1,
+			   __ATOMIC_RELAXED);
+	return &nowhere;
+}
+
+static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_num);
+
+/* Without a cell, a QP counts with what belongs to no QP, and that with the table's leftovers. */
+static void aim(struct tally *tally)
+{
+	const struct tally *lender;
+
+	if (tally->cell) {
+		tally->cell->at_qp_start = tally->cell->counts;
+		__atomic_store_n(&tally->cell->qp_num, tally->qp_num, __ATOMIC_RELEASE);
+		tally->counts = &tally->cell->counts;
+		tally->shared = false;
+	} else if (tally->qp_num != IBTAP_NO_QP) {
+		lender = add_tally(tally->context, IBTAP_NO_QP);
+		tally->counts = lender->counts;
+		tally->shared = lender->shared;
+	} else {
+		tally->counts = &state->member.table->devices[tally->device_index].spilled;
+		tally->shared = true;
+		flag_slot(IBTAP_SLOT_SPILLED);
+	}
+}
+
+static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_num)
+{
+	const struct known_qp *known = *place_of(context, qp_num);
+	struct tally *tally;
+	ibtap_name name;
+	uint32_t device;
+
+	if (!have_tallies())
+		return skip(IBTAP_SEGMENT_DEVICES - 1);
+	tally = find_tally(first_tally(qp_num), context, qp_num);
+	if (tally)
+		return tally;
+	ibtap_set_name(name, context->device->name, sizeof(context->device->name));
+	device = table_device(&state->member, name);
+	tally = reuse_or_allocate(my_tallies, device);
+	if (!tally)
+		return skip(device);
+	tally->device_index = device;
+	tally->context = context;
+	tally->qp_num = qp_num;
+	tally->max_send_sge = known ? known->max_send_sge : 1;
+	if (!tally->cell)
+		tally->cell = table_take_cell(&state->member, device, qp_num != IBTAP_NO_QP);
+	aim(tally);
+	tally->next = first_tally(qp_num);
+	__atomic_store_n(&my_tallies->buckets[qp_num % TALLY_BUCKETS], tally, __ATOMIC_RELEASE);
+	return tally;
+}
+
+static struct tally *lock_and_add_tally(const struct ibv_context *context, uint32_t qp_num,
+					bool posting)
+{
+	UNOBTRUSIVE();
+	struct tally *tally;
+
+	if (!lock())
+		return state->member.table ? skip(IBTAP_SEGMENT_DEVICES - 1) : &nowhere;
+	if (posting)
+		know_qp(context, qp_num, 1);
+	tally = add_tally(context, *place_of(context, qp_num) ? qp_num : IBTAP_NO_QP);
+	unlock();
+	return tally;
+}
+
+struct tally *make_tally(const struct ibv_context *context, uint32_t qp_num, bool posting)
+{
+	if (!counting || (state->joined && !state->member.table))
+		return &nowhere;
+	return lock_and_add_tally(context, qp_num, posting);
+}
+
+void tally_add_atomically(const struct tally *tally, int counter, uint64_t amount)
+{
+	if (tally->counts && amount)
+		__atomic_fetch_add(&tally->counts->of[counter], amount, __ATOMIC_RELAXED);
+}
+
+void count_begin(void)
+{
+	UNOBTRUSIVE();
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+	pthread_once(&once, start_counting);
+	if (lock())
+		unlock();
+}
+
+void count_device_opened(const struct ibv_context *context)
+{
+	count_begin();
+	make_tally(context, IBTAP_NO_QP, false);
+}
+
+static void change_mrs(const struct ibv_context *context, uint64_t count, uint64_t bytes)
+{
+	const struct object *object = object_find(context, OBJECT_CONTEXT);
+	const struct tally *tally = add_tally(context, IBTAP_NO_QP);
+
+	if (!object)
+		return;
+	state->mrs[object->id].count += count;
+	state->mrs[object->id].bytes += bytes;
+	tally_add(tally, IBTAP_MRS, count);
+	tally_add(tally, IBTAP_MR_BYTES, bytes);
+}
+
+void count_device_closing(const struct ibv_context *context)
+{
+	UNOBTRUSIVE();
+	const struct object *object = object_find(context, OBJECT_CONTEXT);
+
+	if (!lock())
+		return;
+	if (object)
+		change_mrs(context, -state->mrs[object->id].count, -state->mrs[object->id].bytes);
+	for (size_t i = 0; i < TALLY_BUCKETS; i++) {
+		for (struct known_qp *known = state->qps[i], *next; known; known = next) {
+			next = known->next;
+			if (known->context == context)
+				retire_everywhere(context, known->qp_num);
+		}
+	}
+	retire_everywhere(context, IBTAP_NO_QP);
+	unlock();
+}
+
+void count_qp_created(const struct ibv_qp *qp, uint32_t max_send_sge)
+{
+	UNOBTRUSIVE();
+
+	if (!lock())
+		return;
+	know_qp(qp->context, qp->qp_num, max_send_sge);
+	unlock();
+}
+
+void count_qp_going(const struct ibv_qp *qp)
+{
+	UNOBTRUSIVE();
+
+	if (!lock())
+		return;
+	retire_everywhere(qp->context, qp->qp_num);
+	unlock();
+}
+
+void count_one(const struct ibv_context *context, enum ibtap_counter counter)
+{
+	tally_add(tally_of(context, IBTAP_NO_QP, false), counter, 1);
+}
+
+void count_mr(const struct ibv_context *context, int change, uint64_t length)
+{
+	UNOBTRUSIVE();
+
+	if (!lock())
+		return;
+	/* A null MR claims every address, and holds no memory. */
+	change_mrs(context, change, length == SIZE_MAX ? 0 : change * length);
+	unlock();
+}
+
+void count_bypassed(void)
+{
+	UNOBTRUSIVE();
+
+	if (!lock())
+		return;
+	flag_slot(IBTAP_SLOT_BYPASSED);
+	unlock();
+}

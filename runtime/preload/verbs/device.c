@@ -1,0 +1,215 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Opening and closing a device, which is where our hooks go in; PDs; asynchronous events. */
+#include "preload/counting/count.h"
+#include "preload/verbs/hooks.h"
+#include "preload/core/memcheck.h"
+
+static bool number_taken[CONTEXTS_MAX];
+
+static uint32_t take_number(void)
+{
+	uint32_t number = 0;
+
+	while (number < CONTEXTS_MAX &&
+	       __atomic_test_and_set(&number_taken[number], __ATOMIC_ACQUIRE))
+		number++;
+	return number;
+}
+
+static void return_number(uint32_t number)
+{
+	if (number < CONTEXTS_MAX)
+		__atomic_clear(&number_taken[number], __ATOMIC_RELEASE);
+}
+
+/* A parent domain stands for its PD and has its handle, so it is neither made nor freed. */
+static struct ibv_pd *alloc_parent_domain(struct ibv_context *context,
+					  struct ibv_parent_domain_init_attr *attr)
+{
+	struct ibv_pd *pd = object_of(context)->provider.alloc_parent_domain(context, attr);
+
+	if (pd)
+		object_add(pd, OBJECT_PARENT_DOMAIN, context, 0);
+	return pd;
+}
+
+static struct object *hook_context(struct ibv_context *context)
+{
+	uint32_t number = take_number();
+	struct object *object =
+		number < CONTEXTS_MAX ? object_add(context, OBJECT_CONTEXT, context, number) : NULL;
+
+	if (!object) {
+		return_number(number);
+		return NULL;
+	}
+	objects_start();
+	count_device_opened(context);
+	hook_posts(context, &object->provider);
+	hook_polls(context, &object->provider);
+	hook_cqs(context, &object->provider);
+	hook_srqs(context, &object->provider);
+	hook_qps(context, &object->provider);
+	hook_mrs(context, &object->provider);
+	HOOK_EXTENDED(context, &object->provider, alloc_parent_domain);
+	return object;
+}
+
+static struct ibv_context *opened(const struct ibv_device *device, struct ibv_context *context,
+				  bool outermost)
+{
+	struct ibtap_context_record record;
+	const struct object *object;
+
+	if (!family_leave(FAMILY_OPEN, outermost))
+		return context;
+	RECORD_BEGIN(&record, context, device_open, context);
+	IBTAP_SET(&record, context, error, error_unless(context));
+	if (!context && device)
+		ibtap_set_name(record.head.origin.device, device->name, sizeof(device->name));
+	memcheck_start();
+	object = context ? hook_context(context) : NULL;
+	if (object)
+		IBTAP_SET(&record, context, context, object->id);
+	emit(&record.head);
+	if (context)
+		emit_ports(context);
+	return context;
+}
+
+/* Private to rdma-core. Vendors' own open calls come through here. */
+EXPORT struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data)
+{
+	bool outermost = family_enter(FAMILY_OPEN);
+
+	return opened(device, REAL(verbs_open_device)(device, private_data), outermost);
+}
+
+EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+	bool outermost = family_enter(FAMILY_OPEN);
+
+	return opened(device, REAL(ibv_open_device)(device), outermost);
+}
+
+EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
+{
+	bool outermost = family_enter(FAMILY_OPEN);
+
+	return opened(NULL, REAL(ibv_import_device)(cmd_fd), outermost);
+}
+
+static void settle_child(struct object *object, const void *context)
+{
+	if (object->context != context || object->kind == OBJECT_CONTEXT)
+		return;
+	if (object->kind == OBJECT_CQ)
+		emit_empty_polls(object);
+	/* The provider may yet use queues of its own while it closes, so their hooks must work. */
+	if (under_memcheck)
+		memcheck_forget(object->key);
+}
+
+EXPORT int ibv_close_device(struct ibv_context *context)
+{
+	struct object_ticket ticket = object_ticket(context);
+	uint32_t number = ticket.object ? ticket.object->id : CONTEXTS_MAX;
+	struct ibtap_context_record record;
+	int result;
+
+	objects_visit(settle_child, context);
+	count_device_closing(context);
+	RECORD_BEGIN(&record, context, device_close, context);
+	result = REAL(ibv_close_device)(context);
+	if (ticket.object)
+		IBTAP_SET(&record, context, context, number);
+	IBTAP_SET(&record, context, error, error_of(result));
+	emit(&record.head);
+	if (!result) {
+		object_remove(ticket);
+		return_number(number);
+	}
+	return result;
+}
+
+static struct ibv_pd *got_pd(const struct ibv_context *context, struct ibv_pd *pd, uint8_t type)
+{
+	struct ibtap_pd_record record;
+
+	RECORD_BEGIN(&record, pd, pd_alloc, context);
+	record.head.type = type;
+	IBTAP_SET(&record, pd, error, error_unless(pd));
+	if (pd) {
+		object_remove(object_ticket(pd));
+		IBTAP_SET(&record, pd, pd, handle_id(context, pd->handle));
+	}
+	emit(&record.head);
+	return pd;
+}
+
+EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+{
+	return got_pd(context, REAL(ibv_alloc_pd)(context), IBTAP_EVENT_pd_alloc);
+}
+
+EXPORT struct ibv_pd *ibv_import_pd(struct ibv_context *context, uint32_t handle)
+{
+	return got_pd(context, REAL(ibv_import_pd)(context, handle), IBTAP_EVENT_pd_existing);
+}
+
+EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)
+{
+	bool is_parent_domain = object_find(pd, OBJECT_PARENT_DOMAIN);
+	struct object_ticket ticket = object_ticket(pd);
+	struct ibtap_pd_record record;
+	int result;
+
+	RECORD_BEGIN(&record, pd, pd_dealloc, pd->context);
+	IBTAP_SET(&record, pd, pd, handle_id(pd->context, pd->handle));
+	result = REAL(ibv_dealloc_pd)(pd);
+	IBTAP_SET(&record, pd, error, error_of(result));
+	if (!is_parent_domain)
+		emit(&record.head);
+	if (!result)
+		object_remove(ticket);
+	return result;
+}
+
+static void put_element(struct ibtap_async_record *record, const struct ibv_context *context,
+			const struct ibv_async_event *event)
+{
+	switch (event->event_type) {
+	case IBV_EVENT_CQ_ERR:
+		IBTAP_SET(record, async, cq, handle_id(context, event->element.cq->handle));
+		break;
+	case IBV_EVENT_QP_FATAL ... IBV_EVENT_PATH_MIG_ERR:
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		IBTAP_SET(record, async, qp_num, event->element.qp->qp_num);
+		break;
+	case IBV_EVENT_SRQ_ERR:
+	case IBV_EVENT_SRQ_LIMIT_REACHED:
+		IBTAP_SET(record, async, srq, handle_id(context, event->element.srq->handle));
+		break;
+	case IBV_EVENT_PORT_ACTIVE ... IBV_EVENT_SM_CHANGE:
+	case IBV_EVENT_CLIENT_REREGISTER:
+	case IBV_EVENT_GID_CHANGE:
+		IBTAP_SET(record, async, port, event->element.port_num);
+		break;
+	default:
+		break;
+	}
+}
+
+EXPORT int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	int result = REAL(ibv_get_async_event)(context, event);
+	struct ibtap_async_record record;
+
+	if (result)
+		return result;
+	RECORD_BEGIN(&record, async, async_event, context);
+	IBTAP_SET(&record, async, kind, event->event_type);
+	put_element(&record, context, event);
+	emit(&record.head);
+	return 0;
+}

@@ -1,0 +1,96 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What the library's files call of one another, mostly to put our functions in a provider's place.
+ */
+#ifndef IBTAP_PRELOAD_VERBS_HOOKS_H
+#define IBTAP_PRELOAD_VERBS_HOOKS_H
+
+#include "preload/core/emit.h"
+#include "preload/core/functions.h"
+#include "preload/core/objects.h"
+
+/* Saves a provider's function, if it has one, and puts ours there. */
+#define HOOK(slot, saved, ours)                                              \
+	do {                                                                 \
+		if ((slot) && (slot) != (ours)) {                            \
+			(saved) = (slot);                                    \
+			__atomic_store_n(&(slot), (ours), __ATOMIC_RELEASE); \
+		}                                                            \
+	} while (0)
+
+/* The extended operations lie before the context, and a newer libibverbs has more of them. */
+#define HOOK_EXTENDED(device, provider, name)                                               \
+	do {                                                                                \
+		struct verbs_context *table =                                               \
+			(void *)((char *)(device)-offsetof(struct verbs_context, context)); \
+                                                                                            \
+		if ((device)->abi_compat == __VERBS_ABI_IS_EXTENDED &&                      \
+		    table->sz >= sizeof(*table) - offsetof(struct verbs_context, name))     \
+			HOOK(table->name, (provider)->name, name);                          \
+	} while (0)
+
+void hook_posts(struct ibv_context *context, struct context_state *provider);
+void hook_polls(struct ibv_context *context, struct context_state *provider);
+void hook_cqs(struct ibv_context *context, struct context_state *provider);
+void hook_srqs(struct ibv_context *context, struct context_state *provider);
+void hook_qps(struct ibv_context *context, struct context_state *provider);
+void hook_mrs(struct ibv_context *context, struct context_state *provider);
+void hook_builders(struct ibv_qp_ex *qp, struct object *object, uint64_t send_ops_flags);
+void keep_builders_hooked(struct ibv_qp *qp);
+void hook_extended_poll(struct ibv_cq_ex *cq, struct object *object, uint64_t readable);
+
+struct object *cq_add(struct ibv_cq *cq);
+void emit_empty_polls(struct object *cq);
+
+/* Every way to make an extended CQ, as one type: the last two arguments are a vendor's. */
+typedef struct ibv_cq_ex *cq_maker(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr,
+				   void *vendor, uint32_t size);
+struct ibv_cq_ex *cq_create_extended(cq_maker *make, struct ibv_context *context,
+				     struct ibv_cq_init_attr_ex *attr, void *vendor, uint32_t size);
+
+/* These two go around every way to make a QP. The extended attributes begin like the plain ones. */
+struct qp_call {
+	struct ibv_context *context;
+	const struct ibv_pd *pd;
+	const struct ibv_qp_init_attr *attr;
+	struct ibv_qp_cap asked;
+	uint64_t send_ops_flags;
+	bool outermost;
+};
+
+struct qp_call qp_call_begin(struct ibv_pd *pd, const struct ibv_qp_init_attr *attr);
+struct qp_call qp_call_begin_extended(struct ibv_context *context,
+				      const struct ibv_qp_init_attr_ex *attr);
+struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp);
+
+/* A source GID. netdev is empty, and has_type false, where they are not known. */
+struct source_gid {
+	uint8_t gid[16];
+	char netdev[IBTAP_NAME_SIZE];
+	uint32_t type;
+	bool has_type;
+};
+
+bool query_gid(struct ibv_context *context, uint32_t port, uint32_t index, struct source_gid *gid);
+bool query_port(struct ibv_context *context, uint32_t port, struct ibv_port_attr *attr);
+void emit_ports(struct ibv_context *context);
+
+static inline uint32_t mtu_bytes(enum ibv_mtu mtu)
+{
+	return mtu >= IBV_MTU_256 && mtu <= IBV_MTU_4096 ? 128u << mtu : 0;
+}
+
+#define MARK_PRESENT(record, layout, field) ((record)->head.absent &= ~IBTAP_BIT(layout, field))
+#define SET_BYTES(record, layout, field, bytes)                   \
+	(memcpy((record)->field, bytes, sizeof((record)->field)), \
+	 MARK_PRESENT(record, layout, field))
+
+#define SET_SOURCE_GID(record, layout, field, source)                        \
+	do {                                                                 \
+		SET_BYTES(record, layout, field, (source)->gid);             \
+		if ((source)->has_type)                                      \
+			IBTAP_SET(record, layout, gid_type, (source)->type); \
+		if ((source)->netdev[0])                                     \
+			SET_BYTES(record, layout, netdev, (source)->netdev); \
+	} while (0)
+
+#endif

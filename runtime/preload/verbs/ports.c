@@ -1,0 +1,89 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Asks a device about its ports and GIDs, for the records that depend on them. */
+#include "preload/verbs/hooks.h"
+
+#include <net/if.h>
+
+#include "preload/core/memcheck.h"
+
+/* Tables have hundreds of entries, filled from the start. A QP's own GID is always recorded. */
+#define GIDS_LISTED 16
+
+bool query_port(struct ibv_context *context, uint32_t port, struct ibv_port_attr *attr)
+{
+	UNOBTRUSIVE();
+
+	memset(attr, 0, sizeof(*attr));
+	if (!this_process() || REAL(ibv_query_port)(context, port, (void *)attr))
+		return false;
+	memcheck_defined(attr, sizeof(*attr));
+	/* Unspecified is how old kernels say InfiniBand. */
+	attr->link_layer = attr->link_layer == IBV_LINK_LAYER_ETHERNET ? IBTAP_LINK_ETHERNET
+								       : IBTAP_LINK_INFINIBAND;
+	return true;
+}
+
+bool query_gid(struct ibv_context *context, uint32_t port, uint32_t index, struct source_gid *gid)
+{
+	UNOBTRUSIVE();
+	struct ibv_gid_entry entry = { 0 };
+	char netdev[IF_NAMESIZE] = "";
+	int error;
+
+	memset(gid, 0, sizeof(*gid));
+	if (!this_process())
+		return false;
+	error = REAL(_ibv_query_gid_ex)(context, port, index, &entry, 0, sizeof(entry));
+	gid->has_type = !error;
+	if (error == ENOSYS)
+		error = REAL(ibv_query_gid)(context, port, index, &entry.gid);
+	memcheck_defined(&entry, sizeof(entry));
+	if (error || !(entry.gid.global.subnet_prefix | entry.gid.global.interface_id))
+		return false;
+	memcpy(gid->gid, entry.gid.raw, sizeof(gid->gid));
+	gid->type = entry.gid_type;
+	if (entry.ndev_ifindex && if_indextoname(entry.ndev_ifindex, netdev))
+		ibtap_set_name(gid->netdev, netdev, sizeof(netdev));
+	return true;
+}
+
+static void emit_gid(struct ibv_context *context, uint32_t port, uint32_t index)
+{
+	struct ibtap_gid_record record;
+	struct source_gid gid;
+
+	if (!query_gid(context, port, index, &gid))
+		return;
+	RECORD_BEGIN(&record, gid, gid, context);
+	IBTAP_SET(&record, gid, port, port);
+	IBTAP_SET(&record, gid, gid_index, index);
+	SET_SOURCE_GID(&record, gid, gid, &gid);
+	emit(&record.head);
+}
+
+void emit_ports(struct ibv_context *context)
+{
+	UNOBTRUSIVE();
+	struct ibv_device_attr device = { 0 };
+
+	if (!this_process() || REAL(ibv_query_device)(context, &device))
+		return;
+	memcheck_defined(&device, sizeof(device));
+	for (uint32_t port = 1; port <= device.phys_port_cnt; port++) {
+		struct ibtap_port_record record;
+		struct ibv_port_attr attr;
+
+		if (!query_port(context, port, &attr))
+			continue;
+		RECORD_BEGIN(&record, port, port, context);
+		IBTAP_SET(&record, port, port, port);
+		IBTAP_SET(&record, port, state, attr.state);
+		IBTAP_SET(&record, port, link_layer, attr.link_layer);
+		IBTAP_SET(&record, port, active_mtu, mtu_bytes(attr.active_mtu));
+		if (attr.link_layer == IBTAP_LINK_INFINIBAND)
+			IBTAP_SET(&record, port, lid, attr.lid);
+		emit(&record.head);
+		for (int index = 0; index < attr.gid_tbl_len && index < GIDS_LISTED; index++)
+			emit_gid(context, port, index);
+	}
+}

@@ -1,0 +1,98 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Making, modifying and destroying SRQs. */
+#include "preload/verbs/hooks.h"
+#include "preload/core/memcheck.h"
+
+static struct ibv_srq *srq_created(const struct ibv_context *context, const struct ibv_pd *pd,
+				   struct ibv_srq *srq, struct ibv_srq_attr asked,
+				   const struct ibv_srq_attr *granted)
+{
+	struct ibtap_srq_record record;
+	struct object *object;
+
+	RECORD_BEGIN(&record, srq, srq_create, context);
+	IBTAP_SET(&record, srq, error, error_unless(srq));
+	IBTAP_SET(&record, srq, asked_wr, asked.max_wr);
+	IBTAP_SET(&record, srq, asked_sge, asked.max_sge);
+	if (pd)
+		IBTAP_SET(&record, srq, pd, handle_id(context, pd->handle));
+	if (srq) {
+		IBTAP_SET(&record, srq, srq, handle_id(context, srq->handle));
+		IBTAP_SET(&record, srq, max_wr, granted->max_wr);
+		IBTAP_SET(&record, srq, max_sge, granted->max_sge);
+		object = object_add(srq, OBJECT_SRQ, context, record.srq);
+		if (object)
+			object->qp.max_recv_sge = granted->max_sge;
+	}
+	emit(&record.head);
+	return srq;
+}
+
+EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
+{
+	struct ibv_srq_attr asked = init->attr;
+	bool outermost = family_enter(FAMILY_SRQ);
+	struct ibv_srq *srq = REAL(ibv_create_srq)(pd, init);
+
+	if (!family_leave(FAMILY_SRQ, outermost))
+		return srq;
+	return srq_created(pd->context, pd, srq, asked, &init->attr);
+}
+
+static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *init)
+{
+	const struct ibv_pd *pd = init->comp_mask & IBV_SRQ_INIT_ATTR_PD ? init->pd : NULL;
+	struct ibv_srq_attr asked = init->attr;
+	bool outermost = family_enter(FAMILY_SRQ);
+	struct ibv_srq *srq = object_of(context)->provider.create_srq_ex(context, init);
+
+	if (!family_leave(FAMILY_SRQ, outermost))
+		return srq;
+	srq_created(context, pd, srq, asked, &init->attr);
+	if (srq && init->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && init->srq_type == IBV_SRQT_TM)
+		emit_not_visible(context, NULL, "an SRQ's tag-matching receives are not visible");
+	return srq;
+}
+
+EXPORT int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask)
+{
+	struct ibtap_srq_record record;
+	int result;
+
+	RECORD_BEGIN(&record, srq, srq_modify, srq->context);
+	IBTAP_SET(&record, srq, srq, handle_id(srq->context, srq->handle));
+	if (mask & IBV_SRQ_MAX_WR)
+		IBTAP_SET(&record, srq, asked_wr, attr->max_wr);
+	if (mask & IBV_SRQ_LIMIT)
+		IBTAP_SET(&record, srq, srq_limit, attr->srq_limit);
+	result = REAL(ibv_modify_srq)(srq, attr, mask);
+	if (!result && mask & IBV_SRQ_MAX_WR)
+		IBTAP_SET(&record, srq, max_wr, attr->max_wr);
+	IBTAP_SET(&record, srq, error, error_of(result));
+	emit(&record.head);
+	return result;
+}
+
+EXPORT int ibv_destroy_srq(struct ibv_srq *srq)
+{
+	struct object_ticket ticket = object_ticket(srq);
+	struct ibtap_srq_record record;
+	int result;
+
+	RECORD_BEGIN(&record, srq, srq_destroy, srq->context);
+	IBTAP_SET(&record, srq, srq, handle_id(srq->context, srq->handle));
+	result = REAL(ibv_destroy_srq)(srq);
+	IBTAP_SET(&record, srq, error, error_of(result));
+	emit(&record.head);
+	if (result)
+		return result;
+	if (under_memcheck)
+		memcheck_forget(srq);
+	object_remove(ticket);
+	return 0;
+}
+
+void hook_srqs(struct ibv_context *context, struct context_state *provider)
+{
+	HOOK_EXTENDED(context, provider, create_srq_ex);
+}

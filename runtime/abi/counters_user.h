@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * The table in which one user's processes count: a System V segment, mode 0600. Unlike a file, it
+ * The System V segment in which one user's processes count, mode 0600. Unlike a file, it
  * cannot be cut short under a mapping, has no path to plant a link at, and names its maker.
  *
  * A cell's counts are never cleared or moved, and a cell never changes its device. The total is the
@@ -67,7 +67,7 @@ struct ibtap_segment_device {
 	struct ibtap_counts spilled; /* by whoever has no cell, with atomic adds */
 } __attribute__((aligned(64)));
 
-/* All zeros, but for the magic, is an empty table. */
+/* All zeros, but for the magic, is an empty segment. */
 struct ibtap_segment {
 	uint64_t magic;
 	uint64_t serials;
@@ -87,34 +87,34 @@ static inline bool ibtap_is_private_to(const struct ipc_perm *rights, uid_t user
 	return rights->cuid == user && rights->uid == user && (rights->mode & 0777) == 0600;
 }
 
-static inline bool ibtap_may_be_segment(const struct shmid_ds *segment, uid_t user)
+static inline bool ibtap_may_be_segment(const struct shmid_ds *status, uid_t user)
 {
-	return segment->shm_segsz == IBTAP_SEGMENT_SIZE &&
-	       ibtap_is_private_to(&segment->shm_perm, user);
+	return status->shm_segsz == IBTAP_SEGMENT_SIZE &&
+	       ibtap_is_private_to(&status->shm_perm, user);
 }
 
 /* Returns the id of the next segment that we may read, or -1. Start with *index at 0. */
-static inline int ibtap_next_segment(int *index, struct shmid_ds *segment)
+static inline int ibtap_next_segment(int *index, struct shmid_ds *status)
 {
 	struct shm_info info;
 	int last = shmctl(0, SHM_INFO, (struct shmid_ds *)(void *)&info), id = -1;
 
 	while (id < 0 && *index <= last)
-		id = shmctl((*index)++, SHM_STAT, segment);
+		id = shmctl((*index)++, SHM_STAT, status);
 	return id;
 }
 
 /* NULL on failure. It looks again once attached, when the id can no longer change hands. */
 static inline struct ibtap_segment *ibtap_attach_segment(int id, uid_t user, int flags)
 {
-	void *table = shmat(id, NULL, flags);
-	struct shmid_ds segment;
+	void *segment = shmat(id, NULL, flags);
+	struct shmid_ds status;
 
-	if (table == (void *)-1)
+	if (segment == (void *)-1)
 		return NULL;
-	if (!shmctl(id, IPC_STAT, &segment) && ibtap_may_be_segment(&segment, user))
-		return table;
-	shmdt(table);
+	if (!shmctl(id, IPC_STAT, &status) && ibtap_may_be_segment(&status, user))
+		return segment;
+	shmdt(segment);
 	return NULL;
 }
 

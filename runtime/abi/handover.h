@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * How the preloaded library hands a ring to the recorder. It connects to the recorder's socket,
+ * How the preloaded library hands a ring to the puller. It connects to the puller's socket,
  * sends one offer with a sealed memfd, and closes both, so it holds no descriptor afterwards.
  * The memfd holds an ibtap_ring_prefix and then a tracebuf, whose every message is one record.
  *
- * Offers wait in the socket while the recorder is stopped or blocked, and outlive their programs.
+ * Offers wait in the socket while the puller is stopped or blocked, and outlive their programs.
  * So it takes only a few. The rest go to an overflow socket, with rings whose pages are taken as
  * they are written. A program that finds both full says so in the pipe of abi/missed.h.
  */
@@ -28,7 +28,7 @@ enum {
 };
 
 enum {
-	IBTAP_HANDOVER_TSC = 1, /* `ts` counts TSC ticks, which the recorder converts */
+	IBTAP_HANDOVER_TSC = 1, /* `ts` counts TSC ticks, which the puller converts */
 	IBTAP_HANDOVER_CONTROL_ONLY = 2,
 	IBTAP_HANDOVER_NO_STACKS = 4,
 };

@@ -13,8 +13,8 @@
 #define IBTAP_MISSED_VARIABLE "IBTAP_MISSED"
 
 enum ibtap_miss {
-	IBTAP_MISS_SANDBOX,	    /* see abi/seccomp.h */
-	IBTAP_MISS_RECORDER_BEHIND, /* its sockets were full */
+	IBTAP_MISS_SANDBOX,	  /* see abi/seccomp.h */
+	IBTAP_MISS_PULLER_BEHIND, /* its sockets were full */
 	IBTAP_MISS_NO_RING,
 	IBTAP_MISS_NO_SEGMENT, /* to count in */
 	IBTAP_MISSES

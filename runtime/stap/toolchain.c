@@ -43,7 +43,7 @@ static void find_headers(struct toolchain *tools)
 	if (try_headers(tools, tools->build) ||
 	    try_headers(tools, path_format(path, "%s/source", tools->build)))
 		return;
-	/* The Makefile of a separate build tree does little but include the source's. */
+	/* The Makefile of a separate build tree does little but include the kernel's own. */
 	if (file_extract(path_format(path, "%s/Makefile", tools->build), "include /", "\n",
 			 included, sizeof(included)) &&
 	    try_headers(tools, path_format(path, "%s/%s", tools->root, dirname(included))))
@@ -81,7 +81,7 @@ static void find_stap_folder(const struct toolchain *tools, char folder[PATH_MAX
 }
 
 /* make leaves a link to the sources beside the program, and does not install it. */
-static bool find_build_tree(char build[PATH_MAX], char source[PATH_MAX])
+static bool find_build_tree(char build[PATH_MAX], char checkout[PATH_MAX])
 {
 	char program[PATH_MAX], link[PATH_MAX];
 	char *folder;
@@ -92,22 +92,22 @@ static bool find_build_tree(char build[PATH_MAX], char source[PATH_MAX])
 	if (!strcmp(basename(folder), ".libs"))
 		folder = dirname(folder);
 	path_format(build, "%s", folder);
-	return realpath(path_format(link, "%s/.source-tree", build), source);
+	return realpath(path_format(link, "%s/.source-tree", build), checkout);
 }
 
 static void find_own_files(struct toolchain *tools)
 {
-	char build[PATH_MAX], source[PATH_MAX];
+	char build[PATH_MAX], checkout[PATH_MAX];
 
-	if (!find_build_tree(build, source)) {
+	if (!find_build_tree(build, checkout)) {
 		path_format(tools->tapsets[tools->tapset_count++], "%s", TAPSETDIR);
 		path_format(tools->recorder_script, "%s/recorder.stp", PKGDATADIR);
 		return;
 	}
-	path_format(tools->tapsets[tools->tapset_count++], "%s/tapset", source);
-	if (strcmp(build, source))
+	path_format(tools->tapsets[tools->tapset_count++], "%s/tapset", checkout);
+	if (strcmp(build, checkout))
 		path_format(tools->tapsets[tools->tapset_count++], "%s/tapset", build);
-	path_format(tools->recorder_script, "%s/runtime/kernel/recorder.stp", source);
+	path_format(tools->recorder_script, "%s/runtime/kernel/recorder.stp", checkout);
 }
 
 void toolchain_inspect(struct toolchain *tools, const char *kernel)

@@ -85,13 +85,13 @@ static void put_events(FILE *out)
 static void put_enums(FILE *out)
 {
 	for (int names = IBTAP_NAMES_NONE + 1; names < IBTAP_NAMES_COUNT; names++) {
-		const struct ibtap_enum *table = ibtap_enum(names);
+		const struct ibtap_enum *list = ibtap_enum(names);
 
-		fprintf(out, "%s\t%s\n", table->is_flags ? "flags" : "enum",
+		fprintf(out, "%s\t%s\n", list->is_flags ? "flags" : "enum",
 			description_format_word(&(struct ibtap_field){ .names = names }));
-		for (unsigned int i = 0; i < table->count; i++)
-			fprintf(out, "value\t%s\t%u\n", table->constants[i].name,
-				table->constants[i].value);
+		for (unsigned int i = 0; i < list->count; i++)
+			fprintf(out, "value\t%s\t%u\n", list->constants[i].name,
+				list->constants[i].value);
 	}
 }
 

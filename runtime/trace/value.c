@@ -8,20 +8,20 @@
 
 const char *ibtap_value_name(enum ibtap_names names, uint32_t value)
 {
-	const struct ibtap_enum *table = ibtap_enum(names);
+	const struct ibtap_enum *list = ibtap_enum(names);
 
-	for (unsigned int i = 0; i < table->count; i++)
-		if (table->constants[i].value == value)
-			return table->constants[i].name;
+	for (unsigned int i = 0; i < list->count; i++)
+		if (list->constants[i].value == value)
+			return list->constants[i].name;
 	return NULL;
 }
 
-static char *format_flags(char *text, const struct ibtap_enum *table, uint32_t value)
+static char *format_flags(char *text, const struct ibtap_enum *list, uint32_t value)
 {
 	char *end = text;
 
-	for (unsigned int i = 0; i < table->count; i++) {
-		const struct ibtap_constant *flag = &table->constants[i];
+	for (unsigned int i = 0; i < list->count; i++) {
+		const struct ibtap_constant *flag = &list->constants[i];
 
 		if (!(value & flag->value) ||
 		    end + strlen(flag->name) + sizeof("||0xffffffff") > text + IBTAP_VALUE_SIZE)

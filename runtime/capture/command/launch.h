@@ -25,7 +25,7 @@ enum {
  */
 int find_private_file(char *path, const char *built_in, const char *name);
 
-/* Fills so many "NAME=value" strings, to be freed, that load the library with no recorder. */
+/* Fills so many "NAME=value" strings, to be freed, that load the library with no puller. */
 int preload_settings(char **variables);
 /* Why the loader will leave the library out of this command, as in "is setuid"; or NULL. */
 const char *preload_obstacle(const char *command);

@@ -81,12 +81,12 @@ const char *miss_reason(char text[MISS_TEXT_SIZE], enum ibtap_miss miss, int err
 		[IBTAP_MISS_SANDBOX] =
 			"a seccomp filter might kill it for the library's system calls; if the filter allows those in programs.md, set " IBTAP_SECCOMP_VARIABLE
 			"=all",
-		[IBTAP_MISS_RECORDER_BEHIND] =
+		[IBTAP_MISS_PULLER_BEHIND] =
 			"ibtap was stopped, or its output was blocked, while many programs started",
 		[IBTAP_MISS_NO_RING] = "no ring could be made and sent to ibtap",
-		[IBTAP_MISS_NO_SEGMENT] = "the shared table of counters could not be opened",
+		[IBTAP_MISS_NO_SEGMENT] = "the shared segment of counters could not be opened",
 	};
-	bool with_error = error && miss != IBTAP_MISS_RECORDER_BEHIND;
+	bool with_error = error && miss != IBTAP_MISS_PULLER_BEHIND;
 
 	snprintf(text, MISS_TEXT_SIZE, with_error ? "%s (%s)" : "%s", reasons[miss],
 		 strerror(error));

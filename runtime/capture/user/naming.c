@@ -26,10 +26,10 @@ struct source_place {
 	Dwarf_Word line;
 };
 
-static Dwfl_Module *open_module(Dwfl *session, const struct code_file *file)
+static Dwfl_Module *open_elf(Dwfl *session, const struct code_file *file)
 {
 	int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), size;
-	Dwfl_Module *module = NULL;
+	Dwfl_Module *elf = NULL;
 	const unsigned char *id;
 	GElf_Addr unused;
 	struct stat info;
@@ -37,19 +37,19 @@ static Dwfl_Module *open_module(Dwfl *session, const struct code_file *file)
 	if (fd < 0)
 		return NULL;
 	if (!fstat(fd, &info) && S_ISREG(info.st_mode))
-		module = dwfl_report_elf(session, file->path, file->path, fd, 0, true);
-	if (!module) {
+		elf = dwfl_report_elf(session, file->path, file->path, fd, 0, true);
+	if (!elf) {
 		close(fd);
 		return NULL;
 	}
 	dwfl_report_end(session, NULL, NULL);
 	/* The file may have been rebuilt since the program loaded it. */
-	size = dwfl_module_build_id(module, &id, &unused);
+	size = dwfl_module_build_id(elf, &id, &unused);
 	if (size != (int)file->build_id_size)
 		return NULL;
 	if (size > (int)sizeof(file->build_id))
 		size = sizeof(file->build_id);
-	return size && memcmp(id, file->build_id, size) ? NULL : module;
+	return size && memcmp(id, file->build_id, size) ? NULL : elf;
 }
 
 static const char *function_of(Dwarf_Die *scope)
@@ -99,17 +99,17 @@ static void find_function(Dwarf_Die *unit, Dwarf_Addr address, struct source_pla
 	free(scopes);
 }
 
-static void describe(Dwfl_Module *module, Dwarf_Addr address, char *answer)
+static void describe(Dwfl_Module *elf, Dwarf_Addr address, char *answer)
 {
-	Dwfl_Line *line = dwfl_module_getsrc(module, address);
+	Dwfl_Line *line = dwfl_module_getsrc(elf, address);
 	struct source_place place = { 0 };
 	GElf_Off offset;
 	GElf_Sym symbol;
 	Dwarf_Addr bias;
-	Dwarf_Die *unit = dwfl_module_addrdie(module, address, &bias);
+	Dwarf_Die *unit = dwfl_module_addrdie(elf, address, &bias);
 	int number = 0;
 
-	place.function = dwfl_module_addrinfo(module, address, &offset, &symbol, NULL, NULL, NULL);
+	place.function = dwfl_module_addrinfo(elf, address, &offset, &symbol, NULL, NULL, NULL);
 	/* In a stripped file the nearest symbol is some other function. */
 	if (place.function && offset >= symbol.st_size)
 		place.function = NULL;
@@ -140,7 +140,7 @@ static void answer_all(const struct code_place *places, size_t count)
 {
 	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo,
 						  .section_address = dwfl_offline_section_address };
-	Dwfl_Module *module = NULL;
+	Dwfl_Module *elf = NULL;
 	Dwfl *session = NULL;
 	char answer[ANSWER_SIZE];
 
@@ -151,13 +151,13 @@ static void answer_all(const struct code_place *places, size_t count)
 		if (new_file) {
 			dwfl_end(session);
 			session = dwfl_begin(&callbacks);
-			module = session ? open_module(session, places[i].file) : NULL;
+			elf = session ? open_elf(session, places[i].file) : NULL;
 		}
 		if (new_file || places[i].offset != places[i - 1].offset) {
 			memset(answer, 0, sizeof(answer));
 			/* The call is the instruction before the return address. */
-			if (module)
-				describe(module, places[i].offset - 1, answer);
+			if (elf)
+				describe(elf, places[i].offset - 1, answer);
 		}
 		if (write(STDOUT_FILENO, answer, sizeof(answer)) != sizeof(answer))
 			return;

@@ -12,8 +12,8 @@
 #define PROGRAM_MEMORY_MAX (8u << 20)
 #define ADDRESS_COST 128 /* its node in the tree, and its place when it is named */
 
-struct module {
-	struct module *next;
+struct mapped_file {
+	struct mapped_file *next;
 	uint64_t start, end, bias;
 	struct code_file file;
 };
@@ -23,7 +23,7 @@ struct code_map {
 	struct ibtap_origin origin;
 	struct ucred credentials;
 	uint64_t started;
-	struct module *modules;
+	struct mapped_file *files;
 	void *addresses; /* a tsearch tree, whose keys are the addresses themselves */
 	size_t memory;
 };
@@ -76,11 +76,11 @@ static void keep_key(void *key)
 
 static void free_code(struct code_map *code)
 {
-	while (code->modules) {
-		struct module *module = code->modules;
+	while (code->files) {
+		struct mapped_file *mapped = code->files;
 
-		code->modules = module->next;
-		free(module);
+		code->files = mapped->next;
+		free(mapped);
 	}
 	tdestroy(code->addresses, keep_key);
 	free(code);
@@ -99,26 +99,26 @@ void symbols_end_program(struct symbols *symbols, struct code_map *code)
 	free_code(code);
 }
 
-void symbols_add_module(struct symbols *symbols, struct code_map *code,
-			const struct ibtap_module_record *record)
+void symbols_add_file(struct symbols *symbols, struct code_map *code,
+		      const struct ibtap_module_record *record)
 {
 	const uint64_t words[] = { record->build_id_0, record->build_id_1, record->build_id_2 };
-	struct module *module =
-		code && afford(symbols, code, sizeof(*module)) ? calloc(1, sizeof(*module)) : NULL;
+	struct mapped_file *mapped =
+		code && afford(symbols, code, sizeof(*mapped)) ? calloc(1, sizeof(*mapped)) : NULL;
 
-	if (!module)
+	if (!mapped)
 		return;
-	module->start = record->start;
-	module->end = record->end;
-	module->bias = record->bias;
-	module->file.uid = code->credentials.uid;
-	module->file.gid = code->credentials.gid;
-	module->file.build_id_size = record->build_id_size;
-	for (size_t i = 0; i < sizeof(module->file.build_id); i++)
-		module->file.build_id[i] = words[i / 8] >> (56 - i % 8 * 8);
-	memcpy(module->file.path, record->text, strnlen(record->text, IBTAP_TAIL_BYTES(record)));
-	module->next = code->modules;
-	code->modules = module;
+	mapped->start = record->start;
+	mapped->end = record->end;
+	mapped->bias = record->bias;
+	mapped->file.uid = code->credentials.uid;
+	mapped->file.gid = code->credentials.gid;
+	mapped->file.build_id_size = record->build_id_size;
+	for (size_t i = 0; i < sizeof(mapped->file.build_id); i++)
+		mapped->file.build_id[i] = words[i / 8] >> (56 - i % 8 * 8);
+	memcpy(mapped->file.path, record->text, strnlen(record->text, IBTAP_TAIL_BYTES(record)));
+	mapped->next = code->files;
+	code->files = mapped;
 }
 
 static int compare_addresses(const void *a, const void *b)
@@ -146,18 +146,18 @@ struct walk {
 static void add_place(const void *node, VISIT visit, void *data)
 {
 	const struct walk *walk = data;
-	const struct module *module = walk->code->modules;
+	const struct mapped_file *mapped = walk->code->files;
 	struct symbols *symbols = walk->symbols;
 	uint64_t address = (uintptr_t) * (void *const *)node;
 
 	if (visit != postorder && visit != leaf)
 		return;
-	while (module && (address <= module->start || address > module->end))
-		module = module->next;
-	if (module && !ibtap_reserve(&symbols->places, &symbols->place_capacity,
+	while (mapped && (address <= mapped->start || address > mapped->end))
+		mapped = mapped->next;
+	if (mapped && !ibtap_reserve(&symbols->places, &symbols->place_capacity,
 				     symbols->place_count + 1, sizeof(*symbols->places)))
 		symbols->places[symbols->place_count++] =
-			(struct code_place){ &module->file, address - module->bias, NULL,
+			(struct code_place){ &mapped->file, address - mapped->bias, NULL,
 					     walk->code, address };
 }
 

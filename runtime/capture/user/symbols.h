@@ -16,12 +16,12 @@ void symbols_free(struct symbols *symbols);
 struct code_map *symbols_add_program(struct symbols *symbols, const struct ibtap_origin *origin,
 				     const struct ucred *credentials, uint64_t started);
 void symbols_end_program(struct symbols *symbols, struct code_map *code);
-void symbols_add_module(struct symbols *symbols, struct code_map *code,
-			const struct ibtap_module_record *module);
+void symbols_add_file(struct symbols *symbols, struct code_map *code,
+		      const struct ibtap_module_record *record);
 void symbols_add_stack(struct symbols *symbols, struct code_map *code, const uint64_t *stack,
 		       size_t depth);
 
-/* Emits a symbol record for each address that lies in a known module. */
+/* Emits a symbol record for each address that lies in a known file. */
 void symbols_emit(struct symbols *symbols, struct puller *puller);
 
 #endif

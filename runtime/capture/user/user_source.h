@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The recorder's side of the preloaded library: a source that takes rings from programs. */
+/* The puller's side of the preloaded library: a source that takes rings from programs. */
 #ifndef IBTAP_CAPTURE_USER_USER_SOURCE_H
 #define IBTAP_CAPTURE_USER_USER_SOURCE_H
 

@@ -21,7 +21,7 @@ static bool take_control(struct program *program, const union ibtap_any_record *
 	if (ibtap_event(record->head.type)->layout->tail == IBTAP_ENDS_IN_STACK)
 		symbols_add_stack(program->source->symbols, program->code, stack, depth);
 	if (record->head.type == IBTAP_EVENT_module)
-		symbols_add_module(program->source->symbols, program->code, &record->module);
+		symbols_add_file(program->source->symbols, program->code, &record->module);
 	return record->head.type != IBTAP_EVENT_notice ||
 	       record->notice.kind == IBTAP_NOTICE_NOT_VISIBLE;
 }

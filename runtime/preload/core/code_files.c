@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * See modules.h. The loader's list is read without its lock, which a forked child may find held for
- * ever. So it may change meanwhile, and every read is checked.
+ * See code_files.h. The loader's list is read without its lock, which a forked child may find held
+ * for ever. So it may change meanwhile, and every read is checked.
  */
 #include "preload/core/code_files.h"
 
@@ -85,14 +85,14 @@ static size_t find_segments(struct window *window, const struct link_map *link, 
 }
 
 static bool read_segments(const struct link_map *link, uintptr_t address,
-			  struct ibtap_module_record *record, struct code_range *module)
+			  struct ibtap_module_record *record, struct code_range *code)
 {
 	struct window window = { 0 };
 	uintptr_t first = 0;
 	size_t count = find_segments(&window, link, &first);
 	ElfW(Phdr) segment;
 
-	*module = (struct code_range){ 0 };
+	*code = (struct code_range){ 0 };
 	IBTAP_SET(record, module, bias, link->l_addr);
 	for (size_t i = 0; i < count && i < SEGMENTS_MAX; i++) {
 		uintptr_t start;
@@ -102,15 +102,15 @@ static bool read_segments(const struct link_map *link, uintptr_t address,
 		start = link->l_addr + segment.p_vaddr;
 		if (segment.p_type == PT_LOAD && segment.p_flags & PF_X &&
 		    address - start < segment.p_memsz) {
-			IBTAP_SET(record, module, start, module->start = start);
-			IBTAP_SET(record, module, end, module->end = start + segment.p_memsz);
+			IBTAP_SET(record, module, start, code->start = start);
+			IBTAP_SET(record, module, end, code->end = start + segment.p_memsz);
 		}
 		if (segment.p_type == PT_GNU_EH_FRAME)
-			module->frame_index = start;
+			code->frame_index = start;
 		if (segment.p_type == PT_NOTE)
 			find_build_id(&window, record, &segment);
 	}
-	return module->end;
+	return code->end;
 }
 
 /* The loader's name is empty for the program, and may be relative for a library. */
@@ -132,7 +132,7 @@ static size_t full_path(uintptr_t name, char *path, size_t size)
 	return length + peek_text(path + length, name, size - length);
 }
 
-static bool learn_module(struct process *process, uintptr_t address, struct code_range *module)
+static bool learn_code_file(struct process *process, uintptr_t address, struct code_range *code)
 {
 	struct ibtap_module_record record;
 	struct link_map link = { 0 };
@@ -140,30 +140,30 @@ static bool learn_module(struct process *process, uintptr_t address, struct code
 	uint32_t index;
 
 	RECORD_BEGIN(&record, module, module, NULL);
-	if (!find_link(address, &link) || !read_segments(&link, address, &record, module))
+	if (!find_link(address, &link) || !read_segments(&link, address, &record, code))
 		return false;
-	if (__atomic_load_n(&process->module_count, __ATOMIC_RELAXED) >= MODULES_MAX)
+	if (__atomic_load_n(&process->code_file_count, __ATOMIC_RELAXED) >= CODE_FILES_MAX)
 		return true;
 	emit_with_tail(&record.head, path, full_path((uintptr_t)link.l_name, path, sizeof(path)));
-	index = __atomic_fetch_add(&process->module_count, 1, __ATOMIC_RELAXED);
-	if (index < MODULES_MAX) {
-		process->modules[index].start = module->start;
-		process->modules[index].frame_index = module->frame_index;
-		__atomic_store_n(&process->modules[index].end, module->end, __ATOMIC_RELEASE);
+	index = __atomic_fetch_add(&process->code_file_count, 1, __ATOMIC_RELAXED);
+	if (index < CODE_FILES_MAX) {
+		process->code_files[index].start = code->start;
+		process->code_files[index].frame_index = code->frame_index;
+		__atomic_store_n(&process->code_files[index].end, code->end, __ATOMIC_RELEASE);
 	}
 	return true;
 }
 
-bool find_module(struct process *process, uintptr_t address, struct code_range *module)
+bool find_code_file(struct process *process, uintptr_t address, struct code_range *code)
 {
-	uint32_t count = __atomic_load_n(&process->module_count, __ATOMIC_RELAXED);
+	uint32_t count = __atomic_load_n(&process->code_file_count, __ATOMIC_RELAXED);
 
-	for (uint32_t i = 0; i < count && i < MODULES_MAX; i++) {
-		if (address < __atomic_load_n(&process->modules[i].end, __ATOMIC_ACQUIRE) &&
-		    address >= process->modules[i].start) {
-			*module = process->modules[i];
+	for (uint32_t i = 0; i < count && i < CODE_FILES_MAX; i++) {
+		if (address < __atomic_load_n(&process->code_files[i].end, __ATOMIC_ACQUIRE) &&
+		    address >= process->code_files[i].start) {
+			*code = process->code_files[i];
 			return true;
 		}
 	}
-	return learn_module(process, address, module);
+	return learn_code_file(process, address, code);
 }

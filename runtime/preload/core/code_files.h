@@ -6,9 +6,9 @@
 #include "preload/core/rings.h"
 
 /*
- * False if no file's code holds the address. The recorder is told of a module the first time, so
+ * False if no file's code holds the address. The puller is told of a file the first time, so
  * that it can name the addresses in it.
  */
-bool find_module(struct process *process, uintptr_t address, struct code_range *module);
+bool find_code_file(struct process *process, uintptr_t address, struct code_range *code);
 
 #endif

@@ -3,7 +3,6 @@
 #include "preload/core/emit.h"
 
 #include "abi/traits.h"
-#include "preload/counting/count.h"
 
 void record_begin(struct ibtap_record *head, size_t size, uint8_t type, uint32_t fields,
 		  const struct ibv_context *context)
@@ -25,7 +24,7 @@ static unsigned int ring_kind_of(const struct ibtap_record *head)
 
 	if (kind != IBTAP_RING_EITHER)
 		return kind;
-	return recorder.control_only ? IBTAP_RING_CONTROL : IBTAP_RING_DATA;
+	return puller.control_only ? IBTAP_RING_CONTROL : IBTAP_RING_DATA;
 }
 
 void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t tail_size)
@@ -51,16 +50,4 @@ void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t ta
 void emit(const struct ibtap_record *head)
 {
 	emit_with_tail(head, NULL, 0);
-}
-
-void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text)
-{
-	struct ibtap_notice_record record;
-
-	count_bypassed();
-	RECORD_BEGIN(&record, notice, notice, context);
-	IBTAP_SET(&record, notice, kind, IBTAP_NOTICE_NOT_VISIBLE);
-	if (qp_num)
-		IBTAP_SET(&record, notice, qp_num, *qp_num);
-	emit_with_tail(&record.head, text, strlen(text));
 }

@@ -30,9 +30,6 @@ void emit(const struct ibtap_record *head);
 void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t size);
 void emit_with_stack(const struct ibtap_record *head, const struct frame *caller);
 
-/* qp_num is NULL if the notice is not about one QP. */
-void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text);
-
 /* One verb may call another of its family, as ibv_reg_mr calls ibv_reg_mr_iova2. */
 enum family {
 	FAMILY_OPEN = 1,

@@ -2,7 +2,7 @@
 /*
  * Reads DWARF call frame information, as far as ordinary functions use it. The C library's unwinder
  * takes the loader's lock and trusts what it reads. Here every read is checked, since the stack may
- * lead anywhere, and a module may be unloaded meanwhile.
+ * lead anywhere, and a library may be unloaded meanwhile.
  */
 #include "preload/core/frames.h"
 

@@ -26,7 +26,7 @@ struct frame_rule {
 	int32_t size, return_offset, fp_offset;
 };
 
-/* The rule at the instruction `pc`. `index` is the address of its module's .eh_frame_hdr. */
+/* The rule at the instruction `pc`. `index` is the address of its file's .eh_frame_hdr. */
 struct frame_rule frame_rule_at(uintptr_t index, uintptr_t pc);
 
 #endif

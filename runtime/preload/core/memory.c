@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Makes the library's mappings, and wraps mlockall so that it leaves them out. */
+/* Makes the library's mappings, and keeps them out of mlockall. */
 #include "preload/core/memory.h"
 
 #include <dlfcn.h>
@@ -13,11 +13,11 @@
 
 #include "abi/counters_user.h"
 #include "abi/handover.h"
-#include "preload/counting/count.h"
 #include "preload/core/loader.h"
 #include "preload/core/sandbox.h"
 
-/* The first ones, which include the largest. Rings and the table are known by their names. */
+/* The first ones, which include the largest. Rings and the counters' segment are known by their
+ * names. */
 static uintptr_t private_mappings[16];
 static unsigned int private_count;
 static bool has_mappings;
@@ -109,7 +109,7 @@ static bool fits_without_us(void)
 }
 
 /* The kernel holds the whole address space against the limit, even what is not to be locked. */
-static int lock_all_but_ours(int flags)
+int lock_all_but_ours(int flags)
 {
 	int (*real)(int) = (int (*)(int))loader_dlsym()(RTLD_NEXT, "mlockall");
 	int before = errno, result = real(flags);
@@ -123,12 +123,4 @@ static int lock_all_but_ours(int flags)
 	UNOBTRUSIVE();
 	treat_mappings(too_large ? LOCK_THEIRS : UNLOCK_OURS, flags);
 	return 0;
-}
-
-EXPORT int mlockall(int flags)
-{
-	/* The table is attached whole, so afterwards it would count against the limit. */
-	if (flags & MCL_FUTURE && loader_dlsym()(RTLD_NEXT, "ibv_open_device"))
-		count_begin();
-	return lock_all_but_ours(flags);
 }

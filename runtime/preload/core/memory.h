@@ -14,4 +14,7 @@ void *map_ring(int memfd, size_t size);
 /* For a mapping that was made elsewhere, and stays: keeps it out of mlockall. */
 void keep_unlocked(const void *memory, size_t size);
 
+/* mlockall, for all but the library's mappings. */
+int lock_all_but_ours(int flags);
+
 #endif

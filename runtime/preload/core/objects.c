@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The table of the program's objects. */
+/* A hash of the program's objects, whose entries are reused and never freed. */
 #include "preload/core/objects.h"
 
 #include <stdlib.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Reads the recorder's settings from the environment, and sends it rings. See abi/handover.h. */
+/* Reads the puller's settings from the environment, and sends it rings. See abi/handover.h. */
 #include "preload/core/puller.h"
 
 #include <fcntl.h>
@@ -11,7 +11,7 @@
 
 #include "preload/core/missed.h"
 
-struct recorder recorder;
+struct puller puller;
 
 static void read_environment(void)
 {
@@ -21,19 +21,19 @@ static void read_environment(void)
 	int end = 0;
 
 	if (!text ||
-	    sscanf(text, "%32s %u %u %u %n", recorder.secret, &recorder.uid, &recorder.buffer_size,
+	    sscanf(text, "%32s %u %u %u %n", puller.secret, &puller.uid, &puller.buffer_size,
 		   &flags, &end) != 4 ||
-	    strlen(text + end) >= sizeof(recorder.socket))
+	    strlen(text + end) >= sizeof(puller.socket))
 		return;
-	strcpy(recorder.socket, text + end);
-	recorder.counts_ticks = flags & IBTAP_HANDOVER_TSC;
-	recorder.control_only = flags & IBTAP_HANDOVER_CONTROL_ONLY;
-	recorder.no_stacks = flags & IBTAP_HANDOVER_NO_STACKS;
-	recorder.present = true;
+	strcpy(puller.socket, text + end);
+	puller.counts_ticks = flags & IBTAP_HANDOVER_TSC;
+	puller.control_only = flags & IBTAP_HANDOVER_CONTROL_ONLY;
+	puller.no_stacks = flags & IBTAP_HANDOVER_NO_STACKS;
+	puller.present = true;
 }
 
 /* Also a constructor, since a program may clear its environment before its first verb. */
-__attribute__((constructor)) void recorder_find(void)
+__attribute__((constructor)) void puller_find(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -76,7 +76,7 @@ static int connect_to(int fd, bool abstract, bool overflow)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int length = snprintf(address.sun_path + abstract, sizeof(address.sun_path) - abstract,
-			      "%s%s", recorder.socket, overflow ? IBTAP_OVERFLOW_SUFFIX : "");
+			      "%s%s", puller.socket, overflow ? IBTAP_OVERFLOW_SUFFIX : "");
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 
@@ -85,11 +85,11 @@ static int connect_to(int fd, bool abstract, bool overflow)
 	    getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size))
 		return errno;
 	/*
-	 * Once the recorder is gone, any user can take its name. In a user namespace, its uid may
+	 * Once the puller is gone, any user can take its name. In a user namespace, its uid may
 	 * look like any stranger's.
 	 */
-	return peer.uid == recorder.uid || peer.uid == geteuid() || ibtap_is_alive() ? 0
-										     : ECONNREFUSED;
+	return peer.uid == puller.uid || peer.uid == geteuid() || ibtap_is_alive() ? 0
+										   : ECONNREFUSED;
 }
 
 static int send_offer(int fd, struct ibtap_offer *offer, int memfd)
@@ -112,13 +112,13 @@ static int send_offer(int fd, struct ibtap_offer *offer, int memfd)
 	return sendmsg(fd, &message, MSG_NOSIGNAL) < 0 ? errno : 0;
 }
 
-int recorder_offer(uint64_t image, uint32_t kind, bool overflow, int memfd, int error)
+int puller_offer(uint64_t image, uint32_t kind, bool overflow, int memfd, int error)
 {
 	struct ibtap_offer offer;
 	int result = ECONNREFUSED;
 
 	memset(&offer, 0, sizeof(offer));
-	memcpy(offer.secret, recorder.secret, sizeof(offer.secret));
+	memcpy(offer.secret, puller.secret, sizeof(offer.secret));
 	offer.version = IBTAP_HANDOVER_VERSION;
 	offer.layout_hash = ibtap_layout_hash();
 	offer.image = image;

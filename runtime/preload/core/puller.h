@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The recorder, as a traced program sees it: its settings, and the handing over of a ring. */
+/* The puller, as a traced program sees it: its settings, and the handing over of a ring. */
 #ifndef IBTAP_PRELOAD_CORE_PULLER_H
 #define IBTAP_PRELOAD_CORE_PULLER_H
 
@@ -10,21 +10,21 @@
 
 #include "abi/handover.h"
 
-struct recorder {
+struct puller {
 	bool present, counts_ticks, control_only, no_stacks;
 	uint32_t uid, buffer_size;
 	char secret[IBTAP_SECRET_SIZE + 1];
 	char socket[sizeof(((struct sockaddr_un *)0)->sun_path) - sizeof(IBTAP_OVERFLOW_SUFFIX)];
 };
 
-extern HIDDEN struct recorder recorder;
+extern HIDDEN struct puller puller;
 
 /* Reads the environment, the first time. */
-void recorder_find(void);
+void puller_find(void);
 
 /* Sends a memfd, or with -1 the error that prevented one. Never waits. Returns 0 or an errno:
  * EAGAIN if that socket is full. */
-int recorder_offer(uint64_t image, uint32_t kind, bool overflow, int memfd, int error);
+int puller_offer(uint64_t image, uint32_t kind, bool overflow, int memfd, int error);
 
 static inline uint64_t monotonic_ns(void)
 {
@@ -37,7 +37,7 @@ static inline uint64_t monotonic_ns(void)
 HOT uint64_t timestamp(void)
 {
 #ifdef __x86_64__
-	if (likely(recorder.counts_ticks))
+	if (likely(puller.counts_ticks))
 		return __builtin_ia32_rdtsc();
 #endif
 	return monotonic_ns();

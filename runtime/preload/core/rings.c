@@ -43,8 +43,8 @@ static void make_process(void)
 {
 	UNOBTRUSIVE();
 
-	recorder_find();
-	if (!recorder.present)
+	puller_find();
+	if (!puller.present)
 		return;
 	if (is_sandboxed()) {
 		report_miss(IBTAP_MISS_SANDBOX, 0, 0);
@@ -160,11 +160,11 @@ static int share_memory(int memfd, bool overflow, size_t *size, struct ibtap_rin
 	return fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ? errno : 0;
 }
 
-/* `overflow` chooses the recorder's socket. */
+/* `overflow` chooses the puller's socket. */
 static int make_ring(struct ring *ring, unsigned int kind, bool overflow)
 {
 	size_t size = sizeof(struct ibtap_ring_prefix) +
-		      ibtap_user_ring_size(kind, ring - process->rings[kind], recorder.buffer_size);
+		      ibtap_user_ring_size(kind, ring - process->rings[kind], puller.buffer_size);
 	int memfd = memfd_create(IBTAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	struct ibtap_ring_prefix *memory = NULL, *none = NULL;
 	int error = memfd < 0 ? errno : share_memory(memfd, overflow, &size, &memory);
@@ -172,7 +172,7 @@ static int make_ring(struct ring *ring, unsigned int kind, bool overflow)
 	if (!error)
 		error = -tracebuf_init(&ring->ctx, memory + 1, size - sizeof(*memory));
 	if (!error)
-		error = recorder_offer(image_id(), kind, overflow, memfd, 0);
+		error = puller_offer(image_id(), kind, overflow, memfd, 0);
 	if (memfd >= 0)
 		close(memfd);
 	if (error) {
@@ -189,14 +189,14 @@ static int make_ring(struct ring *ring, unsigned int kind, bool overflow)
 
 static void report_failure(uint64_t calls)
 {
-	report_miss(process->failure == EAGAIN ? IBTAP_MISS_RECORDER_BEHIND : IBTAP_MISS_NO_RING,
+	report_miss(process->failure == EAGAIN ? IBTAP_MISS_PULLER_BEHIND : IBTAP_MISS_NO_RING,
 		    process->failure, calls);
 }
 
 static void tell_failure(unsigned int kind)
 {
 	if (process->failure == EAGAIN ||
-	    recorder_offer(image_id(), kind, true, -1, process->failure))
+	    puller_offer(image_id(), kind, true, -1, process->failure))
 		report_failure(0);
 	process->failure_told = true;
 }
@@ -213,7 +213,7 @@ static bool try_to_make_ring(struct ring *ring, unsigned int kind)
 		__atomic_store_n(&process->retry_at, monotonic_ns() + RETRY_NS, __ATOMIC_RELAXED);
 		return false;
 	}
-	/* A recorder that was behind most likely still is, and a whole ring is dear to throw away.
+	/* A puller that was behind most likely still is, and a whole ring is dear to throw away.
 	 */
 	if (process->failure != EAGAIN)
 		error = make_ring(ring, kind, false);
@@ -225,7 +225,7 @@ static bool try_to_make_ring(struct ring *ring, unsigned int kind)
 	__atomic_store_n(&process->retry_at, monotonic_ns() + RETRY_NS, __ATOMIC_RELAXED);
 	if (!process->failure_told)
 		tell_failure(kind);
-	process->recorder_gone |= error == ECONNREFUSED;
+	process->puller_gone |= error == ECONNREFUSED;
 	return false;
 }
 
@@ -249,8 +249,8 @@ static struct ring *claim_ring(unsigned int kind)
 
 static bool is_wanted(unsigned int kind)
 {
-	return process && !process->recorder_gone &&
-	       (kind == IBTAP_RING_CONTROL || !recorder.control_only);
+	return process && !process->puller_gone &&
+	       (kind == IBTAP_RING_CONTROL || !puller.control_only);
 }
 
 struct ring *ring_enter_slowly(unsigned int kind)

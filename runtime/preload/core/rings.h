@@ -9,7 +9,7 @@
 
 enum {
 	RING_KINDS = 2,
-	MODULES_MAX = 256,
+	CODE_FILES_MAX = 256,
 	RULES_KEPT = 512,
 };
 
@@ -35,12 +35,12 @@ struct process {
 	struct ibtap_ring_prefix *prefix;
 	uint64_t retry_at;
 	int failure; /* why the latest ring could not be had */
-	bool recorder_gone, failure_told;
-	uint32_t module_count;
+	bool puller_gone, failure_told;
+	uint32_t code_file_count;
 	struct code_range {
 		uintptr_t start, end;
 		uintptr_t frame_index; /* the address of its .eh_frame_hdr */
-	} modules[MODULES_MAX];	       /* those that the recorder was told of */
+	} code_files[CODE_FILES_MAX];  /* those that the puller was told of */
 	struct known_rule {
 		uint64_t check;
 		struct frame_rule rule;
@@ -57,7 +57,7 @@ struct ring *ring_enter_slowly(unsigned int kind);
 void ring_prepare(void);
 
 void count_skipped(void);
-/* Sets an IBTAP_TROUBLE_ flag for the recorder to see. */
+/* Sets an IBTAP_TROUBLE_ flag for the puller to see. */
 void tell_trouble(uint64_t trouble);
 
 /* Returns the thread's ring, to be given to ring_leave; or NULL, having counted the call. */
@@ -102,7 +102,7 @@ HOT uint64_t ring_time(const struct ring *ring)
 	return likely(ring) ? timestamp() : 0;
 }
 
-/* The recorder fills in the side, the pid and the owner: it would not take our word for them. */
+/* The puller fills in the side, the pid and the owner: it would not take our word for them. */
 HOT void fill_head(struct ibtap_record *head, uint64_t ts, uint8_t type, uint32_t size,
 		   uint32_t absent, const char *device)
 {

@@ -20,19 +20,19 @@ static uint64_t check_word(uintptr_t pc, const struct frame_rule *rule)
 	return pc ^ words[0] ^ words[1] * 0x9e3779b97f4a7c15ull;
 }
 
-/* False if `pc` is in no module. An entry that two threads wrote at once fails its check. */
+/* False if `pc` is in no file of code. An entry that two threads wrote at once fails its check. */
 static bool find_rule(struct process *process, uintptr_t pc, struct frame_rule *rule)
 {
 	struct known_rule *known = &process->rules[(pc ^ pc >> 9) % RULES_KEPT];
 	struct known_rule copy = *(volatile struct known_rule *)known;
-	struct code_range module;
+	struct code_range code;
 
 	*rule = copy.rule;
 	if (copy.check && copy.check == check_word(pc, rule))
 		return true;
-	if (!find_module(process, pc, &module))
+	if (!find_code_file(process, pc, &code))
 		return false;
-	*rule = frame_rule_at(module.frame_index, pc);
+	*rule = frame_rule_at(code.frame_index, pc);
 	*known = (struct known_rule){ check_word(pc, rule), *rule };
 	return true;
 }
@@ -82,9 +82,9 @@ void emit_with_stack(const struct ibtap_record *head, const struct frame *caller
 	uint64_t addresses[IBTAP_STACK_MAX] = { caller->pc };
 	size_t depth = 1;
 
-	if (!process || process->recorder_gone)
+	if (!process || process->puller_gone)
 		return;
-	if (recorder.no_stacks)
+	if (puller.no_stacks)
 		depth = 0;
 	else if (is_sandboxed())
 		tell_trouble(IBTAP_TROUBLE_SANDBOX);

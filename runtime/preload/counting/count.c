@@ -2,16 +2,18 @@
 /* Gives threads their tallies, and takes them back when a QP or a thread ends. */
 #include "preload/counting/count.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
 #include "preload/counting/segment.h"
+#include "preload/core/loader.h"
 #include "preload/core/memory.h"
 #include "preload/core/missed.h"
 #include "preload/core/sandbox.h"
 
-/* The kernel zeroes this in a forked child, which so joins the table anew. */
+/* The kernel zeroes this in a forked child, which so joins the segment anew. */
 struct counting_process {
 	pthread_mutex_t lock; /* never taken for a QP that the thread has used before */
 	bool joined;
@@ -38,7 +40,7 @@ static bool switched_off, have_key;
 static uint32_t keeper;
 static pthread_key_t thread_key;
 
-/* For a process that has no table, and so is listed as not visible. */
+/* For a process that has no segment, and so is listed as not visible. */
 static struct tally nowhere = { .max_send_sge = 1, .shared = true };
 
 /* A constructor, since a program may clear its environment before its first verb. */
@@ -72,9 +74,9 @@ static void leave_tallies(void *unused)
 static void start_counting(void)
 {
 	read_settings();
-	recorder_find();
-	/* With a recorder, that has been said. */
-	if (!switched_off && !recorder.present && is_sandboxed())
+	puller_find();
+	/* With a puller, that has been said. */
+	if (!switched_off && !puller.present && is_sandboxed())
 		report_miss(IBTAP_MISS_SANDBOX, 0, 0);
 	if (switched_off || !(state = map_wiped_on_fork(sizeof(*state))))
 		return;
@@ -96,11 +98,11 @@ static bool lock(void)
 	locking = true;
 	pthread_mutex_lock(&state->lock);
 	if (!state->joined)
-		table_join(&state->member, keeper);
+		segment_join(&state->member, keeper);
 	state->joined = true;
-	if (!state->member.table)
+	if (!state->member.segment)
 		unlock();
-	return state->member.table;
+	return state->member.segment;
 }
 
 static void flag_slot(uint32_t flag)
@@ -205,14 +207,14 @@ static struct tally *reuse_or_allocate(struct tallies *mine, uint32_t device)
 
 static struct tally *skip(uint32_t device)
 {
-	__atomic_fetch_add(&state->member.table->devices[device].spilled.of[IBTAP_SKIPPED], 1,
+	__atomic_fetch_add(&state->member.segment->devices[device].spilled.of[IBTAP_SKIPPED], 1,
 			   __ATOMIC_RELAXED);
 	return &nowhere;
 }
 
 static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_num);
 
-/* Without a cell, a QP counts with what belongs to no QP, and that with the table's leftovers. */
+/* Without a cell, a QP counts with what belongs to no QP, and that with the segment's leftovers. */
 static void aim(struct tally *tally)
 {
 	const struct tally *lender;
@@ -227,7 +229,7 @@ static void aim(struct tally *tally)
 		tally->counts = lender->counts;
 		tally->shared = lender->shared;
 	} else {
-		tally->counts = &state->member.table->devices[tally->device_index].spilled;
+		tally->counts = &state->member.segment->devices[tally->device_index].spilled;
 		tally->shared = true;
 		flag_slot(IBTAP_SLOT_SPILLED);
 	}
@@ -246,7 +248,7 @@ static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_nu
 	if (tally)
 		return tally;
 	ibtap_set_name(name, context->device->name, sizeof(context->device->name));
-	device = table_device(&state->member, name);
+	device = segment_device(&state->member, name);
 	tally = reuse_or_allocate(my_tallies, device);
 	if (!tally)
 		return skip(device);
@@ -255,7 +257,7 @@ static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_nu
 	tally->qp_num = qp_num;
 	tally->max_send_sge = known ? known->max_send_sge : 1;
 	if (!tally->cell)
-		tally->cell = table_take_cell(&state->member, device, qp_num != IBTAP_NO_QP);
+		tally->cell = segment_take_cell(&state->member, device, qp_num != IBTAP_NO_QP);
 	aim(tally);
 	tally->next = first_tally(qp_num);
 	__atomic_store_n(&my_tallies->buckets[qp_num % TALLY_BUCKETS], tally, __ATOMIC_RELEASE);
@@ -269,7 +271,7 @@ static struct tally *lock_and_add_tally(const struct ibv_context *context, uint3
 	struct tally *tally;
 
 	if (!lock())
-		return state->member.table ? skip(IBTAP_SEGMENT_DEVICES - 1) : &nowhere;
+		return state->member.segment ? skip(IBTAP_SEGMENT_DEVICES - 1) : &nowhere;
 	if (posting)
 		know_qp(context, qp_num, 1);
 	tally = add_tally(context, *place_of(context, qp_num) ? qp_num : IBTAP_NO_QP);
@@ -279,7 +281,7 @@ static struct tally *lock_and_add_tally(const struct ibv_context *context, uint3
 
 struct tally *make_tally(const struct ibv_context *context, uint32_t qp_num, bool posting)
 {
-	if (!counting || (state->joined && !state->member.table))
+	if (!counting || (state->joined && !state->member.segment))
 		return &nowhere;
 	return lock_and_add_tally(context, qp_num, posting);
 }
@@ -383,4 +385,12 @@ void count_bypassed(void)
 		return;
 	flag_slot(IBTAP_SLOT_BYPASSED);
 	unlock();
+}
+
+EXPORT int mlockall(int flags)
+{
+	/* The segment is attached whole, so afterwards it would count against the limit. */
+	if (flags & MCL_FUTURE && loader_dlsym()(RTLD_NEXT, "ibv_open_device"))
+		count_begin();
+	return lock_all_but_ours(flags);
 }

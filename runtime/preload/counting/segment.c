@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Finds or makes the user's table, frees the slots of the dead, and takes a slot and cells. */
+/* Finds or makes the user's segment, frees the slots of the dead, and takes a slot and cells. */
 #include "preload/counting/segment.h"
 
 #include <stdlib.h>
@@ -19,52 +19,52 @@
 
 static struct ibtap_segment *adopt(int id, uid_t user)
 {
-	struct shmid_ds segment;
-	struct ibtap_segment *table = NULL;
+	struct shmid_ds status;
+	struct ibtap_segment *segment = NULL;
 
-	if (id >= 0 && !shmctl(id, IPC_STAT, &segment) && ibtap_may_be_segment(&segment, user))
-		table = ibtap_attach_segment(id, user, 0);
-	if (table)
-		PUBLISH(table->magic, IBTAP_SEGMENT_MAGIC);
-	return table;
+	if (id >= 0 && !shmctl(id, IPC_STAT, &status) && ibtap_may_be_segment(&status, user))
+		segment = ibtap_attach_segment(id, user, 0);
+	if (segment)
+		PUBLISH(segment->magic, IBTAP_SEGMENT_MAGIC);
+	return segment;
 }
 
 static struct ibtap_segment *search(uid_t user)
 {
-	struct shmid_ds segment;
+	struct shmid_ds status;
 
-	for (int index = 0, id; (id = ibtap_next_segment(&index, &segment)) >= 0;) {
-		struct ibtap_segment *table;
+	for (int index = 0, id; (id = ibtap_next_segment(&index, &status)) >= 0;) {
+		struct ibtap_segment *segment;
 
-		if (!ibtap_may_be_segment(&segment, user) || segment.shm_perm.mode & SHM_DEST)
+		if (!ibtap_may_be_segment(&status, user) || status.shm_perm.mode & SHM_DEST)
 			continue;
-		table = ibtap_attach_segment(id, user, 0);
-		if (table && IBTAP_SHARED(table->magic) == IBTAP_SEGMENT_MAGIC)
-			return table;
-		if (table)
-			shmdt(table);
+		segment = ibtap_attach_segment(id, user, 0);
+		if (segment && IBTAP_SHARED(segment->magic) == IBTAP_SEGMENT_MAGIC)
+			return segment;
+		if (segment)
+			shmdt(segment);
 	}
 	return NULL;
 }
 
-/* The key only spares a search: whoever has taken it, readers find a table by its maker. */
+/* The key only spares a search: whoever has taken it, readers find a segment by its maker. */
 static struct ibtap_segment *open_table(uid_t user)
 {
-	struct ibtap_segment *table =
+	struct ibtap_segment *segment =
 		adopt(shmget(IBTAP_SEGMENT_KEY(user), IBTAP_SEGMENT_SIZE, IPC_CREAT | 0600), user)
 			?: search(user);
 	int id;
 
-	if (!table && (id = shmget(IPC_PRIVATE, IBTAP_SEGMENT_SIZE, 0600)) >= 0 &&
-	    !(table = adopt(id, user)))
+	if (!segment && (id = shmget(IPC_PRIVATE, IBTAP_SEGMENT_SIZE, 0600)) >= 0 &&
+	    !(segment = adopt(id, user)))
 		shmctl(id, IPC_RMID, NULL);
-	if (!table)
+	if (!segment)
 		return NULL;
 	/* A child may become another user. */
-	madvise(table, IBTAP_SEGMENT_SIZE, MADV_DONTFORK);
-	madvise(table, IBTAP_SEGMENT_SIZE, MADV_DONTDUMP);
-	keep_unlocked(table, IBTAP_SEGMENT_SIZE);
-	return table;
+	madvise(segment, IBTAP_SEGMENT_SIZE, MADV_DONTFORK);
+	madvise(segment, IBTAP_SEGMENT_SIZE, MADV_DONTDUMP);
+	keep_unlocked(segment, IBTAP_SEGMENT_SIZE);
+	return segment;
 }
 
 /* What a sweep saw: the serials first, so a slot that nobody held afterwards had lost its owner. */
@@ -76,18 +76,18 @@ struct survey {
 /* Returns the set of semaphores, which it makes if there is none, or -1. */
 static int take_survey(const struct membership *member, struct survey *survey)
 {
-	struct ibtap_segment *table = member->table;
-	uint32_t used = ibtap_at_most(IBTAP_SHARED(table->slots_used), IBTAP_SLOTS);
-	uint32_t known = IBTAP_SHARED(table->semaphores);
+	struct ibtap_segment *segment = member->segment;
+	uint32_t used = ibtap_at_most(IBTAP_SHARED(segment->slots_used), IBTAP_SLOTS);
+	uint32_t known = IBTAP_SHARED(segment->semaphores);
 	int set;
 
 	for (uint32_t i = 0; i < used; i++)
-		survey->serials[i] = IBTAP_SHARED(table->slots[i].serial);
+		survey->serials[i] = IBTAP_SHARED(segment->slots[i].serial);
 	if (known && ibtap_read_semaphores(known - 1, member->user, survey->held))
 		return known - 1;
 	if (geteuid() != member->user || (set = semget(IPC_PRIVATE, IBTAP_SLOTS, 0600)) < 0)
 		return -1;
-	if (!SWAP(table->semaphores, &known, set + 1)) {
+	if (!SWAP(segment->semaphores, &known, set + 1)) {
 		semctl(set, 0, IPC_RMID);
 		set = known - 1;
 	}
@@ -97,17 +97,17 @@ static int take_survey(const struct membership *member, struct survey *survey)
 static bool is_kept(const struct ibtap_slot *slot)
 {
 	uint32_t keeper = IBTAP_SHARED(slot->keeper);
-	struct shmid_ds segment;
+	struct shmid_ds status;
 
-	return keeper && (!shmctl(keeper - 1, IPC_STAT, &segment) || errno == EACCES);
+	return keeper && (!shmctl(keeper - 1, IPC_STAT, &status) || errno == EACCES);
 }
 
 /* Folding a process is this one store, which frees its cells too. */
-static void fold_the_dead(struct ibtap_segment *table, struct survey *survey)
+static void fold_the_dead(struct ibtap_segment *segment, struct survey *survey)
 {
 	for (uint32_t i = 0; i < IBTAP_SLOTS; i++)
-		if (survey->serials[i] && !survey->held[i] && !is_kept(&table->slots[i]))
-			SWAP(table->slots[i].serial, &survey->serials[i], 0);
+		if (survey->serials[i] && !survey->held[i] && !is_kept(&segment->slots[i]))
+			SWAP(segment->slots[i].serial, &survey->serials[i], 0);
 }
 
 static bool hold(int set, unsigned short index)
@@ -123,12 +123,12 @@ static void let_go(int set, unsigned short index)
 }
 
 /* A semaphore stays held across an exec. */
-static void end_former_program(struct ibtap_segment *table, int set, struct survey *survey)
+static void end_former_program(struct ibtap_segment *segment, int set, struct survey *survey)
 {
 	pid_t pid = getpid();
 
 	for (uint32_t i = 0; i < IBTAP_SLOTS; i++) {
-		if (!survey->held[i] || table->slots[i].pid != (uint32_t)pid ||
+		if (!survey->held[i] || segment->slots[i].pid != (uint32_t)pid ||
 		    semctl(set, i, GETPID) != pid)
 			continue;
 		let_go(set, i);
@@ -138,13 +138,13 @@ static void end_former_program(struct ibtap_segment *table, int set, struct surv
 
 static void occupy(struct membership *member, uint32_t index, uint32_t keeper)
 {
-	struct ibtap_segment *table = member->table;
-	struct ibtap_slot *slot = &table->slots[index];
-	uint32_t used = IBTAP_SHARED(table->slots_used);
+	struct ibtap_segment *segment = member->segment;
+	struct ibtap_slot *slot = &segment->slots[index];
+	uint32_t used = IBTAP_SHARED(segment->slots_used);
 	char name[2 * IBTAP_NAME_SIZE];
 	size_t length = read_text("/proc/self/comm", name, sizeof(name));
 
-	while (used <= index && !SWAP(table->slots_used, &used, index + 1))
+	while (used <= index && !SWAP(segment->slots_used, &used, index + 1))
 		;
 	ibtap_set_name(slot->name, length ? name : program_invocation_short_name,
 		       length ? length - 1 : SIZE_MAX);
@@ -152,42 +152,43 @@ static void occupy(struct membership *member, uint32_t index, uint32_t keeper)
 	slot->pid = getpid();
 	slot->flags = 0;
 	member->slot = slot;
-	member->serial =
-		__atomic_add_fetch(&table->serials, 1, __ATOMIC_RELAXED) << IBTAP_SLOT_BITS | index;
+	member->serial = __atomic_add_fetch(&segment->serials, 1, __ATOMIC_RELAXED)
+				 << IBTAP_SLOT_BITS |
+			 index;
 	PUBLISH(slot->serial, member->serial);
 }
 
 static void take_slot(struct membership *member, struct survey *survey, uint32_t keeper)
 {
-	struct ibtap_segment *table = member->table;
+	struct ibtap_segment *segment = member->segment;
 	int set = take_survey(member, survey);
 
 	if (set < 0)
 		return;
-	end_former_program(table, set, survey);
-	fold_the_dead(table, survey);
+	end_former_program(segment, set, survey);
+	fold_the_dead(segment, survey);
 	for (uint32_t i = 0; i < IBTAP_SLOTS && !member->slot; i++) {
-		if (IBTAP_SHARED(table->slots[i].serial) || !hold(set, i))
+		if (IBTAP_SHARED(segment->slots[i].serial) || !hold(set, i))
 			continue;
-		if (IBTAP_SHARED(table->slots[i].serial))
+		if (IBTAP_SHARED(segment->slots[i].serial))
 			let_go(set, i);
 		else
 			occupy(member, i, keeper);
 	}
 }
 
-void table_join(struct membership *member, uint32_t keeper)
+void segment_join(struct membership *member, uint32_t keeper)
 {
 	struct survey *survey;
 
 	if (is_sandboxed()) {
-		if (!recorder.present)
+		if (!puller.present)
 			report_miss(IBTAP_MISS_SANDBOX, 0, 0);
 		return;
 	}
 	member->user = geteuid();
-	member->table = open_table(member->user);
-	if (!member->table) {
+	member->segment = open_table(member->user);
+	if (!member->segment) {
 		report_miss(IBTAP_MISS_NO_SEGMENT, errno, 0);
 		return;
 	}
@@ -196,10 +197,10 @@ void table_join(struct membership *member, uint32_t keeper)
 		take_slot(member, survey, keeper);
 	free(survey);
 	if (!member->slot)
-		__atomic_fetch_add(&member->table->slotless, 1, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&member->segment->slotless, 1, __ATOMIC_RELAXED);
 }
 
-uint32_t table_device(struct membership *member, const char *name)
+uint32_t segment_device(struct membership *member, const char *name)
 {
 	uint64_t hash = 0xcbf29ce484222325ull;
 	uint32_t index = 0;
@@ -207,7 +208,7 @@ uint32_t table_device(struct membership *member, const char *name)
 	for (size_t i = 0; i < IBTAP_NAME_SIZE; i++)
 		hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3ull;
 	for (; index < IBTAP_SEGMENT_DEVICES - 1; index++) {
-		struct ibtap_segment_device *device = &member->table->devices[index];
+		struct ibtap_segment_device *device = &member->segment->devices[index];
 		uint64_t found = 0;
 
 		if (!SWAP(device->hash, &found, hash) && found != hash)
@@ -226,7 +227,8 @@ static bool claim(const struct membership *member, struct ibtap_cell *cell, uint
 	uint32_t bound = IBTAP_SHARED(cell->device);
 
 	if ((bound && bound != device + 1) ||
-	    (serial && IBTAP_SHARED(member->table->slots[serial % IBTAP_SLOTS].serial) == serial) ||
+	    (serial &&
+	     IBTAP_SHARED(member->segment->slots[serial % IBTAP_SLOTS].serial) == serial) ||
 	    !SWAP(cell->owner, &owner, member->serial | IBTAP_CELL_PREPARING))
 		return false;
 	PUBLISH(cell->device, device + 1);
@@ -238,20 +240,21 @@ static bool claim(const struct membership *member, struct ibtap_cell *cell, uint
 
 static struct ibtap_cell *next_free_cell(struct membership *member, uint32_t device, uint32_t limit)
 {
-	struct ibtap_segment *table = member->table;
+	struct ibtap_segment *segment = member->segment;
 
 	while (member->cursors[device] < limit) {
-		uint32_t index = member->cursors[device]++, used = IBTAP_SHARED(table->cells_used);
+		uint32_t index = member->cursors[device]++,
+			 used = IBTAP_SHARED(segment->cells_used);
 
-		while (used <= index && !SWAP(table->cells_used, &used, index + 1))
+		while (used <= index && !SWAP(segment->cells_used, &used, index + 1))
 			;
-		if (claim(member, &table->cells[index], device))
-			return &table->cells[index];
+		if (claim(member, &segment->cells[index], device))
+			return &segment->cells[index];
 	}
 	return NULL;
 }
 
-struct ibtap_cell *table_take_cell(struct membership *member, uint32_t device, bool optional)
+struct ibtap_cell *segment_take_cell(struct membership *member, uint32_t device, bool optional)
 {
 	uint32_t limit = optional ? OPTIONAL_CELLS : IBTAP_CELLS;
 	struct ibtap_cell *cell;
@@ -265,7 +268,7 @@ struct ibtap_cell *table_take_cell(struct membership *member, uint32_t device, b
 	member->swept = monotonic_ns();
 	survey = calloc(1, sizeof(*survey));
 	if (survey && take_survey(member, survey) >= 0)
-		fold_the_dead(member->table, survey);
+		fold_the_dead(member->segment, survey);
 	free(survey);
 	member->cursors[device] = 0;
 	return next_free_cell(member, device, limit);

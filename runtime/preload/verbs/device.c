@@ -33,6 +33,18 @@ static struct ibv_pd *alloc_parent_domain(struct ibv_context *context,
 	return pd;
 }
 
+void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text)
+{
+	struct ibtap_notice_record record;
+
+	count_bypassed();
+	RECORD_BEGIN(&record, notice, notice, context);
+	IBTAP_SET(&record, notice, kind, IBTAP_NOTICE_NOT_VISIBLE);
+	if (qp_num)
+		IBTAP_SET(&record, notice, qp_num, *qp_num);
+	emit_with_tail(&record.head, text, strlen(text));
+}
+
 static struct object *hook_context(struct ibv_context *context)
 {
 	uint32_t number = take_number();

@@ -18,14 +18,14 @@
 	} while (0)
 
 /* The extended operations lie before the context, and a newer libibverbs has more of them. */
-#define HOOK_EXTENDED(device, provider, name)                                               \
-	do {                                                                                \
-		struct verbs_context *table =                                               \
-			(void *)((char *)(device)-offsetof(struct verbs_context, context)); \
-                                                                                            \
-		if ((device)->abi_compat == __VERBS_ABI_IS_EXTENDED &&                      \
-		    table->sz >= sizeof(*table) - offsetof(struct verbs_context, name))     \
-			HOOK(table->name, (provider)->name, name);                          \
+#define HOOK_EXTENDED(device, provider, name)                                                 \
+	do {                                                                                  \
+		struct verbs_context *extended =                                              \
+			(void *)((char *)(device)-offsetof(struct verbs_context, context));   \
+                                                                                              \
+		if ((device)->abi_compat == __VERBS_ABI_IS_EXTENDED &&                        \
+		    extended->sz >= sizeof(*extended) - offsetof(struct verbs_context, name)) \
+			HOOK(extended->name, (provider)->name, name);                         \
 	} while (0)
 
 void hook_posts(struct ibv_context *context, struct context_state *provider);
@@ -37,6 +37,9 @@ void hook_mrs(struct ibv_context *context, struct context_state *provider);
 void hook_builders(struct ibv_qp_ex *qp, struct object *object, uint64_t send_ops_flags);
 void keep_builders_hooked(struct ibv_qp *qp);
 void hook_extended_poll(struct ibv_cq_ex *cq, struct object *object, uint64_t readable);
+
+/* qp_num is NULL if the notice is not about one QP. */
+void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text);
 
 struct object *cq_add(struct ibv_cq *cq);
 void emit_empty_polls(struct object *cq);

@@ -173,7 +173,7 @@ static OUT_OF_LINE int count_polled_alone(const struct ibv_cq *cq, const struct 
 	return found;
 }
 
-/* With no recorder, nobody wants the count of empty polls. */
+/* With no puller, nobody wants the count of empty polls. */
 static int poll_counting_alone(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
 {
 	int found = first_poll_cq(cq, entries, wc);

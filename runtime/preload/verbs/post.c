@@ -398,7 +398,7 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 
 void hook_posts(struct ibv_context *context, struct context_state *provider)
 {
-	all_records_wanted = recorder.present || under_memcheck;
+	all_records_wanted = puller.present || under_memcheck;
 	HOOK(context->ops.post_send, provider->post_send, post_send);
 	HOOK(context->ops.post_recv, provider->post_recv, post_recv);
 	HOOK(context->ops.post_srq_recv, provider->post_srq_recv, post_srq_recv);

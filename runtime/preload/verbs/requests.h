@@ -124,7 +124,7 @@ HOT uint64_t length_of_sges(const struct ibv_sge *sges, uint32_t count, uint32_t
 		(record)->head.size = sizeof(*(record)) + SGE_BYTES(copied.kept); \
 	})
 
-/* Every send request passes here before the provider has it, with or without a recorder. */
+/* Every send request passes here before the provider has it, with or without a puller. */
 HOT void observe_send(const struct ibtap_send_record *record, const struct ibv_qp *qp,
 		      const char *device)
 {

@@ -18,7 +18,10 @@ enum {
 	IBTAP_KERNEL_QPS_MAX = 8192,
 };
 
-/* One kernel user on one device. It is never freed. The first one stands for any too many. */
+/*
+ * One kernel user on one device. It is never freed. The first one takes the counts of those that
+ * find no room.
+ */
 struct ibtap_account {
 	ibtap_name device, owner;
 };

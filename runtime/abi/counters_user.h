@@ -25,7 +25,7 @@
 
 #define IBTAP_SEGMENT_MAGIC 0x31746e6370617469ull /* "itapcnt1" */
 #define IBTAP_SEGMENT_KEY(uid) ((key_t)(0x1b7a0000u + (uid)))
-/* The odd size keeps readers out of other programs' segments. */
+/* The size is odd, so that a reader does not mistake another program's segment for ours. */
 #define IBTAP_SEGMENT_SIZE (sizeof(struct ibtap_segment) + 1)
 
 enum {
@@ -81,7 +81,7 @@ struct ibtap_segment {
 
 #define IBTAP_SHARED(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
 
-/* Anybody can give a segment or a set away, but nobody can change its maker. */
+/* Checks the creator too, since the owner of a segment or a semaphore set can be changed. */
 static inline bool ibtap_is_private_to(const struct ipc_perm *rights, uid_t user)
 {
 	return rights->cuid == user && rights->uid == user && (rights->mode & 0777) == 0600;
@@ -104,7 +104,7 @@ static inline int ibtap_next_segment(int *index, struct shmid_ds *status)
 	return id;
 }
 
-/* NULL on failure. It looks again once attached, when the id can no longer change hands. */
+/* NULL on failure. It checks the segment after attaching, when its id can no longer be reused. */
 static inline struct ibtap_segment *ibtap_attach_segment(int id, uid_t user, int flags)
 {
 	void *segment = shmat(id, NULL, flags);

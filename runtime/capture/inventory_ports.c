@@ -189,7 +189,7 @@ static void read_soon(struct port_source *ports)
 {
 	uint64_t now = ibtap_now();
 
-	/* In a storm of events, the second reading of the first one serves them all. */
+	/* In a storm of events, the reading that is already due serves them all. */
 	if (!ports->second_due) {
 		ports->first_due = now + FIRST_READING_MS * NS_PER_MS;
 		ports->second_due = now + SECOND_READING_MS * NS_PER_MS;
@@ -216,7 +216,10 @@ static void hear_of_addresses(struct puller_watch *watch)
 {
 	char unread;
 
-	/* That there was a message, or too many to hold, is all that matters. */
+	/*
+	 * The messages are not read: any message, or an overflow, means that the addresses have
+	 * changed.
+	 */
 	if (recv(watch->fd, &unread, sizeof(unread), 0) >= 0 || errno == ENOBUFS)
 		read_soon(container_of(watch, struct port_source, addresses));
 }

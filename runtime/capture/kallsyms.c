@@ -221,7 +221,8 @@ static bool answer(const struct question *question, struct puller *puller)
 	return true;
 }
 
-/* The kernel leaves out lines when any module is unloaded during a reading, so it may take another.
+/*
+ * The kernel leaves out lines when any module is unloaded during a reading, so it may take another.
  */
 static void answer_all(struct kallsyms *kallsyms, struct puller *puller)
 {

@@ -7,8 +7,10 @@
 
 struct kallsyms;
 
-/* `proc` is the folder that holds kallsyms and modules, and must outlive the result. No event is
- * before `start`. */
+/*
+ * `proc` is the folder that holds kallsyms and modules, and must outlive the result. No event is
+ * before `start`.
+ */
 struct kallsyms *kallsyms_create(const char *proc, uint64_t start);
 void kallsyms_destroy(struct kallsyms *kallsyms);
 

@@ -15,8 +15,10 @@ enum {
 	BATCHES_PER_PASS = 32,
 	WATCHES_PER_PASS = 256,
 	NAP_MAX_MS = 50,
-	/* Bytes a millisecond that a burst may bring. A nap is no longer than it takes to fill a
-	 * ring. */
+	/*
+	 * Bytes a millisecond that a burst may bring. A nap is no longer than it takes to fill a
+	 * ring.
+	 */
 	KERNEL_DATA_BURST = 2 << 20,
 	USER_DATA_BURST = 4 << 20,
 	CONTROL_BURST = 64 << 10,
@@ -268,7 +270,7 @@ static int64_t move_batches(struct puller *puller, struct ring_reader *ring, uns
 			return moved;
 		move_batch(puller, ring, length);
 		moved += length;
-		/* To chase the writer would only take its cache lines away. */
+		/* Reading right behind the writer would only take its cache lines away. */
 		if (length < BATCH_SIZE / 2)
 			return moved;
 	}

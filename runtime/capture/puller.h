@@ -20,7 +20,8 @@ struct source {
 	/* The recording ends: calls puller_end_ring for each, and emits whatever else it owes. */
 	void (*finish)(struct source *source);
 	void (*destroy)(struct source *source);
-	/* Optional. Before a snapshot: emits the symbols that it would otherwise leave to the end.
+	/*
+	 * Optional. Before a snapshot: emits the symbols that it would otherwise leave to the end.
 	 */
 	void (*catch_up)(struct source *source);
 	/* Set by puller_add_source. */
@@ -70,8 +71,10 @@ void puller_drain(struct puller *puller, struct ring_reader *ring);
 /* The last drain, with any loss at the very end. The ring may then be unmapped. */
 void puller_end_ring(struct puller *puller, struct ring_reader *ring);
 
-/* The source owes records, such as symbols: the puller does not sleep, and nothing counts as
- * settled. */
+/*
+ * The source owes records, such as symbols: the puller does not sleep, and nothing counts as
+ * settled.
+ */
 void puller_hurry(struct puller *puller);
 
 /* A record that the source made itself, of any time: a symbol, say. The filter applies. */

@@ -169,7 +169,7 @@ void capture_take_inventory(struct capture *capture)
 	    (capture->kernel && inventory_objects(capture->puller, capture->kernel, ts)))
 		puller_notice(capture->puller, side, NULL, IBTAP_NOTICE_LEFT_OUT,
 			      "what was there before the recording is left out: %s", ibtap_error());
-	/* Better to learn of a wrong name now than in a week. */
+	/* Warns now, so that a mistyped name does not waste a long recording. */
 	for (unsigned int i = 0; capture->kernel && i < capture->unmatched.devices.count; i++)
 		say_warning("there is no device %s at present",
 			    SAFE_NAME(capture->unmatched.devices.names[i]));
@@ -182,7 +182,7 @@ void capture_publish(struct capture *capture)
 
 static bool went_well(struct capture *capture, int error)
 {
-	/* Whoever read our printed events has seen enough. */
+	/* A closed pipe is the normal end of printed events. */
 	if (error == -EPIPE && !*capture->path)
 		return false;
 	if (error && !capture->error) {

@@ -33,8 +33,10 @@ struct capture {
 
 /* Errors follow ibtap.h. */
 
-/* Events go to `other`, or without that to the file. A file already there stays until the first
- * step. */
+/*
+ * Events go to `other`, or without that to the file. A file already there stays until the first
+ * step.
+ */
 int capture_open(struct capture *capture, const char *path, struct sink *other,
 		 const struct capture_filter *filter);
 /* Like capture_open, but the file keeps only what a flight recorder of this size does. */

@@ -15,7 +15,8 @@ enum {
 struct cli_verb {
 	const char *name;
 	const char *summary; /* one line, for ibtap --help */
-	/* "Usage: ibtap VERB ...", a description, "Options:" and "Examples:", a blank line apart.
+	/*
+	 * "Usage: ibtap VERB ...", a description, "Options:" and "Examples:", a blank line apart.
 	 */
 	const char *help;
 	/* argv[0] is the verb. Returns the exit status; stdout is then flushed and checked. */
@@ -36,8 +37,10 @@ int cli_option(int argc, char **argv, const char *shorts, const struct option *l
 
 /* Says what ibtap_error() does, unless `error` is 0. Returns the exit status. */
 int cli_status(int error);
-/* Starts COMMAND as traced_command_start does. Returns 0, or the exit status: 126 or 127 if it is
- * at fault. */
+/*
+ * Starts COMMAND as traced_command_start does. Returns 0, or the exit status: 126 or 127 if it is
+ * at fault.
+ */
 int cli_start_command(char *const *argv, char *const *environment, bool takes_snapshots);
 /* Points to --help, and exits with EXIT_WRONG_USE. */
 PRINTF_AT(1) __attribute__((noreturn)) void cli_wrong_use(const char *format, ...);
@@ -63,11 +66,14 @@ char *cli_next_item(const char *option, char **list);
 
 /* Opens the operands from optind on, or says why not and returns NULL. */
 struct ibtap_reader *cli_open_traces(int argc, char **argv);
-/* Takes out, with a warning, each operand whose bytes equal an earlier one's. Returns the new argc.
+/*
+ * Takes out, with a warning, each operand whose bytes equal an earlier one's. Returns the new argc.
  */
 int cli_drop_copies(int argc, char **argv);
-/* Says what the files lack, and closes them. `status` is ibtap_reader_next's. Returns the exit
- * status. */
+/*
+ * Says what the files lack, and closes them. `status` is ibtap_reader_next's. Returns the exit
+ * status.
+ */
 int cli_close_traces(struct ibtap_reader *reader, int status);
 
 /* Exits through cli_wrong_use if `path` is a trace, or named like one, as after `-o *.ibt`. */

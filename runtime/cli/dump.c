@@ -215,8 +215,10 @@ static int run(int argc, char **argv)
 	if (!reader)
 		return EXIT_FAILURE;
 	while (!ferror_unlocked(stdout) && (status = ibtap_reader_next(reader, &record)) > 0) {
-		/* A symbol shows as the name in the events that use it, and its time is not an
-		 * event's. */
+		/*
+		 * A symbol shows as the name in the events that use it, and its time is not an
+		 * event's.
+		 */
 		bool is_symbol = record->type == IBTAP_EVENT_symbol;
 
 		if (is_symbol && !only.events.count)

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap stat: the counters at intervals, or a summary of one command. */
 #include <stdlib.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "abi/counters_user.h"
@@ -158,7 +157,7 @@ static void note_unseen(struct stat_run *run, struct sample *summary)
 		say_warning("%s " SIGSYS_EXPLANATION, run->command[0]);
 }
 
-/* A process out of sight leaves nothing behind, so it is looked for while the command runs. */
+/* A process without the library leaves no counts, so it is looked for while the command runs. */
 static void await_command(struct stat_run *run, struct sample *summary)
 {
 	for (uint64_t due = 0; traced_command_status(false) < 0; watch_wait(&run->watch, due, -1)) {

@@ -98,7 +98,10 @@ static struct ibtap_counts load_counts(const struct ibtap_counts *shared)
 	return counts;
 }
 
-/* Levels wrap, since one thread may register what another frees; see settle_levels. */
+/*
+ * The counts of live MRs may wrap in one cell, since one thread may register what another frees;
+ * see settle_levels.
+ */
 static void add_since(struct ibtap_counts *sum, const struct ibtap_counts *counts,
 		      const struct ibtap_counts *start)
 {
@@ -202,7 +205,9 @@ static void read_cells(struct process_segments *segments, const struct ibtap_seg
 	}
 }
 
-/* Only what a segment has gained enters the totals, which so outlast it. */
+/*
+ * The totals add what a segment has gained since the last reading, so they stay when it is removed.
+ */
 static void add_to_devices(struct process_segments *segments, struct known_segment *known)
 {
 	for (uint32_t i = 0; i < IBTAP_SEGMENT_DEVICES; i++) {

@@ -8,7 +8,8 @@
 /* processes.c: the segments of this user, or for root, of all. Nothing in them is trusted. */
 struct process_segments;
 
-/* With a `keeper` other than -1, its processes are marked, and listed even once they have exited.
+/*
+ * With a `keeper` other than -1, its processes are marked, and listed even once they have exited.
  */
 struct process_segments *process_segments_create(int keeper);
 /* The totals never go down from one call to the next, even if a segment is spoiled or removed. */

@@ -176,7 +176,7 @@ static bool _ib_describe_path(struct ibtap_qp_change_record *record, const struc
 	IBTAP_SET(record, qp_change, traffic_class, path->grh.traffic_class);
 	memcpy(record->dgid, &path->grh.dgid, sizeof(record->dgid));
 	record->head.absent &= ~IBTAP_BIT(qp_change, dgid);
-	/* After a refusal the QP still has its former source. */
+	/* After a refusal the QP still has its old source GID, which is not the one asked for. */
 	return record->error || !source || _ib_describe_source_gid(record, source, roce);
 fault:
 	return false;

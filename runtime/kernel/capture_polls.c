@@ -11,7 +11,7 @@
 	 IBTAP_BIT(completion, wc_flags) | IBTAP_BIT(completion, imm_data) | \
 	 IBTAP_BIT(completion, invalidated_rkey) | IBTAP_BIT(completion, src_qp))
 
-/* Drivers leave byte_len as it was for the others. */
+/* Drivers set byte_len only for these opcodes. */
 static __always_inline bool _ib_completion_has_length(int opcode)
 {
 	return opcode & IB_WC_RECV || opcode == IB_WC_RDMA_READ || opcode == IB_WC_COMP_SWAP ||

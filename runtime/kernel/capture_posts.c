@@ -217,7 +217,8 @@ fault:
 	_ib_note_skipped(cpu);
 }
 
-/* A record for each request of a call. `queue` is a constant, so that each kind gets its own code.
+/*
+ * A record for each request of a call. `queue` is a constant, so that each kind gets its own code.
  */
 static __always_inline void _ib_capture_chain(int queue, const void *object,
 					      const struct ib_recv_wr *wr)

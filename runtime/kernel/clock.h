@@ -25,7 +25,10 @@ static noinline u64 _ib_rebase_clock(struct _ib_clock *clock)
 	clock->window = usable ? tsc_khz / 10 : 0;
 	if (usable && !clock->ns_per_cycle)
 		clock->ns_per_cycle = div_u64((u64)NSEC_PER_MSEC << 32, tsc_khz);
-	/* In this order the clock can only lag, so that a new base never steps back. */
+	/*
+	 * Read in this order, our clock can only lag the real one, so it never steps back when it
+	 * is set again.
+	 */
 	clock->base_ns = ktime_get_mono_fast_ns();
 	clock->base_cycles = rdtsc();
 	return clock->base_ns;

@@ -38,7 +38,10 @@ static const struct _ib_part *_ib_cm_part = &(const struct _ib_part){
 	.module_changed = _ib_cm_module_changed,
 };
 
-/* To listen on all devices, rdma_cm makes an id for each. Those are nobody's calls. */
+/*
+ * To listen on all devices, rdma_cm makes an id for each. No user made those calls, so they are
+ * left out.
+ */
 static __maybe_unused bool _ib_cm_is_internal(const void *id)
 {
 	int internal;

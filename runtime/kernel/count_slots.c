@@ -128,7 +128,7 @@ static void _ib_fill_slot(int slot, const struct ib_qp *qp, u32 qp_num, u32 acco
 	smp_store_release(&_ib_qp_keys[slot].qp, qp);
 }
 
-/* Its owner's account has counted along, so there is nothing to fold. */
+/* The owner's account already holds the QP's counts, so the slot is simply freed. */
 static void _ib_free_slot(const struct ib_qp *qp)
 {
 	int slot;

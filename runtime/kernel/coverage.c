@@ -61,7 +61,7 @@ static bool _ib_check_devices(unsigned int *count)
 	return true;
 }
 
-/* Two switches silence every probe, and the kernel still reports each as armed. */
+/* Two sysctl switches turn off every probe, while the kernel still lists each as armed. */
 static const int *_ib_ftrace_enabled;
 static const bool *_ib_kprobes_disarmed;
 

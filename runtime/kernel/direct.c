@@ -137,7 +137,10 @@ static u64 _ib_calls_at(enum _ib_stage stage, const struct _ib_direct_hook *hook
 	return sum;
 }
 
-/* A tracer that calls the function's body itself leaves out our wrapper, and harms only us. */
+/*
+ * Another tracer may call the function's body itself and so skip our wrapper. We then miss the
+ * call, but it still runs.
+ */
 static void _ib_count_bypassed(struct _ib_direct_hook *hook)
 {
 	u64 expected = _ib_calls_at(_IB_DIVERTED, hook) - hook->bypassed;
@@ -213,7 +216,7 @@ static void _ib_hook_directly(const struct module *module, int row, enum _ib_ver
 	wrapper = &(_ib_counting ? _ib_counting_wrappers : _ib_recording_wrappers)[slot][verb];
 	memset(&hook->ops, 0, sizeof(hook->ops));
 	hook->ops.func = wrapper->divert;
-	/* PERMANENT: or switching ftrace off would silence us unnoticed. */
+	/* PERMANENT keeps ftrace from being switched off, which would stop our events unnoticed. */
 	hook->ops.flags = FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT;
 	if (ftrace_set_filter_ip(&hook->ops, site, 0, 0)) {
 		ftrace_free_filter(&hook->ops);
@@ -263,7 +266,7 @@ static void _ib_unhook(const struct module *module)
 static void _ib_unhook_all(void)
 {
 	_ib_unhook(NULL);
-	/* For the instructions between a wrapper's last count and its return. */
+	/* Waits for the instructions between a wrapper's last count and its return. */
 	synchronize_rcu_tasks();
 }
 #else

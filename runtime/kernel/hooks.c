@@ -138,7 +138,10 @@ static bool _ib_module_is_there(const char *symbol, const char *function)
 	snprintf(name, sizeof(name), "%.*s", (int)(function - 1 - symbol), symbol);
 	module = _ib_get_module(name, &going);
 	module_put(module);
-	/* Once running, stap comes back only for a module that loads, not yet listed, or goes. */
+	/*
+	 * Once it runs, stap registers probes again only for a module that is loading, and so not
+	 * yet listed, or going.
+	 */
 	return module || (_ib_running && !going);
 }
 
@@ -188,7 +191,8 @@ static int _ib_arm(struct kprobe *probe, struct kretprobe *return_probe)
 	return 0;
 }
 
-/* The kernel counts one missed call in every probe on the function; the first one stands for all.
+/*
+ * The kernel counts one missed call in every probe on the function; the first one stands for all.
  */
 static bool _ib_is_first_at_its_address(const struct _ib_hook *hook)
 {
@@ -217,7 +221,8 @@ static __maybe_unused u64 _ib_skipped_calls(void)
 	return count;
 }
 
-/* stap adds a removed probe's misses to its count, so all but the last on a function drop theirs.
+/*
+ * stap adds a removed probe's misses to its count, so all but the last on a function drop theirs.
  */
 static void _ib_forget(struct kprobe *probe)
 {

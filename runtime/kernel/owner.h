@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * Whose an object is. The PD knows: a QP made by rdma_cm names rdma_cm, and a pooled CQ the core.
- * The task that happens to be running says nothing.
+ * Whose an object is. We ask its PD, since a QP made by rdma_cm names rdma_cm, and a pooled CQ the
+ * core. The running task may be anybody's.
  */
 #ifndef IBTAP_KERNEL_OWNER_H
 #define IBTAP_KERNEL_OWNER_H

@@ -9,7 +9,7 @@
 #include "owner.h"
 #include "rings.c"
 
-/* Spares the callers a test. Only for addresses within our own state. */
+/* Tells the compiler that a pointer into our own state needs no test for NULL. */
 #define _IB_NEVER_NULL(pointer)                  \
 	do {                                     \
 		if (!(pointer))                  \

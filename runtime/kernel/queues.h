@@ -63,7 +63,7 @@ _ib_know_queue(struct _ib_cpu *cpu, enum _ib_object kind, const void *queue)
 	u32 hash = (u32)(uintptr_t)queue * GOLDEN_RATIO_32 >> (32 - _IB_QUEUE_BITS);
 	struct _ib_queue *known = &cpu->queues[hash];
 
-	/* Or the compiler works the address out again for each member. */
+	/* Without this, the compiler works the address out again for each member. */
 	OPTIMIZER_HIDE_VAR(known);
 	_IB_NEVER_NULL(known);
 	if (likely(_ib_is_known(cpu, known, &known->wanted_at, kind, queue)))

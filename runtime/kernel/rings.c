@@ -36,7 +36,7 @@ struct _ib_cpu {
 	struct tracectx rings[2]; /* unbound on a CPU that was plugged in after the start */
 	struct _ib_clock clock;
 	struct _ib_queue queues[1 << _IB_QUEUE_BITS];
-	u64 skipped; /* calls that reached us, but could not be recorded */
+	u64 skipped; /* calls that were probed, but could not be recorded */
 };
 
 static struct _ib_cpu __percpu *_ib_cpus;
@@ -47,7 +47,7 @@ static u64 _ib_size_without_rings;
 
 static int _ib_export_open(struct inode *inode, struct file *file)
 {
-	/* Not even root: without this, a shared mapping could be made writable. */
+	/* Without this, root could make a shared mapping writable. */
 	return file->f_mode & FMODE_WRITE ? -EACCES : 0;
 }
 

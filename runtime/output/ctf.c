@@ -2,7 +2,6 @@
 /* The Common Trace Format, 1.8: a folder with `metadata` and one stream, `events`. */
 #include <dirent.h>
 #include <errno.h>
-#include <inttypes.h>
 #include <limits.h>
 #include <search.h>
 #include <stdlib.h>
@@ -18,7 +17,8 @@
 
 enum {
 	PACKET_SIZE = 256 << 10,
-	/* A whole stack of the longest names, with every byte escaped, and the rest of the event.
+	/*
+	 * A whole stack of the longest names, with every byte escaped, and the rest of the event.
 	 */
 	STRING_MAX = 4 * IBTAP_TEXT_MAX + 1,
 	EVENT_MAX = (IBTAP_STACK_MAX + 40) * STRING_MAX,

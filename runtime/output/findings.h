@@ -7,7 +7,8 @@
 
 struct analysis;
 
-/* A trace file's findings, or one line that there are none. Errors follow ibtap.h.
+/*
+ * A trace file's findings, or one line that there are none. Errors follow ibtap.h.
  */
 int print_findings_of(FILE *stream, const char *path);
 /* Those of one QP only, if `qp_num` is not UINT32_MAX. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The report as text. A section with nothing to say is left out. */
-#include <string.h>
 #include "output/findings.h"
 #include "output/report.h"
 #include "util/columns.h"

@@ -62,8 +62,7 @@ static void compare_builds(const struct toolchain *tools, struct verdict *verdic
 {
 	char path[PATH_MAX], running[256], built[256];
 
-	file_first_line(toolchain_path(tools, path, "/proc/sys/kernel/version"), running,
-			sizeof(running));
+	ibtap_read_line(running, sizeof(running), "%s/proc/sys/kernel/version", tools->root);
 	if (!file_extract(path_format(path, "%s/include/generated/utsversion.h", tools->build),
 			  "UTS_VERSION \"", "\"", built, sizeof(built)))
 		file_extract(path_format(path, "%s/include/generated/compile.h", tools->build),
@@ -130,7 +129,7 @@ void check_compiler(const struct toolchain *tools, struct verdict *verdict)
 		prescribe(verdict, "%s make" OR_ELSEWHERE, installer(tools));
 		return;
 	}
-	/* Debian's headers insist on the compiler that built the kernel. Others take plain gcc. */
+	/* Debian's headers need the compiler that built the kernel. Others take plain gcc. */
 	if (!path_exists(path_format(path, "%s/.kernelvariables", tools->build)) ||
 	    !file_extract(path_format(path, "%s/.config", tools->build),
 			  "CONFIG_CC_VERSION_TEXT=\"", " \"", name, sizeof(name)))

@@ -184,7 +184,10 @@ static int compile(const struct compilation *job)
 	char state[PATH_MAX];
 	int result;
 
-	/* Apart from the user's, whose rc file would add options that the key knows nothing of. */
+	/*
+	 * stap gets a folder of its own, since the user's rc file would add options that the cache
+	 * key lacks.
+	 */
 	path_format(state, "%s/stap", job->cache);
 	folder_remove(job->work);
 	if (make_private(job->work) || make_private(state))

@@ -166,7 +166,8 @@ int cures_add_options(const struct toolchain *tools, struct command *stap)
 
 	if (cures_uprobes_broken(tools)) {
 		words_add(&stap->words, CURES_UPROBES_OPTION);
-		/* Where a uprobe hides from script_needs_uprobes(), the compiler gives the reason.
+		/*
+		 * Where a uprobe hides from script_needs_uprobes(), the compiler gives the reason.
 		 */
 		words_add(
 			&stap->words,

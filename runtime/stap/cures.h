@@ -11,7 +11,8 @@
 /* With it, a module that uses no uprobes loads although cures_uprobes_broken(). */
 #define CURES_UPROBES_OPTION "-DSTAPCONF_UPROBE_UNREGISTER_EXPORTED"
 
-/* The kernel has split uprobe_unregister(), which this stap's modules look up whenever they load.
+/*
+ * The kernel has split uprobe_unregister(), which this stap's modules look up whenever they load.
  */
 bool cures_uprobes_broken(const struct toolchain *tools);
 /* The kernel has renamed task_work_cancel(), and this stap's runtime does not compile. */

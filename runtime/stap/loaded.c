@@ -6,8 +6,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,8 +23,6 @@
 enum {
 	REMOVE_LIMIT_MS = 60000,
 	REMOVE_RETRY_MS = 100,
-	STAT_FIELD_STATE = 3,
-	STAT_FIELD_START = 22,
 };
 
 enum owner {
@@ -35,22 +31,6 @@ enum owner {
 	OWNER_UNSEEN,  /* in another pid namespace */
 	OWNER_UNNAMED, /* a signed module keeps its name, and so does one loaded by hand */
 };
-
-/* In clock ticks since boot. Returns false for a process that is gone or a zombie. */
-static bool read_start_time(unsigned int pid, unsigned long long *start)
-{
-	char path[PATH_MAX];
-	char *status = file_read(path_format(path, "/proc/%u/stat", pid), NULL);
-	/* The second field is the command's name, which may hold anything. */
-	const char *field = status ? strrchr(status, ')') : NULL;
-	bool alive = field && field[1] && !strchr("ZX", field[2]);
-
-	for (int number = STAT_FIELD_STATE; field && number <= STAT_FIELD_START; number++)
-		field = strchr(field + 1, ' ');
-	*start = field ? strtoull(field, NULL, 10) : 0;
-	free(status);
-	return alive;
-}
 
 static unsigned int own_namespace(void)
 {
@@ -64,7 +44,7 @@ void loaded_new_name(char name[MODULE_NAME_SIZE])
 	static unsigned short serial;
 	unsigned long long start;
 
-	read_start_time(getpid(), &start);
+	process_start_time(getpid(), &start);
 	snprintf(name, MODULE_NAME_SIZE, NAME_FORMAT, (unsigned int)getpid(), start,
 		 own_namespace(), serial++);
 }
@@ -78,7 +58,7 @@ static enum owner find_owner(const char *name)
 		return OWNER_UNNAMED;
 	if (namespace != own_namespace())
 		return OWNER_UNSEEN;
-	if (read_start_time(pid, &actual))
+	if (process_start_time(pid, &actual))
 		return actual == start ? OWNER_ALIVE : OWNER_DEAD;
 	/* With hidepid, /proc lacks other users' processes. */
 	return !actual && kill(pid, 0) && errno == EPERM ? OWNER_ALIVE : OWNER_DEAD;
@@ -161,11 +141,13 @@ static bool is_orphan(const char *name)
 
 	if (owner == OWNER_ALIVE || owner == OWNER_DEAD)
 		return owner == OWNER_DEAD;
-	/* Past its start, a recorder in use has stapio attached, which prevents the removal. */
+	/*
+	 * Once it has started, a recorder in use has stapio attached, which prevents the removal.
+	 */
 	if (loaded_read_session(loaded_session_path(path, name), &session) || !session.owner_pid ||
 	    session.state == IBTAP_SESSION_STARTING)
 		return false;
-	return owner == OWNER_UNSEEN || !read_start_time(session.owner_pid, &start);
+	return owner == OWNER_UNSEEN || !process_start_time(session.owner_pid, &start);
 }
 
 void loaded_clear_orphans(const struct toolchain *tools, const char *staging)

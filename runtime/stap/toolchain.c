@@ -17,11 +17,10 @@ char *toolchain_path(const struct toolchain *tools, char path[PATH_MAX], const c
 
 static void find_running_kernel(struct toolchain *tools)
 {
-	char path[PATH_MAX];
 	struct utsname system;
 
-	file_first_line(toolchain_path(tools, path, "/proc/sys/kernel/osrelease"), tools->running,
-			sizeof(tools->running));
+	ibtap_read_line(tools->running, sizeof(tools->running), "%s/proc/sys/kernel/osrelease",
+			tools->root);
 	if (!tools->running[0] && !uname(&system))
 		snprintf(tools->running, sizeof(tools->running), "%s", system.release);
 }

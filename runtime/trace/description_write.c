@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Describes this machine and this version's records, a line of tab-separated words for each fact.
+/*
+ * Describes this machine and this version's records, a line of tab-separated words for each fact.
  */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/utsname.h>
 #include "trace/description.h"
 

@@ -201,8 +201,10 @@ struct ibtap_reader;
 
 /* A path may be "-" or a pipe. */
 int ibtap_reader_open(struct ibtap_reader **reader, const char *const *paths, unsigned int count);
-/* The files' next event in time order, well formed and valid until the next call: 1, or 0 at the
- * end. */
+/*
+ * The files' next event in time order, well formed and valid until the next call: 1, or 0 at the
+ * end.
+ */
 int ibtap_reader_next(struct ibtap_reader *reader, const struct ibtap_record **record);
 void ibtap_reader_rewind(struct ibtap_reader *reader);
 void ibtap_reader_close(struct ibtap_reader *reader);
@@ -214,7 +216,8 @@ int ibtap_reader_cpu(const struct ibtap_reader *reader);
 /* NULL past the last file. */
 const struct ibtap_file_info *ibtap_reader_info(const struct ibtap_reader *reader,
 						unsigned int file);
-/* What a file lacks, in a sentence that lasts until the next call; NULL if nothing. Ask at the end.
+/*
+ * What a file lacks, in a sentence that lasts until the next call; NULL if nothing. Ask at the end.
  */
 const char *ibtap_reader_problem(struct ibtap_reader *reader, unsigned int file);
 

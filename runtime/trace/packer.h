@@ -36,7 +36,8 @@ int packer_flush(struct packer *packer);
 int packer_add_text(struct packer *packer, enum block_kind kind, const char *text, size_t size);
 void packer_free(struct packer *packer);
 
-/* Opens its file with output_open_yielding. `own` is an earlier writer of this recording, or NULL.
+/*
+ * Opens its file with output_open_yielding. `own` is an earlier writer of this recording, or NULL.
  */
 int ibtap_writer_open_recording(struct ibtap_writer **writer, const char *path,
 				const struct ibtap_host *host, const struct ibtap_writer *own);

@@ -186,7 +186,10 @@ static int advance_top(struct ibtap_reader *reader)
 	return status;
 }
 
-/* A loss holds a second time. The copy keeps the decoder's own record as the file has it. */
+/*
+ * A loss has a second timestamp to shift. The copy keeps the decoder's own record as the file has
+ * it.
+ */
 static const struct ibtap_record *shift_loss(struct ibtap_reader *reader,
 					     const struct ibtap_record *record, uint64_t offset)
 {

@@ -48,7 +48,7 @@ int cursor_open(struct ibtap_reader *reader, const struct index_entry *entry,
 	cursor->file_ts = header->min_ts;
 	cursor->left = header->count;
 	if (entry->kind == ENTRY_GAP) {
-		/* Nothing tells whose the hidden events were, or how early they began. */
+		/* The events that damage hid have no known owner, and no known start. */
 		cursor->left = entry->gap;
 		cursor->file_ts = 0;
 		header->kind = 0;

@@ -13,7 +13,8 @@ struct columns {
 	struct words rows;
 };
 
-/* Safe text, with tabs between the cells. What follows a newline is a remark, outside the columns.
+/*
+ * Safe text, with tabs between the cells. What follows a newline is a remark, outside the columns.
  */
 #define columns_add(columns, ...) words_add(&(columns)->rows, __VA_ARGS__)
 /* Prints the rows on stdout, and frees them. */

@@ -163,12 +163,6 @@ bool file_extract(const char *path, const char *before, const char *ends, char *
 	return found;
 }
 
-char *file_first_line(const char *path, char *line, size_t size)
-{
-	file_extract(path, "", "\n", line, size);
-	return line;
-}
-
 bool file_contains(const char *path, const char *text)
 {
 	char nothing[1];

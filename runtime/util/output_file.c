@@ -40,7 +40,8 @@ int output_check_owner(const char *path, const struct stat *found)
 			  path, S_ISLNK(found->st_mode) ? "link" : "pipe", found->st_uid);
 }
 
-/* Leaves `target` naming what is not a link, and `found` describing it; st_mode is 0 for nothing.
+/*
+ * Leaves `target` naming what is not a link, and `found` describing it; st_mode is 0 for nothing.
  */
 static int follow_own_links(struct output *output, struct stat *found)
 {
@@ -86,7 +87,7 @@ static bool is_descriptor(const char *path, int *fd)
 	return sscanf(path, "/dev/fd/%9d%n", fd, &length) == 1 && !path[length];
 }
 
-/* Whatever was put in the place of what we checked is not written to. */
+/* Fails if the file was replaced between our check and the opening. */
 static int open_special(struct output *output, const struct stat *checked)
 {
 	struct stat opened;
@@ -117,7 +118,8 @@ char *output_free_name(const char *path, const char *tag)
 	return name;
 }
 
-/* Locks the file at `fd`, which had the target's name, so that no rival replaces it before we do.
+/*
+ * Locks the file at `fd`, which had the target's name, so that no rival replaces it before we do.
  */
 static bool is_taken(const struct output *output, int fd)
 {
@@ -140,7 +142,7 @@ static int claim_name(const struct output *output, bool for_real)
 {
 	int fd, error = 0;
 
-	/* Of several who find the name free, link lets one have it. */
+	/* If several processes find the name free, link() succeeds for only one. */
 	if (for_real && !link(output->temporary, output->target)) {
 		unlink(output->temporary);
 		return 0;

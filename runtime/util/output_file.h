@@ -26,15 +26,18 @@ int output_open(struct output *output, const char *path);
  * EBUSY, or if somebody else gives the name to a file meanwhile. `own` may be NULL.
  */
 int output_open_yielding(struct output *output, const char *path, const struct output *own);
-/* The first name such as trace.TAG1.ibt, for trace.ibt, that is free; to be freed. NULL if out of
- * memory. */
+/*
+ * The first name such as trace.TAG1.ibt, for trace.ibt, that is free; to be freed. NULL if out of
+ * memory.
+ */
 char *output_free_name(const char *path, const char *tag);
 int output_write(struct output *output, const void *data, size_t size);
 int output_publish(struct output *output);
 /* Removes a file that was never published. */
 int output_close(struct output *output);
 
-/* output_open, for a file that is written through stdio and takes its name only when it is whole.
+/*
+ * output_open, for a file that is written through stdio and takes its name only when it is whole.
  */
 int output_open_stream(struct output *output, const char *path);
 /* Publishes the file unless `error` is set, and closes it. Returns the first error. */

@@ -12,6 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
+#include "util/files.h"
 #include "util/message.h"
 #include "util/units.h"
 
@@ -54,8 +55,8 @@ int command_exec(const struct command *command)
 }
 
 /*
- * With its parent dead nobody reads the pipe, and staprun still has a module to unload. The others
- * are what a scheduler sends to a whole cgroup, for the job.
+ * A helper ignores SIGPIPE, since staprun must still unload its module after we have died. The
+ * others are signals that a scheduler sends to a whole cgroup and means for the job.
  */
 static bool is_not_for_helpers(int number)
 {
@@ -136,4 +137,18 @@ bool process_read_status(uint32_t task, struct process_status *status)
 		fclose(file);
 	ibtap_read_line(status->name, sizeof(status->name), "/proc/%u/comm", status->pid);
 	return found == 3;
+}
+
+bool process_start_time(uint32_t pid, unsigned long long *start)
+{
+	char *line = file_read(PHRASE("/proc/%u/stat", pid), NULL);
+	/* The second field is the command's name, which may hold anything. The time is the 22nd. */
+	const char *field = line ? strrchr(line, ')') : NULL;
+	bool alive = field && field[1] && !strchr("ZX", field[2]);
+
+	for (int number = 2; field && number < 22; number++)
+		field = strchr(field + 1, ' ');
+	*start = field ? strtoull(field, NULL, 10) : 0;
+	free(line);
+	return alive;
 }

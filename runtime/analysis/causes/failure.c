@@ -3,7 +3,7 @@
 #include "analysis/causes/failure.h"
 
 #define HANG_NS NS_PER_SECOND
-/* Who closes a QP expects to cut requests off, so those get more patience. */
+/* Closing a QP is meant to cut requests off, so those must be older to count as hung. */
 #define HANG_BEFORE_CLOSE_NS (5 * NS_PER_SECOND)
 
 DEFINE_STATE(charges, qp);
@@ -19,7 +19,8 @@ bool has_status(const struct failure *failure)
 	return failure->status != SILENT && failure->status != IBTAP_STATUS_WR_FLUSH_ERR;
 }
 
-/* A call is stamped when it returns, and the peer's disconnect when it is read: both can be late.
+/*
+ * A call is stamped when it returns, and the peer's disconnect when it is read: both can be late.
  */
 static bool was_closed_on_purpose(const struct failure *failure)
 {

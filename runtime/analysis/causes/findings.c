@@ -2,7 +2,6 @@
 /* Making findings, and folding repeats into one. */
 #include <ctype.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include "analysis/causes/findings.h"
 #include "analysis/model/model.h"

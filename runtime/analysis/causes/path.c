@@ -245,8 +245,10 @@ struct finding *explain_no_answer(struct model *model, const struct failure *own
 		return NULL;
 	if (never_worked(model, own))
 		return blame_unreachable(model, own, NULL);
-	/* A traced peer that is still there leaves only the network, of which the trace knows
-	 * nothing. */
+	/*
+	 * A traced peer that is still there leaves only the network, of which the trace knows
+	 * nothing.
+	 */
 	if (!own->successes || (qp->peer && !has_gap(model, qp->peer->owner, qp->peer->summary.side,
 						     IBTAP_RING_CONTROL, own->success_ts, own->ts)))
 		return NULL;

@@ -174,7 +174,7 @@ void explain_refused_modify(struct model *model, const struct news *news)
 	if (change.to == IBTAP_QPS_ERR || record->error == EOPNOTSUPP ||
 	    qp->device->removed_ts > qp->summary.created_ts)
 		return;
-	/* Whoever ignores a refusal has each later step refused too. */
+	/* A program that ignores a refusal has each later step refused too. */
 	if (charges->bad_change && check_order(&change, &objection))
 		return;
 	is_known = !is_routing_error(record) &&

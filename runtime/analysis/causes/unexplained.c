@@ -123,7 +123,9 @@ struct finding *admit_silence(struct model *model, const struct failure *own,
 	for_each_suspect(request, &own->sends) {
 		if (!request->is_signaled)
 			continue;
-		/* Only a poll that found nothing tells a hang from a completion that nobody wanted.
+		/*
+		 * Without an empty poll, the completion may be there and simply never have been
+		 * polled.
 		 */
 		if (!is_hung(own, request) || request->is_passed || own->sends.is_unsure ||
 		    cq->empty_from < request->ts ||

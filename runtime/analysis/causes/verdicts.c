@@ -229,7 +229,7 @@ static void judge(struct model *model, struct failure *own)
 		other->async_kind = UNKNOWN;
 		take_copies(model, other);
 	}
-	/* An end that was refused its way up cannot answer. */
+	/* A peer whose move towards RTS was refused cannot answer. */
 	if (!finding && addressee)
 		finding = charges_of(model, addressee)->bad_change;
 	/* A refused post has already told why its queue stands still. */

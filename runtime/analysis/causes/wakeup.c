@@ -20,7 +20,8 @@ bool cq_had_sleeper(struct model *model, const struct cq *cq)
 	return sleeper_of(model, cq)->ts;
 }
 
-/* Arming raises no event for completions that are already there; only an empty poll rules them out.
+/*
+ * Arming raises no event for completions that are already there; only an empty poll rules them out.
  */
 static void check_sleeper(struct model *model, const struct cq *cq, uint64_t ts, bool is_poll)
 {

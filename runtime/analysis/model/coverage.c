@@ -138,7 +138,7 @@ bool qp_is_visible(const struct qp *qp)
 	       (!qp->owner->summary.pid && !qp->device->is_uncovered);
 }
 
-/* Recordings that follow one another never hand a QP back. */
+/* If a QP's traffic returns to an earlier file, the two files were recorded at the same time. */
 void note_input(struct model *model, struct qp *qp)
 {
 	if (qp->input == model->input)

@@ -257,7 +257,7 @@ void model_free(struct model *model);
 /* owners.c: the record's device and owner, made on first sight */
 struct device *device_of(struct model *model, const struct ibtap_record *record);
 struct owner *owner_of(struct model *model, const struct ibtap_record *record);
-/* Whether the user side tells of the same call. */
+/* Whether a kernel record repeats a call that the preloaded library records too. */
 bool is_echo(struct model *model, const struct ibtap_record *record);
 /* What the ids of the record's PDs, CQs and SRQs are unique in. */
 uint64_t id_scope(struct model *model, const struct ibtap_record *record);

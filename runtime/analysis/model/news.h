@@ -45,7 +45,8 @@ struct news {
 	const struct refusal *refusal;
 	const struct cm_id *id;
 	uint64_t ts;
-	/* An error has no opcode: a send may be meant, or the receive with this index, or UNKNOWN.
+	/*
+	 * An error has no opcode: a send may be meant, or the receive with this index, or UNKNOWN.
 	 */
 	bool may_be_send;
 	uint32_t receive;

@@ -144,7 +144,7 @@ void qp_close(struct model *model, struct qp *qp, const char *how)
 
 void qp_shut_down(struct model *model, struct qp *qp, const char *how, bool may_be_answer)
 {
-	/* To close a QP in answer to its flushes does not explain them. */
+	/* A QP that is closed because of its flushes was not flushed because of the close. */
 	qp->is_flush_expected |= !qp->closed_ts && !(qp->has_failed && may_be_answer);
 	qp_close(model, qp, how);
 }

@@ -84,7 +84,10 @@ struct owner *owner_of(struct model *model, const struct ibtap_record *record)
 		record->type == IBTAP_EVENT_qp_create || record->type == IBTAP_EVENT_cq_create ||
 		record->type == IBTAP_EVENT_mr_reg || record->type == IBTAP_EVENT_cm_create_id;
 
-	/* The kernel still tears objects down under an old pid; only a new one makes any. */
+	/*
+	 * The kernel still tears objects down under an ended process's pid. Making one shows that
+	 * the pid was reused.
+	 */
 	if (!owner || (owner->exit_ts && creates))
 		owner = new_owner(model, origin);
 	if (is_user_record(record) && !owner->is_preloaded) {

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Joins the two ends of a connection, on one host or two, by QP number and GID. */
-#include <string.h>
 #include "analysis/model/model.h"
 
 enum {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The end of the replay: the sums, and the order of the lists. */
-#include <stdlib.h>
-#include <string.h>
 #include "analysis/model/model.h"
 
 static void add_traffic(struct model *model, struct traffic *sum, const struct traffic *part)

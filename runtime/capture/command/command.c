@@ -59,7 +59,10 @@ static bool command_is_stopped(void)
 	       info.si_pid;
 }
 
-/* A shell takes our stopping for the job's. After SIGTSTP, that is for the command to decide. */
+/*
+ * A shell thinks that the job has stopped when we stop. So after SIGTSTP we stop only once the
+ * command has.
+ */
 static void follow_job_control(int number)
 {
 	if (number == SIGTSTP || number == SIGCONT)
@@ -92,7 +95,10 @@ static void pass_on(int number, const siginfo_t *info)
 					info->si_code <= 0 && info->si_pid == command_pid,
 					number == SIGUSR1 && !usr1_is_commands, info->si_value };
 
-	/* If the witness has been killed, twice is better than never. */
+	/*
+	 * If the witness has been killed, the signal is passed on even though it may then arrive
+	 * twice.
+	 */
 	if (write(to_witness, &report, sizeof(report)) < 0 && !report.is_from_command &&
 	    !report.is_ibtaps)
 		kill(command_pid, number);
@@ -150,7 +156,8 @@ static __attribute__((noreturn)) void become(char *const *argv, char *const *env
 	_exit(write(report, &errno, sizeof(errno)) < 0 ? 126 : 127);
 }
 
-/* Second, since it would otherwise see signals that came before the command was there to get them.
+/*
+ * Started after the command, or it would see signals that came before the command could get them.
  */
 static void start_witness(const char *path, char *const *argv)
 {

@@ -6,7 +6,7 @@
 #include <signal.h>
 #include <stdbool.h>
 
-/* The first signal that asked for an end, or 0. A verb with a command leaves the end to that. */
+/* The first signal that asked for an end, or 0. A verb that runs a command ends when that does. */
 extern volatile sig_atomic_t stop_signal;
 /* Set by SIGUSR1, unless that is the command's; the verb clears it. */
 extern volatile sig_atomic_t snapshot_asked;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* See launch.h. */
+/* The environment that preloads the library, and the commands that it cannot reach. */
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -14,6 +14,7 @@
 #include "abi/handover.h"
 #include "abi/seccomp.h"
 #include "capture/command/launch.h"
+#include "util/process.h"
 
 int find_private_file(char *path, const char *built_in, const char *name)
 {
@@ -41,7 +42,8 @@ int preload_settings(char **variables)
 		return ibtap_fail(EINVAL, "cannot preload %s: its path holds a space or a colon",
 				  library);
 	sprintf(own_filters, "%lu", ibtap_seccomp_filters(IBTAP_OWN_STATUS));
-	/* AddressSanitizer refuses to follow any library, lest that hide its malloc. Ours does not.
+	/*
+	 * AddressSanitizer refuses to follow any library, lest that hide its malloc. Ours does not.
 	 */
 	return ibtap_format(&variables[0], "LD_PRELOAD=%s%s%s", others, others[0] ? ":" : "", library) ?:
 	       ibtap_format(&variables[1], "ASAN_OPTIONS=verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "") ?:
@@ -124,19 +126,6 @@ struct ibtap_origin process_origin(uint32_t pid)
 	return origin;
 }
 
-/* In clock ticks since the boot: the 22nd field of `stat`, whose second may hold anything. */
-static unsigned long long start_time(const char *process)
-{
-	char line[1024];
-	const char *at;
-
-	ibtap_read_line(line, sizeof(line), "/proc/%s/stat", process);
-	at = strrchr(line, ')');
-	for (int field = 2; at && field < 22; field++)
-		at = strchr(at + 1, ' ');
-	return at ? strtoull(at, NULL, 10) : 0;
-}
-
 static bool has_setting(uint32_t pid, const char *setting)
 {
 	char path[64], *variable = NULL;
@@ -159,15 +148,17 @@ static bool has_setting(uint32_t pid, const char *setting)
 void find_survivors(const char *setting,
 		    void (*found)(void *data, const struct ibtap_origin *origin), void *data)
 {
-	unsigned long long started = start_time("self");
+	unsigned long long ours, theirs;
 	DIR *all = opendir("/proc");
 
 	if (!all)
 		return;
+	process_start_time(getpid(), &ours);
 	for (const struct dirent *entry; (entry = readdir(all));) {
 		uint32_t pid = strtoul(entry->d_name, NULL, 10);
 
-		if (pid && start_time(entry->d_name) >= started && has_setting(pid, setting)) {
+		if (pid && process_start_time(pid, &theirs) && theirs >= ours &&
+		    has_setting(pid, setting)) {
 			struct ibtap_origin origin = process_origin(pid);
 
 			found(data, &origin);

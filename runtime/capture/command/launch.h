@@ -30,8 +30,10 @@ int preload_settings(char **variables);
 /* Why the loader will leave the library out of this command, as in "is setuid"; or NULL. */
 const char *preload_obstacle(const char *command);
 
-/* Calls `found` for each process that started after ours, with this "NAME=value" in its
- * environment. */
+/*
+ * Calls `found` for each process that started after ours, with this "NAME=value" in its
+ * environment.
+ */
 void find_survivors(const char *setting,
 		    void (*found)(void *data, const struct ibtap_origin *origin), void *data);
 /* The pid, with the process's name as its owner. */

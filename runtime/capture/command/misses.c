@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* See misses.h. */
+/* Makes and reads the pipe in which programs report that they are not recorded or counted. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>

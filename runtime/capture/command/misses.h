@@ -13,7 +13,8 @@ enum {
 
 struct misses {
 	int fd;
-	/* Any user may enter it, and none may list it. Empty, with no pipe, if /tmp is read-only.
+	/*
+	 * Any user may enter it, and none may list it. Empty, with no pipe, if /tmp is read-only.
 	 */
 	char folder[sizeof("/tmp/ibtap-XXXXXX")];
 	char setting[128]; /* for the programs' environment */

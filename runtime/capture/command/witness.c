@@ -101,7 +101,7 @@ static int serve_outside(int peer)
 {
 	setsid();
 	close(STDIN_FILENO);
-	/* What came until now may have been for the group. */
+	/* A signal that came until now may have been sent to the whole process group. */
 	look();
 	memset(seen, 0, sizeof(seen));
 	for (;;) {

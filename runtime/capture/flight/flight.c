@@ -17,7 +17,7 @@ enum {
 	PAST_MIN = 1 << 20,
 	LIVE_MAX = 64 << 20,
 	HOLD_EXTRA = 32 << 20,
-	/* However small the size, and however large the blocks. */
+	/* So many blocks are kept even if they exceed the size. */
 	BLOCKS_MIN = 4,
 	STREAM_GAPS = STREAM_SYMBOLS - 1,
 	STREAM_TRIMMED = STREAM_SYMBOLS - 2,

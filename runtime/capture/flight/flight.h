@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The flight recorder: a sink that keeps the latest events, and what explains them, in fixed
- * memory. */
+/*
+ * The flight recorder: a sink that keeps the latest events, and what explains them, in fixed
+ * memory.
+ */
 #ifndef IBTAP_CAPTURE_FLIGHT_FLIGHT_H
 #define IBTAP_CAPTURE_FLIGHT_FLIGHT_H
 
@@ -24,7 +26,8 @@ void flight_settle(struct sink *flight);
 const struct ibtap_host *flight_host(const struct sink *flight);
 /* Writes what it has, and goes on. `dropped` becomes the events let go so far. */
 int flight_write(struct sink *flight, struct ibtap_writer *writer, uint64_t *dropped);
-/* From now on, what it takes in also goes to this writer, whose failure shows when it is flushed.
+/*
+ * From now on, what it takes in also goes to this writer, whose failure shows when it is flushed.
  */
 void flight_copy_to(struct sink *flight, struct ibtap_writer *writer);
 

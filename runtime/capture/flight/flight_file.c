@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* See flight_file.h. */
+/* Appends to the flight recorder's file, and rewrites it when it has grown too large. */
 #include "capture/flight/flight_file.h"
 #include "trace/packer.h"
 
@@ -28,8 +28,10 @@ void flight_file_free(struct flight_file *file)
 	*file = (struct flight_file){ 0 };
 }
 
-/* The next one waits until the file has at least doubled, so no event is written more than twice on
- * average. */
+/*
+ * The next one waits until the file has at least doubled, so no event is written more than twice on
+ * average.
+ */
 static int rewrite(struct flight_file *file, uint64_t *dropped)
 {
 	struct ibtap_writer *fresh;

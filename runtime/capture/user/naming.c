@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* See naming.h. The files are a program's word, so a crash or a hang here costs only names. */
+/* Names addresses in a child process: the files are untrusted, and may crash or hang libdw. */
 #include "capture/user/naming.h"
 
 #include <dwarf.h>

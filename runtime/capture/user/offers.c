@@ -2,7 +2,6 @@
 /* The sockets on which programs offer their rings. See abi/handover.h. */
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>

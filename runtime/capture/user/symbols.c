@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* See symbols.h. Naming waits for the end, since reading debug data would stall the draining. */
+/* Collects addresses. They are named at the end, since reading debug data would stall the draining.
+ */
 #include "capture/user/symbols.h"
 
 #include <search.h>

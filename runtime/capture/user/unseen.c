@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Finds the programs that are out of sight, so that their silence is not taken for calm. */
+/* Finds the programs that use RDMA without the library, so that the trace can say so. */
 #include <inttypes.h>
 #include <limits.h>
 #include <signal.h>

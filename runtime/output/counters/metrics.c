@@ -6,7 +6,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 #include "trace/words.h"
 
 /* The value is the name as a terminal would show it, so two names never become one. */

@@ -2,7 +2,6 @@
 /* A sample as columns of text, or as JSON. */
 #include "output/counters/stat_print.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include "trace/words.h"

@@ -23,7 +23,10 @@ static const unsigned char script[] = {
 	0
 };
 
-/* The library starts with its own line of licence. Its source map would be a request. */
+/*
+ * The library starts with its own line of licence. The link to its source map is cut, since a
+ * browser would fetch it.
+ */
 static int read_library(char **library)
 {
 	const char *path = getenv(LIBRARY_VARIABLE) ?: LIBRARY;

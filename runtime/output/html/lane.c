@@ -43,7 +43,10 @@ static void take_request(void *data, const void *item, bool is_near)
 	struct lane *lane = data;
 
 	if (!is_near && !lane->keeps_all_requests) {
-		/* A stall ends long after its moment, with many receives in between. */
+		/*
+		 * A stalled send completes long after its finding's time, with many receives in
+		 * between.
+		 */
 		if (!lane->spanning_left || request->queue != IBTAP_QUEUE_SEND ||
 		    !sieve_spans_moment(&lane->request_sieve, request->post_ts,
 					request->completion_ts))

@@ -205,7 +205,7 @@ static void on_record(void *data, const struct ibtap_record *record, unsigned in
 	*count = ibtap_add_saturating(*count, loss->count);
 }
 
-/* The lanes' QPs have been those of the preview, which is gone. */
+/* The lanes still point at the QPs of the preview, which has been freed. */
 static bool finish(struct plot *plot, const struct analysis *analysis)
 {
 	bool is_whole = plot->qps;

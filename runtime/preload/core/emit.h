@@ -18,7 +18,8 @@ struct frame {
 	uintptr_t pc, sp, fp;
 };
 
-/* Those of the running function's caller. Asking for the frame's address makes it save `fp` there.
+/*
+ * Those of the running function's caller. Asking for the frame's address makes it save `fp` there.
  */
 #define CALL_SITE()                                               \
 	(&(struct frame){ (uintptr_t)__builtin_return_address(0), \

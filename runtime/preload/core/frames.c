@@ -148,7 +148,8 @@ static void enter_entry(struct input *input, uintptr_t entry)
 	input->end = input->at + size;
 }
 
-/* Finds the entry of the last function that starts at or before `pc`. Returns 0 if there is none.
+/*
+ * Finds the entry of the last function that starts at or before `pc`. Returns 0 if there is none.
  */
 static uintptr_t find_function(struct input *input, uintptr_t index, uintptr_t pc, uintptr_t *start)
 {

@@ -19,7 +19,8 @@ enum {
 	REGISTER_AT_FP = 5,
 };
 
-/* The caller's stack pointer is `base` plus `size`. The two registers are saved relative to that.
+/*
+ * The caller's stack pointer is `base` plus `size`. The two registers are saved relative to that.
  */
 struct frame_rule {
 	uint32_t base;

@@ -200,7 +200,10 @@ static void *substitute(const char *name, void *found)
 	if (!found)
 		return NULL;
 	real = find(function);
-	/* A program that asks whether it has verbs must hear no, with dlerror set. */
+	/*
+	 * If no verbs library is loaded, the lookup must fail and set dlerror, as it would without
+	 * us.
+	 */
 	if (found == wrapper && !real)
 		return loader_dlsym()(RTLD_NEXT, name) ? wrapper : NULL;
 	return found == real ? wrapper : found;

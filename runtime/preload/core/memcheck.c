@@ -178,7 +178,10 @@ static void add(struct requests *requests, uint64_t wr_id, bool signaled,
 				     .signaled = signaled,
 				     .count = bytes / sizeof(*sges) };
 	memcpy(request->sges, sges, bytes);
-	/* A program that has no use for wr_id may leave it unset, and that is no error of its. */
+	/*
+	 * A program that does not use wr_id may leave it unset, so memcheck must not report our
+	 * reading it.
+	 */
 	memcheck_defined(request, sizeof(*request));
 	TAILQ_INSERT_TAIL(requests, request, link);
 }
@@ -241,7 +244,7 @@ static struct request *find_request(struct requests *requests, uint64_t wr_id)
 	return request;
 }
 
-/* A send's completion also vouches for the unsignaled requests before it. */
+/* A send's completion means that the unsignaled requests before it have completed too. */
 static void complete_sends(struct queue *queue, uint64_t wr_id)
 {
 	const struct request *last = find_request(&queue->sends, wr_id);
@@ -281,7 +284,10 @@ void memcheck_completion(const struct ibv_context *context,
 	if (!queue)
 		return;
 	if (record->status != IBTAP_STATUS_SUCCESS) {
-		/* The QP has failed, and vouches for nothing that it still holds. */
+		/*
+		 * The QP has failed, so the requests that it still holds may not have written
+		 * anything.
+		 */
 		drop_newest(&queue->sends, UINT32_MAX);
 		if (!queue->datagrams)
 			drop_newest(&queue->receives, UINT32_MAX);

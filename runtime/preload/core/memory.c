@@ -16,8 +16,10 @@
 #include "preload/core/loader.h"
 #include "preload/core/sandbox.h"
 
-/* The first ones, which include the largest. Rings and the counters' segment are known by their
- * names. */
+/*
+ * The first ones, which include the largest. Rings and the counters' segment are known by their
+ * names.
+ */
 static uintptr_t private_mappings[16];
 static unsigned int private_count;
 static bool has_mappings;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* See missed.h. */
+/* Writes to ibtap's pipe when this program cannot be recorded or counted. */
 #include "preload/core/missed.h"
 
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* See peek.h. */
+/* Reads this process's own memory through process_vm_readv, which cannot fault. */
 #include "preload/core/peek.h"
 
 #include <sys/uio.h>
@@ -11,7 +11,7 @@ bool peek(void *to, uintptr_t from, size_t size)
 {
 	struct iovec local = { to, size }, remote = { (void *)from, size };
 
-	/* By thread, since the main one may have exited. */
+	/* Names this thread and not the process, whose main thread may have exited. */
 	if (process_vm_readv(gettid(), &local, 1, &remote, 1, 0) != (ssize_t)size)
 		return false;
 	memcheck_defined(to, size);

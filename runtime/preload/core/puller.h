@@ -22,8 +22,10 @@ extern HIDDEN struct puller puller;
 /* Reads the environment, the first time. */
 void puller_find(void);
 
-/* Sends a memfd, or with -1 the error that prevented one. Never waits. Returns 0 or an errno:
- * EAGAIN if that socket is full. */
+/*
+ * Sends a memfd, or with -1 the error that prevented one. Never waits. Returns 0 or an errno:
+ * EAGAIN if that socket is full.
+ */
 int puller_offer(uint64_t image, uint32_t kind, bool overflow, int memfd, int error);
 
 static inline uint64_t monotonic_ns(void)

@@ -130,7 +130,10 @@ static void *allocate(int memfd, size_t size, bool sparse)
 		return NULL;
 	if (sparse)
 		return map_ring(memfd, size);
-	/* An interrupted call gives its pages back, so a fast timer would starve a large one. */
+	/*
+	 * An interrupted call gives its pages back, so under a fast timer one large call might
+	 * never finish.
+	 */
 	for (size_t at = 0, step; at < size; at += step) {
 		step = size - at < SMALLEST_FALLBACK ? size - at : SMALLEST_FALLBACK;
 		if (TEMP_FAILURE_RETRY(fallocate(memfd, 0, at, step)))
@@ -213,7 +216,8 @@ static bool try_to_make_ring(struct ring *ring, unsigned int kind)
 		__atomic_store_n(&process->retry_at, monotonic_ns() + RETRY_NS, __ATOMIC_RELAXED);
 		return false;
 	}
-	/* A puller that was behind most likely still is, and a whole ring is dear to throw away.
+	/*
+	 * A puller that was behind most likely still is, and making a whole ring in vain is costly.
 	 */
 	if (process->failure != EAGAIN)
 		error = make_ring(ring, kind, false);

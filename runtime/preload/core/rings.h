@@ -102,7 +102,7 @@ HOT uint64_t ring_time(const struct ring *ring)
 	return likely(ring) ? timestamp() : 0;
 }
 
-/* The puller fills in the side, the pid and the owner: it would not take our word for them. */
+/* The puller fills in the side, the pid and the owner: it does not trust a program with them. */
 HOT void fill_head(struct ibtap_record *head, uint64_t ts, uint8_t type, uint32_t size,
 		   uint32_t absent, const char *device)
 {

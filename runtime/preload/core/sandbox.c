@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* See sandbox.h. */
+/* Notices seccomp filters that were added after the library was loaded. */
 #include "preload/core/sandbox.h"
 
 #include <limits.h>
@@ -37,7 +37,9 @@ bool is_sandboxed(void)
 	mode = trusted_filters == ULONG_MAX ? 0 : prctl(PR_GET_SECCOMP);
 	if (!mode)
 		return false;
-	/* Opening a file is the greater risk, so that is left for a thread that had filters before.
+	/*
+	 * A filter is more likely to forbid opening a file than prctl, so /proc is read only by a
+	 * thread that had filters before.
 	 */
 	return (mode > 0 && !trusted_filters) ||
 	       ibtap_seccomp_filters(IBTAP_OWN_STATUS) > trusted_filters;

@@ -75,7 +75,7 @@ static void start_counting(void)
 {
 	read_settings();
 	puller_find();
-	/* With a puller, that has been said. */
+	/* A recording reports the sandbox by itself. */
 	if (!switched_off && !puller.present && is_sandboxed())
 		report_miss(IBTAP_MISS_SANDBOX, 0, 0);
 	if (switched_off || !(state = map_wiped_on_fork(sizeof(*state))))
@@ -214,7 +214,10 @@ static struct tally *skip(uint32_t device)
 
 static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_num);
 
-/* Without a cell, a QP counts with what belongs to no QP, and that with the segment's leftovers. */
+/*
+ * Without a cell, a QP counts with what belongs to no QP, and that in turn with the device's shared
+ * counts.
+ */
 static void aim(struct tally *tally)
 {
 	const struct tally *lender;

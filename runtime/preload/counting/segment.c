@@ -47,7 +47,10 @@ static struct ibtap_segment *search(uid_t user)
 	return NULL;
 }
 
-/* The key only spares a search: whoever has taken it, readers find a segment by its maker. */
+/*
+ * The key is only a shortcut. Another user may have taken it, so readers find a segment by its
+ * creator.
+ */
 static struct ibtap_segment *open_table(uid_t user)
 {
 	struct ibtap_segment *segment =
@@ -67,7 +70,10 @@ static struct ibtap_segment *open_table(uid_t user)
 	return segment;
 }
 
-/* What a sweep saw: the serials first, so a slot that nobody held afterwards had lost its owner. */
+/*
+ * The serials are read before the semaphores, so a slot whose semaphore is free has lost the owner
+ * with that serial.
+ */
 struct survey {
 	uint64_t serials[IBTAP_SLOTS];
 	unsigned short held[IBTAP_SEMAPHORES_MAX];
@@ -102,7 +108,7 @@ static bool is_kept(const struct ibtap_slot *slot)
 	return keeper && (!shmctl(keeper - 1, IPC_STAT, &status) || errno == EACCES);
 }
 
-/* Folding a process is this one store, which frees its cells too. */
+/* This one store frees a process's slot, and with it the cells. */
 static void fold_the_dead(struct ibtap_segment *segment, struct survey *survey)
 {
 	for (uint32_t i = 0; i < IBTAP_SLOTS; i++)
@@ -213,7 +219,10 @@ uint32_t segment_device(struct membership *member, const char *name)
 
 		if (!SWAP(device->hash, &found, hash) && found != hash)
 			continue;
-		/* Everybody writes it, since the first may have been killed before it could. */
+		/*
+		 * Every process writes it, since the segment's creator may have been killed before
+		 * it could.
+		 */
 		memcpy(device->name, name, IBTAP_NAME_SIZE);
 		__atomic_thread_fence(__ATOMIC_RELEASE);
 		break;

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The ibv_wr_* calls. A batch is kept aside, and counted and recorded when ibv_wr_complete posts
- * it. */
+/*
+ * The ibv_wr_* calls. A batch is kept aside, and counted and recorded when ibv_wr_complete posts
+ * it.
+ */
 #define _SDT_HAS_SEMAPHORES 1
 
 #include "preload/counting/count.h"

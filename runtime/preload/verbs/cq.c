@@ -30,8 +30,8 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *
 }
 
 /*
- * A completion is of little use without its QP and length, so we ask for those too. If the
- * provider will not have that, the program gets the answer to its own question.
+ * A completion is of little use without its QP and length, so we ask for those too. If the provider
+ * refuses, the call is made again exactly as the program made it.
  */
 struct ibv_cq_ex *cq_create_extended(cq_maker *make, struct ibv_context *context,
 				     struct ibv_cq_init_attr_ex *attr, void *vendor, uint32_t size)

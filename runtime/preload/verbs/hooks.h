@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* What the library's files call of one another, mostly to put our functions in a provider's place.
+/*
+ * What the library's files call of one another, mostly to put our functions in a provider's place.
  */
 #ifndef IBTAP_PRELOAD_VERBS_HOOKS_H
 #define IBTAP_PRELOAD_VERBS_HOOKS_H

@@ -261,11 +261,11 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 
 	if (likely(result == ENOENT && !count_is_due(object)))
 		return result;
-	/* The key spares the empty poll a saved register. */
+	/* The key is `cq`. Taking it from the object saves an empty poll a register. */
 	return after_extended_poll((struct ibv_cq_ex *)object->key, object, result);
 }
 
-/* The end of a run is not an empty poll, and end_poll tells nothing new. */
+/* ENOENT after some completions does not count as an empty poll. end_poll needs no hook. */
 static int next_poll(struct ibv_cq_ex *cq)
 {
 	struct object *object = object_of(cq);

@@ -46,8 +46,9 @@ include packaging/packaging.mk
 include packaging/manual/manual.mk
 include testsuite/tracebuf/tests.mk
 include testsuite/trace/tests.mk
-include testsuite/causes/tests.mk
-include testsuite/html/tests.mk
-include testsuite/stack/tests.mk
+include testsuite/capture/tests.mk
+include testsuite/analysis/tests.mk
+include testsuite/output/tests.mk
+include testsuite/workloads/workloads.mk
 include testsuite/lab/lab.mk
 include testsuite/testsuite.mk

@@ -4,8 +4,8 @@
 # shellcheck disable=SC2016 # the variables in single quotes are jq's, or another shell's
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
-# shellcheck source=testsuite/user/common.sh
-. "$(dirname "$0")/../user/common.sh"
+# shellcheck source=testsuite/lib/programs.sh
+. "$(dirname "$0")/../lib/programs.sh"
 
 # Bytes sent, received, written and read; completions of each direction.
 six='[.send_bytes, .recv_bytes, .rdma_write_bytes, .rdma_read_bytes, .send_completions, .recv_completions]'
@@ -16,7 +16,7 @@ known_posts="echo storm 100 >$run && echo kinds >$run && echo refused >$run"
 known_counts='[25,65,12020,16016,406,4]'
 
 compile() {
-	ok 'failing compiles' compile_user failing ../counters/failing.c -libverbs
+	ok 'failing compiles' compile_user failing failing.c -libverbs
 	ok 'extended compiles' compile_user extended extended.c -libverbs -lrdmacm
 }
 

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # ibtap serve on loopback, scraped by a real Prometheus, over a synthetic libibverbs.
-# shellcheck source=testsuite/counters/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=testsuite/lib/counting.sh
+. "$(dirname "$0")/../lib/counting.sh"
 shipped=$SRCDIR/packaging
 
 get() { curl --noproxy '*' -sS -m 60 "$@"; }
@@ -51,7 +51,7 @@ for wrong in 9746 127.0.0.1 127.0.0.1:65536 '[::1]' localhost:1; do
 	is $? 2 "--listen $wrong is wrong use"
 done
 
-cp "$shipped/alerts.yml" "$counters_tests/alerts_test.yml" .
+cp "$shipped/alerts.yml" "$SRCDIR/testsuite/counters/alerts_test.yml" .
 sed "s/127.0.0.1:9746/$address/; s/15s/1s/" "$shipped/prometheus.yml" >prometheus.yml
 ok 'the shipped configuration and rules are valid' quietly promtool check config "$shipped/prometheus.yml"
 ok 'an alert fires on synthetic errors' quietly promtool test rules alerts_test.yml

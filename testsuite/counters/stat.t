@@ -2,9 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # ibtap stat and the library's counting, on a synthetic libibverbs whose provider does nothing.
 # shellcheck disable=SC2016 # the variables in single quotes are jq's
-# shellcheck source=testsuite/counters/common.sh
-. "$(dirname "$0")/common.sh"
-compile_user spoil ../counters/spoil.c -I"$SRCDIR/runtime" || bail_out 'spoil compiles'
+# shellcheck source=testsuite/lib/counting.sh
+. "$(dirname "$0")/../lib/counting.sh"
+compile_user spoil spoil.c -I"$SRCDIR/runtime" || bail_out 'spoil compiles'
 
 nine='[.send_bytes, .recv_bytes, .rdma_write_bytes, .rdma_read_bytes, .total_bytes, .send_completions,
 	.recv_completions, .total_completions, .cq_interrupts, .skipped]'

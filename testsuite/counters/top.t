@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # ibtap top in a real terminal, over a synthetic libibverbs.
-# shellcheck source=testsuite/counters/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=testsuite/lib/counting.sh
+. "$(dirname "$0")/../lib/counting.sh"
 export LC_ALL=C.UTF-8 WAIT_LIMIT=60
 
 terminal() { tmux -u -f /dev/null -S "$SCRATCH/tmux" "$@"; }

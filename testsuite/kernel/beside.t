@@ -5,8 +5,8 @@
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/events.sh
 . "$(dirname "$0")/../lib/events.sh"
-# shellcheck source=testsuite/kernel/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=testsuite/lib/kernel.sh
+. "$(dirname "$0")/../lib/kernel.sh"
 
 READS=20
 TRACING=/sys/kernel/tracing

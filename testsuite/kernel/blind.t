@@ -5,8 +5,8 @@
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/events.sh
 . "$(dirname "$0")/../lib/events.sh"
-# shellcheck source=testsuite/kernel/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=testsuite/lib/kernel.sh
+. "$(dirname "$0")/../lib/kernel.sh"
 
 FTRACE=/proc/sys/kernel/ftrace_enabled
 KPROBES=/sys/kernel/debug/kprobes/enabled
@@ -14,7 +14,7 @@ RUN=/sys/module/poster/parameters/run
 
 compile() {
 	ok 'a script without rings compiles' build_script script -e "$SAY_ARMED"' probe ib.post_send { println(qp_num) }'
-	ok 'and a netlink that fails' cc -Wall -Wextra -Werror -shared -fPIC -o failing_dump.so "$LAB_SRC/testsuite/kernel/failing_dump.c"
+	ok 'and a netlink that fails' cc -Wall -Wextra -Werror -shared -fPIC -o failing_dump.so "$LAB_SRC/testsuite/workloads/failing_dump.c"
 }
 
 query() { ibtap dump --json "/tmp/$1.ibt" >/tmp/events.json && query_events /tmp/events.json "$2"; }

@@ -6,8 +6,8 @@
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/events.sh
 . "$(dirname "$0")/../lib/events.sh"
-# shellcheck source=testsuite/kernel/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=testsuite/lib/kernel.sh
+. "$(dirname "$0")/../lib/kernel.sh"
 
 CALLS=150
 NESTED=120 # more than stap tolerates by default

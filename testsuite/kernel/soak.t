@@ -4,8 +4,8 @@
 # Usage: soak.t [ROUNDS [LAB_OPTION...]]. The default is one round of each kind, for each way to attach.
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
-# shellcheck source=testsuite/kernel/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=testsuite/lib/kernel.sh
+. "$(dirname "$0")/../lib/kernel.sh"
 
 TROUBLES=(none kill_ibtap kill_stapio unplug_cpu second_recorder delete_link kill_both reload_driver)
 ROUNDS=${1:-$((2 * ${#TROUBLES[@]}))}

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Fuzzes the reader of trace files from a fixed seed, under the sanitizers. FUZZ_RUNS and FUZZ_SEED make a longer hunt.
-# shellcheck source=testsuite/trace/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=testsuite/lib/traces.sh
+. "$(dirname "$0")/../lib/traces.sh"
 
 runs=${FUZZ_RUNS:-5000}
 printf '#include "%s"\n' "$SRCDIR"/runtime/{util/{util,output_file},trace/{schema,value,description_*,reader*}}.c \

@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # libibtap as installed: its headers, pkg-config file, symbols and example.
-# shellcheck source=testsuite/trace/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=testsuite/lib/traces.sh
+. "$(dirname "$0")/../lib/traces.sh"
 
 env -u MAKEFLAGS make -s -C "$BUILDDIR" DESTDIR="$SCRATCH/root" install-libLTLIBRARIES install-pkgincludeHEADERS \
 	install-abiincludeHEADERS install-pkgconfigDATA install-dist_docDATA >log 2>&1 || bail_out "it installs: $(<log)"

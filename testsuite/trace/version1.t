@@ -1,8 +1,8 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Every later ibtap must read version1.ibt, which is real: rping on soft-RoCE, recorded on both sides in the lab.
-# shellcheck source=testsuite/trace/common.sh
-. "$(dirname "$0")/common.sh"
+# shellcheck source=testsuite/lib/traces.sh
+. "$(dirname "$0")/../lib/traces.sh"
 
 sample=$SRCDIR/testsuite/trace/version1
 "$IBTAP" dump --json "$sample.ibt" >dump.json 2>messages

@@ -55,7 +55,7 @@ describe_machine() {
 	# On a busy host the guest's CPUs stand still for seconds, which is no lockup.
 	options+=' watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 no_timer_check tsc=reliable'
 	options+=" $mitigations cryptomgr.notests"
-	# init starts the second CPU, once testsuite/modules/stale_breakpoints.c has made that safe.
+	# init starts the second CPU, once testsuite/workloads/modules/stale_breakpoints.c has made that safe.
 	[[ ${cpus[*]} != *multi* ]] || options+=' maxcpus=1'
 	# QEMU translates code anew for each address: with random ones, a program takes three times as long to start.
 	options+=' norandmaps'

@@ -1,0 +1,61 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# Two guests with clocks that disagree: the server's trace explains the client's error.
+# It needs the lab, through lib/guest.sh.
+# shellcheck source=testsuite/analysis/findings.sh
+. "$(dirname "$0")/findings.sh"
+
+faults=(none rkey_deregistered receive_too_small peer_killed)
+
+# play ROLE ADDRESS. The shared folder carries the ready signals.
+play() {
+	local i
+
+	for i in "${!faults[@]}"; do
+		if [ "$1" = server ]; then
+			faults server "${faults[i]}" "$2" $((7400 + i)) >"ready.$i"
+		else
+			wait_for grep -qs ready "ready.$i" && faults client "${faults[i]}" "$2" $((7400 + i)) || return
+		fi
+	done
+	: >"done.$1"
+	wait_for test -e done.client
+}
+
+as_server() {
+	hostname server
+	date -s "@$(($(date +%s) + 100))" >/dev/null
+	ibtap record --user -o server.ibt -- "$0" play server "$LAB_ADDR"
+}
+
+as_client() {
+	hostname client
+	ibtap record --user -o client.ibt -- "$0" play client "$LAB_PEER"
+}
+
+boot() {
+	local port=$((20000 + $$ % 10000))
+
+	lab_run --timeout 900 --link-listen $port -- "$copy_in_lab" as_server >server.log 2>&1 &
+	lab_run --timeout 900 --link-connect $port -- "$copy_in_lab" as_client >guest.log 2>&1 && wait $!
+}
+
+causes() { jq -r '[.findings[] | "\(.host) \(.cause) \(.certainty)"] | join(", ")' "$1"; }
+
+checks() {
+	report client client.ibt
+	is "$(causes client.json)" 'client unexplained observed, client unexplained observed, client peer-gone inferred' \
+		"the client's file alone does not guess"
+	like "$(jq -r '.findings[0] | .text + .advice' client.json)" 'REM_ACCESS_ERR.*Record the peer too' 'it says what to record next'
+	report joined client.ibt server.ibt
+	is "$(causes joined.json)" 'client rkey-deregistered observed, client receive-too-small observed, client peer-gone observed' \
+		'both files give each cause once'
+	is "$(jq -r '.findings[0].site' joined.json)" retire_target "the server's call site is named"
+	is "$(jq '.hosts[1] | .clock_correction_ns < -90e9 and .clock_correction_ns > -110e9 and .clock_error_ns < 1e9' joined.json)" true \
+		"the server's clock is found to be about 100 s ahead"
+	like "$("$IBTAP" report client.ibt server.ibt)" "clock of server was .* ahead of client's.*to within" 'the text says so'
+	report reversed server.ibt client.ibt
+	is "$(causes reversed.json)" "$(causes joined.json)" 'the order of the files does not matter'
+}
+
+run_test "$@"

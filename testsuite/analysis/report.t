@@ -1,0 +1,55 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# The report verb on synthetic traces: its interface, its memory, and input that makes no sense.
+# shellcheck source=testsuite/lib/tap.sh
+. "$(dirname "$0")/../lib/tap.sh"
+cd "$SCRATCH" || exit 1
+
+make_trace() { "$BUILDDIR/testsuite/analysis/make_trace" "$@" || bail_out "make_trace $*"; }
+json() { "$IBTAP" report --json "${@:2}" | jq -c "$1"; }
+outcome() { "$IBTAP" report "$@" 2>&1; echo "status $?"; }
+
+make_trace traffic 2000 small.ibt
+like "$(outcome small.ibt)" '^No findings in 2006 events.*Traffic by owner.*62.5 KiB.*P99.9.*####.*Queues.*MRs by call site.*0 lost.*status 0$' \
+	'the text has its sections'
+is "$(json '[.findings, .lost, .total.rdma_write_bytes, .qps[0].send_queue.peak, .qps[0].peer.qp_num]' small.ibt)" \
+	'[[],0,64000,9,18]' 'the JSON has the figures'
+is "$(json .events - <small.ibt)" 2006 'a trace may come on stdin'
+is "$(json '[.qps[].qp_num]' --qp 0x11 small.ibt)" '[17]' '--qp keeps to one QP'
+like "$(outcome --qp 99 small.ibt)" 'has no QP 99.*status 1$' 'and fails if there is none'
+like "$(outcome)" 'at least one trace file.*status 2$' 'no file is wrong use'
+like "$(outcome missing.ibt)" 'missing.ibt.*status 1$' 'a missing file is a failure'
+
+cp small.ibt copy.ibt
+is "$(json .total.rdma_write_bytes small.ibt copy.ibt small.ibt 2>said) $(grep -c 'same trace as small.ibt' said)" '64000 2' \
+	'a trace that is given twice counts once'
+
+make_trace traffic 400000 long.ibt
+head -c $(($(stat -c %s long.ibt) / 2)) long.ibt >cut.ibt
+like "$(outcome cut.ibt)" 'No findings in [0-9]+ events; .*not whole.*status 0$' 'a cut file is read, and not called fine'
+like "$(outcome cut.ibt long.ibt)" 'long.ibt holds events that cut.ibt holds too.*No findings.*count twice' \
+	'a part of a trace beside the whole is said to count twice'
+
+make_trace rude-names 0 rude.ibt
+unlike "$(outcome rude.ibt; outcome --qp 17 rude.ibt)" $'[\033\t]' 'names cannot control the terminal'
+is "$(json '.findings[0].owner' rude.ibt)" '"a\"\u001b[2J\n\t�%s"' 'and stay text in JSON'
+
+# Each of these would need several times the cap, if the report kept a hundred bytes per event.
+capped() { (ulimit -v 100000 && json "$@"); }
+make_trace traffic 4000000 big.ibt
+is "$(capped .total.latency.count big.ibt)" 2000000 'four million events fit in bounded memory'
+make_trace passing-mrs 1500000 big.ibt
+is "$(capped '.mr_sites[0] | [.registered, .live]' big.ibt)" '[1500000,0]' 'so do 1.5 million MRs that come and go'
+make_trace live-mrs 100000 big.ibt
+is "$(capped '[.findings, .mr_sites[0].live]' big.ibt)" '[[],100001]' 'and 100,000 live MRs'
+make_trace qps 10000 big.ibt
+is "$(capped '[.findings, ([.qps[].peer.qp_num // empty] | length)]' big.ibt)" '[[],10002]' 'and 10,000 QPs, each joined to its peer'
+
+for seed in 1 2 3 4 5 6 7 8; do
+	make_trace chaos $seed "chaos$seed.ibt"
+done
+is "$(json '.findings | length > 0' chaos?.ibt)" true 'random events give valid JSON'
+"$BUILDDIR/libtool" --mode=execute valgrind -q --leak-check=full --log-file=valgrind.log \
+	"$IBTAP" report --qp 2 chaos[123].ibt >/dev/null
+is "$? $(<valgrind.log)" '0 ' 'and neither misuse nor leak memory'
+done_testing

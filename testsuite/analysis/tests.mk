@@ -1,0 +1,11 @@
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# Tests of the model and the causes.
+check_PROGRAMS += testsuite/analysis/synthetic
+testsuite_analysis_synthetic_SOURCES = testsuite/analysis/synthetic.c testsuite/analysis/script.h
+testsuite_analysis_synthetic_LDADD = runtime/analysis/libanalysis.la $(TRACE_LIBS)
+
+EXTRA_PROGRAMS += testsuite/analysis/make_trace
+testsuite_analysis_make_trace_LDADD = $(TRACE_LIBS)
+check_DATA += testsuite/analysis/make_trace$(EXEEXT)
+CLEANFILES += testsuite/analysis/make_trace$(EXEEXT)
+check-programs: testsuite/analysis/make_trace$(EXEEXT)

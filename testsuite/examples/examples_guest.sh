@@ -1,0 +1,69 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# The guest of examples.t: runs every compiled script at once, and ends them as Ctrl-C would.
+# shellcheck disable=SC2094 # a log is written in the background, and read to learn of its state
+. "$(dirname "$0")/../lib/storage.sh"
+scripts=()
+
+ready_or_gone() { [ -e "/tmp/$1.ready" ] || ! kill -0 "$2"; }
+
+# start NAME OPTION...: staprun starts its command once every probe is armed.
+start() {
+	rm -f "/tmp/$1.ready"
+	staprun -c "touch /tmp/$1.ready; exec sleep infinity" "modules/$1"/*.ko "${@:2}" >"/tmp/$1.out" 2>"$1.err" &
+	scripts+=($!)
+	wait_for ready_or_gone "$1" $!
+}
+
+# The server cannot answer while it waits for mountd, so the read's MR stays mapped.
+stall_a_read() {
+	local mountd
+
+	mountd=$(</run/lab-mountd.pid)
+	exec 3<$nfs/file
+	kill -STOP "$mountd"
+	exportfs -f
+	dd bs=20k count=1 iflag=direct of=/dev/null status=none <&3 &
+	wait_for grep -q 'still mapped.* 20480 bytes' /tmp/nfs-maps.out
+	kill -CONT "$mountd"
+	wait $!
+	exec 3<&-
+}
+
+at_exit 'cp /tmp/*.out .'
+modprobe -a ib_ipoib nvme-rdma nvmet-rdma rpcrdma
+for name in variables posts sizes latency errors qp-states connections ipoib; do
+	start $name
+done
+start top rows=100
+start nfs-maps older_than_ms=1
+start capture ibtap_owner=nvmet_rdma
+ibtap pull -o capture.ibt 2>pull.err &
+pull=$!
+ibtap record --kernel -o all.ibt 2>all.log &
+recorder=$!
+wait_for grep -qs armed: all.log
+
+both_up
+both_work 16
+# This one ends by itself.
+printf 'ibtap example payload%4075s' '' >/tmp/block
+dd if=/tmp/block of="$disk" bs=4k oflag=direct status=none
+staprun -c "dd if=$disk of=/dev/null bs=4k count=1 iflag=direct status=none; exec sleep infinity" modules/payload/*.ko \
+	only_owner=nvmet_rdma requests=2 >/tmp/payload.out 2>payload.err
+stall_a_read
+control_calls "$LAB_ADDR" >control.json
+ln -s "$(command -v control_calls)" /tmp/$'red\e[31m'
+/tmp/$'red\e[31m' "$LAB_ADDR" >/dev/null
+control_calls "$LAB_ADDR" 20049
+disk_totals >disk_totals
+both_down
+ip link set lab0 down
+rdma link delete rxe0
+rdma link add rxe0 type rxe netdev lab0
+
+kill -INT "${scripts[@]}"
+kill -TERM $recorder
+for process in "${scripts[@]}" $pull $recorder; do
+	wait "$process"
+done

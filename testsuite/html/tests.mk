@@ -1,8 +1,0 @@
-# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-# Tests of the HTML report.
-html_test_tools = testsuite/html/synthetic_trace$(EXEEXT)
-testsuite_html_synthetic_trace_LDADD = $(TRACE_LIBS)
-EXTRA_PROGRAMS += testsuite/html/synthetic_trace
-check_DATA += $(html_test_tools)
-CLEANFILES += $(html_test_tools)
-check-programs: $(html_test_tools)

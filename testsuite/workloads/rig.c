@@ -1,0 +1,236 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Two connected RC QPs for the fault workload. */
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+#include "workloads/rig.h"
+
+enum {
+	GID_INDEX = 1,
+	SGES_MAX = 64,
+	PATIENCE_SECONDS = 120,
+};
+
+#define DEFAULTS                                         \
+	{                                                \
+		.depth = 400, .cq_size = 1000, .attr = { \
+			.qp_access_flags = ALL_RIGHTS,   \
+			.port_num = 1,                   \
+			.path_mtu = IBV_MTU_1024,        \
+			.timeout = 18,                   \
+			.retry_cnt = 6,                  \
+			.rnr_retry = 7,                  \
+			.min_rnr_timer = 12,             \
+			.max_rd_atomic = 4,              \
+			.max_dest_rd_atomic = 4          \
+		}                                        \
+	}
+
+struct ibv_context *context;
+struct end near = DEFAULTS, far = DEFAULTS;
+bool use_wr_api, use_zero_ids;
+
+void give_up(const char *file, int line, const char *condition)
+{
+	fprintf(stderr, "%s:%d: not so: %s (%s)\n", file, line, condition, strerror(errno));
+	exit(1);
+}
+
+void open_device(void)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+
+	need(devices && devices[0]);
+	need(context = ibv_open_device(devices[0]));
+	ibv_free_device_list(devices);
+}
+
+struct ibv_mr *register_buffer(struct ibv_pd *pd, size_t size, int rights)
+{
+	void *buffer = aligned_alloc(BUFFER_SIZE, size);
+
+	need(buffer);
+	return ibv_reg_mr(pd, memset(buffer, 0, size), size, rights);
+}
+
+struct ibv_qp_init_attr_ex equip_end(struct end *end)
+{
+	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 8, .max_sge = 1 } };
+
+	need(end->pd = ibv_alloc_pd(context));
+	if (end->has_channel)
+		need(end->channel = ibv_create_comp_channel(context));
+	need(end->cq = ibv_create_cq(context, end->cq_size, NULL, end->channel, 0));
+	if (end->has_srq)
+		need(end->srq = ibv_create_srq(end->pd, &srq));
+	need(end->mr = register_buffer(end->pd, BUFFER_SIZE, ALL_RIGHTS));
+	end->buffer = end->mr->addr;
+	return (struct ibv_qp_init_attr_ex){
+		.send_cq = end->cq,
+		.recv_cq = end->cq,
+		.srq = end->srq,
+		.cap = { end->depth, end->depth, 2, 2, 32 },
+		.qp_type = IBV_QPT_RC,
+		.comp_mask =
+			IBV_QP_INIT_ATTR_PD | (use_wr_api ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0),
+		.pd = end->pd,
+		.send_ops_flags = SEND_OPS,
+	};
+}
+
+int move_end(struct end *end, enum ibv_qp_state state, int mask)
+{
+	end->attr.qp_state = state;
+	return ibv_modify_qp(end->qp, &end->attr, mask | IBV_QP_STATE);
+}
+
+NAMED_SITE void make_end(struct end *end)
+{
+	struct ibv_qp_init_attr_ex attr = equip_end(end);
+
+	need(end->qp = ibv_create_qp_ex(context, &attr));
+	end->granted = attr.cap;
+	need(!move_end(end, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
+}
+
+void aim_end(struct end *end, const struct end *peer)
+{
+	end->attr.dest_qp_num = peer->qp->qp_num;
+	end->attr.ah_attr = (struct ibv_ah_attr){
+		.is_global = 1, .port_num = 1, .grh = { .sgid_index = GID_INDEX, .hop_limit = 1 }
+	};
+	need(!ibv_query_gid(context, 1, GID_INDEX, &end->attr.ah_attr.grh.dgid));
+}
+
+void connect_end(struct end *end)
+{
+	need(!move_end(end, IBV_QPS_RTR, RTR_MASK));
+	need(!move_end(end, IBV_QPS_RTS,
+		       IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
+			       IBV_QP_MAX_QP_RD_ATOMIC));
+}
+
+void connect_both(void)
+{
+	make_end(&near);
+	make_end(&far);
+	aim_end(&near, &far);
+	aim_end(&far, &near);
+	connect_end(&near);
+	connect_end(&far);
+}
+
+struct work work(enum ibv_wr_opcode opcode, uint32_t length)
+{
+	return (struct work){ .opcode = opcode,
+			      .flags = IBV_SEND_SIGNALED,
+			      .sge = { (uintptr_t)near.buffer, length, near.mr->lkey },
+			      .copies = 1,
+			      .remote_addr = (uintptr_t)far.buffer,
+			      .rkey = far.mr ? far.mr->rkey : 0 };
+}
+
+static uint64_t next_id(void)
+{
+	static uint64_t id;
+
+	return use_zero_ids ? 0 : ++id;
+}
+
+static int post_through_wr_api(struct ibv_qp_ex *qp, const struct work *work,
+			       const struct ibv_sge *sges)
+{
+	ibv_wr_start(qp);
+	qp->wr_id = next_id();
+	qp->wr_flags = work->flags & ~IBV_SEND_INLINE;
+	if (work->opcode == IBV_WR_SEND)
+		ibv_wr_send(qp);
+	else if (work->opcode == IBV_WR_RDMA_WRITE)
+		ibv_wr_rdma_write(qp, work->rkey, work->remote_addr);
+	else if (work->opcode == IBV_WR_RDMA_READ)
+		ibv_wr_rdma_read(qp, work->rkey, work->remote_addr);
+	else
+		ibv_wr_atomic_fetch_add(qp, work->rkey, work->remote_addr, 1);
+	if (work->flags & IBV_SEND_INLINE)
+		ibv_wr_set_inline_data(qp, (void *)(uintptr_t)sges->addr, sges->length);
+	else
+		ibv_wr_set_sge_list(qp, work->copies, sges);
+	return ibv_wr_complete(qp);
+}
+
+int try_post(struct end *end, struct work work)
+{
+	struct ibv_sge sges[SGES_MAX];
+	struct ibv_send_wr *bad, wr = { .sg_list = sges,
+					.num_sge = work.copies,
+					.opcode = work.opcode,
+					.send_flags = work.flags };
+
+	for (int i = 0; i < SGES_MAX; i++)
+		sges[i] = work.sge;
+	if (use_wr_api)
+		return post_through_wr_api(ibv_qp_to_qp_ex(end->qp), &work, sges);
+	wr.wr_id = next_id();
+	if (work.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
+		wr.wr.atomic.remote_addr = work.remote_addr;
+		wr.wr.atomic.rkey = work.rkey;
+	} else {
+		wr.wr.rdma.remote_addr = work.remote_addr;
+		wr.wr.rdma.rkey = work.rkey;
+	}
+	return ibv_post_send(end->qp, &wr, &bad);
+}
+
+void post(struct end *end, struct work work)
+{
+	need(!try_post(end, work));
+}
+
+void post_receive(struct end *end, uint32_t length)
+{
+	struct ibv_sge sge = { (uintptr_t)end->buffer, length, end->mr->lkey };
+	struct ibv_recv_wr *bad, wr = { .wr_id = next_id(), .sg_list = &sge, .num_sge = 1 };
+
+	need(!(end->srq ? ibv_post_srq_recv(end->srq, &wr, &bad)
+			: ibv_post_recv(end->qp, &wr, &bad)));
+}
+
+void sleep_ms(int ms)
+{
+	usleep(ms * 1000);
+}
+
+enum ibv_wc_status next_status(struct end *end)
+{
+	time_t deadline = time(NULL) + PATIENCE_SECONDS;
+	struct ibv_wc wc;
+
+	while (ibv_poll_cq(end->cq, 1, &wc) != 1) {
+		need(time(NULL) < deadline);
+		usleep(100);
+	}
+	return wc.status;
+}
+
+void succeed(struct work work)
+{
+	post(&near, work);
+	need(next_status(&near) == IBV_WC_SUCCESS);
+}
+
+void fail(struct work work)
+{
+	post(&near, work);
+	need(next_status(&near) != IBV_WC_SUCCESS);
+}
+
+void wait_for_far_bytes(int count)
+{
+	for (int waited = 0; !((volatile char *)far.buffer)[count - 1]; waited++) {
+		need(waited < PATIENCE_SECONDS * 1000);
+		sleep_ms(1);
+	}
+}

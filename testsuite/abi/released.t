@@ -11,14 +11,14 @@ export LC_ALL=C
 "$here/names" >names || bail_out 'the names can be listed'
 for kind in verb option tapset example 'json dump' 'json report' 'json stat' metric function; do
 	grep "^$kind " "$here/released/names" >released || bail_out "the release has names of the kind $kind"
-	is "$(comm -23 released names)" '' "$kind: all $(wc -l <released) released names remain"
+	silent "$kind: all $(wc -l <released) released names remain" comm -23 released names
 done
 
 # The help could outlive an option. That of stap and example is stap's.
-refused=$(sed -En '/^option (stap|example) /d; s/^option //p' "$here/released/names" | while read -r verb option; do
-	"$IBTAP" "$verb" "$option" --help --help 2>&1 </dev/null | grep 'unknown option'
-done)
-is "$refused" '' 'each option is taken'
+lacks 'each option is taken' 'unknown option' < <(sed -En '/^option (stap|example) /d; s/^option //p' "$here/released/names" |
+	while read -r verb option; do
+		"$IBTAP" "$verb" "$option" --help --help 2>&1 </dev/null
+	done)
 like "$(outcome record --never --help)" 'unknown option' '... as another is not'
 
 # The copy has one stream, and none of the symbol records that the reader keeps to itself.

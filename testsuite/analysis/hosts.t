@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Two guests with clocks that disagree: the server's trace explains the client's error.
-# It needs the lab, through lib/guest.sh.
+# Needs: lab
 # shellcheck source=testsuite/analysis/findings.sh
 . "$(dirname "$0")/findings.sh"
 
@@ -22,27 +22,20 @@ play() {
 	wait_for test -e done.client
 }
 
-as_server() {
+peer() {
 	hostname server
 	date -s "@$(($(date +%s) + 100))" >/dev/null
-	ibtap record --user -o server.ibt -- "$0" play server "$LAB_ADDR"
+	ibtap record --user -o server.ibt -- "${CALL[@]}" play server "$LAB_ADDR" >server.log 2>&1
 }
 
-as_client() {
+guest() {
 	hostname client
-	ibtap record --user -o client.ibt -- "$0" play client "$LAB_PEER"
-}
-
-boot() {
-	local port=$((20000 + $$ % 10000))
-
-	lab_run --timeout 900 --link-listen $port -- "$copy_in_lab" as_server >server.log 2>&1 &
-	lab_run --timeout 900 --link-connect $port -- "$copy_in_lab" as_client >guest.log 2>&1 && wait $!
+	logged client.log 'the client records' ibtap record --user -o client.ibt -- "${CALL[@]}" play client "$LAB_PEER"
 }
 
 causes() { jq -r '[.findings[] | "\(.host) \(.cause) \(.certainty)"] | join(", ")' "$1"; }
 
-checks() {
+judge() {
 	report client client.ibt
 	is "$(causes client.json)" 'client unexplained observed, client unexplained observed, client peer-gone inferred' \
 		"the client's file alone does not guess"
@@ -58,4 +51,4 @@ checks() {
 	is "$(causes reversed.json)" "$(causes joined.json)" 'the order of the files does not matter'
 }
 
-run_test "$@"
+run_in_guest --timeout 900

@@ -1,17 +1,15 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # The same failures are named on kernel queues, and real programs and kernel users that work get no finding.
-# It needs the lab, through lib/guest.sh.
+# Needs: lab
 # shellcheck source=testsuite/analysis/findings.sh
 . "$(dirname "$0")/findings.sh"
-
-listens() { ss -Hltn "sport = $1" | grep -q . || rdma resource show cm_id | grep -q "LISTEN.*:$1\b"; }
 
 # serve_and_call PROGRAM ARGUMENT...: both ends of a program that takes -p PORT and, as a client, an address.
 serve_and_call() {
 	port=$((port + 1))
 	"$@" -p "$port" &
-	wait_for listens "$port" && "$@" -p "$port" "$LAB_ADDR" && wait $!
+	lab-await-port "$port" $! && "$@" -p "$port" "$LAB_ADDR" && wait $!
 	echo "$1 $?" >>healthy.runs
 }
 
@@ -25,7 +23,7 @@ run_healthy() {
 	serve_and_call ibv_srq_pingpong -g 1 -n 50 -q 3
 	serve_and_call ibv_ud_pingpong -g 1 -n 50 -s 256
 	rping -s -a "$LAB_ADDR" -p 7300 -C 10 &
-	wait_for listens 7300 && rping -c -a "$LAB_ADDR" -p 7300 -C 10 && wait $!
+	lab-await-port 7300 $! && rping -c -a "$LAB_ADDR" -p 7300 -C 10 && wait $!
 	echo "rping $?" >>healthy.runs
 
 	disk=$(lab-nvme up) && dd if=/dev/zero of="$disk" bs=64k count=40 oflag=direct &&
@@ -62,18 +60,20 @@ run_faulty() {
 	hold_a_map
 }
 
-in_guest() {
-	ibtap record -o healthy.ibt -- "$0" run_healthy
-	ibtap record --kernel -o faulty.ibt -- "$0" run_faulty
+record_both() {
+	ibtap record -o healthy.ibt -- "${CALL[@]}" run_healthy
+	ibtap record --kernel -o faulty.ibt -- "${CALL[@]}" run_faulty
 	fsfreeze --unfreeze "$frozen"
 }
 
-checks() {
+guest() { logged guest.log 'the guest records' record_both; }
+
+judge() {
 	local all
 
 	report healthy healthy.ibt
 	is "$(grep -c ' 0$' healthy.runs)" 9 'perftest, the pingpongs, rping, NVMe-oF and NFS all ran'
-	is "$(findings healthy.json)" '' 'none of them gets a finding'
+	silent 'none of them gets a finding' findings healthy.json
 	like "$(<guest.log)" $'\nNo findings in [0-9]+ events' 'record ends by saying so'
 	is "$(jq -c '[.lost, .total.errors, ([.qps[] | select(.created_ts).unmatched] | add)]' healthy.json)" '[0,0,0]' \
 		'every completion of theirs is matched'
@@ -89,4 +89,4 @@ checks() {
 	is "$(jq '.findings | length' faulty.json)" $(($(grep -c '^[^#]*|' "$here/kernel.list") + 2)) 'there is no other finding'
 }
 
-run_test "$@"
+run_in_guest --timeout 1500

@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Each failure of a program, provoked on soft-RoCE, gets its cause once; and the flight recorder catches one.
-# It needs the lab, through lib/guest.sh.
+# Needs: lab
 # shellcheck source=testsuite/analysis/findings.sh
 . "$(dirname "$0")/findings.sh"
 
@@ -11,12 +11,14 @@ provoke_all() {
 }
 
 # Two recorders, so that each side can be judged alone too.
-in_guest() {
-	ibtap record --kernel -o kernel.ibt -- ibtap record --user -o user.ibt -- "$0" provoke_all
+record_all() {
+	ibtap record --kernel -o kernel.ibt -- ibtap record --user -o user.ibt -- "${CALL[@]}" provoke_all
 	FAULTS_REQUESTS=750000 "$here/flight" flight.ibt
 }
 
-checks() {
+guest() { logged guest.log 'the guest records' record_all; }
+
+judge() {
 	local api of_programs='[.owners[], .mr_sites[] | select(.pid > 0) | [.pid, .qps, .completions, .total_bytes, .live]] | sort'
 
 	report user user.ibt
@@ -60,4 +62,4 @@ check_flight() {
 	is "$(jq '.lost > .events' flight.json)" true 'it had dropped most of the traffic before'
 }
 
-run_test "$@"
+run_in_guest --timeout 1500

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # record and pull on a real kernel, with NVMe-oF and rping on soft-RoCE.
+# Needs: lab
 # shellcheck disable=SC2016 # jq and sh expand their own variables
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
@@ -35,7 +36,7 @@ test_inventory() {
 
 	rping -s -a "$LAB_ADDR" -p 7471 &
 	server=$!
-	wait_for sh -c 'rdma resource show cm_id | grep -q "LISTEN.*rping"'
+	lab-await-port 7471 "$server"
 	rping -c -a "$LAB_ADDR" -p 7471 &
 	client=$!
 	wait_for sh -c '[ "$(rdma resource show qp | grep -c "RTS.*rping")" = 2 ]'

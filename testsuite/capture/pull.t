@@ -78,5 +78,5 @@ ok 'and the older trace is untouched' cmp lossy.ibt before.ibt
 like "$(outcome pull --session nothing)" "no session is named 'nothing'.*status 1" 'an unknown session'
 truncate -s 8192 session
 like "$(outcome pull --session ./session)" 'not an ibtap session.*status 1' 'a session shorter than it claims'
-is "$(find . -name '.ibtap-*')" '' 'no temporary file is left'
+silent 'no temporary file is left' find . -name '.ibtap-*'
 done_testing

@@ -92,5 +92,5 @@ like "$(outcome record --buffer-size 64X -- true)" "--buffer-size takes a size.*
 like "$(outcome record --buffer-size 1.5GiB -- true)" 'from 4K to 1G.*status 2' 'and so are the limits'
 like "$(outcome record --qp "$(seq -s, 17)" -- true)" 'at most 16.*status 2' 'too many values'
 like "$(outcome record --user)" 'needs a command.*status 2' '--user without a command'
-is "$(find . -name '.ibtap-*')" '' 'no temporary file is left'
+silent 'no temporary file is left' find . -name '.ibtap-*'
 done_testing

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # The counters of known workloads on soft-RoCE, in the kernel and in programs.
+# Needs: lab
 # shellcheck disable=SC2016 # the variables in single quotes are jq's, or another shell's
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
@@ -29,7 +30,7 @@ summary() {
 # pair FILTER COMMAND: for a program whose client is its server with an address added.
 pair() {
 	summary "$1" --user -- timeout 200 bash -c \
-		"$2 & until ss -Hltn | grep -q LISTEN; do kill -0 \$! || exit; sleep 0.1; done; $2 $LAB_ADDR && wait \$!"
+		"$2 & lab-await-port any \$! && $2 $LAB_ADDR && wait \$!"
 }
 
 programs() {
@@ -56,7 +57,7 @@ unseen() {
 	wait_for has_qps
 	is "$(summary '[.processes, .not_visible]' --user --once)" "[[],[{\"name\":\"ibv_rc_pingpong\",\"pid\":$pid,\"uid\":0}]]" \
 		'a process without the library is not visible'
-	like "$(ibtap stat --user --once --by qp)" "ibv_rc_pingpong:$pid  not visible" 'and has no figures'
+	like "$(ibtap stat --user --once --by qp)" "ibv_rc_pingpong\[$pid\]  not visible" 'and has no figures'
 	is "$(runuser -u user1 -- ibtap stat --user --once --json | jq -c .not_visible)" '[]' 'nor does another user see it'
 	kill "$pid"
 	wait "$pid"

@@ -55,8 +55,7 @@ cp "$shipped/alerts.yml" "$SRCDIR/testsuite/counters/alerts_test.yml" .
 sed "s/127.0.0.1:9746/$address/; s/15s/1s/" "$shipped/prometheus.yml" >prometheus.yml
 ok 'the shipped configuration and rules are valid' quietly promtool check config "$shipped/prometheus.yml"
 ok 'an alert fires on synthetic errors' quietly promtool test rules alerts_test.yml
-is "$(grep -o 'ibtap_[a-z_]*' alerts.yml | sort -u | while read -r name; do grep -q "^${name}[{ ]" plain || echo "$name"; done)" '' \
-	'the rules use only metrics that exist'
+lacks 'the rules use only metrics that exist' -vxFf <(grep -o '^ibtap_[a-z_]*' plain) < <(grep -o 'ibtap_[a-z_]*' alerts.yml)
 
 in_background prometheus --config.file=prometheus.yml --storage.tsdb.path=tsdb --web.listen-address=127.0.0.1:0 2>prometheus.log
 prometheus=$pid
@@ -75,5 +74,5 @@ make_in_stage() { MAKEFLAGS='' make -s -C "$BUILDDIR" DESTDIR="$SCRATCH/stage" "
 make_in_stage install-systemdsystemunitDATA
 like "$(find stage -name ibtap-serve.service -exec cat {} +)" 'ExecStart=/[^ ]*/ibtap serve' 'the unit is installed'
 make_in_stage uninstall-systemdsystemunitDATA
-is "$(find stage -type f)" '' 'and removed'
+silent 'and removed' find stage -type f
 done_testing

@@ -43,7 +43,7 @@ is "$(now "[.processes, (.total | $writes) - $before]")" '[[],10]' 'with no read
 start writes 3 qps 2 churn 50000 mrs 4
 is "$(now ".processes | map([.name, .pid, $writes, .mrs, .mr_bytes])")" "[[\"counted\",$pid,50005,4,4000]]" 'a living process, with its MRs'
 is "$(now "[.qps[] | [.device, $writes]]" --by qp)" '[["mock0",3],["mock0",1],["mock0",1]]' 'its QPs, but for those that have gone'
-like "$("$IBTAP" stat --user --once)" "counted:$pid +0 +0 +204820480 .*_Total" 'as text'
+like "$("$IBTAP" stat --user --once)" "counted\[$pid\] +0 +0 +204820480 .*_Total" 'as text'
 is "$(summary '[.processes[].pid == '"$pid"']' ./counted)" '[false]' "a summary holds only the command's processes"
 end "$pid"
 is "$(now "[.processes, (.total | $writes - $before, .mrs)]")" '[[],50015,0]' 'killed, it leaves its counts and takes its MRs'
@@ -99,7 +99,7 @@ for pid in "${!running[@]}"; do end "$pid"; done
 ./spoil key
 counted writes 2
 counted writes 3
-is "$(now ".total | $writes") $(ipcs -m | grep -c '^0x')" '5 2' "with its key taken, a user still has one table"
+is "$(now ".total | $writes") $(ipcs -m | grep -c '^0x')" '5 2' "with its key taken, a user still has one segment"
 
 if [ "$(wc -w </proc/self/uid_map)" = 3 ] && grep -q 4294967295 /proc/self/uid_map; then
 	cp "$(dirname "$IBTAP")/ibtap" .

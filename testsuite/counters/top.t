@@ -22,20 +22,20 @@ slow=$pid
 is "$? $(cat log)" '1 ibtap: error: top needs a terminal; for a pipe or a file, use ibtap stat' 'it refuses a pipe'
 at_exit 'terminal kill-server'
 terminal new-session -d -x 150 -y 20 "stty -g >before; '$IBTAP' top --user -i 100ms; echo status \$?; stty -g >after; sleep 600"
-shows "per second, by total_bytes; 4 rows.*_Total[^$n]*${n}slów:$slow +0 +0 +[0-9.]+K" 'the busy process comes first'
-shows 'a"b\\\\\\x0a\\x1b\[2J\\xff\}:[0-9]+ ' 'a name of any bytes stays text'
+shows "per second, by total_bytes; 4 rows.*_Total[^$n]*${n}slów\[$slow\] +0 +0 +[0-9.]+K" 'the busy process comes first'
+shows 'a"b\\\\\\x0a\\x1b\[2J\\xff\}\[[0-9]+\] ' 'a name of any bytes stays text'
 end "$slow"
 terminal send-keys t
-shows "totals.*3 rows.*writer:$writer +0 +0 +2.00M +0 +2.00M .*mixer:$mixer +6.84K +0 +9.77K +97.7K +114K +3 +0 +3 " 'totals, without the process that ended'
+shows "totals.*3 rows.*writer\[$writer\] +0 +0 +2.00M +0 +2.00M .*mixer\[$mixer\] +6.84K +0 +9.77K +97.7K +114K +3 +0 +3 " 'totals, without the process that ended'
 terminal send-keys '<'
 shows 'by rdma_read_bytes.*mixer.*writer' 'sorted by another column'
 terminal send-keys r
 shows 'reversed.*writer.*mixer' 'and reversed'
 terminal send-keys r '>' v
-shows "writer:$writer mock0/3 +0 +0 +2M?[.0M]* .*writer:$writer mock0/4 +0 +0 +4.00K" 'by QP'
+shows "writer\[$writer\] mock0/3 +0 +0 +2M?[.0M]* .*writer\[$writer\] mock0/4 +0 +0 +4.00K" 'by QP'
 terminal send-keys v
 terminal resize-window -x 40 -y 10
-shows "OWNER +SEND +TOTAL$n.*writer:$writer +0 +2.00M$n" 'a narrow window keeps the sorted column'
+shows "OWNER +SEND +TOTAL$n.*writer\[$writer\] +0 +2.00M$n" 'a narrow window keeps the sorted column'
 terminal resize-window -x 60 -y 4
 wait_for screen_matches "WRITE +TOTAL$n"
 terminal send-keys Down

@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Runs through the lab's native: compiles each installed example and variables.stp into modules/NAME/.
 # An emulated CPU can stall for any time, which stap would take for overload, or for a lock that stays taken.
+set -e
 options=(-p4 -r "$LAB_KERNEL" -DSTP_NO_OVERLOAD -DMAXTRYLOCK=10000000)
 
 # compile NAME COMMAND...

@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Every example, and the probes' variables, against known traffic and a recording of the same run.
+# Needs: lab
 # shellcheck disable=SC2016 # awk's and jq's variables
 . "$(dirname "$0")/../lib/guest.sh"
-. "$(dirname "$0")/judge.sh"
+. "$(dirname "$0")/../lib/programs.sh"
 block=65536
 escaped_name='red\033[31m'
 
@@ -14,7 +15,7 @@ rows() { awk "NR > 1 { $2 }" "$1.out" | tally; }
 
 # The NVMe host polls in softirq, which can interrupt a probe on the same CPU. The kernel then skips the probe on that
 # poll, and stap reports how many. So its completions have no exact total, while those of the other users do.
-but_nvme_host() { sed "s/, [0-9]* nvme_rdma [^,]*//g"; }
+but_nvme_prepare() { sed "s/, [0-9]* nvme_rdma [^,]*//g"; }
 
 check_data_path() {
 	local text
@@ -29,8 +30,8 @@ check_data_path() {
 		"$(recorded 'map(select(.event == "post_send" or .opcode == "RECV")) | group_by([.owner, .qp_num])[]
 			| (map(select(.opcode | IN("RECV", "RDMA_READ")).length) | add // 0) as $in
 			| "\(.[0].owner) \(.[0].qp_num) \((map(.length) | add) - $in) \($in)"' | but_nvme_host)" "top: its tables add up to each QP's bytes"
-	is "$(awk '$1 != "rxe0" { above = "" } $1 == "rxe0" { if (above != "" && $4 + $5 > above) print; above = $4 + $5 }' top.out)" '' \
-		'... the largest first'
+	silent '... the largest first' \
+		awk '$1 != "rxe0" { above = "" } $1 == "rxe0" { if (above != "" && $4 + $5 > above) print; above = $4 + $5 }' top.out
 
 	is "$(grep requests, sizes.out | tally)" \
 		"$(recorded 'of("post_send") | map(select(.length > 0)) | group_by([.owner, .opcode])[]
@@ -63,8 +64,10 @@ of_program() { awk "$3 { \$1 = \"\"; for (i = 2; i < $2; i++) \$i = \"\"; sub(/^
 check_control_path() {
 	local text
 
-	is "$(of_program qp-states 6 "\$4 == $(fact .pid) && \$5 == $(fact .sender)")" \
-		"$(fact '.limits | "created: RC, \(.[0]) sends of \(.[2]) SGEs, \(.[1]) receives of \(.[3]) SGEs, \(.[4]) bytes inline"')
+	# The change is printed when its call returns, and the queue may have drained by then.
+	is "$(of_program qp-states 6 "\$4 == $(granted .pid) && \$5 == $(granted .sender)" |
+		sed -Ez 's/(IB_EVENT_SQ_DRAINED\n)(RTS -> SQD\n)/\2\1/')" \
+		"$(granted '.limits | "created: RC, \(.[0]) sends of \(.[2]) SGEs, \(.[1]) receives of \(.[3]) SGEs, \(.[4]) bytes inline"')
 RESET -> RTS refused with EINVAL, given IB_QP_STATE
 RESET -> INIT
 INIT -> RTR
@@ -85,7 +88,7 @@ destroyed" "qp-states: a QP's life"
 	text=$(query all 'of("completion") | map(select(.status | IN("SUCCESS", "WR_FLUSH_ERR") | not))[0] | "QP \(.qp_num): IB_WC_\(.status)"')
 	like "$(grep IB_WC_ errors.out)" "^[ 0-9.]+rxe0 +rpcrdma +$text, vendor_err 0x0, for svc_rdma_wc_receive$" \
 		"errors: the NFS server's receive that was too small, and no other completion"
-	like "$(<errors.out)" "QP $(fact .sender): the change to IB_QPS_RTS is refused with EINVAL.*RDMA_CM_EVENT_REJECTED, status 28.*\
+	like "$(<errors.out)" "QP $(granted .sender): the change to IB_QPS_RTS is refused with EINVAL.*RDMA_CM_EVENT_REJECTED, status 28.*\
 rdma_resolve_route fails with EINVAL.*port 1: IB_EVENT_PORT_ERR" '... refused calls and bad events'
 	text=$(sed -n 's/.*skipped probes: //p' errors.err)
 	ok '... and the flushes as a count, short only by polls (of 16 at most) that stap reports as skipped' awk -v skipped="${text:-0}" \
@@ -100,7 +103,7 @@ rdma_resolve_route fails with EINVAL.*port 1: IB_EVENT_PORT_ERR" '... refused ca
 	for text in errors qp-states connections; do
 		ok "$text: shows a program's escape character as text" grep -qF "$escaped_name" "$text.out"
 	done
-	is "$(grep -l $'\e' ./*.out)" '' '... and no output holds one'
+	lacks '... and no output holds one' $'\e' < <(cat ./*.out)
 }
 
 # shown PROBE_PATTERN [CONDITION]: the probe's last word and its values, from variables.stp.
@@ -109,16 +112,16 @@ shown() { awk -F'\t' "\$1 ~ /^ib\\.($1)\$/ && (${2:-1}) { sub(/.*\\./, \"\", \$1
 check_variables() {
 	local own ulp module post
 
-	own="\$5 == $(fact .pid) && \$4 == \"control_calls\""
+	own="\$5 == $(granted .pid) && \$4 == \"control_calls\""
 	is "$(cut -f2,3 variables.out | sort -u)" $'rxe0\trxe' 'variables: device and driver, in every probe'
 	is "$(shown 'device.*' | xargs)" 'remove 1 add 1' '... ib.device'
-	is "$(shown '(pd|cq|srq|mr).*' "$own" | head -n8)" "$(fact '"alloc 1", "create \(.cqe) \(.cqe)", "create \(.srq | join(" "))",
+	is "$(shown '(pd|cq|srq|mr).*' "$own" | head -n8)" "$(granted '"alloc 1", "create \(.cqe) \(.cqe)", "create \(.srq | join(" "))",
 		"reg \(.mr | join(" "))", "destroy 1", "dereg \(.mr | join(" "))", "destroy \(.cqe) \(.cqe)", "dealloc 1"')" '... ib.pd, cq, srq and mr'
-	is "$(shown 'qp.*|modify_qp' "$own" | grep " $(fact .sender) " | cut -d' ' -f1,3- | paste -sd,)" \
+	is "$(shown 'qp.*|modify_qp' "$own" | grep " $(granted .sender) " | cut -d' ' -f1,3- | paste -sd,)" \
 		'create 2 IB_QPT_RC,modify_qp 0 3 1 -22,modify_qp 0 1 1 0,modify_qp 1 2 1 0,modify_qp 2 3 1 0,modify_qp 3 4 1 0,modify_qp 4 6 1 0,destroy 2 IB_QPT_RC' \
 		'... ib.qp and ib.modify_qp'
 	is "$(shown event "$own"; shown event '$6 ~ /PORT_ERR/ && $4 $5 == "0"' | uniq)" "event 15 IB_EVENT_SRQ_LIMIT_REACHED 0 -1 0 1
-event 5 IB_EVENT_SQ_DRAINED 0 $(fact .sender) 0 0
+event 5 IB_EVENT_SQ_DRAINED 0 $(granted .sender) 0 0
 event 10 IB_EVENT_PORT_ERR 1 -1 0 0" '... ib.event'
 	like "$(shown 'cm.*' "$own" | xargs)" 'event 4 RDMA_CM_EVENT_CONNECT_REQUEST reject 28 event 8 RDMA_CM_EVENT_REJECTED' '... ib.cm'
 	is "$(shown mr.map | tally)" "$(recorded 'of("mr_map")[] | "map \(.length) 1"')" '... ib.mr.map'
@@ -138,14 +141,21 @@ event 10 IB_EVENT_PORT_ERR 1 -1 0 0" '... ib.event'
 	is "$(shown nvme.poll_cq | cut -d' ' -f2 | grep -E 'send|recv' | sort -u | xargs)" 'nvme_rdma_recv_done nvme_rdma_send_done' '... ib.nvme.poll_cq'
 }
 
-cd "$SCRATCH" || exit
-native "$in_lab_copy/compile_scripts.sh"
-is "$(cat ./*.compile | grep -v 'warning::symbols')" '' 'every example compiles without a warning, through ibtap example' || done_testing
-run_guest examples_guest.sh 'they run at once, and end on Ctrl-C with a clean kernel log'
-is "$(cat ./*.err | grep -v '^ibtap: \|errors: 0, skipped probes')" '' '... without an error'
-is "$(printf '%s\n' ./*.out | sed 's|^./||; s/.out$//; /variables/d' | sort)" "$("$IBTAP" examples | cut -d' ' -f1 | sort)" '... and none is left out'
-decode all
-check_data_path
-check_control_path
-check_variables
-done_testing
+compile() {
+	ok 'every example compiles, through ibtap example' "$LAB_SRC/testsuite/examples/compile_scripts.sh"
+	silent '... without a warning' sed '/warning::symbols/d' ./*.compile
+}
+
+guest() { ok 'they run at once, and end on Ctrl-C' "$LAB_SRC/testsuite/examples/examples_guest.sh"; }
+
+judge() {
+	[ "$tap_failures" = 0 ] || done_testing
+	silent '... without an error' sed '/^ibtap: \|errors: 0, skipped probes/d' ./*.err
+	is "$(printf '%s\n' ./*.out | sed 's|^./||; s/.out$//; /variables/d' | sort)" "$("$IBTAP" examples | cut -d' ' -f1 | sort)" '... and none is left out'
+	decode all
+	check_data_path
+	check_control_path
+	check_variables
+}
+
+run_in_guest --timeout 1200

@@ -4,15 +4,21 @@
 . "$(dirname "$0")/../lib/tap.sh"
 listing=$("$IBTAP" examples)
 
+undefined_options() {
+	local option
+
+	sed -n 's/^  -G \([a-z_]*\)=.*/\1/p' <<<"$text" | while read -r option; do
+		[[ $option == ibtap_* ]] || grep -qE "^global .*\b$option = " "$script" || echo "$option"
+	done
+}
+
 for script in "$SRCDIR"/examples/*.stp; do
 	name=$(basename "$script" .stp)
 	text=$("$IBTAP" examples "$name")
 	like "$listing" "(^|"$'\n'")$name +[A-Z][^"$'\n'"]*\?" "$name is listed with its question"
 	like "$text" "^$name: .*Script: .*/$name.stp.*Sample.*:.[^ ]*.{40}" '... has a description and a sample'
-	is "$(sed -n 's/^  -G \([a-z_]*\)=.*/\1/p' <<<"$text" | while read -r option; do
-		[[ $option == ibtap_* ]] || grep -qE "^global .*\b$option = " "$script" || echo "$option"
-	done)" '' '... has the options that it names'
-	is "$(grep -E '\b_ib|%\{|@cast|kprobe|module\(' "$script")" '' '... uses public names only'
+	silent '... has the options that it names' undefined_options
+	lacks '... uses public names only' -E '\b_ib|%\{|@cast|kprobe|module\(' <"$script"
 	ok '... and is in docs/examples.md' grep -qF "| \`$name\` |" "$SRCDIR/docs/examples.md"
 done
 

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # NVMe-oF data stays intact, and every count exact, while ibtap shares the driver's functions with another tracer.
+# Needs: lab
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/events.sh

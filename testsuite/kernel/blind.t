@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Whatever blinds the kernel side or disturbs its end is said, in the trace and on stderr.
+# Needs: lab
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/events.sh
@@ -88,7 +89,7 @@ check_double_recording() {
 	stop_recorder "$first" && stop_recorder "$recorder"
 	like "$(ibtap report /tmp/first.ibt /tmp/second.ibt 2>&1 >/dev/null)" 'holds too, so they count twice' \
 		'two recordings of the same traffic are said to count twice'
-	is "$(ibtap report /tmp/reused.ibt /tmp/second.ibt 2>&1 >/dev/null)" '' '... and two that follow one another are not'
+	silent '... and two that follow one another are not' eval 'ibtap report /tmp/reused.ibt /tmp/second.ibt >/dev/null'
 }
 
 check_clock_step() {

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # ib_trace() and the recorder against the poster module: every field is right, and every request is accounted for.
+# Needs: lab
 # shellcheck disable=SC2016 # jq has $variables too
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"

@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Recordings of the whole kernel stack, against the I/O done and the kernel's own tracepoints.
+# Needs: lab
 # shellcheck disable=SC2016 # jq's variables
 . "$(dirname "$0")/../lib/guest.sh"
-. "$(dirname "$0")/../examples/judge.sh"
+. "$(dirname "$0")/../lib/programs.sh"
 block=65536
 gaps='map(select(.event == "loss" or .event == "skipped" or (.event == "notice" and .kind == "NOT_COVERED")))'
 
@@ -69,26 +70,26 @@ check_tracepoints() {
 		'maps and unmaps agree with rpcrdma:xprtrdma_mr_map and _unmap, MR by MR'
 }
 
-program() { query together "map(select(.pid == $(fact .pid) and .owner == \"control_calls\" and .side == \"kernel\")) | $1"; }
+program() { query together "map(select(.pid == $(granted .pid) and .owner == \"control_calls\" and .side == \"kernel\")) | $1"; }
 
 check_program() {
 	local sender
 
-	sender="map(select(.qp_num == $(fact .sender)))"
+	sender="map(select(.qp_num == $(granted .sender)))"
 	is "$(program "$sender"' | of("qp_create")[] | [.max_send_wr, .max_recv_wr, .max_send_sge, .max_recv_sge, .max_inline_data],
 		[.asked_send_wr, .asked_recv_wr, .asked_send_sge, .asked_recv_sge, .asked_inline_data]')" \
-		"$(fact .limits)"$'\n[20,40,3,4,0]' 'a program that is not preloaded: the limits that its QP got, and asked for'
+		"$(granted .limits)"$'\n[20,40,3,4,0]' 'a program that is not preloaded: the limits that its QP got, and asked for'
 	is "$(program "$sender"' | of("modify_qp") | map("\(.old_state)>\(.new_state) \(.error)") | join(", ")')" \
 		'RESET>RTS 22, RESET>INIT 0, INIT>RTR 0, RTR>RTS 0, RTS>SQD 0, SQD>ERR 0' '... its changes of state, one refused'
 	is "$(program "$sender"' | of("modify_qp")[2] | [.dest_qp_num, .path_mtu, .gid_type, .netdev, .sgid == .dgid]')" \
-		"[$(fact .receiver),1024,\"ROCE_V2\",\"lab0\",true]" '... its path'
-	is "$(program '[of("cq_create")[0].cqe, (of("srq_create")[] | .max_wr, .max_sge)]')" "$(fact '[.cqe] + .srq')" '... its CQ and SRQ'
+		"[$(granted .receiver),1024,\"ROCE_V2\",\"lab0\",true]" '... its path'
+	is "$(program '[of("cq_create")[0].cqe, (of("srq_create")[] | .max_wr, .max_sge)]')" "$(granted '[.cqe] + .srq')" '... its CQ and SRQ'
 	is "$(program 'count("cq_create") == count("cq_destroy")')" true '... no destroy for a CQ that was busy'
 	# shellcheck disable=SC2046,SC2183 # four numbers
 	is "$(program '(of("mr_reg") + of("mr_dereg")) | tally("\(.lkey) \(.rkey) \(.length) \(.iova)")')" \
-		"2 $(printf '%d %d %d 0x%x' $(fact '.mr[]'))" '... its MR'
+		"2 $(printf '%d %d %d 0x%x' $(granted '.mr[]'))" '... its MR'
 	is "$(program 'of("srq_create")[0].srq as $srq | of("async_event") | map([.kind, .qp_num // .srq == $srq])')" \
-		"[[\"SRQ_LIMIT_REACHED\",true],[\"SQ_DRAINED\",$(fact .sender)]]" '... its asynchronous events'
+		"[[\"SRQ_LIMIT_REACHED\",true],[\"SQ_DRAINED\",$(granted .sender)]]" '... its asynchronous events'
 	# librdmacm makes one id of its own, and does nothing with it.
 	is "$(program 'map(select(.event | test("^cm_"))) | reduce .[] as $e ({open: {}, done: []};
 		.open[$e.id] += [($e.kind // $e.event[3:]) + ([$e.status, $e.error] | map(select(. and . != 0) | "=\(.)") | add // "")]
@@ -117,11 +118,17 @@ check_reload() {
 }
 
 # filtered NAME CONDITION: the recording holds what the unfiltered one beside it holds under that condition.
+# All recorders but the first use probes, and the kernel skips a probe that interrupts another. Only the NVMe host makes
+# calls from softirq, so only its events may be missing: at most 16, a poll's worth, for each call that counts as skipped.
 filtered() {
-	local events='map(select(.event | test("existing|^(port|gid|notice|symbol)$") | not))' what='tally("\(.owner) \(.event)")'
+	local events='map(select(.event | test("existing|^(port|gid|notice|symbol|skipped)$") | not))' what='tally("\(.owner) \(.event)")'
+	local host='map(select(.owner == "nvme_rdma"))' others='map(select(.owner != "nvme_rdma"))' skipped short
 
 	isnt "$(query "$1" "$events | $what")" '' "the filter on $1 lets something through"
-	is "$(query "$1" "$events | $what")" "$(query unfiltered "$events | map(select($2)) | $what")" '... and exactly what it should'
+	is "$(query "$1" "$events | $others | $what")" "$(query unfiltered "$events | map(select($2)) | $others | $what")" '... and exactly what it should'
+	skipped=$(query "$1" 'total("skipped"; .count)')
+	short=$(($(query unfiltered "$events | map(select($2)) | $host | length") - $(query "$1" "$events | $host | length")))
+	ok "... also of the NVMe host, but for $skipped skipped calls" test "$short" -ge 0 -a "$short" -le $((16 * skipped))
 }
 
 check_filters() {
@@ -157,12 +164,18 @@ check_upheaval() {
 	is "$(query upheaval "$gaps")" '[]' '... with nothing lost throughout'
 }
 
-cd "$SCRATCH" || exit
-run_guest recording_guest.sh 'the workloads and their recordings succeed, with a clean kernel log'
-for trace in *.ibt; do
-	decode "${trace%.ibt}" || fail "$trace can be read"
-done
-for check in owners bytes tracepoints program reload filters upheaval; do
-	"check_$check"
-done
-done_testing
+guest() { ok 'the workloads and their recordings succeed' "$LAB_SRC/testsuite/kernel/recording_guest.sh"; }
+
+judge() {
+	local trace check
+
+	[ "$tap_failures" = 0 ] || done_testing
+	for trace in *.ibt; do
+		decode "${trace%.ibt}" || fail "$trace can be read"
+	done
+	for check in owners bytes tracepoints program reload filters upheaval; do
+		"check_$check"
+	done
+}
+
+run_in_guest --timeout 1200

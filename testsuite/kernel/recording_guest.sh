@@ -11,7 +11,6 @@ armed_or_gone() { grep -qs armed: "$1" || ! kill -0 "$2"; }
 # record NAME OPTION...: returns once it is armed.
 record() {
 	rm -f "$1.log"
-	rm -f "$1.log"
 	ibtap record --kernel -o "$1.ibt" "${@:2}" 2>"$1.log" &
 	recorders+=($!)
 	wait_for armed_or_gone "$1.log" $!
@@ -63,9 +62,12 @@ run_together() {
 	cat $tracefs/trace >tracefs.txt
 }
 
-record_with_each_filter() {
+filter() {
 	local program
 
+	disk=$(lab-nvme up)
+	mkfifo /tmp/go
+	ip link add lab1 type dummy
 	{ read -r </tmp/go && exec control_calls "$LAB_ADDR" >/dev/null; } &
 	program=$!
 	echo $program >filtered.pid
@@ -82,17 +84,6 @@ record_with_each_filter() {
 	rdma link add rxe1 type rxe netdev lab1
 	rdma link delete rxe1
 	stop_recording
-}
-
-# All recorders but the first use probes, and skip a call that interrupts one. Only whole recordings can be compared.
-filter() {
-	disk=$(lab-nvme up)
-	mkfifo /tmp/go
-	ip link add lab1 type dummy
-	for _ in 1 2 3; do
-		record_with_each_filter
-		grep -q ', [1-9][0-9]* calls skipped' {unfiltered,owner,pid,qp,device,control_only}.log || break
-	done
 }
 
 # Reads until the disk fails.

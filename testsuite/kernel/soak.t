@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Starts and stops the recorder under NVMe-oF load, with each kind of trouble in turn.
 # Usage: soak.t [ROUNDS [LAB_OPTION...]]. The default is one round of each kind, for each way to attach.
+# Needs: lab
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/kernel.sh
@@ -10,7 +11,7 @@
 TROUBLES=(none kill_ibtap kill_stapio unplug_cpu second_recorder delete_link kill_both reload_driver)
 ROUNDS=${1:-$((2 * ${#TROUBLES[@]}))}
 
-host() { echo "$ROUNDS" >rounds; }
+prepare() { echo "$ROUNDS" >rounds; }
 
 # Writes fresh bytes and reads them back until told to stop. An I/O error is expected only once the link is cut.
 load() {

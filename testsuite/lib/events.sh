@@ -10,3 +10,6 @@ query_events() {
 		def tally(f): map(f) | group_by(.) | map("\(length) \(.[0])") | join(", ");
 		'"$2" "$1"
 }
+
+# Counts equal lines, in the manner of the jq function.
+tally() { LC_ALL=C sort | uniq -c | sed 's/^ *//' | paste -sd, | sed 's/,/, /g'; }

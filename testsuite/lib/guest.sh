@@ -1,14 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-# For a test that runs in the lab: it defines guest() and perhaps host(), and ends with run_in_guest. See docs/lab.md.
+# For a test that runs in the lab: it says "# Needs: lab", defines its parts, and ends with run_in_guest. See docs/lab.md.
 # shellcheck shell=bash
 
 # shellcheck source=testsuite/lib/tap.sh
 . "$(dirname "${BASH_SOURCE[0]}")/tap.sh"
 
 DISTRO=${IBTAP_LAB_DISTRO:-debian13}
+# A test may name several, to be run on each in turn.
+DISTROS=("$DISTRO")
 # Options for both native and run, such as --clean.
 LAB_OPTIONS=()
 test_file=$(realpath "$0")
+test_arguments=("$@")
+# "${CALL[@]}" FUNCTION ARGUMENT...: one of the test's functions as a program, for ibtap to run.
+# shellcheck disable=SC2034 # for the tests
+CALL=(env TAP_SCRATCH="$SCRATCH" TAP_PART=call bash "$test_file")
+grep -qx '# Needs: lab' "$test_file" || bail_out "a test that uses the lab has the line '# Needs: lab'"
 
 # native COMMAND...: runs at host speed in the guest's root file system, in $SCRATCH.
 native() { "$SRCDIR/testsuite/lab/native" --distro "$DISTRO" --dir "$SCRATCH" "${LAB_OPTIONS[@]}" -- "$@" </dev/null; }
@@ -21,7 +28,7 @@ in_lab() {
 	local copy=/opt/ibtap-lab/src/${test_file#"$(realpath "$SRCDIR")"/}
 
 	"${@:2}" env TAP_SCRATCH="$(realpath "$SCRATCH")" TAP_PART="$1" TAP_CHECKS_SO_FAR="$tap_count" IBTAP_LAB_DISTRO="$DISTRO" \
-		bash "$copy" </dev/null
+		bash "$copy" "${call[@]}" </dev/null
 }
 
 # run_part PART COMMAND...: passes the part's TAP through, and takes over its counts.
@@ -40,38 +47,69 @@ run_part() {
 	return "$status"
 }
 
-# Inside the lab, the end of a part leaves the plan to the host.
+# Inside the lab, the end of a part leaves the plan to this machine.
 end_part() {
 	echo "$tap_count $tap_failures" >"$SCRATCH/.tap"
 	exit 0
 }
 
-# run_in_guest [OPTION...]: runs host() here, then compile() through native, then guest() in one boot. Only guest() is
-# required. Each starts in $SCRATCH, and may make checks. The options are those of testsuite/lab/run.
-# shellcheck disable=SC2120
-run_in_guest() {
+# What this file does when it is started again.
+be_part() {
+	local part=$TAP_PART
+
+	unset TAP_PART
+	if [ "$part" = call ]; then
+		"${test_arguments[@]}"
+		exit
+	fi
 	cd "$SCRATCH" || exit 1
-	if [ -n "${TAP_PART-}" ]; then
-		local part=$TAP_PART
+	tap_count=$TAP_CHECKS_SO_FAR
+	unset TAP_CHECKS_SO_FAR
+	done_testing() { end_part; }
+	"$part"
+	end_part
+}
 
-		tap_count=$TAP_CHECKS_SO_FAR
-		unset TAP_PART TAP_CHECKS_SO_FAR
-		# shellcheck disable=SC2317 # called by the part, or by bail_out
-		done_testing() { end_part; }
-		"$part"
-		end_part
-	fi
-	if declare -F host >/dev/null; then
-		host
-	fi
-	if declare -F compile >/dev/null; then
-		run_part compile native
-	fi
-	[ "$tap_failures" = 0 ] || bail_out 'the guest has what it needs'
+has_part() { declare -F "$1" >/dev/null; }
 
-	local before=$tap_count status=0
+run_peer() {
+	local call=(peer)
+
+	in_lab call lab_run "$@" -- >&2
+}
+
+# boot_guests OPTION...
+boot_guests() {
+	local before=$tap_count status=0 port peer
+
+	if has_part peer; then
+		port=$(perl -MIO::Socket::INET -e 'print IO::Socket::INET->new(LocalAddr => "127.0.0.1", Listen => 1)->sockport')
+		run_peer "$@" --link-connect "$port" &
+		peer=$!
+		set -- "$@" --link-listen "$port"
+	fi
 	run_part guest lab_run "$@" -- || status=$?
 	[ "$tap_count" != "$before" ] || fail 'guest() checks something'
-	is "$status" 0 'the guest ends with a clean kernel log'
+	is "$status" 0 "the $DISTRO guest ends with a clean kernel log"
+	[ -z "${peer-}" ] || ok 'its peer succeeds, with a clean kernel log' wait "$peer"
+}
+
+# run_in_guest [OPTION...]: runs the parts that the test defines, each in $SCRATCH. The options are lab/run's.
+#   prepare  here
+#   compile  through native
+#   guest    in one boot; the only one that is required
+#   peer     meanwhile in a second guest, on a link to the first. It makes no checks, and its status counts
+#   judge    here, where reading the results is quick
+# shellcheck disable=SC2120
+run_in_guest() {
+	[ -z "${TAP_PART-}" ] || be_part
+	cd "$SCRATCH" || exit 1
+	! has_part prepare || prepare
+	for DISTRO in "${DISTROS[@]}"; do
+		! has_part compile || run_part compile native
+		[ "$tap_failures" = 0 ] || bail_out 'the guest has what it needs'
+		boot_guests "$@"
+	done
+	! has_part judge || judge
 	done_testing
 }

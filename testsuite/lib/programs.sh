@@ -23,3 +23,6 @@ decode() { "$IBTAP" dump --json "$1.ibt" >"$1.json" 2>"$1.dump"; }
 
 # query NAME FILTER: jq, over the trace as one array.
 query() { query_events "$1.json" "$2"; }
+
+# granted FILTER: what control_calls was granted.
+granted() { jq -cr "$1" control.json; }

@@ -74,8 +74,33 @@ ok() {
 	if "${@:2}" >&2; then pass "$1"; else fail "$1" "status $? from: ${*:2}"; fi
 }
 
+# logged FILE NAME COMMAND...: like ok, with the output in FILE, whose end shows on failure.
+logged() { if "${@:3}" >"$1" 2>&1; then pass "$2"; else fail "$2" "status $? from: ${*:3}" "$(tail -n 40 "$1")"; fi; }
+
+# A command that fails prints nothing too, so no check takes an empty text as proof. These two expect nothing.
+
+# silent NAME COMMAND...: the command succeeds, as does each part of its pipelines, and prints nothing at all.
+silent() {
+	local said status=0
+
+	[ $# -ge 2 ] || bail_out "silent takes a name and a command, and got: $*"
+	said=$(set -o pipefail && "${@:2}" 2>&1) || status=$?
+	if [ "$status$said" = 0 ]; then pass "$1"; else fail "$1" "status $status from: ${*:2}" "printed: $said"; fi
+}
+
+# lacks NAME GREP_ARGUMENT...: stdin has lines, and grep finds none of them.
+lacks() {
+	local text found status=0
+
+	text=$(cat)
+	found=$(grep "${@:2}" <<<"$text" 2>&1) || status=$?
+	if [ -n "$text" ] && [ "$status" = 1 ]; then pass "$1"; else fail "$1" "in ${#text} characters, found: $found"; fi
+}
+
 # is GOT EXPECTED NAME, and isnt
-is() { if [ "$1" = "$2" ]; then pass "$3"; else fail "$3" "     got: $1" "expected: $2"; fi; }
+is() {
+	if [ -n "$2" ] && [ "$1" = "$2" ]; then pass "$3"; else fail "$3" "     got: $1" "expected: ${2:-nothing; use silent or lacks}"; fi
+}
 isnt() { if [ "$1" != "$2" ]; then pass "$3"; else fail "$3" "got what it should not: $1"; fi; }
 
 # like GOT REGEX NAME, and unlike. The expression is extended; ^ and $ are the ends of the whole text.
@@ -87,7 +112,7 @@ unlike() {
 	# shellcheck disable=SC2319 # the status of the condition is what is wanted
 	[[ $1 =~ $2 ]] || status=$?
 	# A malformed expression gives 2, and must not pass.
-	if [ "$status" = 1 ]; then pass "$3"; else fail "$3" "         got: $1" "expected not: /$2/"; fi
+	if [ -n "$1" ] && [ "$status" = 1 ]; then pass "$3"; else fail "$3" "         got: $1" "expected not: /$2/"; fi
 }
 
 # wait_for COMMAND...: repeats the command until it succeeds, for at most $WAIT_LIMIT seconds.

@@ -53,8 +53,9 @@ is "$("$IBTAP" dump --json story.ibt steady.ibt | jq -sc '[length, (map(.ts) | .
 	'several files are merged'
 head -c 100000 steady.ibt >cut.ibt
 like "$(outcome dump cut.ibt)" 'cut.ibt: cut short.*[0-9]+ events are missing.*status 0' 'a cut file says what it lacks'
-is "$({ "$IBTAP" dump steady.ibt | head -n 1 >/dev/null; } 2>&1)" '' 'a closed pipe ends it quietly'
-is "$({ trap '' PIPE && "$IBTAP" dump steady.ibt | head -n 1 >/dev/null; } 2>&1)" '' 'also where SIGPIPE is ignored'
+dump_into_head() { { "$IBTAP" dump steady.ibt; echo "status $?" >&2; } | head -n 1 >/dev/null; }
+is "$(dump_into_head 2>&1)" 'status 141' 'a closed pipe ends it quietly'
+is "$(trap '' PIPE && dump_into_head 2>&1)" 'status 0' 'also where SIGPIPE is ignored'
 like "$("$IBTAP" dump steady.ibt 2>&1 >/dev/full || echo "status $?")" 'No space left.*status 1' 'a full disk is an error'
 
 is "$(sed -n '/^## Events$/,$p' "$SRCDIR/docs/trace-format.md")" "$("$BUILDDIR/testsuite/trace/format_tables")" \

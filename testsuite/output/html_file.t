@@ -60,5 +60,5 @@ refused 'what is no trace is named' 1 junk --html page.html junk
 IBTAP_DYGRAPHS=absent.js refused 'a missing library names its package' 1 'absent.js.*libjs-dygraphs' --html page.html t.ibt
 IBTAP_DYGRAPHS=junk refused 'and so does a wrong one' 1 'junk is not.*libjs-dygraphs' --html page.html t.ibt
 ok 'none of that changed the earlier page' cmp page.html before.html
-is "$(find . -name '.ibtap-*')" '' 'or left a file behind'
+silent 'or left a file behind' find . -name '.ibtap-*'
 done_testing

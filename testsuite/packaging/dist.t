@@ -20,8 +20,7 @@ builds 'autoreconf' autoreconf -i
 builds 'configure, without SystemTap' ./configure
 # Inside, one quick test shows that the tarball's tests run; the rest run outside anyway.
 builds 'make distcheck' make -j2 distcheck TESTS_ONLY=packaging/manual
-is "$(git ls-files | grep -v '^\.' | sort | comm -23 - <(tar -tf ibtap-*.tar.gz | cut -d/ -f2- | sort))" '' \
-	'the tarball holds every source'
+lacks 'the tarball holds every source' -vxFf <(tar -tf ibtap-*.tar.gz | cut -d/ -f2-) < <(git ls-files | grep -v '^\.')
 like "$(tar -tf ibtap-*.tar.gz)" 'docs/manual/ibtap-record\.1' '... and the man pages, for a cross build'
 is "ibtap $(dpkg-parsechangelog -SVersion)" "$(./ibtap --version)" "the package's version is the program's"
 done_testing

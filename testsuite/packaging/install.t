@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # A build from a git URL, under an odd prefix, and the .deb each do the main job in a guest that has no other ibtap.
+# Needs: lab
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/main_job.sh
@@ -10,7 +11,7 @@
 LAB_OPTIONS=(--clean)
 prefix=/opt/elsewhere
 
-host() {
+prepare() {
 	clone_sources clone
 	cp -a clone package
 	builds 'dpkg-buildpackage' env -C package DEB_BUILD_OPTIONS='noopt noautodbgsym parallel=2' dpkg-buildpackage -b -uc -us
@@ -34,7 +35,7 @@ compile() {
 guest() {
 	local disk
 
-	is "$(command -v ibtap; ls /usr/share/systemtap/tapset/ofed* 2>/dev/null)" '' 'the guest has no ibtap'
+	lacks 'the guest has no ibtap' -E '^(ibtap$|ofed)' < <(compgen -c && ls /usr/share/systemtap/tapset)
 	disk=$(lab-nvme up)
 	tar -xf installed.tar -C /
 	cd /tmp || exit

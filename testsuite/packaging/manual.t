@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../lib/tap.sh"
 manual=$BUILDDIR/manual
 
-render() { LC_ALL=C groff -man -Tascii -P-cbou -rLL=500n -ww "$manual/$1.1"; }
+render() { LC_ALL=C groff -man -Tascii -P-cbou -rLL=500n -ww "$manual/$1.1" >"$SCRATCH/page"; }
 
 # The words of a text, without the marks that a man page sets in its own way.
 words() { tr -d '`' | tr -s ' \n' '\n' | tr '[:upper:]' '[:lower:]' | sed 's/:$//' | grep -vxE 'usage|or|' | sort -u; }
@@ -21,12 +21,12 @@ completes() {
 . "$manual/ibtap"
 for verb in '' $("$IBTAP" --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
 	page=ibtap${verb:+-$verb}
-	is "$(render "$page" 2>&1 >"$SCRATCH/page")" '' "$page(1) renders without a warning"
-	is "$("$IBTAP" help ${verb:+"$verb"} | words | comm -23 - <(words <"$SCRATCH/page"))" '' '... has every word of the help'
+	silent "$page(1) renders without a warning" render "$page"
+	lacks '... has every word of the help' -vxFf <(words <"$SCRATCH/page") < <("$IBTAP" help ${verb:+"$verb"} | words)
 	like "$(cat "$SCRATCH/page")" 'NAME.*SYNOPSIS.*DESCRIPTION.*EXAMPLES.*SEE ALSO' '... and the usual sections'
 	[ -z "$verb" ] || like " $(completes "$verb") " " $verb " '... and bash completes the command'
 done
 is "$(completes doctor --)" '--fix --help --kernel --undo' "bash completes a command's options"
 is "$(completes help doc)" doctor '... and the operand of help'
-is "$(completes dump '')$(completes record -- ls -)$(completes '' -)" '' '... and leaves files and other commands to the shell'
+silent '... and leaves files and other commands to the shell' eval "completes dump '' && completes record -- ls - && completes '' -"
 done_testing

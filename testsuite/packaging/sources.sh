@@ -18,11 +18,4 @@ clone_sources() {
 }
 
 # builds NAME COMMAND...: a step that the rest depends on. Its output shows only on failure.
-builds() {
-	if "${@:2}" >"$SCRATCH/step.log" 2>&1; then
-		pass "$1"
-	else
-		diag "$(tail -n 40 "$SCRATCH/step.log")"
-		bail_out "$1"
-	fi
-}
+builds() { logged "$SCRATCH/step.log" "$@" || done_testing; }

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Real programs on soft-RoCE: what is recorded matches what each was asked to do.
+# Needs: lab
 # shellcheck disable=SC2016 # the variables in single quotes are jq's, or another shell's
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
@@ -15,14 +16,8 @@ compile() {
 
 # pair NAME SERVER CLIENT: records both commands, and starts the client once the server listens.
 pair() {
-	local listening='{ ss -Hltn; rdma resource show cm_id; } | grep -q LISTEN'
-
-	if "$IBTAP" record --user --buffer-size 1M -o "$1.ibt" -- timeout 200 bash -c \
-		"$2 & until $listening; do kill -0 \$! || exit; sleep 0.1; done; $3 && wait \$!" >"$1.log" 2>&1; then
-		pass "$1 runs"
-	else
-		fail "$1 runs" "$(tail "$1.log")"
-	fi
+	logged "$1.log" "$1 runs" "$IBTAP" record --user --buffer-size 1M -o "$1.ibt" -- timeout 200 bash -c \
+		"$2 & lab-await-port any \$! && $3 && wait \$!"
 }
 
 # both NAME COMMAND: for a program whose client is its server with an address added.
@@ -134,11 +129,11 @@ check_workloads() {
 	like "$(query unseen 'of("notice")[0] | "\(.kind) \(.owner)"')" '^NOT_VISIBLE ibv_rc_pingpong' 'a child out of sight is named'
 	is "$(readers memcheck_alone.log)" 'use_received use_beyond_received use_read use_beyond_read' 'memcheck alone has false reports'
 	is "$(readers memcheck.log)" 'use_beyond_received use_beyond_read' 'under ibtap only the true ones are left'
-	unlike "$(cat memcheck.log)" 'at 0x[^=]*(ibtap|\((post|poll|emit|rings|ports|recorder|memcheck)\.c)' 'and none is about the library'
+	unlike "$(cat memcheck.log)" 'at 0x[^=]*(ibtap|\((post|poll|emit|rings|ports|puller|memcheck)\.c)' 'and none is about the library'
 }
 
 # The traces are read here, where jq is quick.
-check() {
+judge() {
 	local trace
 
 	for trace in *.ibt; do
@@ -149,12 +144,4 @@ check() {
 	check_workloads
 }
 
-if [ -n "${TAP_PART-}" ]; then
-	run_in_guest
-fi
-cd "$SCRATCH" || exit 1
-run_part compile native
-run_part guest lab_run --timeout 900 --
-is $? 0 'the guest ends with a clean kernel log'
-check
-done_testing
+run_in_guest --timeout 900

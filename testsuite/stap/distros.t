@@ -1,11 +1,12 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # One end-to-end pass on each of Debian 12, 13 and 14, whose SystemTaps each need something else. Each reads all traces.
+# Needs: lab
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/main_job.sh
 . "$(dirname "$0")/../lib/main_job.sh"
-distros=(debian12 debian13 debian14)
+DISTROS=(debian12 debian13 debian14)
 # A line for each hit would overrun stap 4.8's buffer.
 user_script='global hits
 	probe begin { println("armed") }
@@ -31,8 +32,6 @@ compile() {
 		-e 'probe begin { println(ib_wr_opcode_num2str(2)); exit() }'
 }
 
-server_listens() { grep -q ":$(printf %04X 18600) [0:]* 0A" /proc/net/tcp*; }
-
 hits() { sed -n "s/^$* //p" /tmp/user.out; }
 
 user_probes() {
@@ -40,7 +39,7 @@ user_probes() {
 
 	"${counted[@]}" >/dev/null &
 	server=$!
-	wait_for server_listens
+	lab-await-port 18600 "$server"
 	staprun ./user.ko >/tmp/user.out &
 	wait_for grep -q armed /tmp/user.out
 	ibtap record --user -o /tmp/user.ibt -- lab-pingpong -n 5 -s 1000
@@ -68,29 +67,30 @@ guest() {
 read_traces() {
 	local maker
 
-	for maker in "${distros[@]}"; do
+	for maker in "${DISTROS[@]}"; do
 		ibtap dump --json "$maker"/{kernel,both}.ibt >"$maker/read-by-$DISTRO"
 		is "$? $(grep -c '"length": *20480' "$maker/read-by-$DISTRO" | sed 's/^[1-9].*/reads/')" '0 reads' \
 			"$DISTRO reads the traces of $maker"
 	done
 }
 
-[ -z "${TAP_PART-}" ] || run_in_guest
-cd "$SCRATCH" || exit
 # Making an image mostly waits for downloads, so make them side by side.
-for DISTRO in "${distros[@]}"; do
-	native true &
-done
-wait
-for DISTRO in "${distros[@]}"; do
-	run_part compile native
-	run_part guest lab_run --timeout 900 --
-	is "$?" 0 "$DISTRO: the guest ends with a clean kernel log"
-done
-for DISTRO in "${distros[@]}"; do
-	run_part read_traces native
-done
-for maker in "${distros[@]}"; do
-	is "$(md5sum "$maker"/read-by-* | cut -d' ' -f1 | uniq -c | awk '{ print $1 }')" 3 "all three read the same from $maker"
-done
-done_testing
+prepare() {
+	for DISTRO in "${DISTROS[@]}"; do
+		native true &
+	done
+	wait
+}
+
+judge() {
+	local maker
+
+	for DISTRO in "${DISTROS[@]}"; do
+		run_part read_traces native
+	done
+	for maker in "${DISTROS[@]}"; do
+		is "$(md5sum "$maker"/read-by-* | cut -d' ' -f1 | uniq -c | awk '{ print $1 }')" 3 "all three read the same from $maker"
+	done
+}
+
+run_in_guest --timeout 900

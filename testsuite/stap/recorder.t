@@ -1,12 +1,13 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # The recorder's life in a real kernel: whoever is killed, no module stays behind. And doctor, for real.
+# Needs: lab
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/main_job.sh
 . "$(dirname "$0")/../lib/main_job.sh"
 
-host() {
+prepare() {
 	openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=test -keyout key.pem -out certificate.pem 2>/dev/null
 }
 
@@ -43,7 +44,7 @@ killing() {
 	finish "$owner" 2>/dev/null
 	isnt "$?" 0 'after SIGKILL of stapio, record fails'
 	like "$(cat helper.err)" 'stapio, was killed by signal 9' '... says why'
-	is "$(recorders)" '' '... has unloaded the module'
+	silent '... has unloaded the module' recorders
 	ok '... and leaves a readable trace' sh -c 'ibtap dump helper.ibt >/dev/null 2>&1'
 }
 
@@ -72,7 +73,7 @@ orphans() {
 	finish "$first"
 	is "$(count_events first.ibt '.event == "post_send" and .length == 20480 and .opcode == "RDMA_WRITE"')" 16 \
 		'the live one has seen the same reads'
-	is "$(recorders)$(ls /run/ibtap)" '' 'no module or file stays behind'
+	silent 'no module or file stays behind' eval 'recorders && ls /run/ibtap'
 }
 
 # refuses NAME MODULE REGEX

@@ -15,7 +15,7 @@ mapfile -t sources < <(printf '%s\n' "${sources[@]}" | sort)
 reference() { awk -v introduction="$tapset/reference.md" -f "$tapset/reference_read.awk" -f "$tapset/reference_$1.awk" "${@:2}"; }
 check() { reference check "${sources[@]}" "$tapset/ofed_macros.stpm" "$@" 2>&1 | sed 's/^tapset reference: //' | sort; }
 
-is "$(check)" '' 'every public probe, function, parameter and variable has a doc comment'
+silent 'every public probe, function, parameter and variable has a doc comment' check
 
 cat >"$SCRATCH/synthetic.stp" <<'END'
 probe ib.bare = begin { }
@@ -50,18 +50,16 @@ the variable plain of ib.partial has no doc comment
 the variable ret of ib.partial has no doc comment
 there is no probe ib.gone' '... and each kind of miss in a synthetic file is named'
 
-is "$(reference markdown "${sources[@]}" | diff "$SRCDIR/docs/tapset.md" -)" '' \
-	'docs/tapset.md is current (else run make tapset-reference)'
+ok 'docs/tapset.md is current (else run make tapset-reference)' diff "$SRCDIR/docs/tapset.md" <(reference markdown "${sources[@]}")
 
-missing=$(sed -n 's/^\(probe\|function\) \([a-z][a-z0-9_.]*\)\([:(].*\| = .*\)/\1::\2/p' "${sources[@]}" |
-	while read -r page; do
-		[ -s "$pages/$page.3stap" ] && grep -qF ".BR $page " "$pages/tapset::ofed.3stap" || echo "$page"
+lacks 'every public name has a man page, which the overview lists' '^missing' \
+	< <(sed -n 's/^\(probe\|function\) \([a-z][a-z0-9_.]*\)\([:(].*\| = .*\)/\1::\2/p' "${sources[@]}" | while read -r page; do
+		[ -s "$pages/$page.3stap" ] && grep -qF ".BR $page " "$pages/tapset::ofed.3stap" && echo found || echo "missing $page"
 	done)
-is "$missing" '' 'every public name has a man page, which the overview lists'
 is "$(cat "$pages/probe::ib.nvme.poll_cq.3stap")" '.so man3/probe::ib.ULP.poll_cq.3stap' "a kernel user's probe is a link"
 
 render() { (cd "$pages/.." && groff -man -Tascii -P-cbou -rLL=200n -ww "$@"); }
-is "$(render "$pages"/*.3stap 2>&1 >/dev/null)" '' 'all pages render without a warning'
+silent 'all pages render without a warning' render -z "$pages"/*.3stap
 like "$(render "$pages/function::ib_wc_at.3stap")" \
 	'function::ib_wc_at - One completion.*ib_wc_at:long\(wc:long, index:long\).*index +from 0 .*past the batch' \
 	"a function's page has its summary, signature, parameters and text"

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # The tapset as scripts see it: variables, functions, bad pointers, every driver, and what it says when it is blind.
+# Needs: lab
 # shellcheck disable=SC2028 # the escapes are for stap
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
@@ -84,7 +85,7 @@ check_functions() {
 	done
 	ok 'the functions run' staprun -o /tmp/functions.out functions/*.ko "${parameters[@]}"
 
-	is "$(lines '^enum DIFFERS' functions)" '' "each enum helper agrees with the kernel's headers"
+	lacks "each enum helper agrees with the kernel's headers" '^enum DIFFERS' </tmp/functions.out
 	is "$(lines '^enum agrees' functions | wc -l)" "$(grep -c '^same(' functions.stp)" 'for every enumerator'
 	ok 'of which there are over a hundred' test "$(grep -c '^same(' functions.stp)" -gt 100
 	is "$(lines '^unknown' functions | uniq -c | xargs)" '7 unknown UNDEF UNDEF UNDEF -1 -1' 'unknown values and names'
@@ -92,7 +93,7 @@ check_functions() {
 
 	calls=$(grep -c '^try' functions.stp)
 	ok 'over fifty functions take a pointer' test "$calls" -gt 50
-	is "$(lines '^uncaught' functions)" '' 'none returns a value for a wild pointer'
+	lacks 'none returns a value for a wild pointer' '^uncaught' </tmp/functions.out
 	is "$(lines '^caught [a-z_]+: .*cannot read' functions | wc -l)" $((calls * $(wc -w <<<"$WILD"))) \
 		'each gives an error that a script can catch'
 
@@ -190,7 +191,7 @@ check_drivers() {
 			grep -qE " r +$prefix$verb\+" <<<"$armed" || missing+=" $verb.return"
 			[ "$verb" = poll_cq ] || grep -qE " k +$prefix$verb\+" <<<"$armed" || missing+=" $verb"
 		done
-		is "$missing" '' "the probes on $module resolve"
+		silent "the probes on $module resolve" printf %s "$missing"
 	done <<<"$SHIPPED"
 	others=$(find "/lib/modules/$LAB_KERNEL"/kernel/drivers/infiniband/{hw,sw} -name '*.ko*' -printf '%f\n' | sed 's/\..*//' |
 		grep -vxF "$(cut -d ' ' -f 1 <<<"$SHIPPED")" | sort | xargs)
@@ -198,7 +199,7 @@ check_drivers() {
 }
 
 check_blindness() {
-	is "$(</tmp/variables.err)" '' 'a script that sees everything has nothing to warn of'
+	silent 'a script that sees everything has nothing to warn of' cat /tmp/variables.err
 	insmod "$LAB_MODULES/stranger.ko"
 	ok 'a device of an unknown driver is reported when it comes' \
 		wait_for grep -q 'stranger0 (driver stranger) is not covered: its post_send is stranger_post_send' /tmp/variables.err

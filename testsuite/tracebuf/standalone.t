@@ -37,11 +37,10 @@ for standard in gnu99 c11 gnu2x; do
 done
 cc -O2 -fno-stack-protector -U_FORTIFY_SOURCE -c ./*.c
 is "$(c++ "${strict[@]}" ./*.o -x c++ user.txt && ./a.out)" '42 hello' 'called from C++'
-is "$(nm -u ./*.o | awk '$1 == "U" && $2 !~ /^mem(cpy|move|set)$/')" '' \
-	'it calls nothing but memcpy, memmove and memset'
+lacks 'it calls nothing but memcpy, memmove and memset' -P ' U (?!mem(cpy|move|set)$)' < <(nm ./*.o)
 
 cat ./*.c ./*.c user.txt >pasted.txt
 is "$(cc "${strict[@]}" -I. -DTRACEBUF_API='static __attribute__((unused))' -x c pasted.txt &&
 	./a.out)" '42 hello' 'pasted twice into one file, with static functions'
-is "$(grep -l '%[{}]' ./*.[ch])" '' 'no file would end an embedded-C block'
+lacks 'no file would end an embedded-C block' '%[{}]' < <(cat ./*.[ch])
 done_testing

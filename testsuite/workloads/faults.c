@@ -3,7 +3,7 @@
  */
 #include <stdio.h>
 #include <string.h>
-#include "workloads/rig.h"
+#include "workloads/scenario.h"
 
 extern const struct scenario __start_scenarios[], __stop_scenarios[];
 
@@ -18,7 +18,7 @@ int main(int argc, char **argv)
 	for (const struct scenario *scenario = __start_scenarios;
 	     argc == 2 && scenario != __stop_scenarios; scenario++)
 		if (!strcmp(argv[1], scenario->name)) {
-			open_device();
+			context = open_first_device();
 			scenario->run();
 			return 0;
 		}

@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
-#include "workloads/rig.h"
+#include "workloads/scenario.h"
 
 enum {
 	ROUNDS = 10,
@@ -26,7 +26,7 @@ static enum rdma_cm_event_type next_event(void)
 	struct rdma_cm_event *event;
 	enum rdma_cm_event_type type;
 
-	need(!rdma_get_cm_event(channel, &event));
+	MUST(!rdma_get_cm_event(channel, &event));
 	type = event->event;
 	event_id = event->id;
 	if (type == RDMA_CM_EVENT_ESTABLISHED &&
@@ -40,7 +40,7 @@ static struct rdma_cm_id *new_id(void)
 {
 	struct rdma_cm_id *id;
 
-	need(!rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
+	MUST(!rdma_create_id(channel, &id, NULL, RDMA_PS_TCP));
 	return id;
 }
 
@@ -50,7 +50,7 @@ static void give_qp(struct rdma_cm_id *id, uint32_t receive_size)
 
 	context = id->verbs;
 	attr = equip_end(&near);
-	need(!rdma_create_qp_ex(id, &attr));
+	MUST(!rdma_create_qp_ex(id, &attr));
 	near.qp = id->qp;
 	for (int i = 0; i < 2 * ROUNDS; i++)
 		post_receive(&near, receive_size);
@@ -59,12 +59,12 @@ static void give_qp(struct rdma_cm_id *id, uint32_t receive_size)
 static void take_completions(int count)
 {
 	while (count--)
-		need(next_status(&near) == IBV_WC_SUCCESS);
+		MUST(next_status(&near) == IBV_WC_SUCCESS);
 }
 
 NAMED_SITE static void retire_target(struct ibv_mr *mr)
 {
-	need(!ibv_dereg_mr(mr));
+	MUST(!ibv_dereg_mr(mr));
 }
 
 static void serve(const char *fault, struct sockaddr *address)
@@ -76,17 +76,17 @@ static void serve(const char *fault, struct sockaddr *address)
 	struct ibv_mr *mr;
 	struct ibv_wc wc;
 
-	need(!rdma_bind_addr(listener, address) && !rdma_listen(listener, 1));
+	MUST(!rdma_bind_addr(listener, address) && !rdma_listen(listener, 1));
 	puts("ready");
 	fflush(stdout);
-	need(next_event() == RDMA_CM_EVENT_CONNECT_REQUEST);
+	MUST(next_event() == RDMA_CM_EVENT_CONNECT_REQUEST);
 	id = event_id;
 	if (!strcmp(fault, "refused"))
-		return need(!rdma_reject(id, NULL, 0));
+		return MUST(!rdma_reject(id, NULL, 0));
 	give_qp(id, 64);
-	need(mr = register_buffer(near.pd, BUFFER_SIZE, ALL_RIGHTS));
+	MUST(mr = register_buffer(near.pd, BUFFER_SIZE, ALL_ACCESS));
 	target = (struct target){ (uintptr_t)mr->addr, mr->rkey };
-	need(!rdma_accept(id, &param) && next_event() == RDMA_CM_EVENT_ESTABLISHED);
+	MUST(!rdma_accept(id, &param) && next_event() == RDMA_CM_EVENT_ESTABLISHED);
 	for (int round = 1; round <= ROUNDS; round++) {
 		take_completions(1);
 		if (round == ROUNDS && !strcmp(fault, "rkey_deregistered"))
@@ -96,7 +96,7 @@ static void serve(const char *fault, struct sockaddr *address)
 	}
 	if (!strcmp(fault, "peer_killed"))
 		raise(SIGKILL);
-	need(next_event() == RDMA_CM_EVENT_DISCONNECTED);
+	MUST(next_event() == RDMA_CM_EVENT_DISCONNECTED);
 	rdma_disconnect(id);
 	while (ibv_poll_cq(near.cq, 1, &wc) > 0)
 		;
@@ -110,10 +110,10 @@ static enum rdma_cm_event_type dial(struct rdma_cm_id *id, struct sockaddr *addr
 	if (rdma_resolve_addr(id, NULL, address, TIMEOUT_MS) ||
 	    next_event() != RDMA_CM_EVENT_ADDR_RESOLVED)
 		return RDMA_CM_EVENT_ADDR_ERROR;
-	need(!rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &ack_timeout, 1));
-	need(!rdma_resolve_route(id, TIMEOUT_MS) && next_event() == RDMA_CM_EVENT_ROUTE_RESOLVED);
+	MUST(!rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &ack_timeout, 1));
+	MUST(!rdma_resolve_route(id, TIMEOUT_MS) && next_event() == RDMA_CM_EVENT_ROUTE_RESOLVED);
 	give_qp(id, 64);
-	need(!rdma_connect(id, &param));
+	MUST(!rdma_connect(id, &param));
 	return next_event();
 }
 
@@ -124,12 +124,12 @@ static void call(const char *fault, struct sockaddr *address)
 	struct work write;
 
 	if (!strcmp(fault, "cm_unresolved"))
-		return need(outcome == RDMA_CM_EVENT_ADDR_ERROR);
+		return MUST(outcome == RDMA_CM_EVENT_ADDR_ERROR);
 	for (int i = 0; i < 2 && !strcmp(fault, "cm_rejected"); i++)
 		outcome = dial(new_id(), address);
 	if (!strcmp(fault, "cm_rejected") || !strcmp(fault, "refused"))
-		return need(outcome == RDMA_CM_EVENT_REJECTED);
-	need(outcome == RDMA_CM_EVENT_ESTABLISHED);
+		return MUST(outcome == RDMA_CM_EVENT_REJECTED);
+	MUST(outcome == RDMA_CM_EVENT_ESTABLISHED);
 	write = work(IBV_WR_RDMA_WRITE, 64);
 	write.remote_addr = target.addr;
 	write.rkey = target.rkey;
@@ -151,17 +151,17 @@ static void call(const char *fault, struct sockaddr *address)
 		fail(write);
 	else if (!strcmp(fault, "receive_too_small"))
 		fail(work(IBV_WR_SEND, 128));
-	need(!rdma_disconnect(id));
-	need(next_event() == RDMA_CM_EVENT_DISCONNECTED);
-	need(next_status(&near) == IBV_WC_WR_FLUSH_ERR);
+	MUST(!rdma_disconnect(id));
+	MUST(next_event() == RDMA_CM_EVENT_DISCONNECTED);
+	MUST(next_status(&near) == IBV_WC_WR_FLUSH_ERR);
 }
 
 int run_cm_role(const char *role, const char *fault, const char *address, const char *port)
 {
 	struct addrinfo *found, hints = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV };
 
-	need(!getaddrinfo(address, port, &hints, &found));
-	need(channel = rdma_create_event_channel());
+	MUST(!getaddrinfo(address, port, &hints, &found));
+	MUST(channel = rdma_create_event_channel());
 	(strcmp(role, "server") ? call : serve)(fault, found->ai_addr);
 	freeaddrinfo(found);
 	return 0;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Scenarios about memory keys. */
 #include <stdlib.h>
-#include "workloads/rig.h"
+#include "workloads/scenario.h"
 
 static struct work aimed_at(enum ibv_wr_opcode opcode, const struct ibv_mr *mr)
 {
@@ -10,7 +10,7 @@ static struct work aimed_at(enum ibv_wr_opcode opcode, const struct ibv_mr *mr)
 
 NAMED_SITE static void release_buffer(struct ibv_mr *mr)
 {
-	need(!ibv_dereg_mr(mr));
+	MUST(!ibv_dereg_mr(mr));
 }
 
 static void use_dead_rkey(void)
@@ -22,7 +22,7 @@ static void use_dead_rkey(void)
 	release_buffer(far.mr);
 	fail(write);
 	for (int i = 0; i < 32; i++)
-		need(next_status(&near) == IBV_WC_WR_FLUSH_ERR);
+		MUST(next_status(&near) == IBV_WC_WR_FLUSH_ERR);
 }
 
 SCENARIO(rkey_deregistered)
@@ -39,7 +39,7 @@ SCENARIO(rkey_deregistered_unsignaled)
 	struct work bad;
 
 	connect_both();
-	need(mr = register_buffer(far.pd, BUFFER_SIZE, ALL_RIGHTS));
+	MUST(mr = register_buffer(far.pd, BUFFER_SIZE, ALL_ACCESS));
 	bad = WITH(aimed_at(READ, mr), w.flags = 0);
 	release_buffer(mr);
 	for (int i = 0; i < 5; i++)
@@ -96,7 +96,7 @@ static void lack_right(enum ibv_wr_opcode opcode, int right)
 	struct ibv_mr *mr;
 
 	connect_both();
-	need(mr = register_buffer(far.pd, BUFFER_SIZE, ALL_RIGHTS & ~right));
+	MUST(mr = register_buffer(far.pd, BUFFER_SIZE, ALL_ACCESS & ~right));
 	fail(aimed_at(opcode, mr));
 }
 

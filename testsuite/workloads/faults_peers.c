@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Scenarios about the peer: its receives, its presence, and the path to it. */
-#include "workloads/rig.h"
+#include "workloads/scenario.h"
 
 SCENARIO(no_receive_posted)
 {
@@ -30,7 +30,7 @@ static void send_before_receive(int late_ms)
 	wait_for_far_bytes(1);
 	sleep_ms(late_ms);
 	post_receive(&far, 64);
-	need(next_status(&near) == IBV_WC_SUCCESS);
+	MUST(next_status(&near) == IBV_WC_SUCCESS);
 }
 
 SCENARIO(rnr_stall)
@@ -60,8 +60,8 @@ SCENARIO(receive_too_small_unpolled)
 SCENARIO(receive_too_small)
 {
 	receive_too_small_unpolled();
-	need(next_status(&far) == IBV_WC_SUCCESS);
-	need(next_status(&far) != IBV_WC_SUCCESS);
+	MUST(next_status(&far) == IBV_WC_SUCCESS);
+	MUST(next_status(&far) != IBV_WC_SUCCESS);
 }
 
 SCENARIO(receive_too_small_srq)
@@ -81,7 +81,7 @@ SCENARIO(peer_gone)
 	give_up_soon();
 	connect_both();
 	succeed(work(WRITE, 64));
-	need(!ibv_destroy_qp(far.qp));
+	MUST(!ibv_destroy_qp(far.qp));
 	fail(work(WRITE, 64));
 }
 
@@ -90,7 +90,7 @@ SCENARIO(peer_gone_endless)
 	near.attr.retry_cnt = 7;
 	connect_both();
 	succeed(work(WRITE, 64));
-	need(!ibv_destroy_qp(far.qp));
+	MUST(!ibv_destroy_qp(far.qp));
 	post(&near, work(WRITE, 64));
 	sleep_ms(1100);
 }
@@ -138,10 +138,10 @@ SCENARIO(peer_unreachable_gid)
 {
 	aim_both();
 	near.attr.ah_attr.grh.dgid.raw[15] = 99;
-	if (move_end(&near, IBV_QPS_RTR, RTR_MASK))
+	if (move_end(&near, IBV_QPS_RTR, mask_for(IBV_QPS_RTR)))
 		return;
-	need(!move_end(&near, IBV_QPS_RESET, 0));
-	need(!move_end(&near, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
+	MUST(!move_end(&near, IBV_QPS_RESET, 0));
+	MUST(!move_end(&near, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
 	write_in_vain();
 }
 
@@ -157,19 +157,19 @@ SCENARIO(modify_qp_invalid)
 {
 	aim_both();
 	near.attr.ah_attr.is_global = 0;
-	need(move_end(&near, IBV_QPS_RTR, RTR_MASK));
+	MUST(move_end(&near, IBV_QPS_RTR, mask_for(IBV_QPS_RTR)));
 }
 
 SCENARIO(modify_qp_invalid_mask)
 {
 	aim_both();
-	need(move_end(&near, IBV_QPS_RTR, RTR_MASK & ~IBV_QP_MIN_RNR_TIMER));
-	need(move_end(&near, IBV_QPS_RTS, IBV_QP_SQ_PSN));
-	need(try_post(&near, work(SEND, 8)));
+	MUST(move_end(&near, IBV_QPS_RTR, mask_for(IBV_QPS_RTR) & ~IBV_QP_MIN_RNR_TIMER));
+	MUST(move_end(&near, IBV_QPS_RTS, IBV_QP_SQ_PSN));
+	MUST(try_post(&near, work(SEND, 8)));
 }
 
 SCENARIO(modify_qp_invalid_order)
 {
 	aim_both();
-	need(move_end(&near, IBV_QPS_RTS, IBV_QP_SQ_PSN));
+	MUST(move_end(&near, IBV_QPS_RTS, IBV_QP_SQ_PSN));
 }

@@ -4,14 +4,14 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <unistd.h>
-#include "workloads/rig.h"
+#include "workloads/scenario.h"
 
 SCENARIO(send_queue_full)
 {
 	near.depth = 8;
 	connect_both();
 	for (int i = 0, refused = 0; refused < 3; i++) {
-		need(i < 1000);
+		MUST(i < 1000);
 		refused += !!try_post(&near,
 				      WITH(work(SEND, 8), w.flags = i % 4 ? 0 : IBV_SEND_SIGNALED));
 	}
@@ -36,27 +36,27 @@ SCENARIO(unsignaled_overflow)
 SCENARIO(inline_too_large)
 {
 	connect_both();
-	need(try_post(&near, WITH(work(WRITE, near.granted.max_inline_data + 1),
+	MUST(try_post(&near, WITH(work(WRITE, near.granted.max_inline_data + 1),
 				  w.flags |= IBV_SEND_INLINE)));
 }
 
 SCENARIO(too_many_sge)
 {
 	connect_both();
-	need(try_post(&near, WITH(work(WRITE, 8), w.copies = near.granted.max_send_sge + 1)));
+	MUST(try_post(&near, WITH(work(WRITE, 8), w.copies = near.granted.max_send_sge + 1)));
 }
 
 SCENARIO(wrong_qp_state)
 {
 	make_end(&near);
-	need(try_post(&near, work(SEND, 8)));
+	MUST(try_post(&near, work(SEND, 8)));
 }
 
 SCENARIO(atomic_misaligned)
 {
 	connect_both();
 	if (!try_post(&near, WITH(work(ATOMIC, 8), w.remote_addr += 4)))
-		need(next_status(&near) != IBV_WC_SUCCESS);
+		MUST(next_status(&near) != IBV_WC_SUCCESS);
 }
 
 /* The device tells the program of it, in an event that this one never reads. */
@@ -74,7 +74,7 @@ SCENARIO(cq_overrun)
 	struct ibv_wc wcs[11];
 
 	cq_overrun_unpolled();
-	need(ibv_poll_cq(near.cq, 11, wcs) == 7);
+	MUST(ibv_poll_cq(near.cq, 11, wcs) == 7);
 }
 
 static void interrupt(int signal)
@@ -93,7 +93,7 @@ static void take_event(void)
 
 static void sleep_for_event(void)
 {
-	need(!sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL));
+	MUST(!sigaction(SIGALRM, &(struct sigaction){ .sa_handler = interrupt }, NULL));
 	alarm(1);
 	take_event();
 }
@@ -103,12 +103,12 @@ static void take_one_of_four(void)
 {
 	near.has_channel = true;
 	connect_both();
-	need(!ibv_req_notify_cq(near.cq, 0));
+	MUST(!ibv_req_notify_cq(near.cq, 0));
 	for (int i = 0; i < 6; i++)
 		write_byte(i, i < 4 ? IBV_SEND_SIGNALED : 0);
 	take_event();
-	need(!ibv_req_notify_cq(near.cq, 0));
-	need(next_status(&near) == IBV_WC_SUCCESS);
+	MUST(!ibv_req_notify_cq(near.cq, 0));
+	MUST(next_status(&near) == IBV_WC_SUCCESS);
 }
 
 SCENARIO(lost_wakeup)
@@ -120,19 +120,19 @@ SCENARIO(lost_wakeup)
 SCENARIO(memlock_limit)
 {
 	make_end(&near);
-	need(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 128 << 10, 128 << 10 }));
-	need(getuid() || !setuid(65534));
-	need(!register_buffer(near.pd, 1 << 20, ALL_RIGHTS));
+	MUST(!setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 128 << 10, 128 << 10 }));
+	MUST(getuid() || !setuid(65534));
+	MUST(!register_buffer(near.pd, 1 << 20, ALL_ACCESS));
 }
 
 NAMED_SITE static void leaky_site(void)
 {
-	need(ibv_reg_mr(near.pd, malloc(BUFFER_SIZE), BUFFER_SIZE, 0));
+	MUST(ibv_reg_mr(near.pd, malloc(BUFFER_SIZE), BUFFER_SIZE, 0));
 }
 
 NAMED_SITE static void balanced_site(void)
 {
-	need(!ibv_dereg_mr(ibv_reg_mr(near.pd, near.buffer, BUFFER_SIZE, 0)));
+	MUST(!ibv_dereg_mr(ibv_reg_mr(near.pd, near.buffer, BUFFER_SIZE, 0)));
 }
 
 SCENARIO(mr_leak)
@@ -152,9 +152,9 @@ SCENARIO(healthy_traffic)
 	for (int i = 1; i <= 200; i++) {
 		post_receive(&far, 64);
 		post(&near, WITH(work(SEND, 64), w.flags = i % 10 ? 0 : IBV_SEND_SIGNALED));
-		need(next_status(&far) == IBV_WC_SUCCESS);
+		MUST(next_status(&far) == IBV_WC_SUCCESS);
 		if (i % 10 == 0)
-			need(next_status(&near) == IBV_WC_SUCCESS);
+			MUST(next_status(&near) == IBV_WC_SUCCESS);
 	}
 	succeed(work(READ, 100));
 	succeed(work(ATOMIC, 8));
@@ -167,10 +167,10 @@ SCENARIO(healthy_drain)
 		post_receive(&near, 64);
 		post(&near, work(SEND, 64));
 	}
-	need(!move_end(&near, IBV_QPS_ERR, 0));
-	need(!ibv_dereg_mr(near.mr));
+	MUST(!move_end(&near, IBV_QPS_ERR, 0));
+	MUST(!ibv_dereg_mr(near.mr));
 	for (int i = 0; i < 8; i++)
-		need(next_status(&near) == IBV_WC_WR_FLUSH_ERR);
+		MUST(next_status(&near) == IBV_WC_WR_FLUSH_ERR);
 }
 
 SCENARIO(healthy_pool)
@@ -188,7 +188,7 @@ SCENARIO(healthy_events)
 {
 	take_one_of_four();
 	for (int i = 0; i < 3; i++)
-		need(next_status(&near) == IBV_WC_SUCCESS);
+		MUST(next_status(&near) == IBV_WC_SUCCESS);
 	post_receive(&near, 64);
 	sleep_for_event();
 }
@@ -200,5 +200,5 @@ SCENARIO(healthy_delay)
 		succeed(work(WRITE, 8));
 	post(&near, work(WRITE, 8));
 	sleep_ms(1500);
-	need(next_status(&near) == IBV_WC_SUCCESS);
+	MUST(next_status(&near) == IBV_WC_SUCCESS);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Two RC QPs of one process, connected to each other on the first device: for the workloads. */
+/* How every workload opens a device and connects a pair of RC QPs. Any surprise exits. */
 #ifndef IBTAP_TEST_PAIR_H
 #define IBTAP_TEST_PAIR_H
 
@@ -7,13 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define MUST(condition)                                                                     \
-	do {                                                                                \
-		if (!(condition)) {                                                         \
-			fprintf(stderr, "%s:%d: %s: %m\n", __FILE__, __LINE__, #condition); \
-			exit(1);                                                            \
-		}                                                                           \
-	} while (0)
+#define MUST(condition)    \
+	((condition)       \
+		 ? (void)0 \
+		 : (fprintf(stderr, "%s:%d: %s: %m\n", __FILE__, __LINE__, #condition), exit(1)))
 
 #define GID_INDEX 1
 #define ALL_ACCESS                                                                   \
@@ -31,32 +28,40 @@ static inline struct ibv_ah_attr path_to(union ibv_gid gid)
 	};
 }
 
+/* Fit for every step, once the peer and the path are set. */
+#define RC_SETTINGS(ack_timeout, retries)                                                          \
+	{                                                                                          \
+		.qp_access_flags = ALL_ACCESS, .port_num = 1, .path_mtu = IBV_MTU_1024,            \
+		.timeout = ack_timeout, .retry_cnt = retries, .rnr_retry = 7, .min_rnr_timer = 12, \
+		.max_rd_atomic = 4, .max_dest_rd_atomic = 4                                        \
+	}
+
+static inline void aim_at(struct ibv_qp_attr *attr, const struct ibv_qp *peer, union ibv_gid gid)
+{
+	attr->dest_qp_num = peer->qp_num;
+	attr->ah_attr = path_to(gid);
+}
+
+/* What a move to INIT, RTR or RTS needs. */
+static inline int mask_for(enum ibv_qp_state state)
+{
+	if (state == IBV_QPS_INIT)
+		return IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS;
+	if (state == IBV_QPS_RTR)
+		return IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN |
+		       IBV_QP_RQ_PSN | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
+	return IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_SQ_PSN |
+	       IBV_QP_MAX_QP_RD_ATOMIC;
+}
+
 static inline void connect_qp(qp_modifier *modify, struct ibv_qp *qp, const struct ibv_qp *peer,
 			      union ibv_gid gid)
 {
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT,
-				    .path_mtu = IBV_MTU_1024,
-				    .dest_qp_num = peer->qp_num,
-				    .qp_access_flags = ALL_ACCESS,
-				    .ah_attr = path_to(gid),
-				    .max_rd_atomic = 4,
-				    .max_dest_rd_atomic = 4,
-				    .min_rnr_timer = 12,
-				    .port_num = 1,
-				    .timeout = 20,
-				    .retry_cnt = 7,
-				    .rnr_retry = 7 };
+	struct ibv_qp_attr attr = RC_SETTINGS(20, 7);
 
-	MUST(!modify(qp, &attr,
-		     IBV_QP_STATE | IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
-	attr.qp_state = IBV_QPS_RTR;
-	MUST(!modify(qp, &attr,
-		     IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-			     IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER));
-	attr.qp_state = IBV_QPS_RTS;
-	MUST(!modify(qp, &attr,
-		     IBV_QP_STATE | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			     IBV_QP_SQ_PSN | IBV_QP_MAX_QP_RD_ATOMIC));
+	aim_at(&attr, peer, gid);
+	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
+		MUST(!modify(qp, &attr, mask_for(attr.qp_state)));
 }
 
 static inline struct ibv_qp_init_attr rc_attributes(struct ibv_cq *cq)

@@ -5,5 +5,5 @@ testsuite_workloads_control_calls_LDADD = $(VERBS_LIBS)
 LAB_TOOLS += testsuite/workloads/faults
 testsuite_workloads_faults_SOURCES = testsuite/workloads/faults.c testsuite/workloads/faults_cm.c \
 	testsuite/workloads/faults_keys.c testsuite/workloads/faults_peers.c \
-	testsuite/workloads/faults_queues.c testsuite/workloads/rig.c testsuite/workloads/rig.h
+	testsuite/workloads/faults_queues.c testsuite/workloads/scenario.c testsuite/workloads/scenario.h
 testsuite_workloads_faults_LDADD = $(VERBS_LIBS)

@@ -7,14 +7,11 @@
 
 static void await_listener(int port)
 {
-	char command[160];
+	char command[64];
 
-	snprintf(
-		command, sizeof(command),
-		"timeout 120 sh -c 'until rdma resource show cm_id | grep -qw \"LISTEN.*:%d\"; do sleep 0.1; done'",
-		port);
+	snprintf(command, sizeof(command), "lab-await-port %d", port);
 	if (system(command) != 0)
-		fprintf(stderr, "lab-await-listener: nothing listens on port %d\n", port);
+		exit(1);
 }
 
 int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # What the guest promises: soft-RoCE, users, mounts, storage over RDMA, and stap's feature tests in its cache.
+# Needs: lab
 . "$(dirname "$0")/../../lib/guest.sh"
 
 compile() {
@@ -37,14 +38,14 @@ connect_before_the_server_listens() {
 
 	lab-await-listener rdma_client -s "$LAB_ADDR" &
 	client=$!
-	WAIT_LIMIT=60 wait_for pgrep -P "$client" -x 'sh|timeout' && timeout 120 rdma_server -s "$LAB_ADDR" && wait "$client"
+	WAIT_LIMIT=60 wait_for pgrep -P "$client" -x 'sh|lab-await-port' && timeout 120 rdma_server -s "$LAB_ADDR" && wait "$client"
 }
 
 guest() {
 	is "$(nproc) $(uname -r)" "2 $LAB_KERNEL" 'two CPUs run LAB_KERNEL'
 	ok 'one CPU can patch the code that the other runs' patch_running_code
 	like "$(ibv_devinfo -v -d rxe0)" "GID\[ *1\]:[[:space:]]*::ffff:$LAB_ADDR" 'GID 1 is LAB_ADDR'
-	is "$(ip route show default)" '' 'there is no route out'
+	silent 'there is no route out' ip route show default
 	for user in user1 user2; do
 		ok "$user can open rxe0" runuser -u "$user" ./open
 	done

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # What passes between the lab's caller and the guest: arguments, streams, status and kernel faults.
+# Needs: lab
 # shellcheck disable=SC2016 # the guest's shell expands these
 . "$(dirname "$0")/../../lib/guest.sh"
 cd "$SCRATCH" || exit

@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # The lab's native command, and how both commands refuse wrong use.
+# Needs: lab
 # shellcheck disable=SC2016 # the lab's shell expands these
 . "$(dirname "$0")/../../lib/guest.sh"
 

@@ -3,13 +3,12 @@
 #ifndef IBTAP_TEST_FAULTS_RIG_H
 #define IBTAP_TEST_FAULTS_RIG_H
 
+#include "connect.h"
+
 enum {
 	DEPTH = 31,
 	CQ_SIZE = 15,
-	GID_INDEX = 1,
 	PATIENCE_MS = 30000,
-	RTR_MASK = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
-		   IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER,
 };
 
 static struct end {
@@ -41,23 +40,6 @@ static int move_end(struct end *end, enum ib_qp_state state, int mask)
 {
 	end->attr.qp_state = state;
 	return ib_modify_qp(end->qp, &end->attr, mask | IB_QP_STATE);
-}
-
-static bool aim_at_own_port(struct rdma_ah_attr *path)
-{
-	const struct ib_gid_attr *own = rdma_get_gid_attr(device, 1, GID_INDEX);
-	union ib_gid gid;
-	int error;
-
-	if (IS_ERR(own))
-		return false;
-	gid = own->gid;
-	path->type = RDMA_AH_ATTR_TYPE_ROCE;
-	rdma_ah_set_port_num(path, 1);
-	rdma_ah_set_grh(path, &gid, 0, GID_INDEX, 1, 0);
-	error = rdma_read_gid_l2_fields(own, NULL, path->roce.dmac);
-	rdma_put_gid_attr(own);
-	return !error;
 }
 
 static void ignore_event(struct ib_event *event, void *context)
@@ -108,8 +90,8 @@ static bool make_end(struct end *end, bool has_srq)
 	if (!keep(end->qp, ib_create_qp(end->pd, &qp)))
 		return false;
 	end->qp_num = end->qp->qp_num;
-	return make_memory(end) && aim_at_own_port(&end->attr.ah_attr) &&
-	       !move_end(end, IB_QPS_INIT, IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS);
+	return make_memory(end) && !path_to_self(device, &end->attr.ah_attr) &&
+	       !move_end(end, IB_QPS_INIT, INIT_MASK);
 }
 
 static void free_end(struct end *end)
@@ -161,9 +143,7 @@ static int next_status(struct end *end)
 static void connect_end(struct end *end)
 {
 	expect(!move_end(end, IB_QPS_RTR, RTR_MASK));
-	expect(!move_end(end, IB_QPS_RTS,
-			 IB_QP_SQ_PSN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
-				 IB_QP_MAX_QP_RD_ATOMIC));
+	expect(!move_end(end, IB_QPS_RTS, RTS_MASK));
 }
 
 static void open_memory(struct end *end)

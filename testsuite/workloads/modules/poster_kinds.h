@@ -92,7 +92,7 @@ static int post_datagram(struct queue *queue, struct ib_srq *srq)
 		.remote_qkey = POSTER_QKEY,
 	};
 	struct rdma_ah_attr path;
-	int error = path_to_self(&path) ?: ib_post_srq_recv(srq, &receive, NULL);
+	int error = path_to_self(device, &path) ?: ib_post_srq_recv(srq, &receive, NULL);
 
 	if (error)
 		return error;

@@ -4,11 +4,9 @@
 #define IBTAP_TEST_POSTER_QUEUES_H
 
 #include <linux/delay.h>
-#include <rdma/ib_cache.h>
-#include <rdma/ib_verbs.h>
+#include "connect.h"
 
 #define POSTER_QKEY 0x11223344
-#define POSTER_GID_INDEX 1
 
 static struct ib_device *device;
 static struct ib_pd *pd;
@@ -45,30 +43,9 @@ static struct ib_sge sge_at(u32 offset, u32 length)
 	return (struct ib_sge){ (uintptr_t)memory + offset, length, pd->local_dma_lkey };
 }
 
-static int path_to_self(struct rdma_ah_attr *path)
-{
-	const struct ib_gid_attr *self = rdma_get_gid_attr(device, 1, POSTER_GID_INDEX);
-	int error;
-
-	if (IS_ERR(self))
-		return PTR_ERR(self);
-	*path = (struct rdma_ah_attr){ .type = RDMA_AH_ATTR_TYPE_ROCE, .port_num = 1 };
-	rdma_ah_set_grh(path, (union ib_gid *)&self->gid, 0, POSTER_GID_INDEX, 64, 0);
-	/* The core finds the MAC address only for programs. */
-	error = rdma_read_gid_l2_fields(self, NULL, path->roce.dmac);
-	rdma_put_gid_attr(self);
-	return error;
-}
-
 static int connect_to_self(struct ib_qp *qp)
 {
-	const int reliable[] = {
-		IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
-		IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
-			IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER,
-		IB_QP_SQ_PSN | IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
-			IB_QP_MAX_QP_RD_ATOMIC,
-	};
+	const int reliable[] = { INIT_MASK, RTR_MASK, RTS_MASK };
 	const int datagram[] = { IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY, 0, IB_QP_SQ_PSN };
 	struct ib_qp_attr attr = {
 		.port_num = 1,
@@ -84,7 +61,7 @@ static int connect_to_self(struct ib_qp *qp)
 		.retry_cnt = 7,
 		.rnr_retry = 7,
 	};
-	int error = path_to_self(&attr.ah_attr), step;
+	int error = path_to_self(device, &attr.ah_attr), step;
 
 	for (step = 0; step < 3 && !error; step++) {
 		attr.qp_state = IB_QPS_INIT + step;

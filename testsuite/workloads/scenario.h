@@ -1,22 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Two connected RC QPs for the fault workload, and short ways to use them. Any surprise exits. */
-#ifndef IBTAP_TEST_RIG_H
-#define IBTAP_TEST_RIG_H
+/* What the fault workload's scenarios are written with: the two ends of a pair, and requests. */
+#ifndef IBTAP_TEST_SCENARIO_H
+#define IBTAP_TEST_SCENARIO_H
 
-#include <infiniband/verbs.h>
 #include <stdbool.h>
+#include "workloads/pair.h"
 
 enum {
 	BUFFER_SIZE = 4096,
-	ALL_RIGHTS = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ |
-		     IBV_ACCESS_REMOTE_ATOMIC,
-	RTR_MASK = IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-		   IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER,
 	SEND_OPS = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ |
 		   IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD,
 };
 
-#define need(condition) ((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
 /* A call site that the findings should name. */
 #define NAMED_SITE __attribute__((noipa, optimize("no-optimize-sibling-calls")))
 
@@ -74,8 +69,6 @@ extern struct ibv_context *context;
 extern struct end near, far;
 extern bool use_wr_api, use_zero_ids;
 
-__attribute__((noreturn)) void give_up(const char *file, int line, const char *condition);
-void open_device(void);
 struct ibv_mr *register_buffer(struct ibv_pd *pd, size_t size, int rights);
 /* All but the QP; gives that QP's attributes. */
 struct ibv_qp_init_attr_ex equip_end(struct end *end);

@@ -1,58 +1,31 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Two connected RC QPs for the fault workload. */
-#include <errno.h>
+/* The two ends that the fault workload's scenarios use, and their requests. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 #include <unistd.h>
-#include "workloads/rig.h"
+#include "workloads/scenario.h"
 
 enum {
-	GID_INDEX = 1,
 	SGES_MAX = 64,
 	PATIENCE_SECONDS = 120,
 };
 
-#define DEFAULTS                                         \
-	{                                                \
-		.depth = 400, .cq_size = 1000, .attr = { \
-			.qp_access_flags = ALL_RIGHTS,   \
-			.port_num = 1,                   \
-			.path_mtu = IBV_MTU_1024,        \
-			.timeout = 18,                   \
-			.retry_cnt = 6,                  \
-			.rnr_retry = 7,                  \
-			.min_rnr_timer = 12,             \
-			.max_rd_atomic = 4,              \
-			.max_dest_rd_atomic = 4          \
-		}                                        \
+#define DEFAULTS                                                          \
+	{                                                                 \
+		.depth = 400, .cq_size = 1000, .attr = RC_SETTINGS(18, 6) \
 	}
 
 struct ibv_context *context;
 struct end near = DEFAULTS, far = DEFAULTS;
 bool use_wr_api, use_zero_ids;
 
-void give_up(const char *file, int line, const char *condition)
-{
-	fprintf(stderr, "%s:%d: not so: %s (%s)\n", file, line, condition, strerror(errno));
-	exit(1);
-}
-
-void open_device(void)
-{
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-
-	need(devices && devices[0]);
-	need(context = ibv_open_device(devices[0]));
-	ibv_free_device_list(devices);
-}
-
 struct ibv_mr *register_buffer(struct ibv_pd *pd, size_t size, int rights)
 {
 	void *buffer = aligned_alloc(BUFFER_SIZE, size);
 
-	need(buffer);
+	MUST(buffer);
 	return ibv_reg_mr(pd, memset(buffer, 0, size), size, rights);
 }
 
@@ -60,13 +33,13 @@ struct ibv_qp_init_attr_ex equip_end(struct end *end)
 {
 	struct ibv_srq_init_attr srq = { .attr = { .max_wr = 8, .max_sge = 1 } };
 
-	need(end->pd = ibv_alloc_pd(context));
+	MUST(end->pd = ibv_alloc_pd(context));
 	if (end->has_channel)
-		need(end->channel = ibv_create_comp_channel(context));
-	need(end->cq = ibv_create_cq(context, end->cq_size, NULL, end->channel, 0));
+		MUST(end->channel = ibv_create_comp_channel(context));
+	MUST(end->cq = ibv_create_cq(context, end->cq_size, NULL, end->channel, 0));
 	if (end->has_srq)
-		need(end->srq = ibv_create_srq(end->pd, &srq));
-	need(end->mr = register_buffer(end->pd, BUFFER_SIZE, ALL_RIGHTS));
+		MUST(end->srq = ibv_create_srq(end->pd, &srq));
+	MUST(end->mr = register_buffer(end->pd, BUFFER_SIZE, ALL_ACCESS));
 	end->buffer = end->mr->addr;
 	return (struct ibv_qp_init_attr_ex){
 		.send_cq = end->cq,
@@ -91,26 +64,23 @@ NAMED_SITE void make_end(struct end *end)
 {
 	struct ibv_qp_init_attr_ex attr = equip_end(end);
 
-	need(end->qp = ibv_create_qp_ex(context, &attr));
+	MUST(end->qp = ibv_create_qp_ex(context, &attr));
 	end->granted = attr.cap;
-	need(!move_end(end, IBV_QPS_INIT, IBV_QP_PKEY_INDEX | IBV_QP_PORT | IBV_QP_ACCESS_FLAGS));
+	MUST(!move_end(end, IBV_QPS_INIT, mask_for(IBV_QPS_INIT)));
 }
 
 void aim_end(struct end *end, const struct end *peer)
 {
-	end->attr.dest_qp_num = peer->qp->qp_num;
-	end->attr.ah_attr = (struct ibv_ah_attr){
-		.is_global = 1, .port_num = 1, .grh = { .sgid_index = GID_INDEX, .hop_limit = 1 }
-	};
-	need(!ibv_query_gid(context, 1, GID_INDEX, &end->attr.ah_attr.grh.dgid));
+	union ibv_gid gid;
+
+	MUST(!ibv_query_gid(context, 1, GID_INDEX, &gid));
+	aim_at(&end->attr, peer->qp, gid);
 }
 
 void connect_end(struct end *end)
 {
-	need(!move_end(end, IBV_QPS_RTR, RTR_MASK));
-	need(!move_end(end, IBV_QPS_RTS,
-		       IBV_QP_SQ_PSN | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY |
-			       IBV_QP_MAX_QP_RD_ATOMIC));
+	MUST(!move_end(end, IBV_QPS_RTR, mask_for(IBV_QPS_RTR)));
+	MUST(!move_end(end, IBV_QPS_RTS, mask_for(IBV_QPS_RTS)));
 }
 
 void connect_both(void)
@@ -186,7 +156,7 @@ int try_post(struct end *end, struct work work)
 
 void post(struct end *end, struct work work)
 {
-	need(!try_post(end, work));
+	MUST(!try_post(end, work));
 }
 
 void post_receive(struct end *end, uint32_t length)
@@ -194,7 +164,7 @@ void post_receive(struct end *end, uint32_t length)
 	struct ibv_sge sge = { (uintptr_t)end->buffer, length, end->mr->lkey };
 	struct ibv_recv_wr *bad, wr = { .wr_id = next_id(), .sg_list = &sge, .num_sge = 1 };
 
-	need(!(end->srq ? ibv_post_srq_recv(end->srq, &wr, &bad)
+	MUST(!(end->srq ? ibv_post_srq_recv(end->srq, &wr, &bad)
 			: ibv_post_recv(end->qp, &wr, &bad)));
 }
 
@@ -209,7 +179,7 @@ enum ibv_wc_status next_status(struct end *end)
 	struct ibv_wc wc;
 
 	while (ibv_poll_cq(end->cq, 1, &wc) != 1) {
-		need(time(NULL) < deadline);
+		MUST(time(NULL) < deadline);
 		usleep(100);
 	}
 	return wc.status;
@@ -218,19 +188,19 @@ enum ibv_wc_status next_status(struct end *end)
 void succeed(struct work work)
 {
 	post(&near, work);
-	need(next_status(&near) == IBV_WC_SUCCESS);
+	MUST(next_status(&near) == IBV_WC_SUCCESS);
 }
 
 void fail(struct work work)
 {
 	post(&near, work);
-	need(next_status(&near) != IBV_WC_SUCCESS);
+	MUST(next_status(&near) != IBV_WC_SUCCESS);
 }
 
 void wait_for_far_bytes(int count)
 {
 	for (int waited = 0; !((volatile char *)far.buffer)[count - 1]; waited++) {
-		need(waited < PATIENCE_SECONDS * 1000);
+		MUST(waited < PATIENCE_SECONDS * 1000);
 		sleep_ms(1);
 	}
 }

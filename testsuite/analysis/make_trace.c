@@ -102,15 +102,31 @@ static void rude_names(uint64_t unused)
 	emit(&near);
 }
 
+/* Three owners whose names take five, six and eight cells of a terminal. */
+static void wide_names(uint64_t unused)
+{
+	static const char *const names[] = { "plain", "größer", "训练任务" };
+
+	(void)unused;
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++, near.pid++, near.qp_num++) {
+		begin_post(&near, IBTAP_WR_SEND, 1, SIGNALED, 64);
+		strcpy(record.head.origin.owner, names[i]);
+		emit(&near);
+	}
+}
+
 int main(int argc, char **argv)
 {
 	static const struct {
 		const char *name;
 		void (*write)(uint64_t number);
-	} kinds[] = {
-		{ "traffic", traffic }, { "live-mrs", live_mrs }, { "passing-mrs", passing_mrs },
-		{ "qps", qps },		{ "chaos", chaos },	  { "rude-names", rude_names }
-	};
+	} kinds[] = { { "traffic", traffic },
+		      { "live-mrs", live_mrs },
+		      { "passing-mrs", passing_mrs },
+		      { "qps", qps },
+		      { "chaos", chaos },
+		      { "rude-names", rude_names },
+		      { "wide-names", wide_names } };
 
 	for (size_t i = 0; argc == 4 && i < ARRAY_SIZE(kinds); i++)
 		if (!strcmp(argv[1], kinds[i].name)) {
@@ -119,7 +135,7 @@ int main(int argc, char **argv)
 			must(ibtap_writer_close(trace.writer));
 			return 0;
 		}
-	fputs("Usage: make_trace traffic|live-mrs|passing-mrs|qps|chaos|rude-names NUMBER FILE\n",
+	fputs("Usage: make_trace traffic|live-mrs|passing-mrs|qps|chaos|rude-names|wide-names NUMBER FILE\n",
 	      stderr);
 	return 2;
 }

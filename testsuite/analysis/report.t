@@ -34,6 +34,11 @@ make_trace rude-names 0 rude.ibt
 unlike "$(outcome rude.ibt; outcome --qp 17 rude.ibt)" $'[\033\t]' 'names cannot control the terminal'
 is "$(json '.findings[0].owner' rude.ibt)" '"a\"\u001b[2J\n\t�%s"' 'and stay text in JSON'
 
+make_trace wide-names 0 wide.ibt
+# wc -L counts a terminal's cells.
+is "$(outcome wide.ibt | grep -A4 '^Traffic by owner' | grep -o '.*\] *1 ' | while IFS= read -r row; do LC_ALL=C.UTF-8 wc -L <<<"$row"; done | uniq -c | awk '{ print $1 }')" \
+	3 'names that are not ASCII keep the columns straight'
+
 # Each of these would need several times the cap, if the report kept a hundred bytes per event.
 capped() { (ulimit -v 100000 && json "$@"); }
 make_trace traffic 4000000 big.ibt

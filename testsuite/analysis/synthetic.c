@@ -402,6 +402,19 @@ static void leaks(void)
 	expect("a mount's pad word, and a young map", "", "");
 }
 
+static void late_error(void)
+{
+	start_connected();
+	post_receive(&far, 1, 64);
+	post_write(&near, 1, SIGNALED);
+	complete_badly(&near, 1, IBTAP_STATUS_REM_OP_ERR);
+	now += 2 * NS_PER_SECOND;
+	complete_badly(&far, 1, IBTAP_STATUS_LOC_PROT_ERR);
+	analyse();
+	is(result->findings.count, 1, "an error after the peer's finding adds none");
+	is(result->qps.at[1]->state, IBTAP_QPS_ERR, "but puts its QP in ERR");
+}
+
 int main(void)
 {
 	statuses_of_cards();
@@ -413,6 +426,7 @@ int main(void)
 	two_hosts(5000 * MS);
 	two_hosts(-5000 * (int64_t)MS);
 	leaks();
+	late_error();
 	analysis_free(result);
 	return done_testing();
 }

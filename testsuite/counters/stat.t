@@ -56,7 +56,7 @@ end "$pid"
 
 NAME=$hostile_name start
 is "$(now '.processes[0].name')" '"a\"b\\\n\u001b[2J�}"' 'a name of any bytes, in JSON'
-like "$("$IBTAP" stat --user --once)" 'a"b\\\\\\x0a\\x1b\[2J\\xff\}:' 'and on a terminal'
+like "$("$IBTAP" stat --user --once)" 'a"b\\\\\\x0a\\x1b\[2J\\xff\}\[[0-9]+\]' 'and on a terminal'
 end "$pid"
 
 in_background env LD_PRELOAD="$library" ./counted trickle 60000

@@ -17,6 +17,25 @@ SCENARIO(send_queue_full)
 	}
 }
 
+static void overfill_receives(void)
+{
+	far.depth = 15;
+	connect_both();
+	for (int i = 0; !try_post_receive(&far, 8); i++)
+		MUST(i < 1000);
+}
+
+SCENARIO(receive_queue_full)
+{
+	overfill_receives();
+}
+
+SCENARIO(srq_full)
+{
+	far.has_srq = true;
+	overfill_receives();
+}
+
 static void write_byte(int index, unsigned int flags)
 {
 	near.buffer[0] = 1;

@@ -159,13 +159,18 @@ void post(struct end *end, struct work work)
 	MUST(!try_post(end, work));
 }
 
-void post_receive(struct end *end, uint32_t length)
+int try_post_receive(struct end *end, uint32_t length)
 {
 	struct ibv_sge sge = { (uintptr_t)end->buffer, length, end->mr->lkey };
 	struct ibv_recv_wr *bad, wr = { .wr_id = next_id(), .sg_list = &sge, .num_sge = 1 };
 
-	MUST(!(end->srq ? ibv_post_srq_recv(end->srq, &wr, &bad)
-			: ibv_post_recv(end->qp, &wr, &bad)));
+	return end->srq ? ibv_post_srq_recv(end->srq, &wr, &bad)
+			: ibv_post_recv(end->qp, &wr, &bad);
+}
+
+void post_receive(struct end *end, uint32_t length)
+{
+	MUST(!try_post_receive(end, length));
 }
 
 void sleep_ms(int ms)

@@ -82,6 +82,7 @@ void connect_both(void);
 struct work work(enum ibv_wr_opcode opcode, uint32_t length);
 int try_post(struct end *end, struct work work);
 void post(struct end *end, struct work work);
+int try_post_receive(struct end *end, uint32_t length);
 void post_receive(struct end *end, uint32_t length);
 enum ibv_wc_status next_status(struct end *end);
 /* Posts from the near end, and waits for success or for an error. */

@@ -73,15 +73,16 @@ int resources_read(struct sample *sample, bool qps, bool mrs)
 
 	for (size_t i = 0; i < devices.count; i++) {
 		const struct rdma_device *device = &devices.at[i];
+		int qp_error = 0, mr_error = 0;
 
 		if (qps)
-			error = rdma_list_resources(device, RDMA_NLDEV_CMD_RES_QP_GET, ATTR(RES_QP),
-						    see_qp, &survey)
-					?: error;
+			qp_error = rdma_list_resources(device, RDMA_NLDEV_CMD_RES_QP_GET,
+						       ATTR(RES_QP), see_qp, &survey);
 		if (mrs)
-			error = rdma_list_resources(device, RDMA_NLDEV_CMD_RES_MR_GET, ATTR(RES_MR),
-						    see_mr, &survey)
-					?: error;
+			mr_error = rdma_list_resources(device, RDMA_NLDEV_CMD_RES_MR_GET,
+						       ATTR(RES_MR), see_mr, &survey);
+		if (qp_error || mr_error)
+			error = mr_error ?: qp_error;
 	}
 	free(devices.at);
 	sample_settle(&survey.mrs);

@@ -28,7 +28,7 @@ in_lab() {
 	local copy=/opt/ibtap-lab/src/${test_file#"$(realpath "$SRCDIR")"/}
 
 	"${@:2}" env TAP_SCRATCH="$(realpath "$SCRATCH")" TAP_PART="$1" TAP_CHECKS_SO_FAR="$tap_count" IBTAP_LAB_DISTRO="$DISTRO" \
-		bash "$copy" "${call[@]}" </dev/null
+		bash "$copy" "${called_function[@]}" </dev/null
 }
 
 # run_part PART COMMAND...: passes the part's TAP through, and takes over its counts.
@@ -73,7 +73,7 @@ be_part() {
 has_part() { declare -F "$1" >/dev/null; }
 
 run_peer() {
-	local call=(peer)
+	local called_function=(peer)
 
 	in_lab call lab_run "$@" -- >&2
 }

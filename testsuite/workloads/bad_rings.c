@@ -59,7 +59,8 @@ static void push(uint8_t type, uint16_t size, uint64_t ts)
 /* Formats the file as a ring that holds one good record. */
 static int format(int fd)
 {
-	struct ibtap_ring_prefix *memory;
+	/* `ring` goes on using the mapping. */
+	static struct ibtap_ring_prefix *memory;
 
 	MUST(!ftruncate(fd, RING_SIZE));
 	memory = mmap(NULL, RING_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);

@@ -54,6 +54,7 @@ static void refused_unread(void)
 	MUST(!mprotect(pages + 65536, 65536, PROT_NONE) && ibv_post_send(qp, &wr, &bad));
 	wr = (struct ibv_send_wr){ .next = &wr };
 	MUST(ibv_post_send(qp, &wr, &bad));
+	munmap(pages, 2 * 65536);
 }
 
 static void vendors(void)

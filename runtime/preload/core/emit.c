@@ -39,7 +39,7 @@ void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t ta
 	copy = tracebuf_reserve(&ring->ctx, total);
 	memset((char *)copy + total - 8, 0, 8);
 	memcpy(copy, head, head->size);
-	if (size)
+	if (tail)
 		memcpy((char *)copy + head->size, tail, size);
 	copy->size = total;
 	copy->origin.tid = self.tid;

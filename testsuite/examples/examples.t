@@ -15,7 +15,7 @@ rows() { awk "NR > 1 { $2 }" "$1.out" | tally; }
 
 # The NVMe host polls in softirq, which can interrupt a probe on the same CPU. The kernel then skips the probe on that
 # poll, and stap reports how many. So its completions have no exact total, while those of the other users do.
-but_nvme_prepare() { sed "s/, [0-9]* nvme_rdma [^,]*//g"; }
+but_nvme_host() { sed "s/, [0-9]* nvme_rdma [^,]*//g"; }
 
 check_data_path() {
 	local text

@@ -328,31 +328,19 @@ HOT uint32_t record_receives(const struct object *context, const struct ibv_qp *
 	return requests;
 }
 
-static OUT_OF_LINE __attribute__((nonnull(1))) int
-record_and_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static OUT_OF_LINE int record_and_post_receives(struct ibv_qp *qp, struct ibv_srq *srq,
+						struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
-	const struct object *context = object_of(qp->context);
-	uint32_t requests = record_receives(context, qp, NULL, wr);
+	const struct ibv_context *device = qp ? qp->context : srq->context;
+	const struct object *context = object_of(device);
+	uint32_t requests = record_receives(context, qp, srq, wr);
 	const void *leftover = leftover_of(wr, bad_wr, requests);
-	int result = context->provider.post_recv(qp, wr, bad_wr);
+	int result = qp ? context->provider.post_recv(qp, wr, bad_wr)
+			: context->provider.post_srq_recv(srq, wr, bad_wr);
 
 	if (unlikely(result))
-		refuse_chain(qp->context, qp, IBTAP_QUEUE_RECV, result, requests, wr, bad_wr,
-			     leftover);
-	return result;
-}
-
-static OUT_OF_LINE int record_and_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr,
-						struct ibv_recv_wr **bad_wr)
-{
-	const struct object *context = object_of(srq->context);
-	uint32_t requests = record_receives(context, NULL, srq, wr);
-	const void *leftover = leftover_of(wr, bad_wr, requests);
-	int result = context->provider.post_srq_recv(srq, wr, bad_wr);
-
-	if (unlikely(result))
-		refuse_chain(srq->context, srq, IBTAP_QUEUE_SRQ, result, requests, wr, bad_wr,
-			     leftover);
+		refuse_chain(device, qp ?: (void *)srq, qp ? IBTAP_QUEUE_RECV : IBTAP_QUEUE_SRQ,
+			     result, requests, wr, bad_wr, leftover);
 	return result;
 }
 
@@ -360,14 +348,14 @@ static OUT_OF_LINE int record_and_post_srq_recv(struct ibv_srq *srq, struct ibv_
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	if (wants_records(ibtap_post_recv_semaphore))
-		return record_and_post_recv(qp, wr, bad_wr);
+		return record_and_post_receives(qp, NULL, wr, bad_wr);
 	return object_of(qp->context)->provider.post_recv(qp, wr, bad_wr);
 }
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	if (wants_records(ibtap_post_recv_semaphore))
-		return record_and_post_srq_recv(srq, wr, bad_wr);
+		return record_and_post_receives(NULL, srq, wr, bad_wr);
 	return object_of(srq->context)->provider.post_srq_recv(srq, wr, bad_wr);
 }
 

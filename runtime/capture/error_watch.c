@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Tells errors from the flushes of a QP that was stopped on purpose. */
-#include <stdlib.h>
-#include <string.h>
 #include "capture/error_watch.h"
 #include "capture/sorter.h"
 #include "trace/meaning.h"

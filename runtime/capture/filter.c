@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The capture filter, for the records that the kernel's own copy of it does not see. */
-#include <string.h>
 #include "capture/filter.h"
 
 static bool has_values(const struct capture_filter *filter)

@@ -1,10 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The kernel's PDs, CQs, SRQs, QPs, MRs and connection ids, as `rdma resource` lists them. */
-#include <errno.h>
 #include <netinet/in.h>
 #include <search.h>
-#include <stdlib.h>
-#include <string.h>
 #include "capture/inventory.h"
 #include "capture/object_key.h"
 #include "util/process.h"
@@ -180,8 +177,7 @@ static int take_entry(void *data, const struct rdma_device *device, attributes f
 	fill_numbers(inventory->kind, &record.head, found);
 	if (record.head.type == IBTAP_EVENT_cm_existing)
 		fill_connection(inventory, &record.cm, found);
-	if (ibtap_reserve(&inventory->records, &inventory->record_capacity,
-			  inventory->record_count + 1, sizeof(copy)) ||
+	if (MAKE_ROOM(inventory->records, inventory->record_count, inventory->record_capacity) ||
 	    !(copy = malloc(record.head.size)))
 		return -ENOMEM;
 	memcpy(copy, &record, record.head.size);

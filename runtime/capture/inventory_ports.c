@@ -1,14 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Ports and GIDs, from sysfs, which needs no root. */
 #include <arpa/inet.h>
-#include <errno.h>
 #include <glob.h>
-#include <limits.h>
 #include <linux/rtnetlink.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 #include "capture/inventory.h"
 
 enum {
@@ -52,8 +46,7 @@ static void found(struct port_source *ports, const struct port_place *place,
 	struct reading *latest = &ports->latest;
 
 	ibtap_set_name(record->head.origin.device, place->device, SIZE_MAX);
-	if (!ibtap_reserve(&latest->records, &latest->capacity, latest->count + 1,
-			   sizeof(*latest->records)))
+	if (!MAKE_ROOM(latest->records, latest->count, latest->capacity))
 		memcpy(&latest->records[latest->count++], record, record->head.size);
 	for (size_t i = 0; i < ports->earlier.count; i++)
 		if (ports->earlier.records[i].head.type == record->head.type &&

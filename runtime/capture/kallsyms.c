@@ -1,10 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Looks new addresses up in one reading of /proc/kallsyms, and keeps no copy of it. */
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include "capture/kallsyms.h"
 
 enum {
@@ -78,8 +73,7 @@ void kallsyms_destroy(struct kallsyms *kallsyms)
 static bool ask(struct questions *waiting, uint64_t address, uint64_t ts, bool is_entry,
 		unsigned int readings)
 {
-	if (ibtap_reserve(&waiting->items, &waiting->capacity, waiting->count + 1,
-			  sizeof(*waiting->items)))
+	if (MAKE_ROOM(waiting->items, waiting->count, waiting->capacity))
 		return false;
 	waiting->items[waiting->count++] = (struct question){ .address = address,
 							      .ts = ts,

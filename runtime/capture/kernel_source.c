@@ -1,14 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Maps a session that the kernel exports, and drains its rings. */
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <linux/magic.h>
-#include <unistd.h>
 #include "capture/kallsyms.h"
 #include "capture/kernel_source.h"
 
@@ -110,7 +106,7 @@ static int map_bytes(struct kernel_source *kernel, int fd, const char *path, uin
 		return not_a_session(path);
 	memory = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
 	if (memory == MAP_FAILED)
-		return ibtap_fail(errno, "cannot map %s: %s", path, strerror(errno));
+		return ibtap_fail(errno, "cannot map %s: %m", path);
 	if (kernel->session)
 		munmap((void *)kernel->session, kernel->size);
 	kernel->session = memory;
@@ -173,7 +169,7 @@ int kernel_source_attach(struct kernel_source **result, struct puller *puller, c
 	struct kernel_source *kernel;
 
 	if (fd < 0)
-		return ibtap_fail(errno, "cannot read %s: %s", path, strerror(errno));
+		return ibtap_fail(errno, "cannot read %s: %m", path);
 	kernel = calloc(1, sizeof(*kernel));
 	error = kernel ? map_session(kernel, fd, path) : ibtap_no_memory();
 	close(fd);

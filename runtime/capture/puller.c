@@ -1,12 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Drains rings into a sink, marks each loss where it happened, and paces itself. */
-#include <errno.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/epoll.h>
-#include <unistd.h>
 #include "capture/filter.h"
 
 enum {
@@ -57,7 +51,7 @@ int puller_create(struct puller **result, struct sink *sink, const struct captur
 		return 0;
 	free(puller);
 	*result = NULL;
-	return ibtap_fail(errno, "cannot wait for events: %s", strerror(errno));
+	return ibtap_fail(errno, "cannot wait for events: %m");
 }
 
 void puller_destroy(struct puller *puller)
@@ -89,7 +83,7 @@ int puller_watch(struct puller *puller, struct puller_watch *watch)
 	struct epoll_event event = { .events = EPOLLIN, .data.ptr = watch };
 
 	if (epoll_ctl(puller->epoll, EPOLL_CTL_ADD, watch->fd, &event))
-		return ibtap_fail(errno, "cannot wait for events: %s", strerror(errno));
+		return ibtap_fail(errno, "cannot wait for events: %m");
 	return 0;
 }
 

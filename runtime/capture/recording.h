@@ -3,7 +3,6 @@
 #ifndef IBTAP_CAPTURE_RECORDING_H
 #define IBTAP_CAPTURE_RECORDING_H
 
-#include <limits.h>
 #include "capture/error_watch.h"
 #include "capture/flight/flight_file.h"
 #include "capture/inventory.h"

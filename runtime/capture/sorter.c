@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* A heap of copied records, the earliest first, and equal times in the order of their coming. */
-#include <stdlib.h>
-#include <string.h>
 #include "capture/sorter.h"
 
 enum {
@@ -25,7 +23,7 @@ int sorter_add(struct sorter *sorter, uint32_t stream, const struct ibtap_record
 	struct sorted *item = malloc(sizeof(*item) + record->size);
 	size_t at = sorter->count;
 
-	if (!item || ibtap_reserve(&sorter->held, &sorter->capacity, at + 1, sizeof(item))) {
+	if (!item || MAKE_ROOM(sorter->held, at, sorter->capacity)) {
 		free(item);
 		return ibtap_no_memory();
 	}

@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap build: compiles the recorder ahead of time. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "cli/cli.h"
 #include "util/files.h"
 #include "stap/module.h"
@@ -35,7 +31,7 @@ static int write_copy(const char *cached, const char *release, const char *outpu
 	if (module_read(&module, cached, release))
 		return EXIT_FAILURE;
 	if (file_replace(output, module.image, module.size, 0644))
-		status = say_error("cannot write %s: %s", output, strerror(errno));
+		status = say_error("cannot write %s: %m", output);
 	free(module.image);
 	return status;
 }

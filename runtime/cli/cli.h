@@ -4,7 +4,6 @@
 #define IBTAP_CLI_H
 
 #include <getopt.h>
-#include <stdio.h>
 #include "trace/ibtap.h"
 #include "util/message.h"
 

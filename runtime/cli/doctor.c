@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap doctor: goes through the table of checks, then proves the chain by loading the recorder. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "stap/checks.h"
 #include "cli/cli.h"
 #include "stap/fix.h"
@@ -55,9 +51,8 @@ static void print_verdict(const char *name, const struct verdict *verdict)
 
 static int read_session(void *session, const char *path)
 {
-	return loaded_read_session(path, session)
-		       ? ibtap_fail(errno, "cannot read %s: %s", path, strerror(errno))
-		       : 0;
+	return loaded_read_session(path, session) ? ibtap_fail(errno, "cannot read %s: %m", path)
+						  : 0;
 }
 
 static void load_probe(struct verdict *verdict)

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap dump: the events of trace files, in time order. */
-#include <stdlib.h>
-#include <string.h>
 #include <strings.h>
 #include "cli/cli.h"
 #include "output/events.h"

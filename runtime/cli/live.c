@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Prints the events of a running session. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include "cli/live.h"
 #include "output/events.h"
 #include "trace/format.h"
@@ -42,8 +39,7 @@ static int add_symbol(struct live *live, const struct ibtap_symbol_record *recor
 	struct live_symbol *symbol = find_symbol(live, record->address);
 
 	if (!symbol) {
-		if (ibtap_reserve(&live->symbols, &live->symbol_capacity, live->symbol_count + 1,
-				  sizeof(*symbol)))
+		if (MAKE_ROOM(live->symbols, live->symbol_count, live->symbol_capacity))
 			return -ENOMEM;
 		symbol = &live->symbols[live->symbol_count++];
 		*symbol = (struct live_symbol){ record->address, NULL };

@@ -1,11 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The ibtap program: finds the verb and runs it. */
 #include "config.h"
-#include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
-#include <stdlib.h>
-#include <string.h>
 #include "capture/command/command.h"
 #include "cli/cli.h"
 

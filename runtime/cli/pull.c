@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap pull: drains the tracebufs of a running script or recorder. */
-#include <errno.h>
 #include <glob.h>
-#include <limits.h>
-#include <string.h>
-#include <unistd.h>
 #include "capture/recording.h"
 #include "cli/live.h"
 #include "stap/loaded.h"

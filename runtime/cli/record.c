@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap record: arms the kernel and user sides, runs COMMAND, and writes the trace. */
-#include <string.h>
 #include "output/events.h"
 #include "cli/record.h"
 #include "output/findings.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The options of ibtap record, and the module parameters that they become. */
 #include <ctype.h>
-#include <string.h>
 #include "cli/record.h"
 #include "capture/flight/flight.h"
 #include "cli/cli.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap report: explains the failures in traces, and sums their traffic up. */
-#include <string.h>
 #include "cli/cli.h"
 #include "output/html/html.h"
 #include "output/report.h"

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap serve: the counters over HTTP, for Prometheus. */
 #include <netdb.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "cli/counting.h"
 #include "output/counters/metrics.h"

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap stat: the counters at intervals, or a summary of one command. */
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "abi/counters_user.h"
 #include "capture/command/command.h"
 #include "cli/counting.h"

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap top: the counters, live. */
 #include <locale.h>
-#include <unistd.h>
 
 #include "cli/counting.h"
 #include "output/counters/top_screen.h"

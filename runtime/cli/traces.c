@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The trace files that a verb is given. */
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include "cli/cli.h"
 #include "trace/format.h"

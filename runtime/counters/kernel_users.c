@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Adds up what each CPU has counted for the kernel's users. See abi/counters_kernel.h. */
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "abi/counters_kernel.h"
 #include "abi/session.h"

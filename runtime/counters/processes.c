@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Reads the users' segments. See abi/counters_user.h. */
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
-
 #include "abi/counters_user.h"
 #include "counters/readers.h"
 
@@ -271,8 +267,7 @@ static void meet_segment(struct process_segments *segments, struct sample *sampl
 	if (!met.memory)
 		return;
 	if (IBTAP_SHARED(met.memory->magic) == IBTAP_SEGMENT_MAGIC &&
-	    !ibtap_reserve(&segments->known, &segments->known_capacity, segments->known_count + 1,
-			   sizeof(met)))
+	    !MAKE_ROOM(segments->known, segments->known_count, segments->known_capacity))
 		segments->known[segments->known_count++] = met;
 	else
 		shmdt(met.memory);

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* What the RDMA core knows and the counters do not: kernel users' MRs, and who else has QPs. */
-#include <stdlib.h>
-#include <unistd.h>
-
 #include "counters/readers.h"
 #include "util/process.h"
 #include "util/rdma_netlink.h"

@@ -2,9 +2,6 @@
 /* The table of measures, and sums and differences of rows. */
 #include "counters/sample.h"
 
-#include <stdlib.h>
-#include <string.h>
-
 #define OF(counter) (1u << IBTAP_##counter)
 
 const struct measure measures[MEASURES] = {
@@ -72,8 +69,7 @@ void row_set_name(char *field, const char *name)
 
 void sample_add(struct sample *sample, const struct row *row)
 {
-	int error =
-		ibtap_reserve(&sample->rows, &sample->capacity, sample->count + 1, sizeof(*row));
+	int error = MAKE_ROOM(sample->rows, sample->count, sample->capacity);
 
 	if (error)
 		sample->error = error;

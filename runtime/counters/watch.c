@@ -2,9 +2,7 @@
 /* Takes samples of both sides, and looks after the counting recorder. */
 #include "counters/watch.h"
 
-#include <errno.h>
 #include <poll.h>
-#include <string.h>
 #include <sys/shm.h>
 
 #include "util/message.h"
@@ -24,8 +22,7 @@ static int make_keeper(struct watch *watch)
 
 	watch->keeper = shmget(IPC_PRIVATE, 1, 0600);
 	if (watch->keeper < 0 || shmat(watch->keeper, NULL, SHM_RDONLY) == (void *)-1)
-		error = ibtap_fail(errno, "cannot make a shared memory segment: %s",
-				   strerror(errno));
+		error = ibtap_fail(errno, "cannot make a shared memory segment: %m");
 	if (watch->keeper >= 0)
 		shmctl(watch->keeper, IPC_RMID, NULL);
 	return error;

@@ -1,13 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The Common Trace Format, 1.8: a folder with `metadata` and one stream, `events`. */
 #include <dirent.h>
-#include <errno.h>
-#include <limits.h>
 #include <search.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include "output/events.h"
 #include "output/export.h"
 #include "util/files.h"
@@ -253,7 +248,7 @@ static int prepare_folder(const char *folder)
 	if (!mkdir(folder, 0700))
 		return 0;
 	if (errno != EEXIST || lstat(folder, &status) || !(listing = opendir(folder)))
-		return ibtap_fail(errno, "cannot make the folder %s: %s", folder, strerror(errno));
+		return ibtap_fail(errno, "cannot make the folder %s: %m", folder);
 	while ((entry = readdir(listing)) &&
 	       (entry->d_name[0] == '.' || !strcmp(entry->d_name, "metadata") ||
 		!strcmp(entry->d_name, "events")))

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* An event as a line of text or of JSON, driven by the tables of fields. */
-#include <inttypes.h>
-#include <string.h>
 #include "output/events.h"
 #include "trace/meaning.h"
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Findings as text. */
-#include <string.h>
 #include "output/findings.h"
 #include "output/report.h"
 

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The Trace Event format: each request is an async slice, since requests overlap. */
-#include <inttypes.h>
 #include <search.h>
-#include <stdlib.h>
-#include <string.h>
 #include "analysis/analysis.h"
 #include "output/events.h"
 #include "output/export.h"

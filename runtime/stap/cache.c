@@ -3,12 +3,8 @@
 #include "stap/cache.h"
 
 #include <elfutils/libdwelf.h>
-#include <errno.h>
 #include <fcntl.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "stap/checks.h"
 #include "util/files.h"

@@ -3,9 +3,6 @@
 #include <grp.h>
 #include <linux/capability.h>
 #include <pwd.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include "stap/checks.h"
 #include "util/files.h"

@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The checks of what compiling a script needs. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "stap/checks.h"
 #include "stap/cures.h"
 #include "util/files.h"

@@ -2,10 +2,6 @@
 /* The one table of what capture needs, and how commands consult it. */
 #include "stap/checks.h"
 
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
-
 #include "util/files.h"
 #include "util/message.h"
 

@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Compiles the recorder into the cache, once for each state of what goes into it. */
-#include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
-#include <inttypes.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "abi/layout_hash.h"
 #include "stap/cache.h"
@@ -173,7 +167,7 @@ static int publish(const struct compilation *job)
 	if (!chmod(path_format(module, "%s/" RECORDER_NAME ".ko", job->work), 0644) &&
 	    !chmod(job->work, 0755) && !folder_remove(job->entry) && !rename(job->work, job->entry))
 		return 0;
-	say_error("cannot move %s into the cache: %s", module, strerror(errno));
+	say_error("cannot move %s into the cache: %m", module);
 	return -1;
 }
 

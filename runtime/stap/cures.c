@@ -2,11 +2,6 @@
 /* Mends the known misfits of stap and kernel. Distributions backport, so no version is compared. */
 #include "stap/cures.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 
 #include "stap/cache.h"
@@ -98,7 +93,7 @@ int cures_copy_runtime(const struct toolchain *tools, const char *copy)
 	     folder_copy(tools->stap_runtime, draft) || rename_cancel(draft) ||
 	     rename(draft, copy)) &&
 	    !path_exists(copy)) {
-		say_error("cannot copy %s to %s: %s", tools->stap_runtime, copy, strerror(errno));
+		say_error("cannot copy %s to %s: %m", tools->stap_runtime, copy);
 		result = -1;
 	}
 	folder_remove(draft);

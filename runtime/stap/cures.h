@@ -3,8 +3,6 @@
 #ifndef IBTAP_STAP_CURES_H
 #define IBTAP_STAP_CURES_H
 
-#include <stdint.h>
-
 #include "stap/toolchain.h"
 #include "util/process.h"
 

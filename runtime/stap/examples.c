@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Lists, describes and runs the bundled scripts. */
-#include <errno.h>
 #include <libgen.h>
 
 #include "stap/examples.h"
@@ -64,7 +63,7 @@ static char *read_part(const char *stem, const char *ending)
 	char *text = file_read(path_format(path, "%s.%s", stem, ending), NULL);
 
 	if (!text)
-		say_error("cannot read %s: %s", path, strerror(errno));
+		say_error("cannot read %s: %m", path);
 	return text;
 }
 

@@ -2,13 +2,7 @@
 /* Makes plain stap work for this user, by one line in stap's own file of default options. */
 #include "stap/fix.h"
 
-#include <errno.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "stap/checks.h"
 #include "stap/cures.h"
@@ -158,7 +152,7 @@ static int replace_line(const char *ours)
 	old = content ?: "";
 	if ((!content && errno != ENOENT) ||
 	    ((changes || strstr(old, MARK)) && write_options(path, old, ours))) {
-		say_error("cannot change %s: %s", path, strerror(errno));
+		say_error("cannot change %s: %m", path);
 		free(content);
 		return -1;
 	}
@@ -185,7 +179,7 @@ static int remove_copies(const char *except)
 		if (!strcmp(copies.at[i], except))
 			continue;
 		if (folder_remove(copies.at[i])) {
-			say_error("cannot remove %s: %s", copies.at[i], strerror(errno));
+			say_error("cannot remove %s: %m", copies.at[i]);
 			removed = -1;
 		} else {
 			report("removed", copies.at[i], NULL);
@@ -214,7 +208,7 @@ int fix_apply(const struct toolchain *tools)
 		return -1;
 	}
 	if (folder_make(state)) {
-		say_error("cannot make %s: %s", state, strerror(errno));
+		say_error("cannot make %s: %m", state);
 		return -1;
 	}
 	if (fix.copy[0] && !path_exists(fix.copy)) {

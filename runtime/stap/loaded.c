@@ -2,13 +2,10 @@
 /* Recorders in the running kernel: their names, their sessions, and their removal. */
 #include "stap/loaded.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
-#include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "stap/checks.h"
 #include "util/files.h"

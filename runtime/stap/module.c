@@ -2,10 +2,7 @@
 /* Reads a recorder's module file, and refuses what does not fit this kernel or this ibtap. */
 #include "stap/module.h"
 
-#include <errno.h>
 #include <gelf.h>
-#include <stdlib.h>
-#include <string.h>
 
 #include "abi/layout_hash.h"
 #include "stap/checks.h"
@@ -92,7 +89,7 @@ int module_read(struct module *module, const char *path, const char *release)
 
 	module->image = file_read(path, &module->size);
 	if (!module->image) {
-		say_error("cannot read %s: %s", path, strerror(errno));
+		say_error("cannot read %s: %m", path);
 		return -1;
 	}
 	if (!fits(module, path, release)) {

@@ -2,14 +2,9 @@
 /* Starts the recorder under staprun, watches it, and stops it. */
 #include "stap/recorder.h"
 
-#include <errno.h>
 #include <grp.h>
 #include <poll.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
 #include "stap/cache.h"
 #include "stap/checks.h"
@@ -204,7 +199,7 @@ static int obtain_module(struct toolchain *tools, const struct recorder_options 
 	}
 	/* Resolved once, so that no link can lead elsewhere between the check and the reading. */
 	if (!realpath(options->module, path)) {
-		say_error("cannot read %s: %s", options->module, strerror(errno));
+		say_error("cannot read %s: %m", options->module);
 		return -1;
 	}
 	if (!cache_trusts(path, MODULE_CURE) || module_read(module, path, tools->running))
@@ -232,7 +227,7 @@ static int stage(struct recorder *recorder, struct module *module, char file[PAT
 	path_format(file, "%s/%s.ko", recorder->staged, recorder->name);
 	if (folder_make(recorder->staged) ||
 	    file_replace(file, module->image, module->size, 0600)) {
-		say_error("cannot write %s: %s", file, strerror(errno));
+		say_error("cannot write %s: %m", file);
 		return -1;
 	}
 	return cache_trusts(file, "sudo rm -r /run/ibtap") ? 0 : -1;

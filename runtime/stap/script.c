@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Just enough of SystemTap's grammar to find the probe points that need uprobes. */
 #include <ctype.h>
-#include <string.h>
 
 #include "stap/cures.h"
 

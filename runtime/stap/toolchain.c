@@ -3,9 +3,6 @@
 #include "stap/toolchain.h"
 
 #include <libgen.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/utsname.h>
 
 #include "util/files.h"

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Reads a file's description, and matches its events and fields to ours by name. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include "trace/description.h"
 
 struct parser {

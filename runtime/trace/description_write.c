@@ -2,9 +2,6 @@
 /*
  * Describes this machine and this version's records, a line of tab-separated words for each fact.
  */
-#include <inttypes.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
 #include "trace/description.h"
 

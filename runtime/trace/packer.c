@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Codes each record as its difference from the one before, and compresses full blocks. */
 #include <endian.h>
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include "trace/packer.h"
 
 enum {

@@ -1,12 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Merges the blocks of several files in time order, holding only those that overlap. */
-#include <errno.h>
-#include <inttypes.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 #include "trace/reader.h"
 
 static int compare_entries(const void *left, const void *right)
@@ -154,7 +147,7 @@ static __attribute__((noinline)) int open_next_block(struct ibtap_reader *reader
 {
 	struct cursor *cursor = NULL;
 	size_t at = reader->heap_count;
-	int status = ibtap_reserve(&reader->heap, &reader->heap_capacity, at + 1, sizeof(cursor));
+	int status = MAKE_ROOM(reader->heap, at, reader->heap_capacity);
 
 	if (!status)
 		status = cursor_open(reader, &reader->entries[reader->next_entry], &cursor);

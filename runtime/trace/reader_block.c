@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Decodes one block, checking every record. The inverse of packer.c. */
 #include <endian.h>
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include "trace/reader.h"
 
 static int charge(struct ibtap_reader *reader, struct cursor *cursor, size_t bytes)

@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Finds a file's blocks from their headers, and finds its way back after damage. */
-#include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include "util/output_file.h"
 #include "trace/reader.h"
 
@@ -65,8 +60,8 @@ static int make_seekable(struct trace_file *file)
 		return ibtap_no_memory();
 	copy.fd = mkostemp(copy.name, O_CLOEXEC);
 	if (copy.fd < 0) {
-		error = ibtap_fail(errno, "cannot keep a copy of %s in %s: %s", file->info.path,
-				   copy.name, strerror(errno));
+		error = ibtap_fail(errno, "cannot keep a copy of %s in %s: %m", file->info.path,
+				   copy.name);
 	} else {
 		unlink(copy.name);
 		error = spool(file, &copy);
@@ -169,8 +164,7 @@ static int add_entry(struct ibtap_reader *reader, const struct trace_file *file,
 	if (reader->entry_count == READER_MEMORY_MAX / 32)
 		return ibtap_fail(EFBIG, "%s has too many blocks: the limit is %zu in all files",
 				  file->info.path, reader->entry_count);
-	error = ibtap_reserve(&reader->entries, &reader->entry_capacity, reader->entry_count + 1,
-			      sizeof(entry));
+	error = MAKE_ROOM(reader->entries, reader->entry_count, reader->entry_capacity);
 	if (error)
 		return error;
 	entry.file = (uint16_t)(file - reader->files);

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The names of code addresses. They are loaded first, since they may have been written last. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include "trace/reader.h"
 
 static uint64_t scope_of(unsigned int file, enum ibtap_side side, uint32_t pid)
@@ -34,8 +31,7 @@ static int add_symbol(struct ibtap_reader *reader, unsigned int file,
 		return ibtap_fail(EFBIG,
 				  "%s is refused: its symbols need more than the limit of %d MiB",
 				  reader->files[file].info.path, READER_MEMORY_MAX >> 20);
-	if (ibtap_reserve(&reader->symbols, &reader->symbol_capacity, reader->symbol_count + 1,
-			  sizeof(struct symbol)))
+	if (MAKE_ROOM(reader->symbols, reader->symbol_count, reader->symbol_capacity))
 		return -ENOMEM;
 	symbol = &reader->symbols[reader->symbol_count++];
 	*symbol = (struct symbol){ scope_of(file, record->head.side, record->head.origin.pid),

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The tables of records.h and enums.h, as data; and records built from them. */
-#include <string.h>
 #include <strings.h>
 #include "trace/schema.h"
 

@@ -1,9 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* A field's value, as a number and as text. */
 #include <arpa/inet.h>
-#include <inttypes.h>
-#include <stdio.h>
-#include <string.h>
 #include "trace/schema.h"
 
 const char *ibtap_value_name(enum ibtap_names names, uint32_t value)

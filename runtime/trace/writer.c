@@ -1,9 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Writes a trace file: its description, the packer's blocks, and the totals. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 #include "trace/description.h"
 #include "util/output_file.h"
 #include "trace/packer.h"

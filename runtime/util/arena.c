@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Memory that lives as long as one analysis. */
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include "util/arena.h"
 
 enum {

@@ -4,8 +4,6 @@
 #define IBTAP_UTIL_ARENA_H
 
 #include <setjmp.h>
-#include <stdarg.h>
-#include <stdlib.h>
 #include "util/util.h"
 
 struct arena {

@@ -3,9 +3,6 @@
 #ifndef IBTAP_UTIL_FILES_H
 #define IBTAP_UTIL_FILES_H
 
-#include <limits.h>
-#include <stdbool.h>
-#include <stddef.h>
 #include <sys/types.h>
 
 #include "util/process.h"

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* A hash table with open addressing, at most half full. */
-#include <stdlib.h>
 #include "util/hash.h"
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)

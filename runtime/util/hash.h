@@ -3,7 +3,6 @@
 #ifndef IBTAP_UTIL_HASH_H
 #define IBTAP_UTIL_HASH_H
 
-#include <stdint.h>
 #include "util/arena.h"
 
 struct hash_slot {

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Writes JSON. The libraries build a tree first, which is too slow for millions of events. */
-#include <inttypes.h>
-#include <stdarg.h>
 #include "util/json.h"
 #include "util/text.h"
 

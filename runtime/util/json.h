@@ -3,7 +3,6 @@
 #ifndef IBTAP_UTIL_JSON_H
 #define IBTAP_UTIL_JSON_H
 
-#include <stdio.h>
 #include "util/util.h"
 
 /* Start with { stream }. Each `key` is a plain name, or NULL at the top and in an array. */

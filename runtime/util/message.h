@@ -3,8 +3,6 @@
 #ifndef IBTAP_UTIL_MESSAGE_H
 #define IBTAP_UTIL_MESSAGE_H
 
-#include <stdio.h>
-#include <stdlib.h>
 #include "util/util.h"
 
 /* Each writes "ibtap: ..." and a newline, made safe for a terminal but for newlines and tabs. */

@@ -3,7 +3,6 @@
 #ifndef IBTAP_UTIL_OUTPUT_FILE_H
 #define IBTAP_UTIL_OUTPUT_FILE_H
 
-#include <stdio.h>
 #include <sys/stat.h>
 #include "util/util.h"
 

@@ -2,16 +2,10 @@
 /* Command lines, the children that run them, and what /proc says of a process. */
 #include "util/process.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
 #include "util/files.h"
 #include "util/message.h"
 #include "util/units.h"
@@ -51,7 +45,7 @@ int command_exec(const struct command *command)
 		putenv(command->environment.at[i]);
 	if (!command->folder || !chdir(command->folder))
 		execv(command->words.at[0], command->words.at);
-	return ibtap_fail(errno, "cannot run %s: %s", command->words.at[0], strerror(errno));
+	return ibtap_fail(errno, "cannot run %s: %m", command->words.at[0]);
 }
 
 /*
@@ -94,7 +88,7 @@ pid_t command_start(const struct command *command, int *output)
 	int ends[2];
 
 	if (pipe2(ends, O_CLOEXEC))
-		return ibtap_fail(errno, "cannot make a pipe: %s", strerror(errno));
+		return ibtap_fail(errno, "cannot make a pipe: %m");
 	fflush(NULL);
 	child = fork();
 	if (child == 0) {
@@ -103,8 +97,7 @@ pid_t command_start(const struct command *command, int *output)
 	}
 	close(ends[1]);
 	if (child < 0) {
-		child = ibtap_fail(errno, "cannot start %s: %s", command->words.at[0],
-				   strerror(errno));
+		child = ibtap_fail(errno, "cannot start %s: %m", command->words.at[0]);
 		close(ends[0]);
 		return child;
 	}

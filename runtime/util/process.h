@@ -3,8 +3,6 @@
 #ifndef IBTAP_UTIL_PROCESS_H
 #define IBTAP_UTIL_PROCESS_H
 
-#include <stdbool.h>
-#include <stddef.h>
 #include <sys/types.h>
 
 #include "util/util.h"

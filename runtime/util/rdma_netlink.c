@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Asks the RDMA core for lists, over netlink. */
-#include <errno.h>
-#include <stdio.h>
-#include <unistd.h>
 #include "util/rdma_netlink.h"
 
 struct listing {
@@ -96,7 +93,7 @@ static int dump(struct listing *listing, unsigned int command)
 				    : mnl_cb_run2(buffer, (size_t)length, 0, 0, take_message,
 						  listing, ends, ARRAY_SIZE(ends));
 	}
-	error = status == MNL_CB_ERROR ? ibtap_fail(errno, "RDMA netlink: %s", strerror(errno)) : 0;
+	error = status == MNL_CB_ERROR ? ibtap_fail(errno, "RDMA netlink: %m") : 0;
 	if (socket)
 		mnl_socket_close(socket);
 	return error;
@@ -110,7 +107,7 @@ static int add_device(void *data, const struct rdma_device *none, attributes fou
 	(void)none;
 	if (!found[ATTR(DEV_INDEX)] || !found[ATTR(DEV_NAME)])
 		return 0;
-	if (ibtap_reserve(&devices->at, &devices->capacity, devices->count + 1, sizeof(*device)))
+	if (MAKE_ROOM(devices->at, devices->count, devices->capacity))
 		return -ENOMEM;
 	device = &devices->at[devices->count++];
 	device->index = (uint32_t)attribute_number(found[ATTR(DEV_INDEX)]);

@@ -3,7 +3,6 @@
 #ifndef IBTAP_UTIL_TEXT_H
 #define IBTAP_UTIL_TEXT_H
 
-#include <stdio.h>
 #include "util/util.h"
 
 /* Each text ends at a NUL or after `max` bytes (SIZE_MAX for a C string). */

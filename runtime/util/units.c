@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Times, sizes and counts in words. */
-#include <stdarg.h>
-#include <stdio.h>
-#include <string.h>
 #include "util/units.h"
 
 char *format_phrase(char *text, const char *format, ...)

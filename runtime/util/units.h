@@ -3,7 +3,6 @@
 #ifndef IBTAP_UTIL_UNITS_H
 #define IBTAP_UTIL_UNITS_H
 
-#include <inttypes.h>
 #include "util/util.h"
 
 #define PHRASE_SIZE 320

@@ -1,13 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The error text, growing arrays, and one-line files. */
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdarg.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 #include "util/util.h"
 
 static __thread char error_text[1024];
@@ -34,15 +27,13 @@ int ibtap_no_memory(void)
 	return ibtap_fail(ENOMEM, "out of memory");
 }
 
-int ibtap_reserve(void *items, size_t *capacity, size_t needed, size_t item_size)
+int ibtap_grow(void *items, size_t count, size_t *capacity, size_t item_size)
 {
 	size_t wanted = *capacity ? *capacity * 2 : 16;
 	void *memory;
 
-	if (needed <= *capacity)
+	if (count < *capacity)
 		return 0;
-	if (wanted < needed)
-		wanted = needed;
 	memcpy(&memory, items, sizeof(memory));
 	memory = reallocarray(memory, wanted, item_size);
 	if (!memory)

@@ -1,13 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* What every folder needs: the text of the last error, growing arrays, and clocks. */
+/* What every folder needs: the basics of libc, the last error, growing arrays, and clocks. */
 #ifndef IBTAP_UTIL_UTIL_H
 #define IBTAP_UTIL_UTIL_H
 
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #ifndef ARRAY_SIZE
 #define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
@@ -29,8 +35,9 @@ __attribute__((visibility("default"))) const char *ibtap_error(void);
 PRINTF_AT(2) int ibtap_fail(int error, const char *format, ...);
 int ibtap_no_memory(void);
 
-/* Makes room for `needed` items in the malloc'd array that `items` points to. */
-int ibtap_reserve(void *items, size_t *capacity, size_t needed, size_t item_size);
+/* Makes room for one more item in a malloc'd array. Returns 0 or -ENOMEM. */
+#define MAKE_ROOM(items, count, capacity) ibtap_grow(&(items), count, &(capacity), sizeof(*(items)))
+int ibtap_grow(void *items, size_t count, size_t *capacity, size_t item_size);
 
 /* asprintf, which leaves NULL if it fails. */
 PRINTF_AT(2) int ibtap_format(char **text, const char *format, ...);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Causes in rdma_cm: a connection that was rejected, and an address that did not resolve. */
-#include <errno.h>
-#include <string.h>
 #include "analysis/causes/failure.h"
 
 enum {

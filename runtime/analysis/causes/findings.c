@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Making findings, and folding repeats into one. */
 #include <ctype.h>
-#include <stdio.h>
-#include <string.h>
 #include "analysis/causes/findings.h"
 #include "analysis/model/model.h"
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Causes in a request itself, or in how full its queue is. Drivers disagree on the errno. */
-#include <errno.h>
 #include "analysis/causes/failure.h"
 
 /* A request, and the limits of the queue that it went to. */

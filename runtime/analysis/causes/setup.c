@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Causes of refused set-up calls: a change of a QP, and a registration. */
-#include <errno.h>
-#include <stdio.h>
 #include "analysis/causes/failure.h"
 
 #define ATTR(name) IBTAP_ATTR_##name

@@ -3,7 +3,6 @@
  * One verdict per broken connection. A QP's first error takes a copy of its queues. After a
  * grace period both ends are judged together, and later errors and flushes only add to counts.
  */
-#include <stdlib.h>
 #include "analysis/causes/failure.h"
 #include "analysis/causes/verdicts.h"
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* rdma_cm ids and asynchronous events: the timeline, and what they mean for the QPs. */
-#include <stdlib.h>
 #include "analysis/model/model.h"
 
 /* The connection manager's reject codes. Those from 18 to 23 repeat 12 to 17 for the other path. */

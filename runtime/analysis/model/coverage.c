@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* What the trace lacks: losses and notices, and what they leave in doubt. */
-#include <string.h>
 #include "analysis/model/model.h"
 
 static void widen(struct model *model, struct gaps *gaps, uint32_t ring, uint64_t from)

@@ -3,7 +3,6 @@
 #ifndef IBTAP_ANALYSIS_MODEL_HISTOGRAM_H
 #define IBTAP_ANALYSIS_MODEL_HISTOGRAM_H
 
-#include <stdint.h>
 #include "util/arena.h"
 
 enum {

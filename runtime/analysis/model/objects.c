@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The lives of SRQs and QPs. */
-#include <string.h>
 #include "analysis/model/model.h"
 
 static struct srq *new_srq(struct model *model, const struct ibtap_record *record, uint32_t id)

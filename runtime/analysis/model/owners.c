@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Devices, the processes and modules that own objects, and the places that they call from. */
-#include <string.h>
 #include "analysis/model/model.h"
 
 static uint64_t hash_name(const char *name)

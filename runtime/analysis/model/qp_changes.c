@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* A QP's moves from state to state, and the attributes that come with them. */
-#include <string.h>
 #include "analysis/model/model.h"
 
 static void take_attributes(struct model *model, struct qp *qp,

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* A ring of requests that grows with the depth in use. */
-#include <stdlib.h>
-#include <string.h>
 #include "analysis/model/queue.h"
 
 static void grow(struct arena *arena, struct queue *queue)

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The replay: merges the files, and hands each record to the part of the model that it is about. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include "analysis/model/model.h"
 
 /* Assumed between hosts whose traffic says nothing of their clocks. */

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Lists of moments in bounded memory: the connections, and one QP's story. */
-#include <stdio.h>
-#include <string.h>
 #include "analysis/model/model.h"
 
 enum {

@@ -1,12 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Passes signals on to the command, so that it fares as it would without us. */
-#include <errno.h>
 #include <fcntl.h>
-#include <limits.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/wait.h>
-#include <unistd.h>
 #include "util/process.h"
 #include "capture/command/command.h"
 #include "capture/command/witness.h"

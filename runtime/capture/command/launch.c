@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The environment that preloads the library, and the commands that it cannot reach. */
 #include <dirent.h>
-#include <errno.h>
 #include <fcntl.h>
 #include <gelf.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/stat.h>
 #include <sys/xattr.h>
-#include <unistd.h>
 #include "abi/handover.h"
 #include "abi/seccomp.h"
 #include "capture/command/launch.h"

@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Keeps the data path's latest blocks in memory, and saves them with the history of the objects. */
-#include <errno.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 #include "trace/description.h"
 #include "capture/filter.h"
 #include "capture/flight/flight.h"
@@ -238,7 +233,7 @@ static int write_trimmed_blocks(struct saving *saving)
 	char path[32];
 
 	if (fd < 0)
-		return ibtap_fail(errno, "cannot save the flight recorder: %s", strerror(errno));
+		return ibtap_fail(errno, "cannot save the flight recorder: %m");
 	snprintf(path, sizeof(path), "/dev/fd/%d", fd);
 	error = ibtap_writer_open(&scratch, path, &saving->flight->host);
 	for (const struct held_block *held = saving->flight->oldest; held && !error;

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Keeps each record while its object lives, and then for as long as there is room. */
 #include <search.h>
-#include <stdlib.h>
-#include <string.h>
 #include "capture/flight/history.h"
 #include "capture/object_key.h"
 

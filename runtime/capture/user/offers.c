@@ -1,10 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The sockets on which programs offer their rings. See abi/handover.h. */
-#include <errno.h>
-#include <stdio.h>
-#include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 #include "capture/user/user.h"
 
 #define ACCEPTS_PER_PASS 256

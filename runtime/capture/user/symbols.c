@@ -4,9 +4,6 @@
 #include "capture/user/symbols.h"
 
 #include <search.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
 #include "capture/user/naming.h"
 
 #define MEMORY_MAX (128u << 20)
@@ -155,8 +152,7 @@ static void add_place(const void *node, VISIT visit, void *data)
 		return;
 	while (mapped && (address <= mapped->start || address > mapped->end))
 		mapped = mapped->next;
-	if (mapped && !ibtap_reserve(&symbols->places, &symbols->place_capacity,
-				     symbols->place_count + 1, sizeof(*symbols->places)))
+	if (mapped && !MAKE_ROOM(symbols->places, symbols->place_count, symbols->place_capacity))
 		symbols->places[symbols->place_count++] =
 			(struct code_place){ &mapped->file, address - mapped->bias, NULL,
 					     walk->code, address };

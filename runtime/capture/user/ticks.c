@@ -2,7 +2,6 @@
 /* The readings behind ticks.h. */
 #include "capture/user/ticks.h"
 
-#include <string.h>
 #include "trace/schema.h"
 
 #define TRIES 4

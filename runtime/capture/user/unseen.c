@@ -1,11 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Finds the programs that use RDMA without the library, so that the trace can say so. */
-#include <inttypes.h>
-#include <limits.h>
 #include <signal.h>
-#include <stdio.h>
-#include <string.h>
-#include <unistd.h>
 #include "capture/user/user.h"
 
 #define SCAN_EVERY_NS NS_PER_SECOND

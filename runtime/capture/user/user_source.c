@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The source's life, and the environment that leads a program to it. */
-#include <stdlib.h>
-#include <unistd.h>
 #include "capture/user/user.h"
 
 _Static_assert((int)SECRET_SIZE == IBTAP_SECRET_SIZE, "an offer holds a whole secret");

@@ -4,8 +4,6 @@
 
 #include "output/counters/metrics.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
 #include "trace/words.h"
 
 /* The value is the name as a terminal would show it, so two names never become one. */

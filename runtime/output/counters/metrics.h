@@ -4,7 +4,6 @@
 #define IBTAP_OUTPUT_COUNTERS_METRICS_H
 
 #include <netdb.h>
-#include <stdio.h>
 #include "output/counters/view.h"
 
 /* Names the `processes` busiest ones. */

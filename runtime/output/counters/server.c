@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Serves the metrics over HTTP. One thread does everything. */
-#include <errno.h>
 #include <microhttpd.h>
-#include <unistd.h>
 
 #include "output/counters/metrics.h"
 #include "util/message.h"
@@ -84,7 +82,7 @@ int metrics_listen(const struct addrinfo *address)
 	if (fd >= 0 && !setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) &&
 	    !bind(fd, address->ai_addr, address->ai_addrlen) && !listen(fd, CONNECTIONS_MAX))
 		return fd;
-	error = ibtap_fail(errno, "%s", strerror(errno));
+	error = ibtap_fail(errno, "%m");
 	if (fd >= 0)
 		close(fd);
 	return error;
@@ -104,7 +102,7 @@ int metrics_serve(struct watch *watch, size_t processes, int fd, const char *add
 	int events;
 
 	if (!daemon)
-		return ibtap_fail(errno, "cannot start the HTTP server: %s", strerror(errno));
+		return ibtap_fail(errno, "cannot start the HTTP server: %m");
 	events = MHD_get_daemon_info(daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
 	if (!getsockname(fd, (struct sockaddr *)&bound, &size))
 		getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof(port),

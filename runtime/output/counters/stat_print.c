@@ -2,8 +2,6 @@
 /* A sample as columns of text, or as JSON. */
 #include "output/counters/stat_print.h"
 
-#include <stdlib.h>
-#include <string.h>
 #include "trace/words.h"
 #include "util/columns.h"
 #include "util/json.h"

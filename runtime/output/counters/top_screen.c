@@ -3,8 +3,6 @@
 #include "output/counters/top_screen.h"
 
 #include <curses.h>
-#include <stdlib.h>
-#include <string.h>
 #include "util/text.h"
 
 enum {

@@ -1,11 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The terminal of ibtap top: its keys, and the messages that must wait for its end. */
 #include <curses.h>
-#include <errno.h>
 #include <poll.h>
-#include <stdlib.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "output/counters/top_screen.h"
 

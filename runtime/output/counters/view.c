@@ -2,10 +2,6 @@
 /* Chooses, sorts and names rows, and writes their figures. */
 #include "output/counters/view.h"
 
-#include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
-
 #include "abi/counters_user.h"
 #include "trace/words.h"
 

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Puts the page together: its policy, its style, its sections and its scripts. */
-#include <errno.h>
-#include <stdlib.h>
-#include <string.h>
 #include <sys/random.h>
 #include "output/html/html.h"
 #include "output/html/page.h"
@@ -99,7 +96,7 @@ static int write_page(FILE *out, const char *library, struct analysis **analysis
 
 	/* Only elements with this nonce run, and no trace can have known it. */
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
-		return ibtap_fail(errno, "cannot get random bytes: %s", strerror(errno));
+		return ibtap_fail(errno, "cannot get random bytes: %m");
 	status = plot_run(&plot, analysis, traces, count);
 	if (!status)
 		put_page(&(struct page){ out, *analysis, plot }, library,

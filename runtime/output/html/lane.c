@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Folds a lane's events into periods, and keeps single ones around its findings. */
-#include <stdlib.h>
 #include <sys/param.h>
 #include "output/html/lane.h"
 
@@ -29,8 +28,7 @@ static void take_event(void *data, const void *item, bool is_near)
 	if (last && !is_near && !lane->is_period_closed && last->events < lane->period_events &&
 	    event->first_ts - last->first_ts < lane->period_width)
 		merge(last, event);
-	else if (ibtap_reserve(&lane->periods, &lane->period_capacity, lane->period_count + 1,
-			       sizeof(*event)))
+	else if (MAKE_ROOM(lane->periods, lane->period_count, lane->period_capacity))
 		lane->is_out_of_memory = true;
 	else
 		lane->periods[lane->period_count++] = *event;
@@ -53,8 +51,7 @@ static void take_request(void *data, const void *item, bool is_near)
 			return;
 		lane->spanning_left--;
 	}
-	if (ibtap_reserve(&lane->requests, &lane->request_capacity, lane->request_count + 1,
-			  sizeof(*request)))
+	if (MAKE_ROOM(lane->requests, lane->request_count, lane->request_capacity))
 		lane->is_out_of_memory = true;
 	else
 		lane->requests[lane->request_count++] = *request;

@@ -6,8 +6,6 @@
  * request can name memory of a peer's kernel. So every hexadecimal number is cut to its offset in
  * a page, unless the words before it say that it is something else.
  */
-#include <stdarg.h>
-#include <string.h>
 #include "util/units.h"
 #include "output/html/markup.h"
 #include "util/text.h"

@@ -1,15 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Tells which items of a stream lie near given moments. */
-#include <stdlib.h>
-#include <string.h>
 #include "output/html/sieve.h"
 
 int sieve_add_moment(struct sieve *sieve, uint64_t ts)
 {
 	if (!sieve->held)
 		sieve->held = calloc(sieve->reach, sieve->item_size);
-	if (!sieve->held || ibtap_reserve(&sieve->moments, &sieve->moment_capacity,
-					  sieve->moment_count + 1, sizeof(ts)))
+	if (!sieve->held || MAKE_ROOM(sieve->moments, sieve->moment_count, sieve->moment_capacity))
 		return ibtap_no_memory();
 	sieve->moments[sieve->moment_count++] = ts;
 	return 0;

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* What a reader needs first: what was traced, the findings, and what the traces lack. */
-#include <string.h>
-#include <time.h>
 #include "output/html/page.h"
 #include "trace/words.h"
 

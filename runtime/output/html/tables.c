@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The page's tables. One with no rows is left out, and a long one is folded. */
-#include <string.h>
 #include <sys/param.h>
 #include "output/html/page.h"
 #include "trace/words.h"

@@ -102,7 +102,7 @@ void sample_settle(struct sample *sample)
 	sample->count = last + 1;
 }
 
-const struct row *sample_find(const struct sample *settled, const struct row_key *key)
+static const struct row *sample_find(const struct sample *settled, const struct row_key *key)
 {
 	return settled->count ? bsearch(key, settled->rows, settled->count, sizeof(*settled->rows),
 					compare_keys)

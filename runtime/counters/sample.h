@@ -85,7 +85,6 @@ void row_set_name(char *field, const char *name);
 /* Copies the row. Those with one key are added together by sample_settle. */
 void sample_add(struct sample *sample, const struct row *row);
 void sample_settle(struct sample *sample);
-const struct row *sample_find(const struct sample *settled, const struct row_key *key);
 /* Sets `elapsed` and each row's `gained`. A new row has gained all that it has. */
 void sample_compare(struct sample *sample, const struct sample *earlier);
 void sample_free(struct sample *sample);

@@ -308,8 +308,6 @@ char *format_qp(char *text, const struct model *model, const struct qp *qp);
 
 /* peers.c */
 void learn_gid(struct model *model, struct device *device, const uint8_t *gid);
-struct device *device_with_gid(const struct model *model, const struct qp *asker,
-			       const uint8_t *gid);
 void find_peer(struct model *model, struct qp *qp);
 /* The QP that this one's path leads to, whether or not that one answers to it. */
 struct qp *addressee_of(const struct model *model, const struct qp *qp);

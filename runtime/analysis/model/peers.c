@@ -27,8 +27,8 @@ void learn_gid(struct model *model, struct device *device, const uint8_t *gid)
 }
 
 /* Unrelated networks can use one address, so the nearest holder counts. */
-struct device *device_with_gid(const struct model *model, const struct qp *asker,
-			       const uint8_t *gid)
+static struct device *device_with_gid(const struct model *model, const struct qp *asker,
+				      const uint8_t *gid)
 {
 	uint64_t hash = hash_gid(gid),
 		 scopes[] = { SCOPE(asker->device), SCOPE(asker->device->host), 0 };

@@ -295,7 +295,7 @@ void tally_add_atomically(const struct tally *tally, int counter, uint64_t amoun
 		__atomic_fetch_add(&tally->counts->of[counter], amount, __ATOMIC_RELAXED);
 }
 
-void count_begin(void)
+static void count_begin(void)
 {
 	UNOBTRUSIVE();
 	static pthread_once_t once = PTHREAD_ONCE_INIT;

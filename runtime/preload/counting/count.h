@@ -85,7 +85,6 @@ HOT void tally_completion(const struct tally *tally, const struct ibv_wc *wc)
 }
 
 /* All do nothing if counting is off, and none changes errno. */
-void count_begin(void);
 void count_device_opened(const struct ibv_context *context);
 void count_device_closing(const struct ibv_context *context);
 void count_qp_created(const struct ibv_qp *qp, uint32_t max_send_sge);

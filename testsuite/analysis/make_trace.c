@@ -53,8 +53,10 @@ static void chaos(uint64_t seed)
 					  IBTAP_EVENT_post_recv,  IBTAP_EVENT_completion,
 					  IBTAP_EVENT_completion, IBTAP_EVENT_modify_qp };
 
-	random_state = seed;
 	for (int i = 0; i < 20000; i++) {
+		/* A seed for each record, so that a new kind of event leaves the others as they
+		 * are. */
+		random_state = (seed << 20 | i) * 0x9e3779b97f4a7c15ull;
 		unsigned int type =
 			random_below(3) ? common[random_below(sizeof(common))] : random_below(128);
 		const struct ibtap_layout *layout =

@@ -17,9 +17,24 @@
 
 static union ibtap_any_record made;
 
+/* First each event with every field set, so that no field's name depends on chance. */
 static void write_every(struct ibtap_writer *writer)
 {
-	for (uint64_t ts = 1; ts <= 1500; ts++)
+	uint64_t ts = 1;
+
+	for (unsigned int type = 0; type < 256; type++) {
+		const struct ibtap_size_rule *rule = &ibtap_size_rules[type];
+
+		if (!ibtap_event(type))
+			continue;
+		memset(&made, 1, sizeof(made));
+		made.head.ts = ts++ * 1000;
+		made.head.absent = 0;
+		made.head.type = (uint8_t)type;
+		made.head.size = (uint16_t)(rule->fixed + rule->tail_max);
+		must(ibtap_writer_add(writer, IBTAP_STREAM_CPU(0, 0), &made.head));
+	}
+	for (; ts <= 1500; ts++)
 		must(ibtap_writer_add(writer, IBTAP_STREAM_CPU(ts % 2, 0),
 				      make_random(&made, ts * 1000)));
 }

@@ -328,10 +328,10 @@ HOT uint32_t record_receives(const struct object *context, const struct ibv_qp *
 	return requests;
 }
 
-static OUT_OF_LINE int record_and_post_receives(struct ibv_qp *qp, struct ibv_srq *srq,
-						struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static OUT_OF_LINE int record_and_post_receives(const struct ibv_context *device, struct ibv_qp *qp,
+						struct ibv_srq *srq, struct ibv_recv_wr *wr,
+						struct ibv_recv_wr **bad_wr)
 {
-	const struct ibv_context *device = qp ? qp->context : srq->context;
 	const struct object *context = object_of(device);
 	uint32_t requests = record_receives(context, qp, srq, wr);
 	const void *leftover = leftover_of(wr, bad_wr, requests);
@@ -348,14 +348,14 @@ static OUT_OF_LINE int record_and_post_receives(struct ibv_qp *qp, struct ibv_sr
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	if (wants_records(ibtap_post_recv_semaphore))
-		return record_and_post_receives(qp, NULL, wr, bad_wr);
+		return record_and_post_receives(qp->context, qp, NULL, wr, bad_wr);
 	return object_of(qp->context)->provider.post_recv(qp, wr, bad_wr);
 }
 
 static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	if (wants_records(ibtap_post_recv_semaphore))
-		return record_and_post_receives(NULL, srq, wr, bad_wr);
+		return record_and_post_receives(srq->context, NULL, srq, wr, bad_wr);
 	return object_of(srq->context)->provider.post_srq_recv(srq, wr, bad_wr);
 }
 

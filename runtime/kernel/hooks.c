@@ -29,14 +29,44 @@ static u64 _ib_bypassed_calls;
 /* Set by coverage.c, once the kernel has had all probes switched off. */
 static bool _ib_probes_were_off;
 
+/*
+ * An interrupt may come while stap's own code holds this CPU's context. stap would then count the
+ * call once for each probe on it. Counted as the kernel's misses are, it counts once.
+ */
+static bool _ib_misses_call(struct kprobe *probe)
+{
+	struct context *context;
+	unsigned long flags;
+
+	if (!in_interrupt())
+		return false;
+	local_irq_save(flags);
+	context = _stp_runtime_entryfn_get_context();
+	_stp_runtime_entryfn_put_context(context);
+	local_irq_restore(flags);
+	if (!context)
+		probe->nmissed++;
+	return !context;
+}
+
+/* stap has one handler for all its kprobes. */
+static kprobe_pre_handler_t _ib_stap_handler;
+
+static int _ib_enter_probe(struct kprobe *probe, struct pt_regs *regs)
+{
+	return _ib_misses_call(probe) ? 0 : _ib_stap_handler(probe, regs);
+}
+
+/* Like each keeper, it returns 1 if the return probe is not to run. */
 static int _ib_keep_arguments(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct _ib_entry *entry = (struct _ib_entry *)instance->data;
+	struct kretprobe *probe = get_kretprobe(instance);
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(entry->arguments); i++)
 		entry->arguments[i] = regs_get_kernel_argument(regs, i);
-	return 0;
+	return probe && _ib_misses_call(&probe->kp);
 }
 
 static int _ib_keep_chain(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -59,7 +89,8 @@ static int _ib_keep_asked(struct kretprobe_instance *instance, struct pt_regs *r
 	const struct ib_qp_init_attr *init = (void *)regs_get_kernel_argument(regs, argument);
 	struct _ib_entry *entry = (struct _ib_entry *)instance->data;
 
-	_ib_keep_arguments(instance, regs);
+	if (_ib_keep_arguments(instance, regs))
+		return 1;
 	/* So that both ways to create a QP look alike. */
 	entry->arguments[1] = (unsigned long)init;
 	return !_ib_peek(&entry->asked, &init->cap, sizeof(entry->asked));
@@ -169,6 +200,10 @@ static int _ib_arm(struct kprobe *probe, struct kretprobe *return_probe)
 		probe->symbol_name = function; /* it may be built in */
 	if (return_probe)
 		_ib_prepare_return(return_probe, function, site);
+	if (!return_probe && probe->pre_handler != _ib_enter_probe) {
+		_ib_stap_handler = probe->pre_handler;
+		probe->pre_handler = _ib_enter_probe;
+	}
 
 	hook = kmalloc(sizeof(*hook), GFP_KERNEL);
 	error = hook ? _ib_register(probe, return_probe) : -ENOMEM;

@@ -19,6 +19,11 @@ compile() {
 		probe begin { ib_trace_mark("hello") }
 		probe ib.post_send { ib_trace() }'
 	ok 'so does a second' build_script tiny -e "$SAY_ARMED"' probe ib.post_send { ib_trace() }'
+	ok 'and one that posts from its own handler' build_script busy -g -e "$SAY_ARMED"'
+		global post = ""
+		function call(address:long) %{ ((void (*)(void))(unsigned long)STAP_ARG_address)(); %}
+		probe timer.ms(10) { call(strtol(substr(post, 2, 8), 16) << 32 | strtol(substr(post, 10, 8), 16)) }
+		probe ib.post_send, ib.post_send.return { ib_trace() }'
 }
 
 # pull NAME: drains that script into /tmp/NAME.ibt. Sets $puller once it is attached.
@@ -96,6 +101,15 @@ check_scripts() {
 			end) | .wrong)')" '[0,0]' 'and each gap in a sequence comes after the loss that explains it'
 }
 
+check_busy_stap() {
+	start_script busy "post=$(fact post_if_lent)"
+	pull busy
+	ok 'the poster posts while stap is busy' poster lent 20
+	stop_script "$script_pid"
+	wait "$puller"
+	is "$(query busy '[(of("post_send") | length), total("skipped")]')" '[0,20]' 'a call that two probes miss is skipped once'
+}
+
 # What must not depend on how the recorder attached.
 comparable() {
 	query "$1" 'map(select(.owner == "poster" and (.event | test("^(post_|completion)"))) | del(.remote_qpn, .src_qp) | brief) | sort[]'
@@ -125,6 +139,7 @@ check_recorder() {
 guest() {
 	insmod "$LAB_MODULES/poster.ko"
 	check_scripts
+	check_busy_stap
 	check_recorder
 }
 

@@ -5,6 +5,7 @@
  *
  *   storm N    N chains from each of two contexts on each of two CPUs
  *   nested N   N chains that no kprobe can see
+ *   lent N     N chains that a script posts, by calling post_if_lent
  *   kinds      one request of each kind
  *   refused    requests that the driver refuses, a looping chain among them
  *   reused     a chain whose accepted part changes before the refusal returns
@@ -53,6 +54,8 @@ static int run(const char *command, const struct kernel_param *parameter)
 		return run_storm(count);
 	if (sscanf(command, "nested %u", &count) == 1)
 		return run_nested(count);
+	if (sscanf(command, "lent %u", &count) == 1)
+		return run_lent(count);
 	if (sysfs_streq(command, "kinds"))
 		return post_reliable_kinds(&mr_rkey) ?: post_datagram_kinds();
 	if (sysfs_streq(command, "refused"))
@@ -75,10 +78,10 @@ static int show_facts(char *text, const struct kernel_param *parameter)
 	return sysfs_emit(
 		text,
 		"memory=0x%px\nlkey=%u\nrkey=%u\nmr_rkey=%u\nper_post=%llu\nper_poll=%llu\n"
-		"sges=0x%px\nlooping_chain=0x%px\nhuge_request=0x%px\nwc=0x%px\n",
+		"sges=0x%px\nlooping_chain=0x%px\nhuge_request=0x%px\nwc=0x%px\npost_if_lent=0x%px\n",
 		memory, pd->local_dma_lkey, pd->unsafe_global_rkey, mr_rkey,
 		best.posts / ROUND_CALLS, best.polls / ROUND_CALLS, sample_sges, &looping_chain,
-		&huge_request, &sample_wc);
+		&huge_request, &sample_wc, post_if_lent);
 }
 
 static const struct kernel_param_ops run_ops = { .set = run, .get = show_facts };

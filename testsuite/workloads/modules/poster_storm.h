@@ -137,4 +137,23 @@ static int run_nested(u32 calls)
 	return close_source(&nested, error);
 }
 
+static bool is_lent;
+
+/* For a script to call from its timer probe, where stap can run no other probe. */
+static void post_if_lent(void)
+{
+	if (smp_load_acquire(&is_lent))
+		smp_store_release(&is_lent, post_chain(&nested));
+}
+
+static int run_lent(u32 calls)
+{
+	int error = open_source(&nested, 2 * STORM_CPUS, calls);
+
+	smp_store_release(&is_lent, !error);
+	while (smp_load_acquire(&is_lent))
+		msleep(10);
+	return close_source(&nested, error);
+}
+
 #endif

@@ -30,6 +30,7 @@ TRACE_LIBS = runtime/capture/libcapture.la runtime/util/libutil.la runtime/trace
 
 include runtime/tracebuf/tracebuf.mk
 include runtime/abi/abi.mk
+include runtime/mlx5/mlx5.mk
 include runtime/preload/preload.mk
 include runtime/util/util.mk
 include runtime/trace/trace.mk
@@ -51,4 +52,5 @@ include testsuite/analysis/tests.mk
 include testsuite/output/tests.mk
 include testsuite/workloads/workloads.mk
 include testsuite/lab/lab.mk
+include testsuite/card/card.mk
 include testsuite/testsuite.mk

@@ -55,6 +55,18 @@
 	X(RECV, 128) \
 	X(RECV_RDMA_WITH_IMM, 129)
 
+/* Only programs have the rest. */
+#define IBTAP_ALL_WC_OPCODES(X) \
+	IBTAP_WC_OPCODES(X) \
+	X(TM_ADD, 130) \
+	X(TM_DEL, 131) \
+	X(TM_SYNC, 132) \
+	X(TM_RECV, 133) \
+	X(TM_NO_TAG, 134) \
+	X(DRIVER1, 135) \
+	X(DRIVER2, 136) \
+	X(DRIVER3, 137)
+
 #define IBTAP_WC_STATUSES(X) \
 	X(SUCCESS, 0) \
 	X(LOC_LEN_ERR, 1) \
@@ -221,7 +233,8 @@
 	X(DRIVER_GONE, 9) \
 	X(PROBES_OFF, 10) \
 	X(PROBES_ON, 11) \
-	X(NO_MATCH, 12)
+	X(NO_MATCH, 12) \
+	X(KEYS_HIDDEN, 13)
 
 #define IBTAP_SEND_FLAGS(X) \
 	X(FENCE, 0x1) \
@@ -276,7 +289,7 @@
 /* X(name, list): the list gives the constants IBTAP_name_VALUE, such as IBTAP_WR_SEND. */
 #define IBTAP_ENUMS(X) \
 	X(WR, IBTAP_WR_OPCODES) \
-	X(WC, IBTAP_WC_OPCODES) \
+	X(WC, IBTAP_ALL_WC_OPCODES) \
 	X(STATUS, IBTAP_WC_STATUSES) \
 	X(QPS, IBTAP_QP_STATES) \
 	X(QPT, IBTAP_QP_TYPES) \

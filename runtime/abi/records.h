@@ -115,14 +115,22 @@
 	ROW(X, 101, empty_polls, cq_call, EITHER, USER, BRIEF, "a count of polls that found nothing") \
 	ROW(X, 102, device_open, context, CONTROL, USER, KEPT, "a process opened a device") \
 	ROW(X, 103, device_close, context, CONTROL, USER, KEPT, "it closed the device, and with it what it had made there") \
-	ROW(X, 104, ah_create, ah, CONTROL, USER, BRIEF, "an address handle was made") \
-	ROW(X, 105, ah_destroy, ah, CONTROL, USER, BRIEF, "an address handle was destroyed") \
+	ROW(X, 104, ah_create, ah, CONTROL, USER, MAKES, "an address handle was made") \
+	ROW(X, 105, ah_destroy, ah, CONTROL, USER, ENDS, "an address handle was destroyed") \
 	ROW(X, 106, attach_mcast, mcast, CONTROL, USER, KEPT, "a QP was attached to a multicast group") \
 	ROW(X, 107, detach_mcast, mcast, CONTROL, USER, KEPT, "a QP was detached from one") \
 	ROW(X, 108, wr_abort, batch, EITHER, USER, BRIEF, "ibv_wr_abort dropped a batch") \
 	ROW(X, 109, cm_bind_addr, cm, CONTROL, USER, CHANGES, "rdma_bind_addr was called") \
 	ROW(X, 110, cm_establish, cm, CONTROL, USER, CHANGES, "rdma_establish was called") \
-	ROW(X, 111, module, module, CONTROL, USER, KEPT, "a file of code that a call stack passes through")
+	ROW(X, 111, module, module, CONTROL, USER, KEPT, "a file of code that a call stack passes through") \
+	ROW(X, 112, destination, destination, DATA, USER, BRIEF, "where the thread's next request on this QP goes") \
+	ROW(X, 113, qp_numbered, qp, CONTROL, USER, MAKES, "a DCT, which is made without a number, got one") \
+	ROW(X, 114, xrc_srq, xrc_srq, CONTROL, USER, CHANGES, "the SRQ that was just made is for XRC") \
+	ROW(X, 115, direct_qp, direct_qp, CONTROL, USER, BRIEF, "a program learnt where an mlx5 QP's ring is, or reset that QP") \
+	ROW(X, 116, direct_cq, direct_cq, CONTROL, USER, BRIEF, "a program learnt where an mlx5 CQ's ring is") \
+	ROW(X, 117, qp_sample, qp_sample, CONTROL, USER, BRIEF, "such a QP was looked at") \
+	ROW(X, 118, cq_sample, cq_sample, CONTROL, USER, BRIEF, "such a CQ was looked at") \
+	ROW(X, 119, sampled_error, sampled_error, CONTROL, USER, KEPT, "such a CQ held a QP's first error")
 
 /* X(number, event, layout, meaning) */
 #define IBTAP_EVENTS(X) IBTAP_EVENT_TABLE(IBTAP_EVENT_IN_BRIEF, X)

@@ -44,6 +44,13 @@ static inline const struct ibtap_traits *ibtap_traits(uint8_t type)
 	return &traits[type];
 }
 
+/* Of a completion's opcode. Several with the bit of IBV_WC_RECV belong to the send queue. */
+static inline bool ibtap_is_receive(uint32_t opcode)
+{
+	return opcode == IBTAP_WC_RECV || opcode == IBTAP_WC_RECV_RDMA_WITH_IMM ||
+	       opcode == IBTAP_WC_TM_RECV || opcode == IBTAP_WC_TM_NO_TAG;
+}
+
 static inline bool ibtap_is_post(uint8_t type)
 {
 	return ibtap_traits(type)->layout == IBTAP_LAYOUT_send ||

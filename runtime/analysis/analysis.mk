@@ -5,8 +5,10 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/causes/findings.c runtime/analysis/causes/leak.c \
 	runtime/analysis/causes/memory.c runtime/analysis/causes/overrun.c \
 	runtime/analysis/causes/path.c runtime/analysis/causes/post.c runtime/analysis/causes/receive.c \
-	runtime/analysis/causes/setup.c runtime/analysis/causes/unexplained.c \
+	runtime/analysis/causes/memlock.c runtime/analysis/causes/unexplained.c \
 	runtime/analysis/causes/verdicts.c runtime/analysis/causes/wakeup.c \
+	runtime/analysis/model/addresses.c runtime/analysis/model/destinations.c \
+	runtime/analysis/model/samples.c runtime/analysis/causes/modify.c runtime/analysis/causes/suspects.c \
 	runtime/analysis/model/clocks.c runtime/analysis/model/completions.c \
 	runtime/analysis/model/connections.c runtime/analysis/model/coverage.c \
 	runtime/analysis/model/cqs.c runtime/analysis/model/histogram.c runtime/analysis/model/keys.c \

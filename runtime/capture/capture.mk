@@ -8,11 +8,12 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/inventory_ports.c runtime/capture/kallsyms.c runtime/capture/kernel_source.c \
 	runtime/capture/object_key.c runtime/capture/puller.c runtime/capture/recording.c \
 	runtime/capture/sorter.c runtime/capture/user/naming.c runtime/capture/user/offers.c \
-	runtime/capture/user/programs.c runtime/capture/user/symbols.c runtime/capture/user/ticks.c \
+	runtime/capture/user/programs.c runtime/capture/user/sampler.c \
+	runtime/capture/user/symbols.c runtime/capture/user/ticks.c \
 	runtime/capture/user/unseen.c runtime/capture/user/user_source.c runtime/capture/user/vetting.c
 runtime_capture_libcapture_la_CPPFLAGS = $(AM_CPPFLAGS) -DIBTAP_PKGLIBDIR='"$(pkglibdir)"' \
 	-DIBTAP_BUILD_DIR='"$(abs_top_builddir)"'
-runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la $(DW_LIBS)
+runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la runtime/mlx5/libmlx5rings.la $(DW_LIBS)
 
 witnessdir = $(pkglibdir)
 witness_PROGRAMS = signal-witness

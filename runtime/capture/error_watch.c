@@ -3,12 +3,15 @@
 #include "capture/error_watch.h"
 #include "capture/sorter.h"
 #include "trace/meaning.h"
+#include "trace/transport.h"
 
 enum {
 	/* Destroyed QPs stay marked, for completions polled late, until another takes the slot. */
 	STOPPED_SLOTS = 1 << 18,
 	/* No QP has this number, so its mark says that the device was removed. */
 	WHOLE_DEVICE = 1 << 24,
+	/* And this one's, that the device is an EFA. */
+	EFA_DEVICE,
 };
 
 struct error_watch {
@@ -47,7 +50,8 @@ static bool is_suspect(const union ibtap_any_record *record)
 	case IBTAP_EVENT_async_event:
 		return IBTAP_HAS(&record->async, async, kind) && is_fatal(record->async.kind);
 	default:
-		return record->head.type == IBTAP_EVENT_post_refused;
+		return record->head.type == IBTAP_EVENT_post_refused ||
+		       record->head.type == IBTAP_EVENT_sampled_error;
 	}
 }
 
@@ -63,8 +67,8 @@ static bool starts_qp(const union ibtap_any_record *record)
 
 static bool is_news(const struct ibtap_record *record)
 {
-	return record->type == IBTAP_EVENT_device_remove || record_stops_qp(record) ||
-	       starts_qp((const void *)record);
+	return record->type == IBTAP_EVENT_device_remove || record->type == IBTAP_EVENT_port ||
+	       record_stops_qp(record) || starts_qp((const void *)record);
 }
 
 int error_watch_see(struct error_watch *watch, const struct ibtap_record *record)
@@ -87,8 +91,8 @@ static uint64_t qp_identity(const struct ibtap_record *record, uint32_t qp_num)
 	return 1ull << 63 | (uint64_t)device << 31 | (uint32_t)(qp_num + (device >> 8));
 }
 
-static void mark_stopped(struct error_watch *watch, const struct ibtap_record *record,
-			 uint32_t qp_num, bool stopped)
+static void set_mark(struct error_watch *watch, const struct ibtap_record *record, uint32_t qp_num,
+		     bool stopped)
 {
 	uint64_t identity = qp_identity(record, qp_num);
 	uint64_t *mark = &watch->stopped[identity % STOPPED_SLOTS];
@@ -97,8 +101,8 @@ static void mark_stopped(struct error_watch *watch, const struct ibtap_record *r
 		*mark = stopped ? identity : 0;
 }
 
-static bool is_stopped(const struct error_watch *watch, const struct ibtap_record *record,
-		       uint32_t qp_num)
+static bool has_mark(const struct error_watch *watch, const struct ibtap_record *record,
+		     uint32_t qp_num)
 {
 	uint64_t identity = qp_identity(record, qp_num);
 
@@ -113,8 +117,15 @@ static bool is_harmless_flush(const struct error_watch *watch, const union ibtap
 	return head->type == IBTAP_EVENT_completion &&
 	       record->completion.status == IBTAP_STATUS_WR_FLUSH_ERR &&
 	       record_qp_num(head, &qp_num) &&
-	       (is_management_qp(qp_num) || is_stopped(watch, head, qp_num) ||
-		is_stopped(watch, head, WHOLE_DEVICE));
+	       (is_management_qp(qp_num) || has_mark(watch, head, qp_num) ||
+		has_mark(watch, head, WHOLE_DEVICE));
+}
+
+/* Of EFA's transports, only SRD has RNR errors. */
+static bool is_routine(const struct error_watch *watch, const struct ibtap_record *record)
+{
+	return has_mark(watch, record, EFA_DEVICE) &&
+	       is_back_pressure(transport_of(DRIVER_EFA, IBTAP_QPT_DRIVER), record);
 }
 
 static void judge(void *data, uint32_t stream, const struct ibtap_record *head)
@@ -126,14 +137,17 @@ static void judge(void *data, uint32_t stream, const struct ibtap_record *head)
 	(void)stream;
 	if (!is_suspect(record)) {
 		if (head->type == IBTAP_EVENT_device_remove || head->type == IBTAP_EVENT_qp_create)
-			mark_stopped(watch, head, WHOLE_DEVICE,
-				     head->type == IBTAP_EVENT_device_remove);
+			set_mark(watch, head, WHOLE_DEVICE,
+				 head->type == IBTAP_EVENT_device_remove);
+		if (head->type == IBTAP_EVENT_port)
+			set_mark(watch, head, EFA_DEVICE,
+				 driver_named(record->port.driver) == DRIVER_EFA);
 		if (record_qp_num(head, &qp_num))
-			mark_stopped(watch, head, qp_num, record_stops_qp(head));
+			set_mark(watch, head, qp_num, record_stops_qp(head));
 		return;
 	}
 	watch->unjudged--;
-	if (watch->found || is_harmless_flush(watch, record))
+	if (watch->found || is_harmless_flush(watch, record) || is_routine(watch, head))
 		return;
 	watch->found = true;
 	memcpy(&watch->error, head, head->size);

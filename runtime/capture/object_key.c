@@ -9,6 +9,8 @@ static const struct {
 	[IBTAP_LAYOUT_pd] = { OBJECT_PD, "pd" },
 	[IBTAP_LAYOUT_cq] = { OBJECT_CQ, "cq" },
 	[IBTAP_LAYOUT_srq] = { OBJECT_SRQ, "srq" },
+	[IBTAP_LAYOUT_xrc_srq] = { OBJECT_SRQ, "srq" },
+	[IBTAP_LAYOUT_ah] = { OBJECT_AH, "ah" },
 	[IBTAP_LAYOUT_qp] = { OBJECT_QP, "qp_num" },
 	[IBTAP_LAYOUT_qp_change] = { OBJECT_QP, "qp_num" },
 	[IBTAP_LAYOUT_mr] = { OBJECT_MR, "mr" },

@@ -16,6 +16,7 @@ enum object_kind {
 	OBJECT_GID,
 	OBJECT_PROCESS,
 	OBJECT_SYMBOL,
+	OBJECT_AH,
 };
 
 /* It has no holes, so keys compare as bytes. Those of one process sort together. */

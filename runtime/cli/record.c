@@ -76,7 +76,7 @@ static int start_user_side(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
 	const struct user_options settings = { options->buffer_size, options->filter.control_only,
-					       options->no_stacks };
+					       options->no_stacks, options->through_verbs };
 
 	if (user_source_add(recording->capture.puller, &settings, &recording->user))
 		return say_error("cannot record the user side: %s", ibtap_error());

@@ -13,7 +13,7 @@ struct record_options {
 	bool kernel_required; /* asked for by name, and not just by default */
 	uint32_t buffer_size; /* 0 for the default */
 	size_t flight_size;   /* 0 to write everything */
-	bool until_error, no_stacks;
+	bool until_error, no_stacks, through_verbs;
 	struct capture_filter filter;
 	char **command; /* or NULL */
 };

@@ -22,6 +22,7 @@ const char record_help[] =
 	"  --qp NUMBER         of the events about a QP, only this one's\n"
 	"  --control-only      no posts or completions\n"
 	"  --no-stacks         no call stacks of programs\n"
+	"  --through-verbs     keep UCX and libfabric on verbs, where every request is seen\n"
 	"  --flight SIZE       keep only the latest SIZE of events; SIGUSR1 saves a snapshot\n"
 	"  --until error       end the recording at the first real error; COMMAND runs on\n"
 	"  --module FILE.ko    use a recorder from 'ibtap build'\n"
@@ -97,6 +98,9 @@ static void take_option(struct record_options *options, int option)
 	case 's':
 		options->no_stacks = true;
 		break;
+	case 't':
+		options->through_verbs = true;
+		break;
 	case 'f':
 		options->flight_size =
 			cli_size("--flight", optarg, FLIGHT_SIZE_MIN, FLIGHT_SIZE_MAX);
@@ -124,6 +128,9 @@ static void choose_sides(struct record_options *options)
 		cli_wrong_use("--user needs a command to run: ibtap record --user -- COMMAND");
 	if (options->user && !options->kernel && kernel_option)
 		cli_wrong_use("%s is for the kernel side; add --kernel", kernel_option);
+	if (options->through_verbs && (!options->command || (options->kernel && !options->user)))
+		cli_wrong_use(
+			"--through-verbs is for the user side of a command: ibtap record --through-verbs -- COMMAND");
 	options->kernel_required = options->kernel || kernel_option || !options->command;
 	if (!options->kernel && !options->user) {
 		options->kernel = true;
@@ -144,6 +151,7 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 		{ "qp", required_argument, NULL, 'q' },
 		{ "control-only", no_argument, NULL, 'c' },
 		{ "no-stacks", no_argument, NULL, 's' },
+		{ "through-verbs", no_argument, NULL, 't' },
 		{ "flight", required_argument, NULL, 'f' },
 		{ "until", required_argument, NULL, 'e' },
 		{ "module", required_argument, NULL, 'm' },

@@ -30,7 +30,7 @@ void kernel_users_add(struct sample *sample, struct row row);
  * resources.c: asks the RDMA core. With `qps`, adds a row that is not visible for each process that
  * has one, marked if it descends from this process. With `mrs`, adds the kernel users' MRs.
  */
-int resources_read(struct sample *sample, bool qps, bool mrs);
+int resources_read(struct sample *sample, bool processes, bool mrs);
 /* Takes those rows out again whose processes the segments, read afterwards, know. */
 void resources_drop_counted(struct sample *sample);
 

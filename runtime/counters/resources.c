@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* What the RDMA core knows and the counters do not: kernel users' MRs, and who else has QPs. */
+/* What the RDMA core knows and the counters do not: kernel users' MRs, and who else has PDs. */
 #include "counters/readers.h"
 #include "util/process.h"
 #include "util/rdma_netlink.h"
@@ -23,9 +23,10 @@ static bool descends_from_us(uint32_t pid)
 	return status.parent == (uint32_t)getpid();
 }
 
-static int see_qp(void *data, const struct rdma_device *device, attributes qp)
+/* To list QPs would name the same processes, but mlx5 asks its firmware about each one. */
+static int see_pd(void *data, const struct rdma_device *device, attributes pd)
 {
-	uint32_t task = qp[ATTR(RES_PID)] ? (uint32_t)attribute_number(qp[ATTR(RES_PID)]) : 0;
+	uint32_t task = pd[ATTR(RES_PID)] ? (uint32_t)attribute_number(pd[ATTR(RES_PID)]) : 0;
 	struct row row = { .key = { .level = ROW_OWNER, .side = IBTAP_SIDE_USER },
 			   .flags = ROW_NOT_VISIBLE };
 	struct survey *survey = data;
@@ -62,24 +63,24 @@ static int see_mr(void *data, const struct rdma_device *device, attributes mr)
 	return 0;
 }
 
-int resources_read(struct sample *sample, bool qps, bool mrs)
+int resources_read(struct sample *sample, bool processes, bool mrs)
 {
 	struct survey survey = { .sample = sample };
 	struct rdma_devices devices = { 0 };
-	int error = qps || mrs ? rdma_list_devices(&devices) : 0;
+	int error = processes || mrs ? rdma_list_devices(&devices) : 0;
 
 	for (size_t i = 0; i < devices.count; i++) {
 		const struct rdma_device *device = &devices.at[i];
-		int qp_error = 0, mr_error = 0;
+		int pd_error = 0, mr_error = 0;
 
-		if (qps)
-			qp_error = rdma_list_resources(device, RDMA_NLDEV_CMD_RES_QP_GET,
-						       ATTR(RES_QP), see_qp, &survey);
+		if (processes)
+			pd_error = rdma_list_resources(device, RDMA_NLDEV_CMD_RES_PD_GET,
+						       ATTR(RES_PD), see_pd, &survey);
 		if (mrs)
 			mr_error = rdma_list_resources(device, RDMA_NLDEV_CMD_RES_MR_GET,
 						       ATTR(RES_MR), see_mr, &survey);
-		if (qp_error || mr_error)
-			error = mr_error ?: qp_error;
+		if (pd_error || mr_error)
+			error = mr_error ?: pd_error;
 	}
 	free(devices.at);
 	sample_settle(&survey.mrs);

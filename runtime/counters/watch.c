@@ -47,7 +47,7 @@ int watch_start(struct watch *watch)
 int watch_sample(struct watch *watch, struct sample *sample)
 {
 	*sample = (struct sample){ 0 };
-	/* First, since a process has its slot before it has a QP. */
+	/* First, since a process has its slot before it has a PD. */
 	sample->resources_left_out = resources_read(sample, watch->segments, watch->kernel_users);
 	if (sample->resources_left_out && !watch->told_resources) {
 		say_warning(

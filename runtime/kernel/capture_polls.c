@@ -45,7 +45,7 @@ static __always_inline bool _ib_capture_completion(struct _ib_cpu *cpu, const st
 						   const struct ib_wc *wc)
 {
 	u64 time = _ib_now(&cpu->clock);
-	const struct _ib_queue *qp = _ib_know_queue(cpu, _IB_QP, _IB_GET(wc, qp));
+	const struct _ib_queue *qp = _ib_know_queue(cpu, _IB_QP, _IB_GET(wc, qp), cq);
 	struct ibtap_completion_record *record;
 	const void *handler;
 	int status;

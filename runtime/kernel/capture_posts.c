@@ -232,7 +232,7 @@ static __always_inline void _ib_capture_chain(int queue, const void *object,
 	if (unlikely(!cpu))
 		return;
 	time = _ib_now(&cpu->clock);
-	known = _ib_know_queue(cpu, shared ? _IB_SRQ : _IB_QP, object);
+	known = _ib_know_queue(cpu, shared ? _IB_SRQ : _IB_QP, object, NULL);
 	if (unlikely(!known))
 		return;
 	while (likely(_ib_is_kernel_address(wr))) {
@@ -265,7 +265,7 @@ static noinline __maybe_unused void _ib_capture_refusal(int queue, const void *o
 	const struct ib_recv_wr *refused;
 	u64 index;
 
-	if (!cpu || (!shared && _ib_is_echo(object)))
+	if (!cpu || (!shared && _ib_is_echo(object, NULL)))
 		return;
 	record = _IB_BEGIN(cpu, IBTAP_RING_DATA, refusal, shared ? _IB_SRQ : _IB_QP, object);
 	IBTAP_SET(record, refusal, queue, queue);

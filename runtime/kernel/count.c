@@ -62,7 +62,7 @@ static void _ib_count_post(const struct ib_qp *qp, struct _ib_posted *posted,
 
 	if (!first || (unlikely(result) && !_ib_keep_accepted(posted, chain, first, bad_wr)))
 		return;
-	tally = _ib_tally_of(qp);
+	tally = _ib_tally_of(qp, NULL);
 	if (likely(tally.account)) {
 		for (i = 0; i < IBTAP_POSTED_COUNTERS; i++)
 			_ib_tally_add(tally, i, posted->bytes[i]);
@@ -71,9 +71,9 @@ static void _ib_count_post(const struct ib_qp *qp, struct _ib_posted *posted,
 	}
 }
 
-static __always_inline void _ib_count_completion(const struct ib_wc *wc)
+static __always_inline void _ib_count_completion(const struct ib_cq *cq, const struct ib_wc *wc)
 {
-	struct _ib_tally tally = _ib_tally_of(_IB_GET(wc, qp));
+	struct _ib_tally tally = _ib_tally_of(_IB_GET(wc, qp), cq);
 	u32 status = _ib_record_wc_status(_IB_LOAD(wc->status));
 	u32 opcode = _ib_record_wc_opcode(_IB_LOAD(wc->opcode));
 
@@ -87,10 +87,10 @@ fault:
 	_ib_count_unreadable();
 }
 
-static noinline void _ib_count_poll(const struct ib_wc *wc, int count)
+static noinline void _ib_count_poll(const struct ib_cq *cq, const struct ib_wc *wc, int count)
 {
 	for (; count > 0; count--, wc++)
-		_ib_count_completion(wc);
+		_ib_count_completion(cq, wc);
 }
 
 static __maybe_unused void _ib_count_interrupt(const struct ib_cq *cq)
@@ -124,7 +124,8 @@ static void _ib_count_hit(const struct _ib_hit *hit, struct pt_regs *regs,
 	if (hit->event == IBTAP_EVENT_qp_create || hit->event == IBTAP_EVENT_qp_destroy) {
 		_ib_free_slot(hit->object);
 	} else if (saved && hit->event == IBTAP_EVENT_completion) {
-		_ib_count_poll((const void *)saved->arguments[2], regs_return_value(regs));
+		_ib_count_poll(hit->object, (const void *)saved->arguments[2],
+			       regs_return_value(regs));
 	} else if (saved && hit->event == IBTAP_EVENT_post_send) {
 		struct _ib_posted posted = saved->posted;
 

@@ -147,7 +147,8 @@ static noinline __cold void _ib_count_unreadable(void)
 	_ib_my_counts()[0].of[IBTAP_SKIPPED]++;
 }
 
-static noinline struct _ib_tally _ib_first_tally(const struct ib_qp *qp, u32 qp_num, bool stale)
+static noinline struct _ib_tally _ib_first_tally(const struct ib_qp *qp, u32 qp_num, bool stale,
+						 const struct ib_cq *polled)
 {
 	struct ibtap_kernel_counts *counts = _ib_my_counts();
 	struct _ib_whose whose;
@@ -161,9 +162,12 @@ static noinline struct _ib_tally _ib_first_tally(const struct ib_qp *qp, u32 qp_
 		return (struct _ib_tally){ NULL };
 	}
 	/* A process's queues are counted in the process. */
-	if (whose.pid || _ib_is_echo(qp))
+	if (whose.pid || _ib_is_echo(qp, polled))
 		return (struct _ib_tally){ NULL };
 	account = _ib_account_of(&whose);
+	/* With a slot, its echoes would count too. */
+	if (_ib_is_echo(qp, NULL))
+		return (struct _ib_tally){ counts + account };
 	if (_ib_find_slot(qp, NULL) >= 0) {
 		raw_spin_lock(&_ib_counters_lock);
 		slot = _ib_find_slot(qp, qp);
@@ -177,15 +181,16 @@ static noinline struct _ib_tally _ib_first_tally(const struct ib_qp *qp, u32 qp_
 				   slot < 0 ? NULL : counts + IBTAP_ACCOUNTS + slot };
 }
 
-/* Its `account` is NULL if the QP is not ours to count. */
-static __always_inline struct _ib_tally _ib_tally_of(const struct ib_qp *qp)
+/* Its `account` is NULL if the QP is not ours to count. `polled` is a completion's CQ. */
+static __always_inline struct _ib_tally _ib_tally_of(const struct ib_qp *qp,
+						     const struct ib_cq *polled)
 {
 	struct ibtap_kernel_counts *counts = _ib_my_counts();
 	u32 qp_num = _IB_GET(qp, qp_num);
 	int slot = _ib_find_slot(qp, qp);
 
 	if (unlikely(slot < 0 || _ib_qp_keys[slot].qp_num != qp_num))
-		return _ib_first_tally(qp, qp_num, slot >= 0);
+		return _ib_first_tally(qp, qp_num, slot >= 0, polled);
 	return (struct _ib_tally){ counts + _ib_qp_keys[slot].account,
 				   counts + IBTAP_ACCOUNTS + slot };
 fault:

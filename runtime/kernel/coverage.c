@@ -23,19 +23,14 @@ static void _ib_check_device(const struct ib_device *device)
 		const void *function = _ib_device_function(device, verb);
 		struct _ib_site site = _ib_site_at(function);
 
-		if (!_ib_verb_wanted[verb] || (!function && verb == _IB_POST_SRQ_RECV))
+		/* Some drivers have no SRQ, and some serve programs alone. */
+		if (!_ib_verb_wanted[verb] || !function)
 			continue;
 		if (site.row >= 0 && atomic_read(&_ib_hooks_on[site.row][verb]))
 			continue;
-		if (function)
-			_ib_tell(
-				IBTAP_NOTICE_NOT_COVERED, name,
-				"%s (driver %s) is not covered: its %s is %ps, which is not probed",
-				name, driver, verbs[verb], function);
-		else
-			_ib_tell(IBTAP_NOTICE_NOT_COVERED, name,
-				 "%s (driver %s) is not covered: it has no %s in the kernel", name,
-				 driver, verbs[verb]);
+		_ib_tell(IBTAP_NOTICE_NOT_COVERED, name,
+			 "%s (driver %s) is not covered: its %s is %ps, which is not probed", name,
+			 driver, verbs[verb], function);
 		return;
 	}
 }

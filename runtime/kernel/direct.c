@@ -94,7 +94,7 @@ _IB_SLOTS(_IB_WRAPPER, _ib_poll, _IB_POLL_CQ, ,
 _IB_SLOTS(_IB_WRAPPER, _ib_counted_send, _IB_POST_SEND, _ib_add_up(&posted, second),
 	  _IB_UNINTERRUPTED(_ib_count_post(object, &posted, chain, second, third, result)))
 _IB_SLOTS(_IB_WRAPPER, _ib_counted_poll, _IB_POLL_CQ, ,
-	  if (result > 0) _IB_UNINTERRUPTED(_ib_count_poll(third, result)))
+	  if (result > 0) _IB_UNINTERRUPTED(_ib_count_poll(object, third, result)))
 
 #define _IB_HOOK(name, slot) { .aim = name##slot##_aim, .divert = name##slot##_divert }
 #define _IB_RECORDING_HOOKS(slot, unused) \

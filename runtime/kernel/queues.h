@@ -22,7 +22,8 @@ fault:
 }
 
 static noinline bool _ib_learn_queue(struct _ib_cpu *cpu, struct _ib_queue *known,
-				     enum _ib_object kind, const void *queue)
+				     enum _ib_object kind, const void *queue,
+				     const struct ib_cq *polled)
 {
 	const struct ib_qp *qp = kind == _IB_QP ? queue : NULL;
 	struct _ib_whose whose;
@@ -34,9 +35,11 @@ static noinline bool _ib_learn_queue(struct _ib_cpu *cpu, struct _ib_queue *know
 	    !_ib_queue_number(kind, queue, &known->number))
 		goto fault;
 	type = qp ? _IB_LOAD(qp->qp_type) : IB_QPT_MAX;
-	known->datagram = type == IB_QPT_UD || type == IB_QPT_GSI || type == IB_QPT_SMI;
-	wanted = !(qp && _ib_is_echo(qp)) &&
-		 _ib_passes(&known->origin, qp ? known->number : _IB_NO_QP, IBTAP_RING_DATA);
+	known->datagram = type == IB_QPT_UD || (qp && known->number <= 1);
+	wanted = _ib_passes(&known->origin, qp ? known->number : _IB_NO_QP, IBTAP_RING_DATA);
+	/* Only some of its events are wanted, so it is learnt anew for each. */
+	if (qp && _ib_is_echo(qp, NULL))
+		return wanted && !_ib_is_echo(qp, polled);
 	known->queue = queue;
 	*(wanted ? &known->wanted_at : &known->unwanted_at) = cpu->clock.base_ns;
 	return wanted;
@@ -55,9 +58,14 @@ static __always_inline bool _ib_is_known(const struct _ib_cpu *cpu, const struct
 	       _ib_queue_number(kind, queue, &number) && likely(number == known->number);
 }
 
-/* Call after _ib_now. NULL if the queue is not to be recorded, or is counted as unreadable. */
-static __always_inline const struct _ib_queue *
-_ib_know_queue(struct _ib_cpu *cpu, enum _ib_object kind, const void *queue)
+/*
+ * Call after _ib_now, with a completion's CQ. NULL if the event is not to be recorded, or the queue
+ * is counted as unreadable.
+ */
+static __always_inline const struct _ib_queue *_ib_know_queue(struct _ib_cpu *cpu,
+							      enum _ib_object kind,
+							      const void *queue,
+							      const struct ib_cq *polled)
 {
 	/* Queues are large allocations, so the low bits of their addresses say little. */
 	u32 hash = (u32)(uintptr_t)queue * GOLDEN_RATIO_32 >> (32 - _IB_QUEUE_BITS);
@@ -70,7 +78,7 @@ _ib_know_queue(struct _ib_cpu *cpu, enum _ib_object kind, const void *queue)
 		return known;
 	if (_ib_is_known(cpu, known, &known->unwanted_at, kind, queue))
 		return NULL;
-	return _ib_learn_queue(cpu, known, kind, queue) ? known : NULL;
+	return _ib_learn_queue(cpu, known, kind, queue, polled) ? known : NULL;
 }
 
 static __always_inline void *_ib_begin_data(struct _ib_cpu *cpu, u32 room, u64 time,

@@ -166,17 +166,42 @@ static __maybe_unused const void *_ib_refused_request(struct _ib_chain chain, co
 }
 
 /*
- * One driver family serves the GSI QP by posting each request again, through the same function, to
- * hidden QPs that also have number 1.
+ * mlx5 serves the GSI QP through QPs of its own, to which it posts each request again: one that
+ * also has number 1, and UD QPs that take over the sends on InfiniBand or with LAG. The sends of
+ * all of them complete on a CQ that the driver made, and then once more on the GSI QP.
  */
-static __always_inline bool _ib_is_echo(const struct ib_qp *qp)
+static noinline __maybe_unused bool _ib_serves_gsi(const struct ib_qp *qp)
 {
-	const struct ib_device *device;
+	const struct ib_device *device = _IB_GET(qp, device);
+	const struct ib_cq *cq = _IB_LOAD(qp->send_cq);
+	char maker[sizeof("mlx5_ib") + 1];
 
-	if (likely(_IB_GET(qp, qp_num) != 1) || _IB_LOAD(qp->qp_type) == IB_QPT_GSI)
+	if (_IB_GET(device, ops.driver_id) != RDMA_DRIVER_MLX5 || _IB_GET(cq, res.user))
 		return false;
-	device = _IB_LOAD(qp->device);
-	return _IB_GET(device, ops.driver_id) == RDMA_DRIVER_MLX5;
+	return _ib_peek_string(maker, _IB_LOAD(cq->res.kern_name), sizeof(maker)) &&
+	       !strcmp(maker, "mlx5_ib");
+fault:
+	return false;
+}
+
+/*
+ * Whether the GSI QP shows this too: a post, for which `polled` is NULL, or a completion from that
+ * CQ. A receive completes on the hidden QP and nowhere else, so it is no echo.
+ */
+static __always_inline bool _ib_is_echo(const struct ib_qp *qp, const struct ib_cq *polled)
+{
+	int type = _IB_GET(qp, qp_type);
+
+	return unlikely(type == IB_QPT_UD || (_IB_LOAD(qp->qp_num) == 1 && type != IB_QPT_GSI)) &&
+	       (!polled || polled == _IB_LOAD(qp->send_cq)) && _ib_serves_gsi(qp);
+fault:
+	return false;
+}
+
+/* A CQ that holds one echo holds nothing else. */
+static __always_inline bool _ib_is_echo_batch(const struct ib_cq *cq, const struct ib_wc *first)
+{
+	return _ib_is_echo(_IB_GET(first, qp), cq);
 fault:
 	return false;
 }

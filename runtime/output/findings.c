@@ -85,6 +85,7 @@ static void print_notices_in_brief(FILE *stream, const struct analysis *analysis
 		[IBTAP_NOTICE_ENDED_EARLY] = "the recording ended before what it watched",
 		[IBTAP_NOTICE_NOT_VISIBLE] = "not every program was in sight",
 		[IBTAP_NOTICE_NOT_COVERED] = "not every driver was covered",
+		[IBTAP_NOTICE_KEYS_HIDDEN] = "not every key was in sight",
 		[IBTAP_NOTICE_LEFT_OUT] = "some of it is left out",
 	};
 	bool said[ARRAY_SIZE(phrases)] = { false };
@@ -102,10 +103,8 @@ static void print_notices_in_brief(FILE *stream, const struct analysis *analysis
 /* "No findings" must not pass for "all is well" if the trace saw little. */
 static void print_none(FILE *stream, const struct analysis *analysis)
 {
-	size_t hidden = 0, cut = 0, repeated = 0;
+	size_t hidden = analysis->unrecorded_qps + analysis->bypassed_qps, cut = 0, repeated = 0;
 
-	for (size_t i = 0; i < analysis->qps.count; i++)
-		hidden += !analysis->qps.at[i]->traffic.is_visible;
 	for (size_t i = 0; i < analysis->files.count; i++) {
 		const struct file_summary *file = analysis->files.at[i];
 
@@ -119,6 +118,9 @@ static void print_none(FILE *stream, const struct analysis *analysis)
 		fprintf(stream, "; %s went unrecorded", COUNT(analysis->skipped, "call"));
 	if (hidden)
 		fprintf(stream, "; the traffic of %s is not visible", COUNT(hidden, "QP"));
+	if (analysis->sampled_qps.count)
+		fprintf(stream, "; %s only sampled",
+			COUNT(analysis->sampled_qps.count, "QP was|QPs were"));
 	print_notices_in_brief(stream, analysis);
 	if (repeated)
 		fputs("; some events count twice", stream);

@@ -127,6 +127,34 @@ static void put_queue(struct json *json, const char *name, const struct queue_su
 	json_close(json, '}');
 }
 
+static void put_cq_samples(struct json *json, const char *name, const struct cq_samples *samples)
+{
+	if (!samples || !samples->ts)
+		return;
+	json_open(json, name, '{');
+	json_uint(json, "cq", samples->cq);
+	json_uint(json, "completions", samples->completions);
+	put_known(json, "unpolled", samples->unpolled);
+	json_close(json, '}');
+}
+
+static void put_samples(struct json *json, const struct qp_samples *samples)
+{
+	json_open(json, "sampled", '{');
+	json_uint(json, "ts", samples->ts);
+	put_time(json, "progress_ts", samples->moved_ts);
+	json_uint(json, "slots_posted", samples->slots);
+	if (samples->has_receives)
+		json_uint(json, "receives_posted", samples->receives);
+	put_known(json, "outstanding", samples->outstanding);
+	put_known(json, "unsignaled", samples->unsignaled);
+	if (samples->status)
+		json_text(json, "error", NAMED(STATUS, samples->status));
+	put_cq_samples(json, "send_cq", samples->send_cq);
+	put_cq_samples(json, "recv_cq", samples->recv_cq);
+	json_close(json, '}');
+}
+
 static void put_qp(struct json *json, const struct qp_summary *qp)
 {
 	put_identity(json, qp->owner);
@@ -146,6 +174,10 @@ static void put_qp(struct json *json, const struct qp_summary *qp)
 		json_uint(json, "qp_num", qp->peer->qp_num);
 		json_close(json, '}');
 	}
+	if (qp->is_peer_ambiguous)
+		json_bool(json, "peer_ambiguous", true);
+	if (qp->samples.ts)
+		put_samples(json, &qp->samples);
 	put_traffic(json, &qp->traffic);
 	if (qp->traffic.is_visible) {
 		put_queue(json, "send_queue", &qp->send);

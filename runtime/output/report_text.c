@@ -203,6 +203,31 @@ static void print_queues(struct page *page)
 	end_section(page);
 }
 
+static void print_samples(struct page *page)
+{
+	begin_section(
+		page,
+		"Sampled queues, which their programs drive themselves; counts are lower bounds",
+		"llrrrrrl",
+		"QP\tOWNER\tSLOTS POSTED\tLAST PROGRESS\tOUTSTANDING\tUNSIGNALED\tUNPOLLED\tFIRST ERROR");
+	for (size_t i = 0; i < page->analysis->sampled_qps.count; i++) {
+		const struct qp_summary *qp = page->analysis->sampled_qps.at[i];
+		const struct qp_samples *samples = &qp->samples;
+
+		if ((page->qp_num == UNKNOWN || qp->qp_num == page->qp_num) && has_room(page))
+			columns_add(
+				&page->columns, "%s\t%s\t%" PRIu64 "\t%s\t%s\t%s\t%s\t%s",
+				QP_NAME(qp), OWNER_TEXT(page->analysis, qp->owner), samples->slots,
+				samples->moved_ts
+					? PHRASE("%s s", MOMENT(page->analysis, samples->moved_ts))
+					: "-",
+				NUMBER(samples->outstanding), NUMBER(samples->unsignaled),
+				NUMBER(unpolled_of(samples)),
+				samples->status ? NAMED(STATUS, samples->status) : "-");
+	}
+	end_section(page);
+}
+
 static void print_sites(struct page *page)
 {
 	begin_section(page, "MRs by call site", "lrrrrl",
@@ -269,8 +294,6 @@ static void print_clock(const struct host_summary *host, const struct host_summa
 
 static void print_coverage(const struct analysis *analysis)
 {
-	size_t hidden = 0;
-
 	print_title("Coverage");
 	printf("  %s over %s; %" PRIu64 " lost.\n", COUNT(analysis->events, "event"),
 	       DURATION(analysis->last_ts - analysis->first_ts), analysis->lost);
@@ -280,11 +303,15 @@ static void print_coverage(const struct analysis *analysis)
 	if (analysis->total.unmatched)
 		printf("  The trace lacks the request for %s.\n",
 		       COUNT(analysis->total.unmatched, "completion"));
-	for (size_t i = 0; i < analysis->qps.count; i++)
-		hidden += !analysis->qps.at[i]->traffic.is_visible;
-	if (hidden)
+	if (analysis->unrecorded_qps)
 		printf("  The traffic of %s is not visible. To see a program's, start it with ibtap record -- COMMAND.\n",
-		       COUNT(hidden, "QP"));
+		       COUNT(analysis->unrecorded_qps, "QP"));
+	if (analysis->bypassed_qps)
+		printf("  The traffic of %s is not visible. " BYPASS_CURE "\n",
+		       COUNT(analysis->bypassed_qps, "QP"));
+	if (analysis->ambiguous_qps)
+		printf("  The peer of %s is not named: several fit, and no address tells them apart.\n",
+		       COUNT(analysis->ambiguous_qps, "QP"));
 	for (size_t i = 1; i < analysis->hosts.count; i++)
 		print_clock(analysis->hosts.at[i], analysis->hosts.at[0]);
 	for (size_t i = 0; i < analysis->files.count; i++)
@@ -313,6 +340,7 @@ void report_text(const struct analysis *analysis, uint32_t qp_num)
 	print_qps(&page);
 	print_latency(&page);
 	print_queues(&page);
+	print_samples(&page);
 	if (qp_num == UNKNOWN) {
 		print_sites(&page);
 		print_timeline(analysis, "Connections and events", &analysis->connections,

@@ -9,13 +9,14 @@ libibtap_preload_la_SOURCES = \
 	runtime/preload/core/sandbox.c runtime/preload/core/stacks.c runtime/preload/counting/count.c \
 	runtime/preload/counting/segment.c runtime/preload/verbs/builders.c runtime/preload/verbs/cm.c \
 	runtime/preload/verbs/cq.c runtime/preload/verbs/device.c runtime/preload/verbs/direct.c \
+	runtime/preload/verbs/mlx5.c runtime/preload/verbs/mlx5_rings.c \
 	runtime/preload/verbs/mr.c runtime/preload/verbs/paths.c runtime/preload/verbs/poll.c \
 	runtime/preload/verbs/ports.c runtime/preload/verbs/post.c runtime/preload/verbs/qp.c \
 	runtime/preload/verbs/srq.c
 libibtap_preload_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libibtap_preload_la_LDFLAGS = -module -avoid-version -shared -Wl,-Bsymbolic-functions \
 	-Wl,-z,nodelete -Wl,-z,now -Wl,--version-script=runtime/preload/versions.map
-libibtap_preload_la_LIBADD = runtime/tracebuf/libtracebuf.la -ldl -lpthread
+libibtap_preload_la_LIBADD = runtime/tracebuf/libtracebuf.la runtime/mlx5/libmlx5rings.la -ldl -lpthread
 EXTRA_libibtap_preload_la_DEPENDENCIES = runtime/preload/versions.map
 CLEANFILES += runtime/preload/versions.map
 

@@ -71,7 +71,18 @@ static bool find_module(const struct toolchain *tools, const char *module, char 
 	return file[0];
 }
 
-static bool has_symbol(Elf *elf, const char *name, bool defined)
+static bool is_part_of(const char *part, const char *name)
+{
+	return strstr(name, part);
+}
+
+static bool is_same(const char *one, const char *other)
+{
+	return !strcmp(one, other);
+}
+
+static bool has_symbol(Elf *elf, bool (*matches)(const char *, const char *), const char *name,
+		       bool defined)
 {
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
 		GElf_Shdr header;
@@ -83,7 +94,7 @@ static bool has_symbol(Elf *elf, const char *name, bool defined)
 		data = elf_getdata(section, NULL);
 		for (int i = 0; gelf_getsym(data, i, &symbol); i++)
 			if ((symbol.st_shndx != SHN_UNDEF) == defined &&
-			    !strcmp(elf_strptr(elf, header.sh_link, symbol.st_name) ?: "", name))
+			    matches(name, elf_strptr(elf, header.sh_link, symbol.st_name) ?: ""))
 				return true;
 	}
 	return false;
@@ -93,6 +104,21 @@ struct coverage {
 	char covered[256];
 	char gaps[700];
 };
+
+/* In the kernel's own tree, that is. Vendors' builds and later kernels can post. */
+static bool serves_programs_alone(Elf *elf, const char *module)
+{
+	return (is_same(module, "efa") || is_same(module, "usnic_verbs") ||
+		is_same(module, "mana_ib")) &&
+	       !has_symbol(elf, is_part_of, "post_send", true);
+}
+
+/* Several drivers take no posts to an SRQ. That is a gap only if they do, under another name. */
+static bool lacks_function(Elf *elf, const char *function)
+{
+	return function[0] && !has_symbol(elf, is_same, function, true) &&
+	       (!strstr(function, "post_srq") || has_symbol(elf, is_part_of, "post_srq", true));
+}
 
 static void judge_driver(Elf *elf, const char *module, struct coverage *coverage)
 {
@@ -105,11 +131,13 @@ static void judge_driver(Elf *elf, const char *module, struct coverage *coverage
 			continue;
 		has_row = true;
 		for (size_t i = 0; i < ARRAY_SIZE(rows[row].functions); i++)
-			if (rows[row].functions[i][0] &&
-			    !has_symbol(elf, rows[row].functions[i], true))
+			if (lacks_function(elf, rows[row].functions[i]))
 				lacking = lacking ?: rows[row].functions[i];
 	}
-	if (!has_row)
+	if (serves_programs_alone(elf, module))
+		append(coverage->covered, sizeof(coverage->covered),
+		       path_format(gap, "%s (it has no kernel traffic)", module));
+	else if (!has_row)
 		append(coverage->gaps, sizeof(coverage->gaps),
 		       path_format(gap, "%s is unknown to the tapset", module));
 	else if (lacking)
@@ -136,7 +164,7 @@ static void judge_module(const struct toolchain *tools, const char *module,
 	if (elf_kind(elf) != ELF_K_ELF)
 		append(coverage->gaps, sizeof(coverage->gaps),
 		       path_format(path, "the file of %s cannot be read", module));
-	else if (has_symbol(elf, "ib_register_device", false))
+	else if (has_symbol(elf, is_same, "ib_register_device", false))
 		judge_driver(elf, module, coverage);
 	elf_end(elf);
 	if (fd >= 0)

@@ -145,3 +145,12 @@ bool process_start_time(uint32_t pid, unsigned long long *start)
 	free(line);
 	return alive;
 }
+
+bool process_has_memory(uint32_t pid)
+{
+	char line[128];
+
+	/* The first number is the size of its address space. */
+	ibtap_read_line(line, sizeof(line), "/proc/%u/statm", pid);
+	return strtoull(line, NULL, 10) > 0;
+}

@@ -44,6 +44,8 @@ struct process_status {
 bool process_read_status(uint32_t task, struct process_status *status);
 /* In clock ticks since the boot. Returns false for a process that is gone or a zombie. */
 bool process_start_time(uint32_t pid, unsigned long long *start);
+/* False from early in its exit, before it is a zombie. */
+bool process_has_memory(uint32_t pid);
 
 static inline long long monotonic_ms(void)
 {

@@ -2,6 +2,9 @@
 /* Asks the RDMA core for lists, over netlink. */
 #include "util/rdma_netlink.h"
 
+/* RDMA_NLDEV_ATTR_DRIVER_DETAILS, which older headers lack and older kernels ignore. */
+#define DRIVER_DETAILS (ATTR(MAX_RANGE) + 5)
+
 struct listing {
 	const struct rdma_device *device; /* NULL to list the devices */
 	unsigned int list;
@@ -83,6 +86,9 @@ static int dump(struct listing *listing, unsigned int command)
 	request->nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP;
 	if (listing->device)
 		mnl_attr_put_u32(request, ATTR(DEV_INDEX), listing->device->index);
+	/* Without it, the QPs of a driver's own types, such as SRD and DCI, are left out. */
+	if (command == RDMA_NLDEV_CMD_RES_QP_GET)
+		mnl_attr_put_u8(request, DRIVER_DETAILS, 1);
 	if (socket && !mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID) &&
 	    mnl_socket_sendto(socket, request, request->nlmsg_len) >= 0)
 		status = MNL_CB_OK;

@@ -167,9 +167,7 @@ static void die(long signal)
 
 static void bypass(long kinds)
 {
-	int mlx5dv_init_obj(const void *objects, uint64_t kinds);
-
-	MUST(!mlx5dv_init_obj(&qp, kinds));
+	ask_for_rings(kinds);
 }
 
 static void step(const char *word, long number)

@@ -28,6 +28,15 @@ static inline void set_up(void)
 	MUST((qp = ibv_create_qp(pd, &attr)));
 }
 
+/* The mock describes no rings. */
+static inline void ask_for_rings(uint64_t kinds)
+{
+	int mlx5dv_init_obj(const void *objects, uint64_t kinds);
+	uint64_t layout[16] = { 0 };
+
+	MUST(!mlx5dv_init_obj((const void *[]){ qp, layout, cq, layout }, kinds));
+}
+
 static inline void post(uint64_t wr_id)
 {
 	struct ibv_sge sge = { 0x10000 + wr_id % 64 * 4096, 4096, 5 };

@@ -11,7 +11,6 @@
 #include "on_mock.h"
 
 struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data);
-int mlx5dv_init_obj(const void *objects, uint64_t kinds);
 void *mlx5dv_devx_obj_create(struct ibv_context *device, const void *in, size_t in_size, void *out,
 			     size_t out_size);
 
@@ -73,7 +72,7 @@ static void vendors(void)
 		connect_qp(ibv_modify_qp, qp, qp, (union ibv_gid){ 0 });
 	}
 	for (int i = 0; i < 2; i++)
-		MUST(!mlx5dv_init_obj(&qp, 1));
+		ask_for_rings(1);
 	MUST(mlx5dv_devx_obj_create(context, "\5\0", 2, answer, sizeof(answer)));
 	second = verbs_open_device(context->device, answer);
 	await_success(cq, 1);

@@ -1,9 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Causes in rdma_cm: a connection that was rejected, and an address that did not resolve. */
+/* Causes in rdma_cm: a connection that was rejected for good, and an address that did not resolve.
+ */
 #include "analysis/causes/failure.h"
 
+/* How far apart a reject and the connection that won over it can be. */
+#define TIE_NS (5 * NS_PER_SECOND)
+
 enum {
-	REJECT_NO_LISTENER = 8
+	REJECT_NO_LISTENER = 8,
+	REJECT_BY_PROGRAM = 28,
 };
 
 /* Each side counts the attempts that it sees, and the larger count stands. */
@@ -11,43 +16,187 @@ struct attempts {
 	uint64_t count[2];
 };
 
+/* An owner's rejected attempts at one address, for one reason, since it last got through. */
+struct rejects {
+	struct rejects *next;	       /* for another reason */
+	struct ibtap_cm_record record; /* the first */
+	struct cm_id id;
+	struct claim claim;
+	struct attempts attempts;
+	uint64_t last_ts;
+};
+
+struct all_rejects {
+	LIST_OF(struct rejects) list;
+};
+
+/* The connections that an owner has accepted from one host. */
+struct arrival {
+	struct arrival *older;
+	const struct qp *qp; /* or NULL */
+	uint64_t ts;	     /* 0 once it has excused a reject */
+};
+
+static DEFINE_STATE(all_rejects, model);
+
+static struct claim claim_of(struct model *model, const struct cm_id *id,
+			     const struct ibtap_cm_record *record, enum cause cause)
+{
+	struct owner *owner = owner_of(model, &record->head);
+	uint64_t root = hash_bytes(
+		hash_bytes(SCOPE(owner->host), owner->summary.name, strlen(owner->summary.name)),
+		&id->dst, sizeof(id->dst));
+
+	return (struct claim){
+		cause,
+		true,
+		model->now,
+		owner,
+		device_of(model, &record->head),
+		id->qp_num,
+		hash_pair(root, record->kind == IBTAP_CM_REJECTED ? (uint32_t)record->status : 0)
+	};
+}
+
 /* NULL if the other side has already told of this attempt. */
 static struct finding *raise_attempt(struct model *model, const struct cm_id *id,
 				     const struct ibtap_cm_record *record, enum cause cause)
 {
-	const struct ibtap_record *head = &record->head;
-	struct owner *owner = owner_of(model, head);
-	uint64_t root = hash_bytes(
-		hash_bytes(SCOPE(owner->host), owner->summary.name, strlen(owner->summary.name)),
-		&id->dst, sizeof(id->dst));
-	struct attempts *attempts;
+	struct claim claim = claim_of(model, id, record, cause);
+	uint8_t side = record->head.side;
 	static char state_owner;
+	struct attempts *attempts =
+		model_state(model, &state_owner, hash_pair(cause, claim.root), sizeof(*attempts));
 
-	root = hash_pair(root, record->kind == IBTAP_CM_REJECTED ? (uint32_t)record->status : 0);
-	attempts = model_state(model, &state_owner, hash_pair(cause, root), sizeof(*attempts));
-	if (attempts->count[head->side]++ < attempts->count[!head->side])
-		return NULL;
-	return raise_finding(model, &(struct claim){ cause, true, model->now, owner,
-						     device_of(model, head), id->qp_num, root });
+	return attempts->count[side]++ < attempts->count[!side] ? NULL
+								: raise_finding(model, &claim);
 }
 
-static void explain_reject(struct model *model, const struct cm_id *id,
-			   const struct ibtap_cm_record *record)
+static struct rejects **rejects_at(struct model *model, const struct owner *owner,
+				   const struct ibtap_endpoint *listener)
 {
-	struct finding *finding = raise_attempt(model, id, record, CAUSE_CM_REJECTED);
+	static char state_owner;
 
-	if (!finding)
+	return model_state(model, &state_owner, hash_pair(SCOPE(owner), hash_endpoint(listener)),
+			   sizeof(struct rejects *));
+}
+
+static struct arrival **arrivals_from(struct model *model, const struct owner *owner,
+				      const struct ibtap_endpoint *peer)
+{
+	static char state_owner;
+
+	return model_state(model, &state_owner, hash_pair(SCOPE(owner), hash_ip_address(peer)),
+			   sizeof(struct arrival *));
+}
+
+/* The traced process that has called rdma_reject at that address; or NULL. */
+static const struct owner **rejecter_at(struct model *model, const struct ibtap_endpoint *listener)
+{
+	static char state_owner;
+
+	return model_state(model, &state_owner, hash_endpoint(listener), sizeof(struct owner *));
+}
+
+static void note_reject(struct model *model, const struct cm_id *id,
+			const struct ibtap_cm_record *record)
+{
+	struct rejects **link = rejects_at(model, owner_of(model, &record->head), &id->dst);
+
+	while (*link && (*link)->record.status != record->status)
+		link = &(*link)->next;
+	if (!*link) {
+		*link = ARENA_NEW(&model->arena, struct rejects);
+		**link =
+			(struct rejects){ .record = *record,
+					  .id = *id,
+					  .claim = claim_of(model, id, record, CAUSE_CM_REJECTED) };
+		LIST_ADD(&model->arena, &all_rejects_of(model, model)->list, *link);
+	}
+	(*link)->attempts.count[record->head.side]++;
+	(*link)->last_ts = model->now;
+}
+
+static void note_connection(struct model *model, const struct cm_id *id,
+			    const struct ibtap_cm_record *record)
+{
+	const struct owner *owner = owner_of(model, &record->head);
+	struct arrival **newest, *arrival;
+
+	if (!id->is_passive) {
+		for (struct rejects **first = rejects_at(model, owner, &id->dst); *first;
+		     *first = (*first)->next)
+			(*first)->attempts = (struct attempts){ 0 };
 		return;
+	}
+	if (is_echo(model, &record->head))
+		return;
+	newest = arrivals_from(model, owner, &id->dst);
+	arrival = ARENA_NEW(&model->arena, struct arrival);
+	*arrival = (struct arrival){ *newest,
+				     qp_find(model, device_of(model, &record->head), id->qp_num),
+				     model->now };
+	*newest = arrival;
+}
+
+/*
+ * When two programs connect to each other at once, one rejects and the other accepts. iWARP gives
+ * only an errno for a reject, whatever its reason.
+ */
+static bool was_tie_break(struct model *model, const struct rejects *rejects)
+{
+	const struct owner *rejecter = *rejecter_at(model, &rejects->id.dst);
+
+	if (rejects->record.status != REJECT_BY_PROGRAM && rejects->record.status >= 0)
+		return false;
+	for (struct arrival *arrival =
+		     *arrivals_from(model, rejects->claim.owner, &rejects->id.dst);
+	     arrival; arrival = arrival->older) {
+		const struct qp *caller = arrival->qp ? arrival->qp->peer : NULL;
+
+		if (!arrival->ts || elapsed(arrival->ts, rejects->last_ts) > TIE_NS ||
+		    elapsed(rejects->last_ts, arrival->ts) > TIE_NS ||
+		    (caller && rejecter && caller->owner != rejecter))
+			continue;
+		arrival->ts = 0;
+		return true;
+	}
+	return false;
+}
+
+static void explain_reject(struct model *model, const struct rejects *rejects, uint64_t count)
+{
+	const struct ibtap_cm_record *record = &rejects->record;
+	const struct cm_id *id = &rejects->id;
+	struct finding *finding = raise_finding(model, &rejects->claim);
+
 	say(model, finding, "the connection to %s was rejected: %s.", ENDPOINT_TEXT(&id->dst),
 	    CM_STATUS_TEXT(record));
 	set_result(model, finding, "REJECTED, status %d%s", record->status,
-		   id->step_ts ? PHRASE(", %s after the call", DURATION(model->now - id->step_ts))
+		   id->step_ts ? PHRASE(", %s after the call",
+					DURATION(rejects->claim.ts - id->step_ts))
 			       : "");
 	if (record->status == REJECT_NO_LISTENER || record->status == -ECONNREFUSED)
 		advise(model, finding,
 		       "Check the port, and that the server listens on this address over RDMA and not only TCP.");
 	else
 		advise(model, finding, "Look in the server's log for why it refused.");
+	add_repeats(finding, count - 1, rejects->last_ts);
+}
+
+void explain_rejects(struct model *model, const struct news *news)
+{
+	const struct all_rejects *all = all_rejects_of(model, model);
+
+	(void)news;
+	for (size_t i = 0; i < all->list.count; i++) {
+		const struct rejects *rejects = all->list.at[i];
+		const uint64_t *counts = rejects->attempts.count;
+		uint64_t count = counts[counts[1] > counts[0]];
+
+		if (count && !was_tie_break(model, rejects))
+			explain_reject(model, rejects, count);
+	}
 }
 
 static void explain_unresolved(struct model *model, const struct cm_id *id,
@@ -96,11 +245,15 @@ void check_cm(struct model *model, const struct news *news)
 	unsigned int type = record->head.type;
 	uint32_t kind = type == IBTAP_EVENT_cm_event ? record->kind : UNKNOWN;
 
+	if (kind == IBTAP_CM_ESTABLISHED || kind == IBTAP_CM_CONNECT_RESPONSE)
+		note_connection(model, id, record);
+	if (type == IBTAP_EVENT_cm_reject)
+		*rejecter_at(model, &id->src) = owner_of(model, &record->head);
 	/* A listener sees a client give up as a reject, which is the client's failure. */
 	if (id->is_passive)
 		return;
 	if (kind == IBTAP_CM_REJECTED)
-		explain_reject(model, id, record);
+		note_reject(model, id, record);
 	else if (kind == IBTAP_CM_ADDR_ERROR ||
 		 (type == IBTAP_EVENT_cm_resolve_addr && record->error))
 		explain_unresolved(model, id, record, false);

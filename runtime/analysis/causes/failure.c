@@ -14,9 +14,23 @@ bool qp_has_failed(struct model *model, const struct qp *qp)
 	return qp->has_failed || charges_of(model, qp)->finding;
 }
 
+bool qp_was_refused(struct model *model, const struct qp *qp)
+{
+	const struct charges *charges = charges_of(model, qp);
+
+	return charges->refusal || charges->bad_change;
+}
+
 bool has_status(const struct failure *failure)
 {
 	return failure->status != SILENT && failure->status != IBTAP_STATUS_WR_FLUSH_ERR;
+}
+
+bool got_no_answer(const struct failure *failure)
+{
+	const struct transport *transport = failure->qp->transport;
+
+	return failure->status == transport->no_answer || failure->status == transport->no_such_qp;
 }
 
 /*
@@ -52,13 +66,24 @@ bool is_hung(const struct failure *failure, const struct request *request)
 	bool was_closed = qp->is_flush_expected && qp->closed_ts <= failure->ts;
 
 	return request && !failure->is_bystander && !has_broken(failure) && failure->is_exact &&
-	       qp->summary.qp_type == IBTAP_QPT_RC &&
+	       is_reliably_connected(qp) &&
 	       elapsed(request->ts, failure->ts) >= (was_closed ? HANG_BEFORE_CLOSE_NS : HANG_NS);
 }
 
 uint64_t clock_slack(const struct model *model, const struct qp *a, const struct qp *b)
 {
 	return a->device->host == b->device->host ? 0 : model->clock_error;
+}
+
+static char *format_vendor_error(char *text, const struct failure *failure)
+{
+	const char *meaning =
+		vendor_error_meaning(failure->qp->device->driver, failure->vendor_err);
+
+	if (failure->vendor_err == UNKNOWN)
+		return text;
+	return format_phrase(text, ", vendor_err 0x%x%s%s", failure->vendor_err,
+			     meaning ? ": " : "", meaning ?: "");
 }
 
 char *format_outcome(char *text, const struct failure *failure)
@@ -68,15 +93,13 @@ char *format_outcome(char *text, const struct failure *failure)
 				     NAMED(ASYNC, failure->async_kind));
 	if (failure->status == SILENT)
 		return format_phrase(text, "no completion was polled");
-	return format_phrase(
-		text, "%s (status %u%s)", NAMED(STATUS, failure->status), failure->status,
-		failure->vendor_err == UNKNOWN ? ""
-					       : PHRASE(", vendor_err 0x%x", failure->vendor_err));
+	return format_phrase(text, "%s (status %u%s)", NAMED(STATUS, failure->status),
+			     failure->status, format_vendor_error(SCRATCH_TEXT, failure));
 }
 
-struct finding *blame(struct model *model, const struct failure *failure,
-		      const struct request *request, enum cause cause, bool is_observed,
-		      uint64_t root)
+static struct finding *raise_failure(struct model *model, const struct failure *failure,
+				     const struct request *request, enum cause cause,
+				     bool is_observed, uint64_t root)
 {
 	const struct qp *qp = failure->qp;
 	const char *outcome = OUTCOME(failure);
@@ -84,19 +107,69 @@ struct finding *blame(struct model *model, const struct failure *failure,
 	struct finding *finding =
 		raise_on_qp(model, qp, cause, is_observed && (failure->is_exact || !request),
 			    has_outcome || !request ? failure->ts : request->ts,
-			    root ?: hash_pair(SCOPE(qp), qp->connected_ts));
+			    root ?: SCOPE(failure->incident) ?: hash_pair(SCOPE(qp), qp->connected_ts));
 
-	if (!request) {
+	if (failure->is_sampled)
+		set_result(model, finding,
+			   "%s, found in a sample of the rings that the program drives itself",
+			   outcome);
+	else if (!request)
 		set_result(model, finding, "%s", outcome);
-		return finding;
-	}
-	set_request(model, finding, request);
-	set_result(model, finding,
-		   has_outcome ? "%s, %s after the post" : "%s in the %s after the post", outcome,
-		   DURATION(elapsed(request->ts, failure->ts)));
-	if (!failure->is_exact)
+	else
+		set_result(model, finding,
+			   has_outcome ? "%s, %s after the post" : "%s in the %s after the post",
+			   outcome, DURATION(elapsed(request->ts, failure->ts)));
+	if (request && !failure->is_exact)
 		add_evidence(
 			model, finding,
 			"its wr_id is not unique and the trace lacks part of the queue's history, so a neighbour may have failed instead");
+	return finding;
+}
+
+struct finding *blame(struct model *model, const struct failure *failure,
+		      const struct request *request, enum cause cause, bool is_observed,
+		      uint64_t root)
+{
+	struct finding *finding = raise_failure(model, failure, request, cause, is_observed, root);
+
+	if (request)
+		set_request(model, finding, "%s", REQUEST_TEXT(request));
+	return finding;
+}
+
+/* Without a status, the request was chosen by its age and not by its wr_id. */
+static unsigned int count_namesakes(const struct failure *failure, const struct request *chosen)
+{
+	const struct request *request;
+	unsigned int count = 0;
+
+	if (chosen && chosen->opcode != UNKNOWN && has_status(failure))
+		for_each_suspect(request, &failure->sends)
+			count++;
+	return count;
+}
+
+char *format_any_suspect(char *text, const struct failure *failure, const struct request *request)
+{
+	unsigned int count = count_namesakes(failure, request);
+
+	if (count > 1)
+		return format_phrase(text, "one of %u requests", count);
+	return request ? format_operation(text, request)
+		       : format_phrase(text, "a request that is not in the trace");
+}
+
+struct finding *blame_any(struct model *model, const struct failure *failure,
+			  const struct request *request, enum cause cause, bool is_observed,
+			  uint64_t root)
+{
+	unsigned int count = count_namesakes(failure, request);
+	struct finding *finding;
+
+	if (count < 2)
+		return blame(model, failure, request, cause, is_observed, root);
+	finding = raise_failure(model, failure, request, cause, is_observed, root);
+	set_request(model, finding, "one of %u with the same wr_id; the oldest is %s", count,
+		    REQUEST_TEXT(request));
 	return finding;
 }

@@ -12,26 +12,35 @@
 struct failure {
 	struct failure *next;
 	struct qp *qp;
+	struct incident *incident; /* NULL unless the QP survives its errors */
 	uint64_t ts, due_ts;
+	uint64_t sampled_since; /* if a sample found it, it came between this and `ts` */
 	uint32_t status, vendor_err, async_kind;
 	struct queue sends,
 		receives;  /* copies, in which the requests that may have failed are marked */
 	bool is_exact;	   /* no gap puts the suspects in doubt */
 	bool is_bystander; /* it stands for a peer that has noticed nothing */
-	bool is_judged;
+	bool is_judged, is_sampled;
+	/* Where the suspects went, if they name it and agree; and the traced QP there. */
+	const struct destination *destination;
+	struct qp *target;
+	/* The flushes so far that can tell suspects apart, and the span of those that are left. */
+	uint32_t flushes, first, last;
 	/* As things stood at `ts`. */
 	uint64_t successes, success_ts, peer_receives, peer_post_ts;
+	uint64_t posted;
 	bool is_peer_starving;
+	bool has_worked; /* also where `successes` cannot be counted */
 	struct cq *crowded_cq;
 };
 
 /* What has been found against a QP since it was made or reset. */
 struct charges {
-	struct failure *failure;    /* not yet judged */
-	struct finding *finding;    /* why its connection broke */
-	struct finding *refusal;    /* the latest refused send or change */
-	struct finding *bad_change; /* a refused change, until one succeeds */
-	uint64_t loose_flushes;	    /* not yet counted in a finding */
+	struct failure *failure;	   /* not yet judged */
+	struct finding *finding;	   /* why its connection broke */
+	struct finding *refusal;	   /* the latest refused send */
+	struct refused_change *bad_change; /* until a change succeeds */
+	uint64_t loose_flushes;		   /* not yet counted in a finding */
 };
 
 struct cq_history {
@@ -43,12 +52,23 @@ struct cq_history *cq_history_of(struct model *model, const struct cq *cq);
 /* Also if only its peer has noticed. */
 bool qp_has_failed(struct model *model, const struct qp *qp);
 
+/* A refused send or change has already told why its queue stands still. */
+bool qp_was_refused(struct model *model, const struct qp *qp);
+
+/* The QP that its suspects went to; or NULL. */
+static inline struct qp *peer_of(const struct failure *failure)
+{
+	return failure->target ?: failure->qp->peer;
+}
+
 #define for_each_suspect(request, queue) \
 	for_each_request(request, queue) \
 		if ((request)->is_marked)
 
 /* Whether it has a status that says something: neither silence nor a flush. */
 bool has_status(const struct failure *failure);
+/* Whether its status is the one that its transport gives for a peer that is not there. */
+bool got_no_answer(const struct failure *failure);
 /* Whether the QP is known to have failed, and was not just closed. `failure` may be NULL. */
 bool has_broken(const struct failure *failure);
 const struct request *first_suspect(const struct queue *queue);
@@ -63,7 +83,23 @@ struct finding *blame(struct model *model, const struct failure *failure,
 		      const struct request *request, enum cause cause, bool is_observed,
 		      uint64_t root);
 
+/* For a cause that cannot tell which of several suspects failed, and so names none of them. */
+#define ANY_SUSPECT(failure, request) format_any_suspect(SCRATCH_TEXT, failure, request)
+char *format_any_suspect(char *text, const struct failure *failure, const struct request *request);
+struct finding *blame_any(struct model *model, const struct failure *failure,
+			  const struct request *request, enum cause cause, bool is_observed,
+			  uint64_t root);
+
+/* suspects.c: which requests may have failed. */
+void copy_queues(struct model *model, struct failure *failure);
+void release_queues(struct failure *failure);
+void suspect_by_completion(struct model *model, struct failure *failure, const struct news *error);
+void suspect_by_sample(struct model *model, struct failure *failure, const struct news *error);
+void narrow_by_flush(struct failure *failure, const struct news *flush);
+
 /* What families ask of one another. */
+/* modify.c: the finding that a refused change gets if it is never made good. */
+struct finding *blame_refused_change(struct model *model, struct refused_change *change);
 
 /* receive.c: the receive that a message took, if the trace can tell. */
 const struct request *receive_for(const struct request *message, const struct failure *receiver);

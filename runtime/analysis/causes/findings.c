@@ -52,6 +52,13 @@ struct finding *raise_on_cq(struct model *model, const struct cq *cq, enum cause
 						     cq->qp_num, SCOPE(cq) });
 }
 
+void add_repeats(struct finding *finding, uint64_t count, uint64_t last_ts)
+{
+	finding->count += count;
+	if (last_ts > finding->last_ts)
+		finding->last_ts = last_ts;
+}
+
 #define DEFINE_WRITER(name, place)                                                       \
 	void name(struct model *model, struct finding *finding, const char *format, ...) \
 	{                                                                                \
@@ -66,14 +73,9 @@ struct finding *raise_on_cq(struct model *model, const struct cq *cq, enum cause
 
 DEFINE_WRITER(say, text)
 DEFINE_WRITER(advise, advice)
+DEFINE_WRITER(set_request, request)
 DEFINE_WRITER(set_result, result)
 DEFINE_WRITER(add_evidence, evidence[finding->evidence_count++])
-
-void set_request(struct model *model, struct finding *finding, const struct request *request)
-{
-	if (finding->count == 1)
-		finding->request = arena_printf(&model->arena, "%s", REQUEST_TEXT(request));
-}
 
 static char *format_stack(char *text, size_t size, const struct site_summary *site)
 {
@@ -103,8 +105,8 @@ void set_site(struct model *model, struct finding *finding, const struct site *s
 /* Phrases are written to fit anywhere in a sentence. Names keep their spelling. */
 static void capitalize(struct model *model, struct finding *finding)
 {
-	static const char *const openings[] = { "a ",	"an ",	   "at ",
-						"the ", "thread ", "registering " };
+	static const char *const openings[] = { "a ",	"an ",	   "at ",	  "the ",
+						"one ", "thread ", "registering " };
 
 	for (size_t i = 0; i < ARRAY_SIZE(openings); i++)
 		if (!strncmp(finding->text, openings[i], strlen(openings[i])))

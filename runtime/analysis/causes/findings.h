@@ -42,12 +42,15 @@ struct finding *raise_on_qp(struct model *model, const struct qp *qp, enum cause
 			    bool is_observed, uint64_t ts, uint64_t root);
 struct finding *raise_on_cq(struct model *model, const struct cq *cq, enum cause cause,
 			    bool is_observed, uint64_t ts);
+/* So many more of the same, once it has been worded. */
+void add_repeats(struct finding *finding, uint64_t count, uint64_t last_ts);
 PRINTF_AT(3) void say(struct model *model, struct finding *finding, const char *format, ...);
 PRINTF_AT(3)
 void add_evidence(struct model *model, struct finding *finding, const char *format, ...);
 PRINTF_AT(3) void advise(struct model *model, struct finding *finding, const char *format, ...);
 PRINTF_AT(3) void set_result(struct model *model, struct finding *finding, const char *format, ...);
-void set_request(struct model *model, struct finding *finding, const struct request *request);
+PRINTF_AT(3)
+void set_request(struct model *model, struct finding *finding, const char *format, ...);
 /* Names the site, and adds its stack as evidence: "`what` at ...". */
 void set_site(struct model *model, struct finding *finding, const struct site *site,
 	      const char *what);

@@ -34,7 +34,8 @@ static enum flaw flaw_of(const struct use *use, uint64_t slack)
 	if (!key || (!key->is_older_than_trace && key->opened_ts > posted_ts + slack))
 		return FLAW_UNKNOWN_KEY;
 	closed_ts = key_closed_ts(key);
-	if (closed_ts && closed_ts + slack < posted_ts)
+	if (closed_ts && closed_ts + slack < (use->request->is_sampled ? use->failure->sampled_since
+								       : posted_ts))
 		return FLAW_CLOSED;
 	if (key->pd != UNKNOWN && use->holder->pd != UNKNOWN &&
 	    key->side == use->holder->summary.side &&
@@ -79,7 +80,7 @@ static void weigh_sges(const struct model *model, struct use *best, const struct
 		      (struct use){ .failure = failure,
 				    .request = request,
 				    .user = user,
-				    .holder = user == request ? failure->qp : failure->qp->peer,
+				    .holder = user == request ? failure->qp : peer_of(failure),
 				    .value = sge->lkey,
 				    .rights = is_written ? IBTAP_ACCESS_LOCAL_WRITE : 0,
 				    .addr = sge->addr,
@@ -105,7 +106,7 @@ static struct use worst_local_use(const struct model *model, const struct failur
 	if (is_local_status(own->status))
 		for_each_suspect(request, &own->receives)
 			weigh_sges(model, &best, own, request, request);
-	if (own->status == IBTAP_STATUS_REM_OP_ERR && other)
+	if (own->status == IBTAP_STATUS_REM_OP_ERR && other && peer_of(own))
 		for_each_suspect(request, &own->sends)
 			if ((receive = receive_for(request, other)))
 				weigh_sges(model, &best, own, request, receive);
@@ -128,7 +129,7 @@ static struct use worst_remote_use(const struct model *model, const struct failu
 		      (struct use){ .failure = own,
 				    .request = request,
 				    .user = request,
-				    .holder = own->qp->peer,
+				    .holder = peer_of(own),
 				    .is_remote = true,
 				    .value = request->rkey,
 				    .rights = right,
@@ -144,6 +145,8 @@ static bool is_in_doubt(const struct model *model, const struct use *use)
 	const struct key *key = use->key;
 	uint64_t slack = clock_slack(model, use->failure->qp, use->holder);
 
+	if (key->owner->hides_keys && key_closed_ts(key))
+		return true;
 	if (key->older && slack && key_closed_ts(key->older) + slack > use->request->ts)
 		return true;
 	return has_gap(model, key->owner, key->side,
@@ -170,8 +173,9 @@ static void describe_key(struct model *model, struct finding *finding, const str
 	const struct key *key = use->key;
 	const char *when = key->is_older_than_trace
 				   ? "before the recording"
-				   : PHRASE("%s before the post",
-					    DURATION(elapsed(key->opened_ts, use->request->ts)));
+				   : PHRASE("%s before the %s",
+					    DURATION(elapsed(key->opened_ts, use->request->ts)),
+					    moment_of(use->request));
 
 	if (!use->is_remote)
 		add_evidence(model, finding, "the SGE is %s, lkey 0x%x",
@@ -184,8 +188,9 @@ static void describe_key(struct model *model, struct finding *finding, const str
 	if (key->older && !key->is_fast && use->flaw > FLAW_CLOSED)
 		add_evidence(
 			model, finding,
-			"until %s before the post the same key named another MR, so the request may hold a stale key",
-			DURATION(elapsed(key_closed_ts(key->older), use->request->ts)));
+			"until %s before the %s the same key named another MR, so the request may hold a stale key",
+			DURATION(elapsed(key_closed_ts(key->older), use->request->ts)),
+			moment_of(use->request));
 }
 
 static void word_closed(struct model *model, struct finding *finding, const struct use *use)
@@ -201,7 +206,8 @@ static void word_closed(struct model *model, struct finding *finding, const stru
 	    SITE_TEXT(key->closing_site),
 	    DURATION(closed_ts < posted_ts ? posted_ts - closed_ts : closed_ts - posted_ts),
 	    closed_ts < posted_ts ? "before" : "after",
-	    use->user == use->request ? "post" : "send");
+	    use->user == use->request || use->request->is_sampled ? moment_of(use->request)
+								  : "send");
 	set_site(model, finding, key->closing_site, "deregistered");
 	advise(model, finding,
 	       use->is_remote
@@ -274,10 +280,15 @@ static struct finding *give_verdict(struct model *model, const struct use *use, 
 		return NULL;
 	finding = blame(model, use->failure, use->request,
 			use->is_remote ? verdicts[use->flaw].remote : verdicts[use->flaw].local,
-			!is_doubtful && (use->flaw >= FLAW_CLOSED || has_status(use->failure)),
+			!is_doubtful && (use->flaw >= FLAW_CLOSED ||
+					 (has_status(use->failure) && !use->request->is_sampled)),
 			hash_pair(SCOPE(use->key->owner) + use->value, use->key->opened_ts));
 	verdicts[use->flaw].word(model, finding, use);
 	describe_key(model, finding, use);
+	if (use->request->is_sampled && use->flaw == FLAW_CLOSED_IN_FLIGHT)
+		add_evidence(
+			model, finding,
+			"nothing else is wrong with the key, but its end and the error both came between two samples");
 	if (is_doubtful)
 		add_evidence(model, finding, "the trace may lack part of the key's history");
 	return finding;
@@ -293,8 +304,8 @@ struct finding *explain_local_key(struct model *model, const struct failure *own
 
 static bool may_be_remote_fault(const struct failure *own)
 {
-	return own->qp->peer && (!has_status(own) || own->status == IBTAP_STATUS_REM_ACCESS_ERR ||
-				 own->status == IBTAP_STATUS_REM_INV_REQ_ERR);
+	return peer_of(own) && (!has_status(own) || own->status == IBTAP_STATUS_REM_ACCESS_ERR ||
+				own->status == IBTAP_STATUS_REM_INV_REQ_ERR);
 }
 
 /* Then the cause is the end of the process, and not of its key. */
@@ -329,7 +340,7 @@ struct finding *explain_peer_rights(struct model *model, const struct failure *o
 	if (!may_be_remote_fault(own) || !(has_status(own) || has_broken(other)))
 		return NULL;
 	for_each_suspect(request, &own->sends) {
-		const struct path *path = &own->qp->peer->path;
+		const struct path *path = &peer_of(own)->path;
 		uint32_t right = remote_right(request->opcode);
 		bool has_no_room = right > IBTAP_ACCESS_REMOTE_WRITE && !path->max_dest_rd_atomic;
 
@@ -338,7 +349,7 @@ struct finding *explain_peer_rights(struct model *model, const struct failure *o
 		finding = blame(model, own, request, CAUSE_REMOTE_NO_ACCESS,
 				!own->qp->is_peer_assumed, 0);
 		say(model, finding, "%s needs %s, but the peer, %s, has %s.", OPERATION(request),
-		    NAMED(ACCESS, right), QP_TEXT(model, own->qp->peer),
+		    NAMED(ACCESS, right), QP_TEXT(model, peer_of(own)),
 		    has_no_room ? "max_dest_rd_atomic 0"
 				: PHRASE("qp_access_flags %s",
 					 path->access ? NAMED(ACCESS, path->access) : "0"));
@@ -356,7 +367,7 @@ static struct finding *blame_unknown_key(struct model *model, const struct use *
 	bool is_kernel = !holder->owner->summary.pid;
 	struct finding *finding;
 
-	if (!holder->summary.created_ts ||
+	if (!holder->summary.created_ts || holder->owner->hides_keys ||
 	    has_gap(model, holder->owner, holder->summary.side,
 		    is_kernel ? IBTAP_RING_DATA : IBTAP_RING_CONTROL, 0, use->failure->ts))
 		return NULL;
@@ -389,7 +400,7 @@ struct finding *explain_unknown_key(struct model *model, const struct failure *o
 {
 	struct use use;
 
-	if (own->status == IBTAP_STATUS_REM_ACCESS_ERR && own->qp->peer)
+	if (own->status == IBTAP_STATUS_REM_ACCESS_ERR && peer_of(own))
 		use = worst_remote_use(model, own);
 	else if (has_broken(own))
 		use = worst_local_use(model, own, other);

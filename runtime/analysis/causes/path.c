@@ -38,7 +38,7 @@ static const struct request *unanswered(const struct failure *own)
 {
 	const struct request *request;
 
-	if (own->status == IBTAP_STATUS_RETRY_EXC_ERR)
+	if (got_no_answer(own))
 		return first_suspect(&own->sends);
 	for_each_suspect(request, &own->sends)
 		if (request->is_signaled)
@@ -82,21 +82,42 @@ static void add_route(struct model *model, struct finding *finding, const struct
 			     qp->device->name);
 }
 
-static char *format_destination(char *text, const struct qp *qp)
+static char *format_peer(char *text, const struct qp *qp)
 {
-	const struct path *path = &qp->path;
-
+	if (qp->path.endpoint.port)
+		return ibtap_format_endpoint(text, &qp->path.endpoint);
 	return format_phrase(text, "QP %s%s", SETTING(qp->summary.dest_qp_num),
-			     path->has_dgid	     ? PHRASE(" at GID %s", GID_TEXT(path->dgid))
-			     : path->dlid != UNKNOWN ? PHRASE(" at LID %u", path->dlid)
-						     : "");
+			     ADDRESS_TEXT(&qp->path.to));
+}
+
+static char *format_destination(char *text, const struct failure *own)
+{
+	const struct destination *destination = own->destination;
+
+	return destination ? format_phrase(text, "QP %u%s", destination->qp_num,
+					   ADDRESS_TEXT(&destination->address))
+			   : format_peer(text, own->qp);
+}
+
+/* All of an owner's failures towards one port are one finding. 0 if the port is not known. */
+static uint64_t root_of_port(const struct failure *own)
+{
+	const struct address *address =
+		own->destination ? &own->destination->address : &own->qp->path.to;
+
+	if (address->has_gid)
+		return hash_bytes(SCOPE(own->qp->owner), address->gid, sizeof(address->gid));
+	return address->lid ? hash_pair(SCOPE(own->qp->owner), address->lid) : 0;
 }
 
 static char *format_history(char *text, const struct failure *own)
 {
+	if (own->is_sampled)
+		return own->has_worked ? format_phrase(text, " It had worked until then.") : text;
 	if (!own->successes)
-		return format_phrase(text, "Nothing had completed on it yet.");
-	return format_phrase(text, "It had worked until then: %s, the last %s before.",
+		return format_phrase(text, " Nothing had completed %s yet.",
+				     own->destination ? "there" : "on it");
+	return format_phrase(text, " It had worked until then: %s, the last %s before.",
 			     COUNT(own->successes, "completion"),
 			     DURATION(elapsed(own->success_ts, own->ts)));
 }
@@ -104,33 +125,35 @@ static char *format_history(char *text, const struct failure *own)
 struct finding *explain_closed_peer(struct model *model, const struct failure *own,
 				    const struct failure *other)
 {
-	const struct qp *qp = own->qp, *peer = qp->peer;
+	const struct qp *qp = own->qp, *peer = peer_of(own);
 	const struct request *request = unanswered(own);
-	uint64_t closed_ts = qp->peer_closed_ts, slack;
+	uint64_t closed_ts = own->target ? peer->closed_ts : qp->peer_closed_ts, slack;
 	bool is_certain, has_exited;
 	struct finding *finding;
 
-	if (!closed_ts || (!request && own->status != IBTAP_STATUS_RETRY_EXC_ERR) ||
-	    has_broken(other))
+	if (!closed_ts || (!request && !got_no_answer(own)) || has_broken(other))
 		return NULL;
 	slack = clock_slack(model, qp, peer);
-	is_certain = has_status(own) ? closed_ts <= own->ts + slack
-				     : request && closed_ts + slack < request->ts;
+	is_certain = has_status(own)
+			     ? closed_ts <= (own->is_sampled ? own->sampled_since : own->ts) + slack
+			     : request && closed_ts + slack < request->ts;
 	/* The recorder notices a killed process a little late. */
 	has_exited = peer->owner != qp->owner && peer->owner->exit_ts == closed_ts;
-	if (!is_certain && !(has_status(own) && has_exited))
+	if (!is_certain && !(has_status(own) && (has_exited || closed_ts <= own->ts)))
 		return NULL;
-	finding = blame(model, own, request, CAUSE_PEER_GONE, is_certain,
-			peer->owner->exit_ts && peer->owner != qp->owner
-				? hash_pair(SCOPE(qp->owner), SCOPE(peer->owner))
-				: 0);
-	say(model, finding, "the peer, %s, %s %s, so %s got no answer. %s", QP_TEXT(model, peer),
-	    qp->peer_closed_how,
+	finding =
+		blame_any(model, own, request, CAUSE_PEER_GONE, is_certain && !qp->is_peer_assumed,
+			  peer->owner->exit_ts && peer->owner != qp->owner
+				  ? hash_pair(SCOPE(qp->owner), SCOPE(peer->owner))
+				  : 0);
+	say(model, finding, "the peer, %s, %s %s, so %s got no answer.%s", QP_TEXT(model, peer),
+	    own->target ? peer->closed_how : qp->peer_closed_how,
 	    request && closed_ts < request->ts
-		    ? PHRASE("%s before the post", DURATION(request->ts - closed_ts))
+		    ? PHRASE("%s before the %s", DURATION(request->ts - closed_ts),
+			     moment_of(request))
 	    : closed_ts < own->ts ? PHRASE("%s before the error", DURATION(own->ts - closed_ts))
 				  : "at about that time",
-	    request ? OPERATION(request) : "a request", format_history(SCRATCH_TEXT, own));
+	    ANY_SUSPECT(own, request), format_history(SCRATCH_TEXT, own));
 	add_patience(model, finding, qp);
 	advise(model, finding,
 	       "Find out why the peer left. If it meant to, have both ends agree before either closes.");
@@ -141,18 +164,18 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 struct finding *explain_dying_peer(struct model *model, const struct failure *own,
 				   const struct failure *other)
 {
-	const struct qp *qp = own->qp, *peer = qp->peer;
+	const struct qp *qp = own->qp, *peer = peer_of(own);
 	const struct request *request = first_suspect(&own->sends);
 	struct finding *finding;
 
 	if (own->status != IBTAP_STATUS_REM_ACCESS_ERR || !request || !peer ||
 	    peer->owner == qp->owner || !peer->owner->exit_ts || has_broken(other))
 		return NULL;
-	finding = blame(model, own, request, CAUSE_PEER_GONE, peer->owner->exit_ts <= own->ts,
-			hash_pair(SCOPE(qp->owner), SCOPE(peer->owner)));
+	finding = blame_any(model, own, request, CAUSE_PEER_GONE, peer->owner->exit_ts <= own->ts,
+			    hash_pair(SCOPE(qp->owner), SCOPE(peer->owner)));
 	say(model, finding,
-	    "the peer, %s, ended with its process at about that time, and its memory went first, so %s was refused. %s",
-	    QP_TEXT(model, peer), OPERATION(request), format_history(SCRATCH_TEXT, own));
+	    "the peer, %s, ended with its process at about that time, and its memory went first, so %s was refused.%s",
+	    QP_TEXT(model, peer), ANY_SUSPECT(own, request), format_history(SCRATCH_TEXT, own));
 	advise(model, finding, "Find out why the peer's process ended.");
 	return finding;
 }
@@ -170,13 +193,14 @@ static char *format_mismatch(char *text, const struct model *model, const struct
 	    (qp->path.sq_psn ^ peer->path.rq_psn) & 0xffffff)
 		return format_phrase(text, "its sq_psn is %u, but %s expects rq_psn %u",
 				     qp->path.sq_psn, QP_TEXT(model, peer), peer->path.rq_psn);
-	if (peer)
+	if (peer || qp->summary.is_peer_ambiguous)
 		return NULL;
 	if (suitor && suitor->summary.dest_qp_num == qp->summary.qp_num)
-		return format_phrase(text, "the QP that expects it is %s%s", QP_TEXT(model, suitor),
-				     suitor->path.has_sgid
-					     ? PHRASE(", at GID %s", GID_TEXT(suitor->path.sgid))
-					     : "");
+		return format_phrase(
+			text, "the QP that expects it is %s%s", QP_TEXT(model, suitor),
+			suitor->path.has_sgid ? PHRASE(", at GID %s", GID_TEXT(suitor->path.sgid))
+			: suitor->device->lid ? PHRASE(", at LID %u", suitor->device->lid)
+					      : "");
 	if (!addressee || !addressee->summary.created_ts ||
 	    (addressee->summary.destroyed_ts &&
 	     addressee->summary.destroyed_ts < qp->summary.created_ts))
@@ -184,14 +208,18 @@ static char *format_mismatch(char *text, const struct model *model, const struct
 	if (!addressee->connected_ts)
 		return format_phrase(text, "%s was never moved to RTR", QP_TEXT(model, addressee));
 	return format_phrase(text, "%s answers to %s instead", QP_TEXT(model, addressee),
-			     format_destination(SCRATCH_TEXT, addressee));
+			     format_peer(SCRATCH_TEXT, addressee));
 }
 
 static bool never_worked(const struct model *model, const struct failure *own)
 {
 	const struct qp *qp = own->qp;
 
-	return !own->successes && qp->summary.created_ts &&
+	/* The trace has no successes of a sampled queue, and counts a destination's only by name.
+	 */
+	if (qp->transport->is_addressed && (own->is_sampled || !own->destination))
+		return false;
+	return !own->has_worked && qp->summary.created_ts &&
 	       !has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_DATA, qp->summary.created_ts,
 			own->ts);
 }
@@ -200,19 +228,19 @@ static struct finding *blame_unreachable(struct model *model, const struct failu
 					 const char *mismatch)
 {
 	const struct qp *qp = own->qp;
-	struct finding *finding =
-		blame(model, own, unanswered(own), CAUSE_PEER_UNREACHABLE, mismatch,
-		      mismatch || !qp->path.has_dgid
-			      ? 0
-			      : hash_bytes(SCOPE(qp->owner), qp->path.dgid, sizeof(ibtap_gid)));
+	struct finding *finding = blame_any(model, own, unanswered(own), CAUSE_PEER_UNREACHABLE,
+					    mismatch, mismatch ? 0 : root_of_port(own));
 
-	say(model, finding, "the connection never worked: no answer came from %s%s%s.",
-	    format_destination(SCRATCH_TEXT, qp), mismatch ? ", and " : "", mismatch ?: "");
+	say(model, finding, "the %s never worked: no answer came from %s%s%s.",
+	    own->destination ? "destination" : "connection", format_destination(SCRATCH_TEXT, own),
+	    mismatch ? ", and " : "", mismatch ?: "");
 	add_route(model, finding, qp);
 	add_patience(model, finding, qp);
 	advise(model, finding,
 	       mismatch
-		       ? "Check what the two ends exchange (QP number, GID, PSN), and that both reach RTR before either sends."
+		       ? "Check what the two ends exchange (QP number, LID or GID, PSN), and that both reach RTR before either sends."
+	       : qp->device->lid
+		       ? "Check the peer's QP number and LID, and that both ports are in one subnet and partition. Recording the peer too shows whether its QP agrees."
 		       : "Check the peer's QP number, both GID indexes and the route between the two addresses. Recording the peer too shows whether its QP agrees.");
 	return finding;
 }
@@ -223,7 +251,7 @@ struct finding *explain_wrong_path(struct model *model, const struct failure *ow
 	const struct qp *qp = own->qp;
 	const char *mismatch;
 
-	if (!unanswered(own) || own->successes ||
+	if (!unanswered(own) || own->has_worked ||
 	    (has_broken(other) && other->status != IBTAP_STATUS_RETRY_EXC_ERR))
 		return NULL;
 	mismatch = format_mismatch(SCRATCH_TEXT, model, own);
@@ -237,11 +265,10 @@ struct finding *explain_wrong_path(struct model *model, const struct failure *ow
 struct finding *explain_no_answer(struct model *model, const struct failure *own,
 				  const struct failure *other)
 {
-	const struct qp *qp = own->qp;
+	const struct qp *qp = own->qp, *peer = peer_of(own);
 	struct finding *finding;
 
-	if (own->status != IBTAP_STATUS_RETRY_EXC_ERR ||
-	    (has_broken(other) && other->status != own->status))
+	if (!got_no_answer(own) || (has_broken(other) && other->status != own->status))
 		return NULL;
 	if (never_worked(model, own))
 		return blame_unreachable(model, own, NULL);
@@ -249,15 +276,12 @@ struct finding *explain_no_answer(struct model *model, const struct failure *own
 	 * A traced peer that is still there leaves only the network, of which the trace knows
 	 * nothing.
 	 */
-	if (!own->successes || (qp->peer && !has_gap(model, qp->peer->owner, qp->peer->summary.side,
-						     IBTAP_RING_CONTROL, own->success_ts, own->ts)))
+	if (!own->has_worked || (peer && !has_gap(model, peer->owner, peer->summary.side,
+						  IBTAP_RING_CONTROL, own->success_ts, own->ts)))
 		return NULL;
-	finding = blame(model, own, unanswered(own), CAUSE_PEER_GONE, false,
-			qp->path.has_dgid
-				? hash_bytes(SCOPE(qp->owner), qp->path.dgid, sizeof(ibtap_gid))
-				: 0);
-	say(model, finding, "%s stopped answering: either it is gone, or the path to it is. %s",
-	    format_destination(SCRATCH_TEXT, qp), format_history(SCRATCH_TEXT, own));
+	finding = blame_any(model, own, unanswered(own), CAUSE_PEER_GONE, false, root_of_port(own));
+	say(model, finding, "%s stopped answering: either it is gone, or the path to it is.%s",
+	    format_destination(SCRATCH_TEXT, own), format_history(SCRATCH_TEXT, own));
 	add_route(model, finding, qp);
 	add_patience(model, finding, qp);
 	advise(model, finding,

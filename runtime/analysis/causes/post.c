@@ -45,8 +45,8 @@ static void word_too_early(struct model *model, struct finding *finding, const s
 
 static bool has_too_much_inline(const struct offer *offer)
 {
-	return offer->request->is_inline && offer->qp->max_inline != UNKNOWN &&
-	       offer->request->length > offer->qp->max_inline;
+	return offer->request->is_inline && !offer->request->is_sampled &&
+	       offer->qp->max_inline != UNKNOWN && offer->request->length > offer->qp->max_inline;
 }
 
 static void word_inline(struct model *model, struct finding *finding, const struct offer *offer)
@@ -125,8 +125,7 @@ struct finding *explain_bad_request(struct model *model, const struct failure *o
 {
 	const struct request *request;
 
-	if (own->status == IBTAP_STATUS_RETRY_EXC_ERR ||
-	    own->status == IBTAP_STATUS_RNR_RETRY_EXC_ERR)
+	if (got_no_answer(own) || own->status == IBTAP_STATUS_RNR_RETRY_EXC_ERR)
 		return NULL;
 	for_each_suspect(request, &own->sends) {
 		struct offer offer = { request, own->qp, own->qp->max_send_sge };
@@ -156,7 +155,7 @@ static struct finding *raise_refusal(struct model *model, const struct refusal *
 				 SCOPE(refusal->queue) });
 
 	if (request)
-		set_request(model, finding, request);
+		set_request(model, finding, "%s", REQUEST_TEXT(request));
 	set_result(model, finding, "the post was refused with %s",
 		   ERRNO_TEXT(refusal->record->error));
 	if (refusal->qp && finding->count == 1)
@@ -198,7 +197,7 @@ void check_runs(struct model *model, const struct news *news)
 	const struct qp *qp = news->qp;
 	struct send_history *history = send_history_of(model, qp);
 
-	if (history->longest_run && !charges_of(model, qp)->refusal &&
+	if (history->longest_run && !qp_was_refused(model, qp) &&
 	    !has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_DATA, qp->summary.created_ts,
 		     history->run_to))
 		word_overflow(model,
@@ -220,11 +219,8 @@ static void explain_full_send_queue(struct model *model, const struct refusal *r
 	bool is_certain = depth != UNKNOWN && queue->count > depth && !queue->is_unsure;
 	struct finding *finding = charges_of(model, qp)->refusal;
 
-	if (finding && history->was_full) {
-		finding->count++;
-		finding->last_ts = model->now;
-		return;
-	}
+	if (finding && history->was_full)
+		return add_repeats(finding, 1, model->now);
 	history->was_full = true;
 	/* A software device frees slots by itself, so there a full queue has really stalled. */
 	if (is_certain && !qp->device->is_software && run >= held && held) {

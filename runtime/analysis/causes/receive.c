@@ -23,9 +23,10 @@ static uint64_t rnr_timer_ns(uint32_t code)
 	return (code % 2 ? 15000ull : 10000ull) << code / 2;
 }
 
-static void add_rnr_settings(struct model *model, struct finding *finding, const struct qp *qp)
+static void add_rnr_settings(struct model *model, struct finding *finding, const struct qp *qp,
+			     const struct qp *peer)
 {
-	uint32_t code = qp->peer->path.min_rnr_timer, retries = qp->path.rnr_retry;
+	uint32_t code = peer->path.min_rnr_timer, retries = qp->path.rnr_retry;
 
 	if (code != UNKNOWN)
 		add_evidence(
@@ -50,7 +51,7 @@ void check_rnr_stall(struct model *model, const struct news *news)
 	uint64_t silence = elapsed(qp->send_completion_ts, model->now);
 	struct finding *finding;
 
-	if (!qp->peer || qp->summary.qp_type != IBTAP_QPT_RC || charges_of(model, qp)->refusal)
+	if (!qp->peer || !is_reliably_connected(qp) || qp_was_refused(model, qp))
 		return;
 	timer = rnr_timer_ns(qp->peer->path.min_rnr_timer);
 	late = elapsed(request->ts + clock_slack(model, qp, qp->peer), qp->peer->inbox->refill_ts);
@@ -68,10 +69,10 @@ void check_rnr_stall(struct model *model, const struct news *news)
 	    timer < LONG_TIMER_NS ? ""
 				  : PHRASE(" and its min_rnr_timer %u makes each retry wait %s",
 					   qp->peer->path.min_rnr_timer, DURATION(timer)));
-	set_request(model, finding, request);
+	set_request(model, finding, "%s", REQUEST_TEXT(request));
 	set_result(model, finding, "SUCCESS, %s after the receive was there",
 		   DURATION(elapsed(late, wait)));
-	add_rnr_settings(model, finding, qp);
+	add_rnr_settings(model, finding, qp, qp->peer);
 	advise(model, finding, "Post receives before the peer sends%s.",
 	       timer < LONG_TIMER_NS
 		       ? ""
@@ -103,13 +104,17 @@ static void add_drainers(struct model *model, struct finding *finding, const str
 			     top[i]->peer ? PHRASE(", from %s", QP_TEXT(model, top[i]->peer)) : "");
 }
 
+/* Only the count of the peer's receives picks one message out of several with the same wr_id. */
+#define WAITER(own, request) \
+	((request)->is_starved ? OPERATION(request) : ANY_SUSPECT(own, request))
+
 static void word_empty_srq(struct model *model, struct finding *finding, const struct failure *own,
 			   const struct request *request)
 {
-	const struct srq *srq = own->qp->peer->srq;
+	const struct srq *srq = peer_of(own)->srq;
 
-	say(model, finding, "%s found SRQ %u of %s empty%s.", OPERATION(request), srq->summary.srq,
-	    srq->owner->summary.label,
+	say(model, finding, "%s found SRQ %u of %s empty%s.", WAITER(own, request),
+	    srq->summary.srq, srq->owner->summary.label,
 	    srq->inbox.queue.is_unsure ? ""
 				       : PHRASE(": it had been given %s, and holds %s",
 						COUNT(own->peer_receives, "receive"),
@@ -125,9 +130,9 @@ static void word_empty_srq(struct model *model, struct finding *finding, const s
 static void word_empty_queue(struct model *model, struct finding *finding,
 			     const struct failure *own, const struct request *request)
 {
-	const struct qp *peer = own->qp->peer;
+	const struct qp *peer = peer_of(own);
 
-	say(model, finding, "%s found no receive at the peer, %s%s.", OPERATION(request),
+	say(model, finding, "%s found no receive at the peer, %s%s.", WAITER(own, request),
 	    QP_TEXT(model, peer),
 	    request->is_starved
 		    ? PHRASE(": it was message %" PRIu64 ", and the peer had posted %s",
@@ -150,7 +155,7 @@ static const struct request *waiting_message(const struct failure *own)
 
 	for_each_suspect(request, &own->sends) {
 		if (request->is_starved &&
-		    (own->qp->peer->srq || request->ordinal >= own->peer_receives))
+		    (peer_of(own)->srq || request->ordinal >= own->peer_receives))
 			return request;
 		if (request->is_message && (!message || request->is_starved > message->is_starved))
 			message = request;
@@ -161,8 +166,8 @@ static const struct request *waiting_message(const struct failure *own)
 struct finding *explain_no_receive(struct model *model, const struct failure *own,
 				   const struct failure *other)
 {
-	const struct qp *qp = own->qp;
-	const struct request *request = qp->peer ? waiting_message(own) : NULL;
+	const struct qp *qp = own->qp, *peer = peer_of(own);
+	const struct request *request = peer ? waiting_message(own) : NULL;
 	bool has_failed = own->status == IBTAP_STATUS_RNR_RETRY_EXC_ERR;
 	bool waits = !has_failed && qp->path.rnr_retry >= RETRY_FOR_EVER;
 	struct finding *finding;
@@ -171,14 +176,15 @@ struct finding *explain_no_receive(struct model *model, const struct failure *ow
 			 (!is_hung(own, request) || !own->is_peer_starving || has_broken(other))))
 		return NULL;
 	if (!has_failed &&
-	    has_gap(model, qp->peer->owner, qp->peer->summary.side, IBTAP_RING_DATA, 0, own->ts))
+	    has_gap(model, peer->owner, peer->summary.side, IBTAP_RING_DATA, 0, own->ts))
 		return NULL;
-	finding = blame(model, own, request,
-			waits		? CAUSE_RNR_STALL
-			: qp->peer->srq ? CAUSE_SRQ_EMPTY
-					: CAUSE_NO_RECEIVE_POSTED,
-			request->is_starved && (has_failed || waits), SCOPE(qp->peer->srq));
-	if (qp->peer->srq)
+	finding = (request->is_starved ? blame : blame_any)(
+		model, own, request,
+		waits	    ? CAUSE_RNR_STALL
+		: peer->srq ? CAUSE_SRQ_EMPTY
+			    : CAUSE_NO_RECEIVE_POSTED,
+		request->is_starved && (has_failed || waits), SCOPE(peer->srq));
+	if (peer->srq)
 		word_empty_srq(model, finding, own, request);
 	else
 		word_empty_queue(model, finding, own, request);
@@ -186,7 +192,7 @@ struct finding *explain_no_receive(struct model *model, const struct failure *ow
 		add_evidence(model, finding,
 			     "the peer's latest receive was posted %s after this request",
 			     DURATION(own->peer_post_ts - request->ts));
-	add_rnr_settings(model, finding, qp);
+	add_rnr_settings(model, finding, qp, peer);
 	return finding;
 }
 
@@ -197,7 +203,7 @@ const struct request *receive_for(const struct request *message, const struct fa
 
 	if (!message->is_message || message->opcode == IBTAP_WR_RDMA_WRITE_WITH_IMM)
 		return NULL;
-	if (qp->srq || receiver->receives.is_unsure || qp->peer->sends.is_unsure)
+	if (qp->srq || receiver->receives.is_unsure || !qp->peer || qp->peer->sends.is_unsure)
 		return receive;
 	if (!receiver->receives.count)
 		return NULL;
@@ -240,7 +246,8 @@ struct finding *explain_short_receive(struct model *model, const struct failure 
 {
 	const struct request *message;
 
-	if (!other || !qp_is_visible(other->qp))
+	if (!other ||
+	    (!qp_is_visible(other->qp) && !other->is_sampled && !other->qp->inbox->queue.posted))
 		return explain_from_receiver(model, own);
 	if (!may_be_length_error(own, other))
 		return NULL;

@@ -53,11 +53,14 @@
 		ON(NEWS_WAIT_FAILED, check_sleeper_now) \
 		ON(NEWS_QP_RETIRES, check_sleepers_of_qp) \
 		ON(NEWS_TRACE_ENDS, explain_sleepers) \
-	CAUSE(CM_REJECTED, "cm-rejected") ON(NEWS_CM_STEP, check_cm) \
+	CAUSE(CM_REJECTED, "cm-rejected") \
+		ON(NEWS_CM_STEP, check_cm) \
+		ON(NEWS_TRACE_ENDS, explain_rejects) \
 	CAUSE(CM_UNRESOLVED, "cm-unresolved") \
 	CAUSE(MODIFY_QP_INVALID, "modify-qp-invalid") \
-		ON(NEWS_CHANGE_REFUSED, explain_refused_modify) \
-		ON(NEWS_QP_MOVED, forget_refused_modify) \
+		ON(NEWS_CHANGE_REFUSED, watch_refused_change) \
+		ON(NEWS_QP_CHANGED, watch_retry) \
+		ON(NEWS_TRACE_ENDS, explain_refused_changes) \
 	CAUSE(MEMLOCK_LIMIT, "memlock-limit") ON(IBTAP_EVENT_mr_reg, explain_refused_registration) \
 	CAUSE(MR_LEAK, "mr-leak") \
 		ON(NEWS_MR_REGISTERED, watch_growth) \

@@ -22,6 +22,9 @@ static const char *meaning_of(uint32_t status)
 		[IBTAP_STATUS_RETRY_EXC_ERR] = "no answer came from the peer",
 		[IBTAP_STATUS_RNR_RETRY_EXC_ERR] =
 			"the peer had no receive ready, in its QP or its SRQ",
+		[IBTAP_STATUS_REM_INV_RD_REQ_ERR] = "the peer refused the request's destination",
+		[IBTAP_STATUS_REM_ABORT_ERR] = "the peer broke the request off",
+		[IBTAP_STATUS_RESP_TIMEOUT_ERR] = "no answer came from the peer",
 	};
 
 	return status < ARRAY_SIZE(meanings) && meanings[status] ? meanings[status]
@@ -35,9 +38,25 @@ static bool has_any_gap(const struct model *model, const struct qp *qp, uint64_t
 	       has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_CONTROL, 0, ts);
 }
 
+/* The request names a destination of its own. */
+static char *format_peer(char *text, const struct failure *own)
+{
+	const struct qp *qp = own->qp;
+
+	if (qp->transport->is_addressed)
+		return text;
+	if (qp->path.endpoint.port)
+		return format_phrase(text, ", at %s,", ENDPOINT_TEXT(&qp->path.endpoint));
+	return format_phrase(text, ", QP %s%s,", SETTING(qp->summary.dest_qp_num),
+			     ADDRESS_TEXT(&qp->path.to));
+}
+
 static void say_what_lacks(struct model *model, struct finding *finding, const struct failure *own)
 {
-	const struct qp *qp = own->qp, *peer = qp->peer;
+	const struct qp *qp = own->qp, *peer = peer_of(own);
+	const struct qp *unseen = !qp_is_visible(qp)		 ? qp
+				  : peer && !qp_is_visible(peer) ? peer
+								 : NULL;
 
 	if (own->successes)
 		add_evidence(model, finding, "%s succeeded before, the last %s earlier",
@@ -46,20 +65,32 @@ static void say_what_lacks(struct model *model, struct finding *finding, const s
 	if (qp->device->port_down_ts > qp->summary.created_ts)
 		add_evidence(model, finding, "a port of %s went down during its life",
 			     qp->device->name);
-	if (!peer && qp->summary.qp_type != IBTAP_QPT_UD) {
-		add_evidence(model, finding, "the peer, QP %s%s, is not in the trace",
-			     SETTING(qp->summary.dest_qp_num),
-			     qp->path.has_dgid ? PHRASE(" at GID %s", GID_TEXT(qp->path.dgid))
-					       : "");
+	if (!peer && qp->summary.is_peer_ambiguous) {
+		add_evidence(
+			model, finding,
+			"several traced QPs have the peer's number, %u, and no address tells them apart",
+			qp->summary.dest_qp_num);
+		advise(model, finding, "Give ibtap report only the files of these two ends.");
+	} else if (!peer && qp->transport->no_answer) {
+		add_evidence(model, finding, "the peer%s is not in the trace",
+			     format_peer(SCRATCH_TEXT, own));
 		advise(model, finding, "Record the peer too, and give both files to ibtap report.");
+	} else if (peer && peer->owner->hides_keys && own->status == IBTAP_STATUS_REM_ACCESS_ERR) {
+		add_evidence(model, finding, "%s makes keys that the trace does not show",
+			     peer->owner->summary.label);
+		advise(model, finding,
+		       "See in that program whether the key was still valid. UCX makes no such keys with UCX_IB_MLX5_DEVX=n.");
 	} else if (has_any_gap(model, qp, own->ts) || (peer && has_any_gap(model, peer, own->ts))) {
 		add_evidence(model, finding, "events from that time are missing");
 		advise(model, finding,
 		       "Record again with a larger --buffer-size, or with a filter.");
-	} else if (!qp_is_visible(qp) || (peer && !qp_is_visible(peer))) {
+	} else if (unseen && unseen->summary.qp_type != IBTAP_QPT_XRC_TGT) {
 		add_evidence(model, finding, "the requests of %s are not visible",
-			     QP_TEXT(model, qp_is_visible(qp) ? peer : qp));
-		advise(model, finding, "Start that program with ibtap record -- COMMAND.");
+			     QP_TEXT(model, unseen));
+		advise(model, finding,
+		       unseen->summary.is_bypassed
+			       ? BYPASS_CURE
+			       : "Start that program with ibtap record -- COMMAND.");
 	} else if (!qp->summary.created_ts) {
 		add_evidence(model, finding, "the QP is older than the recording");
 		advise(model, finding,
@@ -90,13 +121,12 @@ struct finding *admit_error(struct model *model, const struct failure *own,
 	    has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_CONTROL, qp->summary.created_ts,
 		    own->due_ts < qp->device->host->last_ts ? own->due_ts : own->ts))
 		return NULL;
-	finding = blame(model, own, request, CAUSE_UNEXPLAINED, true,
-			hash_pair(SCOPE(qp->owner) + !other,
-				  (uint64_t)own->status << 32 | own->async_kind));
+	finding = blame_any(model, own, request, CAUSE_UNEXPLAINED, true,
+			    hash_pair(hash_pair(SCOPE(qp->owner) + !other, SCOPE(own->destination)),
+				      (uint64_t)own->status << 32 | own->async_kind));
 	if (has_status(own))
 		say(model, finding, "%s failed with %s: %s. The trace does not show why.",
-		    request ? OPERATION(request) : "a request that is not in the trace",
-		    NAMED(STATUS, own->status), meaning_of(own->status));
+		    ANY_SUSPECT(own, request), NAMED(STATUS, own->status), meaning_of(own->status));
 	else if (own->async_kind != UNKNOWN)
 		say(model, finding,
 		    "the device stopped the QP with %s%s. The trace does not show the request.",

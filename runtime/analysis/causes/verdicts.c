@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
  * One verdict per broken connection. A QP's first error takes a copy of its queues. After a
- * grace period both ends are judged together, and later errors and flushes only add to counts.
+ * grace period both ends are judged together, and later errors and flushes only add to counts. A QP
+ * that survives its errors gets a verdict for each destination and status.
  */
 #include "analysis/causes/failure.h"
 #include "analysis/causes/verdicts.h"
@@ -20,47 +21,15 @@ struct backlog {
 
 static DEFINE_STATE(backlog, model);
 
-static void copy_queue(struct model *model, struct queue *copy, const struct queue *queue)
-{
-	const struct request *request;
+/* The errors of one status and destination, on a QP that survives them. */
+struct incident {
+	struct finding *finding;
+	uint64_t errors, last_ts; /* not yet counted in a finding */
+};
 
-	for_each_request(request, queue)
-		queue_push_copy(&model->arena, copy, request);
-	copy->is_unsure = queue->is_unsure;
-}
-
-static void release(struct failure *failure)
-{
-	queue_release(&failure->sends);
-	queue_release(&failure->receives);
-}
-
-/* With no status to go by, any send may be at fault, if it was posted while the QP was open. */
-static void take_copies(struct model *model, struct failure *failure)
-{
-	struct qp *qp = failure->qp;
-	struct request *request;
-
-	release(failure);
-	if (has_status(failure))
-		copy_queue(model, &failure->sends, &qp->recent);
-	copy_queue(model, &failure->sends, &qp->sends);
-	copy_queue(model, &failure->receives, &qp->own_inbox.queue);
-	failure->is_exact = true;
-	for_each_request(request, &failure->sends) {
-		request->is_marked =
-			!request->is_stale && (!qp->closed_ts || request->ts < qp->closed_ts);
-		failure->is_exact &= !(qp->sends.is_unsure && request->is_repeated);
-	}
-	failure->successes = qp->successes;
-	failure->success_ts = qp->success_ts;
-	if (qp->peer) {
-		failure->peer_receives = qp->peer->inbox->queue.posted;
-		failure->peer_post_ts = qp->peer->inbox->last_post_ts;
-		failure->is_peer_starving = qp->peer->inbox->is_starving;
-	}
-	failure->crowded_cq = find_crowded_cq(model, failure);
-}
+enum {
+	COUNTERPARTS_TRIED = 1024
+};
 
 static struct failure *open_failure(struct model *model, struct qp *qp)
 {
@@ -72,33 +41,14 @@ static struct failure *open_failure(struct model *model, struct qp *qp)
 	failure->async_kind = failure->vendor_err = UNKNOWN;
 	failure->due_ts = ibtap_add_saturating(model->now, GRACE_NS + model->clock_error);
 	*(backlog->first ? &backlog->last->next : &backlog->first) = failure;
-	backlog->last = charges_of(model, qp)->failure = failure;
+	backlog->last = failure;
 	model->alarm_ts = backlog->first->due_ts;
 	return failure;
 }
 
-/* The failed request is no later than the first signaled one; equal wr_ids leave a choice. */
-static void narrow_suspects(struct failure *failure, uint64_t wr_id, bool may_be_send)
+static struct failure *charge(struct model *model, struct qp *qp)
 {
-	struct request *request;
-	bool is_past = !may_be_send;
-
-	for_each_request(request, &failure->sends) {
-		request->is_marked = !is_past && request->wr_id == wr_id;
-		is_past |= request->is_marked && request->is_signaled && failure->is_exact;
-	}
-}
-
-static void suspect_receive(struct model *model, struct failure *failure, uint32_t index)
-{
-	const struct qp *qp = failure->qp;
-
-	if (qp->srq) {
-		queue_push_copy(&model->arena, &failure->receives,
-				queue_at(&qp->inbox->queue, index));
-		index = failure->receives.count - 1;
-	}
-	queue_at(&failure->receives, index)->is_marked = true;
+	return charges_of(model, qp)->failure = open_failure(model, qp);
 }
 
 static void mark_cqs(struct model *model, const struct qp *qp)
@@ -116,35 +66,97 @@ static void note_flush(struct model *model, const struct news *news)
 	struct failure *failure;
 
 	*(charges->finding ? &charges->finding->flushes : &charges->loose_flushes) += 1;
+	if (charges->failure)
+		narrow_by_flush(charges->failure, news);
 	if (qp_has_failed(model, qp) || charges->failure || qp->summary.destroyed_ts)
 		return;
-	failure = open_failure(model, qp);
+	failure = charge(model, qp);
 	failure->status = qp->closed_ts ? SILENT : IBTAP_STATUS_WR_FLUSH_ERR;
 	failure->ts = qp->closed_ts ?: model->now;
-	take_copies(model, failure);
+	copy_queues(model, failure);
 	mark_cqs(model, qp);
+}
+
+/* NULL if the QP's first error is already known. */
+static struct failure *take_first_error(struct model *model, struct qp *qp)
+{
+	const struct charges *charges = charges_of(model, qp);
+
+	if (charges->finding || (charges->failure && has_status(charges->failure)))
+		return NULL;
+	return charges->failure ?: charge(model, qp);
+}
+
+static const struct destination *destination_of_error(const struct news *news)
+{
+	const struct request *request;
+
+	if (news->may_be_send)
+		for_each_request(request, &news->qp->sends)
+			if (request->wr_id == news->record->completion.wr_id)
+				return request->destination;
+	return NULL;
+}
+
+static void count_errors(struct incident *incident)
+{
+	if (!incident->finding)
+		return;
+	add_repeats(incident->finding, incident->errors, incident->last_ts);
+	incident->errors = 0;
+}
+
+/* NULL if the error repeats an earlier one, to which it is added. */
+static struct failure *take_survived_error(struct model *model, const struct news *news)
+{
+	struct incident *incident = model_state(
+		model, news->qp,
+		hash_pair(SCOPE(destination_of_error(news)), news->record->completion.status),
+		sizeof(*incident));
+	bool is_new = !incident->last_ts;
+	struct failure *failure = is_new ? open_failure(model, news->qp) : NULL;
+
+	incident->last_ts = model->now;
+	incident->errors += !is_new;
+	count_errors(incident);
+	if (failure)
+		failure->incident = incident;
+	return failure;
+}
+
+static void set_status(struct model *model, struct failure *failure, uint32_t status,
+		       uint32_t vendor_err)
+{
+	failure->status = status;
+	failure->vendor_err = vendor_err ?: UNKNOWN;
+	failure->ts = model->now;
+	if (!failure->qp->summary.destroyed_ts)
+		copy_queues(model, failure);
+	mark_cqs(model, failure->qp);
 }
 
 static void note_error(struct model *model, const struct news *news)
 {
 	const struct ibtap_completion_record *record = &news->record->completion;
-	struct qp *qp = news->qp;
-	const struct charges *charges = charges_of(model, qp);
-	struct failure *failure = charges->failure;
+	struct failure *failure = news->qp->transport->survives_errors
+					  ? take_survived_error(model, news)
+					  : take_first_error(model, news->qp);
 
-	if (charges->finding || (failure && has_status(failure)))
-		return;
 	if (!failure)
-		failure = open_failure(model, qp);
-	failure->status = record->status;
-	failure->vendor_err = record->vendor_err ?: UNKNOWN;
-	failure->ts = model->now;
-	if (!qp->summary.destroyed_ts)
-		take_copies(model, failure);
-	narrow_suspects(failure, record->wr_id, news->may_be_send);
-	if (news->receive != UNKNOWN && (qp->srq || !qp->summary.destroyed_ts))
-		suspect_receive(model, failure, news->receive);
-	mark_cqs(model, qp);
+		return;
+	set_status(model, failure, record->status, record->vendor_err);
+	suspect_by_completion(model, failure, news);
+}
+
+static void note_sampled_error(struct model *model, const struct news *news)
+{
+	const struct ibtap_sampled_error_record *record = &news->record->sampled_error;
+	struct failure *failure = take_first_error(model, news->qp);
+
+	if (!failure)
+		return;
+	set_status(model, failure, record->status, record->vendor_err);
+	suspect_by_sample(model, failure, news);
 }
 
 static void note_fatal_event(struct model *model, const struct news *news)
@@ -154,8 +166,8 @@ static void note_fatal_event(struct model *model, const struct news *news)
 	if (charges->finding)
 		return;
 	if (!charges->failure) {
-		open_failure(model, news->qp)->ts = model->now;
-		take_copies(model, charges->failure);
+		charge(model, news->qp)->ts = model->now;
+		copy_queues(model, charges->failure);
 	}
 	charges->failure->async_kind = news->record->async.kind;
 	mark_cqs(model, news->qp);
@@ -169,23 +181,28 @@ static void note_silence(struct model *model, const struct news *news)
 	if ((!qp->sends.count && !(qp->peer && qp->own_inbox.queue.count) && !qp->owed_receives) ||
 	    qp_has_failed(model, qp) || charges_of(model, qp)->failure)
 		return;
-	failure = open_failure(model, qp);
+	failure = charge(model, qp);
 	failure->ts = qp->closed_ts ?: news->ts;
-	take_copies(model, failure);
+	copy_queues(model, failure);
 }
 
 static void settle(struct model *model, struct failure *failure, struct finding *finding)
 {
 	struct charges *charges = charges_of(model, failure->qp);
 
-	if (!failure->is_bystander) {
-		failure->is_judged = true;
+	failure->is_judged = true;
+	if (charges->failure == failure)
 		charges->failure = NULL;
-	}
-	release(failure);
-	if (!finding)
+	release_queues(failure);
+	/* A destination that has noticed nothing goes on serving others. */
+	if (!finding || (failure->is_bystander && failure->qp->transport->is_addressed))
 		return;
-	failure->qp->summary.finding = charges->finding = finding;
+	failure->qp->summary.finding = finding;
+	if (failure->incident) {
+		failure->incident->finding = finding;
+		return count_errors(failure->incident);
+	}
+	charges->finding = finding;
 	finding->flushes += charges->loose_flushes;
 	charges->loose_flushes = 0;
 	mark_cqs(model, failure->qp);
@@ -212,27 +229,51 @@ static struct finding *explain(struct model *model, struct failure *own, struct 
 	return NULL;
 }
 
+static bool is_cause_of(const struct failure *sender, const struct failure *receiver)
+{
+	return sender->target == receiver->qp && first_suspect(&receiver->receives) &&
+	       (sender->status == IBTAP_STATUS_REM_INV_REQ_ERR ||
+		sender->status == IBTAP_STATUS_REM_OP_ERR);
+}
+
+/* With no connection to go by: the other half of a message that failed at both ends; or NULL. */
+static struct failure *find_counterpart(struct model *model, const struct failure *own)
+{
+	struct failure *other = backlog_of(model, model)->first;
+
+	for (int tried = 0; other && tried < COUNTERPARTS_TRIED; other = other->next, tried++)
+		if (!other->is_judged && (is_cause_of(own, other) || is_cause_of(other, own)))
+			return other;
+	return NULL;
+}
+
 static void judge(struct model *model, struct failure *own)
 {
 	struct qp *qp = own->qp, *peer = qp->peer && qp->peer->peer == qp ? qp->peer : NULL;
-	struct failure bystander = { .qp = peer, .ts = own->ts, .is_bystander = true };
-	const struct charges *near = charges_of(model, qp);
+	struct failure bystander = { .qp = peer ?: own->target,
+				     .ts = own->ts,
+				     .status = SILENT,
+				     .async_kind = UNKNOWN,
+				     .is_bystander = true };
 	const struct charges *far = peer ? charges_of(model, peer) : &(struct charges){ 0 };
-	struct failure *other = far->failure;
-	struct finding *finding = near->finding ?: far->finding;
-	const struct qp *addressee = peer ?: addressee_of(model, qp);
+	struct failure *other =
+		qp->transport->is_addressed ? find_counterpart(model, own) : far->failure;
+	struct finding *finding = own->incident ? NULL : charges_of(model, qp)->finding ?: far->finding;
+	const struct qp *addressee = bystander.qp ?: addressee_of(model, qp);
+	const struct request *suspect = first_suspect(&own->sends);
 
-	if (peer && !other) {
+	if (suspect)
+		select_srq_for(model, qp, suspect);
+	if (!other && bystander.qp) {
 		other = &bystander;
-		other->status = SILENT;
-		other->async_kind = UNKNOWN;
-		take_copies(model, other);
+		if (peer)
+			copy_queues(model, other);
 	}
 	/* A peer whose move towards RTS was refused cannot answer. */
-	if (!finding && addressee)
-		finding = charges_of(model, addressee)->bad_change;
-	/* A refused post has already told why its queue stands still. */
-	if (!finding && (has_broken(own) || has_broken(other) || !(near->refusal || far->refusal)))
+	if (!finding && addressee && charges_of(model, addressee)->bad_change)
+		finding = blame_refused_change(model, charges_of(model, addressee)->bad_change);
+	if (!finding && (has_broken(own) || has_broken(other) ||
+			 !(qp_was_refused(model, qp) || (peer && qp_was_refused(model, peer)))))
 		finding = explain(model, own, other);
 	if (other && other != own && (finding || other->is_bystander))
 		settle(model, other, finding);
@@ -257,7 +298,7 @@ static void drop_first(struct backlog *backlog)
 	struct failure *failure = backlog->first;
 
 	backlog->first = failure->next;
-	release(failure);
+	release_queues(failure);
 	free(failure);
 }
 
@@ -297,6 +338,7 @@ void causes_listen(struct model *model)
 	static const struct listener listeners[] = {
 		{ NEWS_FLUSH, note_flush },
 		{ NEWS_ERROR, note_error },
+		{ NEWS_SAMPLED_ERROR, note_sampled_error },
 		{ NEWS_FATAL_EVENT, note_fatal_event },
 		{ NEWS_QP_RETIRES, note_silence },
 		{ NEWS_QP_RESET, judge_at_reset },

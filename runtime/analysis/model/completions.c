@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * Matches completions to requests. A queue completes in order, so order decides, and wr_id only
+ * Matches completions to requests. Most queues complete in order, so order decides, and wr_id only
  * confirms it or finds the place again after a gap.
  */
 #include "analysis/model/model.h"
@@ -88,6 +88,10 @@ static void take_success(struct model *model, struct qp *qp, const struct reques
 		ANNOUNCE(model, STARVED_SEND, .qp = qp, .request = request);
 	if (request->sge_count && !request->is_inline)
 		qp->good_lkey = request->sge.lkey;
+	if (request->destination) {
+		request->destination->successes++;
+		request->destination->success_ts = model->now;
+	}
 	if (qp->sends.is_unsure && request->is_repeated)
 		remember(model, qp, request);
 	if (qp->landmarks && !qp->landmarks->first_success_ts &&
@@ -99,7 +103,8 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 {
 	struct histogram *latency = &qp->summary.traffic.latency;
 	const struct request *last = queue_at(&qp->sends, index);
-	uint32_t first, given_up = pass_over(&qp->sends, index, &first);
+	uint32_t first = index;
+	uint32_t given_up = qp->transport->is_unordered ? 0 : pass_over(&qp->sends, index, &first);
 
 	note_peak(&qp->summary.send, &qp->sends);
 	for (uint32_t i = first; i <= index; i++) {
@@ -127,7 +132,9 @@ static void complete_receive(struct model *model, struct qp *qp, uint32_t index,
 			     const struct ibtap_completion_record *record)
 {
 	struct queue *queue = &qp->inbox->queue;
-	uint32_t first, given_up = index && !qp->srq ? pass_over(queue, index, &first) : 0;
+	uint32_t first, given_up = index && !qp->srq && !qp->transport->is_unordered
+					   ? pass_over(queue, index, &first)
+					   : 0;
 
 	note_peak(qp->inbox->summary, queue);
 	if (model->options.on_request)
@@ -156,7 +163,7 @@ static void count_received(struct model *model, struct qp *qp,
 static void on_success(struct model *model, struct qp *qp,
 		       const struct ibtap_completion_record *record)
 {
-	bool is_receive = record->opcode >= IBTAP_WC_RECV;
+	bool is_receive = ibtap_is_receive(record->opcode);
 	struct cq *cq;
 	uint32_t index = UNKNOWN;
 
@@ -172,7 +179,7 @@ static void on_success(struct model *model, struct qp *qp,
 		index = find(&qp->inbox->queue, record->wr_id, false);
 		if (index != UNKNOWN)
 			complete_receive(model, qp, index, record);
-	} else {
+	} else if (record->opcode < IBTAP_WC_RECV || !qp->summary.is_bypassed) {
 		index = find(&qp->sends, record->wr_id, true);
 		if (index == UNKNOWN && qp->signals_all == UNKNOWN)
 			index = find(&qp->sends, record->wr_id, false);
@@ -189,14 +196,17 @@ static bool is_only_for_sends(uint32_t status)
 {
 	return status == IBTAP_STATUS_REM_ACCESS_ERR || status == IBTAP_STATUS_REM_OP_ERR ||
 	       status == IBTAP_STATUS_RETRY_EXC_ERR || status == IBTAP_STATUS_RNR_RETRY_EXC_ERR ||
-	       status == IBTAP_STATUS_BAD_RESP_ERR || status == IBTAP_STATUS_MW_BIND_ERR;
+	       status == IBTAP_STATUS_BAD_RESP_ERR || status == IBTAP_STATUS_MW_BIND_ERR ||
+	       status == IBTAP_STATUS_REM_INV_RD_REQ_ERR || status == IBTAP_STATUS_RESP_TIMEOUT_ERR;
 }
 
-static void take_flush(struct model *model, struct qp *qp)
+static void take_flush(struct model *model, const struct news *news)
 {
+	struct qp *qp = news->qp;
+
 	if (!qp->summary.traffic.flushes++)
 		tell(model, qp, "first flush");
-	ANNOUNCE(model, FLUSH, .qp = qp);
+	announce(model, NEWS_FLUSH, news);
 	if (qp->has_failed || qp->summary.destroyed_ts)
 		return;
 	if (!qp->closed_ts)
@@ -204,18 +214,18 @@ static void take_flush(struct model *model, struct qp *qp)
 	qp->has_failed = true;
 }
 
-static void take_error(struct model *model, struct qp *qp,
-		       const struct ibtap_completion_record *record, bool may_be_send,
-		       uint32_t receive)
+static void take_error(struct model *model, const struct news *news)
 {
+	const struct ibtap_completion_record *record = &news->record->completion;
+	struct qp *qp = news->qp;
+
 	qp->summary.traffic.errors++;
+	if (is_back_pressure(qp->transport, &record->head))
+		return;
 	tell(model, qp, "wr_id 0x%" PRIx64 " completed with %s", record->wr_id,
 	     NAMED(STATUS, record->status));
-	ANNOUNCE(model, ERROR, .qp = qp, .record = (const void *)record, .may_be_send = may_be_send,
-		 .receive = receive);
-	if (qp->summary.qp_type == IBTAP_QPT_RC)
-		qp->summary.state = IBTAP_QPS_ERR;
-	qp->has_failed = true;
+	announce(model, NEWS_ERROR, news);
+	qp_fail(qp);
 }
 
 /* An error has no opcode, so either queue may be meant. */
@@ -235,11 +245,12 @@ static void on_error(struct model *model, struct qp *qp,
 		send = UNKNOWN;
 	if (!may_be_receive)
 		receive = UNKNOWN;
-	if (record->status == IBTAP_STATUS_WR_FLUSH_ERR)
-		take_flush(model, qp);
-	else
-		take_error(model, qp, record,
-			   may_be_send && (send != UNKNOWN || receive == UNKNOWN), receive);
+	(record->status == IBTAP_STATUS_WR_FLUSH_ERR ? take_flush : take_error)(
+		model, &(struct news){ .qp = qp,
+				       .record = (const void *)record,
+				       .may_be_send = may_be_send &&
+						      (send != UNKNOWN || receive == UNKNOWN),
+				       .receive = receive });
 	if (send != UNKNOWN)
 		complete_send(model, qp, send, record->status);
 	else if (receive != UNKNOWN)
@@ -262,6 +273,8 @@ void on_completion(struct model *model, const struct ibtap_completion_record *re
 	note_input(model, qp);
 	qp->summary.traffic.completions++;
 	qp->owner->work++;
+	if (qp->summary.qp_type == IBTAP_QPT_XRC_TGT)
+		select_srq_of(model, qp, record);
 	if (record->status == IBTAP_STATUS_SUCCESS)
 		on_success(model, qp, record);
 	else

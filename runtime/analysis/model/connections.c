@@ -125,6 +125,24 @@ static bool is_worth_listing(const struct ibtap_cm_record *record)
 	return true;
 }
 
+static bool shows_connection(const struct ibtap_cm_record *record)
+{
+	switch (record->head.type) {
+	case IBTAP_EVENT_cm_accept:
+		return !record->error;
+	case IBTAP_EVENT_cm_existing:
+		return record->state == IBTAP_CMS_CONNECT;
+	}
+	return record->head.type == IBTAP_EVENT_cm_event && record->kind == IBTAP_CM_ESTABLISHED;
+}
+
+/* Any other reliable QP has been given its peer's number by the time that it is connected. */
+static bool is_iwarp(const struct qp *qp)
+{
+	return is_reliably_connected(qp) &&
+	       (qp->summary.dest_qp_num == UNKNOWN || qp->path.endpoint.port);
+}
+
 void on_cm(struct model *model, const struct ibtap_cm_record *record)
 {
 	const struct ibtap_record *head = &record->head;
@@ -139,6 +157,10 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 	ANNOUNCE(model, CM_STEP, .id = id, .record = (const void *)record);
 	id->has_failed |= record->error || record->status;
 	qp = qp_find(model, device_of(model, head), id->qp_num);
+	if (qp && !qp->closed_ts && shows_connection(record) && is_iwarp(qp)) {
+		qp_establish(model, qp);
+		find_peer_by_endpoints(model, qp, id);
+	}
 	if (qp && record_stops_qp(head))
 		qp_shut_down(model, qp, record_stops_qp(head), head->type != IBTAP_EVENT_cm_event);
 	if (head->type != IBTAP_EVENT_cm_event)
@@ -186,6 +208,10 @@ void on_async_event(struct model *model, const struct ibtap_async_record *record
 	case IBTAP_ASYNC_PORT_ERR:
 	case IBTAP_ASYNC_DEVICE_FATAL:
 		device->port_down_ts = model->now;
+		break;
+	case IBTAP_ASYNC_LID_CHANGE:
+		device->lid = 0;
+		is_failure = false;
 		break;
 	case IBTAP_ASYNC_COMM_EST:
 	case IBTAP_ASYNC_QP_LAST_WQE_REACHED:

@@ -83,7 +83,10 @@ void on_notice(struct model *model, const struct ibtap_notice_record *record)
 		if (is_echo(model, &record->head))
 			return;
 		if (qp && is_user_record(&record->head))
-			qp->is_hidden = true;
+			qp_hide(qp);
+		break;
+	case IBTAP_NOTICE_KEYS_HIDDEN:
+		owner_of(model, &record->head)->hides_keys = true;
 		break;
 	case IBTAP_NOTICE_LEFT_OUT:
 	case IBTAP_NOTICE_FILTERED:
@@ -131,7 +134,7 @@ bool qp_is_visible(const struct qp *qp)
 
 	if (traffic->sends || traffic->receives || traffic->completions || traffic->refused)
 		return true;
-	if (qp->is_hidden || (host->is_partial && !host->has_traffic))
+	if (qp->summary.is_bypassed || (host->is_partial && !host->has_traffic))
 		return false;
 	return qp->summary.side == IBTAP_SIDE_USER ||
 	       (!qp->owner->summary.pid && !qp->device->is_uncovered);

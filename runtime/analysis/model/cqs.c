@@ -9,7 +9,7 @@ static struct cq *new_cq(struct model *model, const struct ibtap_record *record,
 	cq->owner = owner_of(model, record);
 	cq->device = device_of(model, record);
 	cq->id = id;
-	cq->size = cq->qp_num = UNKNOWN;
+	cq->size = cq->qp_num = cq->samples.unpolled = UNKNOWN;
 	hash_put(&model->arena, &model->cqs, id_scope(model, record), id, cq);
 	LIST_ADD(&model->arena, &model->all_cqs, cq);
 	return cq;

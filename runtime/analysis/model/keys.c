@@ -22,7 +22,7 @@ const struct key *key_at(const struct model *model, const struct device *device,
 
 uint64_t key_closed_ts(const struct key *key)
 {
-	return key->closed_ts ?: key->owner->exit_ts;
+	return key->is_shared ? 0 : key->closed_ts ?: key->owner->exit_ts;
 }
 
 static void forget_oldest(struct model *model, struct key_history *history)
@@ -135,6 +135,23 @@ static void count_deregistration(struct site *site, uint64_t length)
 	site->owner->work++;
 }
 
+/* Its key is the device's, and takes any address in any PD. */
+static void register_null_mr(struct model *model, const struct ibtap_mr_record *record)
+{
+	struct device *device = device_of(model, &record->head);
+	const struct key *key = newest_key(model, device, record->lkey, false);
+
+	if (!key || !key->is_shared)
+		open_key(model, &(struct key){ .device = device,
+					       .owner = owner_of(model, &record->head),
+					       .side = IBTAP_SIDE_USER,
+					       .pd = UNKNOWN,
+					       .lkey = record->lkey,
+					       .rkey = record->lkey,
+					       .access = UNKNOWN,
+					       .is_shared = true });
+}
+
 static void register_mr(struct model *model, const struct ibtap_mr_record *record)
 {
 	const struct ibtap_record *head = &record->head;
@@ -182,7 +199,8 @@ static void deregister_mr(struct model *model, const struct ibtap_mr_record *rec
 	const struct ibtap_record *head = &record->head;
 	struct key *key = newest_key(model, device_of(model, head), record->lkey, false);
 
-	if (!key || (key->owner->summary.pid != head->origin.pid && key->side == head->side))
+	if (!key || key->is_shared ||
+	    (key->owner->summary.pid != head->origin.pid && key->side == head->side))
 		return;
 	close_key(model, key, KEY_DEREGISTERED);
 	/* What the kernel frees for a program that has ended is still that program's leftover. */
@@ -207,6 +225,8 @@ void on_mr(struct model *model, const struct ibtap_mr_record *record)
 		return;
 	if (is_end)
 		deregister_mr(model, record);
+	else if (is_user_record(&record->head) && record->mr_type == IBTAP_MRT_DMA)
+		register_null_mr(model, record);
 	else if (!is_fast_mr(record))
 		register_mr(model, record);
 }

@@ -9,6 +9,7 @@
 #include "util/hash.h"
 #include "trace/words.h"
 #include "trace/meaning.h"
+#include "trace/transport.h"
 
 #define FIELD_OR(record, layout, field, otherwise) \
 	(IBTAP_HAS(record, layout, field) ? (record)->field : (otherwise))
@@ -47,8 +48,10 @@ struct device {
 	struct host *host;
 	ibtap_name raw_name;
 	const char *name;
+	enum driver driver;
 	bool is_software, is_uncovered, has_kernel_events;
 	uint32_t active_mtu;
+	uint32_t lid; /* of its latest port; 0 if that is not known */
 	uint64_t removed_ts, port_down_ts;
 };
 
@@ -58,6 +61,7 @@ struct owner {
 	struct host *host;
 	struct gaps gaps;
 	bool is_preloaded;
+	bool hides_keys; /* it makes some that the trace lacks */
 	uint64_t first_ts, exit_ts;
 	uint64_t work; /* completions and deregistrations so far */
 	uint64_t live_qps;
@@ -86,12 +90,19 @@ struct key {
 	uint32_t lkey, rkey, pd, access;
 	uint8_t side, end;
 	bool has_range, is_fast, is_older_than_trace;
+	bool is_shared; /* by all null MRs of the device, and it never ends */
 };
 
 struct key_history {
 	struct key *oldest, *newest;
 	size_t count;
 	bool has_forgotten;
+};
+
+/* The latest reading of a count that wraps round. */
+struct dial {
+	uint32_t value;
+	bool is_from_program; /* and not from the puller */
 };
 
 struct channel {
@@ -113,6 +124,9 @@ struct cq {
 	uint64_t notify_ts; /* of the latest arming or event */
 	uint64_t ripe;	    /* what was owed then, less what was polled since */
 	bool is_armed, is_solicited_only;
+	LIST_OF(struct srq) xrc_srqs;
+	struct cq_samples samples;
+	struct dial produced;
 };
 
 /* Where a QP's messages land: its own receive queue, or an SRQ. */
@@ -140,10 +154,12 @@ struct srq {
 /* A connected QP's attributes. */
 struct path {
 	uint32_t mtu, access, rq_psn, sq_psn, timeout, retry_cnt, rnr_retry, min_rnr_timer;
-	uint32_t max_rd_atomic, max_dest_rd_atomic, gid_index, gid_type, dlid;
-	bool has_dgid, has_sgid;
-	ibtap_gid dgid, sgid;
+	uint32_t max_rd_atomic, max_dest_rd_atomic, gid_index, gid_type;
+	bool has_sgid;
+	struct address to;
+	ibtap_gid sgid;
 	char netdev[IBTAP_NAME_SIZE + 1];
+	struct ibtap_endpoint endpoint; /* the peer's, on iWARP */
 };
 
 /* Times that both ends of a connection can compare, to check their clocks. */
@@ -156,6 +172,7 @@ struct qp {
 	struct qp_summary summary;
 	struct owner *owner;
 	struct device *device;
+	const struct transport *transport;
 	uint64_t epoch;
 	struct input *input, *former_input; /* of its traffic */
 	struct queue sends;
@@ -171,17 +188,20 @@ struct qp {
 	struct path path;
 	uint64_t state_ts, connected_ts;
 	const struct site *state_site;
-	struct qp *peer, *next_unpaired;
-	struct qp *suitor;    /* it names this QP as its peer, and this one does not name it */
-	bool is_peer_assumed; /* joined by QP numbers alone */
+	struct qp *peer;
+	unsigned int tied_fit; /* how well the several QPs fit that could each be its peer; or 0 */
+	struct qp *suitor;     /* it names this QP as its peer, and this one does not name it */
+	bool is_peer_assumed;  /* no address proves it */
 	struct landmarks *landmarks;
+	struct aim *aim; /* NULL until a request names a destination */
+	struct dial slots_posted, receives_posted;
 
 	/* Its first deliberate end, and its peer's: "was destroyed", ... */
 	uint64_t closed_ts, peer_closed_ts;
 	const char *closed_how, *peer_closed_how;
-	bool is_hidden;		/* a notice says that its requests bypass the recording */
 	bool is_flush_expected; /* somebody asked for ERR, or for a disconnect */
 	bool has_failed;	/* it has had an error or a flush */
+	bool has_sampled_error;
 };
 
 /* A post that failed. Its requests are still in their queue. */
@@ -218,9 +238,11 @@ struct model {
 	uint64_t now;
 	uint64_t epoch;	      /* rises with each loss of data */
 	uint64_t clock_error; /* between hosts */
+	uint32_t lid_bits;    /* of all known LIDs together */
 	bool is_surveying;    /* this pass only measures the clocks */
 
-	struct hash devices, owners, qps, cqs, srqs, channels, gids, unpaired;
+	struct hash devices, owners, qps, cqs, srqs, channels, addresses, unpaired, endpoints;
+	struct hash handles, destinations, xrc_srqs, xrc_uses;
 	struct hash keys, remote_keys, sites, cm_ids;
 	LIST_OF(struct cq) all_cqs;
 	LIST_OF(struct srq) all_srqs;
@@ -235,6 +257,12 @@ struct model {
 static inline struct qp *model_qp(const struct model *model, size_t index)
 {
 	return container_of(model->result.qps.at[index], struct qp, summary);
+}
+
+/* Whether it has one peer, which answers each request. */
+static inline bool is_reliably_connected(const struct qp *qp)
+{
+	return qp->transport->is_reliable && !qp->transport->is_addressed;
 }
 
 static inline bool is_user_record(const struct ibtap_record *record)
@@ -299,6 +327,13 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 void qp_shut_down(struct model *model, struct qp *qp, const char *how, bool may_be_answer);
 void qp_close(struct model *model, struct qp *qp, const char *how);
 void qp_forget_path(struct qp *qp);
+/* A request has failed, with what that means on its transport. */
+void qp_fail(struct qp *qp);
+void qp_set_type(struct qp *qp, uint32_t type);
+/* Its requests bypass the recording, so its queues hold more than we know. */
+void qp_hide(struct qp *qp);
+/* The kernel has brought it to RTS, as it does on iWARP. */
+void qp_establish(struct model *model, struct qp *qp);
 void qp_destroy(struct model *model, struct qp *qp, const char *how);
 /* Takes stock of what its queues still hold, and frees them. */
 void qp_retire(struct model *model, struct qp *qp, uint64_t ts);
@@ -306,11 +341,52 @@ void qp_retire(struct model *model, struct qp *qp, uint64_t ts);
 #define QP_TEXT(model, qp) format_qp(SCRATCH_TEXT, model, qp)
 char *format_qp(char *text, const struct model *model, const struct qp *qp);
 
-/* peers.c */
+/* addresses.c */
+enum reach {
+	REACH_NO,
+	REACH_UNKNOWN,
+	REACH_SHARED, /* the device has the address, and so has another */
+	REACH_YES,
+};
+
 void learn_gid(struct model *model, struct device *device, const uint8_t *gid);
+void learn_lid(struct model *model, struct device *device, uint32_t lid);
+/* The one device that has the address, as seen from `from`; or NULL. */
+struct device *device_at(const struct model *model, const struct device *from,
+			 const struct address *address);
+/* Whether the path of one QP leads to the device of the other. */
+enum reach reach(const struct model *model, const struct qp *from, const struct qp *to);
+uint64_t hash_ip_address(const struct ibtap_endpoint *endpoint);
+uint64_t hash_endpoint(const struct ibtap_endpoint *endpoint);
+
+/* peers.c */
 void find_peer(struct model *model, struct qp *qp);
+/* iWARP has no peer's QP number, only the connection's two ends. */
+void find_peer_by_endpoints(struct model *model, struct qp *qp, const struct cm_id *id);
 /* The QP that this one's path leads to, whether or not that one answers to it. */
 struct qp *addressee_of(const struct model *model, const struct qp *qp);
+
+/* destinations.c: for requests that each say where they go */
+void on_ah(struct model *model, const struct ibtap_ah_record *record);
+void on_destination(struct model *model, const struct ibtap_destination_record *record);
+void on_xrc_srq(struct model *model, const struct ibtap_xrc_srq_record *record);
+struct destination *destination_at(struct model *model, const struct qp *from,
+				   const struct address *address, uint32_t qp_num);
+/* NULL if the request has none. */
+struct destination *destination_of(struct model *model, struct qp *qp,
+				   const struct ibtap_send_record *record);
+/* The traced QP that is or was there; or NULL. */
+struct qp *qp_at(const struct model *model, const struct qp *from,
+		 const struct destination *destination);
+/* An XRC target has many SRQs. These give it the one that a request or a completion is about. */
+void select_srq_for(struct model *model, const struct qp *sender, const struct request *request);
+void select_srq_of(struct model *model, struct qp *target,
+		   const struct ibtap_completion_record *record);
+
+/* samples.c */
+void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *record);
+void on_cq_sample(struct model *model, const struct ibtap_cq_sample_record *record);
+void on_sampled_error(struct model *model, const struct ibtap_sampled_error_record *record);
 
 /* keys.c */
 void on_mr(struct model *model, const struct ibtap_mr_record *record);

@@ -19,11 +19,12 @@ enum news_kind {
 	NEWS_STARVED_SEND,  /* qp, request: it succeeds, though it was posted before its receive */
 	NEWS_LONG_RUN,	    /* qp, request: it leaves a queue that its unsignaled run outgrew */
 	NEWS_SEND_GIVEN_UP, /* qp, request: later ones have completed, so it never will */
-	/* The next three come before the QP counts as failed. */
-	NEWS_FLUSH,	     /* qp */
+	/* The next four come before the QP counts as failed. */
+	NEWS_FLUSH,	     /* qp, record, may_be_send, receive */
+	NEWS_SAMPLED_ERROR,  /* qp, record; request, if it is still in its ring */
 	NEWS_ERROR,	     /* qp, record, may_be_send, receive */
 	NEWS_FATAL_EVENT,    /* qp, record */
-	NEWS_QP_MOVED,	     /* qp: it has a new state */
+	NEWS_QP_CHANGED,     /* qp, record: a modify_qp has worked */
 	NEWS_CHANGE_REFUSED, /* qp, record */
 	NEWS_QP_RETIRES,     /* qp, ts: it is reset or ends, and its queues are still full */
 	NEWS_QP_RETIRED,     /* qp: they are empty */

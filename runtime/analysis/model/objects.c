@@ -65,8 +65,29 @@ struct qp *qp_find(const struct model *model, const struct device *device, uint3
 void qp_forget_path(struct qp *qp)
 {
 	memset(&qp->path, 0, sizeof(qp->path));
-	memset(&qp->path, 0xff, offsetof(struct path, has_dgid));
+	memset(&qp->path, 0xff, offsetof(struct path, has_sgid));
 	qp->summary.dest_qp_num = UNKNOWN;
+}
+
+void qp_set_type(struct qp *qp, uint32_t type)
+{
+	qp->summary.qp_type = type;
+	qp->transport = transport_of(qp->device->driver, type);
+}
+
+void qp_fail(struct qp *qp)
+{
+	if (qp->transport->survives_errors)
+		return;
+	/* A DCT goes on, and its record does not tell it from a DCI. */
+	if (is_reliably_connected(qp))
+		qp->summary.state = IBTAP_QPS_ERR;
+	qp->has_failed = true;
+}
+
+void qp_hide(struct qp *qp)
+{
+	qp->summary.is_bypassed = qp->sends.is_unsure = qp->inbox->queue.is_unsure = true;
 }
 
 static void set_owner(struct model *model, struct qp *qp, const struct ibtap_record *record)
@@ -106,7 +127,8 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 	summary->device = device->name;
 	summary->serial = model->result.qps.count;
 	summary->qp_num = qp_num;
-	summary->qp_type = summary->state = summary->srq = UNKNOWN;
+	summary->state = summary->srq = UNKNOWN;
+	qp_set_type(qp, UNKNOWN);
 	summary->send.depth = summary->recv.depth = UNKNOWN;
 	qp_forget_path(qp);
 	set_owner(model, qp, record);
@@ -196,7 +218,7 @@ static void describe_qp(struct model *model, struct qp *qp, const struct ibtap_q
 	const struct ibtap_record *head = &record->head;
 	struct qp_summary *summary = &qp->summary;
 
-	summary->qp_type = FIELD(record, qp, qp_type);
+	qp_set_type(qp, FIELD(record, qp, qp_type));
 	summary->send.depth = FIELD(record, qp, max_send_wr);
 	summary->recv.depth = FIELD(record, qp, max_recv_wr);
 	summary->srq = FIELD(record, qp, srq);
@@ -214,14 +236,17 @@ static void describe_qp(struct model *model, struct qp *qp, const struct ibtap_q
 		qp->inbox = &qp->srq->inbox;
 		LIST_ADD(&model->arena, &qp->srq->qps, qp);
 	}
-	if (head->type == IBTAP_EVENT_qp_create) {
+	if (head->type != IBTAP_EVENT_qp_existing) {
 		summary->created_ts = qp->state_ts = model->now;
-		summary->state = IBTAP_QPS_RESET;
-		qp->sends.is_unsure = qp->own_inbox.queue.is_unsure = false;
+		summary->state =
+			head->type == IBTAP_EVENT_qp_numbered ? IBTAP_QPS_INIT : IBTAP_QPS_RESET;
+		qp->sends.is_unsure = false;
+		qp->own_inbox.queue.is_unsure = summary->qp_type == IBTAP_QPT_XRC_TGT;
 		return;
 	}
 	summary->state = FIELD(record, qp, state);
-	summary->dest_qp_num = FIELD(record, qp, dest_qp_num);
+	/* iWARP has none, and says 0. */
+	summary->dest_qp_num = record->dest_qp_num ?: UNKNOWN;
 	qp->path.mtu = FIELD(record, qp, path_mtu);
 	if (record_stops_qp(head))
 		qp_shut_down(model, qp, record_stops_qp(head), false);
@@ -237,6 +262,8 @@ static void tell_birth(struct model *model, const struct qp *qp)
 		return;
 	if (!summary->created_ts)
 		tell(model, qp, "is older than the recording");
+	else if (summary->send.depth == UNKNOWN)
+		tell(model, qp, "was created: %s", NAMED(QPT, summary->qp_type));
 	else
 		tell(model, qp, "was created: %s, %u sends of %u SGEs or %u inline bytes, %s",
 		     NAMED(QPT, summary->qp_type), summary->send.depth, qp->max_send_sge,

@@ -12,9 +12,10 @@ static const char *keep_name(struct model *model, const char *name)
 	return name[0] ? arena_printf(&model->arena, "%.*s", IBTAP_NAME_SIZE, name) : "unknown";
 }
 
-static bool is_software_driver(const char *name)
+static void set_driver(struct device *device, const char *name)
 {
-	return !strncmp(name, "rxe", 3) || !strncmp(name, "siw", 3);
+	device->driver = driver_named(name);
+	device->is_software = device->driver == DRIVER_RXE || device->driver == DRIVER_SIW;
 }
 
 struct device *device_of(struct model *model, const struct ibtap_record *record)
@@ -31,7 +32,7 @@ struct device *device_of(struct model *model, const struct ibtap_record *record)
 		device->host = host;
 		memcpy(device->raw_name, name, IBTAP_NAME_SIZE);
 		device->name = keep_name(model, name);
-		device->is_software = is_software_driver(name);
+		set_driver(device, name);
 		hash_put(&model->arena, &model->devices, SCOPE(host), hash_name(name), device);
 	}
 	return host->latest_device = device;
@@ -42,7 +43,9 @@ void on_port(struct model *model, const struct ibtap_port_record *record)
 	struct device *device = device_of(model, &record->head);
 
 	if (IBTAP_HAS(record, port, driver))
-		device->is_software = is_software_driver(record->driver);
+		set_driver(device, record->driver);
+	if (record->lid && record->link_layer == IBTAP_LINK_INFINIBAND)
+		learn_lid(model, device, record->lid);
 	if (record->active_mtu > device->active_mtu)
 		device->active_mtu = record->active_mtu;
 }

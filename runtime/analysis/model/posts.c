@@ -3,12 +3,6 @@
 #include "abi/counters.h"
 #include "analysis/model/model.h"
 
-static bool takes_receive(uint32_t opcode)
-{
-	return opcode == IBTAP_WR_SEND || opcode == IBTAP_WR_SEND_WITH_IMM ||
-	       opcode == IBTAP_WR_SEND_WITH_INV || opcode == IBTAP_WR_RDMA_WRITE_WITH_IMM;
-}
-
 static void count_bytes(struct traffic *traffic, uint32_t opcode, uint64_t bytes)
 {
 	int counter = ibtap_request_counter(opcode);
@@ -37,12 +31,13 @@ void summarize_queue(struct queue_summary *summary, const struct queue *queue)
 	}
 }
 
-static void withdraw_message(struct qp *qp, const struct request *request)
+static void withdraw_message(struct model *model, struct qp *qp, const struct request *request)
 {
 	struct qp *peer = qp->peer;
 
 	if (!peer)
 		return;
+	select_srq_for(model, qp, request);
 	if (peer->inbox->demand)
 		peer->inbox->demand--;
 	if (!request->is_starved && peer->owed_receives) {
@@ -59,7 +54,7 @@ void drop_sends(struct model *model, struct qp *qp, uint32_t index, uint32_t cou
 		if (request->is_owed && qp->send_cq->owed)
 			qp->send_cq->owed--;
 		if (request->is_message && !arrived)
-			withdraw_message(qp, request);
+			withdraw_message(model, qp, request);
 		if (request->run > qp->summary.send.depth)
 			ANNOUNCE(model, LONG_RUN, .qp = qp, .request = request);
 	}
@@ -130,6 +125,8 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 		qp->landmarks->sent[request->ordinal] = model->now;
 	if (!peer || (peer->summary.side == IBTAP_SIDE_KERNEL && peer->owner->summary.pid))
 		return;
+	if (request->destination)
+		select_srq_for(model, qp, request);
 	if (peer->epoch != model->epoch)
 		qp_cross_gap(model, peer);
 	inbox = peer->inbox;
@@ -163,7 +160,12 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 	request->is_signaled = record->send_flags & IBTAP_SEND_SIGNALED || qp->signals_all == 1;
 	request_set_sges(&model->arena, request, record->sges,
 			 IBTAP_TAIL_BYTES(record) / sizeof(*record->sges));
-	qp->run = request->is_signaled || qp->signals_all || qp->closed_ts ? 0 : qp->run + 1;
+	if (qp->aim || IBTAP_HAS(record, send, remote_qpn))
+		request->destination = destination_of(model, qp, record);
+	qp->run =
+		request->is_signaled || qp->signals_all || qp->closed_ts || qp->summary.is_bypassed
+			? 0
+			: qp->run + 1;
 	request->run = qp->run;
 	qp->summary.traffic.sends++;
 	count_bytes(&qp->summary.traffic, request->opcode, request->length);
@@ -268,7 +270,8 @@ void on_post_refused(struct model *model, const struct ibtap_refusal_record *rec
 	}
 	refusal.queue = queue = refusal.inbox ? &refusal.inbox->queue : &refusal.qp->sends;
 	refusal.first = start_of_call(queue, tid, elapsed(record->index, requests));
-	ANNOUNCE(model, POST_REFUSED, .refusal = &refusal);
+	if (!refusal.qp || !is_back_pressure(refusal.qp->transport, &record->head))
+		ANNOUNCE(model, POST_REFUSED, .refusal = &refusal);
 
 	for (uint32_t i = queue->count; i-- > refusal.first;) {
 		if (queue_at(queue, i)->tid != tid)

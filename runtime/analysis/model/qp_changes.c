@@ -20,11 +20,11 @@ static void take_attributes(struct model *model, struct qp *qp,
 	TAKE(max_dest_rd_atomic, max_dest_rd_atomic);
 	TAKE(gid_index, gid_index);
 	TAKE(gid_type, gid_type);
-	TAKE(dlid, dlid);
+	TAKE(to.lid, dlid);
 #undef TAKE
 	if (IBTAP_HAS(record, qp_change, dgid) && record->is_global) {
-		path->has_dgid = true;
-		memcpy(path->dgid, record->dgid, sizeof(path->dgid));
+		path->to.has_gid = true;
+		memcpy(path->to.gid, record->dgid, sizeof(path->to.gid));
 	}
 	if (IBTAP_HAS(record, qp_change, sgid)) {
 		path->has_sgid = true;
@@ -52,7 +52,11 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 	qp->own_inbox.demand = qp->messages = qp->successes = qp->run = 0;
 	qp->closed_ts = qp->peer_closed_ts = qp->connected_ts = 0;
 	qp->peer = qp->suitor = NULL;
-	qp->has_failed = qp->is_flush_expected = false;
+	qp->tied_fit = 0;
+	qp->slots_posted = qp->receives_posted = (struct dial){ 0 };
+	qp->has_failed = qp->has_sampled_error = qp->is_flush_expected = false;
+	if (qp->summary.is_bypassed)
+		qp_hide(qp);
 }
 
 static void tell_change(struct model *model, const struct qp *qp, uint32_t state)
@@ -61,10 +65,9 @@ static void tell_change(struct model *model, const struct qp *qp, uint32_t state
 	const char *where = SITE_TEXT(qp->state_site);
 
 	if (state == IBTAP_QPS_RTR && qp->connected_ts)
-		tell(model, qp, "moved to RTR%s: peer QP %u at %s, path MTU %d, min_rnr_timer %d",
-		     where, qp->summary.dest_qp_num,
-		     path->has_dgid ? GID_TEXT(path->dgid) : PHRASE("LID %d", (int)path->dlid),
-		     (int)path->mtu, (int)path->min_rnr_timer);
+		tell(model, qp, "moved to RTR%s: peer QP %u%s, path MTU %d, min_rnr_timer %d",
+		     where, qp->summary.dest_qp_num, ADDRESS_TEXT(&path->to), (int)path->mtu,
+		     (int)path->min_rnr_timer);
 	else if (state == IBTAP_QPS_RTS && path->timeout != UNKNOWN)
 		tell(model, qp, "moved to RTS%s: timeout %u, retry_cnt %u, rnr_retry %u", where,
 		     path->timeout, path->retry_cnt, path->rnr_retry);
@@ -76,8 +79,12 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 {
 	const struct ibtap_record *head = &record->head;
 	uint32_t state = FIELD(record, qp_change, new_state);
-	struct qp *qp = qp_of(model, head, record->qp_num);
+	struct qp *qp;
 
+	/* A DCT has no number before RTR. */
+	if (!IBTAP_HAS(record, qp_change, qp_num))
+		return;
+	qp = qp_of(model, head, record->qp_num);
 	if (qp->summary.side == IBTAP_SIDE_USER && !is_user_record(head)) {
 		/* The kernel's record comes first, and before the flushes. */
 		if (!record->error && state == IBTAP_QPS_ERR)
@@ -85,20 +92,35 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 		return;
 	}
 	if (qp->summary.qp_type == UNKNOWN)
-		qp->summary.qp_type = FIELD(record, qp_change, qp_type);
+		qp_set_type(qp, FIELD(record, qp_change, qp_type));
 	if (record->error)
 		return ANNOUNCE(model, CHANGE_REFUSED, .qp = qp, .record = (const void *)record);
 	if (state == IBTAP_QPS_RESET)
 		reset_qp(model, qp, record_stops_qp(head));
 	take_attributes(model, qp, record);
+	ANNOUNCE(model, QP_CHANGED, .qp = qp, .record = (const void *)record);
 	if (state == UNKNOWN)
 		return;
 	qp->summary.state = state;
 	qp->state_ts = model->now;
 	qp->state_site = site_of(model, head);
-	ANNOUNCE(model, QP_MOVED, .qp = qp);
 	if (has_story(model, qp))
 		tell_change(model, qp, state);
 	if (state == IBTAP_QPS_ERR)
 		qp_shut_down(model, qp, record_stops_qp(head), false);
+}
+
+/* Another thread may post between the kernel's move and the event that tells of it. */
+void qp_establish(struct model *model, struct qp *qp)
+{
+	struct request *request;
+
+	if (qp->summary.state >= IBTAP_QPS_RTS)
+		return;
+	qp->summary.state = IBTAP_QPS_RTS;
+	qp->connected_ts = qp->state_ts = model->now;
+	qp->state_site = NULL;
+	for_each_request(request, &qp->sends)
+		request->state = IBTAP_QPS_RTS;
+	tell(model, qp, "the kernel has moved it to RTS");
 }

@@ -10,10 +10,25 @@ enum {
 	RECENT_MAX = 256,
 };
 
+/* Of a port. Two that are equal are equal as bytes. */
+struct address {
+	ibtap_gid gid;
+	uint32_t has_gid;
+	uint32_t lid; /* 0 for none */
+};
+
+/* Where UD, DC or SRD requests go from one device; for XRC, an SRQ at the peer. */
+struct destination {
+	struct address address; /* all 0 if the trace lacks it */
+	uint32_t qp_num, srq_num;
+	uint64_t successes, success_ts;
+};
+
 struct request {
 	uint64_t ts, wr_id, remote_addr, length;
 	uint64_t ordinal; /* of a receive, or of the receive that a message needs */
 	struct ibtap_sge sge, *more_sges;
+	struct destination *destination; /* or NULL */
 	uint32_t rkey, opcode, tid;
 	uint32_t run; /* unsignaled requests in a row, this one included */
 	int32_t num_sge;
@@ -26,6 +41,7 @@ struct request {
 	bool is_repeated : 1; /* a neighbour has the same wr_id */
 	bool is_stale : 1;    /* older than a gap, in which it may have completed */
 	bool is_passed : 1;   /* a later one has completed */
+	bool is_sampled : 1;  /* read from a ring: it has no wr_id, and `ts` is when it was read */
 	bool is_marked : 1;   /* free for whoever holds a copy of the queue */
 };
 
@@ -64,8 +80,14 @@ void queue_release(struct queue *queue);
 /* requests.c */
 #define REQUEST_TEXT(request) format_request(SCRATCH_TEXT, request)
 #define OPERATION(request) format_operation(SCRATCH_TEXT, request) /* an RDMA_WRITE of 8 bytes */
+/* " at LID 3", or nothing. */
+#define ADDRESS_TEXT(address) format_address(SCRATCH_TEXT, address)
+char *format_address(char *text, const struct address *address);
+/* What its `ts` is the time of, after "before the". */
+const char *moment_of(const struct request *request);
 char *format_request(char *text, const struct request *request);
 char *format_operation(char *text, const struct request *request);
+bool takes_receive(uint32_t opcode);
 bool is_atomic(uint32_t opcode);
 bool is_read(uint32_t opcode);
 /* The IBTAP_ACCESS_* right that an opcode needs at the peer, or 0. */

@@ -43,6 +43,18 @@ static void dispatch(struct model *model, const struct ibtap_record *record)
 		return on_async_event(model, &any->async);
 	case IBTAP_LAYOUT_process:
 		return on_process(model, record);
+	case IBTAP_LAYOUT_ah:
+		return on_ah(model, &any->ah);
+	case IBTAP_LAYOUT_destination:
+		return on_destination(model, &any->destination);
+	case IBTAP_LAYOUT_xrc_srq:
+		return on_xrc_srq(model, &any->xrc_srq);
+	case IBTAP_LAYOUT_qp_sample:
+		return on_qp_sample(model, &any->qp_sample);
+	case IBTAP_LAYOUT_cq_sample:
+		return on_cq_sample(model, &any->cq_sample);
+	case IBTAP_LAYOUT_sampled_error:
+		return on_sampled_error(model, &any->sampled_error);
 	case IBTAP_LAYOUT_gid:
 		return learn_gid(model, device_of(model, record), any->gid.gid);
 	}
@@ -227,11 +239,12 @@ void model_free(struct model *model)
 	for (size_t i = 0; i < model->cm_ids.mask + !!model->cm_ids.slots; i++)
 		free(model->cm_ids.slots[i].value);
 
-	struct hash *hashes[] = { &model->devices, &model->owners,	&model->qps,
-				  &model->cqs,	   &model->srqs,	&model->channels,
-				  &model->gids,	   &model->unpaired,	&model->keys,
-				  &model->sites,   &model->remote_keys, &model->cm_ids,
-				  &model->states };
+	struct hash *hashes[] = { &model->devices,	&model->owners,	   &model->qps,
+				  &model->cqs,		&model->srqs,	   &model->channels,
+				  &model->addresses,	&model->endpoints, &model->handles,
+				  &model->destinations, &model->xrc_srqs,  &model->xrc_uses,
+				  &model->unpaired,	&model->keys,	   &model->sites,
+				  &model->remote_keys,	&model->cm_ids,	   &model->states };
 
 	for (size_t i = 0; i < ARRAY_SIZE(hashes); i++)
 		hash_free(hashes[i]);

@@ -3,6 +3,12 @@
 #include "analysis/model/queue.h"
 #include "trace/words.h"
 
+bool takes_receive(uint32_t opcode)
+{
+	return opcode == IBTAP_WR_SEND || opcode == IBTAP_WR_SEND_WITH_IMM ||
+	       opcode == IBTAP_WR_SEND_WITH_INV || opcode == IBTAP_WR_RDMA_WRITE_WITH_IMM;
+}
+
 bool is_atomic(uint32_t opcode)
 {
 	return opcode == IBTAP_WR_ATOMIC_CMP_AND_SWP || opcode == IBTAP_WR_ATOMIC_FETCH_AND_ADD ||
@@ -34,6 +40,28 @@ char *format_operation(char *text, const struct request *request)
 			     COUNT(request->length, "byte"));
 }
 
+char *format_address(char *text, const struct address *address)
+{
+	if (address->has_gid)
+		return format_phrase(text, " at GID %s", GID_TEXT(address->gid));
+	return address->lid ? format_phrase(text, " at LID %u", address->lid) : text;
+}
+
+const char *moment_of(const struct request *request)
+{
+	return request->is_sampled ? "error was found" : "post";
+}
+
+static char *format_destination(char *text, const struct destination *destination)
+{
+	if (!destination)
+		return text;
+	if (destination->srq_num != UNKNOWN)
+		return format_phrase(text, ", to SRQ number %u", destination->srq_num);
+	return format_phrase(text, ", to QP %u%s", destination->qp_num,
+			     ADDRESS_TEXT(&destination->address));
+}
+
 char *format_request(char *text, const struct request *request)
 {
 	const char *target = remote_right(request->opcode)
@@ -41,8 +69,9 @@ char *format_request(char *text, const struct request *request)
 					      request->rkey)
 				     : "";
 
-	return format_phrase(text, "%s%s, wr_id 0x%" PRIx64 "%s%s",
-			     strchr(OPERATION(request), ' ') + 1, target, request->wr_id,
-			     request->is_inline ? ", inline" : "",
-			     request->is_signaled ? "" : ", unsignaled");
+	return format_phrase(
+		text, "%s%s%s%s%s%s", strchr(OPERATION(request), ' ') + 1, target,
+		format_destination(SCRATCH_TEXT, request->destination),
+		request->is_sampled ? "" : PHRASE(", wr_id 0x%" PRIx64, request->wr_id),
+		request->is_inline ? ", inline" : "", request->is_signaled ? "" : ", unsignaled");
 }

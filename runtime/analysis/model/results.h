@@ -17,6 +17,10 @@ enum {
 	SITE_FRAMES = 6,
 };
 
+/* For a program that drives its queues itself, and so is out of sight even under `record`. */
+#define BYPASS_CURE \
+	"Direct verbs bypass the provider. For UCX and libfabric, add --through-verbs to ibtap record."
+
 /* The model leaves every finding, and every pointer to one, to its listeners. */
 struct finding;
 
@@ -65,6 +69,24 @@ struct queue_summary {
 	uint64_t oldest_ts;
 };
 
+/* What was read from the rings of a queue that its program drives itself. Counts are lower bounds.
+ */
+struct cq_samples {
+	uint64_t ts; /* of the latest; 0 if there is none */
+	uint64_t completions;
+	uint32_t cq, unpolled;
+};
+
+struct qp_samples {
+	uint64_t ts;	   /* likewise */
+	uint64_t moved_ts; /* of the latest that showed new requests */
+	uint64_t slots, receives;
+	uint32_t outstanding, unsignaled;
+	uint32_t status; /* of its first error, or 0 */
+	bool has_receives;
+	const struct cq_samples *send_cq, *recv_cq; /* either may be NULL */
+};
+
 struct qp_summary {
 	const struct owner_summary *owner;
 	const struct qp_summary *peer; /* NULL unless it is in the trace */
@@ -76,6 +98,9 @@ struct qp_summary {
 	uint64_t created_ts, destroyed_ts; /* 0 if not within the trace */
 	struct traffic traffic;
 	struct queue_summary send, recv;
+	struct qp_samples samples;
+	bool is_bypassed;	/* a notice says that its requests go round the provider */
+	bool is_peer_ambiguous; /* several traced QPs could each be its peer */
 };
 
 struct srq_summary {
@@ -131,6 +156,9 @@ struct analysis {
 	struct timeline story;		    /* of `story_qp` */
 	LIST_OF(struct notice_summary) notices;
 	uint64_t omitted_notices;
+	uint64_t unrecorded_qps, bypassed_qps; /* whose traffic is not visible, by the reason */
+	uint64_t ambiguous_qps;
+	LIST_OF(struct qp_summary) sampled_qps; /* those that were used; in order of first sight */
 };
 
 /* A request and its completion. An unsignaled one ends with the next completion of its queue. */
@@ -159,6 +187,16 @@ struct analysis_options {
 	void (*on_preview)(void *data, const struct analysis *analysis);
 	void *data;
 };
+
+/* In the QP's CQs, which other QPs may share; or UNKNOWN. */
+static inline uint32_t unpolled_of(const struct qp_samples *samples)
+{
+	const struct cq_samples *sends = samples->send_cq, *receives = samples->recv_cq;
+
+	if (!sends || !receives || sends->unpolled == UNKNOWN || receives->unpolled == UNKNOWN)
+		return UNKNOWN;
+	return sends->unpolled + (receives == sends ? 0 : receives->unpolled);
+}
 
 static inline uint64_t traffic_bytes(const struct traffic *traffic)
 {

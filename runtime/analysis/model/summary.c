@@ -67,6 +67,12 @@ static void add_up(struct model *model)
 		struct owner_summary *owner = &qp->owner->summary;
 
 		qp->summary.traffic.is_visible = qp_is_visible(qp);
+		if (!qp->summary.traffic.is_visible)
+			*(qp->summary.is_bypassed ? &result->bypassed_qps
+						  : &result->unrecorded_qps) += 1;
+		if (qp->summary.samples.slots || qp->summary.samples.receives)
+			LIST_ADD(&model->arena, &result->sampled_qps, &qp->summary);
+		result->ambiguous_qps += qp->summary.is_peer_ambiguous;
 		if (!owner->qps++)
 			LIST_ADD(&model->arena, &result->owners, owner);
 		add_traffic(model, &owner->traffic, &qp->summary.traffic);

@@ -266,6 +266,7 @@ static void drain_program(struct program *program, bool last)
 		count_skipped(ring);
 		tell_troubles(ring);
 	}
+	sampler_run(program, last);
 	if (program->rejected) {
 		emit_count(program, IBTAP_EVENT_loss, program->rejected);
 		if (!program->told_rejected)
@@ -290,6 +291,7 @@ static void free_program(struct program *program)
 	}
 	program->source->program_count--;
 	symbols_end_program(program->source->symbols, program->code);
+	sampler_free(program->sampler);
 	free(program);
 }
 

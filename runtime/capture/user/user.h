@@ -35,6 +35,7 @@ struct program {
 	struct program *next;
 	struct user_ring *rings;
 	struct code_map *code;
+	struct sampler *sampler; /* NULL unless it drives queues itself */
 	struct ibtap_origin origin;
 	struct ucred credentials;
 	uint64_t image, started, ended, drained;
@@ -51,7 +52,7 @@ struct user_source {
 	char secret[IBTAP_SECRET_SIZE + 1];
 	struct misses misses;
 	char socket[sizeof(((struct sockaddr_un *)0)->sun_path) / 2];
-	char *environment[PRELOAD_SETTINGS + 3];
+	char *environment[PRELOAD_SETTINGS + 5];
 	struct puller_watch listeners[4];
 	int waiting[WAITING_MAX];
 	size_t waiting_count;
@@ -92,6 +93,12 @@ static inline bool is_possible_count(const struct user_source *source, uint64_t 
 {
 	return calls <= ibtap_now() - source->started;
 }
+
+/* sampler.c: the mlx5 queues that a program drives itself. It hears each control record. */
+void sampler_hear(struct program *program, union ibtap_any_record *record);
+/* Looks at them if that is due, or if this is the `last` chance. */
+void sampler_run(struct program *program, bool last);
+void sampler_free(struct sampler *sampler);
 
 /* vetting.c */
 bool vet_record(struct ring_reader *reader, struct ibtap_record *record, uint64_t params);

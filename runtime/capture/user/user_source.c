@@ -4,6 +4,13 @@
 
 _Static_assert((int)SECRET_SIZE == IBTAP_SECRET_SIZE, "an offer holds a whole secret");
 
+/* Without these, UCX on mlx5 and libfabric on EFA write to the card's queues themselves. */
+static int keep_on_verbs(char **variables)
+{
+	return ibtap_format(&variables[0], "UCX_IB_MLX5_DV=n")
+		       ?: ibtap_format(&variables[1], "FI_EFA_USE_DATA_PATH_DIRECT=0");
+}
+
 static int make_environment(struct user_source *source)
 {
 	unsigned int flags = (source->counts_ticks ? IBTAP_HANDOVER_TSC : 0) |
@@ -14,7 +21,8 @@ static int make_environment(struct user_source *source)
 	return preload_settings(source->environment) ?:
 	       ibtap_format(&own[0], IBTAP_HANDOVER_VARIABLE "=%s %u %u %u %s", source->secret,
 				       geteuid(), source->options.buffer_size, flags, source->socket) ?:
-	       ibtap_format(&own[1], "%s", source->misses.setting);
+	       ibtap_format(&own[1], "%s", source->misses.setting) ?:
+	       (source->options.through_verbs ? keep_on_verbs(&own[2]) : 0);
 }
 
 static void drain(struct source *base)

@@ -7,7 +7,7 @@
 
 struct user_options {
 	uint32_t buffer_size; /* of each thread's data ring; 0 for the default */
-	bool control_only, no_stacks;
+	bool control_only, no_stacks, through_verbs;
 };
 
 struct user_source;

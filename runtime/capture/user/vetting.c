@@ -12,8 +12,8 @@ static bool settle_time(struct user_source *source, uint64_t *ts)
 	return *ts >= source->started && *ts <= source->now;
 }
 
-/* Notes the code addresses that will need names. Programs may give one kind of notice only. */
-static bool take_control(struct program *program, const union ibtap_any_record *record)
+/* Notes the code addresses that will need names. Programs may give only two kinds of notice. */
+static bool take_control(struct program *program, union ibtap_any_record *record)
 {
 	size_t depth;
 	const uint64_t *stack = ibtap_record_tail(&record->head, &depth);
@@ -22,8 +22,10 @@ static bool take_control(struct program *program, const union ibtap_any_record *
 		symbols_add_stack(program->source->symbols, program->code, stack, depth);
 	if (record->head.type == IBTAP_EVENT_module)
 		symbols_add_file(program->source->symbols, program->code, &record->module);
+	sampler_hear(program, record);
 	return record->head.type != IBTAP_EVENT_notice ||
-	       record->notice.kind == IBTAP_NOTICE_NOT_VISIBLE;
+	       record->notice.kind == IBTAP_NOTICE_NOT_VISIBLE ||
+	       record->notice.kind == IBTAP_NOTICE_KEYS_HIDDEN;
 }
 
 bool vet_record(struct ring_reader *reader, struct ibtap_record *record, uint64_t params)
@@ -36,7 +38,7 @@ bool vet_record(struct ring_reader *reader, struct ibtap_record *record, uint64_
 	__builtin_memcpy(record->origin.owner, program->origin.owner, sizeof(record->origin.owner));
 	if (settle_time(program->source, &record->ts) &&
 	    ibtap_traits(record->type)->writers & IBTAP_BY_USER &&
-	    (record_is_data_path(record) || take_control(program, (const void *)record)))
+	    (record_is_data_path(record) || take_control(program, (void *)record)))
 		return true;
 	program->rejected++;
 	return false;

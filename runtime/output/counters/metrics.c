@@ -108,7 +108,7 @@ static void put_census(FILE *out, const struct sample *sample)
 	put_single(out, "ibtap_processes_partial", true,
 		   "Counted processes that are only partly visible", partial);
 	put_single(out, "ibtap_processes_not_visible", true,
-		   "Processes that have QPs and are not counted", not_visible);
+		   "Processes that use RDMA and are not counted", not_visible);
 	put_single(out, "ibtap_processes_slotless_total", false,
 		   "Processes that found no slot, and count only in the total", sample->slotless);
 	put_single(out, "ibtap_tables_left_out", true,

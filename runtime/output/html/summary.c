@@ -3,22 +3,13 @@
 #include "output/html/page.h"
 #include "trace/words.h"
 
-static size_t count_hidden_qps(const struct analysis *analysis)
-{
-	size_t hidden = 0;
-
-	for (size_t i = 0; i < analysis->qps.count; i++)
-		hidden += !analysis->qps.at[i]->traffic.is_visible;
-	return hidden;
-}
-
 static bool has_blind_spots(const struct analysis *analysis)
 {
 	for (size_t i = 0; i < analysis->files.count; i++)
 		if (analysis->files.at[i]->problem)
 			return true;
 	return analysis->lost || analysis->skipped || analysis->notices.count ||
-	       count_hidden_qps(analysis);
+	       analysis->unrecorded_qps || analysis->bypassed_qps || analysis->ambiguous_qps;
 }
 
 static char *format_date(char *text, uint64_t ns)
@@ -182,7 +173,13 @@ void page_put_coverage(const struct page *page)
 	put_count(page,
 		  "<li>The traffic of {name} is not visible. To see a program's, start it with "
 		  "<code>ibtap record -- COMMAND</code>.</li>\n",
-		  count_hidden_qps(analysis), "QP");
+		  analysis->unrecorded_qps, "QP");
+	put_count(page, "<li>The traffic of {name} is not visible. " BYPASS_CURE "</li>\n",
+		  analysis->bypassed_qps, "QP");
+	put_count(
+		page,
+		"<li>The peer of {name} is not named: several fit, and no address tells them apart.</li>\n",
+		analysis->ambiguous_qps, "QP");
 	for (size_t i = 1; i < analysis->hosts.count; i++)
 		put_clock(page, analysis->hosts.at[i]);
 	for (size_t i = 0; i < analysis->files.count; i++)

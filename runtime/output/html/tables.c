@@ -9,7 +9,7 @@ enum {
 	ROWS_UNFOLDED = 20,
 };
 
-struct hash {
+struct page_table {
 	const char *id, *title;
 	const char *headings; /* apart by '|'; that of a column of numbers starts with '#' */
 	void (*put_row)(const struct page *page, size_t index);
@@ -29,7 +29,7 @@ static void put_headings(const struct page *page, const char *headings)
 	}
 }
 
-static void put_table(const struct page *page, const struct hash *table, size_t rows,
+static void put_table(const struct page *page, const struct page_table *table, size_t rows,
 		      uint64_t of_rows)
 {
 	if (!rows)
@@ -105,6 +105,20 @@ static void put_qp(const struct page *page, size_t index)
 		put_number(page, PHRASE("SRQ %u", qp->srq));
 }
 
+static void put_samples(const struct page *page, size_t index)
+{
+	const struct qp_summary *qp = page->analysis->sampled_qps.at[index];
+	const struct qp_samples *samples = &qp->samples;
+
+	markup(page->out, "<tr><td>{name}<td>{name}", QP_TITLE(qp), OWNER_NAME(page, qp->owner));
+	put_number(page, DIGITS(samples->slots));
+	put_number(page, samples->moved_ts ? SECONDS(page, samples->moved_ts) : "-");
+	put_number(page, KNOWN(samples->outstanding));
+	put_number(page, KNOWN(samples->unsignaled));
+	put_number(page, KNOWN(unpolled_of(samples)));
+	markup(page->out, "<td>{name}", samples->status ? NAMED(STATUS, samples->status) : "-");
+}
+
 static void put_srq(const struct page *page, size_t index)
 {
 	const struct srq_summary *srq = page->analysis->srqs.at[index];
@@ -139,23 +153,29 @@ static void put_moment(const struct page *page, size_t index)
 
 void page_put_tables(const struct page *page)
 {
-	static const struct hash owners = { "owners", "Traffic and latency by owner",
-					    "Owner|#QPs|" TRAFFIC_HEADINGS, put_owner };
-	static const struct hash qps = { "qps", "Traffic and latency by QP",
-					 "QP|Owner|Type|#Peer|" TRAFFIC_HEADINGS
-					 "|#Sends, peak / depth|#Receives, peak / depth",
-					 put_qp };
-	static const struct hash srqs = { "srqs", "Shared receive queues",
-					  "SRQ|Owner|#Receives, peak / depth", put_srq };
-	static const struct hash sites = { "sites", "MRs by call site",
-					   "Owner|Site|#Registered|#Peak|#Live|#Live bytes",
-					   put_site };
-	static const struct hash moments = { "connections", "Connections and events",
-					     "#Time|Owner|Event", put_moment };
+	static const struct page_table owners = { "owners", "Traffic and latency by owner",
+						  "Owner|#QPs|" TRAFFIC_HEADINGS, put_owner };
+	static const struct page_table qps = { "qps", "Traffic and latency by QP",
+					       "QP|Owner|Type|#Peer|" TRAFFIC_HEADINGS
+					       "|#Sends, peak / depth|#Receives, peak / depth",
+					       put_qp };
+	static const struct page_table samples = {
+		"samples", "Sampled queues, which their programs drive themselves",
+		"QP|Owner|#Slots posted, at least|#Last progress|#Outstanding|#Unsignaled|#Unpolled|First error",
+		put_samples
+	};
+	static const struct page_table srqs = { "srqs", "Shared receive queues",
+						"SRQ|Owner|#Receives, peak / depth", put_srq };
+	static const struct page_table sites = { "sites", "MRs by call site",
+						 "Owner|Site|#Registered|#Peak|#Live|#Live bytes",
+						 put_site };
+	static const struct page_table moments = { "connections", "Connections and events",
+						   "#Time|Owner|Event", put_moment };
 	const struct analysis *all = page->analysis;
 
 	put_table(page, &owners, MIN(all->owners.count, ROWS_MAX), all->owners.count);
 	put_table(page, &qps, MIN(all->qps.count, QP_LANES_MAX), all->qps.count);
+	put_table(page, &samples, MIN(all->sampled_qps.count, ROWS_MAX), all->sampled_qps.count);
 	put_table(page, &srqs, MIN(all->srqs.count, ROWS_MAX), all->srqs.count);
 	put_table(page, &sites, MIN(all->sites.count, ROWS_MAX), all->sites.count);
 	put_table(page, &moments, all->connections.moments.count,

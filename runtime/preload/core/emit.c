@@ -2,8 +2,6 @@
 /* Writes the records that are built on the stack. */
 #include "preload/core/emit.h"
 
-#include "abi/traits.h"
-
 void record_begin(struct ibtap_record *head, size_t size, uint8_t type, uint32_t fields,
 		  const struct ibv_context *context)
 {

@@ -36,6 +36,7 @@
 	X(ibv_destroy_srq, "IBVERBS_1.1", number) \
 	X(ibv_create_qp, "IBVERBS_1.1", null) \
 	X(ibv_modify_qp, "IBVERBS_1.1", number) \
+	X(ibv_query_qp, "IBVERBS_1.1", number) \
 	X(ibv_destroy_qp, "IBVERBS_1.1", number) \
 	X(ibv_qp_to_qp_ex, "IBVERBS_1.6", null) \
 	X(ibv_create_ah, "IBVERBS_1.1", null) \
@@ -64,12 +65,16 @@
 	X(mlx5dv_create_qp, "MLX5_1.3", null) \
 	X(mlx5dv_devx_obj_create, "MLX5_1.7", null) \
 	X(mlx5dv_qp_ex_from_ibv_qp_ex, "MLX5_1.10", null) \
+	X(mlx5dv_create_mkey, "MLX5_1.10", null) \
+	X(mlx5dv_destroy_mkey, "MLX5_1.10", number) \
+	X(mlx5dv_reg_dmabuf_mr, "MLX5_1.25", null) \
 	X(mlx4dv_init_obj, "MLX4_1.0", number) \
 	X(mlx4dv_create_qp, "MLX4_1.0", null) \
 	X(efadv_create_driver_qp, "EFA_1.0", null) \
 	X(efadv_create_qp_ex, "EFA_1.1", null) \
 	X(efadv_create_cq, "EFA_1.2", null) \
 	X(efadv_query_qp_wqs, "EFA_1.4", number) \
+	X(efadv_query_cq, "EFA_1.4", number) \
 	X(hnsdv_create_qp, "HNS_1.0", null) \
 	X(manadv_init_obj, "MANA_1.0", number)
 
@@ -96,6 +101,9 @@ void *real_function(enum function function);
 struct ibv_buf;
 struct ibv_mr_init_attr;
 struct direct_objects;
+struct mlx5_builders;
+struct mlx5_key;
+struct mlx5_key_attributes;
 
 struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data);
 struct ibv_mr *ibv_reg_mr_ex(struct ibv_pd *pd, struct ibv_mr_init_attr *attr);
@@ -121,6 +129,11 @@ int manadv_init_obj(struct direct_objects *objects, uint64_t kinds);
 int efadv_query_qp_wqs(struct ibv_qp *qp, void *send_queue, void *recv_queue, uint32_t size);
 void *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in, size_t in_size, void *out,
 			     size_t out_size);
-void *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp);
+int efadv_query_cq(struct ibv_cq *cq, void *layout, uint32_t size);
+struct mlx5_builders *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp);
+struct mlx5_key *mlx5dv_create_mkey(struct mlx5_key_attributes *attr);
+int mlx5dv_destroy_mkey(struct mlx5_key *key);
+struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+				    uint64_t iova, int fd, int access, int vendor_access);
 
 #endif

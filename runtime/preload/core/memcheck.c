@@ -291,7 +291,7 @@ void memcheck_completion(const struct ibv_context *context,
 		drop_newest(&queue->sends, UINT32_MAX);
 		if (!queue->datagrams)
 			drop_newest(&queue->receives, UINT32_MAX);
-	} else if (record->opcode & IBTAP_WC_RECV) {
+	} else if (ibtap_is_receive(record->opcode)) {
 		complete_receive(queue, record);
 	} else {
 		complete_sends(queue, record->wr_id);

@@ -90,6 +90,8 @@ void object_remove(struct object_ticket ticket)
 		return;
 	if (object->kind == OBJECT_QP && object->qp.batch.records)
 		munmap(object->qp.batch.records, object->qp.batch.capacity);
+	if (object->kind == OBJECT_QP)
+		object_remove(object->qp.builders);
 	__atomic_store_n(&object->key, NULL, __ATOMIC_RELEASE);
 }
 

@@ -13,6 +13,8 @@ enum object_kind {
 	OBJECT_CQ,
 	OBJECT_SRQ,
 	OBJECT_QP,
+	OBJECT_MLX5_BUILDERS,
+	OBJECT_MLX5_KEY,
 };
 
 /* The provider's functions, whose places ours have taken. */
@@ -30,6 +32,7 @@ struct context_state {
 	__typeof__(((struct verbs_context *)0)->reg_dm_mr) reg_dm_mr;
 	__typeof__(((struct verbs_context *)0)->alloc_null_mr) alloc_null_mr;
 	__typeof__(((struct verbs_context *)0)->alloc_parent_domain) alloc_parent_domain;
+	bool told_keys_hidden;
 };
 
 struct cq_state {
@@ -39,6 +42,8 @@ struct cq_state {
 	int64_t polls_granted; /* what polls_left started from */
 	pid_t pid;	       /* whose empty polls these are: a child inherits the count */
 	bool serves_datagrams, serves_others;
+	bool ignores_overrun, is_compressed;
+	struct ibtap_direct_cq_record direct; /* if the program has asked where its ring is */
 };
 
 struct posted_bytes {
@@ -70,11 +75,17 @@ struct late_builders {
 #define BUILDERS(X) \
 	X(wr_atomic_cmp_swp) X(wr_atomic_fetch_add) X(wr_bind_mw) X(wr_local_inv) \
 	X(wr_rdma_read) X(wr_rdma_write) X(wr_rdma_write_imm) X(wr_send) \
-	X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) X(wr_set_ud_addr) \
+	X(wr_send_imm) X(wr_send_inv) X(wr_send_tso) X(wr_set_ud_addr) X(wr_set_xrc_srqn) \
 	X(wr_set_inline_data) X(wr_set_inline_data_list) X(wr_set_sge) X(wr_set_sge_list) \
 	X(wr_complete) X(wr_abort)
 /* clang-format on */
 #define BUILDER_MEMBER(name) __typeof__(((struct ibv_qp_ex *)0)->name) name;
+
+/* Taken before a destroy call, after which another thread may be given the same address. */
+struct object_ticket {
+	struct object *object;
+	uint64_t serial;
+};
 
 /* For an SRQ too. */
 struct qp_state {
@@ -83,6 +94,22 @@ struct qp_state {
 	struct batch batch;
 	struct late_builders late;
 	BUILDERS(BUILDER_MEMBER)
+	/* On mlx5. */
+	bool has_own_builders, has_streams, is_dc_hooked, told_error;
+	struct object_ticket builders;
+	struct ibtap_direct_qp_record direct; /* if the program has asked where its ring is */
+	const struct ibv_cq *send_cq, *recv_cq;
+};
+
+struct mlx5_builders;
+
+/* The builders with which a DC request gets its destination. */
+struct dc_state {
+	struct qp_state *qp;
+	void (*set_address)(struct mlx5_builders *builders, struct ibv_ah *ah, uint32_t dct,
+			    uint64_t key);
+	void (*set_stream_address)(struct mlx5_builders *builders, struct ibv_ah *ah, uint32_t dct,
+				   uint64_t key, uint16_t stream);
 };
 
 struct object {
@@ -98,6 +125,7 @@ struct object {
 		struct context_state provider;
 		struct cq_state cq;
 		struct qp_state qp;
+		struct dc_state dc;
 	};
 };
 
@@ -149,12 +177,6 @@ void objects_start(void);
 /* Replaces any object with this key. Returns NULL if memory has run out. */
 struct object *object_add(const void *key, enum object_kind kind, const struct ibv_context *context,
 			  uint32_t id);
-
-/* Taken before a destroy call, after which another thread may be given the same address. */
-struct object_ticket {
-	struct object *object;
-	uint64_t serial;
-};
 
 struct object_ticket object_ticket(const void *key);
 void object_remove(struct object_ticket ticket);

@@ -9,7 +9,7 @@
 #include <pthread.h>
 #include <infiniband/verbs.h>
 
-#include "abi/records.h"
+#include "abi/traits.h"
 
 /* verbs.h covers these functions with macros. */
 #undef ibv_query_port

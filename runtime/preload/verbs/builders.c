@@ -63,6 +63,7 @@ static struct ibtap_send_record *add_record(struct ibv_qp_ex *qp, struct qp_stat
 		return batch->open = batch->latest = NULL;
 	}
 	record = (void *)(batch->records + batch->used);
+	KEPT_DESTINATION(record) = 0;
 	record->head.absent = SEND_OPTIONAL;
 	record->head.size = sizeof(*record);
 	fill_send(record, &qp->qp_base, qp->wr_id, opcode, qp->wr_flags, batch->requests++);
@@ -244,9 +245,17 @@ static void wr_set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t rem
 {
 	struct qp_state *state = state_of(qp);
 
-	if (state->batch.latest)
-		IBTAP_SET(state->batch.latest, send, remote_qpn, remote_qpn);
+	keep_destination(&state->batch, ah, remote_qpn);
 	state->wr_set_ud_addr(qp, ah, remote_qpn, remote_qkey);
+}
+
+static void wr_set_xrc_srqn(struct ibv_qp_ex *qp, uint32_t remote_srqn)
+{
+	struct qp_state *state = state_of(qp);
+
+	if (state->batch.latest)
+		KEPT_DESTINATION(state->batch.latest) = remote_srqn;
+	state->wr_set_xrc_srqn(qp, remote_srqn);
 }
 
 HOT void set_sges(struct ibv_qp_ex *qp, struct batch *batch, const struct ibv_sge *sges, int count)
@@ -340,8 +349,11 @@ HOT void record_batch(const struct ibv_qp *qp, const struct object *object)
 
 	for (uint32_t at = 0, size; at < batch->used; at += size) {
 		const struct ibtap_send_record *kept = (void *)(batch->records + at);
-		struct ibtap_send_record *record = ring_reserve(ring, SEND_RECORD_MAX, &spare);
+		struct ibtap_send_record *record;
 
+		if (unlikely(KEPT_DESTINATION(kept)))
+			record_destination(ring, ts, object->device, qp, KEPT_DESTINATION(kept));
+		record = ring_reserve(ring, SEND_RECORD_MAX, &spare);
 		size = kept->head.size;
 		fill_head(&record->head, ts, IBTAP_EVENT_post_send, size, kept->head.absent,
 			  object->device);

@@ -60,10 +60,12 @@ struct ibv_cq_ex *cq_create_extended(cq_maker *make, struct ibv_context *context
 	if (!family_leave(FAMILY_CQ, outermost))
 		return cq;
 	object = cq_created(context, ibv_cq_ex_to_cq(cq), wider.cqe);
-	if (object)
+	if (object) {
+		object->cq.ignores_overrun = wider.flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN;
 		hook_extended_poll(cq, object, wider.wc_flags);
-	else if (cq)
+	} else if (cq) {
 		emit_not_visible(context, NULL, "an extended CQ is not traced: out of memory");
+	}
 	return cq;
 }
 
@@ -83,11 +85,15 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq
 
 EXPORT int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 {
+	struct object *object = object_find(cq, OBJECT_CQ);
 	struct ibtap_cq_record record;
 	int result;
 
 	RECORD_BEGIN(&record, cq, cq_resize, cq->context);
 	result = REAL(ibv_resize_cq)(cq, cqe);
+	/* Its ring has moved. */
+	if (object && !result)
+		object->cq.direct.ring = 0;
 	IBTAP_SET(&record, cq, cq, handle_id(cq->context, cq->handle));
 	IBTAP_SET(&record, cq, cqe, cq->cqe);
 	IBTAP_SET(&record, cq, asked_cqe, cqe);

@@ -33,16 +33,30 @@ static struct ibv_pd *alloc_parent_domain(struct ibv_context *context,
 	return pd;
 }
 
-void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text)
+static void emit_notice(const struct ibv_context *context, uint32_t kind, const uint32_t *qp_num,
+			const char *text)
 {
 	struct ibtap_notice_record record;
 
-	count_bypassed();
 	RECORD_BEGIN(&record, notice, notice, context);
-	IBTAP_SET(&record, notice, kind, IBTAP_NOTICE_NOT_VISIBLE);
+	IBTAP_SET(&record, notice, kind, kind);
 	if (qp_num)
 		IBTAP_SET(&record, notice, qp_num, *qp_num);
 	emit_with_tail(&record.head, text, strlen(text));
+}
+
+void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text)
+{
+	count_bypassed();
+	emit_notice(context, IBTAP_NOTICE_NOT_VISIBLE, qp_num, text);
+}
+
+void emit_keys_hidden(const struct ibv_context *context, const char *text)
+{
+	struct object *object = object_find(context, OBJECT_CONTEXT);
+
+	if (!object || !__atomic_test_and_set(&object->provider.told_keys_hidden, __ATOMIC_RELAXED))
+		emit_notice(context, IBTAP_NOTICE_KEYS_HIDDEN, NULL, text);
 }
 
 static struct object *hook_context(struct ibv_context *context)

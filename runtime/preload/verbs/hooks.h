@@ -41,6 +41,31 @@ void hook_extended_poll(struct ibv_cq_ex *cq, struct object *object, uint64_t re
 
 /* qp_num is NULL if the notice is not about one QP. */
 void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text);
+void emit_keys_hidden(const struct ibv_context *context, const char *text);
+
+/* How every vendor's argument to init_obj begins, and the first two bits of its kinds. */
+struct direct_objects {
+	struct ibv_qp *qp;
+	const void *qp_layout;
+	struct ibv_cq *cq;
+	const void *cq_layout;
+};
+
+enum {
+	DIRECT_QP = 1,
+	DIRECT_CQ = 2,
+};
+
+#define HIDDEN_REQUESTS "requests that the program writes by direct verbs are not visible"
+#define HIDDEN_COMPLETIONS "completions that the program reads by direct verbs are not visible"
+
+/* Says once that some of the QP's requests are not visible. */
+void tell_bypass(const struct ibv_qp *qp, const char *text);
+/* mlx5_rings.c: keeps and records where the rings are that mlx5dv_init_obj has described. */
+void mlx5_note_rings(const struct direct_objects *objects, uint64_t kinds);
+/* These do nothing for any other QP. A look comes before whatever clears or frees the rings. */
+void mlx5_look_at(const struct ibv_qp *qp);
+void mlx5_note_reset(const struct ibv_qp *qp);
 
 struct object *cq_add(struct ibv_cq *cq);
 void emit_empty_polls(struct object *cq);
@@ -65,6 +90,15 @@ struct qp_call qp_call_begin(struct ibv_pd *pd, const struct ibv_qp_init_attr *a
 struct qp_call qp_call_begin_extended(struct ibv_context *context,
 				      const struct ibv_qp_init_attr_ex *attr);
 struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp);
+
+/* mlx5 gives a DCT none until RTR. */
+static inline bool has_number(const struct ibv_qp *qp)
+{
+	return qp->qp_num || qp->qp_type != IBV_QPT_DRIVER;
+}
+
+/* A DCT has got its number, in the call that began at `ts`. */
+void qp_numbered(const struct ibv_qp *qp, uint64_t ts);
 
 /* A source GID. netdev is empty, and has_type false, where they are not known. */
 struct source_gid {

@@ -176,6 +176,14 @@ EXPORT struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size
 			REAL(ibv_reg_dmabuf_mr)(pd, offset, length, iova, fd, access));
 }
 
+EXPORT struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+					   uint64_t iova, int fd, int access, int vendor_access)
+{
+	return REGISTER(
+		pd, elsewhere(IBTAP_MRT_USER, length, iova, access),
+		REAL(mlx5dv_reg_dmabuf_mr)(pd, offset, length, iova, fd, access, vendor_access));
+}
+
 static struct region from_attributes(const struct mr_attributes *attr)
 {
 	bool has_iova = attr->comp_mask & MR_HAS_IOVA;

@@ -49,11 +49,14 @@ static void put_attributes(struct ibtap_qp_change_record *record, const struct i
 
 EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
+	bool had_number = has_number(qp);
+	bool resets = mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET;
 	struct ibtap_qp_change_record record;
 	int result;
 
+	if (resets || (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR))
+		mlx5_look_at(qp);
 	RECORD_BEGIN(&record, qp_change, modify_qp, qp->context);
-	IBTAP_SET(&record, qp_change, qp_num, qp->qp_num);
 	IBTAP_SET(&record, qp_change, qp_type, qp->qp_type);
 	IBTAP_SET(&record, qp_change, attr_mask, mask);
 	/* The state last set or queried. Asking the device would change what the program sees. */
@@ -65,7 +68,13 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	result = REAL(ibv_modify_qp)(qp, attr, mask);
 	keep_builders_hooked(qp);
 	IBTAP_SET(&record, qp_change, error, error_of(result));
+	if (has_number(qp))
+		IBTAP_SET(&record, qp_change, qp_num, qp->qp_num);
+	if (has_number(qp) && !had_number)
+		qp_numbered(qp, record.head.ts);
 	emit_with_stack(&record.head, CALL_SITE());
+	if (resets && !result)
+		mlx5_note_reset(qp);
 	return result;
 }
 

@@ -74,7 +74,7 @@ HOT void put_success(struct ibtap_completion_record *record, const struct object
 
 	record->opcode = opcode;
 	record->wc_flags = wc->wc_flags;
-	if (opcode & IBV_WC_RECV) {
+	if (ibtap_is_receive(opcode)) {
 		IBTAP_SET(record, completion, length, wc->byte_len);
 		if (wc->wc_flags & IBV_WC_WITH_IMM)
 			IBTAP_SET(record, completion, imm_data, be32toh(wc->imm_data));
@@ -225,7 +225,7 @@ static uint32_t read_extended(struct ibv_cq_ex *cq, uint64_t readable, struct ib
 		wc->imm_data = ibv_wc_read_imm_data(cq);
 	if (!(readable & IBV_WC_EX_WITH_SRC_QP))
 		unknown |= IBTAP_BIT(completion, src_qp);
-	else if (wc->opcode & IBV_WC_RECV)
+	else if (ibtap_is_receive(wc->opcode))
 		wc->src_qp = ibv_wc_read_src_qp(cq);
 	return unknown;
 }

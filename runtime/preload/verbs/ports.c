@@ -61,6 +61,26 @@ static void emit_gid(struct ibv_context *context, uint32_t port, uint32_t index)
 	emit(&record.head);
 }
 
+/* Those that the analysis has rules for. A device's name can be anything. */
+static const char *driver_of(const struct ibv_device_attr *device)
+{
+	enum {
+		FIRST_MLX5_PART = 0x1011
+	};
+
+	switch (device->vendor_id) {
+	case 0x02c9:
+		return device->vendor_part_id >= FIRST_MLX5_PART && device->vendor_part_id < 0x5000
+			       ? "mlx5_core"
+			       : NULL;
+	case 0x1d0f:
+		return "efa";
+	case 0x626d74:
+		return "siw";
+	}
+	return NULL;
+}
+
 void emit_ports(struct ibv_context *context)
 {
 	UNOBTRUSIVE();
@@ -76,6 +96,10 @@ void emit_ports(struct ibv_context *context)
 		if (!query_port(context, port, &attr))
 			continue;
 		RECORD_BEGIN(&record, port, port, context);
+		if (driver_of(&device)) {
+			strcpy(record.driver, driver_of(&device));
+			MARK_PRESENT(&record, port, driver);
+		}
 		IBTAP_SET(&record, port, port, port);
 		IBTAP_SET(&record, port, state, attr.state);
 		IBTAP_SET(&record, port, link_layer, attr.link_layer);

@@ -189,6 +189,33 @@ static OUT_OF_LINE void put_rare_opcode(struct ibtap_send_record *record,
 	}
 }
 
+OUT_OF_LINE void record_destination(struct ring *ring, uint64_t ts, const char *device,
+				    const struct ibv_qp *qp, uint64_t value)
+{
+	struct ibtap_destination_record *record;
+
+	if (!ring)
+		return;
+	record = tracebuf_reserve(&ring->ctx, sizeof(*record));
+	*record = (struct ibtap_destination_record){ 0 };
+	fill_head(&record->head, ts, IBTAP_EVENT_destination, sizeof(*record),
+		  IBTAP_ALL_FIELDS(destination), device);
+	IBTAP_SET(record, destination, qp_num, qp->qp_num);
+	if (qp->qp_type == IBV_QPT_XRC_SEND)
+		IBTAP_SET(record, destination, remote_srqn, value);
+	else
+		IBTAP_SET(record, destination, ah, value);
+	ring_commit(ring, sizeof(*record));
+}
+
+/* The one type of a driver's own that ibv_post_send serves is EFA's SRD, and only for sends. */
+HOT bool has_address(const struct ibv_qp *qp, const struct ibv_send_wr *wr)
+{
+	return qp->qp_type == IBV_QPT_UD ||
+	       (qp->qp_type == IBV_QPT_DRIVER &&
+		(wr->opcode == IBV_WR_SEND || wr->opcode == IBV_WR_SEND_WITH_IMM));
+}
+
 HOT void record_send(struct ring *ring, uint64_t ts, const char *device, const struct ibv_qp *qp,
 		     const struct ibv_send_wr *wr, uint32_t index)
 {
@@ -207,7 +234,7 @@ HOT void record_send(struct ring *ring, uint64_t ts, const char *device, const s
 		/* These carry no data, so a provider may never look at sg_list. */
 		if (opcode == IBV_WR_LOCAL_INV || opcode == IBV_WR_BIND_MW)
 			count = 0;
-		if (qp->qp_type == IBV_QPT_UD)
+		if (has_address(qp, wr))
 			IBTAP_SET(record, send, remote_qpn, wr->wr.ud.remote_qpn);
 	}
 	size = PUT_SGES(record, send, wr->sg_list, count, qp, true);
@@ -221,8 +248,17 @@ static OUT_OF_LINE void record_sends(const struct object *context, const struct 
 	struct ring *ring = ring_enter(IBTAP_RING_DATA);
 	uint64_t ts = ring_time(ring);
 
-	for (uint32_t index = 0; wr && likely(index < CHAIN_MAX); wr = wr->next)
+	for (uint32_t index = 0; wr && likely(index < CHAIN_MAX); wr = wr->next) {
+		if (unlikely(qp->qp_type != IBV_QPT_RC)) {
+			if (has_address(qp, wr))
+				record_destination(ring, ts, context->device, qp,
+						   (uintptr_t)wr->wr.ud.ah);
+			else if (qp->qp_type == IBV_QPT_XRC_SEND)
+				record_destination(ring, ts, context->device, qp,
+						   wr->qp_type.xrc.remote_srqn);
+		}
 		record_send(ring, ts, context->device, qp, wr, index++);
+	}
 	ring_leave(ring);
 	if (unlikely(wr))
 		count_skipped();

@@ -40,7 +40,8 @@ static void put_asked(struct ibtap_qp_record *record, const struct qp_call *call
 static void put_granted(struct ibtap_qp_record *record, const struct ibv_qp *qp,
 			const struct ibv_qp_cap *granted)
 {
-	IBTAP_SET(record, qp, qp_num, qp->qp_num);
+	if (has_number(qp))
+		IBTAP_SET(record, qp, qp_num, qp->qp_num);
 	/* The target of XRC has no queues. */
 	if (qp->qp_type == IBV_QPT_XRC_RECV)
 		return;
@@ -98,10 +99,24 @@ struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp)
 	emit(&record.head);
 	if (qp) {
 		watch_qp(call, qp);
-		count_qp_created(qp, call->attr->cap.max_send_sge);
+		if (has_number(qp))
+			count_qp_created(qp, call->attr->cap.max_send_sge);
 		ring_prepare();
 	}
 	return qp;
+}
+
+void qp_numbered(const struct ibv_qp *qp, uint64_t ts)
+{
+	struct ibtap_qp_record record;
+
+	RECORD_BEGIN(&record, qp, qp_numbered, qp->context);
+	record.head.ts = ts;
+	IBTAP_SET(&record, qp, qp_type, qp->qp_type);
+	IBTAP_SET(&record, qp, pd, handle_id(qp->context, qp->pd->handle));
+	put_granted(&record, qp, &(struct ibv_qp_cap){ 0 });
+	emit(&record.head);
+	count_qp_created(qp, 0);
 }
 
 EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
@@ -157,8 +172,10 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 	struct ibtap_qp_record record;
 	int result;
 
+	mlx5_look_at(qp);
 	RECORD_BEGIN(&record, qp, qp_destroy, qp->context);
-	IBTAP_SET(&record, qp, qp_num, qp->qp_num);
+	if (has_number(qp))
+		IBTAP_SET(&record, qp, qp_num, qp->qp_num);
 	IBTAP_SET(&record, qp, qp_type, qp->qp_type);
 	count_qp_going(qp);
 	result = REAL(ibv_destroy_qp)(qp);

@@ -124,6 +124,21 @@ HOT uint64_t length_of_sges(const struct ibv_sge *sges, uint32_t count, uint32_t
 		(record)->head.size = sizeof(*(record)) + SGE_BYTES(copied.kept); \
 	})
 
+/* It comes just before its request. `value` is an SRQ's number on XRC, else an address handle. */
+void record_destination(struct ring *ring, uint64_t ts, const char *device, const struct ibv_qp *qp,
+			uint64_t value);
+/* A request in a batch has no time yet, and keeps that value in its place; 0 is none. */
+#define KEPT_DESTINATION(record) ((record)->head.ts)
+
+static inline void keep_destination(struct batch *batch, const struct ibv_ah *ah,
+				    uint32_t remote_qpn)
+{
+	if (!batch->latest)
+		return;
+	IBTAP_SET(batch->latest, send, remote_qpn, remote_qpn);
+	KEPT_DESTINATION(batch->latest) = (uintptr_t)ah;
+}
+
 /* Every send request passes here before the provider has it, with or without a puller. */
 HOT void observe_send(const struct ibtap_send_record *record, const struct ibv_qp *qp,
 		      const char *device)
@@ -136,7 +151,8 @@ HOT void observe_send(const struct ibtap_send_record *record, const struct ibv_q
 
 HOT bool completion_has_length(uint32_t opcode)
 {
-	return opcode & IBV_WC_RECV || (opcode >= IBV_WC_RDMA_READ && opcode <= IBV_WC_FETCH_ADD);
+	return ibtap_is_receive(opcode) ||
+	       (opcode >= IBV_WC_RDMA_READ && opcode <= IBV_WC_FETCH_ADD);
 }
 
 /* Every call that the provider refuses ends here. `index` is NULL if it did not say where. */

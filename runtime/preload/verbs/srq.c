@@ -39,6 +39,20 @@ EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_att
 	return srq_created(pd->context, pd, srq, asked, &init->attr);
 }
 
+static void emit_xrc(struct ibv_srq *srq, const struct ibv_cq *cq)
+{
+	UNOBTRUSIVE();
+	struct ibtap_xrc_srq_record record;
+	uint32_t number;
+
+	RECORD_BEGIN(&record, xrc_srq, xrc_srq, srq->context);
+	IBTAP_SET(&record, xrc_srq, srq, handle_id(srq->context, srq->handle));
+	IBTAP_SET(&record, xrc_srq, cq, handle_id(srq->context, cq->handle));
+	if (!ibv_get_srq_num(srq, &number))
+		IBTAP_SET(&record, xrc_srq, srqn, number);
+	emit(&record.head);
+}
+
 static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *init)
 {
 	const struct ibv_pd *pd = init->comp_mask & IBV_SRQ_INIT_ATTR_PD ? init->pd : NULL;
@@ -51,6 +65,9 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 	srq_created(context, pd, srq, asked, &init->attr);
 	if (srq && init->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && init->srq_type == IBV_SRQT_TM)
 		emit_not_visible(context, NULL, "an SRQ's tag-matching receives are not visible");
+	if (srq && init->comp_mask & IBV_SRQ_INIT_ATTR_TYPE && init->srq_type == IBV_SRQT_XRC &&
+	    init->comp_mask & IBV_SRQ_INIT_ATTR_CQ && init->cq)
+		emit_xrc(srq, init->cq);
 	return srq;
 }
 

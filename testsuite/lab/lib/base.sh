@@ -26,8 +26,22 @@ bootstrap_root() {
 	rm -f "$base/apt.conf" "$base/root/etc/apt/apt.conf.d/99mmdebstrap"
 }
 
-# Part of the base's key: a change here makes a new base.
+# Debian's kernels leave siw out, so it is built from their source, where the guest's list has that.
+build_siw() {
+	local source=("$base"/root/usr/src/linux-source-*.tar.xz) folder=drivers/infiniband/sw/siw release
+	[ -e "${source[0]}" ] || return 0
+	release=$(basename "$base"/root/usr/lib/modules/*)
+	tar -xf "${source[0]}" -C "$base/root/usr/src" -I 'xz -T0' --strip-components=4 \
+		"$(basename "${source[0]}" .tar.xz)/$folder"
+	chroot "$base/root" make -s -j"$(nproc)" -C "/lib/modules/$release/build" M=/usr/src/siw CONFIG_RDMA_SIW=m modules
+	install -D -m 644 -t "$base/root/usr/lib/modules/$release/kernel/$folder" "$base/root/usr/src/siw/siw.ko"
+	chroot "$base/root" /usr/sbin/depmod "$release"
+	rm -r "${source[0]}" "$base/root/usr/src/siw"
+}
+
+# With build_siw, part of the base's key: a change here makes a new base.
 customize_root() {
+	build_siw
 	chroot "$base/root" /usr/sbin/useradd -m -u 1001 -s /bin/bash user1
 	chroot "$base/root" /usr/sbin/useradd -m -u 1002 -s /bin/bash user2
 	echo lab >"$base/root/etc/hostname"
@@ -47,7 +61,7 @@ build_base() {
 
 # Sets $base and $kernel.
 need_base() {
-	base=$cache/base/$distro-$({ guest_packages; declare -f customize_root | tr -d ' \t\n;'; } | digest)
+	base=$cache/base/$distro-$({ guest_packages; declare -f build_siw customize_root | tr -d ' \t\n;'; } | digest)
 	hold "$base"
 	once "$base/done" build_base
 	kernel=$(basename "$base"/root/usr/lib/modules/*)

@@ -38,7 +38,7 @@ pack_job() {
 	cp -a "$base/stapconf/seed" "$run/job/lab-stap"
 	{
 		cat "$lab/guest/environment"
-		printf '%s=%q\n' dir "$inner_dir" address "$address" peer "$peer"
+		printf '%s=%q\n' dir "$inner_dir" address "$address" peer "$peer" driver "$driver"
 		printf 'command=(%s)\n' "$(LC_ALL=C printf '%q ' "${command[@]}")"
 	} >"$run/job/lab-job"
 	{ cat "$initrd"; (cd "$run/job" && find . -mindepth 1 | cpio --quiet -o -H newc); } >"$run/initrd"

@@ -1,12 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Causes of refused set-up calls: a change of a QP, and a registration. */
+/* A change of a QP that was refused, and never made good. */
 #include "analysis/causes/failure.h"
 
 #define ATTR(name) IBTAP_ATTR_##name
-
-enum {
-	PAGE = 4096
-};
 
 /* The three steps that bring a QP up: what each needs, by transport, and what else it takes. */
 static const struct step {
@@ -40,6 +36,30 @@ struct objection {
 	const char *cure;
 	bool is_likely_only;
 };
+
+/* It waits for the end of the trace, since a retry may work. */
+struct refused_change {
+	struct refused_change *older; /* of the same QP */
+	struct ibtap_qp_change_record record;
+	struct change change;
+	struct objection objection;
+	const struct site *site;
+	uint64_t ts, last_ts, count;
+	bool is_known, is_made_good;
+	struct finding *finding;
+};
+
+/* Of a QP, those that are still open; of the model, all. */
+struct open_changes {
+	struct refused_change *newest;
+};
+
+struct all_changes {
+	LIST_OF(struct refused_change) list;
+};
+
+static DEFINE_STATE(open_changes, qp);
+static DEFINE_STATE(all_changes, model);
 
 PRINTF_AT(3)
 static bool object(struct objection *objection, const char *cure, const char *format, ...)
@@ -149,94 +169,136 @@ static void word_no_route(struct model *model, struct finding *finding,
 	       "Check the peer's GID, and that both GID indexes name addresses that can ping each other.");
 }
 
-void explain_refused_modify(struct model *model, const struct news *news)
+struct finding *blame_refused_change(struct model *model, struct refused_change *refused)
+{
+	const struct ibtap_qp_change_record *record = &refused->record;
+	const struct objection *objection = &refused->objection;
+	const struct change *change = &refused->change;
+	struct finding *finding = refused->finding;
+
+	if (finding)
+		return finding;
+	finding = refused->finding = raise_on_qp(
+		model, change->qp,
+		is_routing_error(record) ? CAUSE_PEER_UNREACHABLE : CAUSE_MODIFY_QP_INVALID,
+		!objection->is_likely_only, refused->ts,
+		hash_bytes(SCOPE(refused->site), objection->fault, sizeof(objection->fault)));
+	set_result(model, finding, "the call was refused with %s", ERRNO_TEXT(record->error));
+	set_site(model, finding, refused->site, "called");
+	if (is_routing_error(record)) {
+		word_no_route(model, finding, record);
+		return finding;
+	}
+	say(model, finding, "the move%s to %s was refused: %s.",
+	    change->from == UNKNOWN ? "" : PHRASE(" from %s", NAMED(QPS, change->from)),
+	    NAMED(QPS, change->to),
+	    refused->is_known
+		    ? objection->fault
+		    : "the order of states and the mask are right, so the device rejects a value");
+	add_evidence(model, finding, "attr_mask is %s", NAMED(ATTR, record->attr_mask));
+	if (!refused->is_known && (record->max_rd_atomic || record->max_dest_rd_atomic))
+		add_evidence(model, finding, "max_rd_atomic is %u and max_dest_rd_atomic %u",
+			     record->max_rd_atomic, record->max_dest_rd_atomic);
+	advise(model, finding, "%s", objection->cure);
+	return finding;
+}
+
+static bool is_repeat(const struct refused_change *a, const struct refused_change *b)
+{
+	return a->site == b->site && a->change.to == b->change.to &&
+	       a->record.error == b->record.error &&
+	       !strcmp(a->objection.fault, b->objection.fault);
+}
+
+static struct refused_change *keep(struct model *model, const struct refused_change *described)
+{
+	struct open_changes *open = open_changes_of(model, described->change.qp);
+	struct refused_change *refused = open->newest;
+
+	if (!refused || !is_repeat(refused, described)) {
+		refused = ARENA_NEW(&model->arena, struct refused_change);
+		*refused = *described;
+		refused->change.record = &refused->record;
+		refused->older = open->newest;
+		open->newest = refused;
+		LIST_ADD(&model->arena, &all_changes_of(model, model)->list, refused);
+	}
+	refused->count++;
+	refused->last_ts = model->now;
+	return refused;
+}
+
+void watch_refused_change(struct model *model, const struct news *news)
 {
 	const struct ibtap_qp_change_record *record = &news->record->qp_change;
 	const struct qp *qp = news->qp;
 	struct charges *charges = charges_of(model, qp);
-	struct change change = { .qp = qp, .record = record };
-	struct objection objection = {
-		.cure = "Compare the values with the limits that ibv_devinfo -v shows."
+	struct refused_change refused = {
+		.record = *record,
+		.change = { .qp = qp, .record = record },
+		.objection.cure = "Compare the values with the limits that ibv_devinfo -v shows.",
+		.site = site_of(model, &record->head),
+		.ts = model->now,
 	};
-	const struct site *site = site_of(model, &record->head);
-	struct finding *finding;
-	bool is_known;
+	struct change *change = &refused.change;
 
-	change.from = qp_has_failed(model, qp)
-			      ? qp->summary.state
-			      : FIELD_OR(record, qp_change, old_state, qp->summary.state);
-	change.to = FIELD_OR(record, qp_change, new_state, change.from);
-	tell(model, qp, "a move to %s was refused with %s", NAMED(QPS, change.to),
+	change->from = qp_has_failed(model, qp)
+			       ? qp->summary.state
+			       : FIELD_OR(record, qp_change, old_state, qp->summary.state);
+	change->to = FIELD_OR(record, qp_change, new_state, change->from);
+	tell(model, qp, "a move to %s was refused with %s", NAMED(QPS, change->to),
 	     ERRNO_TEXT(record->error));
 	/* Teardown tries this whatever the state is, and programs probe for optional features. */
-	if (change.to == IBTAP_QPS_ERR || record->error == EOPNOTSUPP ||
+	if (change->to == IBTAP_QPS_ERR || record->error == EOPNOTSUPP ||
 	    qp->device->removed_ts > qp->summary.created_ts)
 		return;
 	/* A program that ignores a refusal has each later step refused too. */
-	if (charges->bad_change && check_order(&change, &objection))
+	if (charges->bad_change && check_order(change, &refused.objection))
 		return;
-	is_known = !is_routing_error(record) &&
-		   (check_order(&change, &objection) || check_mask(&change, &objection) ||
-		    check_values(&change, &objection));
-	finding = raise_on_qp(model, qp,
-			      is_routing_error(record) ? CAUSE_PEER_UNREACHABLE
-						       : CAUSE_MODIFY_QP_INVALID,
-			      !objection.is_likely_only, model->now,
-			      hash_bytes(SCOPE(site), objection.fault, sizeof(objection.fault)));
-	charges->refusal = charges->bad_change = finding;
-	set_result(model, finding, "the call was refused with %s", ERRNO_TEXT(record->error));
-	set_site(model, finding, site, "called");
-	if (is_routing_error(record))
-		return word_no_route(model, finding, record);
-	say(model, finding, "the move%s to %s was refused: %s.",
-	    change.from == UNKNOWN ? "" : PHRASE(" from %s", NAMED(QPS, change.from)),
-	    NAMED(QPS, change.to),
-	    is_known ? objection.fault
-		     : "the order of states and the mask are right, so the device rejects a value");
-	add_evidence(model, finding, "attr_mask is %s", NAMED(ATTR, record->attr_mask));
-	if (!is_known && (record->max_rd_atomic || record->max_dest_rd_atomic))
-		add_evidence(model, finding, "max_rd_atomic is %u and max_dest_rd_atomic %u",
-			     record->max_rd_atomic, record->max_dest_rd_atomic);
-	advise(model, finding, "%s", objection.cure);
+	refused.is_known = !is_routing_error(record) && (check_order(change, &refused.objection) ||
+							 check_mask(change, &refused.objection) ||
+							 check_values(change, &refused.objection));
+	charges->bad_change = keep(model, &refused);
 }
 
-void forget_refused_modify(struct model *model, const struct news *news)
+static bool makes_good(const struct ibtap_qp_change_record *record,
+		       const struct refused_change *refused)
 {
-	struct charges *charges = charges_of(model, news->qp);
+	uint32_t wanted = refused->change.to;
 
-	if (charges->bad_change && news->qp->summary.state != IBTAP_QPS_ERR)
-		charges->refusal = charges->bad_change = NULL;
+	if (!IBTAP_HAS(record, qp_change, new_state))
+		return !(refused->record.attr_mask & ~record->attr_mask);
+	return record->new_state == wanted ||
+	       (record->new_state > wanted && record->new_state <= IBTAP_QPS_RTS);
 }
 
-/* Other refusals get no finding: programs try ODP, dma-buf and the like to see if they work. */
-void explain_refused_registration(struct model *model, const struct news *news)
+void watch_retry(struct model *model, const struct news *news)
 {
-	const struct ibtap_mr_record *record = &news->record->mr;
-	const struct ibtap_record *head = &record->head;
-	uint64_t pages = (record->addr % PAGE + record->length + PAGE - 1) / PAGE * PAGE;
-	bool is_over = ibtap_add_saturating(record->pinned, pages) > record->memlock_limit;
-	struct finding *finding;
-	struct owner *owner;
+	const struct ibtap_qp_change_record *record = &news->record->qp_change;
 
-	if (!IBTAP_HAS(record, mr, memlock_limit) ||
-	    (record->error != ENOMEM && record->error != EPERM) ||
-	    (!is_over && IBTAP_HAS(record, mr, pinned)) || is_echo(model, head))
+	if (!all_changes_of(model, model)->list.count)
 		return;
-	owner = owner_of(model, head);
-	finding = raise_finding(model,
-				&(struct claim){ CAUSE_MEMLOCK_LIMIT, is_over, model->now, owner,
-						 device_of(model, head), UNKNOWN, SCOPE(owner) });
-	say(model, finding, "registering %s failed: the process may lock %s%s.",
-	    SIZE(record->length), SIZE(record->memlock_limit),
-	    IBTAP_HAS(record, mr, pinned) ? PHRASE(", and had %s pinned", SIZE(record->pinned))
-					  : "");
-	set_result(model, finding, "the call was refused with %s", ERRNO_TEXT(record->error));
-	set_site(model, finding, site_of(model, head), "called");
-	if (IBTAP_HAS(record, mr, uid))
-		add_evidence(
-			model, finding,
-			"that is the RLIMIT_MEMLOCK of this very process, of user %u; a shell may have another",
-			record->uid);
-	advise(model, finding,
-	       "Raise the limit where the process starts: ulimit -l, LimitMEMLOCK= in its systemd unit, or --ulimit memlock for its container.");
+	if (record->new_state != IBTAP_QPS_ERR)
+		charges_of(model, news->qp)->bad_change = NULL;
+	for (struct refused_change **link = &open_changes_of(model, news->qp)->newest; *link;) {
+		(*link)->is_made_good = makes_good(record, *link);
+		if ((*link)->is_made_good)
+			*link = (*link)->older;
+		else
+			link = &(*link)->older;
+	}
+}
+
+void explain_refused_changes(struct model *model, const struct news *news)
+{
+	const struct all_changes *all = all_changes_of(model, model);
+
+	(void)news;
+	for (size_t i = 0; i < all->list.count; i++) {
+		struct refused_change *refused = all->list.at[i];
+
+		if (!refused->is_made_good || refused->finding)
+			add_repeats(blame_refused_change(model, refused), refused->count - 1,
+				    refused->last_ts);
+	}
 }

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * Preloaded into programs in place of the kernel's uverbs: it hands their commands to the model.
+ * A device's file is a copy of /dev/zero, which knows no ioctl, so libibverbs falls back on
+ * write().
+ */
+#include <dlfcn.h>
+#include <errno.h>
+#include <linux/netlink.h>
+#include <pthread.h>
+#include <rdma/ib_user_verbs.h>
+#include <rdma/rdma_user_ioctl_cmds.h>
+#include <stdarg.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include "card/channel.h"
+
+#define NEXT(name)                                        \
+	({                                                \
+		static __typeof__(&name) next;            \
+                                                          \
+		next ?: (next = dlsym(RTLD_NEXT, #name)); \
+	})
+
+/* By the program's descriptor. */
+static struct device {
+	bool is_open;
+	int model;
+	uint32_t card;
+	pthread_mutex_t lock;
+} devices[4096];
+
+static struct device *device_of(int fd)
+{
+	return (size_t)fd < sizeof(devices) / sizeof(*devices) && devices[fd].is_open ? &devices[fd]
+										      : NULL;
+}
+
+static void adopt(int fd)
+{
+	struct device device = { .is_open = true, .lock = PTHREAD_MUTEX_INITIALIZER };
+	char link[64], path[64] = "";
+
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if ((size_t)fd >= sizeof(devices) / sizeof(*devices) ||
+	    readlink(link, path, sizeof(path) - 1) < 0 ||
+	    sscanf(path, "/dev/infiniband/uverbs%u", &device.card) != 1)
+		return;
+	/* If this fails, so does each command. */
+	device.model = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
+	(void)!connect(device.model, (const void *)&model_address, sizeof(model_address));
+	devices[fd] = device;
+}
+
+/* libibverbs tries this first on each device that it opens. */
+int ioctl(int fd, unsigned long request, ...)
+{
+	va_list arguments;
+	void *argument;
+
+	va_start(arguments, request);
+	argument = va_arg(arguments, void *);
+	va_end(arguments);
+	if (request == RDMA_VERBS_IOCTL && !device_of(fd))
+		adopt(fd);
+	return NEXT(ioctl)(fd, request, argument);
+}
+
+static int call_model(struct device *device, struct call *call, const int *event_fds)
+{
+	char control[CMSG_SPACE(2 * sizeof(int))] __attribute__((aligned(8))) = { 0 };
+	struct msghdr message = { .msg_iov = &(struct iovec){ call, sizeof(*call) },
+				  .msg_iovlen = 1 };
+	int error = EIO;
+
+	if (event_fds) {
+		message.msg_control = control;
+		message.msg_controllen = sizeof(control);
+		*CMSG_FIRSTHDR(&message) = (struct cmsghdr){ .cmsg_len = CMSG_LEN(2 * sizeof(int)),
+							     .cmsg_level = SOL_SOCKET,
+							     .cmsg_type = SCM_RIGHTS };
+		memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), event_fds, 2 * sizeof(int));
+	}
+	pthread_mutex_lock(&device->lock);
+	if (TEMP_FAILURE_RETRY(sendmsg(device->model, &message, MSG_NOSIGNAL)) > 0)
+		TEMP_FAILURE_RETRY(recv(device->model, &error, sizeof(error), 0));
+	pthread_mutex_unlock(&device->lock);
+	return error;
+}
+
+static int run_command(struct device *device, const struct ib_uverbs_cmd_hdr *header, size_t size)
+{
+	struct call call = { CALL_COMMAND, device->card, 0, -1, (uintptr_t)header, size };
+	int pair[2], error;
+
+	if (header->command != IB_USER_VERBS_CMD_GET_CONTEXT &&
+	    header->command != IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL)
+		return call_model(device, &call, NULL);
+	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+		return errno;
+	call.event_fd = pair[0];
+	error = call_model(device, &call, pair);
+	close(pair[1]);
+	if (error)
+		close(pair[0]);
+	return error;
+}
+
+ssize_t write(int fd, const void *bytes, size_t size)
+{
+	struct device *device = device_of(fd);
+	int error;
+
+	if (!device)
+		return NEXT(write)(fd, bytes, size);
+	error = run_command(device, bytes, size);
+	if (!error)
+		return size;
+	errno = error;
+	return -1;
+}
+
+int close(int fd)
+{
+	struct device *device = device_of(fd);
+
+	if (device) {
+		device->is_open = false;
+		NEXT(close)(device->model);
+	}
+	return NEXT(close)(fd);
+}
+
+/* The card's registers are plain memory, which nobody reads: the model polls doorbell records. */
+void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
+{
+	return NEXT(mmap)(address, size, protection, flags, fd, device_of(fd) ? 0 : offset);
+}
+
+extern __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
+
+/* Asking for RDMA netlink would make this machine's kernel load its RDMA modules. */
+int socket(int domain, int type, int protocol)
+{
+	if (domain != AF_NETLINK || protocol != NETLINK_RDMA)
+		return NEXT(socket)(domain, type, protocol);
+	errno = EPROTONOSUPPORT;
+	return -1;
+}

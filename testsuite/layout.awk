@@ -26,7 +26,7 @@ function add_row(cells,    folder, count, words, i, other) {
 }
 
 FILENAME ~ /\.md$/ {
-	if (split($0, cells, "|") == 5 && cells[2] ~ /^ `[a-z\/]+\/` $/)
+	if (split($0, cells, "|") == 5 && cells[2] ~ /^ `[a-z0-9\/]+\/` $/)
 		add_row(cells)
 	next
 }

@@ -12,7 +12,7 @@ report() { "$IBTAP" report --json "${@:2}" >"$1.json" || bail_out "report reads 
 # findings REPORT: a line for each, "WHO CAUSE CERTAINTY the rest". WHO is a pid, or a kernel QP.
 findings() {
 	jq -r '.findings[] | "\(if .pid > 0 then .pid else .qp_num end) \(.cause) \(.certainty) \(.text) site=\(.site) \(.result)" +
-		" flushes=\(.flushes) count=\(.count) \(.evidence | join("; "))"' "$1"
+		" flushes=\(.flushes) count=\(.count) \(.evidence | join("; ")) request=\(.request)"' "$1"
 }
 
 # check_finding NAME LINES [CAUSE CERTAINTY PATTERN]: the lines are that one finding, or none.

@@ -106,7 +106,7 @@ struct cq {
 	struct channel *channel;
 	uint64_t ring, doorbell;
 	__be32 rung[2]; /* the doorbell record at the latest look */
-	uint32_t entries, entry_size, produced, last_solicited, events;
+	uint32_t entries, entry_size, produced, last_solicited, last_notified, events;
 	bool ignores_overrun, has_overrun, is_armed, is_for_solicited;
 };
 

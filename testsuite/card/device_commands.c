@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The commands about a device, its PDs, its memory and its addresses. */
 #include <stdio.h>
-#include <sys/resource.h>
+#include <string.h>
 #include <sys/stat.h>
 #include "card/card.h"
 
@@ -141,17 +141,21 @@ int create_ah(struct command *command)
 	return 0;
 }
 
-/* Root may lock any amount. */
+/* Root may lock any amount. prlimit would need a capability that containers lack. */
 static bool may_pin(const struct context *context, uint64_t length)
 {
-	struct rlimit limit;
+	unsigned long long limit = UINT64_MAX;
 	struct stat process;
-	char path[32];
+	char text[256];
+	FILE *limits;
 
-	snprintf(path, sizeof(path), "/proc/%d", context->pid);
-	return stat(path, &process) || !process.st_uid ||
-	       prlimit(context->pid, RLIMIT_MEMLOCK, NULL, &limit) ||
-	       context->pinned + length <= limit.rlim_cur;
+	snprintf(text, sizeof(text), "/proc/%d", context->pid);
+	if (stat(text, &process) || !process.st_uid || !(limits = fopen(strcat(text, "/limits"), "r")))
+		return true;
+	while (fgets(text, sizeof(text), limits))
+		sscanf(text, "Max locked memory %llu", &limit);
+	fclose(limits);
+	return context->pinned + length <= limit;
 }
 
 static int check_region(const struct context *context, const struct ib_uverbs_reg_mr *asked)

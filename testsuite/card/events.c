@@ -63,6 +63,7 @@ unsigned int take_back_events(const struct event_file *file, uint64_t user_handl
 static void wake(struct cq *cq)
 {
 	cq->is_armed = false;
+	cq->last_notified = cq->produced;
 	cq->events += send_event(&cq->channel->file, &cq->object.user_handle, sizeof(uint64_t));
 }
 
@@ -73,7 +74,7 @@ void reset_arming(struct cq *cq)
 		  sizeof(__be32));
 }
 
-/* An arming says how far the program has polled. If there is more, the event comes at once. */
+/* An arming says how far the program has polled. What no event has told of yet gets one at once. */
 void notice_arming(struct cq *cq)
 {
 	uint32_t arming = be32toh(cq->rung[ARMING]),
@@ -84,6 +85,8 @@ void notice_arming(struct cq *cq)
 	reset_arming(cq);
 	cq->is_armed = true;
 	cq->is_for_solicited = arming & ARM_FOR_SOLICITED;
+	if (unpolled > cq->produced - cq->last_notified)
+		unpolled = cq->produced - cq->last_notified;
 	if (unpolled > (cq->is_for_solicited ? cq->produced - cq->last_solicited : 0))
 		wake(cq);
 }

@@ -95,6 +95,28 @@ SCENARIO(peer_gone_endless)
 	sleep_ms(1100);
 }
 
+/* As NCCL's writes to its FIFO: unsignaled, all with wr_id 0. Only the fourth can have failed. */
+SCENARIO(peer_gone_same_ids)
+{
+	give_up_soon();
+	connect_both();
+	use_zero_ids = true;
+	for (int i = 0; i < 3; i++)
+		write_byte(i, 0);
+	MUST(!ibv_destroy_qp(far.qp));
+	post(&near, WITH(work(WRITE, 44), w.flags = 0));
+	post(&near, WITH(work(WRITE, 55), w.flags = 0));
+	use_zero_ids = false;
+	fail(work(WRITE, 66));
+}
+
+SCENARIO(peer_gone_same_ids_flushed)
+{
+	peer_gone_same_ids();
+	for (int i = 0; i < 2; i++)
+		MUST(next_status(&near) == IBV_WC_WR_FLUSH_ERR);
+}
+
 static void aim_both(void)
 {
 	near.attr.timeout = 10;
@@ -145,6 +167,13 @@ SCENARIO(peer_unreachable_gid)
 	write_in_vain();
 }
 
+SCENARIO(peer_unreachable_lid)
+{
+	aim_both();
+	near.attr.ah_attr.dlid = 99;
+	write_in_vain();
+}
+
 SCENARIO(mtu_mismatch)
 {
 	far.attr.path_mtu = IBV_MTU_256;
@@ -172,4 +201,17 @@ SCENARIO(modify_qp_invalid_order)
 {
 	aim_both();
 	MUST(move_end(&near, IBV_QPS_RTS, IBV_QP_SQ_PSN));
+}
+
+/* Asks for too much, and then settles for less. */
+SCENARIO(healthy_retry)
+{
+	aim_both();
+	near.attr.max_dest_rd_atomic = 255;
+	MUST(move_end(&near, IBV_QPS_RTR, mask_for(IBV_QPS_RTR)));
+	near.attr.max_dest_rd_atomic = 4;
+	near.attr.timeout = 18;
+	connect_end(&near);
+	connect_end(&far);
+	succeed(work(WRITE, 64));
 }

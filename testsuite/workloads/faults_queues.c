@@ -36,13 +36,6 @@ SCENARIO(srq_full)
 	overfill_receives();
 }
 
-static void write_byte(int index, unsigned int flags)
-{
-	near.buffer[0] = 1;
-	post(&near, WITH(work(WRITE, 1), w.flags = flags, w.remote_addr += index));
-	wait_for_far_bytes(index + 1);
-}
-
 SCENARIO(unsignaled_overflow)
 {
 	near.depth = 31;
@@ -50,6 +43,16 @@ SCENARIO(unsignaled_overflow)
 	for (int i = 0; i < 40; i++)
 		write_byte(i, 0);
 	succeed(work(WRITE, 1));
+}
+
+/* A card's provider frees slots only at a poll. */
+SCENARIO(unsignaled_overflow_refused)
+{
+	near.depth = 32;
+	connect_both();
+	for (uint32_t i = 0; i < near.granted.max_send_wr; i++)
+		write_byte(i, 0);
+	MUST(try_post(&near, work(WRITE, 1)));
 }
 
 SCENARIO(inline_too_large)
@@ -96,6 +99,19 @@ SCENARIO(cq_overrun)
 	MUST(ibv_poll_cq(near.cq, 11, wcs) == 7);
 }
 
+/* A card stops the CQ's QPs. */
+SCENARIO(cq_overrun_event)
+{
+	struct ibv_async_event event;
+
+	near.cq_size = 7;
+	connect_both();
+	for (int i = 0; i < 11; i++)
+		post(&near, work(WRITE, 1));
+	MUST(!ibv_get_async_event(context, &event) && event.event_type == IBV_EVENT_CQ_ERR);
+	ibv_ack_async_event(&event);
+}
+
 static void interrupt(int signal)
 {
 	(void)signal;
@@ -133,6 +149,16 @@ static void take_one_of_four(void)
 SCENARIO(lost_wakeup)
 {
 	take_one_of_four();
+	sleep_for_event();
+}
+
+/* mlx5 gives one more event for what came after the first. */
+SCENARIO(lost_wakeup_second_event)
+{
+	take_one_of_four();
+	take_event();
+	MUST(!ibv_req_notify_cq(near.cq, 0));
+	MUST(next_status(&near) == IBV_WC_SUCCESS);
 	sleep_for_event();
 }
 
@@ -209,6 +235,16 @@ SCENARIO(healthy_events)
 	for (int i = 0; i < 3; i++)
 		MUST(next_status(&near) == IBV_WC_SUCCESS);
 	post_receive(&near, 64);
+	sleep_for_event();
+}
+
+SCENARIO(healthy_second_event)
+{
+	take_one_of_four();
+	take_event();
+	MUST(!ibv_req_notify_cq(near.cq, 0));
+	for (int i = 0; i < 3; i++)
+		MUST(next_status(&near) == IBV_WC_SUCCESS);
 	sleep_for_event();
 }
 

@@ -28,6 +28,18 @@ static inline struct ibv_ah_attr path_to(union ibv_gid gid)
 	};
 }
 
+/* As most programs do it: by LID alone on InfiniBand, and by GID on Ethernet. */
+static inline struct ibv_ah_attr path_to_device(struct ibv_context *device)
+{
+	struct ibv_port_attr port;
+	union ibv_gid gid;
+
+	MUST(!ibv_query_port(device, 1, &port) && !ibv_query_gid(device, 1, GID_INDEX, &gid));
+	return port.link_layer == IBV_LINK_LAYER_ETHERNET
+		       ? path_to(gid)
+		       : (struct ibv_ah_attr){ .dlid = port.lid, .port_num = 1 };
+}
+
 /* Fit for every step, once the peer and the path are set. */
 #define RC_SETTINGS(ack_timeout, retries)                                                          \
 	{                                                                                          \

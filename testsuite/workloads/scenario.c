@@ -71,10 +71,8 @@ NAMED_SITE void make_end(struct end *end)
 
 void aim_end(struct end *end, const struct end *peer)
 {
-	union ibv_gid gid;
-
-	MUST(!ibv_query_gid(context, 1, GID_INDEX, &gid));
-	aim_at(&end->attr, peer->qp, gid);
+	end->attr.dest_qp_num = peer->qp->qp_num;
+	end->attr.ah_attr = path_to_device(context);
 }
 
 void connect_end(struct end *end)
@@ -208,4 +206,11 @@ void wait_for_far_bytes(int count)
 		MUST(waited < PATIENCE_SECONDS * 1000);
 		sleep_ms(1);
 	}
+}
+
+void write_byte(int index, unsigned int flags)
+{
+	near.buffer[0] = 1;
+	post(&near, WITH(work(WRITE, 1), w.flags = flags, w.remote_addr += index));
+	wait_for_far_bytes(index + 1);
 }

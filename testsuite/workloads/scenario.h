@@ -88,6 +88,8 @@ enum ibv_wc_status next_status(struct end *end);
 /* Posts from the near end, and waits for success or for an error. */
 void succeed(struct work work);
 void fail(struct work work);
+/* Writes one byte, and waits until it is there. */
+void write_byte(int index, unsigned int flags);
 /* Until so many bytes of the far buffer are not 0, which shows progress without a poll. */
 void wait_for_far_bytes(int count);
 void sleep_ms(int ms);

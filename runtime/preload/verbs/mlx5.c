@@ -152,6 +152,9 @@ EXPORT struct mlx5_builders *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp)
 	struct mlx5_builders *builders = REAL(mlx5dv_qp_ex_from_ibv_qp_ex)(qp);
 	struct object *object = object_find(qp, OBJECT_QP);
 
+	/* perftest passes the NULL that it gets for a DCT. */
+	if (!qp)
+		return builders;
 	if (!object || object->qp.has_own_builders)
 		tell_bypass(&qp->qp_base, "requests from mlx5's own builders are not visible");
 	if (builders && object && builders->set_address &&

@@ -16,4 +16,5 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/model/owners.c runtime/analysis/model/peers.c runtime/analysis/model/posts.c \
 	runtime/analysis/model/qp_changes.c runtime/analysis/model/queue.c \
 	runtime/analysis/model/replay.c runtime/analysis/model/requests.c \
-	runtime/analysis/model/summary.c runtime/analysis/model/timeline.c
+	runtime/analysis/model/summary.c runtime/analysis/model/timeline.c \
+	runtime/analysis/model/unconfirmed.c runtime/analysis/causes/objection.c

@@ -18,6 +18,11 @@ enum driver driver_named(const char *name)
 	return strncmp(name, "rdmap", 5) ? DRIVER_OTHER : DRIVER_EFA;
 }
 
+const struct transport iwarp_transport = { .is_reliable = true,
+					   .succeeds_unconfirmed = true,
+					   .ends_with_peer = true,
+					   .no_answer = IBTAP_STATUS_RETRY_EXC_ERR };
+
 const struct transport *transport_of(enum driver driver, uint32_t qp_type)
 {
 	static const struct transport unknown = { .no_answer = IBTAP_STATUS_RETRY_EXC_ERR };

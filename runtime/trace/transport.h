@@ -20,14 +20,19 @@ struct transport {
 	bool is_unordered;	/* a completion says nothing of earlier requests */
 	bool survives_errors;	/* an error ends one request, and nothing is flushed */
 	bool has_back_pressure; /* programs expect RNR errors and full queues, and post again */
-	uint32_t no_answer;	/* the status that a dead peer gives; 0 if it gives none */
-	uint32_t no_such_qp;	/* likewise for a live card that lacks the QP */
+	/* A write or a message succeeds once it is sent, and the peer objects by disconnecting. */
+	bool succeeds_unconfirmed;
+	bool ends_with_peer; /* however one QP ends, the other is flushed */
+	uint32_t no_answer;  /* the status that a dead peer gives; 0 if it gives none */
+	uint32_t no_such_qp; /* likewise for a live card that lacks the QP */
 };
 
 /* From a driver's name, or from the name that it gives its devices. */
 enum driver driver_named(const char *name);
 /* IBTAP_QPT_DRIVER is DC on mlx5 and SRD on EFA. A type that is not known gets RC's statuses. */
 const struct transport *transport_of(enum driver driver, uint32_t qp_type);
+/* Its QPs have the type RC, and are known by how they get connected. */
+extern const struct transport iwarp_transport;
 /* Whether the record is an error or a refusal that only tells the program to try again. */
 bool is_back_pressure(const struct transport *transport, const struct ibtap_record *record);
 /* NULL unless the vendor has published it. */

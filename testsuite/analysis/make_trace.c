@@ -3,7 +3,8 @@
 #include "analysis/script.h"
 
 static struct trace trace;
-static struct actor near = { &trace, 10, 10, 17, 1 }, far = { &trace, 20, 20, 18, 1 };
+static struct actor near = { &trace, 10, 10, 17, 1, "mlx5_0", IBTAP_QPT_RC },
+		    far = { &trace, 20, 20, 18, 1, "mlx5_0", IBTAP_QPT_RC };
 
 /* Eight writes in flight. */
 static void traffic(uint64_t events)

@@ -29,6 +29,8 @@ struct actor {
 	struct trace *trace;
 	uint32_t pid, tid, qp_num;
 	uint8_t address;
+	const char *device;
+	uint32_t qp_type;
 };
 
 static uint64_t now = NS_PER_SECOND;
@@ -54,7 +56,8 @@ static inline void begin(const struct actor *actor, enum ibtap_event_type type)
 {
 	ibtap_record_init(&record, type, actor->pid ? IBTAP_SIDE_USER : IBTAP_SIDE_KERNEL,
 			  now += US);
-	record.head.origin = (struct ibtap_origin){ actor->pid, actor->tid, "mlx5_0", "synthetic" };
+	record.head.origin = (struct ibtap_origin){ actor->pid, actor->tid, "", "synthetic" };
+	strcpy(record.head.origin.device, actor->device);
 }
 
 static inline void emit(const struct actor *actor)
@@ -79,7 +82,7 @@ static inline void qp(const struct actor *actor, enum ibtap_event_type type)
 {
 	begin(actor, type);
 	SET(qp, qp_num, actor->qp_num);
-	SET(qp, qp_type, IBTAP_QPT_RC);
+	SET(qp, qp_type, actor->qp_type);
 	SET(qp, pd, 1);
 	SET(qp, send_cq, 1);
 	SET(qp, recv_cq, 1);

@@ -36,6 +36,14 @@ static enum rdma_cm_event_type next_event(void)
 	return type;
 }
 
+void await_disconnect(void)
+{
+	static bool has_come;
+
+	MUST(has_come || next_event() == RDMA_CM_EVENT_DISCONNECTED);
+	has_come = true;
+}
+
 static struct rdma_cm_id *new_id(void)
 {
 	struct rdma_cm_id *id;
@@ -96,7 +104,7 @@ static void serve(const char *fault, struct sockaddr *address)
 	}
 	if (!strcmp(fault, "peer_killed"))
 		raise(SIGKILL);
-	MUST(next_event() == RDMA_CM_EVENT_DISCONNECTED);
+	await_disconnect();
 	rdma_disconnect(id);
 	while (ibv_poll_cq(near.cq, 1, &wc) > 0)
 		;
@@ -151,18 +159,45 @@ static void call(const char *fault, struct sockaddr *address)
 		fail(write);
 	else if (!strcmp(fault, "receive_too_small"))
 		fail(work(IBV_WR_SEND, 128));
-	MUST(!rdma_disconnect(id));
-	MUST(next_event() == RDMA_CM_EVENT_DISCONNECTED);
+	/* On iWARP it fails if the connection has ended. */
+	MUST(!rdma_disconnect(id) || is_iwarp());
+	await_disconnect();
 	MUST(next_status(&near) == IBV_WC_WR_FLUSH_ERR);
+}
+
+static struct sockaddr *resolve(const char *address, const char *port)
+{
+	struct addrinfo hints = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV };
+	static struct addrinfo *found;
+
+	MUST(!getaddrinfo(address, port, &hints, &found));
+	return found->ai_addr;
+}
+
+void connect_through_cm(void)
+{
+	struct rdma_conn_param param = { .responder_resources = 4, .initiator_depth = 4 };
+	struct rdma_cm_id *listener, *id;
+
+	MUST(channel = rdma_create_event_channel());
+	listener = new_id();
+	id = new_id();
+	MUST(!rdma_bind_addr(listener, resolve(getenv("LAB_ADDR"), "0")) &&
+	     !rdma_listen(listener, 1));
+	MUST(!rdma_resolve_addr(id, NULL, rdma_get_local_addr(listener), TIMEOUT_MS) &&
+	     next_event() == RDMA_CM_EVENT_ADDR_RESOLVED);
+	MUST(!rdma_resolve_route(id, TIMEOUT_MS) && next_event() == RDMA_CM_EVENT_ROUTE_RESOLVED);
+	param.qp_num = near.qp->qp_num;
+	MUST(!rdma_connect(id, &param) && next_event() == RDMA_CM_EVENT_CONNECT_REQUEST);
+	param.qp_num = far.qp->qp_num;
+	MUST(!rdma_accept(event_id, &param));
+	for (int i = 0; i < 2; i++)
+		MUST(next_event() == RDMA_CM_EVENT_ESTABLISHED);
 }
 
 int run_cm_role(const char *role, const char *fault, const char *address, const char *port)
 {
-	struct addrinfo *found, hints = { .ai_flags = AI_NUMERICHOST | AI_NUMERICSERV };
-
-	MUST(!getaddrinfo(address, port, &hints, &found));
 	MUST(channel = rdma_create_event_channel());
-	(strcmp(role, "server") ? call : serve)(fault, found->ai_addr);
-	freeaddrinfo(found);
+	(strcmp(role, "server") ? call : serve)(fault, resolve(address, port));
 	return 0;
 }

@@ -202,7 +202,8 @@ SCENARIO(healthy_traffic)
 			MUST(next_status(&near) == IBV_WC_SUCCESS);
 	}
 	succeed(work(READ, 100));
-	succeed(work(ATOMIC, 8));
+	if (!is_iwarp())
+		succeed(work(ATOMIC, 8));
 }
 
 SCENARIO(healthy_drain)

@@ -85,6 +85,8 @@ void connect_both(void)
 {
 	make_end(&near);
 	make_end(&far);
+	if (is_iwarp())
+		return connect_through_cm();
 	aim_end(&near, &far);
 	aim_end(&far, &near);
 	connect_end(&near);
@@ -197,7 +199,11 @@ void succeed(struct work work)
 void fail(struct work work)
 {
 	post(&near, work);
-	MUST(next_status(&near) != IBV_WC_SUCCESS);
+	if (next_status(&near) != IBV_WC_SUCCESS)
+		return;
+	/* iWARP completes a request once it is sent, and the peer objects by disconnecting. */
+	MUST(is_iwarp());
+	await_disconnect();
 }
 
 void wait_for_far_bytes(int count)

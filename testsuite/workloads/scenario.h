@@ -94,7 +94,15 @@ void write_byte(int index, unsigned int flags);
 void wait_for_far_bytes(int count);
 void sleep_ms(int ms);
 
+static inline bool is_iwarp(void)
+{
+	return context->device->transport_type == IBV_TRANSPORT_IWARP;
+}
+
 /* faults_cm.c */
+/* Joins the two ends' QPs, at $LAB_ADDR. */
+void connect_through_cm(void);
+void await_disconnect(void);
 int run_cm_role(const char *role, const char *fault, const char *address, const char *port);
 
 #endif

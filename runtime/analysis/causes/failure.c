@@ -33,6 +33,15 @@ bool got_no_answer(const struct failure *failure)
 	return failure->status == transport->no_answer || failure->status == transport->no_such_qp;
 }
 
+bool has_lost_peer(const struct failure *failure)
+{
+	const struct qp *qp = failure->qp;
+
+	return qp->transport->ends_with_peer && failure->status == IBTAP_STATUS_WR_FLUSH_ERR &&
+	       qp->peer && qp->peer_closed_ts && qp->peer_closed_ts <= failure->due_ts &&
+	       !qp->peer->is_cut_off;
+}
+
 /*
  * A call is stamped when it returns, and the peer's disconnect when it is read: both can be late.
  */
@@ -42,7 +51,8 @@ static bool was_closed_on_purpose(const struct failure *failure)
 
 	return qp->device->removed_ts > qp->summary.created_ts ||
 	       is_management_qp(qp->summary.qp_num) ||
-	       (qp->is_flush_expected && qp->closed_ts <= failure->due_ts);
+	       (qp->is_flush_expected && qp->closed_ts <= failure->due_ts) ||
+	       (has_lost_peer(failure) && !first_suspect(&failure->sends));
 }
 
 bool has_broken(const struct failure *failure)
@@ -65,8 +75,8 @@ bool is_hung(const struct failure *failure, const struct request *request)
 	const struct qp *qp = failure->qp;
 	bool was_closed = qp->is_flush_expected && qp->closed_ts <= failure->ts;
 
-	return request && !failure->is_bystander && !has_broken(failure) && failure->is_exact &&
-	       is_reliably_connected(qp) &&
+	return request && !failure->is_bystander && !failure->is_after_success &&
+	       !has_broken(failure) && failure->is_exact && is_reliably_connected(qp) &&
 	       elapsed(request->ts, failure->ts) >= (was_closed ? HANG_BEFORE_CLOSE_NS : HANG_NS);
 }
 
@@ -113,6 +123,8 @@ static struct finding *raise_failure(struct model *model, const struct failure *
 		set_result(model, finding,
 			   "%s, found in a sample of the rings that the program drives itself",
 			   outcome);
+	else if (failure->is_after_success)
+		set_result(model, finding, "SUCCESS here, before the peer had judged it");
 	else if (!request)
 		set_result(model, finding, "%s", outcome);
 	else

@@ -17,9 +17,11 @@ struct failure {
 	uint64_t sampled_since; /* if a sample found it, it came between this and `ts` */
 	uint32_t status, vendor_err, async_kind;
 	struct queue sends,
-		receives;  /* copies, in which the requests that may have failed are marked */
-	bool is_exact;	   /* no gap puts the suspects in doubt */
-	bool is_bystander; /* it stands for a peer that has noticed nothing */
+		receives; /* copies, in which the requests that may have failed are marked */
+	struct queue unconfirmed; /* a copy too */
+	bool is_after_success;	  /* `sends` holds those: see objection.c */
+	bool is_exact;		  /* no gap puts the suspects in doubt */
+	bool is_bystander;	  /* it stands for a peer that has noticed nothing */
 	bool is_judged, is_sampled;
 	/* Where the suspects went, if they name it and agree; and the traced QP there. */
 	const struct destination *destination;
@@ -69,6 +71,8 @@ static inline struct qp *peer_of(const struct failure *failure)
 bool has_status(const struct failure *failure);
 /* Whether its status is the one that its transport gives for a peer that is not there. */
 bool got_no_answer(const struct failure *failure);
+/* Whether it was flushed because its peer closed, as iWARP does it. */
+bool has_lost_peer(const struct failure *failure);
 /* Whether the QP is known to have failed, and was not just closed. `failure` may be NULL. */
 bool has_broken(const struct failure *failure);
 const struct request *first_suspect(const struct queue *queue);

@@ -42,8 +42,7 @@ static enum flaw flaw_of(const struct use *use, uint64_t slack)
 	    (key->pd != use->holder->pd ||
 	     (key->side == IBTAP_SIDE_USER && key->owner != use->holder->owner)))
 		return FLAW_PD;
-	if (key->has_range && (use->addr < key->base || use->length > key->length ||
-			       use->addr - key->base > key->length - use->length))
+	if (!key_covers(key, use->addr, use->length))
 		return FLAW_RANGE;
 	if (use->rights & ~key->access)
 		return FLAW_RIGHTS;
@@ -100,13 +99,15 @@ static struct use worst_local_use(const struct model *model, const struct failur
 	const struct request *request, *receive;
 	struct use best = { 0 };
 
-	if (is_local_status(own->status) || (!has_status(own) && !(other && has_status(other))))
+	if (is_local_status(own->status) ||
+	    (!has_status(own) && !own->is_after_success && !(other && has_status(other))))
 		for_each_suspect(request, &own->sends)
 			weigh_sges(model, &best, own, request, request);
 	if (is_local_status(own->status))
 		for_each_suspect(request, &own->receives)
 			weigh_sges(model, &best, own, request, request);
-	if (own->status == IBTAP_STATUS_REM_OP_ERR && other && peer_of(own))
+	if ((own->status == IBTAP_STATUS_REM_OP_ERR || own->is_after_success) && other &&
+	    peer_of(own))
 		for_each_suspect(request, &own->sends)
 			if ((receive = receive_for(request, other)))
 				weigh_sges(model, &best, own, request, receive);
@@ -395,12 +396,20 @@ static struct finding *blame_unknown_key(struct model *model, const struct use *
 	return finding;
 }
 
+/* On iWARP, the end of the connection is all that tells of a refused key. */
+static bool was_objected_to(const struct failure *own, const struct failure *other)
+{
+	return own->qp->transport->succeeds_unconfirmed && !has_status(own) &&
+	       (own->qp->is_cut_off || has_broken(own) || has_broken(other));
+}
+
 struct finding *explain_unknown_key(struct model *model, const struct failure *own,
 				    const struct failure *other)
 {
 	struct use use;
 
-	if (own->status == IBTAP_STATUS_REM_ACCESS_ERR && peer_of(own))
+	if (peer_of(own) &&
+	    (own->status == IBTAP_STATUS_REM_ACCESS_ERR || was_objected_to(own, other)))
 		use = worst_remote_use(model, own);
 	else if (has_broken(own))
 		use = worst_local_use(model, own, other);

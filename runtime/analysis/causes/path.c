@@ -38,7 +38,9 @@ static const struct request *unanswered(const struct failure *own)
 {
 	const struct request *request;
 
-	if (got_no_answer(own))
+	/* One that disconnects means to cut requests off. */
+	if (got_no_answer(own) ||
+	    (has_lost_peer(own) && own->qp->peer->summary.destroyed_ts == own->qp->peer_closed_ts))
 		return first_suspect(&own->sends);
 	for_each_suspect(request, &own->sends)
 		if (request->is_signaled)
@@ -128,18 +130,18 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	const struct qp *qp = own->qp, *peer = peer_of(own);
 	const struct request *request = unanswered(own);
 	uint64_t closed_ts = own->target ? peer->closed_ts : qp->peer_closed_ts, slack;
-	bool is_certain, has_exited;
+	bool has_ended = has_status(own) || has_lost_peer(own), is_certain, has_exited;
 	struct finding *finding;
 
 	if (!closed_ts || (!request && !got_no_answer(own)) || has_broken(other))
 		return NULL;
 	slack = clock_slack(model, qp, peer);
-	is_certain = has_status(own)
+	is_certain = has_ended
 			     ? closed_ts <= (own->is_sampled ? own->sampled_since : own->ts) + slack
 			     : request && closed_ts + slack < request->ts;
 	/* The recorder notices a killed process a little late. */
 	has_exited = peer->owner != qp->owner && peer->owner->exit_ts == closed_ts;
-	if (!is_certain && !(has_status(own) && (has_exited || closed_ts <= own->ts)))
+	if (!is_certain && !(has_ended && (has_exited || closed_ts <= own->ts)))
 		return NULL;
 	finding =
 		blame_any(model, own, request, CAUSE_PEER_GONE, is_certain && !qp->is_peer_assumed,

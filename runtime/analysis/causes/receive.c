@@ -51,7 +51,8 @@ void check_rnr_stall(struct model *model, const struct news *news)
 	uint64_t silence = elapsed(qp->send_completion_ts, model->now);
 	struct finding *finding;
 
-	if (!qp->peer || !is_reliably_connected(qp) || qp_was_refused(model, qp))
+	if (!qp->peer || !is_reliably_connected(qp) || qp->transport->succeeds_unconfirmed ||
+	    qp_was_refused(model, qp))
 		return;
 	timer = rnr_timer_ns(qp->peer->path.min_rnr_timer);
 	late = elapsed(request->ts + clock_slack(model, qp, qp->peer), qp->peer->inbox->refill_ts);
@@ -144,9 +145,16 @@ static void word_empty_queue(struct model *model, struct finding *finding,
 	add_evidence(model, finding, "the peer's receive depth is %s",
 		     SETTING(peer->summary.recv.depth));
 	advise(model, finding, "Post receives before the peer sends%s.",
-	       own->qp->path.rnr_retry == RETRY_FOR_EVER
+	       own->is_after_success ? ": on iWARP the sender cannot wait"
+	       : own->qp->path.rnr_retry == RETRY_FOR_EVER
 		       ? ", and send no more than were posted"
 		       : ", or raise rnr_retry so that the sender waits");
+}
+
+/* A receive that came too late is flushed, where one in time would have had the message. */
+static bool was_passed_over(const struct failure *own)
+{
+	return own->is_after_success && peer_of(own)->summary.traffic.flushes;
 }
 
 static const struct request *waiting_message(const struct failure *own)
@@ -155,7 +163,8 @@ static const struct request *waiting_message(const struct failure *own)
 
 	for_each_suspect(request, &own->sends) {
 		if (request->is_starved &&
-		    (peer_of(own)->srq || request->ordinal >= own->peer_receives))
+		    (peer_of(own)->srq || request->ordinal >= own->peer_receives ||
+		     was_passed_over(own)))
 			return request;
 		if (request->is_message && (!message || request->is_starved > message->is_starved))
 			message = request;
@@ -168,14 +177,16 @@ struct finding *explain_no_receive(struct model *model, const struct failure *ow
 {
 	const struct qp *qp = own->qp, *peer = peer_of(own);
 	const struct request *request = peer ? waiting_message(own) : NULL;
-	bool has_failed = own->status == IBTAP_STATUS_RNR_RETRY_EXC_ERR;
+	bool is_told = own->status == IBTAP_STATUS_RNR_RETRY_EXC_ERR;
+	bool has_failed = is_told || (own->is_after_success &&
+				      (own->is_peer_starving || was_passed_over(own)));
 	bool waits = !has_failed && qp->path.rnr_retry >= RETRY_FOR_EVER;
 	struct finding *finding;
 
 	if (!request || (!has_failed &&
 			 (!is_hung(own, request) || !own->is_peer_starving || has_broken(other))))
 		return NULL;
-	if (!has_failed &&
+	if (!is_told &&
 	    has_gap(model, peer->owner, peer->summary.side, IBTAP_RING_DATA, 0, own->ts))
 		return NULL;
 	finding = (request->is_starved ? blame : blame_any)(
@@ -218,7 +229,7 @@ static bool may_be_length_error(const struct failure *own, const struct failure 
 	if (has_status(own))
 		return own->status == IBTAP_STATUS_REM_INV_REQ_ERR ||
 		       own->status == IBTAP_STATUS_REM_OP_ERR;
-	return has_broken(other);
+	return own->is_after_success || has_broken(other);
 }
 
 /* The receiver alone knows that the message was longer, but not by how much. */

@@ -19,6 +19,7 @@ void release_queues(struct failure *failure)
 {
 	queue_release(&failure->sends);
 	queue_release(&failure->receives);
+	queue_release(&failure->unconfirmed);
 }
 
 static void look_at_peer(struct failure *failure)
@@ -43,6 +44,7 @@ void copy_queues(struct model *model, struct failure *failure)
 		copy_queue(model, &failure->sends, &qp->recent);
 	copy_queue(model, &failure->sends, &qp->sends);
 	copy_queue(model, &failure->receives, &qp->own_inbox.queue);
+	copy_queue(model, &failure->unconfirmed, &qp->unconfirmed);
 	failure->is_exact = true;
 	for_each_request(request, &failure->sends) {
 		request->is_marked =

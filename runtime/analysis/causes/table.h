@@ -13,6 +13,7 @@
 
 /* clang-format off */
 #define CAUSES(CAUSE, EXPLAIN, GUESS, ON) \
+	EXPLAIN(explain_objection) /* it tries several causes on earlier requests */ \
 	CAUSE(WRONG_QP_STATE, "wrong-qp-state") EXPLAIN(explain_bad_request) \
 	CAUSE(INLINE_TOO_LARGE, "inline-too-large") \
 	CAUSE(TOO_MANY_SGE, "too-many-sge") \

@@ -136,7 +136,10 @@ struct finding *admit_error(struct model *model, const struct failure *own,
 			    : ": it refused a request from the peer");
 	else
 		say(model, finding,
-		    "the QP flushed its requests, although nobody had closed it and none of them got an error. A bad request from the peer does this.");
+		    "the QP flushed its requests, although nobody had closed it and none of them got an error. %s",
+		    qp->transport->ends_with_peer
+			    ? "On iWARP the connection ends so when the peer leaves, the path fails, or either end refuses a request."
+			    : "A bad request from the peer does this.");
 	say_what_lacks(model, finding, own);
 	return finding;
 }

@@ -178,7 +178,8 @@ static void note_silence(struct model *model, const struct news *news)
 	struct qp *qp = news->qp;
 	struct failure *failure;
 
-	if ((!qp->sends.count && !(qp->peer && qp->own_inbox.queue.count) && !qp->owed_receives) ||
+	if ((!qp->sends.count && !qp->unconfirmed.count &&
+	     !(qp->peer && qp->own_inbox.queue.count) && !qp->owed_receives) ||
 	    qp_has_failed(model, qp) || charges_of(model, qp)->failure)
 		return;
 	failure = charge(model, qp);

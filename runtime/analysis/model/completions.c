@@ -94,6 +94,8 @@ static void take_success(struct model *model, struct qp *qp, const struct reques
 	}
 	if (qp->sends.is_unsure && request->is_repeated)
 		remember(model, qp, request);
+	if (qp->transport->succeeds_unconfirmed)
+		note_unconfirmed(model, qp, request);
 	if (qp->landmarks && !qp->landmarks->first_success_ts &&
 	    (request->is_message || request->opcode <= IBTAP_WR_ATOMIC_FETCH_AND_ADD))
 		qp->landmarks->first_success_ts = model->now;

@@ -139,8 +139,8 @@ static bool shows_connection(const struct ibtap_cm_record *record)
 /* Any other reliable QP has been given its peer's number by the time that it is connected. */
 static bool is_iwarp(const struct qp *qp)
 {
-	return is_reliably_connected(qp) &&
-	       (qp->summary.dest_qp_num == UNKNOWN || qp->path.endpoint.port);
+	return is_reliably_connected(qp) && (qp->summary.dest_qp_num == UNKNOWN ||
+					     !qp->summary.dest_qp_num || qp->path.endpoint.port);
 }
 
 void on_cm(struct model *model, const struct ibtap_cm_record *record)
@@ -161,6 +161,9 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 		qp_establish(model, qp);
 		find_peer_by_endpoints(model, qp, id);
 	}
+	if (qp && !qp->closed_ts && head->type == IBTAP_EVENT_cm_event &&
+	    record->kind == IBTAP_CM_DISCONNECTED)
+		qp->is_cut_off = !qp->peer_closed_ts || (qp->peer && qp->peer->is_cut_off);
 	if (qp && record_stops_qp(head))
 		qp_shut_down(model, qp, record_stops_qp(head), head->type != IBTAP_EVENT_cm_event);
 	if (head->type != IBTAP_EVENT_cm_event)

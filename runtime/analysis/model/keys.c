@@ -25,6 +25,12 @@ uint64_t key_closed_ts(const struct key *key)
 	return key->is_shared ? 0 : key->closed_ts ?: key->owner->exit_ts;
 }
 
+bool key_covers(const struct key *key, uint64_t addr, uint64_t length)
+{
+	return !key->has_range || (addr >= key->base && length <= key->length &&
+				   addr - key->base <= key->length - length);
+}
+
 static void forget_oldest(struct model *model, struct key_history *history)
 {
 	struct key *key = history->oldest;

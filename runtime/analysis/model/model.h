@@ -176,7 +176,8 @@ struct qp {
 	uint64_t epoch;
 	struct input *input, *former_input; /* of its traffic */
 	struct queue sends;
-	struct queue recent; /* completed, as far as order can tell after a gap */
+	struct queue recent;	  /* completed, as far as order can tell after a gap */
+	struct queue unconfirmed; /* they succeeded here, but the peer may have refused them */
 	struct inbox own_inbox, *inbox;
 	struct srq *srq;
 	struct cq *send_cq, *recv_cq;
@@ -201,6 +202,7 @@ struct qp {
 	const char *closed_how, *peer_closed_how;
 	bool is_flush_expected; /* somebody asked for ERR, or for a disconnect */
 	bool has_failed;	/* it has had an error or a flush */
+	bool is_cut_off;	/* it was disconnected before either end was seen to close */
 	bool has_sampled_error;
 };
 
@@ -390,12 +392,19 @@ void on_sampled_error(struct model *model, const struct ibtap_sampled_error_reco
 
 /* keys.c */
 void on_mr(struct model *model, const struct ibtap_mr_record *record);
+/* True too if its range is not known. */
+bool key_covers(const struct key *key, uint64_t addr, uint64_t length);
 void key_open_fast(struct model *model, struct qp *qp, const struct ibtap_send_record *record);
 void key_invalidate(struct model *model, const struct device *device, uint32_t rkey);
 /* The key's life that covers `ts`, else the last before it, else the first after it; or NULL. */
 const struct key *key_at(const struct model *model, const struct device *device, uint32_t value,
 			 bool is_remote, uint64_t ts);
 uint64_t key_closed_ts(const struct key *key);
+
+/* unconfirmed.c */
+void note_unconfirmed(struct model *model, struct qp *qp, const struct request *request);
+/* How many at the head of such a queue the peer is known to have accepted. */
+uint32_t count_confirmed(const struct queue *queue, const struct qp *peer);
 
 /* posts.c and completions.c */
 void on_post_send(struct model *model, const struct ibtap_send_record *record);

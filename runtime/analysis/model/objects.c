@@ -185,6 +185,7 @@ void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
 	qp->owed_receives = 0;
 	queue_release(&qp->sends);
 	queue_release(&qp->recent);
+	queue_release(&qp->unconfirmed);
 	queue_release(&qp->own_inbox.queue);
 }
 

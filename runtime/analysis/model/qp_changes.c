@@ -54,7 +54,7 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 	qp->peer = qp->suitor = NULL;
 	qp->tied_fit = 0;
 	qp->slots_posted = qp->receives_posted = (struct dial){ 0 };
-	qp->has_failed = qp->has_sampled_error = qp->is_flush_expected = false;
+	qp->has_failed = qp->has_sampled_error = qp->is_flush_expected = qp->is_cut_off = false;
 	if (qp->summary.is_bypassed)
 		qp_hide(qp);
 }
@@ -115,6 +115,7 @@ void qp_establish(struct model *model, struct qp *qp)
 {
 	struct request *request;
 
+	qp->transport = &iwarp_transport;
 	if (qp->summary.state >= IBTAP_QPS_RTS)
 		return;
 	qp->summary.state = IBTAP_QPS_RTS;

@@ -232,6 +232,7 @@ void model_free(struct model *model)
 	for (size_t i = 0; i < model->result.qps.count; i++) {
 		queue_release(&model_qp(model, i)->sends);
 		queue_release(&model_qp(model, i)->recent);
+		queue_release(&model_qp(model, i)->unconfirmed);
 		queue_release(&model_qp(model, i)->own_inbox.queue);
 	}
 	for (size_t i = 0; i < model->all_srqs.count; i++)

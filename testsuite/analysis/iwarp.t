@@ -51,7 +51,8 @@ judge_healthy() {
 	done
 	is "$(jq -c "$sum"'[sum("ib_write_bw"; .rdma_write_bytes), sum("ib_read_bw"; .rdma_read_bytes), sum("rping"; .sends)]' both.json)" \
 		"[$((200 * 4096)),$((100 * 1024)),60]" "the programs' counts match their arguments"
-	is "$(jq -c "$sum"'sum("nvmet_rdma"; .rdma_read_bytes)' both.json)" $((40 * 65536)) "so do the NVMe target's reads"
+	is "$(jq -c "$sum"'sum("nvmet_rdma"; .rdma_read_bytes)' both.json)" $((40 * 65536 + 1024)) \
+		"the NVMe target reads what was written, and a Connect command's data"
 }
 
 judge() {

@@ -15,6 +15,7 @@ static void describe_port(const struct actor *actor, const char *driver, uint32_
 	begin(actor, IBTAP_EVENT_port);
 	SET(port, port, 1);
 	SET(port, lid, lid);
+	SET(port, link_layer, lid ? IBTAP_LINK_INFINIBAND : IBTAP_LINK_ETHERNET);
 	strcpy(record.port.driver, driver);
 	record.head.absent &= ~IBTAP_BIT(port, driver);
 	emit(actor);

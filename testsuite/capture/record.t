@@ -91,6 +91,9 @@ is "$("$IBTAP" dump --json ibtap.ibt | jq -rs 'map(select(.kind == "FILTERED") |
 like "$(outcome record --buffer-size 64X -- true)" "--buffer-size takes a size.*'64X'.*status 2" 'a wrong size is named'
 like "$(outcome record --buffer-size 1.5GiB -- true)" 'from 4K to 1G.*status 2' 'and so are the limits'
 like "$(outcome record --qp "$(seq -s, 17)" -- true)" 'at most 16.*status 2' 'too many values'
+is "$(UCX_IB_MLX5_DV=y "$IBTAP" record --user --through-verbs -o through.ibt -- printenv UCX_IB_MLX5_DV FI_EFA_USE_DATA_PATH_DIRECT 2>err)" \
+	$'n\n0' '--through-verbs sets both variables'
+like "$(outcome record --kernel --through-verbs -- true)" 'for the user side of a command.*status 2' '... and needs the user side'
 like "$(outcome record --user)" 'needs a command.*status 2' '--user without a command'
 silent 'no temporary file is left' find . -name '.ibtap-*'
 done_testing

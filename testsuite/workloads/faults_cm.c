@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Faults between two processes that connect through rdma_cm. The server prints "ready". */
+#include <errno.h>
 #include <netdb.h>
 #include <rdma/rdma_cma.h>
 #include <signal.h>
@@ -121,8 +122,10 @@ static enum rdma_cm_event_type dial(struct rdma_cm_id *id, struct sockaddr *addr
 	MUST(!rdma_set_option(id, RDMA_OPTION_ID, RDMA_OPTION_ID_ACK_TIMEOUT, &ack_timeout, 1));
 	MUST(!rdma_resolve_route(id, TIMEOUT_MS) && next_event() == RDMA_CM_EVENT_ROUTE_RESOLVED);
 	give_qp(id, 64);
-	MUST(!rdma_connect(id, &param));
-	return next_event();
+	if (!rdma_connect(id, &param))
+		return next_event();
+	MUST(is_iwarp() && errno == ECONNREFUSED);
+	return RDMA_CM_EVENT_REJECTED;
 }
 
 static void call(const char *fault, struct sockaddr *address)

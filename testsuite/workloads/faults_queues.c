@@ -55,17 +55,21 @@ SCENARIO(unsignaled_overflow_refused)
 	MUST(try_post(&near, work(WRITE, 1)));
 }
 
+/* In these two, siw takes more than it granted. */
 SCENARIO(inline_too_large)
 {
 	connect_both();
-	MUST(try_post(&near, WITH(work(WRITE, near.granted.max_inline_data + 1),
-				  w.flags |= IBV_SEND_INLINE)));
+	for (uint32_t bytes = near.granted.max_inline_data + 1;
+	     !try_post(&near, WITH(work(WRITE, bytes), w.flags |= IBV_SEND_INLINE)); bytes *= 2)
+		MUST(is_iwarp() && bytes < BUFFER_SIZE / 2);
 }
 
 SCENARIO(too_many_sge)
 {
 	connect_both();
-	MUST(try_post(&near, WITH(work(WRITE, 8), w.copies = near.granted.max_send_sge + 1)));
+	for (int count = near.granted.max_send_sge + 1;
+	     !try_post(&near, WITH(work(WRITE, 8), w.copies = count)); count *= 2)
+		MUST(is_iwarp() && count < 32);
 }
 
 SCENARIO(wrong_qp_state)
@@ -96,7 +100,7 @@ SCENARIO(cq_overrun)
 	struct ibv_wc wcs[11];
 
 	cq_overrun_unpolled();
-	MUST(ibv_poll_cq(near.cq, 11, wcs) == 7);
+	MUST(ibv_poll_cq(near.cq, 11, wcs) == near.cq->cqe);
 }
 
 /* A card stops the CQ's QPs. */

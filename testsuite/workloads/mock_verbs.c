@@ -324,3 +324,29 @@ void *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in, size_t
 	out[11] = 42;
 	return context;
 }
+
+struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
+				    uint64_t iova, int fd, int access, int vendor_access)
+{
+	return vendor_access == 1 ? ibv_reg_dmabuf_mr(pd, offset, length, iova, fd, access) : NULL;
+}
+
+/* As the real one, it goes through DEVX. */
+const uint32_t *mlx5dv_create_mkey(struct ibv_pd *const *attr)
+{
+	static const uint32_t keys[] = { 0x4400, 0x4400 };
+	uint8_t answer[16];
+
+	return mlx5dv_devx_obj_create((*attr)->context, "\2\0", 2, answer, sizeof(answer)) ? keys
+											   : NULL;
+}
+
+int mlx5dv_destroy_mkey(const uint32_t *keys)
+{
+	return !keys;
+}
+
+int efadv_query_qp_wqs(struct ibv_qp *qp, void *send_queue, void *recv_queue, uint32_t size)
+{
+	return !qp || !send_queue || !recv_queue || !size;
+}

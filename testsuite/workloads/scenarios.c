@@ -13,6 +13,11 @@
 struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data);
 void *mlx5dv_devx_obj_create(struct ibv_context *device, const void *in, size_t in_size, void *out,
 			     size_t out_size);
+struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *domain, uint64_t offset, size_t length,
+				    uint64_t iova, int fd, int access, int vendor_access);
+void *mlx5dv_create_mkey(void *attr);
+int mlx5dv_destroy_mkey(void *key);
+int efadv_query_qp_wqs(struct ibv_qp *pair, void *send_queue, void *recv_queue, uint32_t size);
 
 static const char *program;
 
@@ -77,6 +82,23 @@ static void vendors(void)
 	second = verbs_open_device(context->device, answer);
 	await_success(cq, 1);
 	MUST(ibv_poll_cq(ibv_create_cq(second, 1, NULL, NULL, 0), 1, &(struct ibv_wc){ 0 }) == 1);
+}
+
+static void vendor_keys(void)
+{
+	set_up();
+	MUST(mlx5dv_reg_dmabuf_mr(pd, 0, 4096, 0x3300, 0, IBV_ACCESS_LOCAL_WRITE, 1));
+	MUST(!mlx5dv_destroy_mkey(mlx5dv_create_mkey((void *[2]){ pd })));
+}
+
+static void out_of_sight(void)
+{
+	uint8_t answer[16];
+
+	set_up();
+	for (int i = 0; i < 2; i++)
+		MUST(mlx5dv_devx_obj_create(context, "\2\0", 2, answer, sizeof(answer)));
+	MUST(!efadv_query_qp_wqs(qp, answer, answer, sizeof(answer)));
 }
 
 /* The verbs that soft-RoCE lacks, in some releases or in all. */
@@ -313,6 +335,8 @@ int main(int argc, char **argv)
 		{ "plain", plain },
 		{ "refused_unread", refused_unread },
 		{ "vendors", vendors },
+		{ "vendor_keys", vendor_keys },
+		{ "out_of_sight", out_of_sight },
 		{ "rare", rare },
 		{ "threads", threads },
 		{ "short_threads", short_threads },

@@ -172,7 +172,9 @@ static void explain_reject(struct model *model, const struct rejects *rejects, u
 
 	say(model, finding, "the connection to %s was rejected: %s.", ENDPOINT_TEXT(&id->dst),
 	    CM_STATUS_TEXT(record));
-	set_result(model, finding, "REJECTED, status %d%s", record->status,
+	set_result(model, finding, "%s%s",
+		   record->error ? PHRASE("rdma_connect gave %s", ERRNO_TEXT(record->error))
+				 : PHRASE("REJECTED, status %d", record->status),
 		   id->step_ts ? PHRASE(", %s after the call",
 					DURATION(rejects->claim.ts - id->step_ts))
 			       : "");
@@ -235,7 +237,22 @@ static void explain_no_reply(struct model *model, const struct cm_id *id,
 	say(model, finding, "the connection never worked: the request to %s got no reply (%s).",
 	    ENDPOINT_TEXT(&id->dst), CM_STATUS_TEXT(record));
 	advise(model, finding,
-	       "Check that the peer has an RDMA device on that address, that its program handles connection requests, and that RoCE's UDP port 4791 is open.");
+	       "Check that the peer has an RDMA device on that address, that its program handles connection requests, and that RoCE's UDP port 4791, or iWARP's TCP port, is open.");
+}
+
+/* siw makes its TCP connection inside rdma_connect, which so returns what others tell in events. */
+static void check_refused_connect(struct model *model, const struct cm_id *id,
+				  const struct ibtap_cm_record *record)
+{
+	struct ibtap_cm_record event = *record;
+
+	event.status = (int32_t) - (uint32_t)record->error;
+	event.kind = record->error == ECONNREFUSED ? IBTAP_CM_REJECTED : IBTAP_CM_UNREACHABLE;
+	if (record->error == ECONNREFUSED)
+		note_reject(model, id, &event);
+	else if (record->error == ETIMEDOUT || record->error == EHOSTUNREACH ||
+		 record->error == ENETUNREACH)
+		explain_no_reply(model, id, &event);
 }
 
 void check_cm(struct model *model, const struct news *news)
@@ -245,6 +262,8 @@ void check_cm(struct model *model, const struct news *news)
 	unsigned int type = record->head.type;
 	uint32_t kind = type == IBTAP_EVENT_cm_event ? record->kind : UNKNOWN;
 
+	if (type == IBTAP_EVENT_cm_connect && record->error)
+		return check_refused_connect(model, id, record);
 	if (kind == IBTAP_CM_ESTABLISHED || kind == IBTAP_CM_CONNECT_RESPONSE)
 		note_connection(model, id, record);
 	if (type == IBTAP_EVENT_cm_reject)

@@ -35,11 +35,7 @@ bool got_no_answer(const struct failure *failure)
 
 bool has_lost_peer(const struct failure *failure)
 {
-	const struct qp *qp = failure->qp;
-
-	return qp->transport->ends_with_peer && failure->status == IBTAP_STATUS_WR_FLUSH_ERR &&
-	       qp->peer && qp->peer_closed_ts && qp->peer_closed_ts <= failure->due_ts &&
-	       !qp->peer->is_cut_off;
+	return failure->status == IBTAP_STATUS_WR_FLUSH_ERR && was_abandoned(failure->qp);
 }
 
 /*
@@ -52,7 +48,8 @@ static bool was_closed_on_purpose(const struct failure *failure)
 	return qp->device->removed_ts > qp->summary.created_ts ||
 	       is_management_qp(qp->summary.qp_num) ||
 	       (qp->is_flush_expected && qp->closed_ts <= failure->due_ts) ||
-	       (has_lost_peer(failure) && !first_suspect(&failure->sends));
+	       (qp->transport->ends_with_peer && qp->peer && qp->peer_closed_ts &&
+		(qp->peer->has_disconnected || (was_abandoned(qp) && !failure->has_lost_send)));
 }
 
 bool has_broken(const struct failure *failure)

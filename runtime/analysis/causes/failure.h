@@ -23,6 +23,7 @@ struct failure {
 	bool is_exact;		  /* no gap puts the suspects in doubt */
 	bool is_bystander;	  /* it stands for a peer that has noticed nothing */
 	bool is_judged, is_sampled;
+	bool has_lost_send; /* the flushes show that a send was cut off */
 	/* Where the suspects went, if they name it and agree; and the traced QP there. */
 	const struct destination *destination;
 	struct qp *target;
@@ -71,7 +72,7 @@ static inline struct qp *peer_of(const struct failure *failure)
 bool has_status(const struct failure *failure);
 /* Whether its status is the one that its transport gives for a peer that is not there. */
 bool got_no_answer(const struct failure *failure);
-/* Whether it was flushed because its peer closed, as iWARP does it. */
+/* Whether it was flushed because its peer left, as iWARP does it. */
 bool has_lost_peer(const struct failure *failure);
 /* Whether the QP is known to have failed, and was not just closed. `failure` may be NULL. */
 bool has_broken(const struct failure *failure);

@@ -400,7 +400,8 @@ static struct finding *blame_unknown_key(struct model *model, const struct use *
 static bool was_objected_to(const struct failure *own, const struct failure *other)
 {
 	return own->qp->transport->succeeds_unconfirmed && !has_status(own) &&
-	       (own->qp->is_cut_off || has_broken(own) || has_broken(other));
+	       (own->qp->is_cut_off || peer_of(own)->is_cut_off || has_broken(own) ||
+		has_broken(other));
 }
 
 struct finding *explain_unknown_key(struct model *model, const struct failure *own,

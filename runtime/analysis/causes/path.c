@@ -38,13 +38,13 @@ static const struct request *unanswered(const struct failure *own)
 {
 	const struct request *request;
 
-	/* One that disconnects means to cut requests off. */
-	if (got_no_answer(own) ||
-	    (has_lost_peer(own) && own->qp->peer->summary.destroyed_ts == own->qp->peer_closed_ts))
+	if (got_no_answer(own))
 		return first_suspect(&own->sends);
 	for_each_suspect(request, &own->sends)
 		if (request->is_signaled)
-			return is_hung(own, request) ? request : NULL;
+			return is_hung(own, request) || (has_lost_peer(own) && own->has_lost_send)
+				       ? request
+				       : NULL;
 	return NULL;
 }
 
@@ -133,7 +133,9 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	bool has_ended = has_status(own) || has_lost_peer(own), is_certain, has_exited;
 	struct finding *finding;
 
-	if (!closed_ts || (!request && !got_no_answer(own)) || has_broken(other))
+	if (!closed_ts ||
+	    (!request && !got_no_answer(own) && !(has_lost_peer(own) && own->has_lost_send)) ||
+	    has_broken(other))
 		return NULL;
 	slack = clock_slack(model, qp, peer);
 	is_certain = has_ended

@@ -59,6 +59,21 @@ static void mark_cqs(struct model *model, const struct qp *qp)
 		cq_history_of(model, qp->recv_cq)->has_failed_qp = true;
 }
 
+/* In one CQ, whatever succeeded comes before the first flush, also before a receive's. */
+static bool shows_lost_send(const struct news *flush)
+{
+	const struct qp *qp = flush->qp;
+	const struct request *request;
+
+	if (flush->receive == UNKNOWN)
+		return flush->may_be_send && qp->sends.count;
+	if (!qp->has_failed && qp->send_cq && qp->send_cq == qp->recv_cq)
+		for_each_request(request, &qp->sends)
+			if (request->is_signaled)
+				return true;
+	return false;
+}
+
 static void note_flush(struct model *model, const struct news *news)
 {
 	struct qp *qp = news->qp;
@@ -66,13 +81,16 @@ static void note_flush(struct model *model, const struct news *news)
 	struct failure *failure;
 
 	*(charges->finding ? &charges->finding->flushes : &charges->loose_flushes) += 1;
-	if (charges->failure)
+	if (charges->failure) {
 		narrow_by_flush(charges->failure, news);
+		charges->failure->has_lost_send |= shows_lost_send(news);
+	}
 	if (qp_has_failed(model, qp) || charges->failure || qp->summary.destroyed_ts)
 		return;
 	failure = charge(model, qp);
 	failure->status = qp->closed_ts ? SILENT : IBTAP_STATUS_WR_FLUSH_ERR;
 	failure->ts = qp->closed_ts ?: model->now;
+	failure->has_lost_send = shows_lost_send(news);
 	copy_queues(model, failure);
 	mark_cqs(model, qp);
 }

@@ -35,6 +35,13 @@ char *format_cm_status(char *text, const struct ibtap_cm_record *record)
 {
 	int32_t status = record->status;
 
+	/* iWARP's rejects have no reasons. */
+	if (record->kind == IBTAP_CM_REJECTED && status == -ECONNREFUSED)
+		return format_phrase(
+			text,
+			"nothing listens on that port, or the listener refused it (ECONNREFUSED)");
+	if (record->kind == IBTAP_CM_REJECTED && status == -ECONNRESET)
+		return format_phrase(text, "the listener refused it or went away (ECONNRESET)");
 	if (status < 0)
 		return ibtap_format_errno(text, -(uint32_t)status);
 	if (record->kind == IBTAP_CM_REJECTED && (size_t)status < ARRAY_SIZE(reasons) &&
@@ -143,6 +150,26 @@ static bool is_iwarp(const struct qp *qp)
 					     !qp->summary.dest_qp_num || qp->path.endpoint.port);
 }
 
+bool was_abandoned(const struct qp *qp)
+{
+	return qp->transport->ends_with_peer && qp->peer && qp->peer_closed_ts &&
+	       !qp->peer->has_disconnected && !qp->peer->is_cut_off;
+}
+
+static void stop_qp(struct model *model, struct qp *qp, const struct ibtap_cm_record *record)
+{
+	bool is_event = record->head.type == IBTAP_EVENT_cm_event;
+
+	if (!qp->closed_ts && is_event && record->kind == IBTAP_CM_DISCONNECTED) {
+		/* Nobody asked for this one. */
+		if (was_abandoned(qp))
+			return;
+		qp->is_cut_off = !qp->peer_closed_ts || (qp->peer && qp->peer->is_cut_off);
+	}
+	qp->has_disconnected |= !qp->closed_ts && record->head.type == IBTAP_EVENT_cm_disconnect;
+	qp_shut_down(model, qp, record_stops_qp(&record->head), !is_event);
+}
+
 void on_cm(struct model *model, const struct ibtap_cm_record *record)
 {
 	const struct ibtap_record *head = &record->head;
@@ -161,11 +188,8 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 		qp_establish(model, qp);
 		find_peer_by_endpoints(model, qp, id);
 	}
-	if (qp && !qp->closed_ts && head->type == IBTAP_EVENT_cm_event &&
-	    record->kind == IBTAP_CM_DISCONNECTED)
-		qp->is_cut_off = !qp->peer_closed_ts || (qp->peer && qp->peer->is_cut_off);
 	if (qp && record_stops_qp(head))
-		qp_shut_down(model, qp, record_stops_qp(head), head->type != IBTAP_EVENT_cm_event);
+		stop_qp(model, qp, record);
 	if (head->type != IBTAP_EVENT_cm_event)
 		id->step_ts = model->now;
 	if (head->type == IBTAP_EVENT_cm_destroy_id) {

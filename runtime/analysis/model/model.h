@@ -203,6 +203,7 @@ struct qp {
 	bool is_flush_expected; /* somebody asked for ERR, or for a disconnect */
 	bool has_failed;	/* it has had an error or a flush */
 	bool is_cut_off;	/* it was disconnected before either end was seen to close */
+	bool has_disconnected;	/* rdma_disconnect was its first end */
 	bool has_sampled_error;
 };
 
@@ -422,6 +423,8 @@ void observe_queues_after(struct model *model, const struct ibtap_record *record
 void observe_unfinished(const struct model *model, const struct qp *qp, uint64_t ts);
 
 /* connections.c */
+/* Whether its peer ended with no disconnect, on a transport that then ends this QP too. */
+bool was_abandoned(const struct qp *qp);
 void on_cm(struct model *model, const struct ibtap_cm_record *record);
 void on_async_event(struct model *model, const struct ibtap_async_record *record);
 /* A CM event's status, in words. */

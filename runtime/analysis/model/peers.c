@@ -100,11 +100,21 @@ static unsigned int bid_for(const struct model *model, const struct qp *qp, cons
 	return is_taken || is_over(model, other, qp) ? 0 : fit(model, qp, other);
 }
 
+/* `qp` fits several equally well, which puts their own guesses in doubt too. */
+static void spread_tie(struct model *model, struct qp *qp, struct candidate *at, unsigned int bid)
+{
+	leave_undecided(qp, bid);
+	for (unsigned int tried = 0; at && tried < CANDIDATES_MAX; at = at->next, tried++)
+		if (bid_for(model, qp, at->qp) == bid && outbid(model, qp, at->qp, bid))
+			leave_undecided(at->qp, bid);
+}
+
 /* NULL if there is none, or a tie. A list too long to try counts as one. */
 static struct qp *best_candidate(struct model *model, struct qp *qp)
 {
-	struct candidate *at =
+	struct candidate *first =
 		hash_get(&model->unpaired, qp->summary.dest_qp_num, qp->summary.qp_num);
+	struct candidate *at = first;
 	unsigned int best_bid = 0, equals = 0;
 	struct qp *best = NULL;
 
@@ -119,7 +129,7 @@ static struct qp *best_candidate(struct model *model, struct qp *qp)
 	}
 	if (!equals && !(best && at && reach(model, best, qp) != REACH_YES))
 		return best;
-	leave_undecided(qp, best_bid);
+	spread_tie(model, qp, first, best_bid);
 	return NULL;
 }
 

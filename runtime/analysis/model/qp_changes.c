@@ -54,7 +54,8 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 	qp->peer = qp->suitor = NULL;
 	qp->tied_fit = 0;
 	qp->slots_posted = qp->receives_posted = (struct dial){ 0 };
-	qp->has_failed = qp->has_sampled_error = qp->is_flush_expected = qp->is_cut_off = false;
+	qp->has_failed = qp->has_sampled_error = qp->is_flush_expected = false;
+	qp->is_cut_off = qp->has_disconnected = false;
 	if (qp->summary.is_bypassed)
 		qp_hide(qp);
 }

@@ -40,7 +40,7 @@ void note_unconfirmed(struct model *model, struct qp *qp, const struct request *
 	bool is_write = remote_right(request->opcode) == IBTAP_ACCESS_REMOTE_WRITE;
 	uint32_t confirmed;
 
-	if (!qp->peer || qp->peer->closed_ts)
+	if (!qp->peer || (qp->peer_closed_ts && qp->peer_closed_ts < request->ts))
 		return;
 	if (queue->count < UNCONFIRMED_MAX &&
 	    (request->is_message || (is_write && !is_plainly_good(model, qp->peer, request))))

@@ -6,27 +6,35 @@
 #include "util/output_file.h"
 #include "trace/packer.h"
 #include "trace/words.h"
+#include "util/hash.h"
 #include "util/message.h"
 #include "util/rdma_netlink.h"
 
 enum {
 	/* With the puller's longest sleep, an event is in the file within a quarter of a second. */
 	FLUSH_MS = 200,
-	NOTICES_SHOWN_MAX = 20,
 };
 
 /* The kernel's notices reach stderr through staprun. */
 static void show_notice(struct capture *capture, const struct ibtap_notice_record *notice)
 {
+	uint64_t hash = hash_bytes(0, notice->text, IBTAP_TAIL_BYTES(notice));
 	char text[4 * IBTAP_TEXT_MAX + 1];
 
 	if (notice->kind == IBTAP_NOTICE_FILTERED || capture->notices_shown > NOTICES_SHOWN_MAX)
 		return;
-	if (capture->notices_shown++ == NOTICES_SHOWN_MAX)
+	/* Every rank of a job says the same, for each of its queues. */
+	for (unsigned int i = 0; i < capture->notices_shown; i++)
+		if (capture->shown_texts[i] == hash)
+			return;
+	if (capture->notices_shown == NOTICES_SHOWN_MAX) {
 		say_warning("further notices are in the trace only");
-	else
+	} else {
+		capture->shown_texts[capture->notices_shown] = hash;
 		say_warning("%s",
 			    text_safe(text, sizeof(text), notice->text, IBTAP_TAIL_BYTES(notice)));
+	}
+	capture->notices_shown++;
 }
 
 static __attribute__((noinline)) void observe(struct capture *capture, uint32_t stream,

@@ -7,6 +7,10 @@
 #include "capture/flight/flight_file.h"
 #include "capture/inventory.h"
 
+enum {
+	NOTICES_SHOWN_MAX = 20
+};
+
 struct capture {
 	struct sink sink;
 	struct puller *puller;
@@ -25,6 +29,7 @@ struct capture {
 	const struct ibtap_record *first_error;
 	uint64_t flushed_at;
 	unsigned int notices_shown;
+	uint64_t shown_texts[NOTICES_SHOWN_MAX]; /* their hashes */
 	bool told_flight_failed;
 	int error; /* the first, and its text */
 	char error_text[1024];

@@ -152,6 +152,20 @@ static void watch_errors(const char *driver, bool is_rnr_real)
 	analyse();
 }
 
+static void watch_sampled_error(void)
+{
+	struct error_watch *watch = error_watch_create();
+
+	start();
+	begin(&near, IBTAP_EVENT_sampled_error);
+	SET(sampled_error, qp_num, near.qp_num);
+	SET(sampled_error, status, IBTAP_STATUS_REM_ACCESS_ERR);
+	must(error_watch_see(watch, &record.head));
+	ok(error_watch_judge(watch, UINT64_MAX), "and at an error that a sample finds");
+	error_watch_destroy(watch);
+	analyse();
+}
+
 /* As NCCL connects: by LID alone, with PSN 0, and with equal QP numbers on all cards. */
 static void connect_by_lid(const struct actor *actor, uint32_t lid)
 {
@@ -356,6 +370,7 @@ int main(void)
 	srd();
 	watch_errors("mlx5", true);
 	watch_errors("efa", false);
+	watch_sampled_error();
 	joins();
 	hidden_keys();
 	rejects();

@@ -44,13 +44,13 @@ ucx_pair() {
 
 # The model is slow, and UCX sends more for set-up and to flush, so a count has a small margin.
 ucx_tests() {
-	local test field rings='[.qps[] | select(.qp_type == "RC")] | [any(.visible), (map(.sampled.slots_posted) | max | . >= 200 and . < 450)]'
+	local test field rings='[.qps[] | select(.qp_type == "RC")] | [(map(.sends // 0) | add), (map(.sampled.slots_posted) | max | . >= 200 and . < 450)]'
 	for test in ucp_put_bw:rdma_write_bytes ucp_get:rdma_read_bytes tag_bw:send_bytes; do
 		field=${test#*:} test=${test%:*}
 		UCX_RNDV_THRESH=inf UCX_TLS=rc_verbs,ud_verbs recorded "verbs_$test" -- "${CALL[@]}" ucx_pair "$test"
 		healthy "verbs_$test" ".total | [(.$field / 8192 / 10 | floor), .unmatched]" '[20,0]'
 		UCX_RNDV_THRESH=inf UCX_TLS=rc_mlx5,ud_mlx5 recorded "mlx5_$test" -- "${CALL[@]}" ucx_pair "$test"
-		healthy "mlx5_$test" "$rings" '[false,true]'
+		healthy "mlx5_$test" "$rings" '[0,true]'
 	done
 	like "$(ibtap report mlx5_tag_bw.ibt)" 'add --through-verbs to ibtap record.*UCX_IB_MLX5_DV=n' 'the report gives the cure for rc_mlx5'
 	lacks '... and not the advice to record it' 'start it with' < <(ibtap report mlx5_tag_bw.ibt)
@@ -71,8 +71,6 @@ stale_key() {
 	check_finding 'a stale key under rc_mlx5' "$(findings stale.json)" rkey-deregistered 'observed|inferred' \
 		'RDMA_WRITE of 8192 bytes used rkey.*before the error was found.*status 10.*found in a sample'
 	is "$(jq -r '.findings[0].device' stale.json)" mlx5_0 "... on the sender's card"
-	ibtap record --user --until error -o until.ibt -- ./ucx_put stale >until.log 2>&1
-	like "$(<until.log)" 'sampled_error' '--until error hears a sampled error'
 }
 
 two_cards() {
@@ -96,6 +94,7 @@ mpi() {
 	healthy mpi_verbs "[(.owners | length), (.owners | map(.rdma_read_bytes) | unique), .total.unmatched, ($joined)]" '[16,[5242880],0,true]'
 	recorded mpi_mlx5 -- "${CALL[@]}" mpi_job rc_mlx5,ud_mlx5
 	healthy mpi_mlx5 "[([.qps[] | select(.sampled.slots_posted >= 5).pid] | unique | length), ($joined)]" '[16,true]'
+	is "$(grep -c 'warning: requests that the program writes' mpi_mlx5.log)" 1 'what all its ranks have to tell is said once'
 }
 
 rings() {
@@ -106,7 +105,7 @@ rings() {
 	is "$(jq -r "$pairs" ring.json)" '0>0 0>1 0>3 1>0 1>1 1>2 2>1 2>2 2>3 3>0 3>2 3>3' 'each QP has its own peer'
 	is "$(jq -c '[.qps[].qp_num] | unique' ring.json)" '[256,257,258]' '... though all cards give the same numbers'
 	recorded leaver -- ring 4 4 2
-	check_finding 'a rank closes its QP' "$(findings leaver.json)" peer-gone observed "the peer, QP 260 of rank2"
+	check_finding 'a rank closes its QP' "$(findings leaver.json)" peer-gone observed "The peer, QP 260 of rank2"
 	is "$(jq -r '.findings[0].owner' leaver.json)" rank1 '... and its neighbour is the one that fails'
 }
 

@@ -1,11 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
  * Preloaded into programs in place of the kernel's uverbs: it hands their commands to the model.
- * A device's file is a copy of /dev/zero, which knows no ioctl, so libibverbs falls back on
+ * A device's file knows no ioctl, so libibverbs falls back on
  * write().
  */
 #include <dlfcn.h>
+#include <err.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <linux/netlink.h>
 #include <pthread.h>
 #include <rdma/ib_user_verbs.h>
@@ -26,6 +28,9 @@
 		next ?: (next = dlsym(RTLD_NEXT, #name)); \
 	})
 
+/* The provider encodes what it maps in the offset, so the file is large and sparse. */
+#define REGISTERS_SIZE (1ll << 44)
+
 /* By the program's descriptor. */
 static struct device {
 	bool is_open;
@@ -40,6 +45,16 @@ static struct device *device_of(int fd)
 										      : NULL;
 }
 
+/* The card's registers are plain memory, which nobody reads: the model polls doorbell records. */
+static void give_registers(int fd)
+{
+	int memory = memfd_create("registers", MFD_CLOEXEC);
+
+	if (ftruncate(memory, REGISTERS_SIZE) || dup3(memory, fd, O_CLOEXEC) < 0)
+		err(125, "the model of the card has no registers");
+	close(memory);
+}
+
 static void adopt(int fd)
 {
 	struct device device = { .is_open = true, .lock = PTHREAD_MUTEX_INITIALIZER };
@@ -50,6 +65,7 @@ static void adopt(int fd)
 	    readlink(link, path, sizeof(path) - 1) < 0 ||
 	    sscanf(path, "/dev/infiniband/uverbs%u", &device.card) != 1)
 		return;
+	give_registers(fd);
 	/* If this fails, so does each command. */
 	device.model = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	(void)!connect(device.model, (const void *)&model_address, sizeof(model_address));
@@ -134,14 +150,6 @@ int close(int fd)
 	}
 	return NEXT(close)(fd);
 }
-
-/* The card's registers are plain memory, which nobody reads: the model polls doorbell records. */
-void *mmap(void *address, size_t size, int protection, int flags, int fd, off_t offset)
-{
-	return NEXT(mmap)(address, size, protection, flags, fd, device_of(fd) ? 0 : offset);
-}
-
-extern __typeof__(mmap64) mmap64 __attribute__((alias("mmap")));
 
 /* Asking for RDMA netlink would make this machine's kernel load its RDMA modules. */
 int socket(int domain, int type, int protocol)

@@ -14,7 +14,8 @@ exchange=(sh -c "echo 5 >$PARAMETERS/run")
 
 compile() {
 	ok 'a script compiles' build_script script -e "$SAY_ARMED"'
-		probe ib.post_send, ib.post_recv, ib.completion { if (device == "shape0") printf("%s %d\n", name, qp_num) }'
+		probe ib.post_send, ib.post_recv { if (device == "shape0") printf("%s %d\n", name, qp_num) }
+		probe ib.poll_cq { if (device == "shape0") printf("%s %d\n", name, count) }'
 }
 
 query() { ibtap dump --json /tmp/shape.ibt >/tmp/events.json && query_events /tmp/events.json "$1"; }
@@ -33,7 +34,7 @@ check_traffic() {
 	start_script script
 	"${exchange[@]}"
 	stop_script "$script_pid"
-	is "$(grep -v armed /tmp/script.out | tally)" '10 ib.completion 1, 5 ib.completion 101, 5 ib.post_recv 1, 5 ib.post_send 1, 5 ib.post_send 101' \
+	is "$(grep -v armed /tmp/script.out | tally)" '15 ib.poll_cq 1, 5 ib.post_recv 1, 5 ib.post_send 1, 5 ib.post_send 101' \
 		"$1: a script sees the same"
 }
 

@@ -31,8 +31,15 @@ provoke_all() { "$here/provoke" "$here/iwarp.list" 7000 >faulty.runs; }
 # Two recorders, so that each side can be judged alone too.
 record_sides() { ibtap record --kernel -o "$1-kernel.ibt" -- ibtap record --user -o "$1-user.ibt" -- "${CALL[@]}" "$2"; }
 
+record_old_connections() {
+	local disk
+
+	disk=$(lab-nvme up) && ibtap record --kernel -o old.ibt -- dd if="$disk" of=/dev/null bs=64k count=4 iflag=direct && lab-nvme down
+}
+
 guest() {
 	logged healthy.log 'the guest records healthy traffic' record_sides healthy run_healthy
+	logged old.log '... connections that are older than the recording' record_old_connections
 	logged faulty.log '... and the failures' record_sides faulty provoke_all
 }
 
@@ -57,6 +64,9 @@ judge_healthy() {
 
 judge() {
 	judge_healthy
+	report old old.ibt
+	is "$(jq -c '[.findings, ([.qps[] | .peer.owner != null and .peer.owner != .owner] | length, all)]' old.json)" '[[],6,true]' \
+		'those are joined too'
 	report user faulty-user.ibt
 	report both faulty-user.ibt faulty-kernel.ibt
 	check_runs 'user side' "$here/iwarp.list" faulty.runs user.json

@@ -355,6 +355,22 @@ static void iwarp(void)
 	expect("a bad write is found behind all that succeeded after it",
 	       "remote-out-of-range observed", "64 bytes past");
 
+	start_iwarp();
+	post(&near, IBTAP_WR_RDMA_READ, 2, SIGNALED, 64);
+	now += NS_PER_SECOND;
+	write_often(1);
+	complete(&near, 2, IBTAP_WC_RDMA_READ);
+	expect("a write may complete before a slow read", "", "");
+	is(traffic()->unmatched, 0, "which still finds its request");
+
+	start_iwarp();
+	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
+	post(&near, IBTAP_WR_RDMA_READ, 2, 0, 64);
+	post(&near, IBTAP_WR_RDMA_WRITE, 3, SIGNALED, 0);
+	complete_write(&near, 3);
+	expect("so it does not show that an unsignaled read worked", "rkey-deregistered observed",
+	       "RDMA_READ");
+
 	send_early();
 	complete_badly(&far, 1, IBTAP_STATUS_WR_FLUSH_ERR);
 	expect("a receive that came too late", "no-receive-posted observed", "found no receive");

@@ -121,7 +121,10 @@ static struct finding *raise_failure(struct model *model, const struct failure *
 			   "%s, found in a sample of the rings that the program drives itself",
 			   outcome);
 	else if (failure->is_after_success)
-		set_result(model, finding, "SUCCESS here, before the peer had judged it");
+		set_result(model, finding,
+			   request && !request->is_signaled
+				   ? "no error here"
+				   : "SUCCESS here, before the peer had judged it");
 	else if (!request)
 		set_result(model, finding, "%s", outcome);
 	else

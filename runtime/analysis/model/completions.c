@@ -50,10 +50,12 @@ static uint32_t find(const struct queue *queue, uint64_t wr_id, bool must_be_sig
  * Signaled requests before `index` have been passed over. Returns how many at the head will never
  * complete, and sets `first` to the start of the unsignaled run that ends at `index`.
  */
-static uint32_t pass_over(const struct queue *queue, uint32_t index, uint32_t *first)
+static uint32_t pass_over(const struct qp *qp, const struct queue *queue, uint32_t index,
+			  uint32_t *first)
 {
 	uint64_t ts = queue_at(queue, index)->ts;
 	uint32_t given_up = 0;
+	bool awaits_read = false;
 
 	*first = 0;
 	for (uint32_t i = 0; i < index; i++) {
@@ -63,7 +65,8 @@ static uint32_t pass_over(const struct queue *queue, uint32_t index, uint32_t *f
 			continue;
 		request->is_passed = true;
 		*first = i + 1;
-		if (queue->is_unsure || ts - request->ts > REORDER_NS)
+		awaits_read |= qp->transport->succeeds_unconfirmed && is_read(request->opcode);
+		if (queue->is_unsure || (ts - request->ts > REORDER_NS && !awaits_read))
 			given_up = i + 1;
 	}
 	return given_up;
@@ -106,7 +109,8 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 	struct histogram *latency = &qp->summary.traffic.latency;
 	const struct request *last = queue_at(&qp->sends, index);
 	uint32_t first = index;
-	uint32_t given_up = qp->transport->is_unordered ? 0 : pass_over(&qp->sends, index, &first);
+	uint32_t given_up =
+		qp->transport->is_unordered ? 0 : pass_over(qp, &qp->sends, index, &first);
 
 	note_peak(&qp->summary.send, &qp->sends);
 	for (uint32_t i = first; i <= index; i++) {
@@ -135,7 +139,7 @@ static void complete_receive(struct model *model, struct qp *qp, uint32_t index,
 {
 	struct queue *queue = &qp->inbox->queue;
 	uint32_t first, given_up = index && !qp->srq && !qp->transport->is_unordered
-					   ? pass_over(queue, index, &first)
+					   ? pass_over(qp, queue, index, &first)
 					   : 0;
 
 	note_peak(qp->inbox->summary, queue);

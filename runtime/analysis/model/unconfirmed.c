@@ -24,31 +24,45 @@ uint32_t count_confirmed(const struct queue *queue, const struct qp *peer)
 	return count;
 }
 
-static bool is_plainly_good(const struct model *model, const struct qp *peer,
-			    const struct request *write)
+static uint32_t count_until(const struct queue *queue, uint64_t ts)
 {
-	const struct key *key = key_at(model, peer->device, write->rkey, true, write->ts);
+	uint32_t count = 0;
 
-	return !write->length || (key && !key_closed_ts(key) && key->owner == peer->owner &&
-				  key->pd == peer->pd && key->access & IBTAP_ACCESS_REMOTE_WRITE &&
-				  key_covers(key, write->remote_addr, write->length));
+	while (count < queue->count && queue_at(queue, count)->ts < ts)
+		count++;
+	return count;
+}
+
+static bool has_doubtful_key(const struct model *model, const struct qp *peer,
+			     const struct request *request)
+{
+	uint32_t right = remote_right(request->opcode);
+	const struct key *key;
+
+	if (!right || !request->length)
+		return false;
+	key = key_at(model, peer->device, request->rkey, true, request->ts);
+	return !key || key_closed_ts(key) || key->owner != peer->owner || key->pd != peer->pd ||
+	       right & ~key->access || !key_covers(key, request->remote_addr, request->length);
 }
 
 void note_unconfirmed(struct model *model, struct qp *qp, const struct request *request)
 {
 	struct queue *queue = &qp->unconfirmed;
-	bool is_write = remote_right(request->opcode) == IBTAP_ACCESS_REMOTE_WRITE;
+	/* Only a read's own completion needs the peer's answer: on siw, a later write's does not.
+	 */
+	bool was_answered = is_read(request->opcode) && request->is_signaled;
 	uint32_t confirmed;
 
 	if (!qp->peer || (qp->peer_closed_ts && qp->peer_closed_ts < request->ts))
 		return;
-	if (queue->count < UNCONFIRMED_MAX &&
-	    (request->is_message || (is_write && !is_plainly_good(model, qp->peer, request))))
+	if (!was_answered && queue->count < UNCONFIRMED_MAX &&
+	    (request->is_message || has_doubtful_key(model, qp->peer, request)))
 		queue_push_copy(&model->arena, queue, request);
-	/* The answer to a read comes from the peer, and after all that went before it. */
-	confirmed = is_read(request->opcode) ? queue->count
-		    : request->is_message    ? count_confirmed(queue, qp->peer)
-					     : 0;
+	if (was_answered)
+		confirmed = count_until(queue, request->ts);
+	else
+		confirmed = request->is_message ? count_confirmed(queue, qp->peer) : 0;
 	if (confirmed)
 		queue_remove(queue, 0, confirmed);
 }

@@ -15,6 +15,18 @@ findings() {
 		" flushes=\(.flushes) count=\(.count) \(.evidence | join("; ")) request=\(.request)"' "$1"
 }
 
+# In the guest: ten rounds of rping, and 40 NVMe-oF writes and reads of 64 KiB. Each adds its status to healthy.runs.
+run_rping_and_nvme() {
+	local disk
+
+	rping -s -a "$LAB_ADDR" -p 7300 -C 10 &
+	lab-await-port 7300 $! && rping -c -a "$LAB_ADDR" -p 7300 -C 10 && wait $!
+	echo "rping $?" >>healthy.runs
+	disk=$(lab-nvme up) && dd if=/dev/zero of="$disk" bs=64k count=40 oflag=direct &&
+		dd if="$disk" of=/dev/null bs=64k count=40 iflag=direct && lab-nvme down
+	echo "nvme $?" >>healthy.runs
+}
+
 # check_finding NAME LINES [CAUSE CERTAINTY PATTERN]: the lines are that one finding, or none.
 check_finding() {
 	if [ -z "${3-}" ]; then

@@ -13,17 +13,12 @@ perftest() {
 }
 
 run_healthy() {
-	local port=7200 disk
+	local port=7200
 
 	perftest ib_write_bw -n 200 -s 4096
 	perftest ib_read_bw -n 100 -s 1024
 	perftest ib_send_lat -n 50 -s 256
-	rping -s -a "$LAB_ADDR" -p 7300 -C 10 &
-	lab-await-port 7300 $! && rping -c -a "$LAB_ADDR" -p 7300 -C 10 && wait $!
-	echo "rping $?" >>healthy.runs
-	disk=$(lab-nvme up) && dd if=/dev/zero of="$disk" bs=64k count=40 oflag=direct &&
-		dd if="$disk" of=/dev/null bs=64k count=40 iflag=direct && lab-nvme down
-	echo "nvme $?" >>healthy.runs
+	run_rping_and_nvme
 }
 
 provoke_all() { "$here/provoke" "$here/iwarp.list" 7000 >faulty.runs; }

@@ -14,7 +14,7 @@ serve_and_call() {
 }
 
 run_healthy() {
-	local port=7200 disk folder
+	local port=7200 folder
 
 	serve_and_call ib_write_bw -x 1 -n 200 -s 4096 -Q 10
 	serve_and_call ib_send_bw -x 1 -n 200 -s 1024 -b
@@ -22,13 +22,7 @@ run_healthy() {
 	serve_and_call ibv_rc_pingpong -g 1 -n 50 -e
 	serve_and_call ibv_srq_pingpong -g 1 -n 50 -q 3
 	serve_and_call ibv_ud_pingpong -g 1 -n 50 -s 256
-	rping -s -a "$LAB_ADDR" -p 7300 -C 10 &
-	lab-await-port 7300 $! && rping -c -a "$LAB_ADDR" -p 7300 -C 10 && wait $!
-	echo "rping $?" >>healthy.runs
-
-	disk=$(lab-nvme up) && dd if=/dev/zero of="$disk" bs=64k count=40 oflag=direct &&
-		dd if="$disk" of=/dev/null bs=64k count=40 iflag=direct && lab-nvme down
-	echo "nvme $?" >>healthy.runs
+	run_rping_and_nvme
 	folder=$(lab-nfs up) && dd if=/dev/zero of="$folder/file" bs=64k count=40 oflag=direct &&
 		dd if="$folder/file" of=/dev/null bs=64k iflag=direct && lab-nfs down
 	echo "nfs $?" >>healthy.runs

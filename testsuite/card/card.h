@@ -47,7 +47,7 @@ extern struct fabric {
 	bool is_roce;
 	unsigned int lookups_to_drop; /* so many moves to RTR time out, on RoCE */
 	uint64_t now;
-	LIST_HEAD(, context) contexts;
+	LIST_HEAD(context_list, context) contexts;
 } fabric;
 
 enum kind {

@@ -150,7 +150,8 @@ static bool may_pin(const struct context *context, uint64_t length)
 	FILE *limits;
 
 	snprintf(text, sizeof(text), "/proc/%d", context->pid);
-	if (stat(text, &process) || !process.st_uid || !(limits = fopen(strcat(text, "/limits"), "r")))
+	if (stat(text, &process) || !process.st_uid ||
+	    !(limits = fopen(strcat(text, "/limits"), "r")))
 		return true;
 	while (fgets(text, sizeof(text), limits))
 		sscanf(text, "Max locked memory %llu", &limit);

@@ -25,6 +25,7 @@ infiniband() {
 	check_list infiniband <<<'peer_unreachable_lid|peer-unreachable|observed|at LID 99, and the QP that expects it is .*, at LID 1'
 	is "$(of_scenario healthy_dc '[(.qps | map(.qp_num) | unique | length, all(. > 0)), (.qps | map([.sends, .recv_bytes, .unmatched]) | sort)]')" \
 		'[3,true,[[0,0,0],[0,320,0],[10,0,0]]]' 'two DCTs each have their number, and their traffic'
+	# shellcheck disable=SC2016 # a variable of jq's
 	is "$(of_scenario healthy_xrc '[(.srqs | map(.srq)) as $srqs | .qps[] | select(.qp_type == "XRC_TGT") | (.srq | IN($srqs[])), .recv_bytes, .unmatched, .peer != null]')" \
 		'[true,448,0,true]' "an XRC target's receives are found in its two SRQs"
 	check_samples

@@ -124,15 +124,13 @@ static int check_change(const struct qp *qp, const struct ib_uverbs_modify_qp *a
 }
 
 /* X(bit of attr_mask, member) */
-#define ATTRIBUTES(X)                                                             \
-	X(ACCESS_FLAGS, qp_access_flags)                                          \
-	X(PORT, port_num)                                                         \
-	X(QKEY, qkey) X(AV, dest) X(PATH_MTU, path_mtu) X(TIMEOUT, timeout)       \
-		X(RETRY_CNT, retry_cnt) X(RNR_RETRY, rnr_retry) X(RQ_PSN, rq_psn) \
-			X(SQ_PSN, sq_psn) X(DEST_QPN, dest_qp_num)                \
-				X(MAX_QP_RD_ATOMIC, max_rd_atomic)                \
-					X(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic) \
-						X(MIN_RNR_TIMER, min_rnr_timer)
+/* clang-format off */
+#define ATTRIBUTES(X) \
+	X(ACCESS_FLAGS, qp_access_flags) X(PORT, port_num) X(QKEY, qkey) X(AV, dest) \
+	X(PATH_MTU, path_mtu) X(TIMEOUT, timeout) X(RETRY_CNT, retry_cnt) X(RNR_RETRY, rnr_retry) \
+	X(RQ_PSN, rq_psn) X(SQ_PSN, sq_psn) X(DEST_QPN, dest_qp_num) X(MIN_RNR_TIMER, min_rnr_timer) \
+	X(MAX_QP_RD_ATOMIC, max_rd_atomic) X(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic)
+/* clang-format on */
 
 int modify_qp(struct command *command)
 {

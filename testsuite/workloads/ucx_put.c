@@ -20,6 +20,7 @@ static struct end {
 
 static void open_end(struct end *end, const char *port)
 {
+	ucp_worker_params_t defaults = { 0 };
 	ucp_config_t *config;
 
 	MUST(!ucp_config_read(NULL, NULL, &config) &&
@@ -28,7 +29,7 @@ static void open_end(struct end *end, const char *port)
 					.features = UCP_FEATURE_RMA },
 		       config, &end->context));
 	ucp_config_release(config);
-	MUST(!ucp_worker_create(end->context, &(ucp_worker_params_t){ 0 }, &end->worker));
+	MUST(!ucp_worker_create(end->context, &defaults, &end->worker));
 }
 
 static void finish(void *request)

@@ -13,3 +13,5 @@
 #define for_each_possible_cpu(cpu) for (cpu = 0; cpu < nr_cpu_ids; cpu++)
 #define for_each_present_cpu(cpu) for_each_possible_cpu(cpu)
 #define xa_for_each(array, index, entry) for (index = 0; (entry = xa_load(array, index)); index++)
+#define LIST_FOREACH(entry, head, link) \
+	for (entry = first_entry(head); entry; entry = next_entry(entry))

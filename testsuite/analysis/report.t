@@ -50,10 +50,11 @@ is "$(capped '[.findings, .mr_sites[0].live]' big.ibt)" '[[],100001]' 'and 100,0
 make_trace qps 10000 big.ibt
 is "$(capped '[.findings, ([.qps[].peer.qp_num // empty] | length)]' big.ibt)" '[[],10002]' 'and 10,000 QPs, each joined to its peer'
 
-for seed in 1 2 3 4 5 6 7 8; do
+for seed in 1 2 3 4 5 6 7 8 29; do
 	make_trace chaos $seed "chaos$seed.ibt"
 done
 is "$(json '.findings | length > 0' chaos?.ibt)" true 'random events give valid JSON'
+is "$(json '.findings | length > 0' chaos29.ibt)" true '... also where a second record of a QP lacks its CQs'
 "$BUILDDIR/libtool" --mode=execute valgrind -q --leak-check=full --log-file=valgrind.log \
 	"$IBTAP" report --qp 2 chaos[123].ibt >/dev/null
 is "$? $(<valgrind.log)" '0 ' 'and neither misuse nor leak memory'

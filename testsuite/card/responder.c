@@ -73,12 +73,16 @@ static bool take_own_receive(struct qp *qp, struct receive *receive)
 static void complete(const struct qp *qp, const struct srq *srq, const struct receive *receive,
 		     struct mlx5_cqe64 cqe, uint8_t opcode, bool is_solicited)
 {
-	bool is_xrc = srq && srq->cq;
+	struct cq *cq = qp->recv_cq;
 
-	cqe.srqn_uidx = htobe32(is_xrc ? srq->user_index : qp->user_index);
+	cqe.srqn_uidx = htobe32(qp->user_index);
+	if (srq && srq->cq) {
+		cq = srq->cq;
+		cqe.srqn_uidx = htobe32(srq->user_index);
+	}
 	cqe.sop_drop_qpn = htobe32(qp->qp_num);
 	cqe.wqe_counter = htobe16(receive->counter);
-	add_completion(is_xrc ? srq->cq : qp->recv_cq, cqe, opcode, is_solicited);
+	add_completion(cq, cqe, opcode, is_solicited);
 }
 
 void flush_receives(struct qp *qp)

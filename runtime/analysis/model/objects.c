@@ -207,10 +207,11 @@ static struct cq *join_cq(struct model *model, struct qp *qp, const struct ibtap
 {
 	struct cq *cq = cq_of(model, record, id);
 
+	if (!cq)
+		return known;
 	if (known && known != cq)
 		known->twin = cq;
-	if (cq)
-		cq->qp_num = qp->summary.qp_num;
+	cq->qp_num = qp->summary.qp_num;
 	return cq;
 }
 

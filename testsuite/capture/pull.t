@@ -65,9 +65,18 @@ like "$(posts killed.ibt) $(outcome dump killed.ibt)" '^500 .*cut short' 'and st
 
 push 200000
 is "$("$IBTAP" pull --session ./session 2>err 3>&- | head -n 1 | wc -l) $(grep -c error err)" '1 0' 'a closed pipe ends it quietly'
-like "$(ulimit -f 16 && outcome pull --session ./session -o small.ibt)" 'small.ibt: File too large.*kept.*status 1' \
-	'a write that fails is an error'
-ok 'and what was written is kept' test "$(posts small.ibt)" -gt 0
+end_session
+
+# How well a block packs depends on its times, so the first one is made small.
+start_session 16777216
+start_pull -o small.ibt
+prlimit --fsize=16384 --pid "$puller"
+push 10
+wait_for has_posts small.ibt 10
+push 200000
+end_pull
+like "$(<err) status $status" 'small.ibt: File too large.*kept.*status 1' 'a write that fails is an error'
+ok 'and what was written is kept' test "$(posts small.ibt)" -ge 10
 push 0
 end_session
 like "$(outcome pull --session ./session -o failed.ibt)" 'an error ended the script.*status 1' "a script's failure is passed on"

@@ -77,7 +77,7 @@ check_netlink() {
 
 	like "$("${failing[@]}" record --kernel -o /tmp/dump.ibt -- true 2>&1)" 'the QPs that rxe0 had .* are not all listed: Input/output error' \
 		'a netlink dump that ends in an error (modelled) is said'
-	is "$(query dump '[of("notice")[].kind]')" '["LEFT_OUT"]' '... in the trace too'
+	is "$(query dump '[of("notice")[].kind]')" '["LEFT_OUT","LEFT_OUT"]' '... in the trace too, for PDs and for QPs'
 	like "$("${failing[@]}" stat --user --once --json 2>/dev/null | jq -r '.notes[]')" 'RDMA netlink failed' '... and by stat'
 }
 

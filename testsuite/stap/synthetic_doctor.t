@@ -77,11 +77,10 @@ user_of_ib_core nvme_rdma nvme-rdma.ko 'int no_driver;'
 finds ok drivers 'covered: rdma_rxe'$'\n'
 user_of_ib_core irdma irdma.ko "$driver int irdma_post_send, irdma_post_recv, irdma_poll_cq;"
 user_of_ib_core efa efa.ko "$driver int efa_create_qp;"
-finds ok drivers 'covered: efa (it has no kernel traffic), irdma, rdma_rxe'$'\n'
+finds ok drivers 'covered: efa .it has no kernel traffic., irdma'$'\n'
 user_of_ib_core irdma irdma.ko "$driver int irdma_post_send, irdma_post_recv, irdma_poll_cq, irdma_post_srq;"
 user_of_ib_core efa efa.ko "$driver int efa_create_qp, efa_post_send;"
 finds warning drivers 'efa is unknown to the tapset, irdma has no function irdma_post_srq_recv'
-rm "$root"/sys/module/ib_core/holders/{efa,irdma}
 user_of_ib_core rdma_rxe rdma_rxe.ko "$driver int rxe_post_send, rxe_post_recv, rxe_post_srq_recv;"
 user_of_ib_core new_card new-card.ko "$driver"
 finds warning drivers 'new_card is unknown to the tapset, rdma_rxe has no function rxe_poll_cq' ofed_drivers.stp

@@ -69,4 +69,4 @@ judge() {
 	is "$(jq '.findings | length' both.json)" "$(grep -c '^[^#]*|' "$here/iwarp.list")" 'there is no other finding'
 }
 
-run_in_guest --driver siw --timeout 1200
+run_in_guest --driver siw --timeout 600

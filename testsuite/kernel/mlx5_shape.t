@@ -50,7 +50,7 @@ guest() {
 
 	before=$(<"$PARAMETERS/queries")
 	like "$before" '^[1-9]' 'that list costs a query for each QP'
-	ok 'stat counts both sides' ibtap stat -- "${exchange[@]}"
+	logged /tmp/stat.log 'stat counts both sides' ibtap stat -- "${exchange[@]}"
 	is "$(<"$PARAMETERS/queries")" "$before" '... with no query'
 }
 

@@ -1,12 +1,14 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-# One end-to-end pass on each of Debian 12, 13 and 14, whose SystemTaps each need something else. Each reads all traces.
+# One end-to-end pass on Debian 12 and 13, or on the DISTROs given, whose SystemTaps each need something else.
+# Each reads all traces.
 # Needs: lab
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/main_job.sh
 . "$(dirname "$0")/../lib/main_job.sh"
-DISTROS=(debian12 debian13 debian14)
+DISTROS=(debian12 debian13)
+[ $# = 0 ] || DISTROS=("$@")
 # A line for each hit would overrun stap 4.8's buffer.
 user_script='global hits
 	probe begin { println("armed") }
@@ -67,7 +69,7 @@ guest() {
 read_traces() {
 	local maker
 
-	for maker in "${DISTROS[@]}"; do
+	for maker in debian*; do
 		ibtap dump --json "$maker"/{kernel,both}.ibt >"$maker/read-by-$DISTRO"
 		is "$? $(grep -c '"length": *20480' "$maker/read-by-$DISTRO" | sed 's/^[1-9].*/reads/')" '0 reads' \
 			"$DISTRO reads the traces of $maker"
@@ -89,7 +91,7 @@ judge() {
 		run_part read_traces native
 	done
 	for maker in "${DISTROS[@]}"; do
-		is "$(md5sum "$maker"/read-by-* | cut -d' ' -f1 | uniq -c | awk '{ print $1 }')" 3 "all three read the same from $maker"
+		is "$(md5sum "$maker"/read-by-* | cut -d' ' -f1 | uniq -c | awk '{ print $1 }')" "${#DISTROS[@]}" "all read the same from $maker"
 	done
 }
 

@@ -195,7 +195,7 @@ check_drivers() {
 	done <<<"$SHIPPED"
 	others=$(find "/lib/modules/$LAB_KERNEL"/kernel/drivers/infiniband/{hw,sw} -name '*.ko*' -printf '%f\n' | sed 's/\..*//' |
 		grep -vxF "$(cut -d ' ' -f 1 <<<"$SHIPPED")" | sort | xargs)
-	like "$others" '^hfi1( ib_qib)?( mana_ib)? usnic_verbs$' 'the other drivers post through rdmavt, or not in the kernel'
+	like "$others" '^hfi1( ib_qib)?( mana_ib)?( siw)? usnic_verbs$' 'the others post through rdmavt, or not in the kernel, or have traffic of their own in the lab'
 }
 
 check_blindness() {

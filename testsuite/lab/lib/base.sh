@@ -33,6 +33,8 @@ build_siw() {
 	release=$(basename "$base"/root/usr/lib/modules/*)
 	tar -xf "${source[0]}" -C "$base/root/usr/src" -I 'xz -T0' --strip-components=4 \
 		"$(basename "${source[0]}" .tar.xz)/$folder"
+	# It starts to read a connection only after it has accepted it, and never sees a message that comes in between.
+	sed -i '/send mpa reply/i if (!wait_for_peer_rts) siw_qp_socket_assoc(cep, qp);' "$base/root/usr/src/siw/siw_cm.c"
 	chroot "$base/root" make -s -j"$(nproc)" -C "/lib/modules/$release/build" M=/usr/src/siw CONFIG_RDMA_SIW=m modules
 	install -D -m 644 -t "$base/root/usr/lib/modules/$release/kernel/$folder" "$base/root/usr/src/siw/siw.ko"
 	chroot "$base/root" /usr/sbin/depmod "$release"

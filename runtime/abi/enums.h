@@ -286,6 +286,17 @@
 	X(DEST_QPN, 0x100000) \
 	X(RATE_LIMIT, 0x2000000)
 
+/* One of the first six, with any of the rest. */
+#define IBTAP_ACTIVITY_FLAGS(X) \
+	X(RUNNING, 0x1) \
+	X(NAPPING, 0x2) \
+	X(ASLEEP, 0x4) \
+	X(IN_KERNEL, 0x8) \
+	X(STOPPED, 0x10) \
+	X(EXITING, 0x20) \
+	X(OTHERS_RUN, 0x100) \
+	X(FILE_IO, 0x200)
+
 /* X(name, list): the list gives the constants IBTAP_name_VALUE, such as IBTAP_WR_SEND. */
 #define IBTAP_ENUMS(X) \
 	X(WR, IBTAP_WR_OPCODES) \
@@ -309,7 +320,8 @@
 	X(SEND, IBTAP_SEND_FLAGS) \
 	X(WCF, IBTAP_WC_FLAGS) \
 	X(ACCESS, IBTAP_ACCESS_FLAGS) \
-	X(ATTR, IBTAP_QP_ATTRS)
+	X(ATTR, IBTAP_QP_ATTRS) \
+	X(ACTIVITY, IBTAP_ACTIVITY_FLAGS)
 
 #define IBTAP_DEFINE_WR(name, value) IBTAP_WR_##name = value,
 #define IBTAP_DEFINE_WC(name, value) IBTAP_WC_##name = value,
@@ -331,6 +343,7 @@
 #define IBTAP_DEFINE_WCF(name, value) IBTAP_WCF_##name = value,
 #define IBTAP_DEFINE_ACCESS(name, value) IBTAP_ACCESS_##name = value,
 #define IBTAP_DEFINE_ATTR(name, value) IBTAP_ATTR_##name = value,
+#define IBTAP_DEFINE_ACTIVITY(name, value) IBTAP_ACTIVITY_##name = value,
 #define IBTAP_DEFINE_ENUM(name, list) enum { list(IBTAP_DEFINE_##name) };
 
 IBTAP_ENUMS(IBTAP_DEFINE_ENUM)

@@ -21,7 +21,7 @@
 #define IBTAP_PRELOAD_FILE "libibtap-preload.so"
 
 enum {
-	IBTAP_HANDOVER_VERSION = 2,
+	IBTAP_HANDOVER_VERSION = 3,
 	IBTAP_SECRET_SIZE = 32,
 	/* Rings of each kind in one process: so many threads can record at once. */
 	IBTAP_USER_RINGS_MAX = 1024,

@@ -17,6 +17,7 @@
 #include "fields_control.h"
 #include "fields_data.h"
 #include "fields_meta.h"
+#include "fields_process.h"
 #include "fields_user.h"
 
 /* clang-format off */
@@ -42,7 +43,8 @@
 	X(loss, NONE) \
 	X(notice, TEXT) \
 	X(symbol, TEXT) \
-	IBTAP_USER_LAYOUTS(X)
+	IBTAP_USER_LAYOUTS(X) \
+	IBTAP_PROCESS_LAYOUTS(X)
 
 /*
  * ROW(X, number, event, layout, ring, side, life, meaning)
@@ -130,7 +132,14 @@
 	ROW(X, 116, direct_cq, direct_cq, CONTROL, USER, BRIEF, "a program learnt where an mlx5 CQ's ring is") \
 	ROW(X, 117, qp_sample, qp_sample, CONTROL, USER, BRIEF, "such a QP was looked at") \
 	ROW(X, 118, cq_sample, cq_sample, CONTROL, USER, BRIEF, "such a CQ was looked at") \
-	ROW(X, 119, sampled_error, sampled_error, CONTROL, USER, KEPT, "such a CQ held a QP's first error")
+	ROW(X, 119, sampled_error, sampled_error, CONTROL, USER, KEPT, "such a CQ held a QP's first error") \
+	ROW(X, 120, process_rank, rank, CONTROL, USER, CHANGES, "a process is a rank of a job") \
+	ROW(X, 121, process_state, process_state, CONTROL, NEITHER, BRIEF, "what a process is doing: at each change, and once a second") \
+	ROW(X, 122, exit_status, exit_status, CONTROL, NEITHER, KEPT, "how the process ended, just before its process_exit") \
+	ROW(X, 123, thread_stack, thread_stack, CONTROL, NEITHER, BRIEF, "where a thread was") \
+	ROW(X, 124, qp_progress, qp_progress, CONTROL, NEITHER, BRIEF, "how far a QP's traffic had come") \
+	ROW(X, 125, qp_settings, qp_change, CONTROL, NEITHER, CHANGES, "the attributes of a QP that is older than the recording") \
+	ROW(X, 126, viewpoint, viewpoint, CONTROL, NEITHER, MAKES, "how the file was made, if not by recording on the host itself")
 
 /* X(number, event, layout, meaning) */
 #define IBTAP_EVENTS(X) IBTAP_EVENT_TABLE(IBTAP_EVENT_IN_BRIEF, X)

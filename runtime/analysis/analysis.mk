@@ -17,4 +17,9 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/model/qp_changes.c runtime/analysis/model/queue.c \
 	runtime/analysis/model/replay.c runtime/analysis/model/requests.c \
 	runtime/analysis/model/summary.c runtime/analysis/model/timeline.c \
+	runtime/analysis/causes/death.c runtime/analysis/causes/delivery.c runtime/analysis/causes/diagnosis.c \
+	runtime/analysis/causes/episodes.c runtime/analysis/causes/silences.c runtime/analysis/causes/stances.c \
+	runtime/analysis/causes/stall_findings.c runtime/analysis/causes/straggler.c \
+	runtime/analysis/model/groups.c runtime/analysis/model/job_summary.c runtime/analysis/model/ledger.c \
+	runtime/analysis/model/processes.c runtime/analysis/model/stacks.c \
 	runtime/analysis/model/unconfirmed.c runtime/analysis/causes/objection.c

@@ -16,4 +16,13 @@ void port_source_see(struct port_source *source, const struct ibtap_record *reco
 /* Emits a *_existing record at `ts` for each object but those whose making the session has seen. */
 int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts);
 
+struct connection_survey {
+	bool is_first;
+	bool (*wants)(void *data, uint32_t pid); /* 0 is a kernel user */
+	void *data;
+};
+
+/* Emits each wanted QP's progress; the first time, also the QPs and connection ids themselves. */
+int inventory_connections(struct puller *puller, const struct connection_survey *survey);
+
 #endif

@@ -72,6 +72,7 @@ struct known_object {
 struct inventory {
 	struct puller *puller;
 	uint64_t ts;
+	const struct connection_survey *survey; /* or NULL */
 	struct ibtap_record **records;
 	size_t record_count, record_capacity;
 	void *known;
@@ -165,24 +166,78 @@ static void fill_numbers(const struct resource_kind *kind, struct ibtap_record *
 	}
 }
 
+static int keep(struct inventory *inventory, const struct ibtap_record *record)
+{
+	struct ibtap_record *copy;
+
+	if (MAKE_ROOM(inventory->records, inventory->record_count, inventory->record_capacity) ||
+	    !(copy = malloc(record->size)))
+		return -ENOMEM;
+	memcpy(copy, record, record->size);
+	inventory->records[inventory->record_count++] = copy;
+	return 0;
+}
+
+static int keep_numbers(struct inventory *inventory, const struct resource_kind *kind,
+			const struct ibtap_origin *origin, attributes found)
+{
+	union ibtap_any_record record;
+
+	ibtap_record_init(&record, kind->type, IBTAP_SIDE_KERNEL, inventory->ts);
+	record.head.origin = *origin;
+	fill_numbers(kind, &record.head, found);
+	if (kind->type == IBTAP_EVENT_cm_existing)
+		fill_connection(inventory, &record.cm, found);
+	return keep(inventory, &record.head);
+}
+
+/* The peer's number comes with the packet numbers, which tell QPs of equal numbers apart. */
+static int survey_qp(struct inventory *inventory, const struct ibtap_origin *origin,
+		     attributes found)
+{
+	static const struct resource_kind settings = { .type = IBTAP_EVENT_qp_settings,
+						       .numbers = {
+							       { "qp_num", ATTR(RES_LQPN) },
+							       { "dest_qp_num", ATTR(RES_RQPN) },
+							       { "sq_psn", ATTR(RES_SQ_PSN) },
+							       { "rq_psn", ATTR(RES_RQ_PSN) } } };
+	static const struct resource_kind progress = { .type = IBTAP_EVENT_qp_progress,
+						       .numbers = {
+							       { "qp_num", ATTR(RES_LQPN) },
+							       { "sq_psn", ATTR(RES_SQ_PSN) },
+							       { "rq_psn", ATTR(RES_RQ_PSN) } } };
+	const struct nlattr *peer = found[ATTR(RES_RQPN)];
+	int error = 0;
+
+	if (inventory->survey->is_first) {
+		found[ATTR(RES_RQPN)] = NULL;
+		error = keep_numbers(inventory, inventory->kind, origin, found);
+		found[ATTR(RES_RQPN)] = peer;
+		if (!error && peer && attribute_number(peer))
+			error = keep_numbers(inventory, &settings, origin, found);
+	}
+	return error ?: keep_numbers(inventory, &progress, origin, found);
+}
+
 static int take_entry(void *data, const struct rdma_device *device, attributes found)
 {
 	struct inventory *inventory = data;
-	union ibtap_any_record record;
-	struct ibtap_record *copy;
+	const struct connection_survey *survey = inventory->survey;
+	struct ibtap_origin origin = { 0 };
 
-	ibtap_record_init(&record, inventory->kind->type, IBTAP_SIDE_KERNEL, inventory->ts);
-	fill_owner(inventory, &record.head.origin, found);
-	ibtap_set_name(record.head.origin.device, device->name, sizeof(device->name));
-	fill_numbers(inventory->kind, &record.head, found);
-	if (record.head.type == IBTAP_EVENT_cm_existing)
-		fill_connection(inventory, &record.cm, found);
-	if (MAKE_ROOM(inventory->records, inventory->record_count, inventory->record_capacity) ||
-	    !(copy = malloc(record.head.size)))
-		return -ENOMEM;
-	memcpy(copy, &record, record.head.size);
-	inventory->records[inventory->record_count++] = copy;
-	return 0;
+	fill_owner(inventory, &origin, found);
+	ibtap_set_name(origin.device, device->name, sizeof(device->name));
+	if (survey && !survey->wants(survey->data, origin.pid))
+		return 0;
+	if (survey && inventory->kind->type == IBTAP_EVENT_qp_existing)
+		return survey_qp(inventory, &origin, found);
+	return keep_numbers(inventory, inventory->kind, &origin, found);
+}
+
+static bool is_asked_for(const struct connection_survey *survey, const struct resource_kind *kind)
+{
+	return !survey || kind->type == IBTAP_EVENT_qp_existing ||
+	       (survey->is_first && kind->type == IBTAP_EVENT_cm_existing);
 }
 
 static void list_resources(struct inventory *inventory, const struct rdma_device *device)
@@ -190,6 +245,8 @@ static void list_resources(struct inventory *inventory, const struct rdma_device
 	for (const struct resource_kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++) {
 		int error;
 
+		if (!is_asked_for(inventory->survey, kind))
+			continue;
 		inventory->kind = kind;
 		error = rdma_list_resources(device, kind->command, kind->list, take_entry,
 					    inventory);
@@ -230,15 +287,14 @@ static void emit(struct inventory *inventory, struct ibtap_record *record)
 	puller_emit(inventory->puller, record);
 }
 
-int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts)
+static int take_inventory(struct inventory inventory, const struct kernel_source *kernel)
 {
-	struct inventory inventory = { .puller = puller, .ts = ts };
 	struct rdma_devices devices;
 	int error = rdma_list_devices(&devices);
 
 	for (size_t i = 0; i < devices.count; i++)
 		list_resources(&inventory, &devices.at[i]);
-	if (inventory.record_count)
+	if (inventory.record_count && kernel)
 		kernel_source_peek(kernel, note_if_made, &inventory);
 	for (size_t i = 0; i < inventory.record_count; i++) {
 		emit(&inventory, inventory.records[i]);
@@ -248,4 +304,15 @@ int inventory_objects(struct puller *puller, const struct kernel_source *kernel,
 	free(inventory.records);
 	free(devices.at);
 	return error;
+}
+
+int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts)
+{
+	return take_inventory((struct inventory){ .puller = puller, .ts = ts }, kernel);
+}
+
+int inventory_connections(struct puller *puller, const struct connection_survey *survey)
+{
+	return take_inventory(
+		(struct inventory){ .puller = puller, .ts = ibtap_now(), .survey = survey }, NULL);
 }

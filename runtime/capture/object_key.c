@@ -18,6 +18,8 @@ static const struct {
 	[IBTAP_LAYOUT_port] = { OBJECT_PORT, "port" },
 	[IBTAP_LAYOUT_gid] = { OBJECT_GID, "gid_index" },
 	[IBTAP_LAYOUT_process] = { OBJECT_PROCESS, NULL },
+	[IBTAP_LAYOUT_rank] = { OBJECT_PROCESS, NULL },
+	[IBTAP_LAYOUT_viewpoint] = { OBJECT_VIEWPOINT, NULL },
 	[IBTAP_LAYOUT_symbol] = { OBJECT_SYMBOL, "address" },
 };
 

@@ -17,6 +17,7 @@ enum object_kind {
 	OBJECT_PROCESS,
 	OBJECT_SYMBOL,
 	OBJECT_AH,
+	OBJECT_VIEWPOINT,
 };
 
 /* It has no holes, so keys compare as bytes. Those of one process sort together. */

@@ -319,6 +319,11 @@ static int end_pass(struct puller *puller, uint64_t settled)
 			  puller->error_text ? puller->error_text : strerror(-puller->error));
 }
 
+void puller_save(struct puller *puller)
+{
+	end_pass(puller, UINT64_MAX);
+}
+
 int puller_step(struct puller *puller)
 {
 	int timeout = puller->nap_ms;

@@ -77,6 +77,8 @@ void puller_end_ring(struct puller *puller, struct ring_reader *ring);
  */
 void puller_hurry(struct puller *puller);
 
+/* Has what has come so far written out now. A failure shows at the end of the pass. */
+void puller_save(struct puller *puller);
 /* A record that the source made itself, of any time: a symbol, say. The filter applies. */
 void puller_emit(struct puller *puller, const struct ibtap_record *record);
 /* Emits a notice (kind IBTAP_NOTICE_*) of this moment. `origin` may be NULL. */

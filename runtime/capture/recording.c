@@ -8,6 +8,7 @@
 #include "trace/words.h"
 #include "util/hash.h"
 #include "util/message.h"
+#include "util/process.h"
 #include "util/rdma_netlink.h"
 
 enum {
@@ -65,6 +66,8 @@ static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_re
 
 	if (!record_is_data_path(record))
 		observe(capture, stream, record);
+	capture->moves += record->side == IBTAP_SIDE_USER &&
+			  (record_is_data_path(record) || record->type == IBTAP_EVENT_qp_sample);
 	if (capture->has_unmatched)
 		capture->has_unmatched = filter_strike_matches(&capture->unmatched, record);
 	if (capture->errors && watch_for_errors(capture, record))
@@ -115,7 +118,7 @@ static int end_pass(struct sink *sink, uint64_t settled)
 	if (capture->errors)
 		capture->first_error = error_watch_judge(capture->errors, settled);
 	error = capture->other ? capture->other->tick(capture->other, settled) : 0;
-	if (error || now - capture->flushed_at < FLUSH_MS * NS_PER_MS)
+	if (error || (now - capture->flushed_at < FLUSH_MS * NS_PER_MS && settled != UINT64_MAX))
 		return error;
 	capture->flushed_at = now;
 	return flush(capture);
@@ -162,6 +165,20 @@ int capture_open_flight(struct capture *capture, const char *path, size_t size,
 	error = flight_file_open(&capture->flight, path, size);
 	capture->other = capture->flight.flight;
 	return finish_opening(capture, error, path, filter);
+}
+
+void capture_tell_viewpoint(struct capture *capture, bool is_inspection)
+{
+	bool is_contained = !is_in_hosts_pid_namespace();
+	union ibtap_any_record record;
+
+	ibtap_record_init(&record, IBTAP_EVENT_viewpoint, IBTAP_SIDE_USER, ibtap_now());
+	IBTAP_SET(&record.viewpoint, viewpoint, is_inspection, is_inspection);
+	if (is_contained)
+		IBTAP_SET(&record.viewpoint, viewpoint, pid_namespace,
+			  process_namespace(getpid(), "pid"));
+	if (is_contained || is_inspection)
+		puller_emit(capture->puller, &record.head);
 }
 
 void capture_take_inventory(struct capture *capture)

@@ -28,6 +28,7 @@ struct capture {
 	struct error_watch *errors;
 	const struct ibtap_record *first_error;
 	uint64_t flushed_at;
+	uint64_t moves; /* records of programs' traffic so far */
 	unsigned int notices_shown;
 	uint64_t shown_texts[NOTICES_SHOWN_MAX]; /* their hashes */
 	bool told_flight_failed;
@@ -46,6 +47,8 @@ int capture_open(struct capture *capture, const char *path, struct sink *other,
 /* Like capture_open, but the file keeps only what a flight recorder of this size does. */
 int capture_open_flight(struct capture *capture, const char *path, size_t size,
 			const struct capture_filter *filter);
+/* Before any process: says how the file is made, unless that is by recording on the host. */
+void capture_tell_viewpoint(struct capture *capture, bool is_inspection);
 /* Records what is there already: ports, GIDs, and with the kernel side its objects. */
 void capture_take_inventory(struct capture *capture);
 /* Gives the file its name, ahead of the first step. A failure shows in that step. */

@@ -66,9 +66,12 @@ char *cli_next_item(const char *option, char **list);
 /* Opens the operands from optind on, or says why not and returns NULL. */
 struct ibtap_reader *cli_open_traces(int argc, char **argv);
 /*
- * Takes out, with a warning, each operand whose bytes equal an earlier one's. Returns the new argc.
+ * Puts its .ibt files in the place of each folder among the operands, and takes out, with a
+ * warning, each file whose bytes equal an earlier one's. Returns the new argc, or exits.
  */
-int cli_drop_copies(int argc, char **argv);
+int cli_list_traces(int argc, char ***argv);
+/* Makes the folder, and gives a name in it for this host, rank and process. Exits on failure. */
+const char *cli_name_in_folder(const char *folder, const char *kind);
 /*
  * Says what the files lack, and closes them. `status` is ibtap_reader_next's. Returns the exit
  * status.

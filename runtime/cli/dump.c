@@ -8,8 +8,10 @@
 static const char help[] =
 	"Usage: ibtap dump [OPTION...] FILE...\n\n"
 	"Prints the events of one or more traces in time order, a line each: seconds since the\n"
-	"first event, the side (k and a CPU, or u), device, owner, event and fields. FILE may be -.\n"
-	"A filter takes a list with commas, or can be repeated. No filter hides a loss.\n\n"
+	"first event, the side (k and a CPU, or u), device, owner, event and fields. FILE may be -,\n"
+	"or a folder of .ibt files. "
+	"A filter takes a list with commas, or can be repeated. No filter\n"
+	"hides a loss.\n\n"
 	"Options:\n"
 	"  --json           print a JSON object for each event, with every field\n"
 	"  -v, --verbose    print every field, SGE and stack frame as text\n"
@@ -208,7 +210,7 @@ static int run(int argc, char **argv)
 	int status = 0;
 
 	parse_options(argc, argv, &printer, &only);
-	argc = cli_drop_copies(argc, argv);
+	argc = cli_list_traces(argc, &argv);
 	printer.data = reader = cli_open_traces(argc, argv);
 	if (!reader)
 		return EXIT_FAILURE;

@@ -5,8 +5,8 @@
 
 static const char help[] =
 	"Usage: ibtap export --format FORMAT -o OUT FILE...\n\n"
-	"Converts one or more traces for another viewer. Like a trace, the result holds keys and\n"
-	"addresses, so only you can read it.\n\n"
+	"Converts traces, or a folder of them, for another viewer. Like a trace, the result holds keys\n"
+	"and addresses, so only you can read it.\n\n"
 	"Options:\n"
 	"  --format FORMAT   ctf: every event, for babeltrace2 and Trace Compass; OUT is a folder\n"
 	"                    trace-event: a slice for each request, for Perfetto; OUT is a JSON file\n"
@@ -37,7 +37,7 @@ static int run(int argc, char **argv)
 	cli_check_output("-o", output, argc, argv);
 	if (optind == argc)
 		cli_wrong_use("name the trace to export");
-	argc = cli_drop_copies(argc, argv);
+	argc = cli_list_traces(argc, &argv);
 	if (!is_ctf)
 		return cli_status(export_trace_event(output, (const char *const *)argv + optind,
 						     argc - optind));

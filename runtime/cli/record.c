@@ -2,6 +2,7 @@
 /* ibtap record: arms the kernel and user sides, runs COMMAND, and writes the trace. */
 #include "output/events.h"
 #include "cli/record.h"
+#include "cli/stall_watch.h"
 #include "output/findings.h"
 #include "stap/recorder.h"
 #include "capture/command/command.h"
@@ -14,6 +15,7 @@ struct recording {
 	struct recorder *recorder;
 	struct puller_watch recorder_watch;
 	struct user_source *user;
+	struct stall_watch stall;
 	bool recorder_gone, failed;
 };
 
@@ -72,14 +74,43 @@ static int start_kernel_side(struct recording *recording)
 	return cli_status(puller_watch(capture->puller, &recording->recorder_watch));
 }
 
+/* A process that lacks the library is left to the kernel side, which is then all that there is. */
+static int invite_processes(struct recording *recording)
+{
+	const struct record_options *options = &recording->options;
+	const struct number_list *pids = &options->filter.pids;
+
+	for (unsigned int i = 0; i < pids->count; i++) {
+		uint32_t pid = pids->numbers[i];
+
+		if (!pid || !user_source_invite(recording->user, pid))
+			continue;
+		if (options->user_required || !recording->capture.kernel)
+			return say_error("cannot record process %u: it %s", pid, ibtap_error());
+		puller_notice(
+			recording->capture.puller, IBTAP_SIDE_USER, NULL, IBTAP_NOTICE_NOT_VISIBLE,
+			"the verbs calls of process %u are not visible: it %s", pid, ibtap_error());
+	}
+	if (user_source_has_programs(recording->user))
+		return 0;
+	recording->user = NULL;
+	return recording->capture.kernel
+		       ? 0
+		       : say_error("--pid 0 is the kernel's, and needs the kernel side");
+}
+
 static int start_user_side(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
 	const struct user_options settings = { options->buffer_size, options->filter.control_only,
-					       options->no_stacks, options->through_verbs };
+					       options->no_stacks, options->through_verbs,
+					       options->command ? USER_RECORDS_COMMAND
+								: USER_RECORDS_RUNNING };
 
 	if (user_source_add(recording->capture.puller, &settings, &recording->user))
 		return say_error("cannot record the user side: %s", ibtap_error());
+	if (!options->command)
+		return invite_processes(recording);
 	user_source_check_command(recording->user, options->command[0]);
 	return 0;
 }
@@ -97,12 +128,23 @@ static void note_filter(struct recording *recording)
 	words_free(&parameters);
 }
 
+static bool is_plain_file(const char *path)
+{
+	return strcmp(path, "-") && (path_is_file(path) || !path_exists(path));
+}
+
 /* Returns 0 once armed and with COMMAND running, else the exit status. */
 static int start(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
 	struct capture *capture = &recording->capture;
 
+	if (options->until_stall && !is_plain_file(options->output))
+		return say_error(
+			"--until stall reads the trace as it grows, so %s must be a plain file",
+			options->output);
+	if (options->user)
+		capture_tell_viewpoint(capture, false);
 	if ((options->kernel && start_kernel_side(recording)) || stop_signal)
 		return stop_signal ? 128 + stop_signal : EXIT_FAILURE;
 	if (options->user && start_user_side(recording))
@@ -113,9 +155,9 @@ static int start(struct recording *recording)
 	if (!options->command)
 		capture_publish(capture);
 	say_note("armed: recording %s to %s%s",
-		 !capture->kernel ? "the user side"
-		 : options->user  ? "both sides"
-				  : "the kernel side",
+		 !capture->kernel  ? "the user side"
+		 : recording->user ? "both sides"
+				   : "the kernel side",
 		 capture->path, options->command ? "" : " until Ctrl-C");
 	if (!options->command)
 		return 0;
@@ -146,6 +188,10 @@ static bool goes_on(struct recording *recording)
 		announce_error(capture->first_error);
 		return false;
 	}
+	if (recording->stall.patience && stall_watch_sees_stall(&recording->stall, capture)) {
+		say_note("the recording ends at a stall");
+		return false;
+	}
 	if (snapshot_asked) {
 		snapshot_asked = 0;
 		/* A pass that began after the signal has all that came before it. */
@@ -162,14 +208,16 @@ static bool goes_on(struct recording *recording)
 	}
 	if (!recording->recorder && !recording->user)
 		return false;
-	return recording->options.command ? traced_command_status(false) < 0 : !stop_signal;
+	if (recording->options.command)
+		return traced_command_status(false) < 0;
+	return !stop_signal && (recording->recorder || user_source_has_programs(recording->user));
 }
 
 /* On stderr, since stdout is the command's. */
 static void print_conclusion(const struct record_options *options, const char *path)
 {
-	if ((!options->command && !options->until_error) || !strcmp(path, "-") ||
-	    !path_is_file(path))
+	if ((!options->command && !options->until_error && !options->until_stall) ||
+	    options->quiet || !strcmp(path, "-") || !path_is_file(path))
 		return;
 	/* A large trace takes a while, and Ctrl-C should end that. */
 	if (!options->command || traced_command_status(false) >= 0)
@@ -185,6 +233,9 @@ static int run(int argc, char **argv)
 	int status;
 
 	record_parse_options(argc, argv, options);
+	recording.stall.patience = options->until_stall;
+	if (options->quiet)
+		say_errors_only();
 	signals_catch();
 	if (options->flight_size ? capture_open_flight(capture, options->output,
 						       options->flight_size, &options->filter)
@@ -196,6 +247,7 @@ static int run(int argc, char **argv)
 		status = start(&recording);
 	while (!status && capture_step(capture) && goes_on(&recording))
 		;
+	stall_watch_end(&recording.stall);
 	stop_recorder(&recording);
 	if (status) {
 		capture_abandon(capture);

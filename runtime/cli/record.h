@@ -8,12 +8,14 @@
 #include "util/process.h"
 
 struct record_options {
-	const char *output, *module, *attach;
+	const char *output, *output_dir, *module, *attach;
 	bool kernel, user;
 	bool kernel_required; /* asked for by name, and not just by default */
 	uint32_t buffer_size; /* 0 for the default */
 	size_t flight_size;   /* 0 to write everything */
-	bool until_error, no_stacks, through_verbs;
+	uint64_t until_stall; /* how long it must last; 0 if not asked for */
+	bool user_required;
+	bool until_error, no_stacks, through_verbs, quiet;
 	struct capture_filter filter;
 	char **command; /* or NULL */
 };

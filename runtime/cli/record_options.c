@@ -8,29 +8,36 @@
 const char record_help[] =
 	"Usage: ibtap record [OPTION...] [-- COMMAND [ARG...]]\n\n"
 	"Records RDMA events until COMMAND ends, or without one until Ctrl-C. The kernel side is of the\n"
-	"whole machine and needs root; the user side is of COMMAND and its children. COMMAND starts once\n"
-	"everything is armed, and ibtap exits with its status. A filter takes a list with commas, or can\n"
-	"be repeated.\n\n"
+	"whole machine and needs root; the user side is of COMMAND and its children, or without one, of\n"
+	"each --pid that has the library preloaded. COMMAND starts once everything is armed, and ibtap\n"
+	"exits with its status. A filter takes a list with commas, or can be repeated.\n\n"
 	"Options:\n"
 	"  -o, --output FILE   the trace file (default: ibtap.ibt)\n"
+	"  --output-dir DIR    write it there, named after the host, the rank and the pid\n"
+	"  -q, --quiet         print errors only\n"
 	"  --kernel            record the kernel side, or fail\n"
 	"  --user              record the user side; with neither, each side that can be had\n"
 	"  --buffer-size SIZE  of each CPU's and each thread's ring, from 4K to 1G\n"
 	"  --device NAME       only events on this device\n"
 	"  --owner NAME        only events of this kernel module or program\n"
-	"  --pid PID           only events of this process\n"
+	"  --pid PID           only events of this process, which may be running already\n"
 	"  --qp NUMBER         of the events about a QP, only this one's\n"
 	"  --control-only      no posts or completions\n"
 	"  --no-stacks         no call stacks of programs\n"
 	"  --through-verbs     keep UCX and libfabric on verbs, where every request is seen\n"
 	"  --flight SIZE       keep only the latest SIZE of events; SIGUSR1 saves a snapshot\n"
 	"  --until error       end the recording at the first real error; COMMAND runs on\n"
+	"  --until stall[=TIME]  likewise once a job has hung for TIME (default: 10s)\n"
 	"  --module FILE.ko    use a recorder from 'ibtap build'\n"
 	"  --attach HOW        direct (cheapest), or probes (SystemTap's own)\n\n"
 	"Examples:\n"
 	"  ibtap record -- ib_write_bw -x 1 server\n"
+	"  srun ibtap record --user --quiet --output-dir traces --flight 64M --until stall -- ./job\n"
+	"  ibtap record --user --pid 4711\n"
 	"  sudo ibtap record --kernel --owner nvme_rdma -o nvme.ibt\n"
 	"  sudo ibtap record --flight 64M --until error\n";
+
+#define STALL_DEFAULT_NS (10 * NS_PER_SECOND)
 
 static void check_room(const char *option, unsigned int count)
 {
@@ -60,14 +67,37 @@ static void add_numbers(struct number_list *numbers, const char *option, char *l
 	}
 }
 
+static void add_endings(struct record_options *options, char *list)
+{
+	static const char *const endings[] = { "error", "stall", NULL };
+
+	for (char *time; (time = cli_next_item("--until", &list));) {
+		bool is_stall = cli_choice("--until", strsep(&time, "="), endings);
+
+		if (!is_stall && time)
+			cli_wrong_use("--until error takes no time");
+		options->until_error |= !is_stall;
+		if (is_stall)
+			options->until_stall =
+				time ? cli_duration("--until stall", time) : STALL_DEFAULT_NS;
+		if (is_stall && !options->until_stall)
+			cli_wrong_use("--until stall takes a time above 0");
+	}
+}
+
 static void take_option(struct record_options *options, int option)
 {
-	static const char *const endings[] = { "error", NULL };
 	struct capture_filter *filter = &options->filter;
 
 	switch (option) {
 	case 'o':
 		options->output = optarg;
+		break;
+	case 'O':
+		options->output_dir = optarg;
+		break;
+	case 'q':
+		options->quiet = true;
 		break;
 	case 'k':
 		options->kernel = true;
@@ -89,7 +119,7 @@ static void take_option(struct record_options *options, int option)
 	case 'p':
 		add_numbers(&filter->pids, "--pid", optarg, INT32_MAX);
 		break;
-	case 'q':
+	case 'Q':
 		add_numbers(&filter->qps, "--qp", optarg, 0xffffff);
 		break;
 	case 'c':
@@ -106,8 +136,7 @@ static void take_option(struct record_options *options, int option)
 			cli_size("--flight", optarg, FLIGHT_SIZE_MIN, FLIGHT_SIZE_MAX);
 		break;
 	case 'e':
-		cli_choice("--until", optarg, endings);
-		options->until_error = true;
+		add_endings(options, optarg);
 		break;
 	case 'm':
 		options->module = optarg;
@@ -123,18 +152,21 @@ static void choose_sides(struct record_options *options)
 	const char *kernel_option = options->module   ? "--module"
 				    : options->attach ? "--attach"
 						      : NULL;
+	bool has_programs = options->command || options->filter.pids.count;
 
-	if (options->user && !options->command)
-		cli_wrong_use("--user needs a command to run: ibtap record --user -- COMMAND");
+	if (options->user && !has_programs)
+		cli_wrong_use(
+			"--user needs a command to run, or --pid: ibtap record --user -- COMMAND");
 	if (options->user && !options->kernel && kernel_option)
 		cli_wrong_use("%s is for the kernel side; add --kernel", kernel_option);
 	if (options->through_verbs && (!options->command || (options->kernel && !options->user)))
 		cli_wrong_use(
 			"--through-verbs is for the user side of a command: ibtap record --through-verbs -- COMMAND");
-	options->kernel_required = options->kernel || kernel_option || !options->command;
+	options->kernel_required = options->kernel || kernel_option || !has_programs;
+	options->user_required = options->user || options->until_stall;
 	if (!options->kernel && !options->user) {
 		options->kernel = true;
-		options->user = options->command;
+		options->user = has_programs;
 	}
 }
 
@@ -142,13 +174,15 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 {
 	static const struct option longs[] = {
 		{ "output", required_argument, NULL, 'o' },
+		{ "output-dir", required_argument, NULL, 'O' },
+		{ "quiet", no_argument, NULL, 'q' },
 		{ "kernel", no_argument, NULL, 'k' },
 		{ "user", no_argument, NULL, 'u' },
 		{ "buffer-size", required_argument, NULL, 'b' },
 		{ "device", required_argument, NULL, 'd' },
 		{ "owner", required_argument, NULL, 'w' },
 		{ "pid", required_argument, NULL, 'p' },
-		{ "qp", required_argument, NULL, 'q' },
+		{ "qp", required_argument, NULL, 'Q' },
 		{ "control-only", no_argument, NULL, 'c' },
 		{ "no-stacks", no_argument, NULL, 's' },
 		{ "through-verbs", no_argument, NULL, 't' },
@@ -159,16 +193,23 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 		{ 0 },
 	};
 
-	*options = (struct record_options){ .output = "ibtap.ibt" };
-	for (int option; (option = cli_option(argc, argv, "+o:", longs)) != -1;)
+	*options = (struct record_options){ 0 };
+	for (int option; (option = cli_option(argc, argv, "+o:q", longs)) != -1;)
 		take_option(options, option);
 	options->command = optind < argc ? argv + optind : NULL;
 	if (!options->command && !strcmp(argv[argc - 1], "--"))
 		cli_wrong_use("no command follows '--'");
+	if (options->output && options->output_dir)
+		cli_wrong_use("give either -o or --output-dir");
+	options->output = options->output ?: "ibtap.ibt";
 	if (options->command && !strcmp(options->output, "-"))
 		cli_wrong_use(
 			"with -o -, the trace would mix with the command's output; name a file");
 	choose_sides(options);
+	if (options->until_stall && !options->user)
+		cli_wrong_use("--until stall watches programs: give a COMMAND, or --pid");
+	if (options->output_dir)
+		options->output = cli_name_in_folder(options->output_dir, "");
 }
 
 static void pass_names(struct words *parameters, const char *name, const struct name_list *names)

@@ -10,6 +10,7 @@ static const char help[] =
 	"Names the cause of each failure in the traces, with the request, the evidence and what to\n"
 	"change. Then come traffic, latency, queues, MRs, connections, and what the traces lack.\n"
 	"Files from several processes or hosts are joined, so that one end can explain the other.\n"
+	"A folder stands for its .ibt files.\n"
 	"Exits with 0 if the files could be read, with findings or without.\n"
 	"\n"
 	"Options:\n"
@@ -20,6 +21,7 @@ static const char help[] =
 	"Examples:\n"
 	"  ibtap report trace.ibt\n"
 	"  ibtap report client.ibt server.ibt\n"
+	"  ibtap report traces/\n"
 	"  ibtap report --html report.html trace.ibt\n"
 	"  ibtap report --qp 17 trace.ibt\n"
 	"  ibtap report --json trace.ibt | jq -r '.findings[].cause'\n";
@@ -62,7 +64,7 @@ static int run(int argc, char **argv)
 		cli_wrong_use("--html shows every QP, so it does not go with --qp");
 	if (page && as_json && (!strcmp(page, "-") || !strcmp(page, "/dev/stdout")))
 		cli_wrong_use("--json and --html cannot both go to standard output");
-	argc = cli_drop_copies(argc, argv);
+	argc = cli_list_traces(argc, &argv);
 	paths = (const char *const *)argv + optind;
 	if (page)
 		cli_check_output("--html", page, argc, argv);

@@ -167,6 +167,9 @@ static void await_command(struct stat_run *run, struct sample *summary)
 		for (size_t i = 0; i < seen.count; i++)
 			if (seen.rows[i].flags & ROW_OF_COMMAND)
 				sample_add(summary, &seen.rows[i]);
+		/* A container's counters go with its last process, unless we hold them by then. */
+		if (run->watch.user && !geteuid())
+			process_segments_read(run->watch.segments, &seen, false);
 		sample_free(&seen);
 		sample_settle(summary);
 		due = ibtap_now() + LOOK_EVERY_NS;

@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The trace files that a verb is given. */
+#include <ctype.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include "abi/rank.h"
 #include "cli/cli.h"
 #include "trace/format.h"
 #include "util/files.h"
+#include "util/units.h"
 #include "trace/schema.h"
 
 static bool have_same_bytes(const char *one, const char *other)
@@ -23,7 +27,7 @@ static bool have_same_bytes(const char *one, const char *other)
 	return same;
 }
 
-int cli_drop_copies(int argc, char **argv)
+static int drop_copies(int argc, char **argv)
 {
 	off_t *sizes = calloc(argc, sizeof(*sizes));
 	int kept = optind;
@@ -48,6 +52,68 @@ int cli_drop_copies(int argc, char **argv)
 	}
 	free(sizes);
 	return kept;
+}
+
+static bool is_named_like_trace(const char *path)
+{
+	return !strcasecmp(strrchr(path, '.') ?: "", ".ibt");
+}
+
+static void add_folder(struct words *operands, const char *folder)
+{
+	struct words entries = { 0 };
+	size_t before = operands->count, length = strlen(folder);
+
+	while (length > 1 && folder[length - 1] == '/')
+		length--;
+	if (access(folder, R_OK | X_OK))
+		exit(say_error("cannot read the folder %s: %m", folder));
+	folder_list(folder, "", &entries);
+	for (size_t i = 0; i < entries.count; i++)
+		if (is_named_like_trace(entries.at[i]) && path_is_file(entries.at[i]))
+			words_add(operands, "%.*s/%s", (int)length, folder,
+				  path_name(entries.at[i]));
+	words_free(&entries);
+	if (operands->count == before)
+		exit(say_error("the folder %s holds no .ibt file", folder));
+}
+
+int cli_list_traces(int argc, char ***argv)
+{
+	static struct words operands;
+	struct rlimit files;
+	struct stat file;
+
+	for (int i = 0; i < argc; i++)
+		if (i >= optind && !stat((*argv)[i], &file) && S_ISDIR(file.st_mode))
+			add_folder(&operands, (*argv)[i]);
+		else
+			words_add(&operands, "%s", (*argv)[i]);
+	/* Each file is held open, and a job has one for each rank. */
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	*argv = operands.at;
+	return drop_copies(operands.count, operands.at);
+}
+
+const char *cli_name_in_folder(const char *folder, const char *kind)
+{
+	static char path[PATH_MAX];
+	char host[HOST_NAME_MAX + 1] = "";
+	uint32_t rank;
+
+	if (!*folder)
+		cli_wrong_use("--output-dir was given an empty name");
+	if (folder_make(folder))
+		exit(say_error("cannot make the folder %s: %m", folder));
+	gethostname(host, sizeof(host) - 1);
+	for (char *at = host; *at; at++)
+		if (!isalnum((unsigned char)*at) && *at != '-' && (*at != '.' || at == host))
+			*at = '_';
+	return path_format(
+		path, "%s/%s%s.%d%s.ibt", folder, *host ? host : "_",
+		ibtap_find_rank(ibtap_own_variable, NULL, &rank) ? PHRASE(".rank%u", rank) : "",
+		getpid(), kind);
 }
 
 static void warn_of_repeats(const struct ibtap_reader *reader)
@@ -121,7 +187,7 @@ void cli_check_output(const char *option, const char *path, int argc, char **arg
 		is_input |= path_same_file(path, argv[i]);
 	if (is_input || is_trace(path))
 		cli_wrong_use("%s would replace the trace %s", option, path);
-	if (!strcasecmp(strrchr(path, '.') ?: "", ".ibt"))
+	if (is_named_like_trace(path))
 		cli_wrong_use("%s takes the name of the output, and %s is that of a trace", option,
 			      path);
 }

@@ -2,15 +2,25 @@
 /* Reads the users' segments. See abi/counters_user.h. */
 #include "abi/counters_user.h"
 #include "counters/readers.h"
+#include "util/process.h"
 
 enum {
 	SEGMENTS_PER_USER = 8,
+	SEGMENTS_MAX = 1024,
 	DEVICES_MAX = 256, /* one is kept for any more */
 };
 
 struct known_segment {
+	uint64_t namespace; /* of its id and its semaphores */
 	int id;
+	uint32_t number; /* unique among all that we meet */
 	uid_t user;
+	bool is_read, is_finished;
+	/* In a container, what its slots' processes were to us while they lived; or NULL. */
+	struct outer_pid {
+		uint64_t serial;
+		uint32_t pid;
+	} * pids;
 	const struct ibtap_segment *memory;
 	struct ibtap_counts highest[IBTAP_SEGMENT_DEVICES];
 };
@@ -23,6 +33,8 @@ struct seen_slot {
 
 struct process_segments {
 	int keeper;
+	uint64_t home, namespace; /* our own IPC namespace, and the one that we are in */
+	uint32_t numbers;
 	struct known_segment *known;
 	size_t known_count, known_capacity;
 	struct row devices[DEVICES_MAX];
@@ -37,9 +49,17 @@ struct process_segments *process_segments_create(int keeper)
 {
 	struct process_segments *segments = calloc(1, sizeof(*segments));
 
-	if (segments)
+	if (segments) {
 		segments->keeper = keeper;
+		segments->home = process_namespace(getpid(), "ipc");
+	}
 	return segments;
+}
+
+static void forget_segment(struct known_segment *known)
+{
+	shmdt(known->memory);
+	free(known->pids);
 }
 
 void process_segments_free(struct process_segments *segments)
@@ -47,7 +67,7 @@ void process_segments_free(struct process_segments *segments)
 	if (!segments)
 		return;
 	for (size_t i = 0; i < segments->known_count; i++)
-		shmdt(segments->known[i].memory);
+		forget_segment(&segments->known[i]);
 	free(segments->known);
 	free(segments);
 }
@@ -132,7 +152,7 @@ static uint32_t see_slots(struct process_segments *segments, const struct known_
 
 		*row = new_row(ROW_OWNER, slot->name);
 		row->key.serial = serial;
-		row->key.segment = (uint32_t)known->id + 1;
+		row->key.segment = known->number;
 		row->pid = slot->pid;
 		row->uid = known->user;
 		row->flags = (flags & IBTAP_SLOT_BYPASSED ? ROW_BYPASSED : 0) |
@@ -140,7 +160,8 @@ static uint32_t see_slots(struct process_segments *segments, const struct known_
 		if (segments->keeper >= 0 && slot->keeper == (uint32_t)segments->keeper + 1)
 			row->flags |= ROW_OF_COMMAND;
 	}
-	has_set = ibtap_read_semaphores(set, known->user, segments->held);
+	has_set = known->namespace == segments->namespace &&
+		  ibtap_read_semaphores(set, known->user, segments->held);
 	for (uint32_t i = 0; i < used; i++) {
 		struct seen_slot *seen = &segments->slots[i];
 		int pid = has_set && segments->held[i] ? semctl(set, (int)i, GETPID) : -1;
@@ -150,6 +171,10 @@ static uint32_t see_slots(struct process_segments *segments, const struct known_
 			seen->row.pid = (uint32_t)pid;
 		else
 			seen->row.flags |= ROW_EXITED;
+		if (known->pids && seen->alive)
+			known->pids[i] = (struct outer_pid){ seen->row.key.serial, seen->row.pid };
+		if (known->pids && known->pids[i].serial == seen->row.key.serial)
+			seen->row.pid = known->pids[i].pid;
 		seen->listed = seen->row.key.serial &&
 			       seen->row.key.serial == IBTAP_SHARED(segment->slots[i].serial) &&
 			       (seen->alive || seen->row.flags & ROW_OF_COMMAND);
@@ -248,29 +273,34 @@ static void meet_segment(struct process_segments *segments, struct sample *sampl
 			 const struct shmid_ds *status)
 {
 	uid_t user = status->shm_perm.cuid;
-	struct known_segment met = { .id = id, .user = user };
+	struct known_segment met = { .namespace = segments->namespace, .id = id, .user = user };
 	unsigned int of_user = 0;
 
 	if (!ibtap_may_be_segment(status, user) || (geteuid() && user != geteuid()))
 		return;
 	for (struct known_segment *known = segments->known;
 	     known < segments->known + segments->known_count; known++) {
+		if (known->namespace != met.namespace)
+			continue;
 		of_user += known->user == user;
 		if (known->id == id)
 			return;
 	}
-	if (of_user >= SEGMENTS_PER_USER) {
+	if (of_user >= SEGMENTS_PER_USER || segments->known_count == SEGMENTS_MAX) {
 		sample->segments_left_out++;
 		return;
 	}
 	met.memory = ibtap_attach_segment(id, user, SHM_RDONLY);
 	if (!met.memory)
 		return;
+	met.number = ++segments->numbers;
+	if (met.namespace != segments->home)
+		met.pids = calloc(IBTAP_SLOTS, sizeof(*met.pids));
 	if (IBTAP_SHARED(met.memory->magic) == IBTAP_SEGMENT_MAGIC &&
 	    !MAKE_ROOM(segments->known, segments->known_count, segments->known_capacity))
 		segments->known[segments->known_count++] = met;
 	else
-		shmdt(met.memory);
+		forget_segment(&met);
 }
 
 /* A segment that was removed lives on for as long as a program counts in it. */
@@ -282,24 +312,76 @@ static bool is_finished(const struct known_segment *known)
 	       status.shm_nattch <= 1;
 }
 
+/* Of the namespace that we are in. */
+static void read_namespace(struct process_segments *segments, struct sample *sample, bool with_qps,
+			   uint64_t namespace)
+{
+	struct shmid_ds status;
+
+	segments->namespace = namespace;
+	for (int index = 0, id; (id = ibtap_next_segment(&index, &status)) >= 0;)
+		meet_segment(segments, sample, id, &status);
+	for (size_t i = 0; i < segments->known_count; i++) {
+		struct known_segment *known = &segments->known[i];
+
+		if (known->namespace != namespace)
+			continue;
+		known->is_finished = is_finished(known);
+		known->is_read = true;
+		read_segment(segments, known, sample, with_qps);
+	}
+}
+
+static void read_containers(struct process_segments *segments, struct sample *sample, bool with_qps)
+{
+	uint64_t *visited = NULL;
+	size_t count = 0, capacity = 0, i;
+	DIR *all = NULL;
+
+	for (uint32_t pid; (pid = next_process(&all));) {
+		uint64_t namespace = process_namespace(pid, "ipc");
+		int home;
+
+		for (i = 0; i < count && visited[i] != namespace;)
+			i++;
+		if (!namespace || namespace == segments->home || i < count ||
+		    MAKE_ROOM(visited, count, capacity) || (home = enter_namespace(pid, "ipc")) < 0)
+			continue;
+		visited[count++] = namespace;
+		read_namespace(segments, sample, with_qps, namespace);
+		leave_namespace(home);
+	}
+	free(visited);
+}
+
+/* A container that has ended gets a last reading. A command's is kept for its summary. */
+static void read_and_drop_finished(struct process_segments *segments, struct sample *sample)
+{
+	segments->namespace = segments->home;
+	for (size_t i = segments->known_count; i--;) {
+		struct known_segment *known = &segments->known[i];
+		bool is_finished = known->is_read ? known->is_finished : segments->keeper < 0;
+
+		if (!known->is_read)
+			read_segment(segments, known, sample, false);
+		known->is_read = false;
+		if (!is_finished)
+			continue;
+		forget_segment(known);
+		*known = segments->known[--segments->known_count];
+	}
+}
+
 void process_segments_read(struct process_segments *segments, struct sample *sample, bool with_qps)
 {
 	struct row total = new_row(ROW_TOTAL, ALL_PROCESSES);
-	struct shmid_ds status;
 
 	for (size_t i = 0; i < segments->device_count; i++)
 		settle_levels(&segments->devices[i].counts, false);
-	for (int index = 0, id; (id = ibtap_next_segment(&index, &status)) >= 0;)
-		meet_segment(segments, sample, id, &status);
-	for (size_t i = segments->known_count; i--;) {
-		bool finished = is_finished(&segments->known[i]);
-
-		read_segment(segments, &segments->known[i], sample, with_qps);
-		if (!finished)
-			continue;
-		shmdt(segments->known[i].memory);
-		segments->known[i] = segments->known[--segments->known_count];
-	}
+	read_namespace(segments, sample, with_qps, segments->home);
+	if (!geteuid())
+		read_containers(segments, sample, with_qps);
+	read_and_drop_finished(segments, sample);
 	for (size_t i = 0; i < segments->device_count; i++) {
 		sample_add(sample, &segments->devices[i]);
 		counts_add(&total.counts, &segments->devices[i].counts);

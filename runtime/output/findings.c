@@ -100,6 +100,26 @@ static void print_notices_in_brief(FILE *stream, const struct analysis *analysis
 	}
 }
 
+static void print_open_ends(FILE *stream, const struct analysis *analysis)
+{
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < analysis->pauses.count; i++)
+		if (analysis->pauses.at[i]->is_open && analysis->pauses.at[i]->duration > longest)
+			longest = analysis->pauses.at[i]->duration;
+	if (longest)
+		fprintf(stream, "; some traffic stood still for the last %s", DURATION(longest));
+	if (analysis->has_inspection && !analysis->stacks.count && analysis->processes.count)
+		fputs("; inspect --stacks would show where each process is", stream);
+	if (analysis->has_inspection && !analysis->processes.count && !analysis->qps.count)
+		fputs("; nothing uses RDMA that this user can see", stream);
+	if (analysis->qps_to_unrecorded)
+		fprintf(stream, "; %s not recorded",
+			COUNT(analysis->qps_to_unrecorded, "QP's peer was|QPs' peers were"));
+	if (analysis->missing_ranks)
+		fprintf(stream, "; the files lack %s", analysis->missing_ranks);
+}
+
 /* "No findings" must not pass for "all is well" if the trace saw little. */
 static void print_none(FILE *stream, const struct analysis *analysis)
 {
@@ -121,6 +141,7 @@ static void print_none(FILE *stream, const struct analysis *analysis)
 	if (analysis->sampled_qps.count)
 		fprintf(stream, "; %s only sampled",
 			COUNT(analysis->sampled_qps.count, "QP was|QPs were"));
+	print_open_ends(stream, analysis);
 	print_notices_in_brief(stream, analysis);
 	if (repeated)
 		fputs("; some events count twice", stream);

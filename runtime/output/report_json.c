@@ -42,6 +42,13 @@ static void put_identity(struct json *json, const struct owner_summary *owner)
 	json_text(json, "host", owner->host->name);
 	json_text(json, "owner", owner->name);
 	json_uint(json, "pid", owner->pid);
+	put_known(json, "rank", owner->rank);
+}
+
+static void put_ending(struct json *json, const struct owner_summary *process)
+{
+	put_known(json, "exit_code", process->exit_code);
+	put_known(json, "signal", process->signal);
 }
 
 static void put_finding(struct json *json, const struct finding *finding)
@@ -51,6 +58,15 @@ static void put_finding(struct json *json, const struct finding *finding)
 	json_text(json, "text", finding->text);
 	json_uint(json, "ts", finding->ts);
 	put_identity(json, finding->owner);
+	if (finding->culprit) {
+		json_open(json, "culprit", '{');
+		put_identity(json, finding->culprit);
+		put_ending(json, finding->culprit);
+		json_close(json, '}');
+	}
+	put_time(json, "lost_ns", finding->lost_ns);
+	if (finding->is_ongoing)
+		json_bool(json, "ongoing", true);
 	json_text(json, "device", finding->device);
 	put_known(json, "qp_num", finding->qp_num);
 	json_text(json, "site", finding->site);
@@ -176,6 +192,13 @@ static void put_qp(struct json *json, const struct qp_summary *qp)
 	}
 	if (qp->is_peer_ambiguous)
 		json_bool(json, "peer_ambiguous", true);
+	if (qp->messages.is_known) {
+		json_open(json, "messages", '{');
+		json_uint(json, "posted", qp->messages.posted);
+		json_uint(json, "arrived", qp->messages.arrived);
+		json_uint(json, "polled", qp->messages.polled);
+		json_close(json, '}');
+	}
 	if (qp->samples.ts)
 		put_samples(json, &qp->samples);
 	put_traffic(json, &qp->traffic);
@@ -184,6 +207,37 @@ static void put_qp(struct json *json, const struct qp_summary *qp)
 		if (qp->srq == UNKNOWN)
 			put_queue(json, "recv_queue", &qp->recv);
 	}
+}
+
+static void put_process(struct json *json, const struct owner_summary *process)
+{
+	put_identity(json, process);
+	json_text(json, "state", process->state);
+	put_ending(json, process);
+	json_text(json, "stack", process->stack);
+}
+
+static void put_stack_group(struct json *json, const struct stack_group *group)
+{
+	json_uint(json, "count", group->count);
+	json_text(json, "processes", group->processes);
+	json_text(json, "stack", group->stack);
+}
+
+static void put_pause(struct json *json, const struct pause *pause)
+{
+	json_uint(json, "ts", pause->ts);
+	json_uint(json, "duration_ns", pause->duration);
+	json_bool(json, "ongoing", pause->is_open);
+	json_text(json, "text", pause->text);
+}
+
+static void put_unrecorded_peer(struct json *json, const struct unrecorded_peer *peer)
+{
+	json_text(json, "address", peer->address);
+	json_text(json, "host", peer->host ? peer->host->name : NULL);
+	json_text(json, "device", peer->device);
+	json_uint(json, "qps", peer->qps);
 }
 
 static void put_srq(struct json *json, const struct srq_summary *srq)
@@ -259,6 +313,11 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 	PUT_OBJECTS("owners", analysis->owners, put_owner);
 	PUT_OBJECTS_IF("qps", analysis->qps, put_qp,
 		       qp_num == UNKNOWN || analysis->qps.at[i]->qp_num == qp_num);
+	PUT_OBJECTS("processes", analysis->processes, put_process);
+	PUT_OBJECTS("stacks", analysis->stacks, put_stack_group);
+	PUT_OBJECTS("pauses", analysis->pauses, put_pause);
+	PUT_OBJECTS("unrecorded_peers", analysis->unrecorded_peers, put_unrecorded_peer);
+	json_text(json, "missing_ranks", analysis->missing_ranks);
 	PUT_OBJECTS("srqs", analysis->srqs, put_srq);
 	PUT_OBJECTS("mr_sites", analysis->sites, put_site);
 	PUT_OBJECTS("connections", analysis->connections.moments, put_moment);
@@ -272,6 +331,7 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 	json_uint(json, "connections", analysis->connections.omitted);
 	json_uint(json, "story", analysis->story.omitted);
 	json_uint(json, "notices", analysis->omitted_notices);
+	json_uint(json, "pauses", analysis->omitted_pauses);
 	json_close(json, '}');
 	json_close(json, '}');
 	putchar('\n');

@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The report as text. A section with nothing to say is left out. */
 #include "output/findings.h"
-#include "output/report.h"
-#include "util/columns.h"
+#include "output/text_page.h"
 
 #define NUMBER(value) ((value) == UNKNOWN ? "?" : PHRASE("%u", value))
 #define NAME_OR_UNKNOWN(names, value) ((value) == UNKNOWN ? "?" : NAMED(names, value))
@@ -12,49 +11,7 @@
 enum {
 	BAR_WIDTH = 40,
 	MOMENTS_SHOWN = 40,
-	ROWS_SHOWN = 40,
 };
-
-struct page {
-	const struct analysis *analysis;
-	uint32_t qp_num;
-	/* The section that is being filled. */
-	const char *title;
-	struct columns columns;
-	uint64_t omitted;
-};
-
-static void print_title(const char *title)
-{
-	printf("\n%s%s%s\n", colour_code(stdout, COLOUR_BOLD), title,
-	       colour_code(stdout, COLOUR_PLAIN));
-}
-
-static void begin_section(struct page *page, const char *title, const char *alignment,
-			  const char *heading)
-{
-	page->title = title;
-	page->columns = (struct columns){ .alignment = alignment, .indent = "  " };
-	page->omitted = 0;
-	columns_add(&page->columns, "%s", heading);
-}
-
-/* Whether another row fits. If not, it is counted as omitted. */
-static bool has_room(struct page *page)
-{
-	page->omitted += page->columns.rows.count > ROWS_SHOWN;
-	return !page->omitted;
-}
-
-static void end_section(struct page *page)
-{
-	if (page->columns.rows.count == 1)
-		return words_free(&page->columns.rows);
-	print_title(page->title);
-	columns_print(&page->columns);
-	if (page->omitted)
-		printf("  and %" PRIu64 " more, which --json lists\n", page->omitted);
-}
 
 /* The next QP that the page is about. */
 static const struct qp_summary *next_qp(const struct page *page, size_t *index)
@@ -92,18 +49,30 @@ static void print_owners(struct page *page)
 	end_section(page);
 }
 
+static char *format_peer(char *text, const struct analysis *analysis, const struct qp_summary *qp)
+{
+	const struct qp_summary *peer = qp->peer;
+
+	if (!peer)
+		return format_phrase(text, "%s",
+				     qp->dest_qp_num == UNKNOWN ? "-" : NUMBER(qp->dest_qp_num));
+	if (peer->owner == qp->owner)
+		return format_phrase(text, "%s", QP_NAME(peer));
+	return format_phrase(text, "%s %s", QP_NAME(peer), OWNER_TEXT(analysis, peer->owner));
+}
+
 static void print_qps(struct page *page)
 {
 	const struct qp_summary *qp;
 
-	begin_section(page, "Traffic by QP", "lllrrrrrrr",
+	begin_section(page, "Traffic by QP", "llllrrrrrr",
 		      "QP\tOWNER\tTYPE\tPEER\t" TRAFFIC_HEADING);
 	for (size_t i = 0; (qp = next_qp(page, &i));)
 		if (has_room(page))
 			columns_add(&page->columns, "%s\t%s\t%s\t%s\t%s", QP_NAME(qp),
 				    OWNER_TEXT(page->analysis, qp->owner),
 				    NAME_OR_UNKNOWN(QPT, qp->qp_type),
-				    qp->dest_qp_num == UNKNOWN ? "-" : NUMBER(qp->dest_qp_num),
+				    format_peer(SCRATCH_TEXT, page->analysis, qp),
 				    format_traffic(SCRATCH_TEXT, &qp->traffic));
 	end_section(page);
 }
@@ -303,12 +272,15 @@ static void print_coverage(const struct analysis *analysis)
 	if (analysis->total.unmatched)
 		printf("  The trace lacks the request for %s.\n",
 		       COUNT(analysis->total.unmatched, "completion"));
-	if (analysis->unrecorded_qps)
+	if (analysis->has_inspection)
+		puts("  An inspection sees states and progress from outside, and no requests.");
+	if (analysis->unrecorded_qps && analysis->has_recording)
 		printf("  The traffic of %s is not visible. To see a program's, start it with ibtap record -- COMMAND.\n",
 		       COUNT(analysis->unrecorded_qps, "QP"));
 	if (analysis->bypassed_qps)
 		printf("  The traffic of %s is not visible. " BYPASS_CURE "\n",
 		       COUNT(analysis->bypassed_qps, "QP"));
+	print_unrecorded_peers(analysis);
 	if (analysis->ambiguous_qps)
 		printf("  The peer of %s is not named: several fit, and no address tells them apart.\n",
 		       COUNT(analysis->ambiguous_qps, "QP"));
@@ -332,11 +304,13 @@ void report_text(const struct analysis *analysis, uint32_t qp_num)
 	struct page page = { .analysis = analysis, .qp_num = qp_num };
 
 	print_findings(stdout, analysis, qp_num);
-	if (qp_num == UNKNOWN)
+	if (qp_num == UNKNOWN) {
+		print_jobs(&page);
 		print_owners(&page);
-	else
+	} else {
 		print_timeline(analysis, PHRASE("The life of QP %u", qp_num), &analysis->story,
 			       MOMENTS_MAX);
+	}
 	print_qps(&page);
 	print_latency(&page);
 	print_queues(&page);

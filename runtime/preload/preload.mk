@@ -9,7 +9,7 @@ libibtap_preload_la_SOURCES = \
 	runtime/preload/core/sandbox.c runtime/preload/core/stacks.c runtime/preload/counting/count.c \
 	runtime/preload/counting/segment.c runtime/preload/verbs/builders.c runtime/preload/verbs/cm.c \
 	runtime/preload/verbs/cq.c runtime/preload/verbs/device.c runtime/preload/verbs/direct.c \
-	runtime/preload/verbs/mlx5.c runtime/preload/verbs/mlx5_rings.c \
+	runtime/preload/verbs/empty_polls.c runtime/preload/verbs/mlx5.c runtime/preload/verbs/mlx5_rings.c \
 	runtime/preload/verbs/mr.c runtime/preload/verbs/paths.c runtime/preload/verbs/poll.c \
 	runtime/preload/verbs/ports.c runtime/preload/verbs/post.c runtime/preload/verbs/qp.c \
 	runtime/preload/verbs/srq.c

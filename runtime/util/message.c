@@ -57,14 +57,23 @@ static void say(const char *label, enum colour colour, const char *format, va_li
 		va_end(args);                     \
 	} while (0)
 
+static bool is_quiet;
+
+void say_errors_only(void)
+{
+	is_quiet = true;
+}
+
 void say_note(const char *format, ...)
 {
-	SAY("", COLOUR_PLAIN, format);
+	if (!is_quiet)
+		SAY("", COLOUR_PLAIN, format);
 }
 
 void say_warning(const char *format, ...)
 {
-	SAY("warning: ", COLOUR_YELLOW, format);
+	if (!is_quiet)
+		SAY("warning: ", COLOUR_YELLOW, format);
 }
 
 int say_error(const char *format, ...)

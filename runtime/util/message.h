@@ -8,6 +8,8 @@
 /* Each writes "ibtap: ..." and a newline, made safe for a terminal but for newlines and tabs. */
 PRINTF_AT(1) void say_note(const char *format, ...);
 PRINTF_AT(1) void say_warning(const char *format, ...);
+/* From then on, those two say nothing. */
+void say_errors_only(void);
 /* Returns EXIT_FAILURE. */
 PRINTF_AT(1) int say_error(const char *format, ...);
 

@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Command lines, the children that run them, and what /proc says of a process. */
+/* Command lines, and the children that run them. */
 #include "util/process.h"
 
 #include <fcntl.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include "util/files.h"
 #include "util/message.h"
-#include "util/units.h"
 
 void words_add(struct words *words, const char *format, ...)
 {
@@ -113,44 +111,4 @@ int command_wait(pid_t child)
 	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
 		;
 	return status;
-}
-
-bool process_read_status(uint32_t task, struct process_status *status)
-{
-	char line[256];
-	int found = 0;
-	FILE *file = fopen(PHRASE("/proc/%u/status", task), "re");
-
-	*status = (struct process_status){ .pid = task };
-	while (file && found < 3 && fgets(line, sizeof(line), file))
-		found += sscanf(line, "Tgid: %u", &status->pid) == 1 ||
-			 sscanf(line, "PPid: %u", &status->parent) == 1 ||
-			 sscanf(line, "Uid: %*u %u", &status->uid) == 1;
-	if (file)
-		fclose(file);
-	ibtap_read_line(status->name, sizeof(status->name), "/proc/%u/comm", status->pid);
-	return found == 3;
-}
-
-bool process_start_time(uint32_t pid, unsigned long long *start)
-{
-	char *line = file_read(PHRASE("/proc/%u/stat", pid), NULL);
-	/* The second field is the command's name, which may hold anything. The time is the 22nd. */
-	const char *field = line ? strrchr(line, ')') : NULL;
-	bool alive = field && field[1] && !strchr("ZX", field[2]);
-
-	for (int number = 2; field && number < 22; number++)
-		field = strchr(field + 1, ' ');
-	*start = field ? strtoull(field, NULL, 10) : 0;
-	free(line);
-	return alive;
-}
-
-bool process_has_memory(uint32_t pid)
-{
-	char line[128];
-
-	/* The first number is the size of its address space. */
-	ibtap_read_line(line, sizeof(line), "/proc/%u/statm", pid);
-	return strtoull(line, NULL, 10) > 0;
 }

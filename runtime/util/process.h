@@ -3,6 +3,7 @@
 #ifndef IBTAP_UTIL_PROCESS_H
 #define IBTAP_UTIL_PROCESS_H
 
+#include <dirent.h>
 #include <sys/types.h>
 
 #include "util/util.h"
@@ -36,12 +37,25 @@ pid_t command_start(const struct command *command, int *output);
 int command_wait(pid_t child);
 
 struct process_status {
-	uint32_t pid, parent, uid;
+	uint32_t pid, parent, uid, gid;
+	uint32_t own_pid; /* in its own PID namespace */
 	char name[64];
 };
 
 /* Of the process that a thread belongs to. If that is gone: false, and `pid` is the thread's. */
 bool process_read_status(uint32_t task, struct process_status *status);
+/* The last number on a line of a status file, such as "NSpid:"; 0 if there is no such line. */
+uint64_t status_number(const char *status, const char *label);
+/* What follows the name in a stat file, from its field with this number on; or "". */
+const char *stat_field(const char *stat, int number);
+/* The number of its "net", "ipc", "pid" or "mnt" namespace; 0 if that cannot be read. */
+uint64_t process_namespace(uint32_t pid, const char *kind);
+bool is_in_hosts_pid_namespace(void);
+/* Takes this thread into that namespace. Returns what leave_namespace needs, or -1 with errno. */
+int enter_namespace(uint32_t pid, const char *kind);
+void leave_namespace(int home);
+/* Gives each process's pid in turn, and then 0. Start with *all at NULL, and go on to the end. */
+uint32_t next_process(DIR **all);
 /* In clock ticks since the boot. Returns false for a process that is gone or a zombie. */
 bool process_start_time(uint32_t pid, unsigned long long *start);
 /* False from early in its exit, before it is a zombie. */

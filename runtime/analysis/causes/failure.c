@@ -77,11 +77,6 @@ bool is_hung(const struct failure *failure, const struct request *request)
 	       elapsed(request->ts, failure->ts) >= (was_closed ? HANG_BEFORE_CLOSE_NS : HANG_NS);
 }
 
-uint64_t clock_slack(const struct model *model, const struct qp *a, const struct qp *b)
-{
-	return a->device->host == b->device->host ? 0 : model->clock_error;
-}
-
 static char *format_vendor_error(char *text, const struct failure *failure)
 {
 	const char *meaning =

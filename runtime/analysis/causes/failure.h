@@ -79,8 +79,7 @@ bool has_broken(const struct failure *failure);
 const struct request *first_suspect(const struct queue *queue);
 /* Whether a request has waited too long for that to be chance. */
 bool is_hung(const struct failure *failure, const struct request *request);
-/* How far the two QPs' clocks may be apart. */
-uint64_t clock_slack(const struct model *model, const struct qp *a, const struct qp *b);
+
 #define OUTCOME(failure) format_outcome(SCRATCH_TEXT, failure)
 char *format_outcome(char *text, const struct failure *failure);
 /* A finding about the failure, with `request`, which may be NULL, as its request. */
@@ -106,6 +105,9 @@ void narrow_by_flush(struct failure *failure, const struct news *flush);
 /* modify.c: the finding that a refused change gets if it is never made good. */
 struct finding *blame_refused_change(struct model *model, struct refused_change *change);
 
+/* path.c: for a path-lost finding. */
+uint64_t root_of_path(const struct qp *qp, const struct qp *peer);
+void add_path_advice(struct model *model, struct finding *finding, const struct qp *qp);
 /* receive.c: the receive that a message took, if the trace can tell. */
 const struct request *receive_for(const struct request *message, const struct failure *receiver);
 /* overrun.c: a CQ that seems to have dropped completions of this QP or of its messages; or NULL. */

@@ -24,6 +24,7 @@ struct finding *raise_finding(struct model *model, const struct claim *claim)
 	}
 	if (!finding->count++) {
 		finding->cause = names[claim->cause];
+		finding->kind = claim->cause;
 		finding->is_observed = claim->is_observed;
 		finding->ts = claim->ts;
 		finding->owner = &claim->owner->summary;
@@ -105,8 +106,9 @@ void set_site(struct model *model, struct finding *finding, const struct site *s
 /* Phrases are written to fit anywhere in a sentence. Names keep their spelling. */
 static void capitalize(struct model *model, struct finding *finding)
 {
-	static const char *const openings[] = { "a ",	"an ",	   "at ",	  "the ",
-						"one ", "thread ", "registering " };
+	static const char *const openings[] = { "a ",	    "an ",	   "at ",   "the ",
+						"one ",	    "thread ",	   "rank ", "ranks ",
+						"nothing ", "registering " };
 
 	for (size_t i = 0; i < ARRAY_SIZE(openings); i++)
 		if (!strncmp(finding->text, openings[i], strlen(openings[i])))

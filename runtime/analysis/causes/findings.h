@@ -13,15 +13,22 @@ enum {
 
 struct finding {
 	const char *cause;
+	enum cause kind;
 	bool is_observed; /* or else inferred */
 	uint64_t ts, last_ts, count;
 	const struct owner_summary *owner;
+	const struct owner_summary *culprit; /* the process at fault, or NULL */
+	uint64_t lost_ns;		     /* how long it kept a job waiting, or 0 */
+	bool is_ongoing;		     /* that wait lasted to the end of a recording */
 	uint32_t qp_num;
 	uint64_t flushes;
 	const char *text, *advice;
 	const char *device, *site, *request, *result; /* each may be NULL */
 	const char *evidence[EVIDENCE_MAX];
 	unsigned int evidence_count;
+	/* It turned out to follow from something else: from `root`, or from a job's end. */
+	bool is_withdrawn;
+	struct finding *root;
 };
 
 struct site;

@@ -33,6 +33,11 @@ struct finding *explain_mtu(struct model *model, const struct failure *own,
 	return NULL;
 }
 
+static bool lost_send_with_peer(const struct failure *own)
+{
+	return has_lost_peer(own) && own->has_lost_send;
+}
+
 /* The request that got no answer: by its status, or because it has hung. */
 static const struct request *unanswered(const struct failure *own)
 {
@@ -42,9 +47,7 @@ static const struct request *unanswered(const struct failure *own)
 		return first_suspect(&own->sends);
 	for_each_suspect(request, &own->sends)
 		if (request->is_signaled)
-			return is_hung(own, request) || (has_lost_peer(own) && own->has_lost_send)
-				       ? request
-				       : NULL;
+			return is_hung(own, request) || lost_send_with_peer(own) ? request : NULL;
 	return NULL;
 }
 
@@ -124,6 +127,14 @@ static char *format_history(char *text, const struct failure *own)
 			     DURATION(elapsed(own->success_ts, own->ts)));
 }
 
+static void blame_dead_peer(struct model *model, struct finding *finding, const struct owner *peer)
+{
+	if (!peer->exit_ts)
+		return;
+	finding->culprit = finding->culprit ?: &peer->summary;
+	add_evidence(model, finding, "%s %s", PROCESS_TEXT(model, peer), ENDING_TEXT(peer));
+}
+
 struct finding *explain_closed_peer(struct model *model, const struct failure *own,
 				    const struct failure *other)
 {
@@ -133,8 +144,7 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	bool has_ended = has_status(own) || has_lost_peer(own), is_certain, has_exited;
 	struct finding *finding;
 
-	if (!closed_ts ||
-	    (!request && !got_no_answer(own) && !(has_lost_peer(own) && own->has_lost_send)) ||
+	if (!closed_ts || (!request && !got_no_answer(own) && !lost_send_with_peer(own)) ||
 	    has_broken(other))
 		return NULL;
 	slack = clock_slack(model, qp, peer);
@@ -158,6 +168,8 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	    : closed_ts < own->ts ? PHRASE("%s before the error", DURATION(own->ts - closed_ts))
 				  : "at about that time",
 	    ANY_SUSPECT(own, request), format_history(SCRATCH_TEXT, own));
+	if (has_exited || peer->is_torn_down)
+		blame_dead_peer(model, finding, peer->owner);
 	add_patience(model, finding, qp);
 	advise(model, finding,
 	       "Find out why the peer left. If it meant to, have both ends agree before either closes.");
@@ -180,6 +192,7 @@ struct finding *explain_dying_peer(struct model *model, const struct failure *ow
 	say(model, finding,
 	    "the peer, %s, ended with its process at about that time, and its memory went first, so %s was refused.%s",
 	    QP_TEXT(model, peer), ANY_SUSPECT(own, request), format_history(SCRATCH_TEXT, own));
+	blame_dead_peer(model, finding, peer->owner);
 	advise(model, finding, "Find out why the peer's process ended.");
 	return finding;
 }
@@ -276,10 +289,7 @@ struct finding *explain_no_answer(struct model *model, const struct failure *own
 		return NULL;
 	if (never_worked(model, own))
 		return blame_unreachable(model, own, NULL);
-	/*
-	 * A traced peer that is still there leaves only the network, of which the trace knows
-	 * nothing.
-	 */
+	/* A traced peer that is still there leaves only the path. */
 	if (!own->has_worked || (peer && !has_gap(model, peer->owner, peer->summary.side,
 						  IBTAP_RING_CONTROL, own->success_ts, own->ts)))
 		return NULL;
@@ -290,5 +300,45 @@ struct finding *explain_no_answer(struct model *model, const struct failure *own
 	add_patience(model, finding, qp);
 	advise(model, finding,
 	       "Look at the peer's process and link at that time. Recording the peer too tells the two apart.");
+	return finding;
+}
+
+/* Both directions between two devices are one path. */
+uint64_t root_of_path(const struct qp *qp, const struct qp *peer)
+{
+	return SCOPE(qp->device) + SCOPE(peer->device);
+}
+
+void add_path_advice(struct model *model, struct finding *finding, const struct qp *qp)
+{
+	add_route(model, finding, qp);
+	add_patience(model, finding, qp);
+	advise(model, finding,
+	       "Look at the links, switches and routes between the two, and at their error counters.");
+}
+
+struct finding *explain_lost_path(struct model *model, const struct failure *own,
+				  const struct failure *other)
+{
+	const struct qp *qp = own->qp, *peer = peer_of(own);
+	const struct request *request = unanswered(own);
+	struct finding *finding;
+	bool is_peer_seen;
+
+	if (own->status != qp->transport->no_answer || !own->has_worked || !peer ||
+	    (has_broken(other) && other->status != own->status) ||
+	    (peer->owner->conduct.end_ts && peer->owner->conduct.end_ts <= own->ts) ||
+	    (peer->closed_ts && peer->closed_ts <= own->ts))
+		return NULL;
+	/* A QP that had failed by itself would not answer either, and its CQ would show that. */
+	is_peer_seen = has_broken(other) ||
+		       (request && peer->recv_cq && peer->recv_cq->empty_ts > request->ts);
+	finding = blame_any(model, own, request, CAUSE_PATH_LOST,
+			    is_peer_seen && !qp->is_peer_assumed, root_of_path(qp, peer));
+	say(model, finding,
+	    "the path from %s to %s was lost: %s got no answer from %s, which was still there.%s",
+	    DEVICE_TEXT(model, qp->device), DEVICE_TEXT(model, peer->device),
+	    ANY_SUSPECT(own, request), QP_TEXT(model, peer), format_history(SCRATCH_TEXT, own));
+	add_path_advice(model, finding, qp);
 	return finding;
 }

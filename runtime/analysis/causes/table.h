@@ -39,6 +39,7 @@
 		EXPLAIN(explain_closed_peer) \
 		GUESS(explain_dying_peer) \
 		GUESS(explain_no_answer) \
+	CAUSE(PATH_LOST, "path-lost") GUESS(explain_lost_path) \
 	CAUSE(NO_RECEIVE_POSTED, "no-receive-posted") EXPLAIN(explain_no_receive) \
 	CAUSE(SRQ_EMPTY, "srq-empty") \
 	CAUSE(RNR_STALL, "rnr-stall") ON(NEWS_STARVED_SEND, check_rnr_stall) \
@@ -71,6 +72,24 @@
 		ON(IBTAP_EVENT_dma_unmap, watch_map) \
 		ON(IBTAP_EVENT_mr_dereg, check_map_at_deregistration) \
 		ON(NEWS_TRACE_ENDS, check_open_maps) \
+	CAUSE(STALLED_PROCESS, "stalled-process") \
+		ON(NEWS_PROCESS_STATE, watch_stop) \
+		ON(NEWS_TICK, watch_silences) \
+		ON(NEWS_STACK, look_again) \
+		ON(NEWS_OWNER_MOVES, end_silence_by_move) \
+		ON(NEWS_QP_RETIRES, end_silence_by_close) \
+		ON(NEWS_PROCESS_ENDS, end_silence_by_exit) \
+		ON(NEWS_PROCESS_LEAVES, end_silence_with_recording) \
+		ON(NEWS_LAST_LOOK, judge_inspections) \
+		ON(NEWS_TRACE_ENDS, judge_silences) \
+	CAUSE(HANG, "hang") \
+	CAUSE(STRAGGLER, "straggler") \
+		ON(NEWS_OWNER_MOVES, count_pause) \
+		ON(NEWS_TRACE_ENDS, find_stragglers) \
+	CAUSE(PROCESS_DIED, "process-died") \
+		ON(NEWS_PROCESS_ENDS, note_ending) \
+		ON(NEWS_PROCESS_LEAVES, note_ending) \
+		ON(NEWS_TRACE_ENDS, judge_endings) \
 	CAUSE(UNEXPLAINED, "unexplained") \
 		GUESS(admit_error) \
 		GUESS(admit_silence)

@@ -4,6 +4,7 @@
  * grace period both ends are judged together, and later errors and flushes only add to counts. A QP
  * that survives its errors gets a verdict for each destination and status.
  */
+#include "analysis/causes/episodes.h"
 #include "analysis/causes/failure.h"
 #include "analysis/causes/verdicts.h"
 
@@ -268,7 +269,7 @@ static struct failure *find_counterpart(struct model *model, const struct failur
 
 static void judge(struct model *model, struct failure *own)
 {
-	struct qp *qp = own->qp, *peer = qp->peer && qp->peer->peer == qp ? qp->peer : NULL;
+	struct qp *qp = own->qp, *peer = mutual_peer(qp);
 	struct failure bystander = { .qp = peer ?: own->target,
 				     .ts = own->ts,
 				     .status = SILENT,
@@ -364,6 +365,7 @@ void causes_listen(struct model *model)
 		{ NEWS_ALARM, judge_due },
 		{ NEWS_TRACE_ENDS, judge_all },
 		CAUSES(SKIP, SKIP, SKIP, LIST_HEARER)
+		{ NEWS_TRACE_ENDS, judge_episodes },
 		{ NEWS_TRACE_ENDS, findings_finish },
 		{ NEWS_MODEL_ENDS, discard_all },
 	};

@@ -89,6 +89,8 @@ static void take_success(struct model *model, struct qp *qp, const struct reques
 {
 	if (request->is_starved)
 		ANNOUNCE(model, STARVED_SEND, .qp = qp, .request = request);
+	if (request->is_message)
+		qp->messages_arrived = request->ordinal + 1;
 	if (request->sge_count && !request->is_inline)
 		qp->good_lkey = request->sge.lkey;
 	if (request->destination) {
@@ -124,6 +126,8 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 	}
 	if (!status) {
 		histogram_add(&model->arena, latency, model->now - last->ts);
+		if (is_work(last) && !is_datagram_qp(qp))
+			note_move(model, qp);
 		latency->uncertain += qp->sends.is_unsure && last->is_repeated;
 	}
 	qp->send_completion_ts = model->now;
@@ -158,6 +162,8 @@ static void count_received(struct model *model, struct qp *qp,
 	if (qp->landmarks && qp->messages_received < LANDMARKS)
 		qp->landmarks->received[qp->messages_received] = model->now;
 	qp->messages_received++;
+	qp->received_ts = model->now;
+	note_move(model, qp);
 	if (qp->owed_receives) {
 		qp->owed_receives--;
 		qp->recv_cq->owed -= !!qp->recv_cq->owed;

@@ -66,6 +66,13 @@ static void list_notice(struct model *model, const struct ibtap_notice_record *r
 	LIST_ADD(&model->arena, &result->notices, notice);
 }
 
+static bool filters_whole_processes(const struct ibtap_notice_record *record)
+{
+	size_t size = IBTAP_TAIL_BYTES(record);
+
+	return memmem(record->text, size, " pid=", 5) || memmem(record->text, size, " owner=", 7);
+}
+
 void on_notice(struct model *model, const struct ibtap_notice_record *record)
 {
 	struct qp *qp =
@@ -84,12 +91,16 @@ void on_notice(struct model *model, const struct ibtap_notice_record *record)
 			return;
 		if (qp && is_user_record(&record->head))
 			qp_hide(qp);
+		if (is_user_record(&record->head) && record->head.origin.pid)
+			owner_of(model, &record->head)->conduct.hides_queues = true;
 		break;
 	case IBTAP_NOTICE_KEYS_HIDDEN:
 		owner_of(model, &record->head)->hides_keys = true;
 		break;
-	case IBTAP_NOTICE_LEFT_OUT:
 	case IBTAP_NOTICE_FILTERED:
+		model->input->host->hides_traffic |= !filters_whole_processes(record);
+		/* fall through */
+	case IBTAP_NOTICE_LEFT_OUT:
 	case IBTAP_NOTICE_NO_MATCH:
 		model->input->host->is_partial = true;
 		break;
@@ -134,7 +145,8 @@ bool qp_is_visible(const struct qp *qp)
 
 	if (traffic->sends || traffic->receives || traffic->completions || traffic->refused)
 		return true;
-	if (qp->summary.is_bypassed || (host->is_partial && !host->has_traffic))
+	if (qp->summary.is_bypassed || qp->is_only_inspected ||
+	    (host->is_partial && !host->has_traffic))
 		return false;
 	return qp->summary.side == IBTAP_SIDE_USER ||
 	       (!qp->owner->summary.pid && !qp->device->is_uncovered);

@@ -55,6 +55,8 @@ void on_cq_call(struct model *model, const struct ibtap_cq_call_record *record)
 		IBTAP_HAS(record, cq_call, channel) ? channel_of(model, record) : NULL;
 	unsigned int type = record->head.type;
 
+	if (type == IBTAP_EVENT_empty_polls || type == IBTAP_EVENT_cq_wait)
+		note_empty_poll(model, owner_of(model, &record->head), cq);
 	if (cq && type == IBTAP_EVENT_empty_polls) {
 		cq->empty_from = cq->empty_ts > cq->notify_ts ? cq->empty_ts : cq->notify_ts;
 		cq->empty_ts = model->now;

@@ -5,6 +5,7 @@
 
 #include "analysis/model/results.h"
 #include "analysis/model/news.h"
+#include "analysis/model/process.h"
 #include "analysis/model/queue.h"
 #include "util/hash.h"
 #include "trace/words.h"
@@ -39,6 +40,7 @@ struct host {
 	uint64_t last_ts;
 	struct gaps gaps[2]; /* by side */
 	bool is_partial;     /* a filter or a limit kept objects out */
+	bool hides_traffic;  /* a filter kept some of a process's requests out */
 	bool probes_are_off; /* in its kernel, as of now */
 	bool has_traffic;
 	struct device *latest_device;
@@ -66,6 +68,7 @@ struct owner {
 	uint64_t work; /* completions and deregistrations so far */
 	uint64_t live_qps;
 	LIST_OF(struct qp) qps;
+	struct conduct conduct;
 };
 
 struct site {
@@ -124,6 +127,7 @@ struct cq {
 	uint64_t notify_ts; /* of the latest arming or event */
 	uint64_t ripe;	    /* what was owed then, less what was polled since */
 	bool is_armed, is_solicited_only;
+	bool serves_connections;
 	LIST_OF(struct srq) xrc_srqs;
 	struct cq_samples samples;
 	struct dial produced;
@@ -183,7 +187,9 @@ struct qp {
 	struct cq *send_cq, *recv_cq;
 	uint32_t pd, signals_all, max_send_sge, max_inline, asked_inline, asked_send_wr;
 	uint32_t run, good_lkey;
-	uint64_t messages, messages_received, owed_receives;
+	uint64_t messages, messages_arrived, messages_received, owed_receives;
+	uint64_t message_ts, received_ts; /* of the latest */
+	struct progress progress;
 	uint64_t successes, success_ts, send_completion_ts;
 
 	struct path path;
@@ -194,7 +200,8 @@ struct qp {
 	struct qp *suitor;     /* it names this QP as its peer, and this one does not name it */
 	bool is_peer_assumed;  /* no address proves it */
 	struct landmarks *landmarks;
-	struct aim *aim; /* NULL until a request names a destination */
+	const struct destination *linked; /* the latest whose process has joined its group */
+	struct aim *aim;		  /* NULL until a request names a destination */
 	struct dial slots_posted, receives_posted;
 
 	/* Its first deliberate end, and its peer's: "was destroyed", ... */
@@ -205,6 +212,8 @@ struct qp {
 	bool is_cut_off;	/* it was disconnected before either end was seen to close */
 	bool has_disconnected;	/* rdma_disconnect was its first end */
 	bool has_sampled_error;
+	bool is_torn_down; /* the kernel has closed it, and not its program */
+	bool is_only_inspected;
 };
 
 /* A post that failed. Its requests are still in their queue. */
@@ -230,6 +239,9 @@ struct input {
 	struct ibtap_reader *reader;
 	struct host *host;
 	const struct ibtap_record *next;
+	uint64_t pid_namespace;
+	bool is_inspection;
+	LIST_OF(struct owner) processes;
 };
 
 struct model {
@@ -247,6 +259,9 @@ struct model {
 	struct hash devices, owners, qps, cqs, srqs, channels, addresses, unpaired, endpoints;
 	struct hash handles, destinations, xrc_srqs, xrc_uses;
 	struct hash keys, remote_keys, sites, cm_ids;
+	struct hash kin; /* see groups.c */
+	LIST_OF(struct group) groups;
+	LIST_OF(struct owner) processes; /* all that have a group */
 	LIST_OF(struct cq) all_cqs;
 	LIST_OF(struct srq) all_srqs;
 	struct key_history closed_keys[2]; /* by is_fast */
@@ -266,6 +281,19 @@ static inline struct qp *model_qp(const struct model *model, size_t index)
 static inline bool is_reliably_connected(const struct qp *qp)
 {
 	return qp->transport->is_reliable && !qp->transport->is_addressed;
+}
+
+/* Jobs set their connections up over these, and their libraries repeat them on timers. */
+static inline bool is_datagram_qp(const struct qp *qp)
+{
+	return qp->summary.qp_type == IBTAP_QPT_UD;
+}
+
+/* How far the two QPs' clocks may be apart. */
+static inline uint64_t clock_slack(const struct model *model, const struct qp *a,
+				   const struct qp *b)
+{
+	return a->device->host == b->device->host ? 0 : model->clock_error;
 }
 
 static inline bool is_user_record(const struct ibtap_record *record)
@@ -296,8 +324,64 @@ uint64_t id_scope(struct model *model, const struct ibtap_record *record);
 struct site *site_of(struct model *model, const struct ibtap_record *record);
 #define SITE_TEXT(site) \
 	((site) && (site)->summary.name ? PHRASE(" in %s", (site)->summary.name) : "")
-void on_process(struct model *model, const struct ibtap_record *record);
+/* A name, with its host's if there are several. */
+#define PROCESS_TEXT(model, owner) \
+	format_on_host(SCRATCH_TEXT, model, (owner)->summary.label, (owner)->host)
+#define DEVICE_TEXT(model, device) \
+	format_on_host(SCRATCH_TEXT, model, (device)->name, (device)->host)
+char *format_on_host(char *text, const struct model *model, const char *name,
+		     const struct host *host);
+void set_rank(struct model *model, struct owner *owner, uint32_t rank);
 void on_port(struct model *model, const struct ibtap_port_record *record);
+
+/* processes.c */
+void on_process(struct model *model, const struct ibtap_process_record *record);
+void on_rank(struct model *model, const struct ibtap_rank_record *record);
+void on_process_state(struct model *model, const struct ibtap_process_state_record *record);
+void on_exit_status(struct model *model, const struct ibtap_exit_status_record *record);
+void on_viewpoint(struct model *model, const struct ibtap_viewpoint_record *record);
+void end_input(struct model *model, struct input *input);
+void note_move(struct model *model, struct qp *qp);
+void note_empty_poll(struct model *model, struct owner *owner, const struct cq *cq);
+/* The time since its latest move in which it was asleep. */
+uint64_t time_asleep(const struct model *model, const struct owner *owner);
+/* "asleep in do_nanosleep"; and "was killed by SIGKILL". */
+#define ACTIVITY_TEXT(owner) format_activity(SCRATCH_TEXT, &(owner)->conduct)
+char *format_activity(char *text, const struct conduct *conduct);
+#define ENDING_TEXT(owner) format_ending(SCRATCH_TEXT, owner)
+char *format_ending(char *text, const struct owner *owner);
+
+/* groups.c */
+void group_add(struct model *model, struct owner *owner);
+void group_add_rank(struct model *model, struct owner *owner);
+void group_link(struct model *model, struct owner *one, struct owner *other);
+/* For inspected processes of which no QP is known. */
+void group_siblings(struct model *model);
+void group_remove(struct model *model, struct owner *owner);
+/* Whether its members work in step, unlike a server and its clients. */
+bool is_job(const struct group *group);
+/* "ranks 0-1, 3", or their labels. It sorts them. */
+char *format_processes(char *text, const struct model *model, struct owner **owners, size_t count);
+/* Likewise "rank 2", from numbers that are sorted. */
+char *format_ranks(char *text, const uint32_t *ranks, size_t count);
+int compare_ranks(const void *left, const void *right);
+
+/* ledger.c */
+/* At least so many messages of the QP are not yet polled by its peer. */
+uint64_t unpolled_from(struct model *model, struct qp *qp);
+/* Whether it was used, and its peer is in none of the files. */
+bool leads_out_of_sight(const struct model *model, const struct qp *qp);
+void close_ledger(struct qp *qp);
+void on_qp_progress(struct model *model, const struct ibtap_qp_progress_record *record);
+
+/* stacks.c */
+void on_module(struct model *model, const struct ibtap_module_record *record);
+void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record *record);
+/* Where most looks found it, and how many did; NULL without stacks. */
+const struct place *usual_place(const struct owner *owner, unsigned int *looks);
+
+/* job_summary.c */
+void summarize_jobs(struct model *model);
 
 /* coverage.c */
 void on_loss(struct model *model, const struct ibtap_loss_record *record);
@@ -340,6 +424,7 @@ void qp_establish(struct model *model, struct qp *qp);
 void qp_destroy(struct model *model, struct qp *qp, const char *how);
 /* Takes stock of what its queues still hold, and frees them. */
 void qp_retire(struct model *model, struct qp *qp, uint64_t ts);
+void qp_release_queues(struct qp *qp);
 /* "QP 17 of server[80]", with the host's name if there are several. */
 #define QP_TEXT(model, qp) format_qp(SCRATCH_TEXT, model, qp)
 char *format_qp(char *text, const struct model *model, const struct qp *qp);
@@ -363,6 +448,12 @@ uint64_t hash_ip_address(const struct ibtap_endpoint *endpoint);
 uint64_t hash_endpoint(const struct ibtap_endpoint *endpoint);
 
 /* peers.c */
+/* Its peer, if that one agrees; or NULL. */
+static inline struct qp *mutual_peer(const struct qp *qp)
+{
+	return qp->peer && qp->peer->peer == qp ? qp->peer : NULL;
+}
+
 void find_peer(struct model *model, struct qp *qp);
 /* iWARP has no peer's QP number, only the connection's two ends. */
 void find_peer_by_endpoints(struct model *model, struct qp *qp, const struct cm_id *id);
@@ -387,6 +478,7 @@ void select_srq_of(struct model *model, struct qp *target,
 		   const struct ibtap_completion_record *record);
 
 /* samples.c */
+void on_direct_qp(struct model *model, const struct ibtap_direct_qp_record *record);
 void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *record);
 void on_cq_sample(struct model *model, const struct ibtap_cq_sample_record *record);
 void on_sampled_error(struct model *model, const struct ibtap_sampled_error_record *record);

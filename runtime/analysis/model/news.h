@@ -34,11 +34,19 @@ enum news_kind {
 	NEWS_WAIT_FAILED,    /* cq: ibv_get_cq_event returned without an event */
 	NEWS_MR_REGISTERED,  /* key: before its site counts it */
 	NEWS_CM_STEP,	     /* id, record */
+	NEWS_TICK,	     /* time has passed; it comes before the next record */
+	NEWS_LAST_LOOK,	     /* the records are over, and no QP has been retired for that yet */
+	NEWS_OWNER_MOVES,    /* owner: after a pause, before that is forgotten */
+	NEWS_PROCESS_STATE,  /* owner */
+	NEWS_STACK,	     /* owner */
+	NEWS_PROCESS_ENDS,   /* owner: before it counts as ended, and its QPs with it */
+	NEWS_PROCESS_LEAVES, /* owner: its recording ends, and before that counts */
 	NEWS_KINDS
 };
 
 struct news {
 	const union ibtap_any_record *record;
+	struct owner *owner;
 	struct qp *qp;
 	struct cq *cq;
 	const struct request *request;

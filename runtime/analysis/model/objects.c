@@ -50,11 +50,8 @@ void on_srq(struct model *model, const struct ibtap_srq_record *record)
 
 char *format_qp(char *text, const struct model *model, const struct qp *qp)
 {
-	bool names_host = model->result.hosts.count > 1;
-
-	return format_phrase(text, "QP %u of %s%s%s", qp->summary.qp_num, qp->owner->summary.label,
-			     names_host ? " on " : "",
-			     names_host ? qp->device->host->summary.name : "");
+	return format_phrase(text, "QP %u of %s", qp->summary.qp_num,
+			     PROCESS_TEXT(model, qp->owner));
 }
 
 struct qp *qp_find(const struct model *model, const struct device *device, uint32_t qp_num)
@@ -119,6 +116,7 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 		qp_destroy(model, former, "was replaced");
 	qp->device = device;
 	qp->epoch = model->epoch;
+	qp->is_only_inspected = model->input->is_inspection;
 	qp->inbox = &qp->own_inbox;
 	qp->inbox->summary = &summary->recv;
 	qp->sends.is_unsure = qp->inbox->queue.is_unsure = true;
@@ -156,7 +154,7 @@ void qp_close(struct model *model, struct qp *qp, const char *how)
 		return;
 	qp->closed_ts = model->now;
 	qp->closed_how = how;
-	if (qp->peer && qp->peer->peer == qp) {
+	if (mutual_peer(qp)) {
 		qp->peer->peer_closed_ts = model->now;
 		qp->peer->peer_closed_how = how;
 		tell(model, qp->peer, "its peer, %s, %s", QP_TEXT(model, qp), how);
@@ -168,6 +166,14 @@ void qp_shut_down(struct model *model, struct qp *qp, const char *how, bool may_
 	/* A QP that is closed because of its flushes was not flushed because of the close. */
 	qp->is_flush_expected |= !qp->closed_ts && !(qp->has_failed && may_be_answer);
 	qp_close(model, qp, how);
+}
+
+void qp_release_queues(struct qp *qp)
+{
+	queue_release(&qp->sends);
+	queue_release(&qp->recent);
+	queue_release(&qp->unconfirmed);
+	queue_release(&qp->own_inbox.queue);
 }
 
 void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
@@ -183,10 +189,7 @@ void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
 	if (qp->recv_cq)
 		qp->recv_cq->owed = elapsed(qp->owed_receives, qp->recv_cq->owed);
 	qp->owed_receives = 0;
-	queue_release(&qp->sends);
-	queue_release(&qp->recent);
-	queue_release(&qp->unconfirmed);
-	queue_release(&qp->own_inbox.queue);
+	qp_release_queues(qp);
 }
 
 void qp_destroy(struct model *model, struct qp *qp, const char *how)
@@ -212,6 +215,7 @@ static struct cq *join_cq(struct model *model, struct qp *qp, const struct ibtap
 	if (known && known != cq)
 		known->twin = cq;
 	cq->qp_num = qp->summary.qp_num;
+	cq->serves_connections |= !is_datagram_qp(qp);
 	return cq;
 }
 
@@ -283,12 +287,17 @@ void on_qp(struct model *model, const struct ibtap_qp_record *record)
 	if (record->error || !IBTAP_HAS(record, qp, qp_num))
 		return;
 	if (head->type == IBTAP_EVENT_qp_destroy) {
-		if (qp)
-			qp_destroy(model, qp, record_stops_qp(head));
+		if (!qp)
+			return;
+		qp->is_torn_down |= !qp->closed_ts && !is_user_record(head);
+		qp_destroy(model, qp, record_stops_qp(head));
 		return;
 	}
 	if (is_live && head->type == IBTAP_EVENT_qp_existing) {
-		if (qp->summary.qp_type != UNKNOWN)
+		/* A program knows more of its QP than netlink does. */
+		if (is_user_record(head) && qp->summary.side != IBTAP_SIDE_USER)
+			set_owner(model, qp, head);
+		else if (qp->summary.qp_type != UNKNOWN)
 			return;
 	} else if (is_live && qp->summary.side != head->side && qp->owner->summary.pid &&
 		   qp->summary.state == IBTAP_QPS_RESET) {

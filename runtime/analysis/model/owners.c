@@ -50,18 +50,35 @@ void on_port(struct model *model, const struct ibtap_port_record *record)
 		device->active_mtu = record->active_mtu;
 }
 
-static uint64_t owner_id(const struct ibtap_origin *origin)
+/* Containers on one host use the same pids. */
+static uint64_t owner_id(const struct model *model, const struct ibtap_origin *origin)
 {
-	return origin->pid ? origin->pid : hash_name(origin->owner) | 1ull << 63;
+	return origin->pid ? model->input->pid_namespace << 31 ^ origin->pid
+			   : hash_name(origin->owner) | 1ull << 63;
+}
+
+char *format_on_host(char *text, const struct model *model, const char *name,
+		     const struct host *host)
+{
+	if (model->result.hosts.count == 1)
+		return format_phrase(text, "%s", name);
+	return format_phrase(text, "%s on %s", name, host->summary.name);
+}
+
+void set_rank(struct model *model, struct owner *owner, uint32_t rank)
+{
+	struct owner_summary *summary = &owner->summary;
+
+	summary->rank = rank;
+	summary->label =
+		arena_printf(&model->arena, "%s%s", rank == UNKNOWN ? "" : PHRASE("rank %u ", rank),
+			     OWNER_LABEL(summary->name, summary->pid));
 }
 
 static void name_owner(struct model *model, struct owner *owner, const char *name)
 {
-	struct owner_summary *summary = &owner->summary;
-
-	summary->name = keep_name(model, name);
-	summary->label =
-		arena_printf(&model->arena, "%s", OWNER_LABEL(summary->name, summary->pid));
+	owner->summary.name = keep_name(model, name);
+	set_rank(model, owner, owner->summary.rank);
 }
 
 static struct owner *new_owner(struct model *model, const struct ibtap_origin *origin)
@@ -72,15 +89,17 @@ static struct owner *new_owner(struct model *model, const struct ibtap_origin *o
 	owner->first_ts = model->now;
 	owner->summary.host = &owner->host->summary;
 	owner->summary.pid = origin->pid;
+	owner->summary.rank = owner->summary.exit_code = owner->summary.signal = UNKNOWN;
 	name_owner(model, owner, origin->owner);
-	hash_put(&model->arena, &model->owners, SCOPE(owner->host), owner_id(origin), owner);
+	hash_put(&model->arena, &model->owners, SCOPE(owner->host), owner_id(model, origin), owner);
 	return owner;
 }
 
 struct owner *owner_of(struct model *model, const struct ibtap_record *record)
 {
 	const struct ibtap_origin *origin = &record->origin;
-	struct owner *owner = hash_get(&model->owners, SCOPE(model->input->host), owner_id(origin));
+	struct owner *owner =
+		hash_get(&model->owners, SCOPE(model->input->host), owner_id(model, origin));
 	bool creates =
 		record->type == IBTAP_EVENT_process_start ||
 		record->type == IBTAP_EVENT_qp_create || record->type == IBTAP_EVENT_cq_create ||
@@ -111,17 +130,6 @@ uint64_t id_scope(struct model *model, const struct ibtap_record *record)
 {
 	return hash_pair(SCOPE(device_of(model, record)),
 			 is_user_record(record) ? SCOPE(owner_of(model, record)) : 0);
-}
-
-void on_process(struct model *model, const struct ibtap_record *record)
-{
-	struct owner *owner = owner_of(model, record);
-
-	if (record->type != IBTAP_EVENT_process_exit || owner->exit_ts)
-		return;
-	owner->exit_ts = model->now;
-	for (size_t i = 0; i < owner->qps.count; i++)
-		qp_destroy(model, owner->qps.at[i], "ended with its process");
 }
 
 /* The inline wrappers of libibverbs and librdmacm say nothing of the caller. */

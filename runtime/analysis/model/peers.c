@@ -52,6 +52,7 @@ static void join(struct model *model, struct qp *qp, struct qp *peer, bool is_as
 	qp->peer_closed_ts = peer->closed_ts;
 	qp->peer_closed_how = peer->closed_how;
 	peer->inbox->demand += qp->messages;
+	group_link(model, qp->owner, peer->owner);
 	tell(model, qp, "its peer is %s", QP_TEXT(model, peer));
 }
 

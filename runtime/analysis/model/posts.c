@@ -121,6 +121,7 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 
 	request->is_message = true;
 	request->ordinal = qp->messages++;
+	qp->message_ts = model->now;
 	if (qp->landmarks && request->ordinal < LANDMARKS)
 		qp->landmarks->sent[request->ordinal] = model->now;
 	if (!peer || (peer->summary.side == IBTAP_SIDE_KERNEL && peer->owner->summary.pid))
@@ -137,6 +138,16 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 		peer->owed_receives++;
 		cq_expect(model, peer->recv_cq);
 	}
+}
+
+static void link_destination(struct model *model, struct qp *qp,
+			     const struct destination *destination)
+{
+	const struct qp *target = qp_at(model, qp, destination);
+
+	qp->linked = destination;
+	if (target)
+		group_link(model, qp->owner, target->owner);
 }
 
 void on_post_send(struct model *model, const struct ibtap_send_record *record)
@@ -167,6 +178,10 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 			? 0
 			: qp->run + 1;
 	request->run = qp->run;
+	if (request->destination && request->destination != qp->linked)
+		link_destination(model, qp, request->destination);
+	if (is_work(request) && !is_datagram_qp(qp))
+		note_move(model, qp);
 	qp->summary.traffic.sends++;
 	count_bytes(&qp->summary.traffic, request->opcode, request->length);
 

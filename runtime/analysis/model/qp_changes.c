@@ -35,7 +35,8 @@ static void take_attributes(struct model *model, struct qp *qp,
 		memcpy(path->netdev, record->netdev, IBTAP_NAME_SIZE);
 	if (IBTAP_HAS(record, qp_change, dest_qp_num)) {
 		qp->summary.dest_qp_num = record->dest_qp_num;
-		qp->connected_ts = model->now;
+		if (record->head.type == IBTAP_EVENT_modify_qp)
+			qp->connected_ts = model->now;
 		find_peer(model, qp);
 	}
 }
@@ -50,6 +51,7 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 	qp_forget_path(qp);
 	qp->sends = qp->own_inbox.queue = (struct queue){ 0 };
 	qp->own_inbox.demand = qp->messages = qp->successes = qp->run = 0;
+	qp->messages_arrived = qp->messages_received = 0;
 	qp->closed_ts = qp->peer_closed_ts = qp->connected_ts = 0;
 	qp->peer = qp->suitor = NULL;
 	qp->tied_fit = 0;
@@ -86,6 +88,9 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 	if (!IBTAP_HAS(record, qp_change, qp_num))
 		return;
 	qp = qp_of(model, head, record->qp_num);
+	/* A recording that saw the QP connect knows better than a later look. */
+	if (head->type == IBTAP_EVENT_qp_settings && qp->connected_ts)
+		return;
 	if (qp->summary.side == IBTAP_SIDE_USER && !is_user_record(head)) {
 		/* The kernel's record comes first, and before the flushes. */
 		if (!record->error && state == IBTAP_QPS_ERR)

@@ -63,6 +63,12 @@ static inline const struct ibtap_sge *request_sge(const struct request *request,
 	return index ? &request->more_sges[index - 1] : &request->sge;
 }
 
+/* UCX's keep-alive is an empty write. */
+static inline bool is_work(const struct request *request)
+{
+	return request->length || request->opcode != IBTAP_WR_RDMA_WRITE;
+}
+
 #define for_each_request(request, queue)                                                         \
 	for (uint32_t request##_index = 0;                                                       \
 	     request##_index < (queue)->count && ((request) = queue_at(queue, request##_index)); \

@@ -4,6 +4,7 @@
 
 /* Assumed between hosts whose traffic says nothing of their clocks. */
 #define UNCHECKED_CLOCK_ERROR (10 * NS_PER_MS)
+#define TICK_NS (250 * NS_PER_MS)
 
 /* Each handler takes every event of its layout. The model has no use for the other layouts. */
 static void dispatch(struct model *model, const struct ibtap_record *record)
@@ -42,7 +43,23 @@ static void dispatch(struct model *model, const struct ibtap_record *record)
 	case IBTAP_LAYOUT_async:
 		return on_async_event(model, &any->async);
 	case IBTAP_LAYOUT_process:
-		return on_process(model, record);
+		return on_process(model, &any->process);
+	case IBTAP_LAYOUT_rank:
+		return on_rank(model, &any->rank);
+	case IBTAP_LAYOUT_process_state:
+		return on_process_state(model, &any->process_state);
+	case IBTAP_LAYOUT_exit_status:
+		return on_exit_status(model, &any->exit_status);
+	case IBTAP_LAYOUT_viewpoint:
+		return on_viewpoint(model, &any->viewpoint);
+	case IBTAP_LAYOUT_module:
+		return on_module(model, &any->module);
+	case IBTAP_LAYOUT_thread_stack:
+		return on_thread_stack(model, &any->thread_stack);
+	case IBTAP_LAYOUT_qp_progress:
+		return on_qp_progress(model, &any->qp_progress);
+	case IBTAP_LAYOUT_direct_qp:
+		return on_direct_qp(model, &any->direct_qp);
 	case IBTAP_LAYOUT_ah:
 		return on_ah(model, &any->ah);
 	case IBTAP_LAYOUT_destination:
@@ -90,6 +107,7 @@ static struct input *earliest_input(struct model *model)
 static int replay(struct model *model)
 {
 	struct input *input;
+	uint64_t ticked_ts = 0;
 	int status = 0;
 
 	/* 0 stands for "never" in the model. */
@@ -106,6 +124,10 @@ static int replay(struct model *model)
 			model->result.first_ts = ts;
 		if (model->now > model->alarm_ts)
 			ANNOUNCE(model, ALARM);
+		if (model->now - ticked_ts >= TICK_NS) {
+			ticked_ts = model->now;
+			ANNOUNCE(model, TICK);
+		}
 		model->input = input;
 		input->summary.events++;
 		if (model->options.on_record)
@@ -118,6 +140,8 @@ static int replay(struct model *model)
 		if (model->options.on_queues)
 			observe_queues_after(model, input->next);
 		status = advance(input);
+		if (!input->next)
+			end_input(model, input);
 	}
 	return status;
 }
@@ -229,12 +253,8 @@ void model_free(struct model *model)
 	if (!model)
 		return;
 	ANNOUNCE(model, MODEL_ENDS);
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		queue_release(&model_qp(model, i)->sends);
-		queue_release(&model_qp(model, i)->recent);
-		queue_release(&model_qp(model, i)->unconfirmed);
-		queue_release(&model_qp(model, i)->own_inbox.queue);
-	}
+	for (size_t i = 0; i < model->result.qps.count; i++)
+		qp_release_queues(model_qp(model, i));
 	for (size_t i = 0; i < model->all_srqs.count; i++)
 		queue_release(&model->all_srqs.at[i]->inbox.queue);
 	for (size_t i = 0; i < model->cm_ids.mask + !!model->cm_ids.slots; i++)
@@ -245,7 +265,8 @@ void model_free(struct model *model)
 				  &model->addresses,	&model->endpoints, &model->handles,
 				  &model->destinations, &model->xrc_srqs,  &model->xrc_uses,
 				  &model->unpaired,	&model->keys,	   &model->sites,
-				  &model->remote_keys,	&model->cm_ids,	   &model->states };
+				  &model->remote_keys,	&model->cm_ids,	   &model->states,
+				  &model->kin };
 
 	for (size_t i = 0; i < ARRAY_SIZE(hashes); i++)
 		hash_free(hashes[i]);

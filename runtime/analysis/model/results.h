@@ -15,6 +15,7 @@ enum {
 	MOMENTS_MAX = 1000,
 	NOTICES_MAX = 100,
 	SITE_FRAMES = 6,
+	PAUSES_MAX = 20,
 };
 
 /* For a program that drives its queues itself, and so is out of sight even under `record`. */
@@ -55,8 +56,13 @@ struct traffic {
 struct owner_summary {
 	const struct host_summary *host;
 	const char *name;
-	const char *label; /* name[pid], or a kernel module's name */
+	const char *label; /* name[pid] after its rank, or a kernel module's name */
 	uint32_t pid;	   /* 0 in the kernel */
+	uint32_t rank;
+	/* Of a process. */
+	const char *state;	    /* the last that is known, in words; or NULL */
+	const char *stack;	    /* where it was found; or NULL */
+	uint32_t exit_code, signal; /* at most one is known */
 	uint64_t qps;
 	struct traffic traffic;
 };
@@ -87,6 +93,14 @@ struct qp_samples {
 	const struct cq_samples *send_cq, *recv_cq; /* either may be NULL */
 };
 
+/* The messages that a connected QP has sent, where the trace has all of them at both ends. */
+struct ledger {
+	bool is_known;
+	uint64_t posted;
+	uint64_t arrived; /* at least: an unsignaled one shows only when it is polled */
+	uint64_t polled;  /* by the peer */
+};
+
 struct qp_summary {
 	const struct owner_summary *owner;
 	const struct qp_summary *peer; /* NULL unless it is in the trace */
@@ -99,6 +113,7 @@ struct qp_summary {
 	struct traffic traffic;
 	struct queue_summary send, recv;
 	struct qp_samples samples;
+	struct ledger messages;
 	bool is_bypassed;	/* a notice says that its requests go round the provider */
 	bool is_peer_ambiguous; /* several traced QPs could each be its peer */
 };
@@ -140,7 +155,29 @@ struct notice_summary {
 	uint64_t ts, count;
 };
 
+/* A time in which a job's traffic stood still, and which is no finding. */
+struct pause {
+	uint64_t ts, duration;
+	bool is_open; /* it lasted to the end */
+	const char *text;
+};
+
+/* The processes whose stacks agree. */
+struct stack_group {
+	const char *stack, *processes;
+	uint64_t count;
+};
+
+/* Where QPs lead that have no peer in the trace. */
+struct unrecorded_peer {
+	const char *address;		 /* or NULL */
+	const struct host_summary *host; /* with `device`, if that is in the trace; or NULL */
+	const char *device;
+	uint64_t qps;
+};
+
 struct analysis {
+	bool has_inspection, has_recording; /* among the files */
 	uint64_t first_ts, last_ts, events;
 	uint64_t lost, skipped;
 	LIST_OF(struct file_summary) files;
@@ -148,8 +185,15 @@ struct analysis {
 	LIST_OF(struct finding) findings; /* in time order */
 	uint64_t omitted_findings;
 	struct traffic total;
-	LIST_OF(struct owner_summary) owners; /* those with a QP; most bytes first */
-	LIST_OF(struct qp_summary) qps;	      /* likewise */
+	LIST_OF(struct owner_summary) owners;	 /* those with a QP; most bytes first */
+	LIST_OF(struct qp_summary) qps;		 /* likewise */
+	LIST_OF(struct owner_summary) processes; /* those watched from outside; by rank */
+	LIST_OF(struct stack_group) stacks;	 /* the largest first */
+	LIST_OF(struct pause) pauses;
+	uint64_t omitted_pauses;
+	LIST_OF(struct unrecorded_peer) unrecorded_peers;
+	uint64_t qps_to_unrecorded;
+	const char *missing_ranks; /* below the highest, as in "ranks 2, 4-7"; or NULL */
 	LIST_OF(struct srq_summary) srqs;
 	LIST_OF(struct site_summary) sites; /* most live bytes first */
 	struct timeline connections;	    /* rdma_cm, and asynchronous events */

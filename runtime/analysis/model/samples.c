@@ -30,6 +30,14 @@ static struct qp *sampled_qp(struct model *model, const struct ibtap_record *rec
 	return qp && !qp->summary.destroyed_ts && qp->summary.state >= IBTAP_QPS_RTR ? qp : NULL;
 }
 
+void on_direct_qp(struct model *model, const struct ibtap_direct_qp_record *record)
+{
+	struct qp *qp = qp_find(model, device_of(model, &record->head), record->qp_num);
+
+	if (qp)
+		qp_hide(qp);
+}
+
 void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *record)
 {
 	struct qp *qp = sampled_qp(model, &record->head, record->qp_num);
@@ -39,10 +47,16 @@ void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *reco
 	if (!qp)
 		return;
 	slots = turn_dial(&qp->slots_posted, &record->head, record->slots_posted, DOORBELL_TURN);
+	/* The first sample of an older QP shows its whole past. */
+	if (slots && (samples->ts || qp->summary.created_ts)) {
+		samples->moved_ts = model->now;
+		if (!is_datagram_qp(qp))
+			note_move(model, qp);
+	}
+	if (!is_datagram_qp(qp))
+		qp->owner->conduct.has_samples = qp->owner->conduct.shows_progress = true;
 	samples->ts = model->now;
 	samples->slots += slots;
-	if (slots)
-		samples->moved_ts = model->now;
 	samples->has_receives = IBTAP_HAS(record, qp_sample, receives_posted);
 	samples->receives += turn_dial(&qp->receives_posted, &record->head, record->receives_posted,
 				       DOORBELL_TURN);

@@ -66,6 +66,7 @@ static void add_up(struct model *model)
 		struct qp *qp = model_qp(model, i);
 		struct owner_summary *owner = &qp->owner->summary;
 
+		close_ledger(qp);
 		qp->summary.traffic.is_visible = qp_is_visible(qp);
 		if (!qp->summary.traffic.is_visible)
 			*(qp->summary.is_bypassed ? &result->bypassed_qps
@@ -97,6 +98,7 @@ void summarize(struct model *model)
 		struct input *input = &model->inputs[i];
 		const char *problem = ibtap_reader_problem(input->reader, 0);
 
+		*(input->is_inspection ? &result->has_inspection : &result->has_recording) = true;
 		if (input->summary.repeats)
 			input->summary.problem =
 				arena_printf(&model->arena, "%s%s" REPEATED_EVENTS, problem ?: "",
@@ -107,9 +109,12 @@ void summarize(struct model *model)
 		if (result->events && input->host->last_ts > result->last_ts)
 			result->last_ts = input->host->last_ts;
 	}
+	group_siblings(model);
+	ANNOUNCE(model, LAST_LOOK);
 	retire_qps(model);
 	ANNOUNCE(model, TRACE_ENDS);
 	add_up(model);
+	summarize_jobs(model);
 	timeline_finish(&result->connections);
 	timeline_finish(&result->story);
 	LIST_SORT(result->owners, compare_owners);

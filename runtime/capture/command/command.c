@@ -11,8 +11,8 @@ volatile sig_atomic_t stop_signal, snapshot_asked;
 
 static struct sigaction inherited[NSIG];
 static volatile sig_atomic_t command_pid, usr1_is_commands, suspension_asked;
-static pid_t catcher, witness;
-static int command_exit = -1, to_witness = -1;
+static pid_t catcher, witness, ended_pid;
+static int command_exit = -1, ended_status, to_witness = -1;
 
 static void ask_to_stop(int number)
 {
@@ -232,7 +232,12 @@ int traced_command_status(bool wait)
 	command_pid = 0;
 	if (witness > 0 && !kill(witness, SIGKILL))
 		command_wait(witness);
-	waitpid(pid, NULL, 0);
+	ended_pid = waitpid(pid, &ended_status, 0);
 	command_exit = info.si_status + (info.si_code == CLD_EXITED ? 0 : 128);
 	return command_exit;
+}
+
+int traced_command_wait_status(pid_t pid)
+{
+	return pid == ended_pid ? ended_status : -1;
 }

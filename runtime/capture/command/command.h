@@ -26,5 +26,7 @@ void signals_catch(void);
 int traced_command_start(char *const *argv, char *const *environment, bool takes_snapshots);
 /* Its exit status, or 128 and its signal; -1 if it still runs and `wait` is false. */
 int traced_command_status(bool wait);
+/* As waitpid gave it, if this was the command and the call above has seen it end; or -1. */
+int traced_command_wait_status(pid_t pid);
 
 #endif

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The environment that preloads the library, and the commands that it cannot reach. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <gelf.h>
 #include <sys/stat.h>
@@ -8,7 +7,8 @@
 #include "abi/handover.h"
 #include "abi/seccomp.h"
 #include "capture/command/launch.h"
-#include "util/process.h"
+#include "util/files.h"
+#include "util/units.h"
 
 int find_private_file(char *path, const char *built_in, const char *name)
 {
@@ -120,21 +120,24 @@ struct ibtap_origin process_origin(uint32_t pid)
 	return origin;
 }
 
+char *process_variable(uint32_t pid, const char *name)
+{
+	size_t size, length = strcspn(name, "=");
+	char *all = file_read(PHRASE("/proc/%u/environ", pid), &size), *value = NULL;
+
+	for (const char *at = all; at && !value && at < all + size; at += strlen(at) + 1)
+		if (!strncmp(at, name, length) && at[length] == '=')
+			value = strdup(at + length + 1);
+	free(all);
+	return value;
+}
+
 static bool has_setting(uint32_t pid, const char *setting)
 {
-	char path[64], *variable = NULL;
-	bool found = false;
-	size_t room = 0;
-	FILE *file;
+	char *value = process_variable(pid, setting);
+	bool found = value && !strcmp(value, strchr(setting, '=') + 1);
 
-	snprintf(path, sizeof(path), "/proc/%u/environ", pid);
-	file = fopen(path, "re");
-	if (!file)
-		return false;
-	while (!found && getdelim(&variable, &room, 0, file) > 0)
-		found = !strcmp(variable, setting);
-	free(variable);
-	fclose(file);
+	free(value);
 	return found;
 }
 
@@ -143,20 +146,15 @@ void find_survivors(const char *setting,
 		    void (*found)(void *data, const struct ibtap_origin *origin), void *data)
 {
 	unsigned long long ours, theirs;
-	DIR *all = opendir("/proc");
+	DIR *all = NULL;
 
-	if (!all)
-		return;
 	process_start_time(getpid(), &ours);
-	for (const struct dirent *entry; (entry = readdir(all));) {
-		uint32_t pid = strtoul(entry->d_name, NULL, 10);
-
-		if (pid && process_start_time(pid, &theirs) && theirs >= ours &&
+	for (uint32_t pid; (pid = next_process(&all));) {
+		if (process_start_time(pid, &theirs) && theirs >= ours &&
 		    has_setting(pid, setting)) {
 			struct ibtap_origin origin = process_origin(pid);
 
 			found(data, &origin);
 		}
 	}
-	closedir(all);
 }

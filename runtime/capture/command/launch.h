@@ -36,6 +36,8 @@ const char *preload_obstacle(const char *command);
  */
 void find_survivors(const char *setting,
 		    void (*found)(void *data, const struct ibtap_origin *origin), void *data);
+/* The value that the process was started with, to be freed; or NULL. */
+char *process_variable(uint32_t pid, const char *name);
 /* The pid, with the process's name as its owner. */
 struct ibtap_origin process_origin(uint32_t pid);
 

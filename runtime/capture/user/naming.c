@@ -1,29 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Names addresses in a child process: the files are untrusted, and may crash or hang libdw. */
+/* Names addresses with libdw, in a confined child. */
 #include "capture/user/naming.h"
 
 #include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
-#include <grp.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
-#include "trace/schema.h"
+#include "capture/user/confined.h"
+#include "util/files.h"
 
 #define ANSWER_SIZE 256
-#define PATIENCE_MS 60000
 
 struct source_place {
 	const char *function, *file;
 	Dwarf_Word line;
 };
 
-static Dwfl_Module *open_elf(Dwfl *session, const struct code_file *file)
+static Dwfl_Module *open_elf(Dwfl *session, const struct code_file *file, const char *path)
 {
-	int fd = open(file->path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), size;
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), size;
 	Dwfl_Module *elf = NULL;
 	const unsigned char *id;
 	GElf_Addr unused;
@@ -32,7 +27,7 @@ static Dwfl_Module *open_elf(Dwfl *session, const struct code_file *file)
 	if (fd < 0)
 		return NULL;
 	if (!fstat(fd, &info) && S_ISREG(info.st_mode))
-		elf = dwfl_report_elf(session, file->path, file->path, fd, 0, true);
+		elf = dwfl_report_elf(session, path, path, fd, 0, true);
 	if (!elf) {
 		close(fd);
 		return NULL;
@@ -45,6 +40,21 @@ static Dwfl_Module *open_elf(Dwfl *session, const struct code_file *file)
 	if (size > (int)sizeof(file->build_id))
 		size = sizeof(file->build_id);
 	return size && memcmp(id, file->build_id, size) ? NULL : elf;
+}
+
+/* A container's file is read through its process, or once that has ended, from our own root. */
+static Dwfl_Module *find_elf(Dwfl **session, const struct code_file *file)
+{
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo,
+						  .section_address = dwfl_offline_section_address };
+	char path[PATH_MAX];
+
+	path_format(path, "/proc/%u/root%s", file->root_pid, file->path);
+	dwfl_end(*session);
+	*session = dwfl_begin(&callbacks);
+	return *session ? open_elf(*session, file,
+				   file->root_pid && path_exists(path) ? path : file->path)
+			: NULL;
 }
 
 static const char *function_of(Dwarf_Die *scope)
@@ -120,34 +130,28 @@ static void describe(Dwfl_Module *elf, Dwarf_Addr address, char *answer)
 		snprintf(answer, ANSWER_SIZE, "%s", place.function);
 }
 
-static bool become_user(const struct code_file *file)
-{
-	if (!geteuid() && file->uid &&
-	    (setgroups(0, NULL) || setresgid(file->gid, file->gid, file->gid) ||
-	     setresuid(file->uid, file->uid, file->uid)))
-		return false;
-	/* Our memory holds other users' events. */
-	return !prctl(PR_SET_DUMPABLE, 0);
-}
+struct questions {
+	const struct code_place *places;
+	size_t count;
+};
 
 /* Writes ANSWER_SIZE bytes for each place to stdout. */
-static void answer_all(const struct code_place *places, size_t count)
+static void answer_all(const void *data)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo,
-						  .section_address = dwfl_offline_section_address };
+	const struct questions *questions = data;
+	const struct code_place *places = questions->places;
 	Dwfl_Module *elf = NULL;
 	Dwfl *session = NULL;
 	char answer[ANSWER_SIZE];
 
-	for (size_t i = 0; i < count; i++) {
+	if (!confined_become(places->file->uid, places->file->gid))
+		return;
+	for (size_t i = 0; i < questions->count; i++) {
 		bool new_file =
 			!i || memcmp(places[i].file, places[i - 1].file, sizeof(*places->file));
 
-		if (new_file) {
-			dwfl_end(session);
-			session = dwfl_begin(&callbacks);
-			elf = session ? open_elf(session, places[i].file) : NULL;
-		}
+		if (new_file)
+			elf = find_elf(&session, places[i].file);
 		if (new_file || places[i].offset != places[i - 1].offset) {
 			memset(answer, 0, sizeof(answer));
 			/* The call is the instruction before the return address. */
@@ -159,45 +163,13 @@ static void answer_all(const struct code_place *places, size_t count)
 	}
 }
 
-static __attribute__((noreturn)) void run_child(int output, const struct code_place *places,
-						size_t count)
-{
-	/* With no servers named, libdw never goes to the network. */
-	unsetenv("DEBUGINFOD_URLS");
-	if (dup2(output, STDOUT_FILENO) >= 0) {
-		closefrom(STDERR_FILENO + 1);
-		if (become_user(places->file))
-			answer_all(places, count);
-	}
-	_exit(0);
-}
-
-static bool read_answer(int fd, char *answer)
-{
-	struct pollfd input = { .fd = fd, .events = POLLIN };
-
-	return TEMP_FAILURE_RETRY(poll(&input, 1, PATIENCE_MS)) > 0 &&
-	       read(fd, answer, ANSWER_SIZE) == ANSWER_SIZE;
-}
-
 void name_places(struct code_place *places, size_t count)
 {
+	struct confined child = confined_start(answer_all, &(struct questions){ places, count });
 	char answer[ANSWER_SIZE];
-	int ends[2];
-	pid_t child;
 
-	if (pipe2(ends, O_CLOEXEC))
-		return;
-	child = fork();
-	if (!child)
-		run_child(ends[1], places, count);
-	close(ends[1]);
-	for (size_t i = 0; child > 0 && i < count && read_answer(ends[0], answer); i++)
+	for (size_t i = 0; i < count && confined_read(&child, answer, sizeof(answer)); i++)
 		if (answer[0])
 			places[i].name = strndup(answer, sizeof(answer));
-	close(ends[0]);
-	if (child > 0) {
-		kill(child, SIGKILL);
-		TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
-	}
+	confined_end(&child);
 }

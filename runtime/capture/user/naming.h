@@ -10,6 +10,7 @@
 struct code_file {
 	uid_t uid;
 	gid_t gid;
+	uint32_t root_pid; /* the process whose root folder the path is in; 0 for ours */
 	uint32_t build_id_size;
 	uint8_t build_id[24];
 	char path[IBTAP_TEXT_MAX + 4];

@@ -17,9 +17,9 @@ static void wake(struct puller_watch *watch)
 	(void)watch;
 }
 
-static int listen_on(struct user_source *source, bool abstract, bool overflow)
+static int listen_on(struct user_source *source, struct puller_watch *watch, bool abstract,
+		     bool overflow)
 {
-	struct puller_watch *watch = &source->listeners[2 * overflow + abstract];
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int length = sprintf(address.sun_path + abstract, "%s%s", source->socket,
 			     overflow ? IBTAP_OVERFLOW_SUFFIX : "");
@@ -42,6 +42,23 @@ static int listen_on(struct user_source *source, bool abstract, bool overflow)
 	return error;
 }
 
+static int listen_on_both(struct user_source *source, struct puller_watch *pair, bool abstract)
+{
+	return listen_on(source, &pair[0], abstract, false)
+		       ?: listen_on(source, &pair[1], abstract, true);
+}
+
+static void stop_listening(struct user_source *source, struct puller_watch *watches, size_t count)
+{
+	for (struct puller_watch *watch = watches; watch < watches + count; watch++) {
+		if (watch->fd < 0)
+			continue;
+		puller_unwatch(source->base.puller, watch);
+		close(watch->fd);
+		watch->fd = -1;
+	}
+}
+
 /* Any user may connect, since a program may give up its privileges. The secret lets it in. */
 int offers_listen(struct user_source *source)
 {
@@ -53,11 +70,66 @@ int offers_listen(struct user_source *source)
 	else
 		snprintf(source->socket, sizeof(source->socket), "/proc/ibtap/%d-%llx", getpid(),
 			 (unsigned long long)ibtap_now());
-	error = listen_on(source, true, false) ?: listen_on(source, true, true);
+	error = listen_on_both(source, source->listeners, true);
 	/* The paths serve only programs in other network namespaces. */
 	if (error || !*folder)
 		return error;
-	return listen_on(source, false, false) ?: listen_on(source, false, true);
+	return listen_on_both(source, source->listeners + 2, false);
+}
+
+static struct network *find_network(struct user_source *source, uint64_t namespace)
+{
+	for (size_t i = 0; i < NETWORKS_MAX; i++)
+		if (source->networks[i].namespace == namespace)
+			return &source->networks[i];
+	return NULL;
+}
+
+static void leave_network(struct user_source *source, struct network *network)
+{
+	if (network->namespace)
+		stop_listening(source, network->listeners, ARRAY_SIZE(network->listeners));
+	network->namespace = 0;
+}
+
+int offers_listen_beside(struct user_source *source, uint32_t pid)
+{
+	uint64_t namespace = process_namespace(pid, "net");
+	struct network *network = find_network(source, 0);
+	int home, error;
+
+	if (!namespace || namespace == process_namespace(getpid(), "net") ||
+	    find_network(source, namespace))
+		return 0;
+	if (!network)
+		return ibtap_fail(ENOSPC, "is past the limit of %d containers", NETWORKS_MAX);
+	home = enter_namespace(pid, "net");
+	if (home < 0)
+		return ibtap_fail(
+			errno,
+			"is in another network namespace, which only root may enter; or run ibtap inside its container");
+	*network = (struct network){ namespace, pid, { { -1, wake }, { -1, wake } } };
+	error = listen_on_both(source, network->listeners, true);
+	leave_namespace(home);
+	if (error)
+		leave_network(source, network);
+	return error ? ibtap_fail(-error, "cannot be reached: %s", ibtap_error()) : 0;
+}
+
+void offers_leave_empty_networks(struct user_source *source)
+{
+	for (size_t i = 0; i < NETWORKS_MAX; i++) {
+		struct network *network = &source->networks[i];
+		const struct program *program = source->programs;
+
+		if (!network->namespace ||
+		    process_namespace(network->pid, "net") == network->namespace)
+			continue;
+		while (program && program->network != network->namespace)
+			program = program->next;
+		if (!program)
+			leave_network(source, network);
+	}
 }
 
 static bool knows_secret(const struct user_source *source, const struct ibtap_offer *offer)
@@ -158,18 +230,17 @@ bool offers_take(struct user_source *source)
 	source->waiting_count = kept;
 	for (size_t i = 0; i < ARRAY_SIZE(source->listeners); i++)
 		all &= accept_all(source, source->listeners[i].fd);
+	for (size_t i = 0; i < NETWORKS_MAX; i++)
+		for (size_t j = 0; j < 2 && source->networks[i].namespace; j++)
+			all &= accept_all(source, source->networks[i].listeners[j].fd);
 	return all;
 }
 
 void offers_close(struct user_source *source)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(source->listeners); i++) {
-		if (source->listeners[i].fd < 0)
-			continue;
-		puller_unwatch(source->base.puller, &source->listeners[i]);
-		close(source->listeners[i].fd);
-		source->listeners[i].fd = -1;
-	}
+	stop_listening(source, source->listeners, ARRAY_SIZE(source->listeners));
+	for (size_t i = 0; i < NETWORKS_MAX; i++)
+		leave_network(source, &source->networks[i]);
 	while (source->waiting_count)
 		close(source->waiting[--source->waiting_count]);
 	if (source->misses.folder[0] && source->socket[0]) {

@@ -14,10 +14,12 @@
 #define PIDFDS_MAX 512
 #define LAST_PASSES_MAX 64
 
-#define PROGRAM_NOTICE(program, kind, format, ...)                                         \
-	puller_notice((program)->source->base.puller, IBTAP_SIDE_USER, &(program)->origin, \
-		      IBTAP_NOTICE_##kind, "process %u " format, (program)->origin.pid,    \
-		      __VA_ARGS__)
+void program_begin_record(const struct program *program, union ibtap_any_record *record,
+			  enum ibtap_event_type type, uint64_t ts)
+{
+	ibtap_record_init(record, type, IBTAP_SIDE_USER, ts);
+	record->head.origin = program->origin;
+}
 
 static void emit_process(const struct program *program, enum ibtap_event_type type, uint64_t ts,
 			 const struct ibtap_offer *offer)
@@ -25,8 +27,7 @@ static void emit_process(const struct program *program, enum ibtap_event_type ty
 	union ibtap_any_record any;
 	struct ibtap_process_record *record = (void *)&any;
 
-	ibtap_record_init(&any, type, IBTAP_SIDE_USER, ts);
-	record->head.origin = program->origin;
+	program_begin_record(program, &any, type, ts);
 	IBTAP_SET(record, process, uid, program->credentials.uid);
 	if (offer) {
 		IBTAP_SET(record, process, parent, offer->parent);
@@ -55,20 +56,12 @@ static void emit_count(const struct program *program, enum ibtap_event_type type
 		 program->ended ?: ibtap_now());
 }
 
-static void stop_watching(struct program *program)
-{
-	if (program->exit_watch.fd < 0)
-		return;
-	puller_unwatch(program->source->base.puller, &program->exit_watch);
-	close(program->exit_watch.fd);
-	program->exit_watch.fd = -1;
-}
-
 static void exited(struct puller_watch *watch)
 {
 	struct program *program = container_of(watch, struct program, exit_watch);
 
-	stop_watching(program);
+	/* It stays open, to be asked for the status. */
+	puller_unwatch(program->source->base.puller, watch);
 	if (!program->ended)
 		program->ended = ibtap_now();
 }
@@ -101,12 +94,13 @@ static void end_at_exec(struct program *one, struct program *other)
 	struct program *older = one->started < other->started ? one : other;
 	uint64_t exec = (older == one ? other : one)->started - 1;
 
+	older->has_execed |= !older->ended || older->ended > exec;
 	if (!older->ended || older->ended > exec)
 		older->ended = exec;
 }
 
-static struct program *add_program(struct user_source *source, const struct ucred *credentials,
-				   const struct ibtap_offer *offer)
+struct program *program_add(struct user_source *source, const struct ucred *credentials,
+			    const struct ibtap_offer *offer)
 {
 	struct program *program =
 		source->program_count < PROGRAMS_MAX ? calloc(1, sizeof(*program)) : NULL;
@@ -118,6 +112,8 @@ static struct program *add_program(struct user_source *source, const struct ucre
 	program->credentials = *credentials;
 	program->origin.pid = credentials->pid;
 	ibtap_set_name(program->origin.owner, offer->owner, sizeof(offer->owner));
+	program->door.memory = program->wait_status = -1;
+	program->network = process_namespace(credentials->pid, "net");
 	program->image = offer->image;
 	program->started =
 		offer->image < source->started || offer->image > now ? now : offer->image;
@@ -128,10 +124,20 @@ static struct program *add_program(struct user_source *source, const struct ucre
 	program->code = symbols_add_program(source->symbols, &program->origin, credentials,
 					    program->started);
 	watch_exit(program);
+	exits_expect(source, offer->parent);
 	program->next = source->programs;
 	source->programs = program;
 	source->program_count++;
 	emit_process(program, IBTAP_EVENT_process_start, program->started, offer);
+	return program;
+}
+
+struct program *program_find(const struct user_source *source, uint32_t pid)
+{
+	struct program *program = source->programs;
+
+	while (program && (program->origin.pid != pid || program->ended))
+		program = program->next;
 	return program;
 }
 
@@ -200,10 +206,10 @@ void program_offered(struct user_source *source, const struct ucred *credentials
 	const char *fault;
 
 	source->saw_program = true;
-	while (program &&
-	       (program->credentials.pid != credentials->pid || program->image != offer->image))
+	while (program && (program->credentials.pid != credentials->pid ||
+			   (program->image && program->image != offer->image)))
 		program = program->next;
-	program = program ?: add_program(source, credentials, offer);
+	program = program ?: program_add(source, credentials, offer);
 	if (!program) {
 		if (!source->told_full)
 			puller_notice(
@@ -214,6 +220,7 @@ void program_offered(struct user_source *source, const struct ucred *credentials
 		source->told_full = true;
 		return;
 	}
+	program->image = offer->image;
 	if (offer->version != IBTAP_HANDOVER_VERSION || offer->layout_hash != ibtap_layout_hash())
 		fault = "the library is of another version";
 	else if (memfd < 0)
@@ -267,6 +274,7 @@ static void drain_program(struct program *program, bool last)
 		tell_troubles(ring);
 	}
 	sampler_run(program, last);
+	activity_run(program, last);
 	if (program->rejected) {
 		emit_count(program, IBTAP_EVENT_loss, program->rejected);
 		if (!program->told_rejected)
@@ -280,11 +288,17 @@ static void drain_program(struct program *program, bool last)
 
 static void free_program(struct program *program)
 {
-	stop_watching(program);
+	running_dismiss(program);
+	door_close(&program->door);
+	if (program->exit_watch.fd >= 0) {
+		puller_unwatch(program->source->base.puller, &program->exit_watch);
+		close(program->exit_watch.fd);
+	}
 	while (program->rings) {
 		struct user_ring *ring = program->rings;
 
 		program->rings = ring->next;
+		running_free_ring(ring);
 		munmap((void *)ring->memory, ring->size);
 		free(ring);
 		program->source->ring_count--;
@@ -300,13 +314,17 @@ static void drain_all(struct user_source *source, bool offers_taken, bool finish
 	for (struct program **link = &source->programs, *program; (program = *link);) {
 		bool last = finishing || (program->due && offers_taken);
 
+		if (finishing)
+			running_dismiss(program);
 		drain_program(program, last);
 		if (!last) {
 			link = &program->next;
 			continue;
 		}
-		if (program->ended)
+		if (program->ended) {
+			exit_emit_status(program);
 			emit_process(program, IBTAP_EVENT_process_exit, program->ended, NULL);
+		}
 		*link = program->next;
 		free_program(program);
 	}
@@ -314,10 +332,11 @@ static void drain_all(struct user_source *source, bool offers_taken, bool finish
 
 static void note_exits(struct user_source *source, bool ask_all)
 {
+	exits_hear(source);
 	for (struct program *program = source->programs; program; program = program->next) {
 		if (!program->ended && (ask_all || program->exit_watch.fd < 0) && is_gone(program))
 			program->ended = ibtap_now();
-		program->due = program->ended;
+		program->due = program->ended && exit_is_settled(program);
 	}
 }
 

@@ -13,7 +13,6 @@
 
 enum {
 	QUEUES_MAX = 1 << 16, /* of one program */
-	TIME_SHARE = 20,      /* sampling takes at most one part in so many of the puller's time */
 	CHUNK_SIZE = 256 * MLX5_CHUNK_MIN,
 };
 
@@ -246,11 +245,12 @@ void sampler_run(struct program *program, bool last)
 {
 	static uint8_t chunk[CHUNK_SIZE];
 	struct sampler *sampler = program->sampler;
-	uint64_t began, pause;
+	uint64_t began, cpu_time;
 
 	if (!sampler || !sampler->count || program->ended ||
 	    ((began = ibtap_now()) < sampler->due && !last))
 		return;
+	cpu_time = ibtap_clock(CLOCK_THREAD_CPUTIME_ID);
 	sampler->program = program;
 	sampler->memory =
 		(struct mlx5_memory){ read_memory, chunk, sizeof(chunk), open_memory(program) };
@@ -262,8 +262,7 @@ void sampler_run(struct program *program, bool last)
 		sampler->looked = began;
 		close(sampler->memory.fd);
 	}
-	pause = (ibtap_now() - began) * TIME_SHARE * program->source->program_count;
-	sampler->due = began + (pause > INTERVAL_NS ? pause : INTERVAL_NS);
+	sampler->due = began + pause_after_look(program, cpu_time, INTERVAL_NS);
 }
 
 void sampler_free(struct sampler *sampler)

@@ -5,6 +5,7 @@
 
 #include <search.h>
 #include "capture/user/naming.h"
+#include "util/process.h"
 
 #define MEMORY_MAX (128u << 20)
 #define PROGRAM_MEMORY_MAX (8u << 20)
@@ -21,6 +22,7 @@ struct code_map {
 	struct ibtap_origin origin;
 	struct ucred credentials;
 	uint64_t started;
+	bool has_own_root;
 	struct mapped_file *files;
 	void *addresses; /* a tsearch tree, whose keys are the addresses themselves */
 	size_t memory;
@@ -62,7 +64,9 @@ struct code_map *symbols_add_program(struct symbols *symbols, const struct ibtap
 	*code = (struct code_map){ .next = symbols->programs,
 				   .origin = *origin,
 				   .credentials = *credentials,
-				   .started = started };
+				   .started = started,
+				   .has_own_root = process_namespace(origin->pid, "mnt") !=
+						   process_namespace(getpid(), "mnt") };
 	symbols->programs = code;
 	return code;
 }
@@ -97,6 +101,15 @@ void symbols_end_program(struct symbols *symbols, struct code_map *code)
 	free_code(code);
 }
 
+bool symbols_has_file(const struct code_map *code, const struct ibtap_module_record *record)
+{
+	const struct mapped_file *mapped = code ? code->files : NULL;
+
+	while (mapped && mapped->start != record->start)
+		mapped = mapped->next;
+	return mapped;
+}
+
 void symbols_add_file(struct symbols *symbols, struct code_map *code,
 		      const struct ibtap_module_record *record)
 {
@@ -111,6 +124,7 @@ void symbols_add_file(struct symbols *symbols, struct code_map *code,
 	mapped->bias = record->bias;
 	mapped->file.uid = code->credentials.uid;
 	mapped->file.gid = code->credentials.gid;
+	mapped->file.root_pid = code->has_own_root ? code->origin.pid : 0;
 	mapped->file.build_id_size = record->build_id_size;
 	for (size_t i = 0; i < sizeof(mapped->file.build_id); i++)
 		mapped->file.build_id[i] = words[i / 8] >> (56 - i % 8 * 8);

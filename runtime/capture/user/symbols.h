@@ -16,6 +16,7 @@ void symbols_free(struct symbols *symbols);
 struct code_map *symbols_add_program(struct symbols *symbols, const struct ibtap_origin *origin,
 				     const struct ucred *credentials, uint64_t started);
 void symbols_end_program(struct symbols *symbols, struct code_map *code);
+bool symbols_has_file(const struct code_map *code, const struct ibtap_module_record *record);
 void symbols_add_file(struct symbols *symbols, struct code_map *code,
 		      const struct ibtap_module_record *record);
 void symbols_add_stack(struct symbols *symbols, struct code_map *code, const uint64_t *stack,

@@ -2,6 +2,7 @@
 /* Finds the programs that use RDMA without the library, so that the trace can say so. */
 #include <signal.h>
 #include "capture/user/user.h"
+#include "util/units.h"
 
 #define SCAN_EVERY_NS NS_PER_SECOND
 /* A scan stalls the draining, so it is short. The next one starts again from the top. */
@@ -20,53 +21,54 @@ void user_source_check_command(struct user_source *source, const char *command)
 		      "%s %s, so its verbs calls are not visible", command, obstacle);
 }
 
-static bool is_recorded(const struct user_source *source, uint32_t pid)
-{
-	for (const struct program *program = source->programs; program; program = program->next)
-		if (program->origin.pid == pid && !program->ended)
-			return true;
-	return false;
-}
-
 static bool is_known(const struct user_source *source, uint32_t pid)
 {
 	for (size_t i = 0; i < source->unseen_count; i++)
 		if (source->unseen[i] == pid)
 			return true;
-	return is_recorded(source, pid);
+	return program_find(source, pid);
 }
 
-/* Every provider maps its queues or doorbells from the device's file. */
-static bool uses_rdma_unseen(uint32_t pid)
+static void tell_unseen(struct user_source *source, uint32_t pid, unsigned int kind,
+			const char *text)
 {
-	bool has_device = false, has_library = false;
-	char line[PATH_MAX];
-	FILE *maps;
+	struct ibtap_origin origin = process_origin(pid);
 
-	snprintf(line, sizeof(line), "/proc/%u/maps", pid);
-	maps = fopen(line, "re");
-	if (!maps)
-		return false;
-	while (!has_library && fgets(line, sizeof(line), maps)) {
-		has_device |= strstr(line, " /dev/infiniband/uverbs") != NULL;
-		has_library = strstr(line, "/" IBTAP_PRELOAD_FILE);
-	}
-	fclose(maps);
-	return has_device && !has_library;
+	source->unseen[source->unseen_count++] = pid;
+	puller_notice(source->base.puller, IBTAP_SIDE_USER, &origin, kind, "process %u %s", pid,
+		      text);
+}
+
+/* One whose first call came before our sockets were in its container has given up on them. */
+static void check_contained(struct user_source *source, uint32_t pid)
+{
+	offers_take(source);
+	if (program_find(source, pid))
+		return;
+	if (user_source_invite(source, pid))
+		tell_unseen(source, pid, IBTAP_NOTICE_NOT_VISIBLE,
+			    PHRASE("is not recorded: it %s", ibtap_error()));
+	else
+		tell_unseen(source, pid, IBTAP_NOTICE_LEFT_OUT,
+			    "is in a container, and is recorded only from now on");
 }
 
 static void check_process(struct user_source *source, uint32_t pid)
 {
-	struct ibtap_origin origin;
+	struct mappings mappings;
 
-	if (source->unseen_count == UNSEEN_MAX || is_known(source, pid) || !uses_rdma_unseen(pid))
+	if (source->unseen_count == UNSEEN_MAX || is_known(source, pid))
 		return;
-	source->unseen[source->unseen_count++] = pid;
-	origin = process_origin(pid);
-	puller_notice(
-		source->base.puller, IBTAP_SIDE_USER, &origin, IBTAP_NOTICE_NOT_VISIBLE,
-		"process %u uses RDMA without the preloaded library (it is static or setuid, or its environment was cleared), so its verbs calls are not visible",
-		pid);
+	offers_listen_beside(source, pid);
+	if (read_mappings(pid, &mappings) || !mappings.device)
+		return;
+	if (!mappings.data)
+		tell_unseen(
+			source, pid, IBTAP_NOTICE_NOT_VISIBLE,
+			"uses RDMA without the preloaded library (it is static or setuid, or its environment was cleared), so its verbs calls are not visible");
+	else if (process_namespace(pid, "net") != process_namespace(getpid(), "net") &&
+		 uses_rdma_itself(pid))
+		check_contained(source, pid);
 }
 
 static void scan_children(struct user_source *source, uint32_t parent, int depth)
@@ -90,12 +92,17 @@ static void scan_children(struct user_source *source, uint32_t parent, int depth
 
 void unseen_scan(struct user_source *source)
 {
-	uint64_t now = ibtap_now();
+	uint64_t now = ibtap_now(), waited = now - source->scanned;
+	/* Until a program shows, a container may be starting, which our sockets should reach first.
+	 */
+	bool is_early = !source->saw_program && waited >= (now - source->started) / 4;
 
-	if (now - source->scanned < SCAN_EVERY_NS)
+	if (waited < SCAN_EVERY_NS && !is_early)
 		return;
 	source->scanned = now;
-	scan_children(source, getpid(), 0);
+	offers_leave_empty_networks(source);
+	if (source->options.purpose == USER_RECORDS_COMMAND)
+		scan_children(source, getpid(), 0);
 }
 
 static void take_report(struct user_source *source, const struct ibtap_miss_report *report)
@@ -151,7 +158,7 @@ static void tell_survivor(struct user_source *source, const struct ibtap_origin 
 
 static void tell_unrecorded_survivor(void *source, const struct ibtap_origin *origin)
 {
-	if (!is_recorded(source, origin->pid))
+	if (!program_find(source, origin->pid))
 		tell_survivor(source, origin);
 }
 

@@ -45,6 +45,8 @@ static void finish(struct source *base)
 
 	programs_finish(source);
 	offers_close(source);
+	/* Naming takes a while, and a launcher may not wait for it. */
+	puller_save(base->puller);
 	catch_up(base);
 	unseen_finish(source);
 	misses_close(&source->misses);
@@ -55,6 +57,7 @@ static void destroy(struct source *base)
 	struct user_source *source = container_of(base, struct user_source, base);
 
 	programs_free(source);
+	exits_close(source);
 	offers_close(source);
 	misses_close(&source->misses);
 	symbols_free(source->symbols);
@@ -74,6 +77,7 @@ int user_source_add(struct puller *puller, const struct user_options *options,
 		.drain = drain, .finish = finish, .destroy = destroy, .catch_up = catch_up
 	};
 	source->options = *options;
+	source->exit_events = source->misses.fd = -1;
 	for (size_t i = 0; i < ARRAY_SIZE(source->listeners); i++)
 		source->listeners[i].fd = -1;
 	source->started = source->scanned = ibtap_now();
@@ -85,7 +89,16 @@ int user_source_add(struct puller *puller, const struct user_options *options,
 	source->symbols = symbols_create();
 	if (!source->symbols)
 		return ibtap_no_memory();
+	if (options->purpose == USER_OBSERVES)
+		return 0;
+	if (options->purpose == USER_RECORDS_RUNNING)
+		return make_secret(source->secret) ?: offers_listen(source);
 	return misses_open(&source->misses) ?: make_secret(source->secret) ?: offers_listen(source) ?: make_environment(source);
+}
+
+bool user_source_has_programs(const struct user_source *source)
+{
+	return source->programs;
 }
 
 char *const *user_source_environment(const struct user_source *source)

@@ -5,9 +5,16 @@
 
 #include "capture/puller.h"
 
+enum user_purpose {
+	USER_RECORDS_COMMAND,
+	USER_RECORDS_RUNNING,
+	USER_OBSERVES,
+};
+
 struct user_options {
 	uint32_t buffer_size; /* of each thread's data ring; 0 for the default */
 	bool control_only, no_stacks, through_verbs;
+	enum user_purpose purpose;
 };
 
 struct user_source;
@@ -15,6 +22,15 @@ struct user_source;
 /* Adds a source to the puller, which owns it. Errors follow ibtap.h. */
 int user_source_add(struct puller *puller, const struct user_options *options,
 		    struct user_source **source);
+
+/*
+ * For a process that is already running. The first records it, and fails with -ENOENT if the
+ * library is not in it. The second only looks from outside. An error's words fit after "process 7
+ * ".
+ */
+int user_source_invite(struct user_source *source, uint32_t pid);
+int user_source_observe(struct user_source *source, uint32_t pid);
+bool user_source_has_programs(const struct user_source *source);
 
 /* "NAME=value" strings, then NULL, to putenv for COMMAND. An existing LD_PRELOAD is kept. */
 char *const *user_source_environment(const struct user_source *source);

@@ -30,9 +30,11 @@ static bool take_control(struct program *program, union ibtap_any_record *record
 
 bool vet_record(struct ring_reader *reader, struct ibtap_record *record, uint64_t params)
 {
-	struct program *program = container_of(reader, struct user_ring, reader)->program;
+	struct user_ring *ring = container_of(reader, struct user_ring, reader);
+	struct program *program = ring->program;
 
 	(void)params;
+	ring->tid = record->origin.tid;
 	record->side = IBTAP_SIDE_USER;
 	record->origin.pid = program->origin.pid;
 	__builtin_memcpy(record->origin.owner, program->origin.owner, sizeof(record->origin.owner));

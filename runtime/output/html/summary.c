@@ -9,7 +9,8 @@ static bool has_blind_spots(const struct analysis *analysis)
 		if (analysis->files.at[i]->problem)
 			return true;
 	return analysis->lost || analysis->skipped || analysis->notices.count ||
-	       analysis->unrecorded_qps || analysis->bypassed_qps || analysis->ambiguous_qps;
+	       analysis->unrecorded_qps || analysis->bypassed_qps || analysis->ambiguous_qps ||
+	       analysis->qps_to_unrecorded || analysis->missing_ranks;
 }
 
 static char *format_date(char *text, uint64_t ns)
@@ -180,6 +181,11 @@ void page_put_coverage(const struct page *page)
 		page,
 		"<li>The peer of {name} is not named: several fit, and no address tells them apart.</li>\n",
 		analysis->ambiguous_qps, "QP");
+	if (analysis->missing_ranks)
+		markup(page->out, "<li>Not in these files: {name}.</li>\n",
+		       analysis->missing_ranks);
+	put_count(page, "<li>The peer of {name} was not recorded.</li>\n",
+		  analysis->qps_to_unrecorded, "QP");
 	for (size_t i = 1; i < analysis->hosts.count; i++)
 		put_clock(page, analysis->hosts.at[i]);
 	for (size_t i = 0; i < analysis->files.count; i++)

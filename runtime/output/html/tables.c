@@ -84,6 +84,24 @@ static void put_owner(const struct page *page, size_t index)
 	put_traffic(page, &owner->traffic);
 }
 
+static void put_process(const struct page *page, size_t index)
+{
+	const struct owner_summary *process = page->analysis->processes.at[index];
+
+	markup(page->out, "<tr><td>{name}<td>{name}<td class=\"long\">{text}",
+	       OWNER_NAME(page, process), process->state ?: "?", process->stack ?: "");
+}
+
+static void put_pause(const struct page *page, size_t index)
+{
+	const struct pause *pause = page->analysis->pauses.at[index];
+
+	markup(page->out,
+	       "<tr data-time=\"{name}\"><td class=\"n\">{name}<td class=\"n\">{name}{name}<td class=\"long\">{text}",
+	       DIGITS(page_time(page, pause->ts)), SECONDS(page, pause->ts),
+	       pause->is_open ? "at least " : "", DURATION(pause->duration), pause->text);
+}
+
 static void put_peak(const struct page *page, const struct queue_summary *queue, bool is_visible)
 {
 	put_number(page,
@@ -171,8 +189,14 @@ void page_put_tables(const struct page *page)
 						 put_site };
 	static const struct page_table moments = { "connections", "Connections and events",
 						   "#Time|Owner|Event", put_moment };
+	static const struct page_table processes = { "processes", "Processes",
+						     "Process|Last seen|Stack", put_process };
+	static const struct page_table pauses = { "pauses", "Pauses that are no finding",
+						  "#Time|#Length|What", put_pause };
 	const struct analysis *all = page->analysis;
 
+	put_table(page, &processes, MIN(all->processes.count, ROWS_MAX), all->processes.count);
+	put_table(page, &pauses, all->pauses.count, all->pauses.count + all->omitted_pauses);
 	put_table(page, &owners, MIN(all->owners.count, ROWS_MAX), all->owners.count);
 	put_table(page, &qps, MIN(all->qps.count, QP_LANES_MAX), all->qps.count);
 	put_table(page, &samples, MIN(all->sampled_qps.count, ROWS_MAX), all->sampled_qps.count);

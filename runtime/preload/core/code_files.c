@@ -9,6 +9,7 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "abi/build_id.h"
 #include "preload/core/emit.h"
 #include "preload/core/peek.h"
 
@@ -16,18 +17,6 @@ enum {
 	SEGMENTS_MAX = 64,
 	NOTES_SIZE_MAX = 4096,
 };
-
-static void put_build_id(struct ibtap_module_record *record, const uint8_t *id, uint32_t size)
-{
-	uint64_t words[3] = { 0 };
-
-	for (uint32_t i = 0; i < size && i < sizeof(words); i++)
-		words[i / 8] |= (uint64_t)id[i] << (56 - i % 8 * 8);
-	IBTAP_SET(record, module, build_id_0, words[0]);
-	IBTAP_SET(record, module, build_id_1, words[1]);
-	IBTAP_SET(record, module, build_id_2, words[2]);
-	IBTAP_SET(record, module, build_id_size, size);
-}
 
 static void find_build_id(struct window *window, struct ibtap_module_record *record,
 			  const ElfW(Phdr) * segment)
@@ -48,7 +37,7 @@ static void find_build_id(struct window *window, struct ibtap_module_record *rec
 		if (note.head.n_type == NT_GNU_BUILD_ID && note.head.n_namesz == sizeof("GNU") &&
 		    !memcmp(note.name, "GNU", sizeof("GNU")) &&
 		    peek_through(window, id, notes + value, size < sizeof(id) ? size : sizeof(id)))
-			put_build_id(record, id, size);
+			ibtap_put_build_id(record, id, size);
 		at = (value + size + pad) & ~pad;
 	}
 }

@@ -22,7 +22,7 @@ static unsigned int ring_kind_of(const struct ibtap_record *head)
 
 	if (kind != IBTAP_RING_EITHER)
 		return kind;
-	return puller.control_only ? IBTAP_RING_CONTROL : IBTAP_RING_DATA;
+	return door.invitation.control_only ? IBTAP_RING_CONTROL : IBTAP_RING_DATA;
 }
 
 void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t tail_size)
@@ -39,6 +39,9 @@ void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t ta
 	memcpy(copy, head, head->size);
 	if (tail)
 		memcpy((char *)copy + head->size, tail, size);
+	/* The recording may have begun during the call. */
+	if (!copy->ts)
+		copy->ts = timestamp();
 	copy->size = total;
 	copy->origin.tid = self.tid;
 	ring_commit(ring, total);

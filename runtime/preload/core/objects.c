@@ -5,6 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
+
+#include "preload/core/puller.h"
 
 #define CLAIMED ((const void *)1)
 
@@ -41,6 +44,10 @@ static struct object *claim(struct object **bucket)
 	while (!__atomic_compare_exchange_n(bucket, &object->next, object, false, __ATOMIC_ACQ_REL,
 					    __ATOMIC_ACQUIRE))
 		;
+	object->listing.next = __atomic_load_n(&door.listings, __ATOMIC_ACQUIRE);
+	while (!__atomic_compare_exchange_n(&door.listings, &object->listing.next, &object->listing,
+					    false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+		;
 	return object;
 }
 
@@ -55,8 +62,8 @@ struct object *object_add(const void *key, enum object_kind kind, const struct i
 	object = claim(object_bucket(key));
 	if (!object)
 		return NULL;
-	memset(&object->context, 0, sizeof(*object) - offsetof(struct object, context));
-	object->polls_left = EMPTY_POLLS_PER_RECORD;
+	memset(&object->context, 0,
+	       offsetof(struct object, listing) - offsetof(struct object, context));
 	object->context = context;
 	object->kind = kind;
 	object->id = id;
@@ -79,6 +86,27 @@ struct object_ticket object_ticket(const void *key)
 	return ticket;
 }
 
+void object_list(struct object *object, const struct ibtap_record *made, uint8_t type)
+{
+	struct ibtap_record *head = object ? &object->listing.existing.head : NULL;
+
+	if (!head)
+		return;
+	memcpy(&object->listing.existing, made, made->size);
+	head->origin.pid = getpid();
+	/* Until now it has a type that ibtap passes over. */
+	__atomic_store_n(&head->type, type, __ATOMIC_RELEASE);
+}
+
+void object_unlist(struct object *object)
+{
+	struct ibtap_listing *listing = &object->listing;
+
+	memset(&listing->existing, 0, sizeof(listing->existing));
+	memset(&listing->direct, 0, sizeof(listing->direct));
+	memset(&listing->settings, 0, sizeof(listing->settings));
+}
+
 void object_remove(struct object_ticket ticket)
 {
 	UNOBTRUSIVE();
@@ -92,6 +120,7 @@ void object_remove(struct object_ticket ticket)
 		munmap(object->qp.batch.records, object->qp.batch.capacity);
 	if (object->kind == OBJECT_QP)
 		object_remove(object->qp.builders);
+	object_unlist(object);
 	__atomic_store_n(&object->key, NULL, __ATOMIC_RELEASE);
 }
 

@@ -6,6 +6,7 @@
 #include "preload/core/preload.h"
 
 #include "abi/counters.h"
+#include "abi/door.h"
 
 enum object_kind {
 	OBJECT_CONTEXT,
@@ -40,10 +41,12 @@ struct cq_state {
 	int (*next_poll)(struct ibv_cq_ex *cq);
 	uint64_t readable;     /* the IBV_WC_EX_WITH_ flags that it was made with */
 	int64_t polls_granted; /* what polls_left started from */
-	pid_t pid;	       /* whose empty polls these are: a child inherits the count */
+	int64_t polls_untold;  /* empty ones before that, which no record has counted */
+	/* When the clock was last read, when a record was last written, and how long to wait. */
+	uint64_t checked_at, told_at, patience;
+	pid_t pid; /* whose empty polls these are: a child inherits the count */
 	bool serves_datagrams, serves_others;
 	bool ignores_overrun, is_compressed;
-	struct ibtap_direct_cq_record direct; /* if the program has asked where its ring is */
 };
 
 struct posted_bytes {
@@ -97,7 +100,6 @@ struct qp_state {
 	/* On mlx5. */
 	bool has_own_builders, has_streams, is_dc_hooked, told_error;
 	struct object_ticket builders;
-	struct ibtap_direct_qp_record direct; /* if the program has asked where its ring is */
 	const struct ibv_cq *send_cq, *recv_cq;
 };
 
@@ -115,7 +117,7 @@ struct dc_state {
 struct object {
 	const void *key; /* the program's object; NULL while this is free */
 	struct object *next;
-	int64_t polls_left; /* a CQ's empty polls until their count is due */
+	int64_t polls_left; /* a CQ's empty polls until the clock is read */
 	uint64_t serial;    /* differs for each use of this memory */
 	const struct ibv_context *context;
 	enum object_kind kind;
@@ -127,11 +129,11 @@ struct object {
 		struct qp_state qp;
 		struct dc_state dc;
 	};
+	struct ibtap_listing listing; /* `direct` is set once the program has asked for its rings */
 };
 
 enum {
 	OBJECT_BUCKET_BITS = 12,
-	EMPTY_POLLS_PER_RECORD = 1 << 20,
 	/* An id is the context's number above the kernel's handle, which is unique within it. */
 	HANDLE_BITS = 22,
 	CONTEXTS_MAX = (1 << (32 - HANDLE_BITS)) - 1,
@@ -181,6 +183,9 @@ struct object *object_add(const void *key, enum object_kind kind, const struct i
 struct object_ticket object_ticket(const void *key);
 void object_remove(struct object_ticket ticket);
 
+/* Lists the object, by the record of its making, as an event of this type. NULL is ignored. */
+void object_list(struct object *object, const struct ibtap_record *made, uint8_t type);
+void object_unlist(struct object *object);
 void objects_visit(void (*visit)(struct object *object, const void *data), const void *data);
 
 HOT uint32_t make_id(uint32_t context_number, uint32_t handle)

@@ -7,11 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include "preload/core/missed.h"
 
-struct puller puller;
+struct ibtap_door door = { IBTAP_DOOR_MAGIC, &door, .version = IBTAP_HANDOVER_VERSION };
+static struct ibtap_invitation *const invitation = &door.invitation;
 
 static void read_environment(void)
 {
@@ -20,16 +22,18 @@ static void read_environment(void)
 	unsigned int flags;
 	int end = 0;
 
-	if (!text ||
-	    sscanf(text, "%32s %u %u %u %n", puller.secret, &puller.uid, &puller.buffer_size,
-		   &flags, &end) != 4 ||
-	    strlen(text + end) >= sizeof(puller.socket))
-		return;
-	strcpy(puller.socket, text + end);
-	puller.counts_ticks = flags & IBTAP_HANDOVER_TSC;
-	puller.control_only = flags & IBTAP_HANDOVER_CONTROL_ONLY;
-	puller.no_stacks = flags & IBTAP_HANDOVER_NO_STACKS;
-	puller.present = true;
+	if (text &&
+	    sscanf(text, "%32s %u %u %u %n", invitation->secret, &invitation->uid,
+		   &invitation->buffer_size, &flags, &end) == 4 &&
+	    strlen(text + end) < sizeof(invitation->socket)) {
+		strcpy(invitation->socket, text + end);
+		invitation->counts_ticks = flags & IBTAP_HANDOVER_TSC;
+		invitation->control_only = flags & IBTAP_HANDOVER_CONTROL_ONLY;
+		invitation->no_stacks = flags & IBTAP_HANDOVER_NO_STACKS;
+		door.serial = door.serials = 1;
+		door.wants_records = true;
+	}
+	__atomic_store_n(&door.layout_hash, ibtap_layout_hash(), __ATOMIC_RELEASE);
 }
 
 /* Also a constructor, since a program may clear its environment before its first verb. */
@@ -76,7 +80,7 @@ static int connect_to(int fd, bool abstract, bool overflow)
 {
 	struct sockaddr_un address = { .sun_family = AF_UNIX };
 	int length = snprintf(address.sun_path + abstract, sizeof(address.sun_path) - abstract,
-			      "%s%s", puller.socket, overflow ? IBTAP_OVERFLOW_SUFFIX : "");
+			      "%s%s", invitation->socket, overflow ? IBTAP_OVERFLOW_SUFFIX : "");
 	struct ucred peer;
 	socklen_t size = sizeof(peer);
 
@@ -88,8 +92,9 @@ static int connect_to(int fd, bool abstract, bool overflow)
 	 * Once the puller is gone, any user can take its name. In a user namespace, its uid may
 	 * look like any stranger's.
 	 */
-	return peer.uid == puller.uid || peer.uid == geteuid() || ibtap_is_alive() ? 0
-										   : ECONNREFUSED;
+	return peer.uid == invitation->uid || peer.uid == geteuid() || ibtap_is_alive()
+		       ? 0
+		       : ECONNREFUSED;
 }
 
 static int send_offer(int fd, struct ibtap_offer *offer, int memfd)
@@ -118,9 +123,9 @@ int puller_offer(uint64_t image, uint32_t kind, bool overflow, int memfd, int er
 	int result = ECONNREFUSED;
 
 	memset(&offer, 0, sizeof(offer));
-	memcpy(offer.secret, puller.secret, sizeof(offer.secret));
+	memcpy(offer.secret, invitation->secret, sizeof(offer.secret));
 	offer.version = IBTAP_HANDOVER_VERSION;
-	offer.layout_hash = ibtap_layout_hash();
+	offer.layout_hash = door.layout_hash;
 	offer.image = image;
 	offer.kind = kind;
 	offer.error = error;

@@ -5,19 +5,17 @@
 
 #include "preload/core/preload.h"
 
-#include <sys/un.h>
 #include <time.h>
 
-#include "abi/handover.h"
+#include "abi/door.h"
 
-struct puller {
-	bool present, counts_ticks, control_only, no_stacks;
-	uint32_t uid, buffer_size;
-	char secret[IBTAP_SECRET_SIZE + 1];
-	char socket[sizeof(((struct sockaddr_un *)0)->sun_path) - sizeof(IBTAP_OVERFLOW_SUFFIX)];
-};
+extern HIDDEN struct ibtap_door door;
 
-extern HIDDEN struct puller puller;
+/* That of the present invitation, from the environment or from outside; or 0. */
+HOT uint32_t invitation_serial(void)
+{
+	return __atomic_load_n(&door.serial, __ATOMIC_ACQUIRE);
+}
 
 /* Reads the environment, the first time. */
 void puller_find(void);
@@ -39,7 +37,7 @@ static inline uint64_t monotonic_ns(void)
 HOT uint64_t timestamp(void)
 {
 #ifdef __x86_64__
-	if (likely(puller.counts_ticks))
+	if (likely(door.invitation.counts_ticks))
 		return __builtin_ia32_rdtsc();
 #endif
 	return monotonic_ns();

@@ -43,9 +43,6 @@ static void make_process(void)
 {
 	UNOBTRUSIVE();
 
-	puller_find();
-	if (!puller.present)
-		return;
 	if (is_sandboxed()) {
 		report_miss(IBTAP_MISS_SANDBOX, 0, 0);
 		return;
@@ -74,28 +71,44 @@ struct process *this_process(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
+	puller_find();
+	if (!invitation_serial())
+		return NULL;
 	pthread_once(&once, make_process);
 	if (process && !__atomic_load_n(&process->image, __ATOMIC_RELAXED))
 		image_id();
 	return process;
 }
 
+/* NULL until the present puller has a ring. */
+static struct ibtap_ring_prefix *present_prefix(void)
+{
+	const struct ring *first = __atomic_load_n(&process->first, __ATOMIC_SEQ_CST);
+	uint32_t serial = first ? __atomic_load_n(&first->serial, __ATOMIC_SEQ_CST) : 0;
+
+	return serial && serial == invitation_serial() ? first->memory : NULL;
+}
+
 static void publish_prefix(void)
 {
-	struct ibtap_ring_prefix *prefix = __atomic_load_n(&process->prefix, __ATOMIC_SEQ_CST);
+	struct ibtap_ring_prefix *prefix;
 
-	if (!prefix)
-		return;
-	__atomic_fetch_add(&prefix->skipped,
-			   __atomic_exchange_n(&process->skipped, 0, __ATOMIC_SEQ_CST),
-			   __ATOMIC_RELAXED);
-	__atomic_fetch_or(&prefix->troubles, __atomic_load_n(&process->troubles, __ATOMIC_SEQ_CST),
-			  __ATOMIC_RELAXED);
+	__atomic_fetch_add(&process->publishers, 1, __ATOMIC_SEQ_CST);
+	prefix = present_prefix();
+	if (prefix) {
+		__atomic_fetch_add(&prefix->skipped,
+				   __atomic_exchange_n(&process->skipped, 0, __ATOMIC_SEQ_CST),
+				   __ATOMIC_RELAXED);
+		__atomic_fetch_or(&prefix->troubles,
+				  __atomic_load_n(&process->troubles, __ATOMIC_SEQ_CST),
+				  __ATOMIC_RELAXED);
+	}
+	__atomic_fetch_sub(&process->publishers, 1, __ATOMIC_SEQ_CST);
 }
 
 void count_skipped(void)
 {
-	if (!process)
+	if (!process || !invitation_serial())
 		return;
 	__atomic_fetch_add(&process->skipped, 1, __ATOMIC_SEQ_CST);
 	publish_prefix();
@@ -163,29 +176,44 @@ static int share_memory(int memfd, bool overflow, size_t *size, struct ibtap_rin
 	return fcntl(memfd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ? errno : 0;
 }
 
+/* The ring of an earlier recording, whose puller has freed its pages. */
+static void unmap_ring(struct ring *ring)
+{
+	__atomic_store_n(&ring->serial, 0, __ATOMIC_SEQ_CST);
+	if (ring->memory && !__atomic_load_n(&process->publishers, __ATOMIC_SEQ_CST))
+		munmap(ring->memory, ring->size);
+}
+
 /* `overflow` chooses the puller's socket. */
 static int make_ring(struct ring *ring, unsigned int kind, bool overflow)
 {
 	size_t size = sizeof(struct ibtap_ring_prefix) +
-		      ibtap_user_ring_size(kind, ring - process->rings[kind], puller.buffer_size);
+		      ibtap_user_ring_size(kind, ring - process->rings[kind],
+					   door.invitation.buffer_size);
+	uint32_t serial = invitation_serial();
 	int memfd = memfd_create(IBTAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
-	struct ibtap_ring_prefix *memory = NULL, *none = NULL;
+	struct ibtap_ring_prefix *memory = NULL;
+	struct tracectx ctx;
 	int error = memfd < 0 ? errno : share_memory(memfd, overflow, &size, &memory);
 
 	if (!error)
-		error = -tracebuf_init(&ring->ctx, memory + 1, size - sizeof(*memory));
+		error = -tracebuf_init(&ctx, memory + 1, size - sizeof(*memory));
 	if (!error)
 		error = puller_offer(image_id(), kind, overflow, memfd, 0);
 	if (memfd >= 0)
 		close(memfd);
 	if (error) {
-		ring->ctx.shared = NULL;
 		if (memory)
 			munmap(memory, size);
 		return error;
 	}
-	__atomic_compare_exchange_n(&process->prefix, &none, memory, false, __ATOMIC_SEQ_CST,
-				    __ATOMIC_SEQ_CST);
+	unmap_ring(ring);
+	ring->ctx = ctx;
+	ring->memory = memory;
+	ring->size = size;
+	__atomic_store_n(&ring->serial, serial, __ATOMIC_SEQ_CST);
+	if (!present_prefix())
+		__atomic_store_n(&process->first, ring, __ATOMIC_SEQ_CST);
 	publish_prefix();
 	return 0;
 }
@@ -201,12 +229,12 @@ static void tell_failure(unsigned int kind)
 	if (process->failure == EAGAIN ||
 	    puller_offer(image_id(), kind, true, -1, process->failure))
 		report_failure(0);
-	process->failure_told = true;
 }
 
 static bool try_to_make_ring(struct ring *ring, unsigned int kind)
 {
 	UNOBTRUSIVE();
+	uint32_t serial = invitation_serial();
 	int error = EAGAIN;
 
 	if (monotonic_ns() < __atomic_load_n(&process->retry_at, __ATOMIC_RELAXED))
@@ -227,10 +255,21 @@ static bool try_to_make_ring(struct ring *ring, unsigned int kind)
 	if (!error)
 		return true;
 	__atomic_store_n(&process->retry_at, monotonic_ns() + RETRY_NS, __ATOMIC_RELAXED);
-	if (!process->failure_told)
+	if (process->told_serial != serial)
 		tell_failure(kind);
-	process->puller_gone |= error == ECONNREFUSED;
+	process->told_serial = serial;
+	if (error == ECONNREFUSED && serial == invitation_serial()) {
+		process->gone_serial = serial;
+		door.wants_records = door.needs_records;
+	}
 	return false;
+}
+
+static bool is_current(const struct ring *ring)
+{
+	uint32_t serial = invitation_serial();
+
+	return serial && __atomic_load_n(&ring->serial, __ATOMIC_RELAXED) == serial;
 }
 
 static struct ring *claim_ring(unsigned int kind)
@@ -243,7 +282,7 @@ static struct ring *claim_ring(unsigned int kind)
 		    !__atomic_compare_exchange_n(&ring->writer, &nobody, &self, false,
 						 __ATOMIC_ACQUIRE, __ATOMIC_RELAXED))
 			continue;
-		if (ring->ctx.shared || try_to_make_ring(ring, kind))
+		if (is_current(ring) || try_to_make_ring(ring, kind))
 			return ring;
 		__atomic_store_n(&ring->writer, NULL, __ATOMIC_RELEASE);
 		break;
@@ -253,8 +292,10 @@ static struct ring *claim_ring(unsigned int kind)
 
 static bool is_wanted(unsigned int kind)
 {
-	return process && !process->puller_gone &&
-	       (kind == IBTAP_RING_CONTROL || !puller.control_only);
+	uint32_t serial = invitation_serial();
+
+	return serial && (kind == IBTAP_RING_CONTROL || !door.invitation.control_only) &&
+	       (!process || process->gone_serial != serial);
 }
 
 struct ring *ring_enter_slowly(unsigned int kind)
@@ -270,9 +311,11 @@ struct ring *ring_enter_slowly(unsigned int kind)
 	self.writing = true;
 	__atomic_signal_fence(__ATOMIC_SEQ_CST);
 	ring = self.rings[kind];
+	if (ring && ring->writer == &self && !is_current(ring))
+		__atomic_store_n(&ring->writer, NULL, __ATOMIC_RELEASE);
 	/* A signal handler may have claimed one since the caller looked. */
 	if (!ring || ring->writer != &self)
-		ring = self.rings[kind] = claim_ring(kind);
+		ring = self.rings[kind] = this_process() ? claim_ring(kind) : NULL;
 	if (ring) {
 		UNOBTRUSIVE();
 
@@ -290,8 +333,7 @@ void ring_prepare(void)
 {
 	struct ring *ring;
 
-	if (!is_wanted(IBTAP_RING_DATA) ||
-	    __atomic_load_n(&process->rings[IBTAP_RING_DATA][0].ctx.shared, __ATOMIC_RELAXED))
+	if (!process || !is_wanted(IBTAP_RING_DATA) || is_current(process->rings[IBTAP_RING_DATA]))
 		return;
 	ring = claim_ring(IBTAP_RING_DATA);
 	if (ring)
@@ -301,7 +343,7 @@ void ring_prepare(void)
 /* A last try at telling of calls that never had a ring to be counted in. */
 __attribute__((destructor)) static void tell_skipped(void)
 {
-	if (!is_wanted(IBTAP_RING_CONTROL) || process->prefix || !process->skipped)
+	if (!process || !is_wanted(IBTAP_RING_CONTROL) || present_prefix() || !process->skipped)
 		return;
 	process->retry_at = 0;
 	if (!claim_ring(IBTAP_RING_CONTROL) && !is_sandboxed())

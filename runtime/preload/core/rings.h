@@ -15,7 +15,10 @@ enum {
 
 struct ring {
 	const struct thread *writer; /* NULL: free for the next thread */
+	uint32_t serial;	     /* of the invitation that it was made for; or 0 */
 	struct tracectx ctx;
+	struct ibtap_ring_prefix *memory;
+	size_t size;
 } __attribute__((aligned(64)));
 
 struct thread {
@@ -32,10 +35,12 @@ extern HIDDEN __thread struct thread self __attribute__((tls_model("initial-exec
 struct process {
 	uint64_t image;
 	uint64_t skipped, troubles; /* as in a ring's prefix, until there is one */
-	struct ibtap_ring_prefix *prefix;
+	struct ring *first;	    /* whose prefix takes those */
+	uint32_t publishers;	    /* threads that may be writing there */
 	uint64_t retry_at;
 	int failure; /* why the latest ring could not be had */
-	bool puller_gone, failure_told;
+	/* The invitations whose puller is gone, knows of a failure, and knows `code_files`. */
+	uint32_t gone_serial, told_serial, code_serial;
 	uint32_t code_file_count;
 	struct code_range {
 		uintptr_t start, end;
@@ -65,7 +70,7 @@ HOT struct ring *ring_enter(unsigned int kind)
 {
 	struct ring *ring = self.rings[kind];
 
-	if (unlikely(!ring || self.writing ||
+	if (unlikely(!ring || self.writing || ring->serial != invitation_serial() ||
 		     __atomic_load_n(&ring->writer, __ATOMIC_RELAXED) != &self))
 		return ring_enter_slowly(kind);
 	self.writing = true;

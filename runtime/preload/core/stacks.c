@@ -75,6 +75,17 @@ static size_t unwind(struct process *process, struct frame frame, uint64_t *addr
 	return depth ?: 1;
 }
 
+/* Each puller must be told of the files of code, which happens when a rule is not yet known. */
+static void forget_other_pullers(struct process *process)
+{
+	uint32_t serial = invitation_serial();
+
+	if (__atomic_exchange_n(&process->code_serial, serial, __ATOMIC_RELAXED) == serial)
+		return;
+	__atomic_store_n(&process->code_file_count, 0, __ATOMIC_RELAXED);
+	memset(process->rules, 0, sizeof(process->rules));
+}
+
 void emit_with_stack(const struct ibtap_record *head, const struct frame *caller)
 {
 	UNOBTRUSIVE();
@@ -82,9 +93,10 @@ void emit_with_stack(const struct ibtap_record *head, const struct frame *caller
 	uint64_t addresses[IBTAP_STACK_MAX] = { caller->pc };
 	size_t depth = 1;
 
-	if (!process || process->puller_gone)
+	if (!process || process->gone_serial == invitation_serial())
 		return;
-	if (puller.no_stacks)
+	forget_other_pullers(process);
+	if (door.invitation.no_stacks)
 		depth = 0;
 	else if (is_sandboxed())
 		tell_trouble(IBTAP_TROUBLE_SANDBOX);

@@ -76,7 +76,7 @@ static void start_counting(void)
 	read_settings();
 	puller_find();
 	/* A recording reports the sandbox by itself. */
-	if (!switched_off && !puller.present && is_sandboxed())
+	if (!switched_off && !invitation_serial() && is_sandboxed())
 		report_miss(IBTAP_MISS_SANDBOX, 0, 0);
 	if (switched_off || !(state = map_wiped_on_fork(sizeof(*state))))
 		return;

@@ -188,7 +188,7 @@ void segment_join(struct membership *member, uint32_t keeper)
 	struct survey *survey;
 
 	if (is_sandboxed()) {
-		if (!puller.present)
+		if (!invitation_serial())
 			report_miss(IBTAP_MISS_SANDBOX, 0, 0);
 		return;
 	}

@@ -394,7 +394,7 @@ static int wr_complete(struct ibv_qp_ex *qp)
 	int result;
 
 	forget_bytes(batch);
-	result = all_records_wanted || batch->requests ? record_and_complete(qp, object)
+	result = door.wants_records || batch->requests ? record_and_complete(qp, object)
 						       : object->qp.wr_complete(qp);
 	if (likely(!result))
 		tally_posted(tally, &bytes);

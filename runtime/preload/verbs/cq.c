@@ -5,6 +5,7 @@
 static struct object *cq_created(const struct ibv_context *context, struct ibv_cq *cq,
 				 uint32_t asked)
 {
+	struct object *object = cq ? cq_add(cq) : NULL;
 	struct ibtap_cq_record record;
 
 	RECORD_BEGIN(&record, cq, cq_create, context);
@@ -14,8 +15,9 @@ static struct object *cq_created(const struct ibv_context *context, struct ibv_c
 		IBTAP_SET(&record, cq, cq, handle_id(context, cq->handle));
 		IBTAP_SET(&record, cq, cqe, cq->cqe);
 	}
+	object_list(object, &record.head, IBTAP_EVENT_cq_existing);
 	emit(&record.head);
-	return cq ? cq_add(cq) : NULL;
+	return object;
 }
 
 EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
@@ -91,9 +93,11 @@ EXPORT int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 
 	RECORD_BEGIN(&record, cq, cq_resize, cq->context);
 	result = REAL(ibv_resize_cq)(cq, cqe);
-	/* Its ring has moved. */
-	if (object && !result)
-		object->cq.direct.ring = 0;
+	if (object && !result) {
+		object->listing.existing.cq.cqe = cq->cqe;
+		/* Its ring has moved. */
+		object->listing.direct.cq.ring = object->listing.direct.head.size = 0;
+	}
 	IBTAP_SET(&record, cq, cq, handle_id(cq->context, cq->handle));
 	IBTAP_SET(&record, cq, cqe, cq->cqe);
 	IBTAP_SET(&record, cq, asked_cqe, cqe);

@@ -2,6 +2,8 @@
 /* Opening and closing a device, which is where our hooks go in; PDs; asynchronous events. */
 #include "preload/counting/count.h"
 #include "preload/verbs/hooks.h"
+
+#include "abi/rank.h"
 #include "preload/core/memcheck.h"
 
 static bool number_taken[CONTEXTS_MAX];
@@ -48,6 +50,7 @@ static void emit_notice(const struct ibv_context *context, uint32_t kind, const 
 void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text)
 {
 	count_bypassed();
+	door.is_bypassed = true;
 	emit_notice(context, IBTAP_NOTICE_NOT_VISIBLE, qp_num, text);
 }
 
@@ -81,6 +84,22 @@ static struct object *hook_context(struct ibv_context *context)
 	return object;
 }
 
+/* Read now, since a launcher that forks its ranks sets the variable after the library has loaded.
+ */
+static void note_rank(void)
+{
+	UNOBTRUSIVE();
+	struct ibtap_rank_record record;
+	uint32_t rank;
+
+	if (!ibtap_find_rank(ibtap_own_variable, NULL, &rank))
+		return;
+	door.rank = rank + 1;
+	RECORD_BEGIN(&record, rank, process_rank, NULL);
+	IBTAP_SET(&record, rank, rank, rank);
+	emit(&record.head);
+}
+
 static struct ibv_context *opened(const struct ibv_device *device, struct ibv_context *context,
 				  bool outermost)
 {
@@ -89,6 +108,7 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 
 	if (!family_leave(FAMILY_OPEN, outermost))
 		return context;
+	note_rank();
 	RECORD_BEGIN(&record, context, device_open, context);
 	IBTAP_SET(&record, context, error, error_unless(context));
 	if (!context && device)
@@ -131,6 +151,7 @@ static void settle_child(struct object *object, const void *context)
 		return;
 	if (object->kind == OBJECT_CQ)
 		emit_empty_polls(object);
+	object_unlist(object);
 	/* The provider may yet use queues of its own while it closes, so their hooks must work. */
 	if (under_memcheck)
 		memcheck_forget(object->key);

@@ -67,8 +67,13 @@ void mlx5_note_rings(const struct direct_objects *objects, uint64_t kinds);
 void mlx5_look_at(const struct ibv_qp *qp);
 void mlx5_note_reset(const struct ibv_qp *qp);
 
+/* empty_polls.c */
 struct object *cq_add(struct ibv_cq *cq);
+/* Once a CQ's `polls_left` has run out. */
+void check_empty_polls(struct object *cq);
+/* Records the count now. The next empty poll then reads the clock. */
 void emit_empty_polls(struct object *cq);
+void tell_next_empty_poll(struct object *cq);
 
 /* Every way to make an extended CQ, as one type: the last two arguments are a vendor's. */
 typedef struct ibv_cq_ex *cq_maker(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr,

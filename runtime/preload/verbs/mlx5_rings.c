@@ -39,12 +39,7 @@ static bool read_own(const struct mlx5_memory *memory, void *to, uint64_t from, 
 	return peek(to, from, size);
 }
 
-#define OWN_MEMORY (&(struct mlx5_memory){ read_own, (uint8_t[CHUNK_SIZE]){ 0 }, CHUNK_SIZE, -1 })
-
-static bool may_look(void)
-{
-	return this_process() && !is_sandboxed();
-}
+#define MEMORY(read) (&(struct mlx5_memory){ read, (uint8_t[CHUNK_SIZE]){ 0 }, CHUNK_SIZE, -1 })
 
 static struct mlx5_cq_view sample_cq(const struct mlx5_memory *memory, const struct ibv_cq *cq,
 				     struct ibtap_cq_sample_record *sample)
@@ -52,29 +47,37 @@ static struct mlx5_cq_view sample_cq(const struct mlx5_memory *memory, const str
 	const struct object *object = object_find(cq, OBJECT_CQ);
 
 	RECORD_BEGIN(sample, cq_sample, cq_sample, NULL);
-	if (!object || !object->cq.direct.ring ||
-	    !mlx5_sample_cq(memory, &object->cq.direct, 0, sample))
+	if (!object || !object->listing.direct.cq.ring ||
+	    !mlx5_sample_cq(memory, &object->listing.direct.cq, 0, sample))
 		return (struct mlx5_cq_view){ 0 };
-	sample->head.origin = object->cq.direct.head.origin;
-	return (struct mlx5_cq_view){ &object->cq.direct, sample->produced };
+	sample->head.origin = object->listing.direct.cq.head.origin;
+	return (struct mlx5_cq_view){ &object->listing.direct.cq, sample->produced };
+}
+
+/* For a call that the program makes on the queue, which keeps its rings alive. */
+static bool read_live(const struct mlx5_memory *memory, void *to, uint64_t from, size_t size)
+{
+	(void)memory;
+	memcpy(to, (const void *)(uintptr_t)from, size);
+	return true;
 }
 
 static uint64_t fence_of(const struct ibv_cq *cq)
 {
-	const struct mlx5_memory *memory = OWN_MEMORY;
+	const struct mlx5_memory *memory = MEMORY(read_live);
 	struct ibtap_cq_sample_record sample;
 
 	return mlx5_fence(memory, sample_cq(memory, cq, &sample));
 }
 
-static void begin_life(struct qp_state *state)
+static void begin_life(struct object *qp)
 {
-	struct ibtap_direct_qp_record *record = &state->direct;
+	struct ibtap_direct_qp_record *record = &qp->listing.direct.qp;
 
-	record->head.ts = timestamp();
-	IBTAP_SET(record, direct_qp, send_fence, fence_of(state->send_cq));
-	IBTAP_SET(record, direct_qp, recv_fence, fence_of(state->recv_cq));
-	state->told_error = false;
+	record->head.ts = this_process() ? timestamp() : 0;
+	IBTAP_SET(record, direct_qp, send_fence, fence_of(qp->qp.send_cq));
+	IBTAP_SET(record, direct_qp, recv_fence, fence_of(qp->qp.recv_cq));
+	qp->qp.told_error = false;
 	emit(&record->head);
 }
 
@@ -84,7 +87,7 @@ static void note_qp(const struct ibv_qp *qp, const struct qp_layout *layout)
 	struct ibtap_direct_qp_record record;
 
 	/* A DCT has no rings, and a program may ask twice. */
-	if (!object || !layout->doorbell || !qp->send_cq || object->qp.direct.doorbell)
+	if (!object || !layout->doorbell || !qp->send_cq || object->listing.direct.qp.doorbell)
 		return;
 	RECORD_BEGIN(&record, direct_qp, direct_qp, qp->context);
 	IBTAP_SET(&record, direct_qp, ring, (uintptr_t)layout->sends.ring);
@@ -98,10 +101,10 @@ static void note_qp(const struct ibv_qp *qp, const struct qp_layout *layout)
 		IBTAP_SET(&record, direct_qp, recv_cq, handle_id(qp->context, qp->recv_cq->handle));
 	if (!mlx5_qp_is_readable(&record))
 		return;
-	object->qp.direct = record;
+	object->listing.direct.qp = record;
 	object->qp.send_cq = qp->send_cq;
 	object->qp.recv_cq = qp->recv_cq;
-	begin_life(&object->qp);
+	begin_life(object);
 }
 
 static void note_cq(const struct ibv_cq *cq, const struct cq_layout *layout)
@@ -109,7 +112,7 @@ static void note_cq(const struct ibv_cq *cq, const struct cq_layout *layout)
 	struct object *object = object_find(cq, OBJECT_CQ);
 	struct ibtap_direct_cq_record record;
 
-	if (!object || object->cq.direct.ring)
+	if (!object || object->listing.direct.cq.ring)
 		return;
 	RECORD_BEGIN(&record, direct_cq, direct_cq, cq->context);
 	IBTAP_SET(&record, direct_cq, ring, (uintptr_t)layout->ring);
@@ -122,7 +125,7 @@ static void note_cq(const struct ibv_cq *cq, const struct cq_layout *layout)
 		return emit_not_visible(
 			cq->context, NULL,
 			"a CQ is not sampled: it is compressed, or has over 262,144 entries");
-	object->cq.direct = record;
+	object->listing.direct.cq = record;
 	emit(&record.head);
 }
 
@@ -130,8 +133,6 @@ void mlx5_note_rings(const struct direct_objects *objects, uint64_t kinds)
 {
 	UNOBTRUSIVE();
 
-	if (!may_look())
-		return;
 	rings_pid = getpid();
 	if (kinds & DIRECT_CQ)
 		note_cq(objects->cq, objects->cq_layout);
@@ -149,17 +150,18 @@ static struct mlx5_cq_view look_at_cq(const struct mlx5_memory *memory, const st
 	return view;
 }
 
-static OUT_OF_LINE void look(struct qp_state *state)
+static OUT_OF_LINE void look(struct object *object)
 {
 	UNOBTRUSIVE();
-	const struct ibtap_direct_qp_record *qp = &state->direct;
-	const struct mlx5_memory *memory = OWN_MEMORY;
+	const struct ibtap_direct_qp_record *qp = &object->listing.direct.qp;
+	struct qp_state *state = &object->qp;
+	const struct mlx5_memory *memory = MEMORY(read_own);
 	struct ibtap_qp_sample_record sample;
 	struct mlx5_cq_view sends, receives;
 	union mlx5_error error;
 	bool has_error;
 
-	if (!may_look() || rings_pid != getpid())
+	if (!this_process() || is_sandboxed() || rings_pid != getpid())
 		return;
 	sends = look_at_cq(memory, state->send_cq);
 	receives = state->recv_cq == state->send_cq ? sends : look_at_cq(memory, state->recv_cq);
@@ -177,8 +179,8 @@ static OUT_OF_LINE void look(struct qp_state *state)
 static void look_if_direct(struct object *object, const void *unused)
 {
 	(void)unused;
-	if (object && object->kind == OBJECT_QP && object->qp.direct.doorbell)
-		look(&object->qp);
+	if (object && object->kind == OBJECT_QP && object->listing.direct.qp.doorbell)
+		look(object);
 }
 
 void mlx5_look_at(const struct ibv_qp *qp)
@@ -191,8 +193,8 @@ void mlx5_note_reset(const struct ibv_qp *qp)
 	UNOBTRUSIVE();
 	struct object *object = object_find(qp, OBJECT_QP);
 
-	if (object && object->qp.direct.doorbell && may_look())
-		begin_life(&object->qp);
+	if (object && object->listing.direct.qp.doorbell)
+		begin_life(object);
 }
 
 /* UCX asks about a QP that has failed, and then aborts. */

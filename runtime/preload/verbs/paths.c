@@ -47,8 +47,40 @@ static void put_attributes(struct ibtap_qp_change_record *record, const struct i
 	PUT_IF(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, attr->max_dest_rd_atomic);
 }
 
+#define FIELD_PLACE(layout, type, name, format, meaning) \
+	{ offsetof(struct ibtap_##layout##_record, name), sizeof(ibtap_##type) },
+
+/* Adds a change that has worked to the QP's listing. */
+static void list_change(struct object *object, const struct ibtap_qp_change_record *change)
+{
+	static const struct {
+		uint8_t offset, size;
+	} fields[] = { IBTAP_FIELDS_qp_change(FIELD_PLACE, qp_change) };
+	struct ibtap_listing *listing = &object->listing;
+	uint32_t absent = listing->settings.head.absent;
+	bool has_state = IBTAP_HAS(change, qp_change, new_state);
+
+	if (!listing->settings.head.size || (has_state && change->new_state == IBTAP_QPS_RESET)) {
+		memset(&listing->settings, 0, sizeof(listing->settings));
+		absent = IBTAP_ALL_FIELDS(qp_change);
+	}
+	for (size_t i = IBTAP_INDEX_qp_change_access; i < ARRAY_SIZE(fields); i++) {
+		if (change->head.absent >> i & 1)
+			continue;
+		memcpy(listing->settings.bytes + fields[i].offset,
+		       (const char *)change + fields[i].offset, fields[i].size);
+		absent &= ~(1u << i);
+	}
+	listing->settings.head.absent = absent;
+	listing->settings.head.size = sizeof(*change);
+	/* On iWARP the kernel moves a QP on from INIT, and we are not told. */
+	if (has_state && change->new_state != IBTAP_QPS_INIT)
+		IBTAP_SET(&listing->existing.qp, qp, state, change->new_state);
+}
+
 EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 {
+	struct object *object = object_find(qp, OBJECT_QP);
 	bool had_number = has_number(qp);
 	bool resets = mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_RESET;
 	struct ibtap_qp_change_record record;
@@ -72,6 +104,8 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 		IBTAP_SET(&record, qp_change, qp_num, qp->qp_num);
 	if (has_number(qp) && !had_number)
 		qp_numbered(qp, record.head.ts);
+	if (object && !result)
+		list_change(object, &record);
 	emit_with_stack(&record.head, CALL_SITE());
 	if (resets && !result)
 		mlx5_note_reset(qp);

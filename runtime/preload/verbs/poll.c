@@ -3,8 +3,6 @@
 #include "preload/counting/count.h"
 #include "preload/verbs/requests.h"
 
-#include <unistd.h>
-
 #define ERROR_ABSENT                                                       \
 	(IBTAP_ALL_FIELDS(completion) &                                    \
 	 ~(IBTAP_BIT(completion, wr_id) | IBTAP_BIT(completion, cq) |      \
@@ -19,48 +17,6 @@
  * no lookup of its context.
  */
 static int (*first_poll_cq)(struct ibv_cq *cq, int entries, struct ibv_wc *wc);
-
-struct object *cq_add(struct ibv_cq *cq)
-{
-	struct object *object =
-		object_add(cq, OBJECT_CQ, cq->context, handle_id(cq->context, cq->handle));
-
-	if (object) {
-		object->cq.pid = getpid();
-		object->cq.polls_granted = object->polls_left;
-	}
-	return object;
-}
-
-void emit_empty_polls(struct object *cq)
-{
-	struct ibtap_cq_call_record record;
-	int64_t count =
-		__atomic_exchange_n(&cq->cq.polls_granted, EMPTY_POLLS_PER_RECORD,
-				    __ATOMIC_RELAXED) -
-		__atomic_exchange_n(&cq->polls_left, EMPTY_POLLS_PER_RECORD, __ATOMIC_RELAXED);
-
-	if (count <= 0)
-		return;
-	RECORD_BEGIN(&record, cq_call, empty_polls, NULL);
-	memcpy(record.head.origin.device, cq->device, IBTAP_NAME_SIZE);
-	IBTAP_SET(&record, cq_call, cq, cq->id);
-	IBTAP_SET(&record, cq_call, count, count);
-	emit(&record.head);
-}
-
-static void emit_own_empty_polls(struct object *object, const void *unused)
-{
-	(void)unused;
-	if (object->kind == OBJECT_CQ && object->cq.pid == getpid())
-		emit_empty_polls(object);
-}
-
-__attribute__((destructor)) static void emit_last_empty_polls(void)
-{
-	if (first_poll_cq)
-		objects_visit(emit_own_empty_polls, NULL);
-}
 
 HOT bool count_is_due(struct object *cq)
 {
@@ -123,9 +79,10 @@ static OUT_OF_LINE int after_poll(struct object *cq, const struct ibv_wc *wc, in
 
 	if (unlikely(found <= 0)) {
 		if (cq->polls_left <= 0)
-			emit_empty_polls(cq);
+			check_empty_polls(cq);
 		return found;
 	}
+	cq->cq.patience = 0;
 	for (int i = 0; i < found; i++)
 		tally_completion(tally_of(cq->context, wc[i].qp_num, false), &wc[i]);
 	ring = ring_enter(IBTAP_RING_DATA);
@@ -173,15 +130,7 @@ static OUT_OF_LINE int count_polled_alone(const struct ibv_cq *cq, const struct 
 	return found;
 }
 
-/* With no puller, nobody wants the count of empty polls. */
-static int poll_counting_alone(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
-{
-	int found = first_poll_cq(cq, entries, wc);
-
-	return found > 0 ? count_polled_alone(cq, wc, found) : found;
-}
-
-static int poll_first_provider(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
+static OUT_OF_LINE int poll_first_provider(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
 {
 	struct object *object = __atomic_load_n(object_bucket(cq), __ATOMIC_ACQUIRE);
 	/* On the stack this costs an empty poll one instruction, and in a register three. */
@@ -195,6 +144,17 @@ static int poll_first_provider(struct ibv_cq *cq, int entries, struct ibv_wc *wc
 	if (likely(!found && !count_is_due(object)))
 		return found;
 	return after_poll(object, kept, found);
+}
+
+/* With no puller, nobody wants the count of empty polls. */
+static int poll_counting_alone(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
+{
+	int found;
+
+	if (unlikely(door.wants_records))
+		return poll_first_provider(cq, entries, wc);
+	found = first_poll_cq(cq, entries, wc);
+	return found > 0 ? count_polled_alone(cq, wc, found) : found;
 }
 
 /* Reads only what the CQ was made to give, and only what this completion defines. */
@@ -238,9 +198,10 @@ static OUT_OF_LINE int after_extended_poll(struct ibv_cq_ex *cq, struct object *
 
 	if (result) {
 		if (object->polls_left <= 0)
-			emit_empty_polls(object);
+			check_empty_polls(object);
 		return result;
 	}
+	object->cq.patience = 0;
 	wc.wr_id = cq->wr_id;
 	wc.status = cq->status;
 	unknown = read_extended(cq, object->cq.readable, &wc);
@@ -311,7 +272,7 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 	emit(&record.head);
 	/* The next empty poll proves that no completion missed the arming. */
 	if (object)
-		object->cq.polls_granted = object->polls_left = 1;
+		tell_next_empty_poll(object);
 	return result;
 }
 
@@ -344,7 +305,7 @@ void hook_polls(struct ibv_context *context, struct context_state *provider)
 					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
 	    first == context->ops.poll_cq)
 		HOOK(context->ops.poll_cq, provider->poll_cq,
-		     all_records_wanted ? poll_first_provider : poll_counting_alone);
+		     door.wants_records ? poll_first_provider : poll_counting_alone);
 	else
 		HOOK(context->ops.poll_cq, provider->poll_cq, poll_any);
 	HOOK(context->ops.req_notify_cq, provider->req_notify_cq, req_notify_cq);

@@ -13,8 +13,6 @@ _Static_assert(sizeof(struct ibv_sge) == sizeof(struct ibtap_sge), "SGEs are cop
 unsigned short ibtap_post_send_semaphore __attribute__((used, section(".probes")));
 unsigned short ibtap_post_recv_semaphore __attribute__((used, section(".probes")));
 
-bool all_records_wanted;
-
 /* How many SGEs the provider reads of a request to this QP or SRQ. */
 static uint32_t granted_sges(const void *queue, bool sending)
 {
@@ -325,7 +323,7 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 	bad = first_refused(wr, bad_wr, requests, leftover);
 	if (requests > 1 && bad != wr)
 		count_accepted(tally, qp, &bytes, bad);
-	if (all_records_wanted)
+	if (door.wants_records)
 		refuse_chain(qp->context, qp, IBTAP_QUEUE_SEND, result, requests, wr, bad_wr,
 			     leftover);
 	return result;
@@ -422,7 +420,8 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 
 void hook_posts(struct ibv_context *context, struct context_state *provider)
 {
-	all_records_wanted = puller.present || under_memcheck;
+	if (under_memcheck)
+		door.wants_records = door.needs_records = true;
 	HOOK(context->ops.post_send, provider->post_send, post_send);
 	HOOK(context->ops.post_recv, provider->post_recv, post_recv);
 	HOOK(context->ops.post_srq_recv, provider->post_srq_recv, post_srq_recv);

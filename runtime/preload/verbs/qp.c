@@ -60,9 +60,8 @@ static void put_granted(struct ibtap_qp_record *record, const struct ibv_qp *qp,
 	IBTAP_SET(record, qp, max_recv_sge, granted->max_recv_sge);
 }
 
-static void watch_qp(const struct qp_call *call, struct ibv_qp *qp)
+static void watch_qp(const struct qp_call *call, struct ibv_qp *qp, struct object *object)
 {
-	struct object *object = object_add(qp, OBJECT_QP, qp->context, qp->qp_num);
 	struct object *cq = object_find(qp->recv_cq, OBJECT_CQ);
 	struct ibv_qp_ex *extended = call->send_ops_flags ? REAL(ibv_qp_to_qp_ex)(qp) : NULL;
 
@@ -88,17 +87,21 @@ static void watch_qp(const struct qp_call *call, struct ibv_qp *qp)
 struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp)
 {
 	struct ibtap_qp_record record;
+	struct object *object = NULL;
 
 	if (!family_leave(FAMILY_QP, call->outermost))
 		return qp;
 	RECORD_BEGIN(&record, qp, qp_create, call->context);
 	IBTAP_SET(&record, qp, error, error_unless(qp));
 	put_asked(&record, call);
-	if (qp)
+	if (qp) {
 		put_granted(&record, qp, &call->attr->cap);
+		object = object_add(qp, OBJECT_QP, qp->context, qp->qp_num);
+	}
+	object_list(object, &record.head, IBTAP_EVENT_qp_existing);
 	emit(&record.head);
 	if (qp) {
-		watch_qp(call, qp);
+		watch_qp(call, qp, object);
 		if (has_number(qp))
 			count_qp_created(qp, call->attr->cap.max_send_sge);
 		ring_prepare();
@@ -115,6 +118,7 @@ void qp_numbered(const struct ibv_qp *qp, uint64_t ts)
 	IBTAP_SET(&record, qp, qp_type, qp->qp_type);
 	IBTAP_SET(&record, qp, pd, handle_id(qp->context, qp->pd->handle));
 	put_granted(&record, qp, &(struct ibv_qp_cap){ 0 });
+	object_list(object_find(qp, OBJECT_QP), &record.head, IBTAP_EVENT_qp_existing);
 	emit(&record.head);
 	count_qp_created(qp, 0);
 }

@@ -22,13 +22,10 @@ int no_marker(const char *device, ...);
 /* A tracer raises one while it probes that marker. sys/sdt.h sets their names. */
 extern HIDDEN unsigned short ibtap_post_send_semaphore, ibtap_post_recv_semaphore;
 
-/* Whether a recording or memcheck needs the record of every request. */
-extern HIDDEN bool all_records_wanted;
-
-/* If not, a post is only counted. */
+/* For a recording, memcheck or a marker. If not, a post is only counted. */
 HOT bool wants_records(unsigned short marker_semaphore)
 {
-	return all_records_wanted || marker_semaphore;
+	return door.wants_records || marker_semaphore;
 }
 
 /* No send queue is deeper. The provider would refuse a circular chain; we must not hang on it. */

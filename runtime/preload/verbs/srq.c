@@ -23,6 +23,7 @@ static struct ibv_srq *srq_created(const struct ibv_context *context, const stru
 		object = object_add(srq, OBJECT_SRQ, context, record.srq);
 		if (object)
 			object->qp.max_recv_sge = granted->max_sge;
+		object_list(object, &record.head, IBTAP_EVENT_srq_existing);
 	}
 	emit(&record.head);
 	return srq;

@@ -1,0 +1,280 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * Watches each group for times in which nothing moves. Only its end tells a hang from a checkpoint,
+ * so a silence that the job gets over is no finding, unless a process was stopped or a path was
+ * lost.
+ */
+#include "analysis/causes/stall.h"
+
+#define LOOK_MIN_NS (250 * NS_PER_MS)
+
+enum {
+	STALLS_MAX = 10000
+};
+
+/* A group's present silence. */
+struct silence {
+	uint64_t since; /* the group's `moved_ts`, to which the rest belongs */
+	uint64_t due, looked_ts;
+	bool is_over; /* a member has ended it, and nothing has moved since */
+	struct diagnosis *diagnosis;
+	/* The longest suspicious one that the group has got over. */
+	uint64_t habit;
+};
+
+/* A process's latest stop. */
+struct stop {
+	struct stall *stall;
+	uint64_t due;
+};
+
+/* Those that wait for the end of the trace, where exits have their statuses. */
+struct stalls {
+	LIST_OF(struct stall) all;
+};
+
+static DEFINE_STATE(silence, group);
+static DEFINE_STATE(stop, owner);
+static DEFINE_STATE(stalls, model);
+
+static struct stall *keep_stall(struct model *model, struct owner *member,
+				const struct diagnosis *diagnosis, uint64_t from, uint64_t to)
+{
+	struct stalls *stalls = stalls_of(model, model);
+	struct stall *stall = ARENA_NEW(&model->arena, struct stall);
+
+	stall->diagnosis = *diagnosis;
+	stall->duration = elapsed(from, to);
+	stall->episode =
+		(struct episode){ .member = member, .ts = from, .quiet_ts = from, .end_ts = to };
+	LIST_ADD(&model->arena, &stalls->all, stall);
+	return stall;
+}
+
+static bool has_room(struct model *model)
+{
+	bool is_full = stalls_of(model, model)->all.count >= STALLS_MAX;
+
+	model->result.omitted_pauses += is_full;
+	return !is_full;
+}
+
+/* The looks grow further apart as a wait goes on. */
+static uint64_t next_look(const struct model *model, uint64_t since)
+{
+	uint64_t eighth = (model->now - since) / 8;
+
+	return model->now + (eighth > LOOK_MIN_NS ? eighth : LOOK_MIN_NS);
+}
+
+void watch_stop(struct model *model, const struct news *news)
+{
+	struct owner *owner = news->owner;
+	const struct conduct *conduct = &owner->conduct;
+	struct stop *stop = stop_of(model, owner);
+	struct diagnosis diagnosis;
+	struct census census;
+
+	if (model->input->is_inspection)
+		return;
+	if (stop->stall) {
+		stop->stall->episode.end_ts = model->now;
+		stop->stall->duration = model->now - stop->stall->episode.ts;
+		stop->stall->is_ongoing = conduct->activity & IBTAP_ACTIVITY_STOPPED;
+	}
+	if (!(conduct->activity & IBTAP_ACTIVITY_STOPPED)) {
+		*stop = (struct stop){ 0 };
+		return;
+	}
+	if (model->now - conduct->activity_ts < STOP_MIN_NS || model->now < stop->due)
+		return;
+	stop->due = next_look(model, conduct->activity_ts);
+	census = take_census(model, conduct->group, false);
+	diagnose_stop(&census, owner, &diagnosis);
+	/* Once the others are killed, or their recordings end, there is less to see. */
+	if (stop->stall && diagnosis.suspicion &&
+	    diagnosis.waiting >= stop->stall->diagnosis.waiting &&
+	    diagnosis.present >= stop->stall->diagnosis.present)
+		stop->stall->diagnosis = diagnosis;
+	if (!stop->stall && diagnosis.suspicion && has_room(model)) {
+		stop->stall =
+			keep_stall(model, owner, &diagnosis, conduct->activity_ts, model->now);
+		stop->stall->is_ongoing = true;
+	}
+}
+
+/* NULL unless the group has been silent for long enough. */
+static struct silence *present_silence(struct model *model, struct group *group)
+{
+	struct silence *silence;
+
+	if (!group || !group->moved_ts || model->now - group->moved_ts < SILENCE_MIN_NS)
+		return NULL;
+	silence = silence_of(model, group);
+	if (silence->since != group->moved_ts)
+		*silence = (struct silence){ .since = group->moved_ts,
+					     .diagnosis = silence->diagnosis,
+					     .habit = silence->habit };
+	return silence->is_over ? NULL : silence;
+}
+
+static void look(struct model *model, struct group *group, struct silence *silence)
+{
+	struct census census = take_census(model, group, false);
+
+	silence->diagnosis = silence->diagnosis ?: ARENA_NEW(&model->arena, struct diagnosis);
+	diagnose_silence(&census, silence->diagnosis);
+	silence->looked_ts = model->now;
+	silence->due = next_look(model, silence->since);
+}
+
+void watch_silences(struct model *model, const struct news *news)
+{
+	(void)news;
+	for (size_t i = 0; i < model->groups.count; i++) {
+		struct silence *silence = present_silence(model, model->groups.at[i]);
+
+		if (silence && model->now >= silence->due)
+			look(model, model->groups.at[i], silence);
+	}
+}
+
+void look_again(struct model *model, const struct news *news)
+{
+	struct silence *silence = present_silence(model, news->owner->conduct.group);
+
+	if (silence)
+		silence->due = 0;
+}
+
+/* NULL if there is nothing to tell of it. */
+static struct stall *end_silence(struct model *model, struct owner *member, bool is_with_recording)
+{
+	struct silence *silence = present_silence(model, member->conduct.group);
+	const struct diagnosis *diagnosis;
+	struct stall *stall;
+
+	if (!silence)
+		return NULL;
+	silence->is_over = true;
+	diagnosis = silence->diagnosis;
+	if (!silence->looked_ts ||
+	    !(diagnosis->suspicion || (is_with_recording && diagnosis->is_still &&
+				       diagnosis->waiting + diagnosis->restless)) ||
+	    !has_room(model))
+		return NULL;
+	stall = keep_stall(model, member, diagnosis, silence->since, model->now);
+	stall->is_usual = stall->duration < 2 * silence->habit;
+	return stall;
+}
+
+void end_silence_by_move(struct model *model, const struct news *news)
+{
+	struct stall *stall = end_silence(model, news->owner, false);
+	struct silence *silence = stall ? silence_of(model, news->owner->conduct.group) : NULL;
+
+	if (!stall)
+		return;
+	stall->has_recovered = true;
+	/* A job's start is slow in ways of its own. */
+	if (stall->diagnosis.culprit && stall->duration > silence->habit)
+		silence->habit = stall->duration;
+}
+
+void end_silence_by_close(struct model *model, const struct news *news)
+{
+	const struct qp *qp = news->qp;
+
+	if (qp->owner->conduct.input && (qp->summary.traffic.sends || qp->summary.samples.slots))
+		end_silence(model, qp->owner, false);
+}
+
+void end_silence_by_exit(struct model *model, const struct news *news)
+{
+	end_silence(model, news->owner, false);
+}
+
+void end_silence_with_recording(struct model *model, const struct news *news)
+{
+	struct stall *stall = end_silence(model, news->owner, true);
+
+	if (stall)
+		stall->is_ongoing = true;
+}
+
+static void inspect_group(struct model *model, struct group *group)
+{
+	struct census census = take_census(model, group, true);
+	struct owner *member = NULL;
+	struct diagnosis diagnosis;
+	struct stall *stall;
+
+	for (size_t i = 0; i < group->living.count; i++) {
+		struct owner *owner = group->living.at[i];
+		const struct conduct *conduct = &owner->conduct;
+		enum stance stance = stance_of(&census, owner);
+
+		if (stance == STANCE_STOPPED &&
+		    conduct->looked_ts - conduct->activity_ts >= STOP_MIN_NS) {
+			member = owner;
+			break;
+		}
+		if (stance != STANCE_ABSENT && conduct->inspected_ts > group->moved_ts)
+			member = owner;
+	}
+	if (!member || !has_room(model))
+		return;
+	if (stance_of(&census, member) == STANCE_STOPPED)
+		diagnose_stop(&census, member, &diagnosis);
+	else
+		diagnose_silence(&census, &diagnosis);
+	if (!diagnosis.suspicion && !(diagnosis.is_still && diagnosis.waiting + diagnosis.restless))
+		return;
+	member = diagnosis.culprit ?: member;
+	stall = keep_stall(model, member, &diagnosis, member->conduct.inspected_ts,
+			   member->conduct.looked_ts);
+	stall->is_ongoing = true;
+	/* A recording of the same silence has its say first. */
+	if (group->moved_ts && group->moved_ts < stall->episode.ts)
+		stall->episode.quiet_ts = group->moved_ts;
+}
+
+void judge_inspections(struct model *model, const struct news *news)
+{
+	(void)news;
+	for (size_t i = 0; model->result.has_inspection && i < model->groups.count; i++)
+		inspect_group(model, model->groups.at[i]);
+}
+
+/* Ranks may wait outside RDMA for one that writes the results, and then all end. */
+static bool has_ended_well(const struct group *group)
+{
+	for (size_t i = 0; i < group->members.count; i++) {
+		const struct owner_summary *member = &group->members.at[i]->summary;
+
+		if (!group->members.at[i]->conduct.end_ts || member->signal != UNKNOWN ||
+		    (member->exit_code && member->exit_code != UNKNOWN))
+			return false;
+	}
+	return true;
+}
+
+static bool is_finding(const struct stall *stall)
+{
+	const struct diagnosis *diagnosis = &stall->diagnosis;
+
+	if (diagnosis->suspicion == SUSPECT_STOPPED || diagnosis->suspicion == SUSPECT_PATH)
+		return true;
+	return diagnosis->suspicion && !stall->has_recovered && !stall->is_usual &&
+	       ((diagnosis->is_job && diagnosis->unpolled) ||
+		!has_ended_well(stall->episode.member->conduct.group));
+}
+
+void judge_silences(struct model *model, const struct news *news)
+{
+	const struct stalls *stalls = stalls_of(model, model);
+
+	(void)news;
+	for (size_t i = 0; i < stalls->all.count; i++)
+		(is_finding(stalls->all.at[i]) ? add_stall : add_pause)(model, stalls->all.at[i]);
+}

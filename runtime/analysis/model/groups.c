@@ -1,0 +1,207 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Which processes work together: those with a connection between them, and the ranks of one job. */
+#include "analysis/model/model.h"
+
+enum {
+	LABELS_SHOWN = 3
+};
+
+/* What a key of the model's `kin` leads to. */
+enum kinship {
+	KIN_LINK,      /* two owners: the second */
+	KIN_SIBLINGS,  /* a parent: the first of a job's ranks */
+	KIN_NAMESAKES, /* a program's name: likewise, of its latest job */
+	KIN_RANK,      /* such a first rank and a number: that rank of its job */
+	KIN_CHILD,     /* a parent: its first inspected child */
+	KIN_MEMBER,    /* a group and a number: the member with that rank */
+};
+
+static struct owner *get_kin(const struct model *model, enum kinship kind, uint64_t a, uint64_t b)
+{
+	return hash_get(&model->kin, hash_pair(a, kind), b);
+}
+
+static void put_kin(struct model *model, enum kinship kind, uint64_t a, uint64_t b,
+		    struct owner *owner)
+{
+	hash_put(&model->arena, &model->kin, hash_pair(a, kind), b, owner);
+}
+
+static void add_rank(struct model *model, struct group *group, struct owner *owner)
+{
+	const struct owner *twin = get_kin(model, KIN_MEMBER, SCOPE(group), owner->summary.rank);
+
+	group->ranks++;
+	group->has_twin_ranks |= twin && !twin->conduct.end_ts;
+	put_kin(model, KIN_MEMBER, SCOPE(group), owner->summary.rank, owner);
+}
+
+static void admit(struct model *model, struct group *group, struct owner *owner)
+{
+	owner->conduct.group = group;
+	LIST_ADD(&model->arena, &group->members, owner);
+	if (owner->summary.rank != UNKNOWN)
+		add_rank(model, group, owner);
+	if (owner->conduct.end_ts)
+		return;
+	if (!group->living.count) {
+		group->index = model->groups.count;
+		LIST_ADD(&model->arena, &model->groups, group);
+	}
+	owner->conduct.index = group->living.count;
+	LIST_ADD(&model->arena, &group->living, owner);
+}
+
+void group_add(struct model *model, struct owner *owner)
+{
+	admit(model, ARENA_NEW(&model->arena, struct group), owner);
+	LIST_ADD(&model->arena, &model->processes, owner);
+}
+
+void group_remove(struct model *model, struct owner *owner)
+{
+	struct group *group = owner->conduct.group, *last_group;
+	struct owner *last = group->living.at[--group->living.count];
+
+	group->living.at[last->conduct.index = owner->conduct.index] = last;
+	if (group->living.count)
+		return;
+	last_group = model->groups.at[--model->groups.count];
+	model->groups.at[last_group->index = group->index] = last_group;
+}
+
+static void unite(struct model *model, const struct owner *one, const struct owner *other)
+{
+	struct group *a = one->conduct.group, *b = other->conduct.group;
+	struct group *kept = a->members.count < b->members.count ? b : a, *gone = kept == a ? b : a;
+
+	if (a == b)
+		return;
+	for (size_t i = 0; i < gone->members.count; i++) {
+		if (!gone->members.at[i]->conduct.end_ts)
+			group_remove(model, gone->members.at[i]);
+		admit(model, kept, gone->members.at[i]);
+	}
+	kept->moves += gone->moves;
+	kept->links += gone->links;
+	if (gone->moved_ts > kept->moved_ts)
+		kept->moved_ts = gone->moved_ts;
+}
+
+void group_link(struct model *model, struct owner *one, struct owner *other)
+{
+	struct owner *low = SCOPE(one) < SCOPE(other) ? one : other,
+		     *high = low == one ? other : one;
+
+	if (one == other || !one->conduct.group || !other->conduct.group ||
+	    get_kin(model, KIN_LINK, SCOPE(low), SCOPE(high)))
+		return;
+	put_kin(model, KIN_LINK, SCOPE(low), SCOPE(high), high);
+	unite(model, one, other);
+	one->conduct.group->links++;
+}
+
+static bool has_room_for(const struct model *model, const struct owner *first, uint32_t rank)
+{
+	return first && first->conduct.group->living.count &&
+	       !get_kin(model, KIN_RANK, SCOPE(first), rank);
+}
+
+/*
+ * Some transports show no connections, and no job id is kept. So a rank joins its siblings, or else
+ * the latest job of its program, unless that has such a rank already.
+ */
+void group_add_rank(struct model *model, struct owner *owner)
+{
+	uint64_t name = hash_bytes(0, owner->summary.name, strlen(owner->summary.name));
+	uint32_t rank = owner->summary.rank;
+	struct owner *first =
+		get_kin(model, KIN_SIBLINGS, SCOPE(owner->host), owner->conduct.parent);
+
+	add_rank(model, owner->conduct.group, owner);
+	if (!has_room_for(model, first, rank))
+		first = get_kin(model, KIN_NAMESAKES, name, 0);
+	if (!has_room_for(model, first, rank))
+		first = owner;
+	put_kin(model, KIN_SIBLINGS, SCOPE(owner->host), owner->conduct.parent, first);
+	put_kin(model, KIN_NAMESAKES, name, 0, first);
+	put_kin(model, KIN_RANK, SCOPE(first), rank, owner);
+	unite(model, first, owner);
+}
+
+void group_siblings(struct model *model)
+{
+	for (size_t i = 0; i < model->processes.count; i++) {
+		struct owner *owner = model->processes.at[i], *first;
+		uint32_t parent = owner->conduct.parent;
+
+		if (!owner->conduct.is_inspected || owner->qps.count || parent <= 1 ||
+		    owner->summary.rank != UNKNOWN)
+			continue;
+		first = get_kin(model, KIN_CHILD, SCOPE(owner->host), parent);
+		if (first)
+			group_link(model, first, owner);
+		else
+			put_kin(model, KIN_CHILD, SCOPE(owner->host), parent, owner);
+	}
+}
+
+/* Clients and their server make a tree, which has fewer links than members. */
+bool is_job(const struct group *group)
+{
+	if (group->has_twin_ranks)
+		return false;
+	return group->ranks == group->members.count || group->ranks > 1 ||
+	       group->links >= group->members.count;
+}
+
+int compare_ranks(const void *left, const void *right)
+{
+	const struct owner_summary *a = LIST_ITEM(owner_summary, left),
+				   *b = LIST_ITEM(owner_summary, right);
+
+	return COMPARE(a->rank, b->rank) ?: strcmp(a->host->name, b->host->name) ?: COMPARE(a->pid, b->pid);
+}
+
+char *format_ranks(char *text, const uint32_t *ranks, size_t count)
+{
+	int length = sprintf(text, count == 1 ? "rank" : "ranks");
+
+	for (size_t first = 0, last; first < count; first = last + 1) {
+		if (length > PHRASE_SIZE / 3) {
+			sprintf(text + length, " and %zu more", count - first);
+			break;
+		}
+		for (last = first; last + 1 < count && ranks[last + 1] - ranks[last] <= 1;)
+			last++;
+		length += sprintf(text + length, "%s %u", first ? "," : "", ranks[first]);
+		if (ranks[last] != ranks[first])
+			length += sprintf(text + length, "-%u", ranks[last]);
+	}
+	return text;
+}
+
+char *format_processes(char *text, const struct model *model, struct owner **owners, size_t count)
+{
+	uint32_t *ranks;
+	size_t length = 0;
+
+	_Static_assert(!offsetof(struct owner, summary), "an owner sorts as its summary");
+	qsort(owners, count, sizeof(*owners), compare_ranks);
+	ranks = count > 1 && owners[count - 1]->summary.rank != UNKNOWN
+			? calloc(count, sizeof(*ranks))
+			: NULL;
+	if (ranks) {
+		for (size_t i = 0; i < count; i++)
+			ranks[i] = owners[i]->summary.rank;
+		format_ranks(text, ranks, count);
+		free(ranks);
+		return text;
+	}
+	for (size_t i = 0; i < count && i < LABELS_SHOWN; i++)
+		length += sprintf(text + length, "%s%.80s", i ? ", " : "",
+				  PROCESS_TEXT(model, owners[i]));
+	if (count > LABELS_SHOWN)
+		sprintf(text + length, " and %zu more", count - LABELS_SHOWN);
+	return text;
+}

@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* For each direction of a connection: the messages that were posted, have arrived, and were polled.
+ */
+#include "analysis/model/model.h"
+
+static bool is_recorded(const struct qp *qp)
+{
+	return qp->summary.side == IBTAP_SIDE_USER && !qp->summary.is_bypassed &&
+	       !qp->is_only_inspected && !qp->device->host->hides_traffic;
+}
+
+static bool is_whole(const struct qp *qp, const struct qp *peer)
+{
+	return !qp->sends.is_unsure && !peer->inbox->queue.is_unsure && peer->summary.created_ts;
+}
+
+uint64_t unpolled_from(struct model *model, struct qp *qp)
+{
+	struct qp *peer = mutual_peer(qp);
+	uint64_t slack;
+
+	if (!peer || !is_reliably_connected(qp) || qp->has_failed || qp->closed_ts ||
+	    peer->closed_ts)
+		return 0;
+	if (!is_recorded(qp) || !is_recorded(peer))
+		return qp->progress.has_counts && peer->progress.has_counts &&
+		       qp->progress.send_bytes > peer->progress.recv_bytes;
+	qp_cross_gap(model, qp);
+	qp_cross_gap(model, peer);
+	if (is_whole(qp, peer))
+		return elapsed(peer->messages_received, qp->messages);
+	/* Without the totals, the latest message is sure to be unpolled if nothing came after it.
+	 */
+	slack = clock_slack(model, qp, peer);
+	return qp->message_ts > peer->received_ts + slack &&
+	       qp->message_ts > peer->owner->conduct.began_ts + slack &&
+	       !has_gap(model, peer->owner, IBTAP_SIDE_USER, IBTAP_RING_DATA, qp->message_ts,
+			model->now);
+}
+
+void close_ledger(struct qp *qp)
+{
+	const struct qp *peer = mutual_peer(qp);
+	struct ledger *ledger = &qp->summary.messages;
+
+	ledger->is_known = peer && is_reliably_connected(qp) && is_recorded(qp) &&
+			   is_recorded(peer) && is_whole(qp, peer);
+	if (!ledger->is_known)
+		return;
+	ledger->posted = qp->messages;
+	ledger->polled = peer->messages_received;
+	/* On iWARP a success says only that it has left. */
+	ledger->arrived =
+		qp->messages_arrived > ledger->polled && !qp->transport->succeeds_unconfirmed
+			? qp->messages_arrived
+			: ledger->polled;
+}
+
+bool leads_out_of_sight(const struct model *model, const struct qp *qp)
+{
+	const struct qp_summary *summary = &qp->summary;
+	bool was_used = summary->traffic.sends || qp->messages_received || summary->samples.slots ||
+			!summary->created_ts;
+
+	if (qp->peer || summary->is_peer_ambiguous || qp->transport->is_addressed || !was_used)
+		return false;
+	if (summary->dest_qp_num == UNKNOWN)
+		return qp->path.endpoint.port;
+	return !addressee_of(model, qp);
+}
+
+void on_qp_progress(struct model *model, const struct ibtap_qp_progress_record *record)
+{
+	struct qp *qp = qp_find(model, device_of(model, &record->head), record->qp_num);
+	struct progress *progress = qp ? &qp->progress : NULL;
+	bool has_moved = false;
+
+	if (!qp || is_datagram_qp(qp))
+		return;
+	/* What an earlier inspection saw is no baseline for this one. */
+	if (progress->ts < qp->owner->conduct.inspected_ts)
+		*progress = (struct progress){ 0 };
+	progress->ts = model->now;
+	if (IBTAP_HAS(record, qp_progress, work)) {
+		has_moved |= progress->has_counts && progress->work != record->work;
+		progress->send_bytes = record->send_bytes;
+		progress->recv_bytes = record->recv_bytes;
+		progress->work = record->work;
+		progress->has_counts = true;
+	}
+	if (IBTAP_HAS(record, qp_progress, sq_psn) && IBTAP_HAS(record, qp_progress, rq_psn)) {
+		has_moved |= progress->has_psns && (progress->sq_psn != record->sq_psn ||
+						    progress->rq_psn != record->rq_psn);
+		progress->sq_psn = record->sq_psn;
+		progress->rq_psn = record->rq_psn;
+		progress->has_psns = true;
+	}
+	/* A driver that leaves the packet numbers at 0, as iWARP's do, shows nothing. */
+	qp->owner->conduct.shows_progress |= progress->work || progress->sq_psn || progress->rq_psn;
+	if (has_moved)
+		note_move(model, qp);
+}

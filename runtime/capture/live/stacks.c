@@ -1,0 +1,232 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Unwinds the snapshots of a process's threads with libdw, in a confined child. */
+#include "capture/live/stacks.h"
+
+#include <elfutils/libdwfl.h>
+#include <fcntl.h>
+#include <signal.h>
+
+#include "abi/build_id.h"
+#include "capture/user/confined.h"
+#include "capture/user/user.h"
+#include "util/files.h"
+#include "util/units.h"
+
+/* A thread that enters an uninterruptible sleep never stops, and only our end lets it go. */
+#define SNAPSHOT_SECONDS 5
+
+struct unwinding {
+	uint32_t pid;
+	int memory;
+	Dwfl *session;
+	struct snapshot *snapshot;
+	uint64_t addresses[IBTAP_STACK_MAX];
+	size_t depth;
+};
+
+static void answer(union ibtap_any_record *record)
+{
+	if (write(STDOUT_FILENO, record, sizeof(*record)) != sizeof(*record))
+		_exit(0);
+}
+
+static pid_t no_next_thread(Dwfl *session, void *data, void **thread)
+{
+	(void)session, (void)data, (void)thread;
+	return 0;
+}
+
+static bool get_thread(Dwfl *session, pid_t tid, void *unwinding, void **thread)
+{
+	(void)session, (void)tid;
+	*thread = unwinding;
+	return true;
+}
+
+/* Frames beyond the copy are outer ones, which change seldom. */
+static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void *data)
+{
+	const struct unwinding *unwinding = data;
+	const struct snapshot *snapshot = unwinding->snapshot;
+	uint64_t offset = address - snapshot->registers[DWARF_SP];
+
+	(void)session;
+	if (offset >= snapshot->stack_size || snapshot->stack_size - offset < sizeof(*word))
+		return pread(unwinding->memory, word, sizeof(*word), address) == sizeof(*word);
+	memcpy(word, snapshot->stack + offset, sizeof(*word));
+	return true;
+}
+
+static bool set_registers(Dwfl_Thread *thread, void *data)
+{
+	const struct snapshot *snapshot = ((const struct unwinding *)data)->snapshot;
+	int first = snapshot->register_count ? 0 : DWARF_SP;
+
+	dwfl_thread_state_register_pc(thread, snapshot->pc);
+	return dwfl_thread_state_registers(thread, first, snapshot->register_count ?: 1,
+					   snapshot->registers + first);
+}
+
+static uint32_t unwound_pid;
+
+/* The process may have a root folder of its own. */
+static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+		    char **path, Elf **elf)
+{
+	char inside[PATH_MAX];
+
+	path_format(inside, "/proc/%u/root%s", unwound_pid, name);
+	return dwfl_linux_proc_find_elf(module, data,
+					*name == '/' && path_is_file(inside) ? inside : name, base,
+					path, elf);
+}
+
+/* Unwinding needs none, and reading it is slow. */
+static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
+			     const char *path, const char *link, GElf_Word crc, char **found)
+{
+	(void)module, (void)data, (void)name, (void)base, (void)path, (void)link, (void)crc;
+	(void)found;
+	return -1;
+}
+
+static void answer_file(Dwfl_Module *module)
+{
+	union ibtap_any_record record;
+	struct ibtap_module_record *file = &record.module;
+	Dwarf_Addr start, end, bias = 0, unused;
+	void **is_told;
+	const char *name = dwfl_module_info(module, &is_told, &start, &end, NULL, NULL, NULL, NULL);
+	const unsigned char *id = NULL;
+	int id_size;
+
+	if (*is_told)
+		return;
+	*is_told = module;
+	ibtap_record_init(&record, IBTAP_EVENT_module, IBTAP_SIDE_USER, 0);
+	id_size =
+		dwfl_module_getelf(module, &bias) ? dwfl_module_build_id(module, &id, &unused) : 0;
+	IBTAP_SET(file, module, start, start);
+	IBTAP_SET(file, module, end, end);
+	IBTAP_SET(file, module, bias, bias);
+	if (id_size > 0)
+		ibtap_put_build_id(file, id, id_size);
+	ibtap_record_set_tail(&record, name, strlen(name));
+	answer(&record);
+}
+
+static int take_frame(Dwfl_Frame *frame, void *data)
+{
+	struct unwinding *unwinding = data;
+	Dwfl_Module *module;
+	bool is_innermost;
+	Dwarf_Addr pc;
+
+	if (!dwfl_frame_pc(frame, &pc, NULL))
+		return DWARF_CB_ABORT;
+	is_innermost = !unwinding->depth;
+	module = dwfl_addrmodule(unwinding->session, pc - !is_innermost);
+	if (!module)
+		return DWARF_CB_ABORT;
+	answer_file(module);
+	/* A stack's addresses each follow the instruction that is meant. */
+	unwinding->addresses[unwinding->depth++] = pc + is_innermost;
+	return unwinding->depth < IBTAP_STACK_MAX ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+static void unwind_all(struct unwinding *unwinding, struct snapshot *snapshots, size_t count)
+{
+	static const Dwfl_Callbacks files = { .find_elf = find_elf,
+					      .find_debuginfo = find_no_debuginfo };
+	static const Dwfl_Thread_Callbacks threads = { .next_thread = no_next_thread,
+						       .get_thread = get_thread,
+						       .memory_read = read_word,
+						       .set_initial_registers = set_registers };
+	Dwfl *session = unwinding->session = dwfl_begin(&files);
+	union ibtap_any_record record;
+
+	unwound_pid = unwinding->pid;
+	if (!session || dwfl_linux_proc_report(session, unwinding->pid) ||
+	    dwfl_report_end(session, NULL, NULL) ||
+	    !dwfl_attach_state(session, NULL, unwinding->pid, &threads, unwinding))
+		return;
+	for (size_t i = 0; i < count; i++) {
+		unwinding->snapshot = &snapshots[i];
+		unwinding->depth = 0;
+		dwfl_getthread_frames(session, snapshots[i].tid, take_frame, unwinding);
+		ibtap_record_init(&record, IBTAP_EVENT_thread_stack, IBTAP_SIDE_USER, 0);
+		IBTAP_SET(&record.thread_stack, thread_stack, thread, snapshots[i].tid);
+		ibtap_record_set_tail(&record, unwinding->addresses, 8 * unwinding->depth);
+		if (unwinding->depth)
+			answer(&record);
+	}
+}
+
+static void work(const void *data)
+{
+	const struct ucred *user = &((const struct program *)data)->credentials;
+	struct unwinding unwinding = { .pid = user->pid,
+				       .memory =
+					       open(PHRASE("/proc/%d/mem", user->pid), O_RDONLY) };
+	struct snapshot *snapshots = calloc(THREADS_MAX, sizeof(*snapshots));
+	DIR *tasks = opendir(PHRASE("/proc/%d/task", user->pid));
+	size_t count = 0;
+
+	if (!snapshots || !tasks || unwinding.memory < 0)
+		_exit(0);
+	/* Ctrl-Z must not stop us while we hold a thread. */
+	setsid();
+	signal(SIGALRM, SIG_DFL);
+	for (const struct dirent *task; count < THREADS_MAX && (task = readdir(tasks));) {
+		uint32_t tid = strtoul(task->d_name, NULL, 10);
+
+		alarm(SNAPSHOT_SECONDS);
+		count += tid && !take_snapshot(&snapshots[count], user->pid, tid, unwinding.memory);
+	}
+	alarm(0);
+	if (confined_become(user->uid, user->gid))
+		unwind_all(&unwinding, snapshots, count);
+	_exit(0);
+}
+
+/* Returns whether it is a stack. */
+static bool take_answer(struct program *program, union ibtap_any_record *record, uint32_t look)
+{
+	struct symbols *symbols = program->source->symbols;
+	bool is_stack = record->head.type == IBTAP_EVENT_thread_stack;
+	size_t depth;
+
+	if (is_stack) {
+		const uint64_t *stack = ibtap_record_tail(&record->head, &depth);
+
+		IBTAP_SET(&record->thread_stack, thread_stack, look, look);
+		symbols_add_stack(symbols, program->code, stack, depth);
+	} else if (record->head.type == IBTAP_EVENT_module &&
+		   !symbols_has_file(program->code, &record->module)) {
+		symbols_add_file(symbols, program->code, &record->module);
+	} else {
+		return false;
+	}
+	record->head.origin = program->origin;
+	record->head.ts = ibtap_now();
+	puller_emit(program->source->base.puller, &record->head);
+	return is_stack;
+}
+
+void emit_stacks(struct program *program, uint32_t look)
+{
+	struct confined child = confined_start(work, program);
+	union ibtap_any_record record;
+	unsigned int count = 0;
+
+	while (confined_read(&child, &record, sizeof(record)) && ibtap_well_formed(&record.head))
+		count += take_answer(program, &record, look);
+	confined_end(&child);
+	if (!count && !look)
+		PROGRAM_NOTICE(
+			program, LEFT_OUT, "gave no call stack: %s",
+			"a debugger has it, or this user may not trace it; use sudo, or set kernel.yama.ptrace_scope to 0");
+	if (count == THREADS_MAX && !look)
+		PROGRAM_NOTICE(program, LEFT_OUT, "has stacks of its first %d threads only",
+			       THREADS_MAX);
+}

@@ -1,0 +1,204 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The outside of a process's door, through /proc/PID/mem. */
+#include "capture/user/door.h"
+
+#include <fcntl.h>
+
+#include "util/process.h"
+#include "util/units.h"
+
+enum {
+	DATA_MAX = 1 << 20, /* of the library */
+	LISTINGS_MAX = 1 << 20,
+};
+
+int read_mappings(uint32_t pid, struct mappings *mappings)
+{
+	FILE *maps = fopen(PHRASE("/proc/%u/maps", pid), "re");
+	char line[PATH_MAX], rights[5];
+	uint64_t start, end;
+
+	*mappings = (struct mappings){ 0 };
+	if (!maps && errno == ENOENT)
+		return ibtap_fail(ESRCH, "does not exist");
+	if (!maps)
+		return ibtap_fail(errno, "may not be read by this user; use sudo");
+	while (fgets(line, sizeof(line), maps)) {
+		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s", &start, &end, rights) != 3)
+			continue;
+		if (!mappings->device && strstr(line, "/dev/infiniband/uverbs"))
+			mappings->device = start;
+		if (!mappings->data && rights[1] == 'w' && strstr(line, "/" IBTAP_PRELOAD_FILE)) {
+			mappings->data = start;
+			mappings->data_end = end;
+		}
+	}
+	fclose(maps);
+	return 0;
+}
+
+bool uses_rdma_itself(uint32_t pid)
+{
+	struct mappings own, parents = { 0 };
+	struct process_status status;
+
+	if (read_mappings(pid, &own) || !own.device || !process_read_status(pid, &status))
+		return false;
+	read_mappings(status.parent, &parents);
+	return own.device != parents.device;
+}
+
+static bool read_at(const struct door *door, void *to, uint64_t from, size_t size)
+{
+	return pread(door->memory, to, size, from) == (ssize_t)size;
+}
+
+static bool search(struct door *door, const struct mappings *mappings)
+{
+	uint64_t size = mappings->data_end - mappings->data;
+	uint64_t *words = size <= DATA_MAX ? malloc(size) : NULL;
+
+	if (words && read_at(door, words, mappings->data, size))
+		for (size_t i = 0; !door->address && i + 1 < size / 8; i++)
+			if (words[i] == IBTAP_DOOR_MAGIC && words[i + 1] == mappings->data + 8 * i)
+				door->address = words[i + 1];
+	free(words);
+	return door->address;
+}
+
+bool door_reread(struct door *door)
+{
+	return read_at(door, &door->content, door->address, sizeof(door->content)) &&
+	       door->content.magic == IBTAP_DOOR_MAGIC &&
+	       (uintptr_t)door->content.self == door->address;
+}
+
+int door_open(struct door *door, uint32_t pid, int mode)
+{
+	struct mappings mappings;
+	int error = read_mappings(pid, &mappings);
+
+	*door = (struct door){ .memory = -1 };
+	if (error)
+		return error;
+	if (!mappings.data)
+		return ibtap_fail(ENOENT, "was not started with " IBTAP_PRELOAD_FILE " preloaded");
+	door->memory = open(PHRASE("/proc/%u/mem", pid), mode | O_CLOEXEC);
+	if (door->memory < 0)
+		return ibtap_fail(
+			errno,
+			"keeps its memory from this user; use sudo, or set kernel.yama.ptrace_scope to 0");
+	if (search(door, &mappings) && door_reread(door) &&
+	    door->content.version == IBTAP_HANDOVER_VERSION &&
+	    door->content.layout_hash == ibtap_layout_hash())
+		return 0;
+	door_close(door);
+	return ibtap_fail(EPROTO, "has another version of the library, or is still starting");
+}
+
+void door_close(struct door *door)
+{
+	if (door->memory >= 0)
+		close(door->memory);
+	door->memory = -1;
+}
+
+static bool copy_record(union ibtap_any_record *copy, const struct ibtap_record *head, size_t room,
+			uint8_t type)
+{
+	if (head->size != ibtap_size_rules[type].fixed || head->size > room)
+		return false;
+	memcpy(copy, head, head->size);
+	copy->head.type = type;
+	return true;
+}
+
+static void give_listing(const struct ibtap_listing *listing,
+			 void (*take)(void *data, union ibtap_any_record *record), void *data)
+{
+	const struct ibtap_record *made = &listing->existing.head;
+	bool is_qp = made->type == IBTAP_EVENT_qp_existing;
+	union ibtap_any_record record;
+
+	if ((!is_qp && made->type != IBTAP_EVENT_cq_existing &&
+	     made->type != IBTAP_EVENT_srq_existing) ||
+	    !copy_record(&record, made, sizeof(listing->existing), made->type))
+		return;
+	take(data, &record);
+	if (is_qp && IBTAP_HAS(&listing->existing.qp, qp, qp_num) &&
+	    copy_record(&record, &listing->settings.head, sizeof(listing->settings),
+			IBTAP_EVENT_qp_settings)) {
+		record.head.origin = made->origin;
+		IBTAP_SET(&record.qp_change, qp_change, qp_num, listing->existing.qp.qp_num);
+		take(data, &record);
+	}
+	if (copy_record(&record, &listing->direct.head, sizeof(listing->direct),
+			is_qp ? IBTAP_EVENT_direct_qp : IBTAP_EVENT_direct_cq))
+		take(data, &record);
+}
+
+/* The process may be changing it, so it counts only if it reads the same twice. */
+static bool read_listing(const struct door *door, struct ibtap_listing *listing, uint64_t address)
+{
+	struct ibtap_listing again;
+
+	for (int tries = 0; tries < 4; tries++)
+		if (read_at(door, listing, address, sizeof(*listing)) &&
+		    read_at(door, &again, address, sizeof(again)) &&
+		    !memcmp(listing, &again, sizeof(again)))
+			return true;
+	return false;
+}
+
+/* A QP's record names its CQs and its SRQ, so those come in a first round. */
+bool door_list(const struct door *door, uint32_t own_pid,
+	       void (*take)(void *data, union ibtap_any_record *record), void *data)
+{
+	for (int wants_qps = 0; wants_qps < 2; wants_qps++) {
+		struct ibtap_listing listing = { .next = door->content.listings };
+
+		for (size_t count = 0; listing.next; count++) {
+			const struct ibtap_record *made = &listing.existing.head;
+
+			if (count == LISTINGS_MAX ||
+			    !read_listing(door, &listing, (uintptr_t)listing.next))
+				return false;
+			if (made->origin.pid == own_pid &&
+			    (made->type == IBTAP_EVENT_qp_existing) == wants_qps)
+				give_listing(&listing, take, data);
+		}
+	}
+	return true;
+}
+
+#define WRITE(door, member)                                                              \
+	(pwrite((door)->memory, &(door)->content.member, sizeof((door)->content.member), \
+		(door)->address + offsetof(struct ibtap_door, member)) ==                \
+	 sizeof((door)->content.member))
+
+int door_invite(struct door *door, const struct ibtap_invitation *invitation)
+{
+	struct ibtap_door *content = &door->content;
+	bool is_written;
+
+	content->serial = 0;
+	content->serials = content->serials + 1 ?: 1;
+	content->invitation = *invitation;
+	is_written = WRITE(door, serial) && WRITE(door, serials) && WRITE(door, invitation);
+	content->serial = content->serials;
+	content->wants_records = true;
+	if (is_written && WRITE(door, serial) && WRITE(door, wants_records))
+		return 0;
+	return ibtap_fail(errno, "cannot be told to begin: %m");
+}
+
+bool door_dismiss(struct door *door, const char *secret)
+{
+	struct ibtap_door *content = &door->content;
+
+	if (!door_reread(door) || memcmp(content->invitation.secret, secret, IBTAP_SECRET_SIZE))
+		return false;
+	content->serial = 0;
+	content->wants_records = content->needs_records;
+	return WRITE(door, serial) && WRITE(door, wants_records);
+}

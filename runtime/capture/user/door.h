@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Reads and writes a running process's door, which abi/door.h describes. Nothing there is trusted.
+ */
+#ifndef IBTAP_CAPTURE_USER_DOOR_H
+#define IBTAP_CAPTURE_USER_DOOR_H
+
+#include "abi/door.h"
+#include "trace/schema.h"
+
+/* What a process's mappings say of it. An address is 0 if there is no such mapping. */
+struct mappings {
+	uint64_t device; /* every provider maps its queues or doorbells from the device's file */
+	uint64_t data, data_end; /* of the preloaded library */
+};
+
+struct door {
+	int memory; /* -1 while it is closed */
+	uint64_t address;
+	struct ibtap_door content; /* as it was when last read */
+};
+
+/* Errors follow ibtap.h, with words that fit after "process 7 ". */
+int read_mappings(uint32_t pid, struct mappings *mappings);
+
+/* Whether it has a device mapped, other than by a fork from a parent that has. */
+bool uses_rdma_itself(uint32_t pid);
+
+/* `mode` is O_RDONLY or O_RDWR. -ENOENT means that the library is not in the process. */
+int door_open(struct door *door, uint32_t pid, int mode);
+void door_close(struct door *door);
+/* False once the process has ended, or has run another program. */
+bool door_reread(struct door *door);
+/*
+ * Gives the records of the objects that the process made, which knows itself as `own_pid`: all but
+ * their time, side and origin. Returns false if some could not be read.
+ */
+bool door_list(const struct door *door, uint32_t own_pid,
+	       void (*take)(void *data, union ibtap_any_record *record), void *data);
+int door_invite(struct door *door, const struct ibtap_invitation *invitation);
+/* Returns whether the invitation with this secret was there, and has been taken back. */
+bool door_dismiss(struct door *door, const char *secret);
+
+#endif

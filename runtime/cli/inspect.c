@@ -1,0 +1,134 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* ibtap inspect: a short look at what uses RDMA now, and the report on it. */
+#include <sys/mman.h>
+
+#include "capture/command/command.h"
+#include "capture/live/inspection.h"
+#include "cli/cli.h"
+#include "counters/readers.h"
+#include "output/report.h"
+#include "util/files.h"
+
+static const char help[] =
+	"Usage: ibtap inspect [OPTION...] [PID...]\n\n"
+	"Looks for a second or two at the RDMA processes and kernel users that run now, and prints the\n"
+	"report. They need not have been started under ibtap. It sees your own processes, and as root\n"
+	"all. Files from several hosts join in ibtap report.\n\n"
+	"Options:\n"
+	"      --stacks          group the processes by call stack; stops each running thread briefly\n"
+	"      --json            print the report as one JSON object\n"
+	"  -o, --output FILE     keep the trace\n"
+	"      --output-dir DIR  keep it there, named after the host and the pid\n"
+	"  -q, --quiet           with a file to keep, print errors only\n\n"
+	"Examples:\n"
+	"  ibtap inspect --stacks\n"
+	"  pdsh -w 'node[1-8]' ibtap inspect --stacks --quiet --output-dir \"$PWD/hang\"\n";
+
+struct inspect_options {
+	const char *output, *output_dir;
+	bool json, quiet;
+	uint32_t *pids;
+	size_t pid_capacity;
+};
+
+static void parse(int argc, char **argv, struct inspect_options *options,
+		  struct inspection *inspection)
+{
+	static const struct option longs[] = {
+		{ "stacks", no_argument, NULL, 's' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "output", required_argument, NULL, 'o' },
+		{ "output-dir", required_argument, NULL, 'O' },
+		{ "quiet", no_argument, NULL, 'q' },
+		{ 0 },
+	};
+
+	for (int option; (option = cli_option(argc, argv, "o:q", longs)) != -1;) {
+		inspection->takes_stacks |= option == 's';
+		options->json |= option == 'j';
+		options->quiet |= option == 'q';
+		if (option == 'o' || option == 'O')
+			*(option == 'o' ? &options->output : &options->output_dir) = optarg;
+	}
+	for (; optind < argc; optind++)
+		for (const char *item; (item = cli_next_item("PID", &argv[optind]));) {
+			if (MAKE_ROOM(options->pids, inspection->pid_count, options->pid_capacity))
+				exit(say_error("out of memory"));
+			options->pids[inspection->pid_count++] =
+				cli_number("PID", item, 1, INT32_MAX);
+		}
+	inspection->pids = options->pids;
+	if (options->output && options->output_dir)
+		cli_wrong_use("give either -o or --output-dir");
+	if (options->quiet && (options->json || !(options->output || options->output_dir)))
+		cli_wrong_use(
+			"--quiet prints no report, so it needs -o or --output-dir, and no --json");
+	if (options->output_dir)
+		options->output = cli_name_in_folder(options->output_dir, ".inspect");
+}
+
+static void read_counters(struct inspection *inspection)
+{
+	struct sample sample = { 0 };
+
+	process_segments_read(inspection->data, &sample, true);
+	sample_settle(&sample);
+	for (const struct row *row = sample.rows; row < sample.rows + sample.count; row++)
+		if (row->key.level == ROW_QP)
+			inspection_count_qp(inspection, row->pid, row->key.device, row->key.qp_num,
+					    &row->counts);
+	sample_free(&sample);
+}
+
+static int print_report(const char *path, bool json)
+{
+	struct analysis *analysis;
+
+	if (cli_status(analysis_run(&analysis, &path, 1, NULL)))
+		return EXIT_FAILURE;
+	(json ? report_json : report_text)(analysis, UNKNOWN);
+	analysis_free(analysis);
+	return EXIT_SUCCESS;
+}
+
+static int inspect(struct inspection *inspection, const struct inspect_options *options)
+{
+	struct capture *capture = inspection->capture;
+	int scratch = options->output ? -1 : memfd_create("ibtap-inspection", MFD_CLOEXEC);
+	int status;
+
+	/* The report has the notices too. */
+	say_errors_only();
+	signals_catch();
+	if (capture_open(capture, options->output ?: PHRASE("/dev/fd/%d", scratch), NULL, NULL))
+		return say_error("%s", ibtap_error());
+	status = cli_status(inspection_run(inspection));
+	if (status || stop_signal) {
+		capture_abandon(capture);
+		return status ?: 128 + stop_signal;
+	}
+	if (cli_status(capture_close(capture)))
+		return EXIT_FAILURE;
+	/* A trace that went into a pipe cannot be read again. */
+	if (options->quiet || (options->output && !path_is_file(capture->path)))
+		return EXIT_SUCCESS;
+	return print_report(options->output ? capture->path : PHRASE("/proc/self/fd/%d", scratch),
+			    options->json);
+}
+
+static int run(int argc, char **argv)
+{
+	struct inspect_options options = { 0 };
+	struct capture capture;
+	struct inspection inspection = { .capture = &capture, .read_counters = read_counters };
+	int status;
+
+	parse(argc, argv, &options, &inspection);
+	inspection.data = process_segments_create(-1);
+	status = inspection.data ? inspect(&inspection, &options) : say_error("out of memory");
+	process_segments_free(inspection.data);
+	free(options.pids);
+	return status;
+}
+
+CLI_VERB(inspect, "look at a running job, and say whom it waits for", help, run);

@@ -147,10 +147,11 @@ static int start(struct recording *recording)
 		capture_tell_viewpoint(capture, false);
 	if ((options->kernel && start_kernel_side(recording)) || stop_signal)
 		return stop_signal ? 128 + stop_signal : EXIT_FAILURE;
+	/* A running process's connections are matched by the addresses of the ports. */
+	capture_take_inventory(capture);
 	if (options->user && start_user_side(recording))
 		return EXIT_FAILURE;
 	note_filter(recording);
-	capture_take_inventory(capture);
 	/* A command may yet fail to start, and an older trace must outlive that. */
 	if (!options->command)
 		capture_publish(capture);

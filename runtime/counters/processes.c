@@ -379,7 +379,8 @@ void process_segments_read(struct process_segments *segments, struct sample *sam
 	for (size_t i = 0; i < segments->device_count; i++)
 		settle_levels(&segments->devices[i].counts, false);
 	read_namespace(segments, sample, with_qps, segments->home);
-	if (!geteuid())
+	/* Whoever has given us an IPC namespace of our own means us to see that one alone. */
+	if (!geteuid() && segments->home == process_namespace(1, "ipc"))
 		read_containers(segments, sample, with_qps);
 	read_and_drop_finished(segments, sample);
 	for (size_t i = 0; i < segments->device_count; i++) {

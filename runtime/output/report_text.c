@@ -41,7 +41,8 @@ static void print_owners(struct page *page)
 	for (size_t i = 0; i < page->analysis->owners.count; i++) {
 		const struct owner_summary *owner = page->analysis->owners.at[i];
 
-		if (has_room(page))
+		if ((!page->analysis->has_inspection || owner->traffic.is_visible) &&
+		    has_room(page))
 			columns_add(&page->columns, "%s\t%" PRIu64 "\t%s",
 				    OWNER_TEXT(page->analysis, owner), owner->qps,
 				    format_traffic(SCRATCH_TEXT, &owner->traffic));

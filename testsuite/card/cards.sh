@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # For tests that run the real libmlx5 over the model of the card.
 # shellcheck shell=bash
-# shellcheck source=testsuite/analysis/findings.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../analysis/findings.sh"
+# shellcheck source=testsuite/analysis/jobs.sh
+. "$(dirname "${BASH_SOURCE[0]}")/../analysis/jobs.sh"
 
 card_run() { "$SRCDIR/testsuite/card/run" --distro "$DISTRO" --dir "$SCRATCH" "$@"; }
 

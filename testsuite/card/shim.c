@@ -45,10 +45,13 @@ static struct device *device_of(int fd)
 										      : NULL;
 }
 
-/* The card's registers are plain memory, which nobody reads: the model polls doorbell records. */
-static void give_registers(int fd)
+/*
+ * The card's registers are plain memory, which nobody reads: the model polls doorbell records. They
+ * bear the device's name in /proc/PID/maps, as a card's do.
+ */
+static void give_registers(int fd, const char *path)
 {
-	int memory = memfd_create("registers", MFD_CLOEXEC);
+	int memory = memfd_create(path, MFD_CLOEXEC);
 
 	if (ftruncate(memory, REGISTERS_SIZE) || dup3(memory, fd, O_CLOEXEC) < 0)
 		err(125, "the model of the card has no registers");
@@ -65,7 +68,7 @@ static void adopt(int fd)
 	    readlink(link, path, sizeof(path) - 1) < 0 ||
 	    sscanf(path, "/dev/infiniband/uverbs%u", &device.card) != 1)
 		return;
-	give_registers(fd);
+	give_registers(fd, path);
 	/* If this fails, so does each command. */
 	device.model = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0);
 	(void)!connect(device.model, (const void *)&model_address, sizeof(model_address));

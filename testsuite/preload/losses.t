@@ -79,10 +79,11 @@ done
 record matched --device MOCK0 --owner scenarios -- ./scenarios three
 is "$(query matched '[count("post_send"), (of("notice") | map(.kind) | unique[])]')" '[3,"FILTERED"]' 'filters that match are only noted'
 
+by_the_clock='["empty_polls", "process_state"]'
 record everything -- ./scenarios plain
 record control --control-only -- ./scenarios plain
-is "$(query control '[total("empty_polls"; .count), (map(.event) - ["notice"] | tally(.))]')" \
-	"$(query everything '[3000000, (map(.event) - ["post_send", "post_refused", "completion"] | tally(.))]')" \
+is "$(query control '[total("empty_polls"; .count), (map(.event) - ["notice"] - '"$by_the_clock"' | tally(.))]')" \
+	"$(query everything '[3000000, (map(.event) - ["post_send", "post_refused", "completion"] - '"$by_the_clock"' | tally(.))]')" \
 	'--control-only keeps all but posts and completions'
 
 record small -- ./scenarios control_flood

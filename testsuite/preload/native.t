@@ -33,7 +33,8 @@ scenario plain
 is "$(query plain 'of("post_send")[9] | [.device, .owner, .wr_id, .opcode, .length, .rkey, .remote_addr, .sges]')" \
 	'["mock0","scenarios","0x9","RDMA_WRITE",4096,6,"0x119000",[{"addr":"0x19000","length":4096,"lkey":5}]]' 'a request'
 is "$(query plain 'of("post_refused") | map([.index, .requests, .wr_id])')" '[[1,3,"0xffffffffffffffff"]]' 'a refusal'
-is "$(query plain '[total("empty_polls"; .count), count("empty_polls"), count("completion")]')" '[3000000,3,1]' 'empty polls are counted'
+is "$(query plain '[total("empty_polls"; .count), count("empty_polls") < 100, count("completion")]')" '[3000000,true,1]' \
+	'empty polls are counted, in a few records'
 is "$(query plain '[count("device_open"), count("mr_reg"), count("cq_create")]')" '[1,2,2]' 'a verb inside a verb counts once'
 line=$(grep -n 'ibv_reg_mr(pd, &pd' "$workloads/scenarios.c")
 is "$(query plain 'of("mr_reg")[0].stack[0]')" "inlined_register (scenarios.c:${line%%:*})" "a stack starts at the program's own line"
@@ -131,8 +132,8 @@ record static -- ./static
 is "$(notices static)" 'NOT_VISIBLE: ./static is linked statically, so its verbs calls are not visible' 'a static program'
 
 bad_input false_records
-is "$(query false_records '[(map(.event) - ["loss", "notice"] | sort), total("loss"; .count)]')" \
-	'[["post_send","process_exit","process_start"],8]' 'false records are dropped and counted'
+is "$(query false_records '[(map(.event) - ["loss", "notice", "process_state"] | sort), total("loss"; .count)]')" \
+	'[["exit_status","post_send","process_exit","process_start"],8]' 'false records are dropped and counted'
 is "$(query false_records 'of("post_send")[0] | [.side, .pid != 1, .owner]')" '["user",true,"bad_rings"]' 'a program speaks only for itself'
 bad_input false_counts
 is "$(query false_counts '[count("post_send"), total("loss"; .count), count("skipped")]')" '[1,0,0]' 'impossible counts are not believed'

@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* An MPI job. In each step every rank passes a block to the next, and all add up. Usage: mpi_job
- * STEPS BYTES */
+/*
+ * An MPI job. In each step every rank passes a block to the next, and all add up.
+ * Usage: mpi_job STEPS BYTES [MISHAP]
+ */
 #include <mpi.h>
-#include <stdlib.h>
+
+#include "mishap.h"
 
 int main(int argc, char **argv)
 {
-	int rank, size, sum = 0, bytes = argc == 3 ? atoi(argv[2]) : 0;
+	int rank, size, sum = 0, bytes = argc > 2 ? atoi(argv[2]) : 0;
+	const char *mishap = argc > 3 ? argv[3] : "none";
 	char *blocks = calloc(2, bytes);
 
 	if (!bytes || !blocks)
@@ -19,8 +23,9 @@ int main(int argc, char **argv)
 		MPI_Sendrecv(blocks, bytes, MPI_CHAR, (rank + 1) % size, 0, blocks + bytes, bytes,
 			     MPI_CHAR, (rank + size - 1) % size, 0, MPI_COMM_WORLD,
 			     MPI_STATUS_IGNORE);
-		MPI_Allreduce(&(int){ blocks[2 * bytes - 1] }, &sum, 1, MPI_INT, MPI_SUM,
-			      MPI_COMM_WORLD);
+		if (!meet_mishap(mishap, step, rank, size))
+			MPI_Allreduce(&(int){ blocks[2 * bytes - 1] }, &sum, 1, MPI_INT, MPI_SUM,
+				      MPI_COMM_WORLD);
 	}
 	MPI_Finalize();
 	free(blocks);

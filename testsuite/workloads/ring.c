@@ -1,40 +1,23 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * Ranks in a ring, each on a card of its own, in NCCL's manner: no GRH on InfiniBand, PSN 0, moves
- * to RTR that are retried, unsignaled writes with wr_id 0 to a FIFO, and a flush QP that is its own
- * peer. Usage: ring RANKS STEPS [LEAVER], where that rank closes its receiving QP at the end.
+ * Ranks in a ring, each on a card of its own, that go step by step. Usage: ring RANKS STEPS
+ * [LEAVER], where that rank closes its receiving QP at the end.
  */
-#include <errno.h>
 #include <pthread.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <unistd.h>
 
-#include "workloads/pair.h"
+#include "workloads/ring.h"
 
 enum {
-	RANKS_MAX = 16,
-	CHUNK = 4096,
-	FIFO_ENTRY = 64,
-	SIGNAL_EVERY = 16,
-	RTR_ATTEMPTS = 35,
-};
-
-struct card {
-	struct ibv_ah_attr path;
-	uint32_t rkey, sender, receiver;
+	RANKS_MAX = 16
 };
 
 static struct shared {
 	pthread_barrier_t barrier;
 	struct card cards[RANKS_MAX];
 } * shared;
-
-/* At the same address in every rank. */
-static char buffer[2 * CHUNK];
-static struct ibv_mr *mr;
-static struct ibv_cq *cq;
 
 static struct ibv_context *open_card(int index)
 {
@@ -48,53 +31,6 @@ static struct ibv_context *open_card(int index)
 	return ibv_open_device(*device);
 }
 
-static struct ibv_qp *make_qp(void)
-{
-	struct ibv_qp_init_attr attr = rc_attributes(cq);
-	struct ibv_qp *qp = ibv_create_qp(mr->pd, &attr);
-
-	MUST(qp);
-	return qp;
-}
-
-static void connect_to(struct ibv_qp *qp, const struct card *card, uint32_t qp_num)
-{
-	struct ibv_qp_attr attr = RC_SETTINGS(14, 7);
-	int error, attempts = 0;
-
-	attr.ah_attr = card->path;
-	attr.dest_qp_num = qp_num;
-	for (attr.qp_state = IBV_QPS_INIT; attr.qp_state <= IBV_QPS_RTS; attr.qp_state++)
-		while ((error = ibv_modify_qp(qp, &attr, mask_for(attr.qp_state))))
-			MUST(error == ETIMEDOUT && ++attempts < RTR_ATTEMPTS);
-}
-
-static void post(struct ibv_qp *qp, const struct card *card, enum ibv_wr_opcode opcode,
-		 uint64_t wr_id, uint32_t length, unsigned int flags)
-{
-	struct ibv_sge sge = { (uintptr_t)buffer, length, mr->lkey };
-	struct ibv_send_wr *bad, wr = { .wr_id = wr_id,
-					.sg_list = &sge,
-					.num_sge = 1,
-					.opcode = opcode,
-					.send_flags = flags,
-					.wr.rdma = { (uintptr_t)buffer + CHUNK, card->rkey } };
-
-	MUST(!ibv_post_send(qp, &wr, &bad));
-}
-
-/* There are more ranks than CPUs, so it must not spin. */
-static void await(int count, enum ibv_wc_status status)
-{
-	struct ibv_wc wc;
-
-	while (count--) {
-		while (!ibv_poll_cq(cq, 1, &wc))
-			usleep(50);
-		MUST(wc.status == status);
-	}
-}
-
 static void meet(void)
 {
 	pthread_barrier_wait(&shared->barrier);
@@ -104,15 +40,8 @@ static void run_rank(int rank, int ranks, int steps, int leaver)
 {
 	struct card *own = &shared->cards[rank], *next = &shared->cards[(rank + 1) % ranks],
 		    *previous = &shared->cards[(rank + ranks - 1) % ranks];
-	struct ibv_context *context = open_card(rank);
-	struct ibv_qp *sender, *receiver, *flusher;
 
-	MUST(context && (cq = ibv_create_cq(context, 64, NULL, NULL, 0)));
-	MUST(mr = ibv_reg_mr(ibv_alloc_pd(context), buffer, sizeof(buffer), ALL_ACCESS));
-	sender = make_qp();
-	receiver = make_qp();
-	flusher = make_qp();
-	*own = (struct card){ path_to_device(context), mr->rkey, sender->qp_num, receiver->qp_num };
+	*own = open_rank(open_card(rank));
 	meet();
 	connect_to(receiver, previous, previous->sender);
 	connect_to(flusher, own, flusher->qp_num);

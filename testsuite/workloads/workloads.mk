@@ -9,4 +9,10 @@ testsuite_workloads_faults_SOURCES = testsuite/workloads/faults.c testsuite/work
 testsuite_workloads_faults_LDADD = $(VERBS_LIBS) -lmlx5
 
 LAB_TOOLS += testsuite/workloads/ring
+testsuite_workloads_ring_SOURCES = testsuite/workloads/ring.c testsuite/workloads/ring.h
 testsuite_workloads_ring_LDADD = $(VERBS_LIBS) -lpthread
+
+LAB_TOOLS += testsuite/workloads/ring_job
+testsuite_workloads_ring_job_SOURCES = testsuite/workloads/ring_job.c testsuite/workloads/ring.h \
+	testsuite/workloads/mishap.h
+testsuite_workloads_ring_job_LDADD = $(VERBS_LIBS) -lpthread

@@ -56,6 +56,7 @@ static void accuse(const struct census *census, struct owner *culprit, enum susp
 	diagnosis->unpolled = unpolled_at(census->model, culprit);
 	diagnosis->unpolled_elsewhere -= diagnosis->unpolled;
 	diagnosis->waiting -= stance == STANCE_WAITING;
+	diagnosis->restless -= stance == STANCE_RESTLESS;
 	if (has_fresh_stacks(census, culprit))
 		diagnosis->place = usual_place(culprit, &looks);
 	diagnosis->others_place = common_place(census, culprit);
@@ -156,11 +157,11 @@ static void diagnose_absence(const struct census *census, struct diagnosis *diag
 				 diagnosis->waiting + 1 == census->present;
 }
 
-/* The one rank that waits in another call of MPI's or NCCL's than all the rest; or NULL. */
+/* The one rank that is at another place than all the rest; or NULL. */
 static struct owner *find_odd_one(const struct census *census)
 {
 	struct owner *first = NULL, *candidates[2] = { NULL };
-	const struct place *place, *others;
+	const struct place *place;
 
 	/* It is the first member, or else the first that differs from that. */
 	for (size_t i = 0; i < census->group->living.count && !candidates[1]; i++) {
@@ -175,11 +176,9 @@ static struct owner *find_odd_one(const struct census *census)
 		if (place->id != steady_place(census, first)->id)
 			candidates[1] = owner;
 	}
-	for (size_t i = 0; i < 2 && candidates[1] && census->present > 2; i++) {
-		others = common_place(census, candidates[i]);
-		if (others && others->call && steady_place(census, candidates[i])->call)
+	for (size_t i = 0; i < 2 && candidates[1] && census->present > 2; i++)
+		if (common_place(census, candidates[i]))
 			return candidates[i];
-	}
 	return NULL;
 }
 
@@ -217,7 +216,7 @@ static void diagnose_deadlock(const struct census *census, struct diagnosis *dia
 		return;
 	if (odd)
 		return accuse(census, odd, SUSPECT_OUT_OF_STEP, diagnosis);
-	if (has_any(census, runs_other_threads) ||
+	if (diagnosis->restless || has_any(census, runs_other_threads) ||
 	    (census->present == 1 && !diagnosis->has_strangers) ||
 	    (census->in_inspection &&
 	     (diagnosis->has_strangers || has_any(census, hides_progress))))
@@ -244,6 +243,6 @@ void diagnose_silence(const struct census *census, struct diagnosis *diagnosis)
 		return;
 	if (census->count[STANCE_BUSY] || census->count[STANCE_ASLEEP])
 		diagnose_absence(census, diagnosis);
-	else if (!diagnosis->restless && !has_long_transfer(census))
+	else if (!has_long_transfer(census))
 		diagnose_deadlock(census, diagnosis);
 }

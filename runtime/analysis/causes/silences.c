@@ -148,7 +148,7 @@ void look_again(struct model *model, const struct news *news)
 }
 
 /* NULL if there is nothing to tell of it. */
-static struct stall *end_silence(struct model *model, struct owner *member, bool is_with_recording)
+static struct stall *end_silence(struct model *model, struct owner *member, bool is_for_good)
 {
 	struct silence *silence = present_silence(model, member->conduct.group);
 	const struct diagnosis *diagnosis;
@@ -156,11 +156,13 @@ static struct stall *end_silence(struct model *model, struct owner *member, bool
 
 	if (!silence)
 		return NULL;
+	if (silence->looked_ts && !silence->due)
+		look(model, member->conduct.group, silence);
 	silence->is_over = true;
 	diagnosis = silence->diagnosis;
 	if (!silence->looked_ts ||
-	    !(diagnosis->suspicion || (is_with_recording && diagnosis->is_still &&
-				       diagnosis->waiting + diagnosis->restless)) ||
+	    !(diagnosis->suspicion ||
+	      (is_for_good && diagnosis->is_still && diagnosis->waiting + diagnosis->restless)) ||
 	    !has_room(model))
 		return NULL;
 	stall = keep_stall(model, member, diagnosis, silence->since, model->now);
@@ -191,7 +193,7 @@ void end_silence_by_close(struct model *model, const struct news *news)
 
 void end_silence_by_exit(struct model *model, const struct news *news)
 {
-	end_silence(model, news->owner, false);
+	end_silence(model, news->owner, true);
 }
 
 void end_silence_with_recording(struct model *model, const struct news *news)
@@ -259,15 +261,14 @@ static bool has_ended_well(const struct group *group)
 	return true;
 }
 
-static bool is_finding(const struct stall *stall)
+static bool is_finding(const struct stall *stall, bool is_well)
 {
 	const struct diagnosis *diagnosis = &stall->diagnosis;
 
 	if (diagnosis->suspicion == SUSPECT_STOPPED || diagnosis->suspicion == SUSPECT_PATH)
 		return true;
 	return diagnosis->suspicion && !stall->has_recovered && !stall->is_usual &&
-	       ((diagnosis->is_job && diagnosis->unpolled) ||
-		!has_ended_well(stall->episode.member->conduct.group));
+	       ((diagnosis->is_job && diagnosis->unpolled) || !is_well);
 }
 
 void judge_silences(struct model *model, const struct news *news)
@@ -275,6 +276,16 @@ void judge_silences(struct model *model, const struct news *news)
 	const struct stalls *stalls = stalls_of(model, model);
 
 	(void)news;
-	for (size_t i = 0; i < stalls->all.count; i++)
-		(is_finding(stalls->all.at[i]) ? add_stall : add_pause)(model, stalls->all.at[i]);
+	for (size_t i = 0; i < stalls->all.count; i++) {
+		struct stall *stall = stalls->all.at[i];
+		const struct owner *member = stall->episode.member;
+		bool is_well = has_ended_well(member->conduct.group);
+
+		if (member->conduct.end_ts && stall->diagnosis.suspicion == SUSPECT_STOPPED)
+			stall->is_ongoing = false;
+		if (is_finding(stall, is_well))
+			add_stall(model, stall);
+		else if (stall->diagnosis.suspicion || !is_well)
+			add_pause(model, stall, !stall->has_recovered && !is_well);
+	}
 }

@@ -83,7 +83,7 @@ void diagnose_stop(const struct census *census, struct owner *stopped, struct di
 
 /* stall_findings.c */
 void add_stall(struct model *model, struct stall *stall);
-/* For a stall that is no finding. */
-void add_pause(struct model *model, struct stall *stall);
+/* For a stall that is no finding. It is open if the job was not seen to get over it. */
+void add_pause(struct model *model, struct stall *stall, bool is_open);
 
 #endif

@@ -19,14 +19,15 @@ static char *format_length(char *text, const struct stall *stall)
 static char *format_waiters(char *text, const struct diagnosis *diagnosis)
 {
 	const struct place *place = diagnosis->others_place;
+	const char *where = !place ? NULL
+		: diagnosis->place ? format_difference(SCRATCH_TEXT, place, diagnosis->place)
+		: place->call ?: place->function;
 
 	if (!diagnosis->waiters[0])
 		return text;
 	return format_phrase(text, ", while %s %s%s", diagnosis->waiters,
 			     diagnosis->restless ? "stayed awake" : "waited",
-			     place && (place->call || place->function)
-				     ? PHRASE(" in %s", place->call ?: place->function)
-				     : "");
+			     where ? PHRASE(" in %s", where) : "");
 }
 
 static void add_unpolled(struct model *model, struct finding *finding,
@@ -87,8 +88,10 @@ static struct finding *raise_stalled_process(struct model *model, const struct s
 		       "Find out what stopped it: a signal, a debugger or a frozen cgroup. After a signal, kill -CONT %u lets it go on.",
 		       diagnosis->culprit->summary.pid);
 	} else if (diagnosis->suspicion == SUSPECT_OUT_OF_STEP) {
-		say(model, finding, "%s was out of step: it waited in %s %s%s.", who, place->call,
-		    length, waiters);
+		say(model, finding, "%s was %s in %s %s%s.", who,
+		    place->call ? "out of step: it waited" : "the odd one out: it was",
+		    format_difference(SCRATCH_TEXT, place, diagnosis->others_place), length,
+		    waiters);
 		advise(model, finding,
 		       "Every rank must make the same collective calls in the same order. Find the branch that this one took alone.");
 	} else {
@@ -194,17 +197,17 @@ void add_stall(struct model *model, struct stall *stall)
 	add_episode(model, episode);
 }
 
-void add_pause(struct model *model, struct stall *stall)
+void add_pause(struct model *model, struct stall *stall, bool is_open)
 {
 	const struct diagnosis *diagnosis = &stall->diagnosis;
 	struct pause *pause;
 
-	if (model->result.pauses.count >= PAUSES_MAX && !stall->is_ongoing) {
+	if (model->result.pauses.count >= PAUSES_MAX && !is_open) {
 		model->result.omitted_pauses++;
 		return;
 	}
 	pause = ARENA_NEW(&model->arena, struct pause);
-	*pause = (struct pause){ stall->episode.ts, stall->duration, stall->is_ongoing, NULL };
+	*pause = (struct pause){ stall->episode.ts, stall->duration, is_open, NULL };
 	pause->text = arena_printf(
 		&model->arena, "%s%s%s",
 		diagnosis->culprit ? PHRASE("%s was %s", PROCESS_TEXT(model, diagnosis->culprit),

@@ -5,18 +5,25 @@
 /* Both kinds of record come several times in these, also on a busy machine. */
 #define POLL_FRESH_NS (1500 * NS_PER_MS)
 #define STATE_FRESH_NS (3 * NS_PER_SECOND)
+/* Several samples have found the completion still there. */
+#define NEGLECT_NS (800 * NS_PER_MS)
 
 uint64_t unpolled_at(struct model *model, const struct owner *owner)
 {
-	uint64_t count = 0;
+	uint64_t count = 0, sampled = 0;
 
 	for (size_t i = 0; i < owner->qps.count; i++) {
-		struct qp *sender = mutual_peer(owner->qps.at[i]);
+		const struct qp *qp = owner->qps.at[i];
+		const struct cq *cq = qp->recv_cq;
+		struct qp *sender = mutual_peer(qp);
 
 		if (sender && sender->owner != owner)
 			count += unpolled_from(model, sender);
+		if (!qp->closed_ts && cq && cq != qp->send_cq && cq->unpolled_ts &&
+		    model->now - cq->unpolled_ts > NEGLECT_NS && cq->samples.unpolled > sampled)
+			sampled = cq->samples.unpolled;
 	}
-	return count;
+	return count > sampled ? count : sampled;
 }
 
 bool has_fresh_stacks(const struct census *census, const struct owner *owner)

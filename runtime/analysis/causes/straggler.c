@@ -40,7 +40,7 @@ static void add_pause(struct tally *tally, uint64_t ns)
 	}
 }
 
-/* A sampled queue shows no polls, so there a process that is awake is taken to wait. */
+/* A sampled queue shows no empty polls. Its process is taken to wait if awake and attentive. */
 void count_pause(struct model *model, const struct news *news)
 {
 	const struct owner *owner = news->owner;
@@ -53,7 +53,10 @@ void count_pause(struct model *model, const struct news *news)
 	    has_gap(model, owner, IBTAP_SIDE_USER, IBTAP_RING_DATA, conduct->moved_ts, model->now))
 		return;
 	if (conduct->hides_queues)
-		waited = 4 * time_asleep(model, owner) >= length ? 0 : length;
+		waited =
+			4 * time_asleep(model, owner) >= length || 2 * conduct->neglect_ns >= length
+				? 0
+				: length;
 	else
 		waited = conduct->wait_ts ? model->now - conduct->wait_ts : 0;
 	pauses = pauses_of(model, owner);
@@ -136,8 +139,8 @@ static struct finding *raise_straggler(struct model *model, const struct episode
 	    PROCESS_TEXT(model, owner), DURATION(verdict->cost),
 	    DURATION(episode->last_ts - episode->ts));
 	add_evidence(model, finding, "it %s %s, for %s on average",
-		     is_sampled ? "slept" : "paused without polling", COUNT(steps, "time"),
-		     DURATION(pauses->own.ns[length] / steps));
+		     is_sampled ? "slept or left completions unpolled" : "paused without polling",
+		     COUNT(steps, "time"), DURATION(pauses->own.ns[length] / steps));
 	add_evidence(model, finding,
 		     "of waits of %s or more, it had %" PRIu64
 		     ", and most others at least %" PRIu64,
@@ -146,7 +149,7 @@ static struct finding *raise_straggler(struct model *model, const struct episode
 	if (is_sampled)
 		add_evidence(
 			model, finding,
-			"the queues were only sampled, so ranks that were awake are taken to have waited");
+			"the queues were only sampled, so ranks that were awake and left nothing unpolled are taken to have waited");
 	advise(model, finding,
 	       "Find out what it does between its steps: more work than the others, I/O, or a CPU that it has to share.");
 	return finding;

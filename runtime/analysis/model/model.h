@@ -131,6 +131,8 @@ struct cq {
 	LIST_OF(struct srq) xrc_srqs;
 	struct cq_samples samples;
 	struct dial produced;
+	/* By samples: how many were polled, and since when the next has been there; or 0. */
+	uint64_t taken, unpolled_ts;
 };
 
 /* Where a QP's messages land: its own receive queue, or an SRQ. */
@@ -377,6 +379,8 @@ void on_qp_progress(struct model *model, const struct ibtap_qp_progress_record *
 /* stacks.c */
 void on_module(struct model *model, const struct ibtap_module_record *record);
 void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record *record);
+/* The function, or else the call site, that sets a place apart from the other. */
+char *format_difference(char *text, const struct place *place, const struct place *other);
 /* Where most looks found it, and how many did; NULL without stacks. */
 const struct place *usual_place(const struct owner *owner, unsigned int *looks);
 

@@ -11,7 +11,8 @@
 #define ACTIVITY_KINDS 0xff
 
 enum {
-	STACK_LOOKS = 3
+	STACK_LOOKS = 3,
+	CALLERS_SHOWN = 4,
 };
 
 /* Where a process was at one look. */
@@ -19,9 +20,10 @@ struct place {
 	uint64_t ts;
 	uint64_t id; /* equal in all processes that are at this place */
 	const char *text, *function;
-	const char *call; /* the MPI or NCCL function that it is in; or NULL */
-	uint8_t interest; /* of the thread, against the others of that look */
-	bool is_in_library, is_in_gpu_call;
+	const char *callers[CALLERS_SHOWN]; /* its own frames, innermost first; then NULL */
+	const char *call;		    /* the MPI or NCCL function that it is in; or NULL */
+	uint8_t interest;		    /* of the thread, against the others of that look */
+	bool is_in_library, is_in_gpu_call; /* that thread, or another of the program's */
 };
 
 struct code_file {
@@ -41,6 +43,7 @@ struct conduct {
 	uint64_t moved_ts;
 	uint64_t wait_ts, polled_ts; /* its first empty poll since then, or 0; and its latest */
 	uint64_t asleep_ns;	     /* since then, until `activity_ts` */
+	uint64_t neglect_ns;	     /* since then, the longest that a sampled completion waited */
 	bool has_connected_traffic;
 	bool hides_queues, has_samples;
 

@@ -139,7 +139,7 @@ void note_move(struct model *model, struct qp *qp)
 		ANNOUNCE(model, OWNER_MOVES, .owner = qp->owner);
 	conduct->has_connected_traffic |= !is_datagram_qp(qp);
 	conduct->moved_ts = group->moved_ts = model->now;
-	conduct->wait_ts = conduct->asleep_ns = 0;
+	conduct->wait_ts = conduct->asleep_ns = conduct->neglect_ns = 0;
 	group->moves++;
 }
 

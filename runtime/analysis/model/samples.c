@@ -69,6 +69,22 @@ void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *reco
 	samples->recv_cq = qp->recv_cq ? &qp->recv_cq->samples : NULL;
 }
 
+static void note_neglect(const struct model *model, struct cq *cq)
+{
+	struct conduct *conduct = &cq->owner->conduct;
+	uint64_t taken = elapsed(cq->samples.unpolled, cq->samples.completions);
+
+	if (cq->unpolled_ts && taken != cq->taken) {
+		if (model->now - cq->unpolled_ts > conduct->neglect_ns)
+			conduct->neglect_ns = model->now - cq->unpolled_ts;
+		cq->unpolled_ts = 0;
+	}
+	cq->taken = taken;
+	/* A program that has never reported a poll to the card may just not do that. */
+	if (cq->samples.unpolled && taken && !cq->unpolled_ts)
+		cq->unpolled_ts = model->now;
+}
+
 void on_cq_sample(struct model *model, const struct ibtap_cq_sample_record *record)
 {
 	struct cq *cq = hash_get(&model->cqs, id_scope(model, &record->head), record->cq);
@@ -80,6 +96,8 @@ void on_cq_sample(struct model *model, const struct ibtap_cq_sample_record *reco
 	cq->samples.completions +=
 		turn_dial(&cq->produced, &record->head, record->produced, 2 * record->entries);
 	cq->samples.unpolled = FIELD(record, cq_sample, unpolled);
+	if (cq->serves_connections && cq->samples.unpolled != UNKNOWN)
+		note_neglect(model, cq);
 }
 
 static void describe_request(struct model *model, const struct qp *qp,

@@ -13,13 +13,13 @@ enum frame_kind {
 enum interest {
 	INTEREST_JOINS = 1,
 	INTEREST_WORKER,
+	INTEREST_WORKER_WAITS,
 	INTEREST_MAIN,
-	INTEREST_WAITS,
+	INTEREST_JOB_CALL,
 };
 
 enum {
-	CALLERS_SHOWN = 4,
-	FILES_MAX = 256,
+	FILES_MAX = 256
 };
 
 struct frame {
@@ -126,8 +126,9 @@ static void describe(struct model *model, struct place *place, const struct fram
 	else
 		place->id = hash_bytes(1, text, length);
 	for (const struct frame *frame = own; frame < end && shown < CALLERS_SHOWN; frame++) {
-		if (frame->kind != FRAME_OWN || !strcmp(frame->name, "_start"))
+		if (frame->kind != FRAME_OWN || starts_with_any(frame->name, "_start "))
 			continue;
+		place->callers[shown] = arena_printf(&model->arena, "%.200s", frame->name);
 		if (shown++ || place->call)
 			place->id = add_call_site(place->id, frame);
 		length += snprintf(text + length, sizeof(text) - length, "%s%.200s",
@@ -159,15 +160,21 @@ void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record
 		return;
 	place.is_in_library = entry && entry->kind == FRAME_LIBRARY;
 	place.is_in_gpu_call = entry && entry->kind == FRAME_GPU;
+	if (place.is_in_library)
+		place.interest = INTEREST_WORKER_WAITS;
 	if (is_main)
 		place.interest = own > frames && strstr(own[-1].name, "join") ? INTEREST_JOINS
 									      : INTEREST_MAIN;
-	if (place.is_in_library)
-		place.interest = INTEREST_WAITS;
-	if (kept->ts >= conduct->inspected_ts && kept->interest >= place.interest)
-		return;
-	describe(model, &place, entry ?: own > frames ? own - 1 : NULL, own, end);
-	*kept = place;
+	if (entry && is_job_call(entry->name))
+		place.interest = INTEREST_JOB_CALL;
+	if (kept->ts < conduct->inspected_ts)
+		*kept = (struct place){ 0 };
+	kept->is_in_library = place.is_in_library |= kept->is_in_library;
+	kept->is_in_gpu_call = place.is_in_gpu_call |= kept->is_in_gpu_call;
+	if (kept->interest < place.interest) {
+		describe(model, &place, entry ?: own > frames ? own - 1 : NULL, own, end);
+		*kept = place;
+	}
 	conduct->stack_ts = model->now;
 	ANNOUNCE(model, STACK, .owner = owner);
 }
@@ -188,4 +195,22 @@ const struct place *usual_place(const struct owner *owner, unsigned int *looks)
 		}
 	}
 	return usual;
+}
+
+char *format_difference(char *text, const struct place *place, const struct place *other)
+{
+	const char *const *own = place->callers, *const *others = other->callers;
+	size_t i;
+
+	if (place->call && (!other->call || strcmp(place->call, other->call)))
+		return format_phrase(text, "%s", place->call);
+	for (i = 0; !place->call && i < CALLERS_SHOWN && own[i]; i++)
+		if (!others[i] || strncmp(own[i], others[i], strcspn(own[i], " ") + 1))
+			return format_phrase(text, "%.*s", (int)strcspn(own[i], " "), own[i]);
+	/* The functions are the same, so they were called from different lines. */
+	for (i = !place->call; i < CALLERS_SHOWN && own[i] && others[i]; i++)
+		if (strcmp(own[i], others[i]))
+			return format_phrase(text, "%s, called from %s",
+					     place->call ?: place->function, own[i]);
+	return format_phrase(text, "%s", place->call ?: place->function ?: place->text);
 }

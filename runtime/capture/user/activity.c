@@ -10,6 +10,7 @@
 
 enum {
 	NAPS_PER_SECOND = 25, /* a thread that wakes less often is asleep */
+	NAPS_MIN = 3,	      /* between two looks, however close they are */
 	FILE_BYTES_PER_SECOND = 256 << 10,
 	OTHERS_PERCENT = 10, /* of a CPU */
 };
@@ -44,7 +45,8 @@ static void choose_thread(struct program *program)
 		if (ring->reader.kind == IBTAP_RING_DATA &&
 		    (!busiest || ring->reader.next_seqid > busiest->reader.next_seqid))
 			busiest = ring;
-	tid = busiest ? busiest->tid : 0;
+	/* Where the real work goes by direct verbs, the busiest ring is some helper thread's. */
+	tid = busiest && !program->sampler ? busiest->tid : 0;
 	if (activity->task && tid == activity->tid)
 		return;
 	activity->tid = tid;
@@ -109,7 +111,8 @@ static uint32_t classify(struct activity *activity, const char *status, uint64_t
 		return IBTAP_ACTIVITY_STOPPED;
 	if (!activity->looked)
 		return 0;
-	if (wakeups * NS_PER_SECOND >= NAPS_PER_SECOND * (now - activity->looked))
+	if (wakeups >= NAPS_MIN &&
+	    wakeups * NS_PER_SECOND >= NAPS_PER_SECOND * (now - activity->looked))
 		return IBTAP_ACTIVITY_NAPPING;
 	return state == 'R'   ? IBTAP_ACTIVITY_RUNNING
 	       : state == 'D' ? IBTAP_ACTIVITY_IN_KERNEL

@@ -4,6 +4,9 @@
 #include "counters/readers.h"
 #include "util/process.h"
 
+/* The kernel's PROC_IPC_INIT_INO. Even root may be denied a look at process 1. */
+#define HOSTS_IPC_NAMESPACE 0xefffffffu
+
 enum {
 	SEGMENTS_PER_USER = 8,
 	SEGMENTS_MAX = 1024,
@@ -380,7 +383,8 @@ void process_segments_read(struct process_segments *segments, struct sample *sam
 		settle_levels(&segments->devices[i].counts, false);
 	read_namespace(segments, sample, with_qps, segments->home);
 	/* Whoever has given us an IPC namespace of our own means us to see that one alone. */
-	if (!geteuid() && segments->home == process_namespace(1, "ipc"))
+	if (!geteuid() && (segments->home == HOSTS_IPC_NAMESPACE ||
+			   segments->home == process_namespace(1, "ipc")))
 		read_containers(segments, sample, with_qps);
 	read_and_drop_finished(segments, sample);
 	for (size_t i = 0; i < segments->device_count; i++) {

@@ -20,6 +20,6 @@ is "$(sed -En 's/^\| `([a-z-]+)` \|.*/\1/p' "$SRCDIR/docs/causes.md" | sort)" "$
 while read -r name constant; do
 	is "CAUSE_$(tr a-z- A-Z_ <<<"$name")" "$constant" "$name: its constant is spelled alike"
 	ok '... some function gives it' grep -qw "$constant" "$causes"/*.c
-	ok '... and some test expects it' grep -qE "[|\" ]${name}[| ]" "$SRCDIR"/testsuite/analysis/{*.list,synthetic.c,kernel.t}
+	ok '... and some test expects it' grep -qE "[|\" ]${name}[| ]" "$SRCDIR"/testsuite/analysis/{*.list,synthetic*.c,kernel.t}
 done <table
 done_testing

@@ -1,9 +1,10 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-# Two guests with clocks that disagree: the server's trace explains the client's error.
+# Two guests with clocks that disagree: the server's trace explains the client's error, and a path that goes dark
+# between two ranks is blamed on neither.
 # Needs: lab
-# shellcheck source=testsuite/analysis/findings.sh
-. "$(dirname "$0")/findings.sh"
+# shellcheck source=testsuite/analysis/jobs.sh
+. "$(dirname "$0")/jobs.sh"
 
 faults=(none rkey_deregistered receive_too_small peer_killed)
 
@@ -22,15 +23,55 @@ play() {
 	wait_for test -e done.client
 }
 
+# be_rank RANK patient|hasty: one rank of a ring, whose pid is then in $!.
+be_rank() {
+	mkdir -p "$SCRATCH/$2" && cd "$SCRATCH/$2" || exit
+	RANK=$1 WORLD_SIZE=2 ibtap record --user --quiet --output-dir traces -- ring_job 0 none "$2" 2>"log.$1" &
+}
+
+# RoCE's packets towards this guest vanish, while its port stays up.
+darken() {
+	link=$(ip -o address show to "$LAB_ADDR" | cut -d' ' -f2)
+	tc qdisc add dev "$link" ingress && tc filter add dev "$link" ingress protocol ip u32 match ip dport 4791 0xffff action drop
+}
+
+lighten() { tc qdisc del dev "$link" ingress; }
+
+# In "patient" the ranks hang, and in "hasty" they run out of retries.
+dark_paths() {
+	be_rank 0 patient
+	wait_for test -e going.0 && ok 'the path goes dark' darken
+	wait_for has_finding traces
+	touch stop && kill -TERM $! && wait $!
+	lighten
+	be_rank 0 hasty
+	wait_for test -e going.0 && darken
+	ok '... and again, until a rank gives up' wait_for is_broken
+	touch stop && kill -TERM $! 2>/dev/null
+	wait $!
+}
+
+is_broken() { [ -s log.0 ] || [ -s log.1 ]; }
+
+peer_in_dark_paths() {
+	be_rank 1 patient
+	wait_for test -e stop && kill -TERM $! && wait $!
+	be_rank 1 hasty
+	wait_for test -e stop || return
+	kill -TERM $! 2>/dev/null
+	wait
+}
+
 peer() {
 	hostname server
 	date -s "@$(($(date +%s) + 100))" >/dev/null
-	ibtap record --user -o server.ibt -- "${CALL[@]}" play server "$LAB_ADDR" >server.log 2>&1
+	ibtap record --user -o server.ibt -- "${CALL[@]}" play server "$LAB_ADDR" >server.log 2>&1 && peer_in_dark_paths
 }
 
 guest() {
 	hostname client
 	logged client.log 'the client records' ibtap record --user -o client.ibt -- "${CALL[@]}" play client "$LAB_PEER"
+	dark_paths
 }
 
 causes() { jq -r '[.findings[] | "\(.host) \(.cause) \(.certainty)"] | join(", ")' "$1"; }
@@ -49,6 +90,8 @@ judge() {
 	like "$("$IBTAP" report client.ibt server.ibt)" "clock of server was .* ahead of client's.*to within" 'the text says so'
 	report reversed server.ibt client.ibt
 	is "$(causes reversed.json)" "$(causes joined.json)" 'the order of the files does not matter'
+	one_finding 'a dark path, with endless retries' "$(verdict patient/traces)" '^path-lost [a-z]+ rank null: The path from rxe0 on [a-z]+ to rxe0 on'
+	one_finding 'a dark path, with few' "$(verdict hasty/traces)" '^path-lost [a-z]+ rank null: .*got no answer'
 }
 
 run_in_guest --timeout 900

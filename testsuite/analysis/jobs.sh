@@ -66,6 +66,7 @@ launch() {
 
 is_still() { ibtap report --json "$@" 2>/dev/null | jq -e '.findings[0] // (.pauses[] | select(.ongoing))' >/dev/null; }
 has_finding() { ibtap report --json "$@" 2>/dev/null | jq -e '.findings[0]' >/dev/null; }
+has_traffic() { ibtap report --json "$1" 2>/dev/null | jq -e '[.owners[].completions] | min > 50' >/dev/null; }
 end_job() { kill -TERM "$(<launcher)"; }
 
 # record_job KIND MISHAP [FOLDER]: to job.ibt in KIND.MISHAP. A job that hangs is ended through its launcher, once the
@@ -118,10 +119,11 @@ verdict() {
 	"$IBTAP" report --json "$@" 2> >(grep -v 'cut short' >&2) | jq -r '.findings[] | "\(.cause) \(.certainty) rank \(.culprit.rank): \(.text) \(.evidence | join("; "))"'
 }
 
+# one_finding NAME VERDICT PATTERN
+one_finding() { if [[ $2 == *$'\n'* ]]; then fail "$1: one finding" "$2"; else like "$2" "$3" "$1"; fi; }
+
 # blames NAME VERDICT CAUSE PATTERN: the only finding has that cause, and rank 2 as its culprit.
-blames() {
-	if [[ $2 == *$'\n'* ]]; then fail "$1: one finding" "$2"; else like "$2" "^$3 [a-z]+ rank 2: .*$4" "$1: $3"; fi
-}
+blames() { one_finding "$1: $3" "$2" "^$3 [a-z]+ rank 2: .*$4"; }
 
 # judge_job KIND MISHAP [FOLDER]: what record_job has left.
 judge_job() {

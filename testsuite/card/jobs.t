@@ -52,8 +52,6 @@ running_service() {
 	ok 'the service ends well' wait "$job"
 }
 
-has_traffic() { ibtap report --json "$1" 2>/dev/null | jq -e '.total.completions > 2000' >/dev/null; }
-
 mpi_jobs() {
 	compile_mpi_job
 	try_jobs rc_verbs slow stop kill skip

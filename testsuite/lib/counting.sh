@@ -4,6 +4,8 @@
 
 if [ -z "${OWN_SEGMENTS-}" ]; then
 	isolate=(unshare --ipc)
+	# With processes of its own too, a test is the host of the containers that it makes.
+	[ -z "${IS_HOST-}" ] || isolate+=(--pid --fork --kill-child --mount-proc)
 	[ "$EUID" = 0 ] || isolate+=(--map-root-user)
 	"${isolate[@]}" true || { echo '1..0 # SKIP no IPC namespace can be made here' && exit 0; }
 	OWN_SEGMENTS=1 exec "${isolate[@]}" "$0"

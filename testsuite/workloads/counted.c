@@ -160,6 +160,19 @@ static void hold(long seconds)
 	sleep(seconds);
 }
 
+/* Says "ready", and waits for a line on stdin; then makes that many writes, and says "done". */
+static void serve(long rounds)
+{
+	long count;
+
+	hold(0);
+	while (rounds-- && scanf("%ld", &count) == 1) {
+		writes(count);
+		puts("done");
+		fflush(stdout);
+	}
+}
+
 static void die(long signal)
 {
 	raise(signal);
@@ -179,9 +192,10 @@ static void step(const char *word, long number)
 	static const struct {
 		const char *word;
 		void (*run)(long number);
-	} steps[] = { STEP(mixed),   STEP(chains), STEP(writes), STEP(polls),	 STEP(mrs),
-		      STEP(threads), STEP(qps),	   STEP(churn),	 STEP(children), STEP(victims),
-		      STEP(trickle), STEP(hold),   STEP(die),	 STEP(bypass),	 { NULL, NULL } };
+	} steps[] = { STEP(mixed),    STEP(chains),  STEP(writes),  STEP(polls),
+		      STEP(mrs),      STEP(threads), STEP(qps),	    STEP(churn),
+		      STEP(children), STEP(victims), STEP(trickle), STEP(hold),
+		      STEP(die),      STEP(bypass),  STEP(serve),   { NULL, NULL } };
 	size_t i = 0;
 
 	while (steps[i].word && strcmp(steps[i].word, word))

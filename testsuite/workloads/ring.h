@@ -30,7 +30,7 @@ static char buffer[3 * CHUNK];
 static struct ibv_mr *mr;
 static struct ibv_cq *cq;
 static struct ibv_qp *sender, *receiver, *flusher;
-static uint8_t ack_timeout = 14;
+static uint8_t retries = 7; /* which on a software device means for ever */
 
 static struct ibv_qp *make_qp(void)
 {
@@ -43,7 +43,7 @@ static struct ibv_qp *make_qp(void)
 
 static void connect_to(struct ibv_qp *qp, const struct card *card, uint32_t qp_num)
 {
-	struct ibv_qp_attr attr = RC_SETTINGS(ack_timeout, 7);
+	struct ibv_qp_attr attr = RC_SETTINGS(14, retries);
 	int error, attempts = 0;
 
 	attr.ah_attr = card->path;

@@ -3,10 +3,10 @@
  * One rank of a training job, told who it is as by torchrun: RANK and WORLD_SIZE. Chunks go round
  * the ring, so a wait passes from rank to rank. The ranks meet through files in the current folder.
  *
- * Usage: ring_job STEPS MISHAP [proxy] [patient]
+ * Usage: ring_job STEPS MISHAP [proxy] [hasty]
  *   STEPS    with 0, until the file "enough" is there
  *   proxy    a second thread does the verbs calls, while the first one polls for its end
- *   patient  requests are retried for ever
+ *   hasty    a request is retried 6 times, and not 7
  */
 #include <pthread.h>
 #include <semaphore.h>
@@ -143,7 +143,7 @@ int main(int argc, char **argv)
 	ranks = atoi(getenv("WORLD_SIZE"));
 	for (int i = 3; i < argc; i++) {
 		has_proxy |= !strcmp(argv[i], "proxy");
-		ack_timeout = strcmp(argv[i], "patient") ? ack_timeout : 0;
+		retries -= !strcmp(argv[i], "hasty");
 	}
 	alarm(600);
 	own = open_rank(open_own_device());

@@ -3,6 +3,10 @@
  */
 #include "analysis/model/model.h"
 
+enum {
+	LOOP_IN_FLIGHT_MAX = 64 /* packets */
+};
+
 static bool is_recorded(const struct qp *qp)
 {
 	return qp->summary.side == IBTAP_SIDE_USER && !qp->summary.is_bypassed &&
@@ -56,6 +60,13 @@ void close_ledger(struct qp *qp)
 			: ledger->polled;
 }
 
+/* Netlink gives no address, so this is all that shows of NCCL's QPs that are their own peers. */
+static bool seems_looped(const struct qp *qp)
+{
+	return qp->is_only_inspected && qp->summary.dest_qp_num == qp->summary.qp_num &&
+	       qp->path.sq_psn != UNKNOWN && qp->path.sq_psn - qp->path.rq_psn < LOOP_IN_FLIGHT_MAX;
+}
+
 bool leads_out_of_sight(const struct model *model, const struct qp *qp)
 {
 	const struct qp_summary *summary = &qp->summary;
@@ -66,7 +77,7 @@ bool leads_out_of_sight(const struct model *model, const struct qp *qp)
 		return false;
 	if (summary->dest_qp_num == UNKNOWN)
 		return qp->path.endpoint.port;
-	return !addressee_of(model, qp);
+	return !addressee_of(model, qp) && !seems_looped(qp);
 }
 
 void on_qp_progress(struct model *model, const struct ibtap_qp_progress_record *record)

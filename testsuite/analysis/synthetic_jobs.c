@@ -1,0 +1,301 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Synthetic jobs of four ranks in a ring: whom they wait for, and the healthy ones that look alike.
+ */
+#include <signal.h>
+
+#include "analysis/expect.h"
+
+enum {
+	RANKS = 4,
+	VICTIM = 2,
+	LAUNCHER = 99,
+};
+
+static struct actor senders[RANKS], receivers[RANKS];
+static uint64_t steps;
+
+static void start_process(const struct actor *actor, uint32_t rank)
+{
+	begin(actor, IBTAP_EVENT_process_start);
+	SET(process, parent, LAUNCHER);
+	emit(actor);
+	if (rank == UNKNOWN)
+		return;
+	begin(actor, IBTAP_EVENT_process_rank);
+	SET(rank, rank, rank);
+	emit(actor);
+}
+
+static void show(const struct actor *actor, char doing)
+{
+	static const uint32_t activities[] = {
+		['p'] = IBTAP_ACTIVITY_RUNNING,
+		['c'] = IBTAP_ACTIVITY_RUNNING,
+		['s'] = IBTAP_ACTIVITY_ASLEEP,
+		['T'] = IBTAP_ACTIVITY_STOPPED,
+		['D'] = IBTAP_ACTIVITY_IN_KERNEL,
+		['w'] = IBTAP_ACTIVITY_RUNNING | IBTAP_ACTIVITY_FILE_IO,
+	};
+
+	if (doing == '-')
+		return;
+	begin(actor, IBTAP_EVENT_process_state);
+	SET(process_state, activity, activities[(int)doing]);
+	emit(actor);
+	if (doing != 'p')
+		return;
+	begin(actor, IBTAP_EVENT_empty_polls);
+	SET(cq_call, cq, 1);
+	SET(cq_call, count, 100);
+	emit(actor);
+}
+
+/* A letter for each rank: it polls, computes, sleeps, writes files, is sTopped, in D state, or -
+ * gone. */
+static void spend(uint64_t ms, const char *doings)
+{
+	for (uint64_t end = now + ms * MS; now < end; now += 50 * MS)
+		for (int rank = 0; rank < RANKS; rank++)
+			show(&senders[rank], doings[rank]);
+}
+
+static void send_on(int rank)
+{
+	post_receive(&receivers[(rank + 1) % RANKS], steps, 64);
+	post(&senders[rank], IBTAP_WR_SEND, steps, SIGNALED, 64);
+	complete(&senders[rank], steps, IBTAP_WC_SEND);
+}
+
+static void step(void)
+{
+	steps++;
+	for (int rank = 0; rank < RANKS; rank++)
+		send_on(rank);
+	for (int rank = 0; rank < RANKS; rank++)
+		complete(&receivers[rank], steps, IBTAP_WC_RECV);
+}
+
+static void start_job(void)
+{
+	start();
+	for (uint32_t rank = 0; rank < RANKS; rank++) {
+		senders[rank] = receivers[rank] =
+			(struct actor){ &traces[0], 10 + rank, 10 + rank,   20 + rank,
+					1,	    "mlx5_0",  IBTAP_QPT_RC };
+		receivers[rank].qp_num += RANKS;
+		start_process(&senders[rank], rank);
+		mr(&senders[rank], IBTAP_EVENT_mr_reg, NEAR_KEY, BASE);
+		begin(&senders[rank], IBTAP_EVENT_cq_create);
+		SET(cq, cq, 1);
+		SET(cq, cqe, 64);
+		emit(&senders[rank]);
+	}
+	for (int rank = 0; rank < RANKS; rank++)
+		connect_pair(&senders[rank], &receivers[(rank + 1) % RANKS]);
+	for (int i = 0; i < 8; i++)
+		step();
+}
+
+static void end_rank(int rank, uint32_t code, uint32_t signal)
+{
+	begin(&senders[rank], IBTAP_EVENT_exit_status);
+	if (signal)
+		SET(exit_status, signal, signal);
+	else
+		SET(exit_status, code, code);
+	emit(&senders[rank]);
+	begin(&senders[rank], IBTAP_EVENT_process_exit);
+	emit(&senders[rank]);
+}
+
+static void end_others(uint32_t code, uint32_t signal)
+{
+	for (int rank = 0; rank < RANKS; rank++)
+		if (rank != VICTIM)
+			end_rank(rank, code, signal);
+}
+
+static void end_all(uint32_t code, uint32_t signal)
+{
+	end_others(code, signal);
+	end_rank(VICTIM, code, signal);
+}
+
+static void expect_culprit(const char *name, const char *wanted, const char *words)
+{
+	expect(name, wanted, words);
+	ok(result->findings.count && result->findings.at[0]->culprit &&
+		   result->findings.at[0]->culprit->rank == VICTIM,
+	   "... with its culprit");
+}
+
+/* The job stands still until its time limit. */
+static void stand_still(const char *doings, bool is_owed)
+{
+	start_job();
+	steps++;
+	if (is_owed)
+		send_on(VICTIM - 1);
+	spend(8000, doings);
+	end_all(0, SIGTERM);
+}
+
+static void stalls(void)
+{
+	stand_still("ppsp", true);
+	expect_culprit("one sleeps on its message", "stalled-process observed", "was asleep");
+	stand_still("ppcp", false);
+	expect_culprit("one computes", "stalled-process inferred", "was running, and not polling");
+	stand_still("ppDp", true);
+	expect_culprit("one is in the kernel", "stalled-process observed", "blocked in the kernel");
+	stand_still("ppTp", false);
+	expect_culprit("one is stopped", "stalled-process observed", "ranks 0-1, 3 waited");
+	stand_still("pppp", false);
+	expect("all wait", "hang inferred", "each for a message that nobody sent");
+	stand_still("ppwp", true);
+	expect("a checkpoint", "", "");
+	stand_still("cccc", true);
+	expect("a long computation", "", "");
+	stand_still("ssss", false);
+	expect("all rest", "", "");
+	stand_still("TTTT", false);
+	expect("a suspended job", "", "");
+
+	start_job();
+	spend(8000, "ppcp");
+	step();
+	expect("a long step of one rank", "", "");
+	ok(result->pauses.count == 1 && !result->pauses.at[0]->is_open, "... is listed as a pause");
+
+	start_job();
+	spend(8000, "ppcp");
+	end_all(0, 0);
+	expect("one rank works alone before a good end", "", "");
+}
+
+static void idle_server(void)
+{
+	start();
+	start_process(&near, UNKNOWN);
+	start_process(&far, UNKNOWN);
+	start_pair(&near, &far);
+	for (uint64_t id = 1; id < 20; id++) {
+		post_write(&near, id, SIGNALED);
+		complete_write(&near, id);
+	}
+	for (int i = 0; i < 200; i++, now += 50 * MS) {
+		show(&near, 's');
+		show(&far, 'p');
+	}
+	expect("a server polls while its client has nothing to ask", "", "");
+}
+
+static void deaths(void)
+{
+	start_job();
+	end_rank(VICTIM, 0, SIGSEGV);
+	end_others(0, SIGTERM);
+	expect_culprit("a crash", "process-died observed", "SIGSEGV");
+
+	start_job();
+	end_rank(VICTIM, 3, 0);
+	spend(1000, "pp-p");
+	end_others(0, SIGKILL);
+	expect_culprit("a bad status", "process-died observed", "exited with status 3");
+
+	start_job();
+	end_rank(VICTIM, 0, 0);
+	spend(8000, "pp-p");
+	expect_culprit("one leaves too early", "process-died inferred", "exited with status 0");
+
+	start_job();
+	end_all(0, SIGINT);
+	expect("Ctrl-C", "", "");
+	start_job();
+	end_all(0, SIGKILL);
+	expect("the scheduler kills all at once", "", "");
+	start_job();
+	end_all(1, 0);
+	expect("a check fails in every rank", "", "");
+}
+
+static void late_steps(int count, bool take_turns)
+{
+	start_job();
+	for (int i = 0; i < count; i++) {
+		char doings[] = "pppp";
+
+		doings[take_turns ? i % RANKS : VICTIM] = 'c';
+		spend(200, doings);
+		step();
+	}
+}
+
+static void stragglers(void)
+{
+	late_steps(20, false);
+	expect_culprit("one is always last", "straggler observed", "the last, step after step");
+	is(result->findings.count ? result->findings.at[0]->lost_ns / (100 * MS) : 0, 40,
+	   "... which costs 20 times 0.2 s");
+	late_steps(40, true);
+	expect("they take turns", "", "");
+	late_steps(3, false);
+	expect("three late steps", "", "");
+}
+
+static void inspect_end(struct actor *actor, const struct actor *peer, uint32_t rank,
+			uint32_t sq_psn, uint32_t rq_psn)
+{
+	begin(actor, IBTAP_EVENT_viewpoint);
+	SET(viewpoint, is_inspection, 1);
+	emit(actor);
+	start_process(actor, rank);
+	begin(actor, IBTAP_EVENT_qp_existing);
+	SET(qp, qp_num, actor->qp_num);
+	SET(qp, qp_type, IBTAP_QPT_RC);
+	SET(qp, state, IBTAP_QPS_RTS);
+	emit(actor);
+	begin(actor, IBTAP_EVENT_qp_settings);
+	SET(qp_change, qp_num, actor->qp_num);
+	SET(qp_change, dest_qp_num, peer->qp_num);
+	emit(actor);
+	for (int look = 0; look < 2; look++, now += 700 * MS) {
+		show(actor, 'c');
+		begin(actor, IBTAP_EVENT_qp_progress);
+		SET(qp_progress, qp_num, actor->qp_num);
+		SET(qp_progress, sq_psn, sq_psn);
+		SET(qp_progress, rq_psn, rq_psn);
+		emit(actor);
+	}
+}
+
+static void inspect_hosts(uint32_t missing, uint64_t apart)
+{
+	start();
+	open_script(&traces[1], NULL, "two", 0);
+	far.trace = &traces[1];
+	inspect_end(&far, &near, 1, 29, 116 - missing);
+	now += apart;
+	inspect_end(&near, &far, 0, 116, 29);
+}
+
+static void dark_paths(void)
+{
+	inspect_hosts(4, 0);
+	expect("packets are missing between two inspected hosts", "path-lost inferred", "was lost");
+	inspect_hosts(0, 0);
+	expect("all have arrived", "", "");
+	inspect_hosts(4, 10000 * MS);
+	expect("the receiver was inspected long before", "", "");
+}
+
+int main(void)
+{
+	stalls();
+	idle_server();
+	deaths();
+	stragglers();
+	dark_paths();
+	analysis_free(result);
+	return done_testing();
+}

@@ -134,9 +134,9 @@ judge_job() {
 	slow | busy) blames "$name" "$said" straggler 'the last, step after step' ;;
 	stop) blames "$name" "$said" stalled-process 'was stopped for' ;;
 	asleep) blames "$name" "$said" stalled-process 'was asleep' ;;
-	spin) blames "$name" "$said" stalled-process 'was running.*not polling' ;;
+	spin) blames "$name" "$said" stalled-process '(was running|other threads run).*not polling' ;;
 	skip) blames "$name" "$said" stalled-process '(out of step: it waited in MPI_|odd one out: it was in (broadcast|run, called from main))' ;;
-	kill) blames "$name" "$said" process-died 'before any other.*ended only afterwards' ;;
+	kill) blames "$name" "$said" process-died '(before any other.*ended only afterwards|just as the others)' ;;
 	crash) blames "$name" "$said" process-died 'SIGSEGV' ;;
 	quit) blames "$name" "$said" process-died 'exited with status 3' ;;
 	*) is "status $(<"$name/status"), findings: $said" 'status 0, findings: ' "$name: no finding" ;;

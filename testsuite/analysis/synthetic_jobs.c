@@ -209,6 +209,21 @@ static void deaths(void)
 	expect_culprit("one leaves too early", "process-died inferred", "exited with status 0");
 
 	start_job();
+	end_others(0, SIGTERM);
+	end_rank(VICTIM, 0, SIGKILL);
+	expect_culprit("exits are noticed out of order", "process-died inferred",
+		       "just as the others");
+
+	start_job();
+	end_others(0, SIGTERM);
+	spend(250, "--p-");
+	end_rank(VICTIM, 0, SIGKILL);
+	expect("one ignores SIGTERM", "", "");
+	start_job();
+	end_others(0, SIGTERM);
+	end_rank(VICTIM, 128 + SIGTERM, 0);
+	expect("one handles it", "", "");
+	start_job();
 	end_all(0, SIGINT);
 	expect("Ctrl-C", "", "");
 	start_job();

@@ -6,6 +6,8 @@
 
 /* Processes that end this close together were ended together. */
 #define TOGETHER_NS (500 * NS_PER_MS)
+/* A puller that was kept waiting notices the exits of this long a time in any order. */
+#define ORDER_DOUBT_NS (20 * NS_PER_MS)
 /* A job that needs the dead process comes to a stand within this time. */
 #define COASTING_NS (2 * NS_PER_SECOND)
 #define LONG_WAIT_NS (3 * NS_PER_SECOND)
@@ -21,6 +23,7 @@ struct ending {
 	size_t connections; /* that were still open */
 	bool was_working;   /* it had not closed its QPs */
 	bool has_strangers, is_observed;
+	bool is_order_assumed;
 };
 
 static DEFINE_STATE(ending, owner);
@@ -67,7 +70,9 @@ static bool has_crashed(const struct owner *owner)
 
 static bool was_asked_to_end(const struct owner *owner)
 {
-	uint32_t number = owner->summary.signal;
+	/* A handler may exit with the status that a shell gives for its signal. */
+	uint32_t number = owner->summary.signal != UNKNOWN ? owner->summary.signal
+							   : owner->summary.exit_code - 128;
 
 	return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
 }
@@ -175,10 +180,12 @@ static struct finding *raise_death(struct model *model, const struct episode *ep
 	else
 		say(model, finding, "%s %s%s%s.", PROCESS_TEXT(model, owner), ENDING_TEXT(owner),
 		    open,
-		    is_job(owner->conduct.group) && owner->conduct.group->members.count > 1
+		    ending->is_order_assumed ? ", just as the others were asked to end"
+		    : is_job(owner->conduct.group) && owner->conduct.group->members.count > 1
 			    ? ", before any other process of its job"
 			    : "");
-	add_survivors(model, finding, owner, ending->ts);
+	if (!ending->is_order_assumed)
+		add_survivors(model, finding, owner, ending->ts);
 	if (ending->has_strangers)
 		add_evidence(model, finding,
 			     "some of its peers were not recorded, and may have ended first");
@@ -209,13 +216,37 @@ static void add_ending(struct model *model, struct owner *owner, bool is_finding
 	struct ending *ending = ending_of(model, owner);
 	struct episode *episode = &ending->episode;
 
-	ending->is_observed = has_ended_badly(owner) && !ending->has_strangers;
+	ending->is_observed =
+		has_ended_badly(owner) && !ending->has_strangers && !ending->is_order_assumed;
 	episode->ts = episode->end_ts = episode->first_ts = ending->ts;
 	episode->last_ts = UINT64_MAX;
 	episode->consequences = is_job(owner->conduct.group) ? CAUSES_OF_DEATH : 0;
 	episode->member_suffers_none = true;
 	episode->raise = is_finding ? raise_death : NULL;
 	add_episode(model, episode);
+}
+
+/* The only one that nobody had asked to end, if it may have gone before `first`; or else that. */
+static struct owner *prefer_unasked(struct model *model, struct owner *first)
+{
+	const struct group *group = first->conduct.group;
+	uint64_t limit = ending_of(model, first)->ts + ORDER_DOUBT_NS + model->clock_error;
+	struct owner *unasked = NULL;
+
+	for (size_t i = 0; i < group->members.count && was_asked_to_end(first); i++) {
+		struct owner *owner = group->members.at[i];
+		const struct ending *ending = ending_of(model, owner);
+
+		if (!ending->was_working || ending->ts > limit || !has_ended_badly(owner) ||
+		    was_asked_to_end(owner))
+			continue;
+		if (unasked)
+			return first;
+		unasked = owner;
+	}
+	if (unasked)
+		ending_of(model, unasked)->is_order_assumed = true;
+	return unasked ?: first;
 }
 
 static void judge_job(struct model *model, const struct group *group)
@@ -235,9 +266,11 @@ static void judge_job(struct model *model, const struct group *group)
 			first_bad = owner;
 	}
 	if (first && first != first_bad && was_missed(model, first, ending_of(model, first)->ts))
-		add_ending(model, first, true);
-	else if (first_bad)
-		add_ending(model, first_bad, is_to_blame(model, first_bad));
+		return add_ending(model, first, true);
+	if (!first_bad)
+		return;
+	first_bad = prefer_unasked(model, first_bad);
+	add_ending(model, first_bad, is_to_blame(model, first_bad));
 }
 
 /* Between a client and its server, the error that the other got has the finding already. */

@@ -4,6 +4,10 @@
 #include "output/html/html.h"
 #include "output/report.h"
 
+enum {
+	FILES_WARNED_OF = 3
+};
+
 static const char help[] =
 	"Usage: ibtap report [--json] [--html OUT] [--qp N] FILE...\n"
 	"\n"
@@ -32,6 +36,19 @@ static bool has_qp(const struct analysis *analysis, uint32_t qp_num)
 		if (analysis->qps.at[i]->qp_num == qp_num)
 			return true;
 	return false;
+}
+
+/* A launcher that kills a job may cut every rank's file short. */
+static void warn_of_files(const struct analysis *analysis)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < analysis->files.count; i++)
+		if (analysis->files.at[i]->problem && count++ < FILES_WARNED_OF)
+			say_warning("%s", FILE_PROBLEM(analysis, analysis->files.at[i]));
+	if (count > FILES_WARNED_OF)
+		say_warning("and %zu more files like those, which --json lists",
+			    count - FILES_WARNED_OF);
 }
 
 static int run(int argc, char **argv)
@@ -71,9 +88,7 @@ static int run(int argc, char **argv)
 	if (cli_status(page ? html_report(page, &analysis, paths, argc - optind)
 			    : analysis_run(&analysis, paths, argc - optind, &options)))
 		return EXIT_FAILURE;
-	for (size_t i = 0; i < analysis->files.count; i++)
-		if (analysis->files.at[i]->problem)
-			say_warning("%s", analysis->files.at[i]->problem);
+	warn_of_files(analysis);
 	if (options.has_story && !has_qp(analysis, options.story_qp))
 		status = say_error("the trace has no QP %u; the report without --qp lists its QPs",
 				   options.story_qp);

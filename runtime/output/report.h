@@ -18,6 +18,11 @@
 	((analysis)->hosts.count > 1 ? PHRASE("%s@%s", (owner)->label, (owner)->host->name) \
 				     : (owner)->label)
 #define OWNER_TEXT(analysis, owner) SAFE(OWNER_ON_HOST(analysis, owner))
+/* That of a repeated file names it already. */
+#define FILE_PROBLEM(analysis, file)                                   \
+	((analysis)->files.count > 1 && !(file)->repeats               \
+		 ? PHRASE("%.200s: %s", (file)->path, (file)->problem) \
+		 : (file)->problem)
 
 /* `qp_num` is UNKNOWN for the whole report. */
 void report_text(const struct analysis *analysis, uint32_t qp_num);

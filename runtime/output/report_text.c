@@ -289,7 +289,7 @@ static void print_coverage(const struct analysis *analysis)
 		print_clock(analysis->hosts.at[i], analysis->hosts.at[0]);
 	for (size_t i = 0; i < analysis->files.count; i++)
 		if (analysis->files.at[i]->problem)
-			printf("  %s\n", SAFE(analysis->files.at[i]->problem));
+			printf("  %s\n", SAFE(FILE_PROBLEM(analysis, analysis->files.at[i])));
 	for (size_t i = 0; i < analysis->notices.count; i++) {
 		printf("  %s: ", NAMED(NOTICE, analysis->notices.at[i]->kind));
 		text_put(stdout, analysis->notices.at[i]->text, SIZE_MAX);

@@ -105,10 +105,12 @@ int enter_namespace(uint32_t pid, const char *kind)
 	bool has_entered = there >= 0 && !setns(home, 0) && !setns(there, 0);
 	int error = errno;
 
-	close(there);
+	if (there >= 0)
+		close(there);
 	if (has_entered)
 		return home;
-	close(home);
+	if (home >= 0)
+		close(home);
 	errno = error;
 	return -1;
 }

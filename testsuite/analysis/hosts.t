@@ -90,7 +90,7 @@ judge() {
 	like "$("$IBTAP" report client.ibt server.ibt)" "clock of server was .* ahead of client's.*to within" 'the text says so'
 	report reversed server.ibt client.ibt
 	is "$(causes reversed.json)" "$(causes joined.json)" 'the order of the files does not matter'
-	one_finding 'a dark path, with endless retries' "$(verdict patient/traces)" '^path-lost [a-z]+ rank null: The path from rxe0 on [a-z]+ to rxe0 on'
+	one_finding 'a dark path, with endless retries' "$(verdict patient/traces)" '^path-lost [a-z]+ rank null: The path between rxe0 on [a-z]+ and rxe0 on'
 	one_finding 'a dark path, with few' "$(verdict hasty/traces)" '^path-lost [a-z]+ rank null: .*got no answer'
 }
 

@@ -116,7 +116,7 @@ judge_unaware() {
 
 # verdict FILE...: "CAUSE CERTAINTY rank N: the rest" for each finding. A launcher's SIGKILL may cut a file short.
 verdict() {
-	"$IBTAP" report --json "$@" 2> >(grep -v 'cut short' >&2) | jq -r '.findings[] | "\(.cause) \(.certainty) rank \(.culprit.rank): \(.text) \(.evidence | join("; "))"'
+	"$IBTAP" report --json "$@" 2> >(grep -v 'cut short\|more files like' >&2) | jq -r '.findings[] | "\(.cause) \(.certainty) rank \(.culprit.rank): \(.text) \(.evidence | join("; "))"'
 }
 
 # one_finding NAME VERDICT PATTERN

@@ -294,8 +294,36 @@ static void inspect_hosts(uint32_t missing, uint64_t apart)
 	inspect_end(&near, &far, 0, 116, 29);
 }
 
+/* Ranks 1 and 2 both run out of retries towards each other, the former first. */
+static void give_up(void)
+{
+	start_job();
+	post_write(&senders[1], 100, SIGNALED);
+	post_write(&receivers[2], 100, SIGNALED);
+	spend(500, "pppp");
+	complete_badly(&senders[1], 100, IBTAP_STATUS_RETRY_EXC_ERR);
+	complete_badly(&receivers[2], 100, IBTAP_STATUS_RETRY_EXC_ERR);
+}
+
 static void dark_paths(void)
 {
+	give_up();
+	end_rank(VICTIM, 1, 0);
+	end_others(1, 0);
+	expect("ranks exit for their errors", "path-lost observed", "got no answer");
+	give_up();
+	spend(100, "pppp");
+	end_rank(0, 0, SIGTERM);
+	end_rank(3, 0, SIGTERM);
+	expect("the launcher ends the others first", "path-lost observed", "got no answer");
+
+	start_job();
+	post_receive(&receivers[2], 100, 64);
+	post(&senders[1], IBTAP_WR_SEND, 100, SIGNALED, 64);
+	complete(&receivers[2], 100, IBTAP_WC_RECV);
+	spend(8000, "pppp");
+	expect("only acknowledgements are lost", "path-lost observed", "no acknowledgement came");
+
 	inspect_hosts(4, 0);
 	expect("packets are missing between two inspected hosts", "path-lost inferred", "was lost");
 	inspect_hosts(0, 0);

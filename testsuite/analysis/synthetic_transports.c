@@ -371,6 +371,13 @@ static void iwarp(void)
 	expect("so it does not show that an unsignaled read worked", "rkey-deregistered observed",
 	       "RDMA_READ");
 
+	start_iwarp();
+	post_receive(&far, 1, 32);
+	post(&near, IBTAP_WR_SEND, 1, SIGNALED, 64);
+	complete_badly(&near, 1, IBTAP_STATUS_LOC_QP_OP_ERR);
+	expect("a message may be refused while it is being sent", "receive-too-small observed",
+	       "32 bytes");
+
 	send_early();
 	complete_badly(&far, 1, IBTAP_STATUS_WR_FLUSH_ERR);
 	expect("a receive that came too late", "no-receive-posted observed", "found no receive");

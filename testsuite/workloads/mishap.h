@@ -89,7 +89,7 @@ static inline bool meet_mishap(const char *mishap, int step, int rank, int ranks
 	if (IS("compute"))
 		crunch(LONG_WHILE_MS);
 	else if (IS("rest"))
-		usleep(LONG_WHILE_MS * 1000);
+		sleep(LONG_WHILE_MS / 1000);
 	if (!is_victim)
 		return false;
 	confess();

@@ -84,7 +84,7 @@ static void pass_chunk(bool sends)
 	}
 }
 
-/* Each rank learns of the end from the one before it, within the same step. */
+/* If one rank takes this step for the last, all learn of that within it. */
 static __attribute__((noipa)) void all_reduce(void)
 {
 	const volatile uint32_t *arrived = (uint32_t *)(buffer + CHUNK);
@@ -157,7 +157,7 @@ int main(int argc, char **argv)
 	MUST(!sem_init(&has_work, 0, 0) && !sem_init(&is_done, 0, 0));
 	MUST(!has_proxy || !pthread_create(&(pthread_t){ 0 }, NULL, serve, NULL));
 	for (int step = 0; !is_last_step; step++) {
-		is_last_step = steps ? step + 1 == steps : !rank && !access("enough", F_OK);
+		is_last_step = steps ? step + 1 == steps : !access("enough", F_OK);
 		if (meet_mishap(argv[2], step, rank, ranks))
 			run(broadcast);
 		run(all_reduce);

@@ -218,7 +218,12 @@ static void add_ending(struct model *model, struct owner *owner, bool is_finding
 
 	ending->is_observed =
 		has_ended_badly(owner) && !ending->has_strangers && !ending->is_order_assumed;
-	episode->ts = episode->end_ts = episode->first_ts = ending->ts;
+	episode->ts = episode->end_ts = ending->ts;
+	/* An error shortly before a job is ended is more likely the reason for that. */
+	episode->first_ts = elapsed(is_finding && !was_asked_to_end(owner)
+					    ? NOTICE_DELAY_NS
+					    : ORDER_DOUBT_NS + model->clock_error,
+				    ending->ts);
 	episode->last_ts = UINT64_MAX;
 	episode->consequences = is_job(owner->conduct.group) ? CAUSES_OF_DEATH : 0;
 	episode->member_suffers_none = true;

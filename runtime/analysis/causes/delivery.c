@@ -64,8 +64,14 @@ static bool is_held_up(const struct qp *qp, const struct request *request)
 	return qp->path.mtu != peer->path.mtu && request->length > 256;
 }
 
+static bool is_acknowledgement_owed(const struct qp *qp, const struct request *message)
+{
+	return message->is_signaled && qp->summary.created_ts && !qp->sends.is_unsure &&
+	       message->ordinal < qp->peer->messages_received;
+}
+
 /* Its completion is missing, or it is the latest message and its receiver has polled in vain. */
-static const struct request *find_overdue(struct model *model, struct qp *qp)
+static const struct request *find_overdue(struct model *model, struct qp *qp, bool *was_delivered)
 {
 	const struct qp *peer = qp->peer;
 	const struct request *request;
@@ -77,14 +83,16 @@ static const struct request *find_overdue(struct model *model, struct qp *qp)
 	for_each_request(request, &qp->sends) {
 		bool has_arrived = request->is_message && !has_unpolled;
 
-		if (request->is_stale || request->is_passed || has_arrived)
+		if (request->is_stale || request->is_passed ||
+		    (has_arrived && !is_acknowledgement_owed(qp, request)))
 			continue;
-		if (is_held_up(qp, request) ||
+		if ((!has_arrived && is_held_up(qp, request)) ||
 		    peer->owner->conduct.looked_ts < request->ts + OVERDUE_NS)
 			return NULL;
+		*was_delivered = has_arrived;
 		if (request->is_signaled && was_polled_after(qp->send_cq, request->ts))
 			return request;
-		if (request->is_message && request->ordinal + 1 == qp->messages &&
+		if (request->is_message && !has_arrived && request->ordinal + 1 == qp->messages &&
 		    was_polled_after(peer->recv_cq, request->ts))
 			return request;
 	}
@@ -115,7 +123,7 @@ static bool is_dark(const struct census *census, struct qp *qp, struct diagnosis
 		return packets_missing(qp) &&
 		       (receiver == STANCE_WAITING || receiver == STANCE_RESTLESS);
 	}
-	request = find_overdue(census->model, qp);
+	request = find_overdue(census->model, qp, &diagnosis->was_delivered);
 	if (!request || may_be_under_way(census->model, qp))
 		return false;
 	format_request(diagnosis->detail, request);

@@ -4,8 +4,6 @@
 
 /* An error may be polled, and a job may go on, for a while after what broke it. */
 #define ROOT_LEAD_NS (5 * NS_PER_SECOND)
-/* An exit is noticed a little after its first effects. */
-#define CONSEQUENCE_LEAD_NS NS_PER_SECOND
 #define STOPS_NOTHING (CAUSE_BIT(MR_LEAK) | CAUSE_BIT(DMA_MAP_LEAK) | CAUSE_BIT(STRAGGLER))
 
 _Static_assert(CAUSE_UNEXPLAINED < 64, "a cause has a bit");
@@ -65,13 +63,25 @@ static bool concerns(const struct finding *finding, const struct episode *episod
 	return !finding->is_withdrawn && owner->conduct.group == episode->member->conduct.group;
 }
 
+/* The other end may have had the first error, and so own the finding. */
+static bool was_suffered_by(const struct finding *finding, const struct episode *episode)
+{
+	const struct owner *member = episode->member;
+
+	for (size_t i = 0; i < member->qps.count; i++) {
+		const struct qp_summary *qp = &member->qps.at[i]->summary;
+
+		if (qp->finding == finding && (qp->traffic.errors || qp->traffic.flushes))
+			return true;
+	}
+	return finding->owner == &member->summary && finding->ts < episode->ts;
+}
+
 static bool is_consequence(const struct finding *finding, const struct episode *episode)
 {
-	return episode->consequences >> finding->kind & 1 &&
-	       finding->ts + CONSEQUENCE_LEAD_NS >= episode->first_ts &&
+	return episode->consequences >> finding->kind & 1 && finding->ts >= episode->first_ts &&
 	       finding->ts <= episode->last_ts &&
-	       !(episode->member_suffers_none && finding->owner == &episode->member->summary &&
-		 finding->ts < episode->ts);
+	       !(episode->member_suffers_none && was_suffered_by(finding, episode));
 }
 
 static struct finding *find_root(const struct model *model, const struct episode *episode)
@@ -111,7 +121,8 @@ static void take_consequences(struct model *model, const struct episode *episode
 	if (root && first)
 		add_evidence(model, root, "%s followed from it, the first in %s: %s",
 			     COUNT(count, "failure"), first->owner->label,
-			     first->result ?: first->cause);
+			     first->result && first->kind != CAUSE_RNR_STALL ? first->result
+									     : first->cause);
 }
 
 static void drop_withdrawn(struct model *model)

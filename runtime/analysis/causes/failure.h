@@ -8,6 +8,8 @@
 
 /* In place of a status: no completion told of any trouble. */
 #define SILENT UNKNOWN
+/* Of rnr_retry, and on a software device of retry_cnt too. */
+#define RETRY_FOR_EVER 7
 
 struct failure {
 	struct failure *next;

@@ -59,7 +59,7 @@ static void add_patience(struct model *model, struct finding *finding, const str
 		return;
 	if (!path->timeout)
 		add_evidence(model, finding, "timeout 0 waits for an answer for ever");
-	else if (qp->device->is_software && path->retry_cnt == 7)
+	else if (qp->device->is_software && path->retry_cnt == RETRY_FOR_EVER)
 		add_evidence(model, finding,
 			     "on a software device, retry_cnt 7 retries for ever, every %s",
 			     DURATION(ACK_TIMEOUT_UNIT_NS << path->timeout));
@@ -317,6 +317,22 @@ void add_path_advice(struct model *model, struct finding *finding, const struct 
 	       "Look at the links, switches and routes between the two, and at their error counters.");
 }
 
+/* Soft-RoCE may flush the receives first, and a program may then stop polling. */
+static bool has_given_up(const struct failure *failure)
+{
+	const struct qp *qp = failure->qp;
+	const struct request *oldest = failure->sends.count ? queue_at(&failure->sends, 0) : NULL;
+
+	if (failure->status == qp->transport->no_answer)
+		return true;
+	return failure->status == IBTAP_STATUS_WR_FLUSH_ERR && has_broken(failure) &&
+	       qp->device->is_software && qp->transport->no_answer && oldest && qp->path.timeout &&
+	       qp->path.timeout <= 31 && qp->path.retry_cnt &&
+	       qp->path.retry_cnt < RETRY_FOR_EVER &&
+	       elapsed(oldest->ts, failure->ts) >=
+		       (ACK_TIMEOUT_UNIT_NS << qp->path.timeout) * qp->path.retry_cnt;
+}
+
 struct finding *explain_lost_path(struct model *model, const struct failure *own,
 				  const struct failure *other)
 {
@@ -325,8 +341,8 @@ struct finding *explain_lost_path(struct model *model, const struct failure *own
 	struct finding *finding;
 	bool is_peer_seen;
 
-	if (own->status != qp->transport->no_answer || !own->has_worked || !peer ||
-	    (has_broken(other) && other->status != own->status) ||
+	if (!has_given_up(own) || !own->has_worked || !peer ||
+	    (has_broken(other) && !has_given_up(other)) ||
 	    (peer->owner->conduct.end_ts && peer->owner->conduct.end_ts <= own->ts) ||
 	    (peer->closed_ts && peer->closed_ts <= own->ts))
 		return NULL;
@@ -334,9 +350,10 @@ struct finding *explain_lost_path(struct model *model, const struct failure *own
 	is_peer_seen = has_broken(other) ||
 		       (request && peer->recv_cq && peer->recv_cq->empty_ts > request->ts);
 	finding = blame_any(model, own, request, CAUSE_PATH_LOST,
-			    is_peer_seen && !qp->is_peer_assumed, root_of_path(qp, peer));
+			    has_status(own) && is_peer_seen && !qp->is_peer_assumed,
+			    root_of_path(qp, peer));
 	say(model, finding,
-	    "the path from %s to %s was lost: %s got no answer from %s, which was still there.%s",
+	    "the path between %s and %s was lost: %s got no answer from %s, which was still there.%s",
 	    DEVICE_TEXT(model, qp->device), DEVICE_TEXT(model, peer->device),
 	    ANY_SUSPECT(own, request), QP_TEXT(model, peer), format_history(SCRATCH_TEXT, own));
 	add_path_advice(model, finding, qp);

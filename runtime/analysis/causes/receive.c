@@ -7,7 +7,6 @@
 #define LATE_RECEIVE_NS (500 * NS_PER_MS)
 
 enum {
-	RETRY_FOR_EVER = 7,
 	GRH_SIZE = 40,
 	DRAINERS_SHOWN = 3,
 };
@@ -226,6 +225,9 @@ const struct request *receive_for(const struct request *message, const struct fa
 
 static bool may_be_length_error(const struct failure *own, const struct failure *other)
 {
+	/* siw fails a message whose receiver disconnects while it is still being sent. */
+	if (own->status == IBTAP_STATUS_LOC_QP_OP_ERR)
+		return own->qp->transport->succeeds_unconfirmed;
 	if (has_status(own))
 		return own->status == IBTAP_STATUS_REM_INV_REQ_ERR ||
 		       own->status == IBTAP_STATUS_REM_OP_ERR;

@@ -232,7 +232,8 @@ static void inspect_group(struct model *model, struct group *group)
 		diagnose_silence(&census, &diagnosis);
 	if (!diagnosis.suspicion && !(diagnosis.is_still && diagnosis.waiting + diagnosis.restless))
 		return;
-	member = diagnosis.culprit ?: member;
+	if (diagnosis.culprit)
+		member = diagnosis.culprit;
 	stall = keep_stall(model, member, &diagnosis, member->conduct.inspected_ts,
 			   member->conduct.looked_ts);
 	stall->is_ongoing = true;

@@ -45,7 +45,8 @@ struct diagnosis {
 	const struct qp *dark, *dark_peer; /* what the one sends does not reach the other */
 	const struct place *place, *others_place;
 	bool is_observed, is_job, has_strangers, in_inspection;
-	bool is_still; /* traffic would have shown, and there was none */
+	bool was_delivered; /* on a dark path: the request arrived, and its answer did not */
+	bool is_still;	    /* traffic would have shown, and there was none */
 	size_t present, waiting, restless;
 	uint64_t unpolled, unpolled_elsewhere;
 	char activity[PHRASE_SIZE], waiters[PHRASE_SIZE], absent[PHRASE_SIZE];

@@ -64,7 +64,8 @@ static void add_circumstances(struct model *model, struct finding *finding,
 		add_evidence(model, finding, "whether any traffic moves could not be seen");
 	if (diagnosis->has_strangers)
 		add_evidence(model, finding, "some of the peers were not recorded");
-	if (diagnosis->culprit && diagnosis->culprit->conduct.end_ts)
+	if (diagnosis->culprit && (diagnosis->culprit->summary.signal != UNKNOWN ||
+				   diagnosis->culprit->summary.exit_code != UNKNOWN))
 		add_evidence(model, finding, "in the end it %s", ENDING_TEXT(diagnosis->culprit));
 }
 
@@ -138,10 +139,12 @@ static struct finding *raise_lost_path(struct model *model, const struct stall *
 					      stall->episode.ts, root_of_path(qp, peer));
 
 	say(model, finding,
-	    "the path from %s to %s was lost %s: nothing reached %s, which was still there.%s",
+	    "the path between %s and %s was lost %s: %s %s, which was still there.%s",
 	    DEVICE_TEXT(model, qp->device), DEVICE_TEXT(model, peer->device),
-	    format_length(SCRATCH_TEXT, stall), QP_TEXT(model, peer),
-	    stall->has_recovered ? " Then traffic moved again." : "");
+	    format_length(SCRATCH_TEXT, stall),
+	    diagnosis->was_delivered ? "a message arrived, but no acknowledgement came from"
+				     : "no answer came from",
+	    QP_TEXT(model, peer), stall->has_recovered ? " Then traffic moved again." : "");
 	if (diagnosis->in_inspection)
 		add_evidence(
 			model, finding,
@@ -191,7 +194,7 @@ void add_stall(struct model *model, struct stall *stall)
 	struct episode *episode = &stall->episode;
 
 	episode->consequences = consequences_of(&stall->diagnosis);
-	episode->first_ts = episode->quiet_ts;
+	episode->first_ts = elapsed(NOTICE_DELAY_NS, episode->quiet_ts);
 	episode->last_ts = episode->end_ts + TEARDOWN_NS;
 	episode->raise = raise_stall;
 	add_episode(model, episode);

@@ -173,7 +173,8 @@ static void find_straggler(struct model *model, const struct group *group)
 	kept = ARENA_NEW(&model->arena, struct verdict);
 	*kept = best;
 	pauses = pauses_of(model, best.episode.member);
-	kept->episode.ts = kept->episode.first_ts = pauses->first_own_ts[best.length];
+	kept->episode.ts = pauses->first_own_ts[best.length];
+	kept->episode.first_ts = elapsed(NOTICE_DELAY_NS, kept->episode.ts);
 	kept->episode.last_ts = pauses->last_own_ts[best.length];
 	kept->episode.consequences = CAUSE_BIT(RNR_STALL);
 	kept->episode.raise = raise_straggler;

@@ -143,7 +143,7 @@ void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record
 	struct conduct *conduct = &owner->conduct;
 	struct place *kept = &conduct->places[record->look % STACK_LOOKS];
 	struct place place = { .ts = model->now, .interest = INTEREST_WORKER };
-	struct frame frames[IBTAP_STACK_MAX], *entry = NULL, *own = frames, *end = frames;
+	struct frame frames[IBTAP_STACK_MAX] = { 0 }, *entry = NULL, *own = frames, *end = frames;
 	bool is_main = record->thread == record->head.origin.pid;
 	size_t depth;
 	const uint64_t *addresses = ibtap_record_tail(&record->head, &depth);

@@ -30,20 +30,18 @@ be_rank() {
 }
 
 # RoCE's packets towards this guest vanish, while its port stays up.
-darken() {
-	link=$(ip -o address show to "$LAB_ADDR" | cut -d' ' -f2)
-	tc qdisc add dev "$link" ingress && tc filter add dev "$link" ingress protocol ip u32 match ip dport 4791 0xffff action drop
-}
-
-lighten() { tc qdisc del dev "$link" ingress; }
+darken() { tc filter add dev lab0 ingress protocol ip u32 match ip dport 4791 0xffff action drop; }
+is_dark() { verdict traces | grep -q ^path-lost; }
 
 # In "patient" the ranks hang, and in "hasty" they run out of retries.
 dark_paths() {
+	# This drops outgoing packets for a moment, which would break a QP of soft-RoCE.
+	tc qdisc add dev lab0 ingress
 	be_rank 0 patient
 	wait_for test -e going.0 && ok 'the path goes dark' darken
-	wait_for has_finding traces
+	wait_for is_dark
 	touch stop && kill -TERM $! && wait $!
-	lighten
+	tc filter del dev lab0 ingress
 	be_rank 0 hasty
 	wait_for test -e going.0 && darken
 	ok '... and again, until a rank gives up' wait_for is_broken

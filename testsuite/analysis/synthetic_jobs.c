@@ -77,14 +77,17 @@ static void step(void)
 
 static void start_job(void)
 {
+	static const char *const cards[RANKS] = { "mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3" };
+
 	start();
 	for (uint32_t rank = 0; rank < RANKS; rank++) {
 		senders[rank] = receivers[rank] =
-			(struct actor){ &traces[0], 10 + rank, 10 + rank,   20 + rank,
-					1,	    "mlx5_0",  IBTAP_QPT_RC };
+			(struct actor){ &traces[0], 10 + rank,	 10 + rank,   20 + rank,
+					1 + rank,   cards[rank], IBTAP_QPT_RC };
 		receivers[rank].qp_num += RANKS;
 		start_process(&senders[rank], rank);
 		mr(&senders[rank], IBTAP_EVENT_mr_reg, NEAR_KEY, BASE);
+		mr(&senders[rank], IBTAP_EVENT_mr_reg, FAR_KEY, BASE);
 		begin(&senders[rank], IBTAP_EVENT_cq_create);
 		SET(cq, cq, 1);
 		SET(cq, cqe, 64);
@@ -305,8 +308,25 @@ static void give_up(void)
 	complete_badly(&receivers[2], 100, IBTAP_STATUS_RETRY_EXC_ERR);
 }
 
+static void run_out_of_retries(bool has_peer_died)
+{
+	start_job();
+	begin_change(&senders[1], IBTAP_QPS_RTS);
+	SET(qp_change, timeout, 14);
+	SET(qp_change, retry_cnt, 7);
+	emit(&senders[1]);
+	post_write(&senders[1], 100, SIGNALED);
+	spend(550, has_peer_died ? "pp-p" : "pppp");
+	complete_badly(&senders[1], 100, IBTAP_STATUS_RETRY_EXC_ERR);
+	end_rank(VICTIM, 0, has_peer_died ? SIGKILL : SIGTERM);
+}
+
 static void dark_paths(void)
 {
+	struct actor back[] = { senders[2], senders[1] };
+
+	back[0].qp_num = 40;
+	back[1].qp_num = 41;
 	give_up();
 	end_rank(VICTIM, 1, 0);
 	end_others(1, 0);
@@ -316,6 +336,24 @@ static void dark_paths(void)
 	end_rank(0, 0, SIGTERM);
 	end_rank(3, 0, SIGTERM);
 	expect("the launcher ends the others first", "path-lost observed", "got no answer");
+
+	start_job();
+	connect_pair(&back[0], &back[1]);
+	post_write(&senders[1], 100, SIGNALED);
+	post_write(&back[0], 99, SIGNALED);
+	complete_write(&back[0], 99);
+	post_write(&back[0], 100, SIGNALED);
+	spend(500, "pppp");
+	complete_badly(&senders[1], 100, IBTAP_STATUS_RETRY_EXC_ERR);
+	end_rank(1, 1, 0);
+	complete_badly(&back[0], 100, IBTAP_STATUS_RETRY_EXC_ERR);
+	end_rank(VICTIM, 1, 0);
+	expect("each gives up on another connection", "path-lost observed", "got no answer");
+
+	run_out_of_retries(false);
+	expect("the launcher ends the peer for the error", "path-lost observed", "got no answer");
+	run_out_of_retries(true);
+	expect_culprit("the peer had died", "process-died observed", "SIGKILL");
 
 	start_job();
 	post_receive(&receivers[2], 100, 64);

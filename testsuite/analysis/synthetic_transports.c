@@ -347,6 +347,13 @@ static void iwarp(void)
 	expect("unless that cuts a send off", "peer-gone observed", "was destroyed");
 
 	start_iwarp();
+	write_often(3);
+	post_write(&near, 2, SIGNALED);
+	qp(&far, IBTAP_EVENT_qp_destroy);
+	complete_badly(&near, 2, IBTAP_STATUS_LOC_QP_OP_ERR);
+	expect("or fails it half way", "peer-gone observed", "was destroyed");
+
+	start_iwarp();
 	begin_post(&near, IBTAP_WR_RDMA_WRITE, 2, SIGNALED, 64);
 	record.send.remote_addr += MR_SIZE;
 	emit(&near);

@@ -219,13 +219,14 @@ static void add_ending(struct model *model, struct owner *owner, bool is_finding
 	ending->is_observed =
 		has_ended_badly(owner) && !ending->has_strangers && !ending->is_order_assumed;
 	episode->ts = episode->end_ts = ending->ts;
-	/* An error shortly before a job is ended is more likely the reason for that. */
-	episode->first_ts = elapsed(is_finding && !was_asked_to_end(owner)
-					    ? NOTICE_DELAY_NS
-					    : ORDER_DOUBT_NS + model->clock_error,
-				    ending->ts);
+	episode->first_ts = elapsed(NOTICE_DELAY_NS, ending->ts);
 	episode->last_ts = UINT64_MAX;
 	episode->consequences = is_job(owner->conduct.group) ? CAUSES_OF_DEATH : 0;
+	/* An error shortly before a job is ended is more likely the reason for that. */
+	if (!is_finding || was_asked_to_end(owner)) {
+		episode->first_ts = elapsed(ORDER_DOUBT_NS + model->clock_error, ending->ts);
+		episode->consequences &= ~CAUSE_BIT(PATH_LOST);
+	}
 	episode->member_suffers_none = true;
 	episode->raise = is_finding ? raise_death : NULL;
 	add_episode(model, episode);

@@ -33,9 +33,11 @@ struct finding *explain_mtu(struct model *model, const struct failure *own,
 	return NULL;
 }
 
+/* siw fails the request that it was sending when the socket closed. */
 static bool lost_send_with_peer(const struct failure *own)
 {
-	return has_lost_peer(own) && own->has_lost_send;
+	return (has_lost_peer(own) && own->has_lost_send) ||
+	       (own->status == IBTAP_STATUS_LOC_QP_OP_ERR && was_abandoned(own->qp));
 }
 
 /* The request that got no answer: by its status, or because it has hung. */
@@ -135,6 +137,58 @@ static void blame_dead_peer(struct model *model, struct finding *finding, const 
 	add_evidence(model, finding, "%s %s", PROCESS_TEXT(model, peer), ENDING_TEXT(peer));
 }
 
+/* Soft-RoCE may flush the receives first, and a program may then stop polling. */
+static bool has_given_up(const struct failure *failure)
+{
+	const struct qp *qp = failure->qp;
+	const struct request *oldest = failure->sends.count ? queue_at(&failure->sends, 0) : NULL;
+
+	if (failure->status == qp->transport->no_answer)
+		return true;
+	return failure->status == IBTAP_STATUS_WR_FLUSH_ERR && has_broken(failure) &&
+	       qp->device->is_software && qp->transport->no_answer && oldest && qp->path.timeout &&
+	       qp->path.timeout <= 31 && qp->path.retry_cnt &&
+	       qp->path.retry_cnt < RETRY_FOR_EVER &&
+	       elapsed(oldest->ts, failure->ts) >=
+		       (ACK_TIMEOUT_UNIT_NS << qp->path.timeout) * qp->path.retry_cnt;
+}
+
+/* Then it may have ended for that, and its end explains nothing. */
+static bool has_peer_given_up(struct model *model, const struct failure *own)
+{
+	const struct owner *owner = peer_of(own)->owner;
+
+	for (size_t i = 0; i < owner->qps.count && owner != own->qp->owner; i++) {
+		const struct qp *qp = owner->qps.at[i];
+		const struct charges *charges = charges_of(model, qp);
+
+		if (qp->peer && qp->peer->owner == own->qp->owner &&
+		    (charges->finding ? charges->finding->kind == CAUSE_PATH_LOST
+				      : charges->failure && has_given_up(charges->failure)))
+			return true;
+	}
+	return false;
+}
+
+/* Whether the peer's end came too late to be the reason, as when a launcher ends it for our error.
+ */
+static bool has_peer_outlasted(struct model *model, const struct failure *own)
+{
+	const struct qp *qp = own->qp, *peer = peer_of(own);
+	const struct path *path = &qp->path;
+	bool was_closed =
+		peer->closed_ts && peer->closed_ts != peer->owner->exit_ts && !peer->is_torn_down;
+
+	if (has_peer_given_up(model, own))
+		return true;
+	return !was_closed && got_no_answer(own) && !own->is_sampled && path->timeout <= 31 &&
+	       path->retry_cnt != UNKNOWN &&
+	       peer->owner->conduct.polled_ts +
+			       (ACK_TIMEOUT_UNIT_NS << path->timeout) * path->retry_cnt / 2 >
+		       own->ts + clock_slack(model, qp, peer) &&
+	       peer->owner->conduct.polled_ts;
+}
+
 struct finding *explain_closed_peer(struct model *model, const struct failure *own,
 				    const struct failure *other)
 {
@@ -145,7 +199,7 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	struct finding *finding;
 
 	if (!closed_ts || (!request && !got_no_answer(own) && !lost_send_with_peer(own)) ||
-	    has_broken(other))
+	    has_broken(other) || (peer && has_peer_outlasted(model, own)))
 		return NULL;
 	slack = clock_slack(model, qp, peer);
 	is_certain = has_ended
@@ -317,22 +371,6 @@ void add_path_advice(struct model *model, struct finding *finding, const struct 
 	       "Look at the links, switches and routes between the two, and at their error counters.");
 }
 
-/* Soft-RoCE may flush the receives first, and a program may then stop polling. */
-static bool has_given_up(const struct failure *failure)
-{
-	const struct qp *qp = failure->qp;
-	const struct request *oldest = failure->sends.count ? queue_at(&failure->sends, 0) : NULL;
-
-	if (failure->status == qp->transport->no_answer)
-		return true;
-	return failure->status == IBTAP_STATUS_WR_FLUSH_ERR && has_broken(failure) &&
-	       qp->device->is_software && qp->transport->no_answer && oldest && qp->path.timeout &&
-	       qp->path.timeout <= 31 && qp->path.retry_cnt &&
-	       qp->path.retry_cnt < RETRY_FOR_EVER &&
-	       elapsed(oldest->ts, failure->ts) >=
-		       (ACK_TIMEOUT_UNIT_NS << qp->path.timeout) * qp->path.retry_cnt;
-}
-
 struct finding *explain_lost_path(struct model *model, const struct failure *own,
 				  const struct failure *other)
 {
@@ -342,9 +380,11 @@ struct finding *explain_lost_path(struct model *model, const struct failure *own
 	bool is_peer_seen;
 
 	if (!has_given_up(own) || !own->has_worked || !peer ||
-	    (has_broken(other) && !has_given_up(other)) ||
-	    (peer->owner->conduct.end_ts && peer->owner->conduct.end_ts <= own->ts) ||
-	    (peer->closed_ts && peer->closed_ts <= own->ts))
+	    (has_broken(other) && !has_given_up(other)))
+		return NULL;
+	if (!has_peer_outlasted(model, own) &&
+	    ((peer->owner->conduct.end_ts && peer->owner->conduct.end_ts <= own->ts) ||
+	     (peer->closed_ts && peer->closed_ts <= own->ts)))
 		return NULL;
 	/* A QP that had failed by itself would not answer either, and its CQ would show that. */
 	is_peer_seen = has_broken(other) ||

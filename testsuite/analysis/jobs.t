@@ -49,12 +49,26 @@ from_inside() {
 		"${CALL[@]}" launch 2 8 ring none each
 }
 
+has_qps() { [ "$(ibtap report --json "$1" 2>/dev/null | jq '.qps | length')" = 3 ]; }
+
+# Its one rank makes its QPs, and waits for another.
+as_command() {
+	mkdir "$SCRATCH/command" && cd "$SCRATCH/command" || exit
+	# shellcheck disable=SC2016 # for that shell
+	ibtap record --user -o command.ibt -- unshare --net --pid --ipc --mount --fork --kill-child \
+		sh -c 'mount -t tmpfs tmp /tmp && RANK=0 WORLD_SIZE=2 exec ring_job 1 none' 2>log &
+	ok 'root records a command that shares neither /tmp nor the network' wait_for has_qps command.ibt
+	pkill -KILL -P "$(pgrep -P $! -x unshare)"
+	wait
+}
+
 guest() {
 	chmod 777 "$SCRATCH"
 	ok 'a user inspects their own job' "${as_user[@]}" "${CALL[@]}" inspect_as_user
 	inspect_others
 	from_the_host
 	from_inside
+	as_command
 }
 
 judge() {

@@ -34,6 +34,13 @@ unattended() {
 	ok '... and the job runs on' wait "$job"
 }
 
+# The recording lasts to the exits, so --until stall has not ended it.
+checkpoint() {
+	mkdir checkpoint && cd checkpoint || exit
+	recorded checkpoint --until stall=3 -- "${CALL[@]}" launch 4 16 ring checkpoint
+	healthy checkpoint '[.processes[].exit_code]' '[0,0,0,0]'
+}
+
 running_service() {
 	local pids
 
@@ -68,7 +75,7 @@ mpi_jobs() {
 
 rings() {
 	try_jobs proxy slow stop kill skip turns
-	RANKS=4 try_jobs ring checkpoint
+	checkpoint
 	unattended
 	running_service
 }

@@ -92,8 +92,9 @@ for wrong in 'record -o a --output-dir b true|either -o or --output-dir' 'record
 	like "$("$IBTAP" "${words[@]}" 2>&1; echo "$?")" "${wrong#*|}.*2\$" "wrong use: ${wrong%|*}"
 done
 
-start_service
-"$IBTAP" inspect --stacks --json "$service" >inspected.json
+NAME=$hostile_name start_service
+"$IBTAP" inspect --stacks --json -o inspected.ibt "$service" >inspected.json
+lacks "a process's name stays text in the sections about it" $'\e' < <("$IBTAP" report inspected.ibt)
 is "$(jq -c '[.findings, .processes[].pid, (.qps | length)]' inspected.json)" "[[],$service,1]" 'an idle service is no finding to inspect'
 like "$(jq -r '.stacks[0].stack' inspected.json)" '^serve \(counted.c' '... which sees where it sleeps'
 ok '... and leaves it working' ask 1

@@ -199,7 +199,7 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	struct finding *finding;
 
 	if (!closed_ts || (!request && !got_no_answer(own) && !lost_send_with_peer(own)) ||
-	    has_broken(other) || (peer && has_peer_outlasted(model, own)))
+	    has_broken(other) || has_peer_outlasted(model, own))
 		return NULL;
 	slack = clock_slack(model, qp, peer);
 	is_certain = has_ended

@@ -2,7 +2,6 @@
 /* Adds up what each CPU has counted for the kernel's users. See abi/counters_kernel.h. */
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "abi/counters_kernel.h"
 #include "abi/session.h"
@@ -27,15 +26,29 @@ static bool is_sound(const struct kernel_users *users)
 		       (users->size - head) / sizeof(*counters->counts);
 }
 
+/* The file's own size stays 0 for whoever looked it up just as it was made. */
+static size_t session_size(int fd)
+{
+	const struct ibtap_session *session =
+		mmap(NULL, sizeof(*session), PROT_READ, MAP_SHARED, fd, 0);
+	size_t size;
+
+	if (session == MAP_FAILED)
+		return 0;
+	size = session->size;
+	munmap((void *)session, sizeof(*session));
+	return size;
+}
+
 int kernel_users_open(struct kernel_users **opened, const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC), error;
 	struct kernel_users *users;
 	void *memory = MAP_FAILED;
-	struct stat file;
+	size_t size = fd >= 0 ? session_size(fd) : 0;
 
-	if (fd >= 0 && !fstat(fd, &file))
-		memory = mmap(NULL, (size_t)file.st_size, PROT_READ, MAP_SHARED, fd, 0);
+	if (size)
+		memory = mmap(NULL, size, PROT_READ, MAP_SHARED, fd, 0);
 	error = errno;
 	if (fd >= 0)
 		close(fd);
@@ -43,12 +56,12 @@ int kernel_users_open(struct kernel_users **opened, const char *path)
 		return ibtap_fail(error, "cannot map %s: %s", path, strerror(error));
 	users = malloc(sizeof(*users));
 	if (!users) {
-		munmap(memory, (size_t)file.st_size);
+		munmap(memory, size);
 		return ibtap_no_memory();
 	}
 	users->session = memory;
 	users->counters = (void *)((char *)memory + IBTAP_KERNEL_COUNTERS_AT);
-	users->size = (size_t)file.st_size;
+	users->size = size;
 	if (!is_sound(users)) {
 		kernel_users_free(users);
 		return ibtap_fail(EINVAL, "the recorder does not count: build it again");

@@ -153,13 +153,19 @@ int capture_open(struct capture *capture, const char *path, struct sink *other,
 		filter);
 }
 
+bool capture_path_is_plain(const char *path)
+{
+	struct stat status;
+
+	return strcmp(path, "-") && (stat(path, &status) || S_ISREG(status.st_mode));
+}
+
 int capture_open_flight(struct capture *capture, const char *path, size_t size,
 			const struct capture_filter *filter)
 {
-	struct stat status;
 	int error;
 
-	if (!strcmp(path, "-") || (!stat(path, &status) && !S_ISREG(status.st_mode)))
+	if (!capture_path_is_plain(path))
 		return ibtap_fail(EINVAL, "--flight saves to a plain file, and %s is none", path);
 	*capture = (struct capture){ 0 };
 	error = flight_file_open(&capture->flight, path, size);

@@ -47,6 +47,8 @@ int capture_open(struct capture *capture, const char *path, struct sink *other,
 /* Like capture_open, but the file keeps only what a flight recorder of this size does. */
 int capture_open_flight(struct capture *capture, const char *path, size_t size,
 			const struct capture_filter *filter);
+/* Whether a trace with this name would be a plain file, which can be read back. */
+bool capture_path_is_plain(const char *path);
 /* Before any process: says how the file is made, unless that is by recording on the host. */
 void capture_tell_viewpoint(struct capture *capture, bool is_inspection);
 /* Records what is there already: ports, GIDs, and with the kernel side its objects. */

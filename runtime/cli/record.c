@@ -128,18 +128,13 @@ static void note_filter(struct recording *recording)
 	words_free(&parameters);
 }
 
-static bool is_plain_file(const char *path)
-{
-	return strcmp(path, "-") && (path_is_file(path) || !path_exists(path));
-}
-
 /* Returns 0 once armed and with COMMAND running, else the exit status. */
 static int start(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
 	struct capture *capture = &recording->capture;
 
-	if (options->until_stall && !is_plain_file(options->output))
+	if (options->until_stall && !capture_path_is_plain(options->output))
 		return say_error(
 			"--until stall reads the trace as it grows, so %s must be a plain file",
 			options->output);

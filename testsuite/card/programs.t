@@ -6,8 +6,6 @@
 . "$(dirname "$0")/cards.sh"
 
 workloads=$SRCDIR/testsuite/workloads
-export UCX_HANDLE_ERRORS=none UCX_WARN_UNUSED_ENV_VARS=n HWLOC_COMPONENTS=no_os,stop
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
 peers_are_right='[.qps[] | select(.dest_qp_num) | .peer.qp_num == .dest_qp_num and .peer.device != .device] | length > 0 and all'
 
 perftest_pair() {

@@ -77,12 +77,6 @@ static bool was_asked_to_end(const struct owner *owner)
 	return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
 }
 
-static bool has_ended_badly(const struct owner *owner)
-{
-	return owner->summary.signal != UNKNOWN ||
-	       (owner->summary.exit_code && owner->summary.exit_code != UNKNOWN);
-}
-
 /* As by Ctrl-C, a time limit, or a check that fails in every rank. */
 static bool has_ended_with_others(struct model *model, const struct owner *first)
 {
@@ -95,7 +89,7 @@ static bool has_ended_with_others(struct model *model, const struct owner *first
 				other->summary.exit_code == first->summary.exit_code;
 
 		if (other != first && ts &&
-		    elapsed(ts, own) + elapsed(own, ts) < TOGETHER_NS + model->clock_error &&
+		    time_apart(ts, own) < TOGETHER_NS + model->clock_error &&
 		    (is_alike || was_asked_to_end(first)))
 			return true;
 	}
@@ -115,13 +109,12 @@ static bool was_missed(struct model *model, const struct owner *first, uint64_t 
 		const struct owner *other = group->members.at[i];
 		const struct ending *ending = ending_of(model, other);
 		uint64_t wait = other->conduct.end_ts ? TOGETHER_NS : LONG_WAIT_NS;
+		bool has_missed_it = (has_ended_badly(other) && first->conduct.end_ts) ||
+				     other->conduct.polled_ts >= ts + wait;
 
 		if (other == first)
 			continue;
-		if (!other->summary.exit_code || !ending->was_working ||
-		    (has_ended_badly(other) && first->conduct.end_ts
-			     ? false
-			     : other->conduct.polled_ts < ts + wait))
+		if (!other->summary.exit_code || !ending->was_working || !has_missed_it)
 			return false;
 	}
 	return true;

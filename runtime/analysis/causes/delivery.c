@@ -107,21 +107,22 @@ static uint32_t packets_missing(const struct qp *qp)
 
 	return own->has_psns && far->has_psns && ahead < PACKETS_IN_FLIGHT_MAX &&
 			       qp->device != qp->peer->device &&
-			       elapsed(own->ts, far->ts) + elapsed(far->ts, own->ts) < OVERDUE_NS
+			       time_apart(own->ts, far->ts) < OVERDUE_NS
 		       ? ahead
 		       : 0;
 }
 
 static bool is_dark(const struct census *census, struct qp *qp, struct diagnosis *diagnosis)
 {
-	enum stance receiver = stance_of(census, qp->peer->owner);
 	const struct request *request;
 
 	if (census->in_inspection) {
-		format_phrase(diagnosis->detail, "%s", COUNT(packets_missing(qp), "packet"));
+		enum stance receiver = stance_of(census, qp->peer->owner);
+		uint32_t missing = packets_missing(qp);
+
+		format_phrase(diagnosis->detail, "%s", COUNT(missing, "packet"));
 		/* One that does not wait may simply have run out of receives. */
-		return packets_missing(qp) &&
-		       (receiver == STANCE_WAITING || receiver == STANCE_RESTLESS);
+		return missing && (receiver == STANCE_WAITING || receiver == STANCE_RESTLESS);
 	}
 	request = find_overdue(census->model, qp, &diagnosis->was_delivered);
 	if (!request || may_be_under_way(census->model, qp))

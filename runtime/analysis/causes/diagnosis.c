@@ -64,12 +64,17 @@ static void accuse(const struct census *census, struct owner *culprit, enum susp
 	format_members(diagnosis->waiters, census, BIT(WAITING) | BIT(RESTLESS), culprit);
 }
 
-static bool has_moved_in_inspection(const struct group *group)
+static bool has_any(const struct census *census, bool (*test)(const struct owner *owner))
 {
-	for (size_t i = 0; i < group->living.count; i++)
-		if (group->living.at[i]->conduct.moved_in_inspection)
+	for (size_t i = 0; i < census->group->living.count; i++)
+		if (test(census->group->living.at[i]))
 			return true;
 	return false;
+}
+
+static bool has_moved_in_inspection(const struct owner *owner)
+{
+	return owner->conduct.moved_in_inspection;
 }
 
 /* A job that is suspended, or checkpointed from outside, has all its processes stopped. */
@@ -79,7 +84,7 @@ void diagnose_stop(const struct census *census, struct owner *stopped, struct di
 	size_t others =
 		census->present - census->count[STANCE_STOPPED] - census->count[STANCE_UNKNOWN];
 	bool is_silent = census->in_inspection
-				 ? !has_moved_in_inspection(census->group)
+				 ? !has_any(census, has_moved_in_inspection)
 				 : 2 * elapsed(census->group->moved_ts, conduct->looked_ts) >=
 					   conduct->looked_ts - conduct->activity_ts;
 
@@ -182,14 +187,6 @@ static struct owner *find_odd_one(const struct census *census)
 	return NULL;
 }
 
-static bool has_any(const struct census *census, bool (*test)(const struct owner *owner))
-{
-	for (size_t i = 0; i < census->group->living.count; i++)
-		if (test(census->group->living.at[i]))
-			return true;
-	return false;
-}
-
 /* A progress thread polls while the others compute. */
 static bool runs_other_threads(const struct owner *owner)
 {
@@ -228,8 +225,7 @@ static void diagnose_deadlock(const struct census *census, struct diagnosis *dia
 void diagnose_silence(const struct census *census, struct diagnosis *diagnosis)
 {
 	describe(census, diagnosis);
-	if (census->in_inspection ? has_moved_in_inspection(census->group)
-				  : has_any(census, may_move_unseen))
+	if (has_any(census, census->in_inspection ? has_moved_in_inspection : may_move_unseen))
 		return;
 	diagnosis->is_still = !census->in_inspection || !has_any(census, hides_progress);
 	diagnosis->dark = find_dark_path(census, diagnosis);

@@ -147,6 +147,12 @@ void look_again(struct model *model, const struct news *news)
 		silence->due = 0;
 }
 
+/* That is worth a line even where nobody is suspected. */
+static bool is_standstill(const struct diagnosis *diagnosis)
+{
+	return diagnosis->is_still && diagnosis->waiting + diagnosis->restless;
+}
+
 /* NULL if there is nothing to tell of it. */
 static struct stall *end_silence(struct model *model, struct owner *member, bool is_for_good)
 {
@@ -161,8 +167,7 @@ static struct stall *end_silence(struct model *model, struct owner *member, bool
 	silence->is_over = true;
 	diagnosis = silence->diagnosis;
 	if (!silence->looked_ts ||
-	    !(diagnosis->suspicion ||
-	      (is_for_good && diagnosis->is_still && diagnosis->waiting + diagnosis->restless)) ||
+	    !(diagnosis->suspicion || (is_for_good && is_standstill(diagnosis))) ||
 	    !has_room(model))
 		return NULL;
 	stall = keep_stall(model, member, diagnosis, silence->since, model->now);
@@ -230,7 +235,7 @@ static void inspect_group(struct model *model, struct group *group)
 		diagnose_stop(&census, member, &diagnosis);
 	else
 		diagnose_silence(&census, &diagnosis);
-	if (!diagnosis.suspicion && !(diagnosis.is_still && diagnosis.waiting + diagnosis.restless))
+	if (!diagnosis.suspicion && !is_standstill(&diagnosis))
 		return;
 	if (diagnosis.culprit)
 		member = diagnosis.culprit;
@@ -252,13 +257,9 @@ void judge_inspections(struct model *model, const struct news *news)
 /* Ranks may wait outside RDMA for one that writes the results, and then all end. */
 static bool has_ended_well(const struct group *group)
 {
-	for (size_t i = 0; i < group->members.count; i++) {
-		const struct owner_summary *member = &group->members.at[i]->summary;
-
-		if (!group->members.at[i]->conduct.end_ts || member->signal != UNKNOWN ||
-		    (member->exit_code && member->exit_code != UNKNOWN))
+	for (size_t i = 0; i < group->members.count; i++)
+		if (!group->members.at[i]->conduct.end_ts || has_ended_badly(group->members.at[i]))
 			return false;
-	}
 	return true;
 }
 

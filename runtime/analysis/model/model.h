@@ -28,6 +28,11 @@ static inline uint64_t elapsed(uint64_t from, uint64_t to)
 	return to > from ? to - from : 0;
 }
 
+static inline uint64_t time_apart(uint64_t one, uint64_t other)
+{
+	return one > other ? one - other : other - one;
+}
+
 /* Per IBTAP_RING_*, a span that covers every loss. `epoch` is the model's at the latest of data. */
 struct gaps {
 	uint64_t from[2], to[2], epoch;
@@ -342,6 +347,8 @@ void on_rank(struct model *model, const struct ibtap_rank_record *record);
 void on_process_state(struct model *model, const struct ibtap_process_state_record *record);
 void on_exit_status(struct model *model, const struct ibtap_exit_status_record *record);
 void on_viewpoint(struct model *model, const struct ibtap_viewpoint_record *record);
+/* By a signal, or with a status other than 0. */
+bool has_ended_badly(const struct owner *owner);
 void end_input(struct model *model, struct input *input);
 void note_move(struct model *model, struct qp *qp);
 void note_empty_poll(struct model *model, struct owner *owner, const struct cq *cq);

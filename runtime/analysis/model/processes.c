@@ -66,6 +66,12 @@ void on_exit_status(struct model *model, const struct ibtap_exit_status_record *
 	owner->exit_code = owner->signal == UNKNOWN ? FIELD(record, exit_status, code) : UNKNOWN;
 }
 
+bool has_ended_badly(const struct owner *owner)
+{
+	return owner->summary.signal != UNKNOWN ||
+	       (owner->summary.exit_code && owner->summary.exit_code != UNKNOWN);
+}
+
 void on_rank(struct model *model, const struct ibtap_rank_record *record)
 {
 	struct owner *owner = owner_of(model, &record->head);

@@ -20,12 +20,15 @@ enum ibtap_counter {
 	/* These two go up and down. */
 	IBTAP_MRS,
 	IBTAP_MR_BYTES,
+	/* Only the kernel has this. */
+	IBTAP_IO_BYTES,
 	IBTAP_COUNTERS
 };
 
 enum {
 	IBTAP_POSTED_COUNTERS = IBTAP_RECV_BYTES,
 	IBTAP_RISING_COUNTERS = IBTAP_MRS,
+	IBTAP_PROCESS_COUNTERS = IBTAP_IO_BYTES,
 };
 
 #define IBTAP_NO_QP 0xffffffffu

@@ -9,7 +9,7 @@
 #include "counters.h"
 
 #define IBTAP_KERNEL_COUNTERS_AT 4096u
-#define IBTAP_KERNEL_COUNTERS_MAGIC 0x31746e636b617469ull /* "itakcnt1" */
+#define IBTAP_KERNEL_COUNTERS_MAGIC 0x32746e636b617469ull /* "itakcnt2" */
 /* The owner of the interrupts of a CQ from the core's pool, which serves several at once. */
 #define IBTAP_POOLED_CQS "_PooledCQs"
 
@@ -34,6 +34,7 @@ struct ibtap_kernel_qp {
 
 struct ibtap_kernel_counts {
 	uint64_t of[IBTAP_RISING_COUNTERS];
+	uint64_t io_bytes;
 };
 
 struct ibtap_kernel_counters {

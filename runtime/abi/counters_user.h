@@ -53,9 +53,13 @@ struct ibtap_slot {
 /* Set in a cell's owner until its starting counts are noted. */
 #define IBTAP_CELL_PREPARING (1ull << 63)
 
+struct ibtap_process_counts {
+	uint64_t of[IBTAP_PROCESS_COUNTERS];
+};
+
 /* One thread adds to it. It is free once its owner is no slot's serial. */
 struct ibtap_cell {
-	struct ibtap_counts counts, at_process_start, at_qp_start;
+	struct ibtap_process_counts counts, at_process_start, at_qp_start;
 	uint64_t owner;
 	uint32_t device; /* an index plus 1; 0 before the first use */
 	uint32_t qp_num;
@@ -64,7 +68,7 @@ struct ibtap_cell {
 struct ibtap_segment_device {
 	uint64_t hash; /* of the name; 0 while free */
 	ibtap_name name;
-	struct ibtap_counts spilled; /* by whoever has no cell, with atomic adds */
+	struct ibtap_process_counts spilled; /* by whoever has no cell, with atomic adds */
 } __attribute__((aligned(64)));
 
 /* All zeros, but for the magic, is an empty segment. */

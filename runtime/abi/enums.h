@@ -221,6 +221,12 @@
 	X(DATA, 0) \
 	X(CONTROL, 1)
 
+#define IBTAP_ROLES(X) \
+	X(NVME_HOST, 1) \
+	X(NVME_TARGET, 2) \
+	X(NFS_CLIENT, 3) \
+	X(NFS_SERVER, 4)
+
 #define IBTAP_NOTICES(X) \
 	X(NOT_COVERED, 1) \
 	X(NOT_VISIBLE, 2) \
@@ -323,6 +329,11 @@
 	X(ATTR, IBTAP_QP_ATTRS) \
 	X(ACTIVITY, IBTAP_ACTIVITY_FLAGS)
 
+/* Programs hold each list's place in this order, so a new enum goes at the end. */
+#define IBTAP_ALL_NAMES(ENUM, FLAG_SET) \
+	IBTAP_ENUMS(ENUM) IBTAP_FLAG_SETS(FLAG_SET) \
+	ENUM(ROLE, IBTAP_ROLES)
+
 #define IBTAP_DEFINE_WR(name, value) IBTAP_WR_##name = value,
 #define IBTAP_DEFINE_WC(name, value) IBTAP_WC_##name = value,
 #define IBTAP_DEFINE_STATUS(name, value) IBTAP_STATUS_##name = value,
@@ -339,6 +350,7 @@
 #define IBTAP_DEFINE_QUEUE(name, value) IBTAP_QUEUE_##name = value,
 #define IBTAP_DEFINE_RING(name, value) IBTAP_RING_##name = value,
 #define IBTAP_DEFINE_NOTICE(name, value) IBTAP_NOTICE_##name = value,
+#define IBTAP_DEFINE_ROLE(name, value) IBTAP_ROLE_##name = value,
 #define IBTAP_DEFINE_SEND(name, value) IBTAP_SEND_##name = value,
 #define IBTAP_DEFINE_WCF(name, value) IBTAP_WCF_##name = value,
 #define IBTAP_DEFINE_ACCESS(name, value) IBTAP_ACCESS_##name = value,
@@ -346,8 +358,7 @@
 #define IBTAP_DEFINE_ACTIVITY(name, value) IBTAP_ACTIVITY_##name = value,
 #define IBTAP_DEFINE_ENUM(name, list) enum { list(IBTAP_DEFINE_##name) };
 
-IBTAP_ENUMS(IBTAP_DEFINE_ENUM)
-IBTAP_FLAG_SETS(IBTAP_DEFINE_ENUM)
+IBTAP_ALL_NAMES(IBTAP_DEFINE_ENUM, IBTAP_DEFINE_ENUM)
 /* clang-format on */
 
 #endif

@@ -30,7 +30,7 @@ static inline uint32_t ibtap_layout_hash(void)
 	/* clang-format off */
 	static const char tables[] =
 		IBTAP_LAYOUTS(IBTAP_SPELL_LAYOUT) IBTAP_EVENTS(IBTAP_SPELL_EVENT)
-		IBTAP_ENUMS(IBTAP_SPELL_ENUM) IBTAP_FLAG_SETS(IBTAP_SPELL_ENUM);
+		IBTAP_ALL_NAMES(IBTAP_SPELL_ENUM, IBTAP_SPELL_ENUM);
 	/* The structs that no table describes. */
 	static const uint8_t places[] = {
 		IBTAP_PLACE(ibtap_record, ts), IBTAP_PLACE(ibtap_record, absent),

@@ -18,6 +18,7 @@
 #include "fields_data.h"
 #include "fields_meta.h"
 #include "fields_process.h"
+#include "fields_storage.h"
 #include "fields_user.h"
 
 /* clang-format off */
@@ -44,7 +45,8 @@
 	X(notice, TEXT) \
 	X(symbol, TEXT) \
 	IBTAP_USER_LAYOUTS(X) \
-	IBTAP_PROCESS_LAYOUTS(X)
+	IBTAP_PROCESS_LAYOUTS(X) \
+	IBTAP_STORAGE_LAYOUTS(X)
 
 /*
  * ROW(X, number, event, layout, ring, side, life, meaning)
@@ -65,6 +67,9 @@
 	ROW(X, 7, mr_map, map, DATA, KERNEL, BRIEF, "the kernel pointed an MR at memory") \
 	ROW(X, 8, dma_map, map, DATA, KERNEL, BRIEF, "NFS/RDMA mapped an MR") \
 	ROW(X, 9, dma_unmap, map, DATA, KERNEL, BRIEF, "NFS/RDMA unmapped an MR") \
+	ROW(X, 10, command_start, command, DATA, KERNEL, BRIEF, "an NVMe command or an NFS call began at this end") \
+	ROW(X, 11, command_done, command, DATA, KERNEL, BRIEF, "this end finished it") \
+	ROW(X, 15, port_counter, port_counter, CONTROL, NEITHER, BRIEF, "a port's counter: at the start, and when it has changed") \
 	ROW(X, 16, port, port, CONTROL, USER, MAKES, "a port, as the recording found it") \
 	ROW(X, 17, gid, gid, CONTROL, USER, MAKES, "an entry of a port's GID table") \
 	ROW(X, 18, device_add, none, CONTROL, KERNEL, KEPT, "a device came") \
@@ -83,10 +88,11 @@
 	ROW(X, 32, qp_create, qp, CONTROL, BOTH, MAKES, "a QP was made") \
 	ROW(X, 33, modify_qp, qp_change, CONTROL, BOTH, CHANGES, "a QP was modified, or the change refused") \
 	ROW(X, 34, qp_destroy, qp, CONTROL, BOTH, ENDS, "a QP was destroyed") \
-	ROW(X, 35, qp_existing, qp, CONTROL, USER, MAKES, "a QP is older than the recording") \
+	ROW(X, 35, qp_existing, qp, CONTROL, BOTH, MAKES, "a QP is older than the recording") \
 	ROW(X, 36, mr_reg, mr, CONTROL, BOTH, MAKES, "memory was registered") \
 	ROW(X, 37, mr_dereg, mr, CONTROL, BOTH, ENDS, "memory was deregistered") \
 	ROW(X, 38, mr_existing, mr, CONTROL, USER, MAKES, "an MR is older than the recording") \
+	ROW(X, 39, qp_role, qp_role, CONTROL, KERNEL, CHANGES, "what a QP of NVMe-oF or NFS is for") \
 	ROW(X, 40, async_event, async, CONTROL, BOTH, KEPT, "an asynchronous event") \
 	ROW(X, 48, cm_create_id, cm, CONTROL, BOTH, MAKES, "an rdma_cm id was made") \
 	ROW(X, 49, cm_destroy_id, cm, CONTROL, BOTH, ENDS, "an rdma_cm id was destroyed") \
@@ -101,11 +107,13 @@
 	ROW(X, 58, cm_leave_multicast, cm, CONTROL, BOTH, KEPT, "rdma_leave_multicast was called") \
 	ROW(X, 59, cm_event, cm, CONTROL, BOTH, CHANGES, "rdma_cm delivered an event") \
 	ROW(X, 60, cm_existing, cm, CONTROL, NEITHER, KEPT, "an rdma_cm id is older than the recording") \
+	ROW(X, 61, cm_reject_reason, reject_reason, CONTROL, KERNEL, KEPT, "why NVMe or SRP made the reject that follows") \
 	ROW(X, 80, mark, none, CONTROL, KERNEL, BRIEF, "a script's note") \
 	ROW(X, 81, loss, loss, CONTROL, NEITHER, KEPT, "events were overwritten before they were read, just before this point") \
 	ROW(X, 82, skipped, loss, CONTROL, NEITHER, BRIEF, "calls went unrecorded, each with an unknown number of events") \
 	ROW(X, 83, notice, notice, CONTROL, BOTH, KEPT, "something that the recording cannot see, in words") \
 	ROW(X, 84, symbol, symbol, CONTROL, NEITHER, MAKES, "the name of a code address") \
+	ROW(X, 85, capture_end, none, CONTROL, KERNEL, BRIEF, "the kernel side stopped recording; unloading it may take seconds more") \
 	IBTAP_USER_EVENT_TABLE(ROW, X)
 
 #define IBTAP_USER_EVENT_TABLE(ROW, X) \
@@ -138,7 +146,7 @@
 	ROW(X, 122, exit_status, exit_status, CONTROL, NEITHER, KEPT, "how the process ended, just before its process_exit") \
 	ROW(X, 123, thread_stack, thread_stack, CONTROL, NEITHER, BRIEF, "where a thread was") \
 	ROW(X, 124, qp_progress, qp_progress, CONTROL, NEITHER, BRIEF, "how far a QP's traffic had come") \
-	ROW(X, 125, qp_settings, qp_change, CONTROL, NEITHER, CHANGES, "the attributes of a QP that is older than the recording") \
+	ROW(X, 125, qp_settings, qp_change, CONTROL, KERNEL, CHANGES, "the attributes of a QP that is older than the recording") \
 	ROW(X, 126, viewpoint, viewpoint, CONTROL, NEITHER, MAKES, "how the file was made, if not by recording on the host itself")
 
 /* X(number, event, layout, meaning) */

@@ -34,10 +34,16 @@ enum ibtap_session_state {
 	IBTAP_SESSION_FAILED,
 };
 
+/*
+ * A recorder has one ring of this kind. It describes each QP that its owner asks RDMA netlink
+ * about, and the owner reads it along with the answers.
+ */
+#define IBTAP_RING_SURVEY 0x100
+
 struct ibtap_session_ring {
 	uint64_t offset; /* from the start of the file */
 	uint32_t length;
-	uint16_t kind; /* IBTAP_RING_DATA or IBTAP_RING_CONTROL */
+	uint16_t kind; /* IBTAP_RING_DATA, _CONTROL or _SURVEY */
 	uint16_t cpu;
 };
 

@@ -12,9 +12,14 @@ int port_source_add(struct port_source **source, struct puller *puller, const ch
 		    enum ibtap_side side, uint64_t ts);
 /* If the record tells of a change in ports, they are read again soon. */
 void port_source_see(struct port_source *source, const struct ibtap_record *record);
+/* Likewise if the port's state is no longer the one that was emitted. */
+void port_source_check_state(struct port_source *source, const char *device, uint32_t port);
+/* Emits the ports' counters, and adds a source that samples them, and the ports' states. */
+int counter_source_add(struct puller *puller, struct port_source *ports, const char *sysfs,
+		       enum ibtap_side side);
 
 /* Emits a *_existing record at `ts` for each object but those whose making the session has seen. */
-int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts);
+int inventory_objects(struct puller *puller, struct kernel_source *kernel, uint64_t ts);
 
 struct connection_survey {
 	bool is_first;

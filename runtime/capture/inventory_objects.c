@@ -65,12 +65,13 @@ static const struct resource_kind kinds[] = {
 
 struct known_object {
 	struct object_key key;
-	bool seen_made;
+	bool seen_made, is_surveyed;
 	ibtap_name owner; /* of a QP's connection id */
 };
 
 struct inventory {
 	struct puller *puller;
+	struct kernel_source *kernel; /* or NULL */
 	uint64_t ts;
 	const struct connection_survey *survey; /* or NULL */
 	struct ibtap_record **records;
@@ -82,12 +83,19 @@ struct inventory {
 	struct process_status process;
 };
 
+static struct known_object *known_as(const struct inventory *inventory, struct object_key key)
+{
+	struct known_object **found = tfind(&key, &inventory->known, object_key_compare);
+
+	return found ? *found : NULL;
+}
+
 static struct known_object *know(struct inventory *inventory, struct object_key key)
 {
-	struct known_object **found = tfind(&key, &inventory->known, object_key_compare), *object;
+	struct known_object *object = known_as(inventory, key);
 
-	if (found)
-		return *found;
+	if (object)
+		return object;
 	object = calloc(1, sizeof(*object));
 	if (!object)
 		return NULL;
@@ -219,6 +227,39 @@ static int survey_qp(struct inventory *inventory, const struct ibtap_origin *ori
 	return error ?: keep_numbers(inventory, &progress, origin, found);
 }
 
+/* The recorder knows more of a QP than netlink tells. Its records come ahead of the entry. */
+static int keep_surveyed(struct inventory *inventory)
+{
+	union ibtap_any_record record;
+	struct known_object *qp;
+	struct object_key key;
+
+	while (inventory->kernel && kernel_source_next_surveyed(inventory->kernel, &record)) {
+		record.head.ts = inventory->ts;
+		if (object_of(&record.head, &key) == IBTAP_LIFE_KEPT)
+			continue;
+		qp = know(inventory, key);
+		if (!qp || keep(inventory, &record.head))
+			return -ENOMEM;
+		qp->is_surveyed = true;
+	}
+	return 0;
+}
+
+static int take_qp(struct inventory *inventory, const struct ibtap_origin *origin, attributes found)
+{
+	const struct ibtap_record head = { .side = IBTAP_SIDE_KERNEL, .origin = *origin };
+	const struct nlattr *number = found[ATTR(RES_LQPN)];
+	int error = keep_surveyed(inventory);
+	const struct known_object *qp =
+		number ? known_as(inventory, object_key(&head, OBJECT_QP, attribute_number(number)))
+		       : NULL;
+
+	return error || (qp && qp->is_surveyed)
+		       ? error
+		       : keep_numbers(inventory, inventory->kind, origin, found);
+}
+
 static int take_entry(void *data, const struct rdma_device *device, attributes found)
 {
 	struct inventory *inventory = data;
@@ -229,8 +270,8 @@ static int take_entry(void *data, const struct rdma_device *device, attributes f
 	ibtap_set_name(origin.device, device->name, sizeof(device->name));
 	if (survey && !survey->wants(survey->data, origin.pid))
 		return 0;
-	if (survey && inventory->kind->type == IBTAP_EVENT_qp_existing)
-		return survey_qp(inventory, &origin, found);
+	if (inventory->kind->type == IBTAP_EVENT_qp_existing)
+		return (survey ? survey_qp : take_qp)(inventory, &origin, found);
 	return keep_numbers(inventory, inventory->kind, &origin, found);
 }
 
@@ -270,12 +311,12 @@ static void note_if_made(const struct ibtap_record *record, void *inventory)
 static void emit(struct inventory *inventory, struct ibtap_record *record)
 {
 	static const ibtap_name unknown;
-	struct known_object **known = NULL;
+	const struct known_object *known = NULL;
 	struct object_key key;
 
-	if (object_of(record, &key) == IBTAP_LIFE_MAKES)
-		known = tfind(&key, &inventory->known, object_key_compare);
-	if (known && (*known)->seen_made)
+	if (object_of(record, &key) != IBTAP_LIFE_KEPT)
+		known = known_as(inventory, key);
+	if (known && known->seen_made)
 		return;
 	/*
 	 * rdma_cm makes QPs for others, and netlink does not give a kernel QP's PD. The module that
@@ -283,19 +324,19 @@ static void emit(struct inventory *inventory, struct ibtap_record *record)
 	 */
 	if (record->type == IBTAP_EVENT_qp_existing && !record->origin.pid &&
 	    !strncmp(record->origin.owner, "rdma_cm", IBTAP_NAME_SIZE))
-		memcpy(record->origin.owner, known ? (*known)->owner : unknown, IBTAP_NAME_SIZE);
+		memcpy(record->origin.owner, known ? known->owner : unknown, IBTAP_NAME_SIZE);
 	puller_emit(inventory->puller, record);
 }
 
-static int take_inventory(struct inventory inventory, const struct kernel_source *kernel)
+static int take_inventory(struct inventory inventory)
 {
 	struct rdma_devices devices;
 	int error = rdma_list_devices(&devices);
 
 	for (size_t i = 0; i < devices.count; i++)
 		list_resources(&inventory, &devices.at[i]);
-	if (inventory.record_count && kernel)
-		kernel_source_peek(kernel, note_if_made, &inventory);
+	if (inventory.record_count && inventory.kernel)
+		kernel_source_peek(inventory.kernel, note_if_made, &inventory);
 	for (size_t i = 0; i < inventory.record_count; i++) {
 		emit(&inventory, inventory.records[i]);
 		free(inventory.records[i]);
@@ -306,13 +347,13 @@ static int take_inventory(struct inventory inventory, const struct kernel_source
 	return error;
 }
 
-int inventory_objects(struct puller *puller, const struct kernel_source *kernel, uint64_t ts)
+int inventory_objects(struct puller *puller, struct kernel_source *kernel, uint64_t ts)
 {
-	return take_inventory((struct inventory){ .puller = puller, .ts = ts }, kernel);
+	return take_inventory((struct inventory){ .puller = puller, .kernel = kernel, .ts = ts });
 }
 
 int inventory_connections(struct puller *puller, const struct connection_survey *survey)
 {
 	return take_inventory(
-		(struct inventory){ .puller = puller, .ts = ibtap_now(), .survey = survey }, NULL);
+		(struct inventory){ .puller = puller, .ts = ibtap_now(), .survey = survey });
 }

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Ports and GIDs, from sysfs, which needs no root. */
 #include <arpa/inet.h>
-#include <glob.h>
 #include <linux/rtnetlink.h>
 #include "capture/inventory.h"
+#include "util/files.h"
+#include "util/port_counters.h"
 
 enum {
 	/* A table has up to a thousand entries, a file each, and fills from the front. */
@@ -35,7 +36,7 @@ struct port_source {
 
 struct port_place {
 	const char *folder;
-	char device[NAME_MAX + 1];
+	const char *device;
 	uint32_t number;
 };
 
@@ -63,13 +64,13 @@ static bool read_driver(const struct port_place *place, char *driver)
 	ssize_t length;
 
 	ibtap_read_line(text, sizeof(text), "%s/../../node_desc", place->folder);
-	snprintf(path, sizeof(path), "%s/../../parent", place->folder);
+	path_format(path, "%s/../../parent", place->folder);
 	if (!access(path, F_OK)) {
 		strcpy(text, "rxe");
 	} else if (strstr(text, "Software iWARP")) {
 		strcpy(text, "siw");
 	} else {
-		snprintf(path, sizeof(path), "%s/../../device/driver", place->folder);
+		path_format(path, "%s/../../device/driver", place->folder);
 		length = readlink(path, text, sizeof(text) - 1);
 		if (length <= 0)
 			return false;
@@ -149,25 +150,21 @@ static void read_gids(struct port_source *ports, const struct port_place *place,
 static void read_ports(struct port_source *ports, uint64_t ts)
 {
 	struct reading spare = ports->earlier;
-	char pattern[PATH_MAX];
-	glob_t folders = { 0 };
+	struct port_reading *listed;
+	size_t count = ports_list(ports->sysfs, &listed);
 
 	ports->earlier = ports->latest;
 	ports->latest = spare;
 	ports->latest.count = 0;
 	ports->ts = ts;
-	snprintf(pattern, sizeof(pattern), "%s/*/ports/*", ports->sysfs);
-	glob(pattern, 0, NULL, &folders);
-	for (size_t i = 0; i < folders.gl_pathc; i++) {
-		struct port_place place = { .folder = folders.gl_pathv[i] };
-		const char *device = place.folder + strlen(ports->sysfs) + 1;
+	for (size_t i = 0; i < count; i++) {
+		char folder[PATH_MAX];
+		struct port_place place = { folder, listed[i].device, listed[i].port };
 
-		snprintf(place.device, sizeof(place.device), "%.*s", (int)strcspn(device, "/"),
-			 device);
-		place.number = (uint32_t)strtoul(strrchr(device, '/') + 1, NULL, 10);
+		path_format(folder, "%s/%s/ports/%u", ports->sysfs, place.device, place.number);
 		read_gids(ports, &place, read_port(ports, &place));
 	}
-	globfree(&folders);
+	free(listed);
 }
 
 /* A device that comes back under its old name is a new one, and its ports are news. */
@@ -205,23 +202,41 @@ void port_source_see(struct port_source *ports, const struct ibtap_record *recor
 		read_soon(ports);
 }
 
+void port_source_check_state(struct port_source *ports, const char *device, uint32_t number)
+{
+	char line[64];
+
+	if (!ibtap_read_line(line, sizeof(line), "%s/%s/ports/%u/state", ports->sysfs, device,
+			     number))
+		return;
+	for (size_t i = 0; i < ports->latest.count; i++) {
+		const struct ibtap_port_record *port = &ports->latest.records[i].port;
+
+		if (port->head.type == IBTAP_EVENT_port && port->port == number &&
+		    ibtap_name_is(port->head.origin.device, device) &&
+		    port->state != strtoul(line, NULL, 10))
+			return read_ports(ports, ibtap_now());
+	}
+}
+
 static void hear_of_addresses(struct puller_watch *watch)
 {
 	char unread;
 
 	/*
-	 * The messages are not read: any message, or an overflow, means that the addresses have
-	 * changed.
+	 * The messages are not read: any message, or an overflow, means that a link or its
+	 * addresses have changed.
 	 */
 	if (recv(watch->fd, &unread, sizeof(unread), 0) >= 0 || errno == ENOBUFS)
 		read_soon(container_of(watch, struct port_source, addresses));
 }
 
-/* RoCE's GIDs follow the IP addresses, and a program hears of a change only if it asks. */
+/* RoCE's ports follow their interfaces, and a program hears of a change only if it asks. */
 static void watch_addresses(struct port_source *ports)
 {
 	struct sockaddr_nl groups = { .nl_family = AF_NETLINK,
-				      .nl_groups = RTMGRP_IPV4_IFADDR | RTMGRP_IPV6_IFADDR };
+				      .nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR |
+						   RTMGRP_IPV6_IFADDR };
 	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE);
 
 	ports->addresses = (struct puller_watch){ fd, hear_of_addresses };

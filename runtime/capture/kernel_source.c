@@ -19,6 +19,8 @@ struct kernel_source {
 	size_t size;
 	struct kernel_ring *rings;
 	uint32_t ring_count;
+	struct ring_reader survey; /* unbound for a script */
+	bool has_survey;
 	struct kallsyms *kallsyms;
 	uint64_t skipped, skipped_checked_at;
 };
@@ -143,21 +145,26 @@ static int bind_rings(struct kernel_source *kernel, struct puller *puller, const
 	kernel->rings = calloc(count, sizeof(*kernel->rings));
 	if (!kernel->rings)
 		return ibtap_no_memory();
-	for (; kernel->ring_count < count; kernel->ring_count++) {
-		struct ibtap_session_ring listed = kernel->session->rings[kernel->ring_count];
+	for (uint32_t i = 0; i < count; i++) {
+		struct ibtap_session_ring listed = kernel->session->rings[i];
 		struct kernel_ring *ring = &kernel->rings[kernel->ring_count];
+		bool is_survey = listed.kind == IBTAP_RING_SURVEY;
 
 		if (listed.offset > kernel->size || listed.length > kernel->size - listed.offset ||
-		    listed.kind > IBTAP_RING_CONTROL)
+		    (listed.kind > IBTAP_RING_CONTROL && !is_survey))
 			return not_a_session(path);
-		if (puller_bind_ring(puller, &ring->reader,
+		if (puller_bind_ring(puller, is_survey ? &kernel->survey : &ring->reader,
 				     (const char *)kernel->session + listed.offset, listed.length,
-				     IBTAP_SIDE_KERNEL, listed.kind))
-			return ibtap_fail(EINVAL, "%s: ring %u is %s", path, kernel->ring_count,
-					  ibtap_error());
+				     IBTAP_SIDE_KERNEL,
+				     is_survey ? IBTAP_RING_CONTROL : listed.kind))
+			return ibtap_fail(EINVAL, "%s: ring %u is %s", path, i, ibtap_error());
+		kernel->has_survey |= is_survey;
+		if (is_survey)
+			continue;
 		ring->reader.cpu = listed.cpu;
 		ring->reader.adopt = name_addresses;
 		ring->kernel = kernel;
+		kernel->ring_count++;
 	}
 	kernel->kallsyms = kallsyms_create("/proc", kernel_source_start(kernel));
 	return kernel->kallsyms ? 0 : ibtap_no_memory();
@@ -234,4 +241,9 @@ void kernel_source_peek(const struct kernel_source *kernel,
 		       peek_next(ring, &state, &record))
 			visit(&record.head, data);
 	}
+}
+
+bool kernel_source_next_surveyed(struct kernel_source *kernel, union ibtap_any_record *record)
+{
+	return kernel->has_survey && peek_next(&kernel->survey, &kernel->survey.state, record);
 }

@@ -16,5 +16,7 @@ uint64_t kernel_source_start(const struct kernel_source *source);
 /* Shows the control records that wait in the rings, and leaves them there. */
 void kernel_source_peek(const struct kernel_source *source,
 			void (*visit)(const struct ibtap_record *record, void *data), void *data);
+/* Takes the next record that the recorder has made of a QP while this process had it listed. */
+bool kernel_source_next_surveyed(struct kernel_source *source, union ibtap_any_record *record);
 
 #endif

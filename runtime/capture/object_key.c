@@ -13,6 +13,7 @@ static const struct {
 	[IBTAP_LAYOUT_ah] = { OBJECT_AH, "ah" },
 	[IBTAP_LAYOUT_qp] = { OBJECT_QP, "qp_num" },
 	[IBTAP_LAYOUT_qp_change] = { OBJECT_QP, "qp_num" },
+	[IBTAP_LAYOUT_qp_role] = { OBJECT_QP, "qp_num" },
 	[IBTAP_LAYOUT_mr] = { OBJECT_MR, "mr" },
 	[IBTAP_LAYOUT_cm] = { OBJECT_CM, "id" },
 	[IBTAP_LAYOUT_port] = { OBJECT_PORT, "port" },

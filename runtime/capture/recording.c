@@ -193,6 +193,7 @@ void capture_take_inventory(struct capture *capture)
 	uint64_t ts = capture->kernel ? kernel_source_start(capture->kernel) : ibtap_now();
 
 	if (port_source_add(&capture->ports, capture->puller, RDMA_SYSFS, side, ts) ||
+	    counter_source_add(capture->puller, capture->ports, RDMA_SYSFS, side) ||
 	    (capture->kernel && inventory_objects(capture->puller, capture->kernel, ts)))
 		puller_notice(capture->puller, side, NULL, IBTAP_NOTICE_LEFT_OUT,
 			      "what was there before the recording is left out: %s", ibtap_error());

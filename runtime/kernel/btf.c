@@ -23,9 +23,10 @@ struct _ib_btf {
 	struct _ib_btf_file kernel, module;
 };
 
+/* Without a member's name, it asks for the struct's size. */
 struct _ib_member {
-	const char *name;
-	int offset; /* in bytes; the result */
+	const char *type, *name;
+	int *offset; /* in bytes; the result */
 };
 
 static bool _ib_btf_read(struct _ib_btf_file *btf, void *buffer, size_t size, loff_t position)
@@ -123,28 +124,31 @@ static const struct btf_type *_ib_btf_find_struct(struct _ib_btf *btf, const cha
 }
 
 static bool _ib_btf_find_member(struct _ib_btf *btf, const struct btf_type *type,
-				struct _ib_member *wanted)
+				const struct _ib_member *wanted)
 {
 	const struct btf_member *member = (const struct btf_member *)(type + 1);
 	u32 left;
 
+	if (!wanted->name) {
+		*wanted->offset = type->size;
+		return true;
+	}
 	for (left = BTF_INFO_VLEN(type->info); left; left--, member++) {
 		if (!_ib_btf_is_named(btf, member->name_off, wanted->name))
 			continue;
-		wanted->offset = BTF_MEMBER_BIT_OFFSET(member->offset) / 8;
+		*wanted->offset = BTF_MEMBER_BIT_OFFSET(member->offset) / 8;
 		return !BTF_MEMBER_BITFIELD_SIZE(member->offset);
 	}
 	return false;
 }
 
 /* Fills in the members' offsets and returns NULL, or returns the reason why not. May sleep. */
-static const char *_ib_btf_offsets(const char *module, const char *name, struct _ib_member *members,
+static const char *_ib_btf_offsets(const char *module, const struct _ib_member *members,
 				   size_t count)
 {
 	const char *problem = "the module has no readable BTF in /sys/kernel/btf";
 	struct _ib_btf btf = {};
 	const struct btf_header *header = &btf.module.header;
-	const struct btf_type *type;
 	void *types = NULL;
 
 	if (_ib_btf_open(&btf.kernel, "vmlinux") && _ib_btf_open(&btf.module, module) &&
@@ -152,9 +156,14 @@ static const char *_ib_btf_offsets(const char *module, const char *name, struct 
 		types = kvmalloc(header->type_len, GFP_KERNEL);
 	if (types && _ib_btf_read(&btf.module, types, header->type_len,
 				  (loff_t)header->hdr_len + header->type_off)) {
-		type = _ib_btf_find_struct(&btf, types, name);
-		while (type && count && _ib_btf_find_member(&btf, type, &members[count - 1]))
-			count--;
+		const struct btf_type *type = NULL;
+
+		for (; count; count--, members++) {
+			if (!type || strcmp(members->type, members[-1].type))
+				type = _ib_btf_find_struct(&btf, types, members->type);
+			if (!type || !_ib_btf_find_member(&btf, type, members))
+				break;
+		}
 		problem = count ? "the module's BTF lacks a struct or member that we read" : NULL;
 	}
 	kvfree(types);

@@ -5,6 +5,7 @@
 
 #include "capture_cm.c"
 #include "capture_polls.c"
+#include "command.h"
 #include "session.c"
 
 static __always_inline int _ib_queue_of(enum ibtap_event_type post)
@@ -36,7 +37,7 @@ static bool _ib_capture_call(struct _ib_cpu *cpu, const struct _ib_call *call)
 	case IBTAP_LAYOUT_async:
 		return _ib_capture_async(cpu, call);
 	case IBTAP_LAYOUT_cm:
-		return _ib_capture_cm(cpu, call);
+		return _ib_capture_reject_reason(cpu, call) && _ib_capture_cm(cpu, call);
 	default:
 		return false;
 	}
@@ -57,6 +58,31 @@ static noinline void _ib_trace_call(const struct _ib_hit *hit, struct pt_regs *r
 		_ib_note_skipped(cpu);
 }
 
+/* NULL stands for a command that cannot be read. */
+static void _ib_capture_command(const struct _ib_command *command)
+{
+	struct _ib_cpu *cpu = _ib_this_cpu();
+	struct ibtap_command_record *record;
+	const struct _ib_queue *known;
+	u64 time;
+
+	if (!cpu)
+		return;
+	if (!command)
+		return _ib_note_skipped(cpu);
+	time = _ib_now(&cpu->clock);
+	known = _ib_know_queue(cpu, _IB_QP, command->qp, NULL);
+	if (!known)
+		return;
+	record = _ib_begin_data(cpu, sizeof(*record), time, known);
+	record->head.absent = command->record.head.absent;
+	memcpy((char *)record + sizeof(record->head),
+	       (const char *)&command->record + sizeof(record->head),
+	       sizeof(*record) - sizeof(record->head));
+	_ib_publish(cpu, IBTAP_RING_DATA, &record->head, command->record.head.type,
+		    sizeof(*record));
+}
+
 /* Set if the recorder counts. */
 static void (*_ib_in_place_of_trace)(const struct _ib_hit *hit, struct pt_regs *regs,
 				     const struct _ib_entry *saved);
@@ -71,9 +97,14 @@ static __maybe_unused void _ib_trace(const struct _ib_hit *hit, struct pt_regs *
 
 	if (unlikely(_ib_in_place_of_trace))
 		_ib_in_place_of_trace(hit, regs, saved);
+	else if (hit->event == IBTAP_EVENT_completion && hit->takes_one)
+		_ib_capture_batch(hit->object,
+				  (const struct ib_wc *)saved->arguments[2] + hit->index, 1, NULL);
 	else if (hit->event == IBTAP_EVENT_completion)
 		_ib_capture_batch(hit->object, (const void *)saved->arguments[2], result,
 				  hit->only_module[0] ? hit->only_module : NULL);
+	else if (ibtap_traits(hit->event)->layout == IBTAP_LAYOUT_command)
+		_ib_capture_command(hit->object);
 	else if (!ibtap_is_post(hit->event))
 		_ib_trace_call(hit, regs, saved);
 	else if (saved && result)

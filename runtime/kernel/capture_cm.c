@@ -6,6 +6,8 @@
 #include "capture_objects.c"
 #include "endpoint.h"
 
+#define _IB_SRP_LOGIN_REJECT 0xc2
+
 static bool _ib_describe_connection(struct ibtap_cm_record *record,
 				    const struct rdma_conn_param *from)
 {
@@ -54,6 +56,63 @@ static bool _ib_describe_cm_call(struct ibtap_cm_record *record, const struct _i
 	default:
 		return true;
 	}
+fault:
+	return false;
+}
+
+/* Private data is the users' own, so only the reason in those of NVMe and SRP is read. */
+static bool _ib_read_reject_reason(const struct rdma_cm_id *id, const u8 *data, u8 length,
+				   u32 *reason)
+{
+	struct {
+		__le16 format, status;
+	} nvme;
+	struct {
+		u8 opcode, reserved[3];
+		__be32 reason;
+	} srp;
+
+	if (_ib_belongs_to_module(_IB_CM_ID, id, "nvme_rdma") ||
+	    _ib_belongs_to_module(_IB_CM_ID, id, "nvmet_rdma"))
+		*reason = length >= sizeof(nvme) && _ib_peek(&nvme, data, sizeof(nvme)) &&
+					  !nvme.format
+				  ? le16_to_cpu(nvme.status)
+				  : 0;
+	else if (_ib_belongs_to_module(_IB_CM_ID, id, "ib_srp") ||
+		 _ib_belongs_to_module(_IB_CM_ID, id, "ib_srpt"))
+		*reason = length >= sizeof(srp) && _ib_peek(&srp, data, sizeof(srp)) &&
+					  srp.opcode == _IB_SRP_LOGIN_REJECT
+				  ? be32_to_cpu(srp.reason)
+				  : 0;
+	else
+		return false;
+	return *reason;
+}
+
+static bool _ib_capture_reject_reason(struct _ib_cpu *cpu, const struct _ib_call *call)
+{
+	const struct _ib_call own = { .event = IBTAP_EVENT_cm_reject_reason };
+	const unsigned long *arguments = call->entry->arguments;
+	const struct rdma_cm_event *event = (const void *)arguments[1];
+	const void *data = (const void *)arguments[1];
+	struct ibtap_reject_reason_record *record;
+	u8 length = arguments[2];
+	u32 reason;
+
+	if (call->event == IBTAP_EVENT_cm_event &&
+	    _IB_GET(event, event) == RDMA_CM_EVENT_REJECTED) {
+		data = _IB_LOAD(event->param.conn.private_data);
+		length = _IB_LOAD(event->param.conn.private_data_len);
+	} else if (call->event != IBTAP_EVENT_cm_reject) {
+		return true;
+	}
+	if (!_ib_read_reject_reason(call->object, data, length, &reason))
+		return true;
+	record = _IB_BEGIN_CONTROL(cpu, reject_reason, _IB_CM_ID, call->object);
+	IBTAP_SET(record, reject_reason, id, (uintptr_t)call->object);
+	IBTAP_SET(record, reject_reason, reason, reason);
+	_IB_END_CONTROL(cpu, &own, record, _IB_NO_QP);
+	return true;
 fault:
 	return false;
 }

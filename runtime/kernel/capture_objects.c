@@ -19,12 +19,14 @@ struct _ib_call {
 	const struct _ib_entry *entry; /* only the arguments are set unless it has returned */
 	bool returned;
 	int result;
+	bool is_survey; /* its record goes to the survey's ring */
 };
 
 #define _IB_BEGIN_CONTROL(cpu, layout, kind, object) \
 	_IB_BEGIN(cpu, IBTAP_RING_CONTROL, layout, kind, object)
-#define _IB_END_CONTROL(cpu, call, record, qp_num) \
-	_ib_end(cpu, IBTAP_RING_CONTROL, record, (call)->event, sizeof(*(record)), qp_num)
+#define _IB_END_CONTROL(cpu, call, record, qp_num)                                       \
+	_ib_end(cpu, (call)->is_survey ? IBTAP_RING_SURVEY : IBTAP_RING_CONTROL, record, \
+		(call)->event, sizeof(*(record)), qp_num)
 
 /* Sets a field to the number by which the kernel tracks an object, if there is such an object. */
 #define _IB_SET_ID(record, layout, field, object)                                       \
@@ -95,32 +97,41 @@ fault:
 	return false;
 }
 
-static bool _ib_describe_limits(struct ibtap_qp_record *record, const struct _ib_entry *entry)
+static bool _ib_describe_limits(struct ibtap_qp_record *record, const struct ib_qp_cap *limits)
 {
-	const struct ib_qp_init_attr *init = (const void *)entry->arguments[1];
 	struct ib_qp_cap granted;
 
-	_IB_COPY(granted, &init->cap);
-	IBTAP_SET(record, qp, sq_sig_all, _IB_LOAD(init->sq_sig_type) == IB_SIGNAL_ALL_WR);
+	_IB_COPY(granted, limits);
 	IBTAP_SET(record, qp, max_send_wr, granted.max_send_wr);
-	IBTAP_SET(record, qp, max_recv_wr, granted.max_recv_wr);
 	IBTAP_SET(record, qp, max_send_sge, granted.max_send_sge);
-	IBTAP_SET(record, qp, max_recv_sge, granted.max_recv_sge);
 	IBTAP_SET(record, qp, max_inline_data, granted.max_inline_data);
-	IBTAP_SET(record, qp, asked_send_wr, entry->asked.max_send_wr);
-	IBTAP_SET(record, qp, asked_recv_wr, entry->asked.max_recv_wr);
-	IBTAP_SET(record, qp, asked_send_sge, entry->asked.max_send_sge);
-	IBTAP_SET(record, qp, asked_recv_sge, entry->asked.max_recv_sge);
-	IBTAP_SET(record, qp, asked_inline_data, entry->asked.max_inline_data);
+	/* With an SRQ, a query leaves these as they were. */
+	if (IBTAP_HAS(record, qp, srq) && IBTAP_HAS(record, qp, state))
+		return true;
+	IBTAP_SET(record, qp, max_recv_wr, granted.max_recv_wr);
+	IBTAP_SET(record, qp, max_recv_sge, granted.max_recv_sge);
 	return true;
 fault:
 	return false;
 }
 
-static bool _ib_capture_qp(struct _ib_cpu *cpu, const struct _ib_call *call)
+static bool _ib_describe_creation(struct ibtap_qp_record *record, const struct _ib_entry *entry)
 {
-	const struct ib_qp *qp = call->object;
-	struct ibtap_qp_record *record = _IB_BEGIN_CONTROL(cpu, qp, _IB_QP, qp);
+	const struct ib_qp_init_attr *init = (const void *)entry->arguments[1];
+
+	IBTAP_SET(record, qp, sq_sig_all, _IB_GET(init, sq_sig_type) == IB_SIGNAL_ALL_WR);
+	IBTAP_SET(record, qp, asked_send_wr, entry->asked.max_send_wr);
+	IBTAP_SET(record, qp, asked_recv_wr, entry->asked.max_recv_wr);
+	IBTAP_SET(record, qp, asked_send_sge, entry->asked.max_send_sge);
+	IBTAP_SET(record, qp, asked_recv_sge, entry->asked.max_recv_sge);
+	IBTAP_SET(record, qp, asked_inline_data, entry->asked.max_inline_data);
+	return _ib_describe_limits(record, &init->cap);
+fault:
+	return false;
+}
+
+static bool _ib_describe_qp(struct ibtap_qp_record *record, const struct ib_qp *qp)
+{
 	const struct ib_cq *send_cq = _IB_LOAD(qp->send_cq), *recv_cq = _IB_LOAD(qp->recv_cq);
 	const struct ib_srq *srq = _IB_LOAD(qp->srq);
 	const struct ib_pd *pd = _IB_LOAD(qp->pd);
@@ -132,7 +143,17 @@ static bool _ib_capture_qp(struct _ib_cpu *cpu, const struct _ib_call *call)
 	_IB_SET_ID(record, qp, send_cq, send_cq);
 	_IB_SET_ID(record, qp, recv_cq, recv_cq);
 	_IB_SET_ID(record, qp, srq, srq);
-	if (call->event == IBTAP_EVENT_qp_create && !_ib_describe_limits(record, call->entry))
+	return true;
+fault:
+	return false;
+}
+
+static bool _ib_capture_qp(struct _ib_cpu *cpu, const struct _ib_call *call)
+{
+	struct ibtap_qp_record *record = _IB_BEGIN_CONTROL(cpu, qp, _IB_QP, call->object);
+
+	if (!_ib_describe_qp(record, call->object) ||
+	    (call->event == IBTAP_EVENT_qp_create && !_ib_describe_creation(record, call->entry)))
 		return false;
 	_IB_END_CONTROL(cpu, call, record, record->qp_num);
 	return true;

@@ -11,13 +11,6 @@
 	 IBTAP_BIT(completion, wc_flags) | IBTAP_BIT(completion, imm_data) | \
 	 IBTAP_BIT(completion, invalidated_rkey) | IBTAP_BIT(completion, src_qp))
 
-/* Drivers set byte_len only for these opcodes. */
-static __always_inline bool _ib_completion_has_length(int opcode)
-{
-	return opcode & IB_WC_RECV || opcode == IB_WC_RDMA_READ || opcode == IB_WC_COMP_SWAP ||
-	       opcode == IB_WC_FETCH_ADD;
-}
-
 static __always_inline bool _ib_describe_success(struct ibtap_completion_record *record,
 						 bool datagram, const struct ib_wc *wc)
 {

@@ -11,20 +11,23 @@ static int _ib_cm_internal_offset;
 
 static void _ib_cm_module_changed(struct module *module, enum module_state state)
 {
-	struct _ib_member members[] = { { "id" }, { "res" }, { "internal_id" } };
+	int id, owner, internal;
+	const struct _ib_member members[] = { { "rdma_id_private", "id", &id },
+					      { "rdma_id_private", "res", &owner },
+					      { "rdma_id_private", "internal_id", &internal } };
 	const char *problem;
 
 	if (state != MODULE_STATE_LIVE || strcmp(module->name, "rdma_cm"))
 		return;
-	problem = _ib_btf_offsets(module->name, "rdma_id_private", members, ARRAY_SIZE(members));
+	problem = _ib_btf_offsets(module->name, members, ARRAY_SIZE(members));
 	/* Some probes get the private struct, and take it for the id. */
-	if (!problem && members[0].offset)
+	if (!problem && id)
 		problem = "an id is not the first member of its private struct";
 	if (problem)
 		_ib_tell(IBTAP_NOTICE_NOT_COVERED, NULL,
 			 "the owners of rdma_cm ids are unknown: %s", problem);
-	_ib_cm_owner_offset = problem ? 0 : members[1].offset;
-	_ib_cm_internal_offset = problem ? 0 : members[2].offset;
+	_ib_cm_owner_offset = problem ? 0 : owner;
+	_ib_cm_internal_offset = problem ? 0 : internal;
 }
 
 static int _ib_cm_start(void)

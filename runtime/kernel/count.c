@@ -3,8 +3,8 @@
 #ifndef IBTAP_KERNEL_COUNT_C
 #define IBTAP_KERNEL_COUNT_C
 
-#include "capture.c"
 #include "count_slots.c"
+#include "survey.c"
 
 static bool _ib_counting;
 module_param_named(ibtap_count, _ib_counting, bool, 0);
@@ -25,6 +25,11 @@ static __always_inline void _ib_add_up(struct _ib_posted *posted, const struct i
 		if (counter >= 0 &&
 		    _ib_add_bytes((const void *)wr, &posted->bytes[counter]) != _IB_WALKED)
 			goto fault;
+		if (counter < 0 && _IB_LOAD(wr->opcode) == IB_WR_REG_MR) {
+			const struct ib_mr *mr = _IB_LOAD(reg_wr(wr)->mr);
+
+			posted->registered += _IB_GET(mr, length);
+		}
 	}
 	return;
 fault:
@@ -49,8 +54,45 @@ static noinline __cold bool _ib_keep_accepted(struct _ib_posted *posted, struct 
 	_ib_add_up(&refused, first_refused);
 	for (i = 0; i < IBTAP_POSTED_COUNTERS; i++)
 		posted->bytes[i] -= min(posted->bytes[i], refused.bytes[i]);
+	posted->registered -= min(posted->registered, refused.registered);
 	posted->incomplete &= !refused.incomplete;
 	return true;
+}
+
+static void _ib_tally_io(struct _ib_tally tally, u64 bytes)
+{
+	tally.account->io_bytes += bytes;
+	if (tally.qp)
+		tally.qp->io_bytes += bytes;
+}
+
+/* An initiator whose commands cannot be read shows their size by what it registers for them. */
+static noinline void _ib_count_registered(struct _ib_tally tally, const struct ib_qp *qp, u64 bytes)
+{
+	const char *owner = _ib_counters->accounts[tally.account - _ib_my_counts()].owner;
+
+	if (!strcmp(owner, "nvme_rdma") ? !_ib_roles[IBTAP_ROLE_NVME_HOST].is_traced
+	    : !strcmp(owner, "rpcrdma")
+		    ? !_ib_roles[IBTAP_ROLE_NFS_CLIENT].is_traced && !_ib_is_nfs_server(qp)
+		    : !strcmp(owner, "ib_iser") || !strcmp(owner, "ib_srp"))
+		_ib_tally_io(tally, bytes);
+}
+
+static void _ib_count_command(const struct _ib_command *command)
+{
+	const struct ibtap_command_record *record;
+	struct _ib_tally tally;
+
+	if (!command)
+		return _ib_count_unreadable();
+	record = &command->record;
+	/* An NVMe command with no namespace is the driver's own. */
+	if (record->status || record->error || record->is_cancelled || !record->bytes ||
+	    (record->role == IBTAP_ROLE_NVME_HOST && !IBTAP_HAS(record, command, nsid)))
+		return;
+	tally = _ib_tally_of(command->qp, NULL);
+	if (tally.account)
+		_ib_tally_io(tally, record->bytes);
 }
 
 static void _ib_count_post(const struct ib_qp *qp, struct _ib_posted *posted,
@@ -66,6 +108,8 @@ static void _ib_count_post(const struct ib_qp *qp, struct _ib_posted *posted,
 	if (likely(tally.account)) {
 		for (i = 0; i < IBTAP_POSTED_COUNTERS; i++)
 			_ib_tally_add(tally, i, posted->bytes[i]);
+		if (posted->registered)
+			_ib_count_registered(tally, qp, posted->registered);
 		if (unlikely(posted->incomplete))
 			_ib_tally_add(tally, IBTAP_SKIPPED, 1);
 	}
@@ -156,6 +200,7 @@ static int _ib_count_start(void)
 	_ib_size_without_rings = _ib_size_counters();
 	_ib_in_place_of_trace = _ib_count_hit;
 	_ib_send_keeper = _ib_keep_posted;
+	_ib_command_ends_wanted[false] = _ib_targets_wanted = false;
 	_ib_cm_part = _ib_xprtrdma_part = NULL;
 	return 0;
 }

@@ -7,6 +7,7 @@
 
 #include "../abi/counters_kernel.h"
 #include "push.h"
+#include "requests.h"
 
 /* Fewer QPs get a slot if all CPUs' counts would take more than this. */
 #define _IB_QP_COUNTS_BYTES (64u << 20)

@@ -11,6 +11,7 @@
 /* The bytes of a chain's sends, writes and reads. */
 struct _ib_posted {
 	u64 bytes[3];
+	u64 registered; /* by its REG_MRs */
 	bool incomplete;
 };
 
@@ -29,6 +30,9 @@ struct _ib_hit {
 	const void *object;
 	enum ibtap_event_type event;
 	char only_module[IBTAP_NAME_SIZE]; /* whose completions in a batch are meant; "" for all */
+	/* A probe on a poll may take one completion at a time, and then runs once for each. */
+	bool takes_one;
+	int index;
 };
 
 static DEFINE_PER_CPU(struct _ib_hit, _ib_hits);

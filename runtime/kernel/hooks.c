@@ -57,6 +57,26 @@ static int _ib_enter_probe(struct kprobe *probe, struct pt_regs *regs)
 	return _ib_misses_call(probe) ? 0 : _ib_stap_handler(probe, regs);
 }
 
+/* Likewise for its return probes. */
+static kretprobe_handler_t _ib_stap_return_handler;
+
+static int _ib_leave_poll(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	int count = regs_return_value(regs);
+	unsigned long flags;
+	struct _ib_hit *hit;
+
+	local_irq_save(flags);
+	hit = this_cpu_ptr(&_ib_hits);
+	hit->takes_one = false;
+	hit->index = 0;
+	do
+		_ib_stap_return_handler(instance, regs);
+	while (hit->takes_one && ++hit->index < count);
+	local_irq_restore(flags);
+	return 0;
+}
+
 /* Like each keeper, it returns 1 if the return probe is not to run. */
 static int _ib_keep_arguments(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
@@ -134,6 +154,10 @@ static void _ib_prepare_return(struct kretprobe *probe, const char *function, st
 	};
 	size_t i;
 
+	if (site.row >= 0 && site.verb == _IB_POLL_CQ && probe->handler != _ib_leave_poll) {
+		_ib_stap_return_handler = probe->handler;
+		probe->handler = _ib_leave_poll;
+	}
 	/* A script's own probe that saves variables has its own. */
 	if (probe->entry_handler)
 		return;

@@ -120,6 +120,7 @@ static void systemtap_module_exit(void)
 {
 	_ib_running = false;
 	cancel_delayed_work_sync(&_ib_ticker);
+	_IB_CALL_PARTS(disarming);
 	_ib_stap_module_exit();
 	_ib_stop_parts();
 }

@@ -8,10 +8,11 @@
 
 /* All of these run where sleeping is allowed, except `notice`. */
 struct _ib_part {
-	int (*start)(void);  /* before any probe is armed, begin probes included */
-	void (*armed)(void); /* once all are */
-	void (*tick)(void);  /* from then on, ten times a second */
-	void (*stop)(void);  /* after the last handler has run */
+	int (*start)(void);	 /* before any probe is armed, begin probes included */
+	void (*armed)(void);	 /* once all are */
+	void (*tick)(void);	 /* from then on, ten times a second */
+	void (*disarming)(void); /* before the first probe comes off */
+	void (*stop)(void);	 /* after the last handler has run */
 	/* A module came, became live or is going; called before stap's probes follow suit. */
 	void (*module_changed)(struct module *module, enum module_state state);
 	/* True if the probe on this "module:function" is not to be armed. */
@@ -21,12 +22,12 @@ struct _ib_part {
 
 /* Each stays NULL unless the file that defines it again, with a value, is embedded too. */
 static const struct _ib_part *_ib_session_part, *_ib_recorder_part, *_ib_coverage_part;
-static const struct _ib_part *_ib_cm_part, *_ib_xprtrdma_part, *_ib_count_part;
+static const struct _ib_part *_ib_cm_part, *_ib_xprtrdma_part, *_ib_count_part, *_ib_commands_part;
 
 /* In the order of starting. */
 static const struct _ib_part *const *const _ib_parts[] = {
-	&_ib_count_part,    &_ib_session_part, &_ib_recorder_part,
-	&_ib_coverage_part, &_ib_cm_part,      &_ib_xprtrdma_part,
+	&_ib_count_part, &_ib_session_part,  &_ib_recorder_part, &_ib_coverage_part,
+	&_ib_cm_part,	 &_ib_xprtrdma_part, &_ib_commands_part,
 };
 
 /* Puts a line into the trace, if the script has one. */

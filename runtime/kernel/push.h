@@ -62,27 +62,57 @@ static noinline __cold void _ib_note_skipped(struct _ib_cpu *cpu)
 	cpu->skipped++;
 }
 
-/* This CPU's state, or NULL if it has no rings, in which case the call counts as skipped. */
+static bool _ib_gate_is_open;
+
+/*
+ * The recorder's hooks go on and come off one after another, and a request that is seen without its
+ * completion would mislead. So nothing is recorded but while all are on.
+ */
+static void _ib_set_gate(bool is_open)
+{
+	unsigned int number;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	WRITE_ONCE(_ib_gate_is_open, false);
+	for_each_possible_cpu(number) {
+		struct _ib_cpu *cpu = per_cpu_ptr(_ib_cpus, number);
+
+		WRITE_ONCE(cpu->is_recording, is_open && cpu->rings[IBTAP_RING_DATA].shared);
+	}
+	WRITE_ONCE(_ib_gate_is_open, is_open);
+	local_irq_restore(flags);
+}
+
+static noinline __cold void _ib_miss_without_rings(struct _ib_cpu *cpu)
+{
+	if (READ_ONCE(_ib_gate_is_open) && !cpu->rings[IBTAP_RING_DATA].shared)
+		_ib_note_skipped(cpu);
+}
+
+/* This CPU's state, or NULL if it does not record. Without rings, the call counts as skipped. */
 static __always_inline struct _ib_cpu *_ib_this_cpu(void)
 {
 	struct _ib_cpu *cpu = this_cpu_ptr(_ib_cpus);
 
 	_IB_NEVER_NULL(cpu);
-	if (likely(cpu->rings[IBTAP_RING_DATA].shared))
+	if (likely(cpu->is_recording))
 		return cpu;
-	_ib_note_skipped(cpu);
+	_ib_miss_without_rings(cpu);
 	return NULL;
 }
 
 /* Publishes a reserved record whose time, origin and fields are set. */
-static __always_inline void _ib_publish(struct _ib_cpu *cpu, int ring, struct ibtap_record *head,
-					enum ibtap_event_type event, u32 size)
+static __always_inline void _ib_commit(struct tracectx *ring, struct ibtap_record *head,
+				       enum ibtap_event_type event, u32 size)
 {
 	head->size = size;
 	head->type = event;
 	head->side = IBTAP_SIDE_KERNEL;
-	tracebuf_commit(&cpu->rings[ring], event, size);
+	tracebuf_commit(ring, event, size);
 }
+
+#define _ib_publish(cpu, ring, head, event, size) _ib_commit(&(cpu)->rings[ring], head, event, size)
 
 /* For what is not the hot path: a zeroed record with every field absent, or NULL. */
 static noinline void *_ib_begin(struct _ib_cpu *cpu, int ring, u32 size, u32 fields,
@@ -110,14 +140,18 @@ static noinline void *_ib_begin(struct _ib_cpu *cpu, int ring, u32 size, u32 fie
 		_ib_begun;                                                                      \
 	})
 
-/* Publishes it, if the filters let it pass. */
+/* Publishes it, if the filters let it pass. One for the survey is begun in the control ring. */
 static noinline void _ib_end(struct _ib_cpu *cpu, int ring, void *record,
 			     enum ibtap_event_type event, u32 size, u32 qp_num)
 {
 	struct ibtap_record *head = record;
 
-	if (_ib_passes(&head->origin, qp_num, ring))
-		_ib_publish(cpu, ring, head, event, size);
+	if (!_ib_passes(&head->origin, qp_num, ring))
+		return;
+	if (ring != IBTAP_RING_SURVEY)
+		return _ib_publish(cpu, ring, head, event, size);
+	head = memcpy(tracebuf_reserve(&_ib_survey_ring, size), record, size);
+	_ib_commit(&_ib_survey_ring, head, event, size);
 }
 
 /* Begins a control record with a text after `size` bytes, and adds the text's room to *size. */
@@ -132,6 +166,18 @@ static void *_ib_begin_text(struct _ib_cpu *cpu, u32 *size, u32 fields, const ch
 	return record;
 }
 
+/* For what is told while the gate is shut, too. NULL if this CPU has no rings. */
+static struct _ib_cpu *_ib_cpu_with_rings(void)
+{
+	struct _ib_cpu *cpu = this_cpu_ptr(_ib_cpus);
+
+	if (cpu->rings[IBTAP_RING_CONTROL].shared)
+		return cpu;
+	if (!_ib_size_without_rings)
+		_ib_note_skipped(cpu);
+	return NULL;
+}
+
 static noinline void _ib_push_notice(u32 kind, const char *device, const char *text)
 {
 	struct ibtap_notice_record *record;
@@ -139,10 +185,8 @@ static noinline void _ib_push_notice(u32 kind, const char *device, const char *t
 	struct _ib_cpu *cpu;
 	unsigned long flags;
 
-	if (_ib_size_without_rings)
-		return;
 	local_irq_save(flags);
-	cpu = _ib_this_cpu();
+	cpu = _ib_cpu_with_rings();
 	if (cpu) {
 		record = _ib_begin_text(cpu, &size, IBTAP_ALL_FIELDS(notice), text);
 		IBTAP_SET(record, notice, kind, kind);
@@ -152,16 +196,20 @@ static noinline void _ib_push_notice(u32 kind, const char *device, const char *t
 	local_irq_restore(flags);
 }
 
-static __maybe_unused void _ib_push_mark(const char *text)
+static void _ib_push_text(struct _ib_cpu *cpu, enum ibtap_event_type event, const char *text)
 {
-	struct _ib_cpu *cpu = _ib_this_cpu();
 	u32 size = sizeof(struct ibtap_none_record);
 	void *record;
 
 	if (!cpu)
 		return;
 	record = _ib_begin_text(cpu, &size, 0, text);
-	_ib_end(cpu, IBTAP_RING_CONTROL, record, IBTAP_EVENT_mark, size, _IB_NO_QP);
+	_ib_end(cpu, IBTAP_RING_CONTROL, record, event, size, _IB_NO_QP);
+}
+
+static __maybe_unused void _ib_push_mark(const char *text)
+{
+	_ib_push_text(_ib_this_cpu(), IBTAP_EVENT_mark, text);
 }
 
 #endif

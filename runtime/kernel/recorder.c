@@ -41,6 +41,9 @@ static int _ib_recorder_start(void)
 						     : !_ib_control_only;
 	if (_ib_counting)
 		_ib_format_counters();
+	_ib_take_command = _ib_counting ? _ib_count_command : _ib_capture_command;
+	if (_ib_control_only)
+		_ib_command_ends_wanted[false] = _ib_command_ends_wanted[true] = false;
 	for (row = 0; row < ARRAY_SIZE(_ib_drivers); row++)
 		_ib_replay_load(_ib_drivers[row].module, _ib_recorder_module_changed);
 	return 0;

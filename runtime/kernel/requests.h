@@ -53,6 +53,13 @@ static __always_inline bool _ib_moves_data(enum _ib_shape shape)
 	return shape != _IB_SHAPE_REGISTER && shape != _IB_SHAPE_INVALIDATE;
 }
 
+/* Drivers set byte_len only for these opcodes. */
+static __always_inline bool _ib_completion_has_length(int opcode)
+{
+	return opcode & IB_WC_RECV || opcode == IB_WC_RDMA_READ || opcode == IB_WC_COMP_SWAP ||
+	       opcode == IB_WC_FETCH_ADD;
+}
+
 /* One walk serves both kinds of request. */
 static_assert(offsetof(struct ib_send_wr, next) == offsetof(struct ib_recv_wr, next));
 static_assert(offsetof(struct ib_send_wr, wr_id) == offsetof(struct ib_recv_wr, wr_id));

@@ -13,6 +13,8 @@
 #include "clock.h"
 
 #define _IB_CONTROL_RING_MIN (64u << 10)
+/* It is read after each netlink message, which lists a few hundred QPs at most. */
+#define _IB_SURVEY_RING_SIZE (512u << 10)
 #define _IB_CONTROL_RING_MAX (2u << 20) /* unless a buffer size is given */
 
 static unsigned long _ib_buffer_size;
@@ -34,6 +36,7 @@ struct _ib_queue {
 /* Used only by its own CPU, with interrupts off. */
 struct _ib_cpu {
 	struct tracectx rings[2]; /* unbound on a CPU that was plugged in after the start */
+	bool is_recording;
 	struct _ib_clock clock;
 	struct _ib_queue queues[1 << _IB_QUEUE_BITS];
 	u64 skipped; /* calls that were probed, but could not be recorded */
@@ -42,6 +45,8 @@ struct _ib_cpu {
 static struct _ib_cpu __percpu *_ib_cpus;
 static struct ibtap_session *_ib_session;
 static struct proc_dir_entry *_ib_export;
+/* Only a recorder has it. It is written by whichever CPU runs the recorder's owner. */
+static struct tracectx _ib_survey_ring;
 /* If set before the start, the session has so many bytes, and no rings. */
 static u64 _ib_size_without_rings;
 
@@ -70,27 +75,37 @@ static void _ib_free_rings(void)
 	free_percpu(_ib_cpus);
 }
 
-static void _ib_format_rings(u64 offset, const u32 *lengths, u32 cpus)
+/* Returns the offset of the next. */
+static u64 _ib_format_ring(struct tracectx *ring, struct ibtap_session_ring listed)
+{
+	_ib_session->rings[_ib_session->ring_count++] = listed;
+	tracebuf_init(ring, (char *)_ib_session + listed.offset, listed.length);
+	return listed.offset + PAGE_ALIGN(listed.length);
+}
+
+static void _ib_format_rings(u64 offset, const u32 *lengths, u32 cpus, u32 survey_length)
 {
 	unsigned int cpu, kind;
 
 	for_each_present_cpu(cpu) {
 		if (!cpus--)
 			break;
-		for (kind = IBTAP_RING_DATA; kind <= IBTAP_RING_CONTROL; kind++) {
-			_ib_session->rings[_ib_session->ring_count++] =
-				(struct ibtap_session_ring){ offset, lengths[kind], kind, cpu };
-			tracebuf_init(&per_cpu_ptr(_ib_cpus, cpu)->rings[kind],
-				      (char *)_ib_session + offset, lengths[kind]);
-			offset += PAGE_ALIGN(lengths[kind]);
-		}
+		for (kind = IBTAP_RING_DATA; kind <= IBTAP_RING_CONTROL; kind++)
+			offset = _ib_format_ring(
+				&per_cpu_ptr(_ib_cpus, cpu)->rings[kind],
+				(struct ibtap_session_ring){ offset, lengths[kind], kind, cpu });
 	}
+	if (survey_length)
+		_ib_format_ring(
+			&_ib_survey_ring,
+			(struct ibtap_session_ring){ offset, survey_length, IBTAP_RING_SURVEY });
 }
 
-static int _ib_allocate_rings(void)
+static int _ib_allocate_rings(bool with_survey)
 {
 	u32 cpus = num_present_cpus(), lengths[2];
-	u64 header = PAGE_ALIGN(struct_size(_ib_session, rings, 2 * cpus)), size;
+	u32 survey_length = with_survey ? _IB_SURVEY_RING_SIZE : 0;
+	u64 header = PAGE_ALIGN(struct_size(_ib_session, rings, 2 * cpus + 1)), size;
 	/* A control ring is an eighth of a data ring. */
 	u32 share = IBTAP_RINGS_DEFAULT_TOTAL / cpus / 9 * 8 & PAGE_MASK;
 
@@ -105,7 +120,8 @@ static int _ib_allocate_rings(void)
 	lengths[IBTAP_RING_CONTROL] =
 		clamp(ALIGN(lengths[IBTAP_RING_DATA] / 8, 8), _IB_CONTROL_RING_MIN,
 		      _ib_buffer_size ? IBTAP_RING_MAX : _IB_CONTROL_RING_MAX);
-	size = header + (u64)cpus * (PAGE_ALIGN(lengths[0]) + PAGE_ALIGN(lengths[1]));
+	size = header + (u64)cpus * (PAGE_ALIGN(lengths[0]) + PAGE_ALIGN(lengths[1])) +
+	       survey_length;
 	if (_ib_size_without_rings)
 		size = _ib_size_without_rings;
 
@@ -127,7 +143,8 @@ static int _ib_allocate_rings(void)
 	_ib_session->version = IBTAP_SESSION_VERSION;
 	_ib_session->layout_hash = ibtap_layout_hash();
 	_ib_session->size = size;
-	_ib_format_rings(header, lengths, _ib_size_without_rings ? 0 : cpus);
+	if (!_ib_size_without_rings)
+		_ib_format_rings(header, lengths, cpus, survey_length);
 	return 0;
 }
 

@@ -48,7 +48,7 @@ static void _ib_session_tick(void)
 
 static int _ib_session_start(void)
 {
-	int error = _ib_allocate_rings();
+	int error = _ib_allocate_rings(_ib_recorder_part);
 
 	if (!error) {
 		_ib_session->owner_pid = _ib_owner_pid;
@@ -59,13 +59,28 @@ static int _ib_session_start(void)
 		return error;
 	}
 	_ib_owner = find_get_pid(_ib_owner_pid);
+	/* stap starts all of a script's probes at once by itself. */
+	_ib_set_gate(!_ib_recorder_part);
 	return 0;
 }
 
 static void _ib_session_armed(void)
 {
+	if (_ib_recorder_part)
+		_ib_set_gate(!_ib_size_without_rings);
 	_ib_update_session();
 	smp_store_release(&_ib_session->state, IBTAP_SESSION_ARMED);
+}
+
+static void _ib_session_disarming(void)
+{
+	unsigned long flags;
+
+	local_irq_save(flags);
+	if (_ib_recorder_part)
+		_ib_set_gate(false);
+	_ib_push_text(_ib_cpu_with_rings(), IBTAP_EVENT_capture_end, "");
+	local_irq_restore(flags);
 }
 
 static void _ib_session_stop(void)
@@ -82,6 +97,7 @@ static const struct _ib_part *_ib_session_part = &(const struct _ib_part){
 	.start = _ib_session_start,
 	.armed = _ib_session_armed,
 	.tick = _ib_session_tick,
+	.disarming = _ib_session_disarming,
 	.stop = _ib_session_stop,
 	.notice = _ib_push_notice,
 };

@@ -1,62 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/*
- * NFS/RDMA's maps and unmaps. The unmap is inlined, so only the tracepoints see both, and stap
- * finds no tracepoint without debuginfo. But a tracepoint that has two callbacks runs them from a
- * function, __traceiter_NAME, which can be probed. So we give each two that do nothing.
- */
+/* NFS/RDMA's maps and unmaps. The unmap is inlined, so only the tracepoints see both. */
 #ifndef IBTAP_KERNEL_XPRTRDMA_C
 #define IBTAP_KERNEL_XPRTRDMA_C
 
-#include <linux/tracepoint.h>
-
 #include "btf.c"
 #include "lifecycle.c"
+#include "tracepoints.c"
 #include "xprtrdma.h"
 
-static struct {
-	const char *symbol;
-	struct tracepoint *tracepoint;
-	bool registered[2];
-} _ib_xprtrdma_points[] = {
-	{ "rpcrdma:__tracepoint_xprtrdma_mr_map" },
-	{ "rpcrdma:__tracepoint_xprtrdma_mr_unmap" },
-};
-
-static void _ib_xprtrdma_ignore(void *data, const void *mr)
-{
-}
-
-/* Makes each callback registered or not, as wanted. Returns whether all are. */
-static bool _ib_xprtrdma_switch(bool wanted)
-{
-	bool all = true;
-	size_t i, j;
-
-	for (i = 0; i < ARRAY_SIZE(_ib_xprtrdma_points); i++) {
-		typeof(_ib_xprtrdma_points[0]) *point = &_ib_xprtrdma_points[i];
-
-		if (wanted)
-			point->tracepoint = (void *)kallsyms_lookup_name(point->symbol);
-		for (j = 0; j < ARRAY_SIZE(point->registered); j++) {
-			bool *registered = &point->registered[j];
-
-			if (wanted && !*registered && point->tracepoint) {
-				*registered = !tracepoint_probe_register(
-					point->tracepoint, _ib_xprtrdma_ignore, registered);
-			} else if (!wanted && *registered) {
-				tracepoint_probe_unregister(point->tracepoint, _ib_xprtrdma_ignore,
-							    registered);
-				*registered = false;
-			}
-			all &= *registered;
-		}
-	}
-	return all;
-}
+static struct _ib_tracepoint _ib_xprtrdma_map = { "rpcrdma", "xprtrdma_mr_map" };
+static struct _ib_tracepoint _ib_xprtrdma_unmap = { "rpcrdma", "xprtrdma_mr_unmap" };
 
 static void _ib_xprtrdma_stop(void)
 {
-	_ib_xprtrdma_switch(false);
+	_ib_tracepoint_off(&_ib_xprtrdma_map);
+	_ib_tracepoint_off(&_ib_xprtrdma_unmap);
 	if (_ib_xprtrdma_known)
 		tracepoint_synchronize_unregister();
 	_ib_xprtrdma_known = false;
@@ -64,7 +22,10 @@ static void _ib_xprtrdma_stop(void)
 
 static void _ib_xprtrdma_module_changed(struct module *module, enum module_state state)
 {
-	struct _ib_member members[] = { { "mr_ibmr" }, { "mr_dir" } };
+	static const struct _ib_member members[] = {
+		{ "rpcrdma_mr", "mr_ibmr", &_ib_xprtrdma_mr_offset },
+		{ "rpcrdma_mr", "mr_dir", &_ib_xprtrdma_direction_offset },
+	};
 	const char *problem;
 
 	if (strcmp(module->name, "rpcrdma"))
@@ -73,13 +34,12 @@ static void _ib_xprtrdma_module_changed(struct module *module, enum module_state
 		_ib_xprtrdma_stop();
 	if (state != MODULE_STATE_LIVE)
 		return;
-	problem = _ib_btf_offsets(module->name, "rpcrdma_mr", members, ARRAY_SIZE(members));
+	problem = _ib_btf_offsets(module->name, members, ARRAY_SIZE(members));
 	if (!problem) {
-		_ib_xprtrdma_mr_offset = members[0].offset;
-		_ib_xprtrdma_direction_offset = members[1].offset;
 		/* Pairs with the acquire in _ib_xprtrdma_mr. */
 		smp_store_release(&_ib_xprtrdma_known, true);
-		if (_ib_xprtrdma_switch(true))
+		if (_ib_tracepoint_on(&_ib_xprtrdma_map, NULL) &&
+		    _ib_tracepoint_on(&_ib_xprtrdma_unmap, NULL))
 			return;
 		_ib_xprtrdma_stop();
 		problem = "its tracepoints xprtrdma_mr_map and xprtrdma_mr_unmap cannot be used";

@@ -6,8 +6,7 @@
 /* clang-format off */
 #define CONSTANT(name, value) { #name, value },
 #define CONSTANTS(name, list) static const struct ibtap_constant name##_constants[] = { list(CONSTANT) };
-IBTAP_ENUMS(CONSTANTS)
-IBTAP_FLAG_SETS(CONSTANTS)
+IBTAP_ALL_NAMES(CONSTANTS, CONSTANTS)
 
 #define ENUM(name, list) \
 	[IBTAP_NAMES_##name] = { #name, name##_constants, ARRAY_SIZE(name##_constants), false },
@@ -15,12 +14,12 @@ IBTAP_FLAG_SETS(CONSTANTS)
 	[IBTAP_NAMES_##name] = { #name, name##_constants, ARRAY_SIZE(name##_constants), true },
 static const struct ibtap_enum enums[] = {
 	[IBTAP_NAMES_NONE] = { "", NULL, 0, false },
-	IBTAP_ENUMS(ENUM) IBTAP_FLAG_SETS(FLAG_SET)
+	IBTAP_ALL_NAMES(ENUM, FLAG_SET)
 };
 
 /* A field's format word stands for an ibtap_format and an ibtap_names. GID is both, so is apart. */
 #define NAMED(name, list) WORD_##name = IBTAP_FORMAT_NAMED + IBTAP_NAMES_##name,
-enum { IBTAP_ENUMS(NAMED) IBTAP_FLAG_SETS(NAMED) WORD_GID_TYPE = WORD_GID };
+enum { IBTAP_ALL_NAMES(NAMED, NAMED) WORD_GID_TYPE = WORD_GID };
 enum {
 	WORD_DEC = IBTAP_FORMAT_DEC,
 	WORD_HEX = IBTAP_FORMAT_HEX,

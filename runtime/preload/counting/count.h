@@ -8,8 +8,8 @@
 
 /* Where one thread counts for one QP, or for none. */
 struct tally {
-	struct ibtap_counts *counts;	   /* NULL if there is nowhere to count */
-	const struct ibv_context *context; /* NULL once the QP has gone */
+	struct ibtap_process_counts *counts; /* NULL if there is nowhere to count */
+	const struct ibv_context *context;   /* NULL once the QP has gone */
 	uint32_t qp_num, max_send_sge;
 	bool shared; /* `counts` is not this thread's alone */
 	struct tally *next;

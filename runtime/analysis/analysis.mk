@@ -22,4 +22,8 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/causes/stall_findings.c runtime/analysis/causes/straggler.c \
 	runtime/analysis/model/groups.c runtime/analysis/model/job_summary.c runtime/analysis/model/ledger.c \
 	runtime/analysis/model/processes.c runtime/analysis/model/stacks.c \
+	runtime/analysis/model/commands.c runtime/analysis/model/command_times.c \
+	runtime/analysis/model/kernel_users.c runtime/analysis/model/ports.c \
+	runtime/analysis/causes/command.c runtime/analysis/causes/congestion.c runtime/analysis/causes/loss.c \
+	runtime/analysis/causes/outage.c runtime/analysis/causes/outage_findings.c \
 	runtime/analysis/model/unconfirmed.c runtime/analysis/causes/objection.c

@@ -27,6 +27,7 @@ void command_summarise(struct sample *summary, const struct sample *before,
 			continue;
 		memcpy(row.counts.of, row.gained.of,
 		       IBTAP_RISING_COUNTERS * sizeof(*row.counts.of));
+		row.counts.of[IBTAP_IO_BYTES] = row.gained.of[IBTAP_IO_BYTES];
 		if (is_user)
 			counts_add(&total.counts, &row.counts);
 		sample_add(summary, &row);

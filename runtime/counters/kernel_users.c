@@ -95,6 +95,8 @@ static struct row row_of(const struct ibtap_kernel_counters *counters, enum row_
 
 		for (int i = 0; i < IBTAP_RISING_COUNTERS; i++)
 			row.counts.of[i] += __atomic_load_n(&counts->of[i], __ATOMIC_RELAXED);
+		row.counts.of[IBTAP_IO_BYTES] +=
+			__atomic_load_n(&counts->io_bytes, __ATOMIC_RELAXED);
 	}
 	return row;
 }

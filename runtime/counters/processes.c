@@ -108,11 +108,11 @@ static struct row *device_row(struct process_segments *segments,
 	return &segments->devices[segments->device_count++];
 }
 
-static struct ibtap_counts load_counts(const struct ibtap_counts *shared)
+static struct ibtap_counts load_counts(const struct ibtap_process_counts *shared)
 {
-	struct ibtap_counts counts;
+	struct ibtap_counts counts = { 0 };
 
-	for (int i = 0; i < IBTAP_COUNTERS; i++)
+	for (int i = 0; i < IBTAP_PROCESS_COUNTERS; i++)
 		counts.of[i] = __atomic_load_n(&shared->of[i], __ATOMIC_RELAXED);
 	return counts;
 }
@@ -126,7 +126,7 @@ static void add_since(struct ibtap_counts *sum, const struct ibtap_counts *count
 {
 	struct ibtap_counts gained = counts_minus(counts, start);
 
-	for (int i = IBTAP_RISING_COUNTERS; i < IBTAP_COUNTERS; i++) {
+	for (int i = IBTAP_RISING_COUNTERS; i < IBTAP_PROCESS_COUNTERS; i++) {
 		sum->of[i] += counts->of[i] - start->of[i];
 		gained.of[i] = 0;
 	}
@@ -135,7 +135,7 @@ static void add_since(struct ibtap_counts *sum, const struct ibtap_counts *count
 
 static void settle_levels(struct ibtap_counts *counts, bool alive)
 {
-	for (int i = IBTAP_RISING_COUNTERS; i < IBTAP_COUNTERS; i++)
+	for (int i = IBTAP_RISING_COUNTERS; i < IBTAP_PROCESS_COUNTERS; i++)
 		if (!alive || (int64_t)counts->of[i] < 0)
 			counts->of[i] = 0;
 }

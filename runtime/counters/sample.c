@@ -27,6 +27,8 @@ const struct measure measures[MEASURES] = {
 	{ "mrs", "MRS", "Memory regions registered now", OF(MRS), false, true },
 	{ "mr_bytes", "MR.SIZE", "Bytes in the memory regions registered now", OF(MR_BYTES), true,
 	  true },
+	{ "io_bytes", "I/O", "Bytes that a storage initiator's commands read and wrote",
+	  OF(IO_BYTES), true, false },
 	{ "skipped", "SKIP", "Calls that could not be counted", OF(SKIPPED), false, false },
 };
 

@@ -4,7 +4,7 @@
 #define IBTAP_COUNTERS_SAMPLE_H
 
 #include "abi/counters.h"
-#include "util/util.h"
+#include "counters/ports.h"
 
 /* What is shown: a counter, or a sum of several. */
 struct measure {
@@ -27,6 +27,7 @@ enum measure_index {
 	MEASURE_FLUSHES,
 	MEASURE_MRS,
 	MEASURE_MR_BYTES,
+	MEASURE_IO_BYTES,
 	MEASURE_SKIPPED,
 	MEASURES
 };
@@ -70,7 +71,8 @@ struct row {
 struct sample {
 	struct row *rows;
 	size_t count, capacity;
-	uint64_t time, elapsed; /* ns */
+	const struct watched_ports *ports; /* its watch's; or NULL */
+	uint64_t time, elapsed;		   /* ns */
 	bool has_processes, has_kernel;
 	bool kernel_qps_left_out, probes_were_off, resources_left_out;
 	uint64_t slotless;	       /* processes that have found no slot */

@@ -55,6 +55,8 @@ int watch_sample(struct watch *watch, struct sample *sample)
 			ibtap_error());
 		watch->told_resources = true;
 	}
+	watched_ports_read(&watch->ports, watch->for_command);
+	sample->ports = &watch->ports;
 	sample->time = ibtap_now();
 	if (watch->segments)
 		process_segments_read(watch->segments, sample, watch->with_qps);
@@ -112,5 +114,6 @@ void watch_end(struct watch *watch)
 	watch_stop_kernel(watch);
 	kernel_users_free(watch->kernel_users);
 	process_segments_free(watch->segments);
+	free(watch->ports.at);
 	words_free(&watch->how.parameters);
 }

@@ -18,6 +18,7 @@ struct watch {
 	struct recorder *recorder;
 	struct kernel_users *kernel_users;
 	struct process_segments *segments;
+	struct watched_ports ports;
 };
 
 /* Prepares the processes' side, and `how` for recorder_start(), which the caller then calls. */

@@ -46,6 +46,8 @@ static void print_finding(FILE *stream, const struct analysis *analysis,
 		fprintf(stream, ", %s", SAFE(finding->device));
 	if (finding->qp_num != UNKNOWN)
 		fprintf(stream, " QP %u", finding->qp_num);
+	if (finding->qp_name)
+		fprintf(stream, " (%s)", finding->qp_name);
 	fputc('\n', stream);
 	print_folded(stream, "", 2, finding->text);
 	if (finding->request)
@@ -100,6 +102,26 @@ static void print_notices_in_brief(FILE *stream, const struct analysis *analysis
 	}
 }
 
+static void print_open_commands(FILE *stream, const struct analysis *analysis)
+{
+	uint64_t cancelled = 0;
+
+	for (size_t i = 0; i < analysis->commands.count; i++)
+		cancelled += analysis->commands.at[i]->cancelled;
+	if (cancelled)
+		fprintf(stream, "; %s with no reply",
+			COUNT(cancelled, "storage command ended|storage commands ended"));
+	for (size_t i = 0; i < analysis->slowest.count; i++) {
+		const struct slow_command *command = analysis->slowest.at[i];
+
+		if (command->is_outstanding && command->latency >= NS_PER_SECOND) {
+			fprintf(stream, "; a storage command had waited %s at the end",
+				DURATION(command->latency));
+			return;
+		}
+	}
+}
+
 static void print_open_ends(FILE *stream, const struct analysis *analysis)
 {
 	uint64_t longest = 0;
@@ -109,6 +131,7 @@ static void print_open_ends(FILE *stream, const struct analysis *analysis)
 			longest = analysis->pauses.at[i]->duration;
 	if (longest)
 		fprintf(stream, "; some traffic stood still for the last %s", DURATION(longest));
+	print_open_commands(stream, analysis);
 	if (analysis->has_inspection && !analysis->stacks.count && analysis->processes.count)
 		fputs("; inspect --stacks would show where each process is", stream);
 	if (analysis->has_inspection && !analysis->processes.count && !analysis->qps.count)

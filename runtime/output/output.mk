@@ -7,7 +7,7 @@ runtime_output_liboutput_la_SOURCES = \
 	runtime/output/events.c runtime/output/findings.c runtime/output/html/html.c \
 	runtime/output/html/lane.c runtime/output/html/markup.c runtime/output/html/plot.c \
 	runtime/output/html/sieve.c runtime/output/html/summary.c runtime/output/html/tables.c \
-	runtime/output/html/timeline.c runtime/output/report_jobs.c runtime/output/text_page.c runtime/output/report_json.c runtime/output/report_text.c \
+	runtime/output/html/timeline.c runtime/output/report_jobs.c runtime/output/report_storage.c runtime/output/text_page.c runtime/output/report_json.c runtime/output/report_text.c \
 	runtime/output/trace_event.c
 runtime_output_liboutput_la_LIBADD = $(CURSES_LIBS) $(HTTP_LIBS)
 

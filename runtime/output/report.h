@@ -28,6 +28,18 @@
 void report_text(const struct analysis *analysis, uint32_t qp_num);
 void report_json(const struct analysis *analysis, uint32_t qp_num);
 
+/* report_storage.c; each text is PHRASE_SIZE long, and may hold what a trace's writer chose. */
+const char *command_outcome(const struct slow_command *command);
+/* "READ of 4 KiB, nsid 1, LBA 80, id 0x12" */
+char *format_command(char *text, const struct slow_command *command);
+/* "-" for NO_TIME, and for a histogram that is empty. */
+#define PART_TEXT(ns) ((ns) == NO_TIME ? "-" : DURATION(ns))
+#define QUANTILE_TEXT(histogram, per_mille) \
+	((histogram)->count ? DURATION(histogram_quantile(histogram, per_mille)) : "-")
+/* "mlx5_0/1", and its host if there are several. */
+char *format_port_name(char *text, const struct analysis *analysis,
+		       const struct port_summary *port);
+
 /* Whether the finding is about the QP, or about its peer. */
 bool finding_concerns(const struct analysis *analysis, const struct finding *finding,
 		      uint32_t qp_num);

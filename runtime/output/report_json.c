@@ -65,10 +65,12 @@ static void put_finding(struct json *json, const struct finding *finding)
 		json_close(json, '}');
 	}
 	put_time(json, "lost_ns", finding->lost_ns);
+	put_time(json, "recovered_ts", finding->recovered_ts);
 	if (finding->is_ongoing)
 		json_bool(json, "ongoing", true);
 	json_text(json, "device", finding->device);
 	put_known(json, "qp_num", finding->qp_num);
+	json_text(json, "name", finding->qp_name);
 	json_text(json, "site", finding->site);
 	json_text(json, "request", finding->request);
 	json_text(json, "result", finding->result);
@@ -79,12 +81,15 @@ static void put_finding(struct json *json, const struct finding *finding)
 	json_uint(json, "last_ts", finding->last_ts);
 }
 
-static void put_latency(struct json *json, const struct histogram *latency)
+static void put_latency(struct json *json, const char *name, const struct histogram *latency)
 {
-	json_open(json, "latency", '{');
+	if (!latency->count)
+		return;
+	json_open(json, name, '{');
 	json_uint(json, "count", latency->count);
 	json_uint(json, "uncertain", latency->uncertain);
 	json_uint(json, "min_ns", latency->min);
+	json_uint(json, "mean_ns", latency->sum / latency->count);
 	json_uint(json, "p50_ns", histogram_quantile(latency, 500));
 	json_uint(json, "p99_ns", histogram_quantile(latency, 990));
 	json_uint(json, "p999_ns", histogram_quantile(latency, 999));
@@ -121,8 +126,7 @@ static void put_traffic(struct json *json, const struct traffic *traffic)
 	json_uint(json, "flushes", traffic->flushes);
 	json_uint(json, "refused", traffic->refused);
 	json_uint(json, "unmatched", traffic->unmatched);
-	if (traffic->latency.count)
-		put_latency(json, &traffic->latency);
+	put_latency(json, "latency", &traffic->latency);
 }
 
 static void put_owner(struct json *json, const struct owner_summary *owner)
@@ -176,6 +180,8 @@ static void put_qp(struct json *json, const struct qp_summary *qp)
 	put_identity(json, qp->owner);
 	json_text(json, "device", qp->device);
 	json_uint(json, "qp_num", qp->qp_num);
+	json_text(json, "name", qp->name);
+	json_text(json, "peer_address", qp->peer_address);
 	json_text(json, "side", side_name(qp->side));
 	json_text(json, "qp_type", ibtap_value_name(IBTAP_NAMES_QPT, qp->qp_type));
 	json_text(json, "state", ibtap_value_name(IBTAP_NAMES_QPS, qp->state));
@@ -207,6 +213,60 @@ static void put_qp(struct json *json, const struct qp_summary *qp)
 		if (qp->srq == UNKNOWN)
 			put_queue(json, "recv_queue", &qp->recv);
 	}
+}
+
+static void put_commands(struct json *json, const struct command_summary *commands)
+{
+	put_identity(json, commands->owner);
+	json_text(json, "role", commands->role);
+	json_text(json, "kind", commands->kind);
+	json_bool(json, "by_keys", commands->is_by_keys);
+	json_uint(json, "count", commands->count);
+	json_uint(json, "bytes", commands->bytes);
+	if (!commands->is_by_keys)
+		json_uint(json, "failed", commands->failed);
+	json_uint(json, "cancelled", commands->cancelled);
+	json_uint(json, "outstanding", commands->outstanding);
+	put_latency(json, "latency", &commands->latency);
+	put_latency(json, "in_host", &commands->in_host);
+	put_latency(json, "in_fabric", &commands->in_fabric);
+	put_latency(json, "in_target", &commands->in_target);
+}
+
+static void put_part(struct json *json, const char *name, uint64_t ns)
+{
+	if (ns != NO_TIME)
+		json_uint(json, name, ns);
+}
+
+static void put_slow_command(struct json *json, const struct slow_command *command)
+{
+	put_identity(json, command->kind->owner);
+	json_text(json, "device", command->qp->device);
+	json_uint(json, "qp_num", command->qp->qp_num);
+	json_text(json, "name", command->qp->name);
+	json_text(json, "kind", command->kind->kind);
+	put_known(json, "id", command->id);
+	put_known(json, "nsid", command->nsid);
+	if (command->has_lba)
+		json_uint(json, "lba", command->lba);
+	json_uint(json, "bytes", command->bytes);
+	json_text(json, "outcome", command_outcome(command));
+	json_uint(json, "ts", command->ts);
+	json_uint(json, "latency_ns", command->latency);
+	put_part(json, "in_host_ns", command->in_host);
+	put_part(json, "in_fabric_ns", command->in_fabric);
+	put_part(json, "in_target_ns", command->in_target);
+}
+
+static void put_port(struct json *json, const struct port_summary *port)
+{
+	json_text(json, "host", port->host->name);
+	json_text(json, "device", port->device);
+	json_uint(json, "port", port->port);
+	json_text(json, "state", ibtap_value_name(IBTAP_NAMES_PORT, port->state));
+	json_uint(json, "downs", port->downs);
+	port_put_gains(json, port->found, port->gained);
 }
 
 static void put_process(struct json *json, const struct owner_summary *process)
@@ -313,6 +373,9 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 	PUT_OBJECTS("owners", analysis->owners, put_owner);
 	PUT_OBJECTS_IF("qps", analysis->qps, put_qp,
 		       qp_num == UNKNOWN || analysis->qps.at[i]->qp_num == qp_num);
+	PUT_OBJECTS("commands", analysis->commands, put_commands);
+	PUT_OBJECTS("slowest_commands", analysis->slowest, put_slow_command);
+	PUT_OBJECTS("ports", analysis->ports, put_port);
 	PUT_OBJECTS("processes", analysis->processes, put_process);
 	PUT_OBJECTS("stacks", analysis->stacks, put_stack_group);
 	PUT_OBJECTS("pauses", analysis->pauses, put_pause);

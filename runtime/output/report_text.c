@@ -70,11 +70,14 @@ static void print_qps(struct page *page)
 		      "QP\tOWNER\tTYPE\tPEER\t" TRAFFIC_HEADING);
 	for (size_t i = 0; (qp = next_qp(page, &i));)
 		if (has_room(page))
-			columns_add(&page->columns, "%s\t%s\t%s\t%s\t%s", QP_NAME(qp),
+			columns_add(&page->columns, "%s\t%s\t%s\t%s\t%s\n%s%s", QP_NAME(qp),
 				    OWNER_TEXT(page->analysis, qp->owner),
 				    NAME_OR_UNKNOWN(QPT, qp->qp_type),
 				    format_peer(SCRATCH_TEXT, page->analysis, qp),
-				    format_traffic(SCRATCH_TEXT, &qp->traffic));
+				    format_traffic(SCRATCH_TEXT, &qp->traffic), qp->name ?: "",
+				    qp->name && qp->peer_address
+					    ? PHRASE(", to %s", qp->peer_address)
+					    : "");
 	end_section(page);
 }
 
@@ -307,6 +310,8 @@ void report_text(const struct analysis *analysis, uint32_t qp_num)
 	print_findings(stdout, analysis, qp_num);
 	if (qp_num == UNKNOWN) {
 		print_jobs(&page);
+		print_commands(&page);
+		print_ports(&page);
 		print_owners(&page);
 	} else {
 		print_timeline(analysis, PHRASE("The life of QP %u", qp_num), &analysis->story,

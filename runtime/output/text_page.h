@@ -29,5 +29,8 @@ void end_section(struct page *page);
 /* report_jobs.c: the processes, their stacks and their pauses; and lines for the coverage. */
 void print_jobs(struct page *page);
 void print_unrecorded_peers(const struct analysis *analysis);
+/* report_storage.c */
+void print_commands(struct page *page);
+void print_ports(struct page *page);
 
 #endif

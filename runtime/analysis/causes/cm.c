@@ -2,6 +2,7 @@
 /* Causes in rdma_cm: a connection that was rejected for good, and an address that did not resolve.
  */
 #include "analysis/causes/failure.h"
+#include "analysis/causes/outage.h"
 
 /* How far apart a reject and the connection that won over it can be. */
 #define TIE_NS (5 * NS_PER_SECOND)
@@ -16,6 +17,12 @@ struct attempts {
 	uint64_t count[2];
 };
 
+/* A target has closed a kernel user's connections, and none has been made since. */
+struct eviction {
+	LIST_OF(struct qp) qps;
+	uint64_t ts, recovered_ts;
+};
+
 /* An owner's rejected attempts at one address, for one reason, since it last got through. */
 struct rejects {
 	struct rejects *next;	       /* for another reason */
@@ -24,6 +31,7 @@ struct rejects {
 	struct claim claim;
 	struct attempts attempts;
 	uint64_t last_ts;
+	const struct eviction *eviction; /* that they followed; or NULL */
 };
 
 struct all_rejects {
@@ -58,6 +66,16 @@ static struct claim claim_of(struct model *model, const struct cm_id *id,
 	};
 }
 
+static struct finding *raise_connecting(struct model *model, const struct claim *claim,
+					const struct cm_id *id)
+{
+	struct finding *finding = raise_finding(model, claim);
+
+	finding->remote = hash_ip_address(&id->dst);
+	finding->is_about_connecting = true;
+	return finding;
+}
+
 /* NULL if the other side has already told of this attempt. */
 static struct finding *raise_attempt(struct model *model, const struct cm_id *id,
 				     const struct ibtap_cm_record *record, enum cause cause)
@@ -68,8 +86,9 @@ static struct finding *raise_attempt(struct model *model, const struct cm_id *id
 	struct attempts *attempts =
 		model_state(model, &state_owner, hash_pair(cause, claim.root), sizeof(*attempts));
 
-	return attempts->count[side]++ < attempts->count[!side] ? NULL
-								: raise_finding(model, &claim);
+	return attempts->count[side]++ < attempts->count[!side]
+		       ? NULL
+		       : raise_connecting(model, &claim, id);
 }
 
 static struct rejects **rejects_at(struct model *model, const struct owner *owner,
@@ -98,6 +117,33 @@ static const struct owner **rejecter_at(struct model *model, const struct ibtap_
 	return model_state(model, &state_owner, hash_endpoint(listener), sizeof(struct owner *));
 }
 
+static struct eviction **eviction_at(struct model *model, const struct owner *owner,
+				     const struct ibtap_endpoint *listener)
+{
+	static char state_owner;
+
+	return model_state(model, &state_owner, hash_pair(SCOPE(owner), hash_endpoint(listener)),
+			   sizeof(struct eviction *));
+}
+
+static void note_eviction(struct model *model, const struct cm_id *id,
+			  const struct ibtap_cm_record *record)
+{
+	struct qp *qp = qp_find(model, device_of(model, &record->head), id->qp_num);
+	struct eviction **eviction;
+
+	if (!qp || !qp->storage || !qp->storage->user->is_initiator || qp->closed_ts)
+		return;
+	eviction = eviction_at(model, qp->owner, &id->dst);
+	if (!*eviction) {
+		*eviction = ARENA_NEW(&model->arena, struct eviction);
+		(*eviction)->ts = model->now;
+	}
+	LIST_ADD(&model->arena, &(*eviction)->qps, qp);
+	if (mutual_peer(qp))
+		LIST_ADD(&model->arena, &(*eviction)->qps, qp->peer);
+}
+
 static void note_reject(struct model *model, const struct cm_id *id,
 			const struct ibtap_cm_record *record)
 {
@@ -111,6 +157,7 @@ static void note_reject(struct model *model, const struct cm_id *id,
 			(struct rejects){ .record = *record,
 					  .id = *id,
 					  .claim = claim_of(model, id, record, CAUSE_CM_REJECTED) };
+		(*link)->eviction = *eviction_at(model, (*link)->claim.owner, &id->dst);
 		LIST_ADD(&model->arena, &all_rejects_of(model, model)->list, *link);
 	}
 	(*link)->attempts.count[record->head.side]++;
@@ -124,9 +171,16 @@ static void note_connection(struct model *model, const struct cm_id *id,
 	struct arrival **newest, *arrival;
 
 	if (!id->is_passive) {
+		struct eviction **eviction = eviction_at(model, owner, &id->dst);
+
+		/* Getting through does not undo the time without a target. */
 		for (struct rejects **first = rejects_at(model, owner, &id->dst); *first;
 		     *first = (*first)->next)
-			(*first)->attempts = (struct attempts){ 0 };
+			if (!(*first)->eviction)
+				(*first)->attempts = (struct attempts){ 0 };
+		if (*eviction)
+			(*eviction)->recovered_ts = model->now;
+		*eviction = NULL;
 		return;
 	}
 	if (is_echo(model, &record->head))
@@ -164,14 +218,46 @@ static bool was_tie_break(struct model *model, const struct rejects *rejects)
 	return false;
 }
 
+static void explain_eviction(struct model *model, const struct rejects *rejects, uint64_t count)
+{
+	const struct eviction *eviction = rejects->eviction;
+	uint64_t end_ts =
+		eviction->recovered_ts ?: sight_end(rejects->claim.owner->host, IBTAP_SIDE_KERNEL);
+	struct finding *finding = raise_on_qp(model, eviction->qps.at[0], CAUSE_CM_REJECTED, true,
+					      eviction->ts, SCOPE(eviction));
+
+	if (finding->count > 1) {
+		finding->count = 1;
+		return add_evidence(model, finding, "%s more: %s", COUNT(count, "attempt"),
+				    CM_STATUS_TEXT(&rejects->id, &rejects->record));
+	}
+	say(model, finding,
+	    "the server at %s closed its connections, and rejected new ones for %s%s: %s.%s",
+	    ENDPOINT_TEXT(&rejects->id.dst), DURATION(elapsed(eviction->ts, end_ts)),
+	    eviction->recovered_ts ? "" : ", until the recording ended",
+	    CM_STATUS_TEXT(&rejects->id, &rejects->record),
+	    eviction->recovered_ts ? " Then it accepted again." : "");
+	set_result(model, finding, "%s rejected", COUNT(count, "attempt was|attempts were"));
+	add_evidence(model, finding, "it hit %s",
+		     format_hit(SCRATCH_TEXT, model, eviction->qps.at, eviction->qps.count));
+	advise(model, finding,
+	       "Look on the server for what removed or restarted its target at that time.");
+	finding->last_ts = end_ts;
+	finding->lost_ns = elapsed(eviction->ts, end_ts);
+	finding->recovered_ts = eviction->recovered_ts;
+	finding->is_ongoing = !eviction->recovered_ts;
+	absorb_consequences(model, finding, eviction->qps.at, eviction->qps.count, NULL,
+			    eviction->ts, end_ts);
+}
+
 static void explain_reject(struct model *model, const struct rejects *rejects, uint64_t count)
 {
 	const struct ibtap_cm_record *record = &rejects->record;
 	const struct cm_id *id = &rejects->id;
-	struct finding *finding = raise_finding(model, &rejects->claim);
+	struct finding *finding = raise_connecting(model, &rejects->claim, id);
 
 	say(model, finding, "the connection to %s was rejected: %s.", ENDPOINT_TEXT(&id->dst),
-	    CM_STATUS_TEXT(record));
+	    CM_STATUS_TEXT(id, record));
 	set_result(model, finding, "%s%s",
 		   record->error ? PHRASE("rdma_connect gave %s", ERRNO_TEXT(record->error))
 				 : PHRASE("REJECTED, status %d", record->status),
@@ -196,7 +282,9 @@ void explain_rejects(struct model *model, const struct news *news)
 		const uint64_t *counts = rejects->attempts.count;
 		uint64_t count = counts[counts[1] > counts[0]];
 
-		if (count && !was_tie_break(model, rejects))
+		if (rejects->eviction)
+			explain_eviction(model, rejects, count);
+		else if (count && !was_tie_break(model, rejects))
 			explain_reject(model, rejects, count);
 	}
 }
@@ -235,7 +323,7 @@ static void explain_no_reply(struct model *model, const struct cm_id *id,
 	if (!finding)
 		return;
 	say(model, finding, "the connection never worked: the request to %s got no reply (%s).",
-	    ENDPOINT_TEXT(&id->dst), CM_STATUS_TEXT(record));
+	    ENDPOINT_TEXT(&id->dst), CM_STATUS_TEXT(id, record));
 	advise(model, finding,
 	       "Check that the peer has an RDMA device on that address, that its program handles connection requests, and that RoCE's UDP port 4791, or iWARP's TCP port, is open.");
 }
@@ -271,7 +359,9 @@ void check_cm(struct model *model, const struct news *news)
 	/* A listener sees a client give up as a reject, which is the client's failure. */
 	if (id->is_passive)
 		return;
-	if (kind == IBTAP_CM_REJECTED)
+	if (kind == IBTAP_CM_DISCONNECTED)
+		note_eviction(model, id, record);
+	else if (kind == IBTAP_CM_REJECTED)
 		note_reject(model, id, record);
 	else if (kind == IBTAP_CM_ADDR_ERROR ||
 		 (type == IBTAP_EVENT_cm_resolve_addr && record->error))

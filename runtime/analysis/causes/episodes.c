@@ -4,7 +4,9 @@
 
 /* An error may be polled, and a job may go on, for a while after what broke it. */
 #define ROOT_LEAD_NS (5 * NS_PER_SECOND)
-#define STOPS_NOTHING (CAUSE_BIT(MR_LEAK) | CAUSE_BIT(DMA_MAP_LEAK) | CAUSE_BIT(STRAGGLER))
+#define STOPS_NOTHING                                                          \
+	(CAUSE_BIT(MR_LEAK) | CAUSE_BIT(DMA_MAP_LEAK) | CAUSE_BIT(STRAGGLER) | \
+	 CAUSE_BIT(COMMAND_FAILED))
 
 _Static_assert(CAUSE_UNEXPLAINED < 64, "a cause has a bit");
 
@@ -125,20 +127,6 @@ static void take_consequences(struct model *model, const struct episode *episode
 									     : first->cause);
 }
 
-static void drop_withdrawn(struct model *model)
-{
-	struct analysis *result = &model->result;
-	size_t kept = 0;
-
-	for (size_t i = 0; i < result->qps.count; i++)
-		while (result->qps.at[i]->finding && result->qps.at[i]->finding->is_withdrawn)
-			result->qps.at[i]->finding = result->qps.at[i]->finding->root;
-	for (size_t i = 0; i < result->findings.count; i++)
-		if (!result->findings.at[i]->is_withdrawn)
-			result->findings.at[kept++] = result->findings.at[i];
-	result->findings.count = kept;
-}
-
 static int compare_episodes(const void *left, const void *right)
 {
 	return COMPARE(LIST_ITEM(episode, left)->ts, LIST_ITEM(episode, right)->ts);
@@ -158,5 +146,4 @@ void judge_episodes(struct model *model, const struct news *news)
 			root = episode->raise(model, episode);
 		take_consequences(model, episode, root);
 	}
-	drop_withdrawn(model);
 }

@@ -42,8 +42,15 @@ struct finding *raise_finding(struct model *model, const struct claim *claim)
 struct finding *raise_on_qp(struct model *model, const struct qp *qp, enum cause cause,
 			    bool is_observed, uint64_t ts, uint64_t root)
 {
-	return raise_finding(model, &(struct claim){ cause, is_observed, ts, qp->owner, qp->device,
-						     qp->summary.qp_num, root });
+	struct finding *finding =
+		raise_finding(model, &(struct claim){ cause, is_observed, ts, qp->owner, qp->device,
+						      qp->summary.qp_num, root });
+
+	if (finding->count == 1) {
+		finding->qp_name = qp->summary.name;
+		finding->remote = qp->cm_peer.port ? hash_ip_address(&qp->cm_peer) : 0;
+	}
+	return finding;
 }
 
 struct finding *raise_on_cq(struct model *model, const struct cq *cq, enum cause cause,
@@ -106,14 +113,28 @@ void set_site(struct model *model, struct finding *finding, const struct site *s
 /* Phrases are written to fit anywhere in a sentence. Names keep their spelling. */
 static void capitalize(struct model *model, struct finding *finding)
 {
-	static const char *const openings[] = { "a ",	    "an ",	   "at ",   "the ",
-						"one ",	    "thread ",	   "rank ", "ranks ",
-						"nothing ", "registering " };
+	static const char *const openings[] = { "a ",	    "an ",	    "at ",   "the ",
+						"one ",	    "thread ",	    "rank ", "ranks ",
+						"nothing ", "registering ", "port ", "packets " };
 
 	for (size_t i = 0; i < ARRAY_SIZE(openings); i++)
 		if (!strncmp(finding->text, openings[i], strlen(openings[i])))
 			finding->text = arena_printf(&model->arena, "%c%s",
 						     toupper(finding->text[0]), finding->text + 1);
+}
+
+static void drop_withdrawn(struct model *model)
+{
+	struct analysis *result = &model->result;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < result->qps.count; i++)
+		while (result->qps.at[i]->finding && result->qps.at[i]->finding->is_withdrawn)
+			result->qps.at[i]->finding = result->qps.at[i]->finding->root;
+	for (size_t i = 0; i < result->findings.count; i++)
+		if (!result->findings.at[i]->is_withdrawn)
+			result->findings.at[kept++] = result->findings.at[i];
+	result->findings.count = kept;
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -124,6 +145,7 @@ static int compare_findings(const void *left, const void *right)
 void findings_finish(struct model *model, const struct news *news)
 {
 	(void)news;
+	drop_withdrawn(model);
 	for (size_t i = 0; i < model->result.findings.count; i++)
 		capitalize(model, model->result.findings.at[i]);
 	LIST_SORT(model->result.findings, compare_findings);

@@ -18,14 +18,19 @@ struct finding {
 	uint64_t ts, last_ts, count;
 	const struct owner_summary *owner;
 	const struct owner_summary *culprit; /* the process at fault, or NULL */
-	uint64_t lost_ns;		     /* how long it kept a job waiting, or 0 */
+	uint64_t lost_ns;		     /* how long it held traffic up, or 0 */
 	bool is_ongoing;		     /* that wait lasted to the end of a recording */
+	uint64_t recovered_ts;		     /* when traffic moved again after an outage, or 0 */
 	uint32_t qp_num;
+	const char *qp_name; /* or NULL */
+	uint64_t remote;     /* a hash of the IP address that it is about, or 0 */
 	uint64_t flushes;
 	const char *text, *advice;
 	const char *device, *site, *request, *result; /* each may be NULL */
 	const char *evidence[EVIDENCE_MAX];
 	unsigned int evidence_count;
+	bool is_about_connecting; /* `count` is that of the attempts */
+	bool is_outage;		  /* it has taken in its consequences, and is none itself */
 	/* It turned out to follow from something else: from `root`, or from a job's end. */
 	bool is_withdrawn;
 	struct finding *root;
@@ -64,7 +69,7 @@ void set_site(struct model *model, struct finding *finding, const struct site *s
 
 #define SETTING(value) ((value) == UNKNOWN ? "unknown" : PHRASE("%u", value))
 
-/* Puts the findings in time order, and begins their sentences with capitals. */
+/* Drops the withdrawn, puts the rest in time order, and begins their sentences with capitals. */
 void findings_finish(struct model *model, const struct news *news);
 
 #endif

@@ -200,8 +200,10 @@ void check_open_maps(struct model *model, const struct news *news)
 		/* Each connection keeps one word mapped, for the server to write padding to. */
 		if (map->length == XDR_WORD && map->direction == IBTAP_DMA_FROM_DEVICE)
 			continue;
-		if (map->ts && elapsed(map->ts, map->device->host->last_ts) >= OLD_MAP_NS)
-			raise_map_leak(model, map, false, map->device->host->last_ts,
+		if (map->ts &&
+		    elapsed(map->ts, sight_end(map->device->host, IBTAP_SIDE_KERNEL)) >= OLD_MAP_NS)
+			raise_map_leak(model, map, false,
+				       sight_end(map->device->host, IBTAP_SIDE_KERNEL),
 				       "the trace ended");
 	}
 }

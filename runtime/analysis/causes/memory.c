@@ -46,6 +46,10 @@ static enum flaw flaw_of(const struct use *use, uint64_t slack)
 		return FLAW_RANGE;
 	if (use->rights & ~key->access)
 		return FLAW_RIGHTS;
+	/* A reply invalidates its key, so that is no flaw if only the acknowledgement is missing.
+	 */
+	if (key->is_fast && !has_status(use->failure) && use->failure->qp->storage)
+		return FLAW_NONE;
 	return closed_ts && closed_ts <= use->failure->ts + slack ? FLAW_CLOSED_IN_FLIGHT
 								  : FLAW_NONE;
 }

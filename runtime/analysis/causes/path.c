@@ -2,8 +2,6 @@
 /* Causes between the two ends: a peer that is gone or was never reached, and MTUs that differ. */
 #include "analysis/causes/failure.h"
 
-#define ACK_TIMEOUT_UNIT_NS 4096ull
-
 struct finding *explain_mtu(struct model *model, const struct failure *own,
 			    const struct failure *other)
 {
@@ -64,13 +62,11 @@ static void add_patience(struct model *model, struct finding *finding, const str
 	else if (qp->device->is_software && path->retry_cnt == RETRY_FOR_EVER)
 		add_evidence(model, finding,
 			     "on a software device, retry_cnt 7 retries for ever, every %s",
-			     DURATION(ACK_TIMEOUT_UNIT_NS << path->timeout));
+			     DURATION(ack_timeout(qp)));
 	else
-		add_evidence(
-			model, finding, "timeout %u (%s) and retry_cnt %u give up after %s",
-			path->timeout, DURATION(ACK_TIMEOUT_UNIT_NS << path->timeout),
-			path->retry_cnt,
-			DURATION((ACK_TIMEOUT_UNIT_NS << path->timeout) * (path->retry_cnt + 1)));
+		add_evidence(model, finding, "timeout %u (%s) and retry_cnt %u give up after %s",
+			     path->timeout, DURATION(ack_timeout(qp)), path->retry_cnt,
+			     DURATION(ack_timeout(qp) * (path->retry_cnt + 1)));
 }
 
 static void add_route(struct model *model, struct finding *finding, const struct qp *qp)
@@ -149,8 +145,7 @@ static bool has_given_up(const struct failure *failure)
 	       qp->device->is_software && qp->transport->no_answer && oldest && qp->path.timeout &&
 	       qp->path.timeout <= 31 && qp->path.retry_cnt &&
 	       qp->path.retry_cnt < RETRY_FOR_EVER &&
-	       elapsed(oldest->ts, failure->ts) >=
-		       (ACK_TIMEOUT_UNIT_NS << qp->path.timeout) * qp->path.retry_cnt;
+	       elapsed(oldest->ts, failure->ts) >= ack_timeout(qp) * qp->path.retry_cnt;
 }
 
 /* Then it may have ended for that, and its end explains nothing. */
@@ -183,8 +178,7 @@ static bool has_peer_outlasted(struct model *model, const struct failure *own)
 		return true;
 	return !was_closed && got_no_answer(own) && !own->is_sampled && path->timeout <= 31 &&
 	       path->retry_cnt != UNKNOWN &&
-	       peer->owner->conduct.polled_ts +
-			       (ACK_TIMEOUT_UNIT_NS << path->timeout) * path->retry_cnt / 2 >
+	       peer->owner->conduct.polled_ts + ack_timeout(qp) * path->retry_cnt / 2 >
 		       own->ts + clock_slack(model, qp, peer) &&
 	       peer->owner->conduct.polled_ts;
 }

@@ -40,6 +40,15 @@
 		GUESS(explain_dying_peer) \
 		GUESS(explain_no_answer) \
 	CAUSE(PATH_LOST, "path-lost") GUESS(explain_lost_path) \
+		ON(NEWS_TICK, watch_waits) \
+		ON(NEWS_LAST_LOOK, watch_waits) \
+		ON(NEWS_FLUSH, end_wait_by_failure) \
+		ON(NEWS_ERROR, end_wait_by_failure) \
+		ON(NEWS_QP_RETIRES, end_wait_by_close) \
+		ON(NEWS_ANSWER, watch_recovery) \
+	CAUSE(PORT_DOWN, "port-down") \
+		ON(NEWS_PORT_DOWN, begin_port_outage) \
+		ON(NEWS_PORT_UP, note_port_up) \
 	CAUSE(NO_RECEIVE_POSTED, "no-receive-posted") EXPLAIN(explain_no_receive) \
 	CAUSE(SRQ_EMPTY, "srq-empty") \
 	CAUSE(RNR_STALL, "rnr-stall") ON(NEWS_STARVED_SEND, check_rnr_stall) \
@@ -90,6 +99,15 @@
 		ON(NEWS_PROCESS_ENDS, note_ending) \
 		ON(NEWS_PROCESS_LEAVES, note_ending) \
 		ON(NEWS_TRACE_ENDS, judge_endings) \
+	CAUSE(COMMAND_FAILED, "command-failed") \
+		ON(IBTAP_EVENT_command_done, watch_command) \
+		ON(NEWS_TRACE_ENDS, explain_failed_commands) \
+	CAUSE(PACKET_LOSS, "packet-loss") \
+		ON(NEWS_ANSWER, watch_stall) \
+		ON(NEWS_COMMAND_ANSWER, watch_stall) \
+		ON(NEWS_PORT_INTERVAL, watch_resends) \
+	CAUSE(CONGESTION, "congestion") \
+		ON(NEWS_PORT_INTERVAL, watch_congestion) \
 	CAUSE(UNEXPLAINED, "unexplained") \
 		GUESS(admit_error) \
 		GUESS(admit_silence)

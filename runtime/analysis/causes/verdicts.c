@@ -6,6 +6,7 @@
  */
 #include "analysis/causes/episodes.h"
 #include "analysis/causes/failure.h"
+#include "analysis/causes/outage.h"
 #include "analysis/causes/verdicts.h"
 
 /* A verdict waits this long for what the other end, or a later record, has to add. */
@@ -366,6 +367,9 @@ void causes_listen(struct model *model)
 		{ NEWS_TRACE_ENDS, judge_all },
 		CAUSES(SKIP, SKIP, SKIP, LIST_HEARER)
 		{ NEWS_TRACE_ENDS, judge_episodes },
+		{ NEWS_TRACE_ENDS, judge_outages },
+		{ NEWS_TRACE_ENDS, judge_loss },
+		{ NEWS_TRACE_ENDS, judge_congestion },
 		{ NEWS_TRACE_ENDS, findings_finish },
 		{ NEWS_MODEL_ENDS, discard_all },
 	};

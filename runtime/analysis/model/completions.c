@@ -74,7 +74,7 @@ static uint32_t pass_over(const struct qp *qp, const struct queue *queue, uint32
 
 static void note_peak(struct queue_summary *summary, const struct queue *queue)
 {
-	if (queue->count > summary->peak)
+	if (queue->count > summary->peak && !queue_at(queue, 0)->is_early)
 		summary->peak = queue->count;
 }
 
@@ -106,6 +106,21 @@ static void take_success(struct model *model, struct qp *qp, const struct reques
 		qp->landmarks->first_success_ts = model->now;
 }
 
+/* Only the time in which its queue stood still counts as its wait. */
+static void note_answer(struct model *model, struct qp *qp, const struct request *request)
+{
+	uint64_t since =
+		request->ts > qp->send_completion_ts ? request->ts : qp->send_completion_ts;
+	struct port *port = port_of_qp(model, qp);
+
+	port->answers++;
+	port->answer_ns += model->now - request->ts;
+	if (qp->storage && is_read(request->opcode))
+		commands_see_read(model, qp, request);
+	if (model->now - since >= NS_PER_MS || qp->device->watchers)
+		ANNOUNCE(model, ANSWER, .qp = qp, .request = request, .ts = since);
+}
+
 static void complete_send(struct model *model, struct qp *qp, uint32_t index, uint32_t status)
 {
 	struct histogram *latency = &qp->summary.traffic.latency;
@@ -128,7 +143,9 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 		histogram_add(&model->arena, latency, model->now - last->ts);
 		if (is_work(last) && !is_datagram_qp(qp))
 			note_move(model, qp);
-		latency->uncertain += qp->sends.is_unsure && last->is_repeated;
+		/* The kernel's own users never have one wr_id outstanding twice. */
+		latency->uncertain += qp->sends.is_unsure && last->is_repeated && !qp->storage;
+		note_answer(model, qp, last);
 	}
 	qp->send_completion_ts = model->now;
 	drop_sends(model, qp, first, index + 1 - first, !status);
@@ -170,6 +187,8 @@ static void count_received(struct model *model, struct qp *qp,
 	}
 	if (IBTAP_HAS(record, completion, invalidated_rkey))
 		key_invalidate(model, qp->device, record->invalidated_rkey);
+	if (qp->storage)
+		commands_see_receive(model, qp, record);
 }
 
 static void on_success(struct model *model, struct qp *qp,
@@ -276,6 +295,8 @@ void on_completion(struct model *model, const struct ibtap_completion_record *re
 	struct qp *qp;
 
 	model->input->host->has_traffic = true;
+	if (!model->input->host->first_kernel_poll_ts && !is_user_record(&record->head))
+		model->input->host->first_kernel_poll_ts = model->now;
 	if (!IBTAP_HAS(record, completion, qp_num)) {
 		model->result.total.completions++;
 		model->result.total.unmatched++;

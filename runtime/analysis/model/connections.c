@@ -31,10 +31,12 @@ static const char *const reasons[] = {
 	[35] = "the peer does not support a vendor option",
 };
 
-char *format_cm_status(char *text, const struct ibtap_cm_record *record)
+char *format_cm_status(char *text, const struct cm_id *id, const struct ibtap_cm_record *record)
 {
 	int32_t status = record->status;
 
+	if (id->reject_reason)
+		return format_phrase(text, "%s", id->reject_reason);
 	/* iWARP's rejects have no reasons. */
 	if (record->kind == IBTAP_CM_REJECTED && status == -ECONNREFUSED)
 		return format_phrase(
@@ -50,15 +52,21 @@ char *format_cm_status(char *text, const struct ibtap_cm_record *record)
 	return format_phrase(text, "status %d", status);
 }
 
-static struct cm_id *id_of(struct model *model, const struct ibtap_cm_record *record,
-			   uint64_t scope)
+static uint64_t scope_of(struct model *model, const struct ibtap_record *record)
 {
-	struct cm_id *id = hash_get(&model->cm_ids, scope, record->id);
+	return is_user_record(record) ? SCOPE(owner_of(model, record)) : SCOPE(model->input->host);
+}
+
+static struct cm_id *id_of(struct model *model, const struct ibtap_record *record, uint64_t address)
+{
+	uint64_t scope = scope_of(model, record);
+	struct cm_id *id = hash_get(&model->cm_ids, scope, address);
 
 	if (!id) {
 		id = arena_lend(&model->arena, 1, sizeof(*id));
-		hash_put(&model->arena, &model->cm_ids, scope, record->id, id);
-	} else if (record->head.type != IBTAP_EVENT_cm_create_id) {
+		hash_put(&model->arena, &model->cm_ids, scope, address, id);
+	} else if (record->type != IBTAP_EVENT_cm_create_id &&
+		   record->type != IBTAP_EVENT_cm_existing) {
 		return id;
 	}
 	*id = (struct cm_id){ .qp_num = UNKNOWN, .timeout_ms = UNKNOWN };
@@ -104,9 +112,10 @@ static void list_cm(struct model *model, const struct cm_id *id,
 	const char *where = id->dst.port     ? PHRASE(" (peer %s)", ENDPOINT_TEXT(&id->dst))
 			    : id->src.family ? PHRASE(" on %s", ENDPOINT_TEXT(&id->src))
 					     : "";
-	const char *why = record->error		       ? ERRNO_TEXT(record->error)
-			  : is_event && record->status ? CM_STATUS_TEXT(record)
-						       : NULL;
+	const char *why = record->error ? ERRNO_TEXT(record->error)
+			  : (is_event && record->status) || id->reject_reason
+				  ? CM_STATUS_TEXT(id, record)
+				  : NULL;
 
 	add_moment(model, &record->head, id->qp_num, why,
 		   PHRASE("%s%s%s%s", what, where, why ? ": " : "", why ?: ""));
@@ -173,29 +182,48 @@ static void stop_qp(struct model *model, struct qp *qp, const struct ibtap_cm_re
 void on_cm(struct model *model, const struct ibtap_cm_record *record)
 {
 	const struct ibtap_record *head = &record->head;
-	uint64_t scope =
-		is_user_record(head) ? SCOPE(owner_of(model, head)) : SCOPE(model->input->host);
-	struct cm_id *id = id_of(model, record, scope);
+	struct cm_id *id = id_of(model, head, record->id);
 	struct qp *qp;
 
 	update_id(id, record);
 	if (is_worth_listing(record) && !is_echo(model, head))
 		list_cm(model, id, record);
+	qp = qp_find(model, device_of(model, head), id->qp_num);
+	/* The peer's neighbour entry has changed. That ends no connection that stands. */
+	if (head->type == IBTAP_EVENT_cm_event && record->kind == IBTAP_CM_UNREACHABLE && qp &&
+	    (qp->successes || (!qp->summary.created_ts && qp->summary.state == IBTAP_QPS_RTS)))
+		return;
 	ANNOUNCE(model, CM_STEP, .id = id, .record = (const void *)record);
 	id->has_failed |= record->error || record->status;
-	qp = qp_find(model, device_of(model, head), id->qp_num);
 	if (qp && !qp->closed_ts && shows_connection(record) && is_iwarp(qp)) {
 		qp_establish(model, qp);
 		find_peer_by_endpoints(model, qp, id);
 	}
+	if (qp && !qp->closed_ts && id->dst.port && !qp->cm_peer.port) {
+		qp->cm_peer = id->dst;
+		qp->summary.peer_address =
+			arena_printf(&model->arena, "%s", ENDPOINT_TEXT(&id->dst));
+	}
+	id->reject_reason = NULL;
 	if (qp && record_stops_qp(head))
 		stop_qp(model, qp, record);
 	if (head->type != IBTAP_EVENT_cm_event)
 		id->step_ts = model->now;
 	if (head->type == IBTAP_EVENT_cm_destroy_id) {
-		hash_remove(&model->cm_ids, scope, record->id);
+		hash_remove(&model->cm_ids, scope_of(model, head), record->id);
 		free(id);
 	}
+}
+
+void on_reject_reason(struct model *model, const struct ibtap_reject_reason_record *record)
+{
+	const char *owner = owner_of(model, &record->head)->summary.name;
+	const char *protocol = strncmp(owner, "nvme", 4) ? "SRP" : "NVMe";
+	const char *reason = reject_reason_of(owner, record->reason);
+
+	id_of(model, &record->head, record->id)->reject_reason = arena_printf(
+		&model->arena, "the %s target refused it%s%s (%s status 0x%x)", protocol,
+		reason ? ", since " : "", reason ?: "", protocol, record->reason);
 }
 
 static char *format_subject(char *text, const struct ibtap_async_record *record)
@@ -223,6 +251,8 @@ void on_async_event(struct model *model, const struct ibtap_async_record *record
 	struct qp *qp = qp_find(model, device, FIELD(record, async, qp_num));
 	bool is_failure = true;
 
+	if (record->kind == IBTAP_ASYNC_PORT_ERR || record->kind == IBTAP_ASYNC_PORT_ACTIVE)
+		on_port_event(model, record);
 	switch (record->kind) {
 	case IBTAP_ASYNC_CQ_ERR:
 		break;

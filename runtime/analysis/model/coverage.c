@@ -39,6 +39,24 @@ void on_loss(struct model *model, const struct ibtap_loss_record *record)
 		widen(model, &model->input->host->gaps[!record->head.side], UNKNOWN, from);
 }
 
+void on_capture_end(struct model *model)
+{
+	if (!model->input->summary.repeats)
+		model->input->host->capture_end_ts = model->now;
+	model->input->has_capture_ended = true;
+}
+
+void note_capture_start(struct model *model, const struct ibtap_record *record)
+{
+	struct host *host = model->input->host;
+
+	if (!host->capture_end_ts || is_user_record(record) || model->input->has_capture_ended ||
+	    model->input->is_inspection)
+		return;
+	add_gap(model, record, UNKNOWN, host->capture_end_ts);
+	host->capture_end_ts = 0;
+}
+
 static void list_notice(struct model *model, const struct ibtap_notice_record *record)
 {
 	struct analysis *result = &model->result;
@@ -129,7 +147,7 @@ bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_si
 	return overlaps(&owner->host->gaps[side], ring, from, to) ||
 	       (side == IBTAP_SIDE_KERNEL && owner->host->probes_are_off) ||
 	       (side == IBTAP_SIDE_USER && overlaps(&owner->gaps, ring, from, to)) ||
-	       (!owner->exit_ts && elapsed(owner->host->last_ts, to) > model->clock_error);
+	       (!owner->exit_ts && elapsed(sight_end(owner->host, side), to) > model->clock_error);
 }
 
 bool lost_data_since(const struct owner *owner, enum ibtap_side side, uint64_t epoch)

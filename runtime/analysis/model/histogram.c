@@ -35,6 +35,7 @@ void histogram_add(struct arena *arena, struct histogram *histogram, uint64_t ns
 	unsigned int octave = 63 - __builtin_clzll(ns | 1);
 
 	steps_of(arena, histogram, octave)[(ns >> step_shift(octave)) % STEPS]++;
+	histogram->sum = ibtap_add_saturating(histogram->sum, ns);
 	widen(histogram, 1, ns, ns);
 }
 
@@ -45,6 +46,7 @@ void histogram_merge(struct arena *arena, struct histogram *sum, const struct hi
 	for (unsigned int octave = 0; octave < HISTOGRAM_OCTAVES; octave++)
 		for (unsigned int step = 0; part->octaves[octave] && step < STEPS; step++)
 			steps_of(arena, sum, octave)[step] += part->octaves[octave][step];
+	sum->sum = ibtap_add_saturating(sum->sum, part->sum);
 	sum->uncertain += part->uncertain;
 	widen(sum, part->count, part->min, part->max);
 }

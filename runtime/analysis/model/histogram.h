@@ -10,7 +10,7 @@ enum {
 };
 
 struct histogram {
-	uint64_t count, min, max;
+	uint64_t count, min, max, sum;
 	uint64_t uncertain; /* matched by order alone after a gap, so perhaps too short */
 	uint64_t **octaves;
 };

@@ -7,6 +7,7 @@
 #include "analysis/model/news.h"
 #include "analysis/model/process.h"
 #include "analysis/model/queue.h"
+#include "analysis/model/storage.h"
 #include "util/hash.h"
 #include "trace/words.h"
 #include "trace/meaning.h"
@@ -48,6 +49,8 @@ struct host {
 	bool hides_traffic;  /* a filter kept some of a process's requests out */
 	bool probes_are_off; /* in its kernel, as of now */
 	bool has_traffic;
+	uint64_t first_kernel_poll_ts;
+	uint64_t capture_end_ts; /* once its kernel side has stopped recording; else 0 */
 	struct device *latest_device;
 };
 
@@ -60,6 +63,24 @@ struct device {
 	uint32_t active_mtu;
 	uint32_t lid; /* of its latest port; 0 if that is not known */
 	uint64_t removed_ts, port_down_ts;
+	LIST_OF(struct port) ports;
+	unsigned int watchers; /* while a listener counts itself here, it hears each NEWS_ANSWER */
+};
+
+struct port {
+	struct port_summary summary;
+	struct device *device;
+	uint64_t values[PORT_COUNTERS];
+	/* By enum port_topic. */
+	uint32_t topics; /* a bit for each that is counted */
+	uint64_t gained[PORT_TOPICS], gained_ts[PORT_TOPICS];
+	uint64_t down_ts, up_ts; /* of the latest change; it is down if down_ts is the later */
+	/* The time between two readings. It is announced once the later one's records are over. */
+	struct port_interval {
+		uint64_t from, to, gained[PORT_TOPICS];
+		uint64_t answers, answer_ns; /* of its QPs' signaled sends */
+	} interval;
+	uint64_t answers, answer_ns; /* since then */
 };
 
 /* A process, or a kernel module. */
@@ -194,6 +215,9 @@ struct qp {
 	struct cq *send_cq, *recv_cq;
 	uint32_t pd, signals_all, max_send_sge, max_inline, asked_inline, asked_send_wr;
 	uint32_t run, good_lkey;
+	struct port *port;	 /* NULL until it is needed; see port_of_qp */
+	struct storage *storage; /* NULL unless a known kernel user owns it */
+	struct ibtap_endpoint cm_peer;
 	uint64_t messages, messages_arrived, messages_received, owed_receives;
 	uint64_t message_ts, received_ts; /* of the latest */
 	struct progress progress;
@@ -236,7 +260,8 @@ struct refusal {
 struct cm_id {
 	struct ibtap_endpoint src, dst;
 	uint32_t qp_num, timeout_ms;
-	uint64_t step_ts; /* of the latest call */
+	const char *reject_reason; /* from the private data of the reject that is next; or NULL */
+	uint64_t step_ts;	   /* of the latest call */
 	bool is_passive, has_failed;
 };
 
@@ -247,7 +272,7 @@ struct input {
 	struct host *host;
 	const struct ibtap_record *next;
 	uint64_t pid_namespace;
-	bool is_inspection;
+	bool is_inspection, has_capture_ended;
 	LIST_OF(struct owner) processes;
 };
 
@@ -267,6 +292,8 @@ struct model {
 	struct hash handles, destinations, xrc_srqs, xrc_uses;
 	struct hash keys, remote_keys, sites, cm_ids;
 	struct hash kin; /* see groups.c */
+	struct commands commands;
+	LIST_OF(struct qp) storage_qps; /* the destroyed ones go from time to time */
 	LIST_OF(struct group) groups;
 	LIST_OF(struct owner) processes; /* all that have a group */
 	LIST_OF(struct cq) all_cqs;
@@ -288,6 +315,12 @@ static inline struct qp *model_qp(const struct model *model, size_t index)
 static inline bool is_reliably_connected(const struct qp *qp)
 {
 	return qp->transport->is_reliable && !qp->transport->is_addressed;
+}
+
+/* How long it waits for an acknowledgement before it sends again; 0 for ever, or if not known. */
+static inline uint64_t ack_timeout(const struct qp *qp)
+{
+	return qp->path.timeout && qp->path.timeout <= 31 ? 4096ull << qp->path.timeout : 0;
 }
 
 /* Jobs set their connections up over these, and their libraries repeat them on timers. */
@@ -340,6 +373,20 @@ char *format_on_host(char *text, const struct model *model, const char *name,
 		     const struct host *host);
 void set_rank(struct model *model, struct owner *owner, uint32_t rank);
 void on_port(struct model *model, const struct ibtap_port_record *record);
+
+/* ports.c */
+struct port *port_of(struct model *model, struct device *device, uint32_t number);
+/* Its device's first, if the trace does not say. */
+struct port *port_of_qp(struct model *model, struct qp *qp);
+void set_port_state(struct model *model, struct port *port, uint32_t state);
+void on_port_event(struct model *model, const struct ibtap_async_record *record);
+void on_port_counter(struct model *model, const struct ibtap_port_counter_record *record);
+void end_port_intervals(struct model *model);
+/* The reliable QP on it that has done most; or NULL. */
+struct qp *busiest_on(struct model *model, const struct port *port);
+#define GAINS_TEXT(port, topics) port_format_gains(SCRATCH_TEXT, (port)->summary.gained, topics)
+#define PORT_TEXT(model, port) format_port(SCRATCH_TEXT, model, port)
+char *format_port(char *text, const struct model *model, const struct port *port);
 
 /* processes.c */
 void on_process(struct model *model, const struct ibtap_process_record *record);
@@ -397,6 +444,16 @@ void summarize_jobs(struct model *model);
 /* coverage.c */
 void on_loss(struct model *model, const struct ibtap_loss_record *record);
 void on_notice(struct model *model, const struct ibtap_notice_record *record);
+void on_capture_end(struct model *model);
+/* A file begins with its ports. */
+void note_capture_start(struct model *model, const struct ibtap_record *record);
+/* Until when one side of a host is in sight. */
+static inline uint64_t sight_end(const struct host *host, enum ibtap_side side)
+{
+	return side == IBTAP_SIDE_KERNEL && host->capture_end_ts ? host->capture_end_ts
+								 : host->last_ts;
+}
+
 /* Whether events of a kind (IBTAP_RING_*) may be missing between two times. */
 bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_side side,
 	     unsigned int ring, uint64_t from, uint64_t to);
@@ -436,7 +493,8 @@ void qp_destroy(struct model *model, struct qp *qp, const char *how);
 /* Takes stock of what its queues still hold, and frees them. */
 void qp_retire(struct model *model, struct qp *qp, uint64_t ts);
 void qp_release_queues(struct qp *qp);
-/* "QP 17 of server[80]", with the host's name if there are several. */
+/* "QP 17 of server[80]" or "QP 18 of nvme_rdma (nvme0 queue 1)", with the host's name if there are
+ * several. */
 #define QP_TEXT(model, qp) format_qp(SCRATCH_TEXT, model, qp)
 char *format_qp(char *text, const struct model *model, const struct qp *qp);
 
@@ -529,10 +587,11 @@ void observe_unfinished(const struct model *model, const struct qp *qp, uint64_t
 /* Whether its peer ended with no disconnect, on a transport that then ends this QP too. */
 bool was_abandoned(const struct qp *qp);
 void on_cm(struct model *model, const struct ibtap_cm_record *record);
+void on_reject_reason(struct model *model, const struct ibtap_reject_reason_record *record);
 void on_async_event(struct model *model, const struct ibtap_async_record *record);
 /* A CM event's status, in words. */
-#define CM_STATUS_TEXT(record) format_cm_status(SCRATCH_TEXT, record)
-char *format_cm_status(char *text, const struct ibtap_cm_record *record);
+#define CM_STATUS_TEXT(id, record) format_cm_status(SCRATCH_TEXT, id, record)
+char *format_cm_status(char *text, const struct cm_id *id, const struct ibtap_cm_record *record);
 
 /* timeline.c */
 PRINTF_AT(4)

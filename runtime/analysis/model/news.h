@@ -19,6 +19,9 @@ enum news_kind {
 	NEWS_STARVED_SEND,  /* qp, request: it succeeds, though it was posted before its receive */
 	NEWS_LONG_RUN,	    /* qp, request: it leaves a queue that its unsignaled run outgrew */
 	NEWS_SEND_GIVEN_UP, /* qp, request: later ones have completed, so it never will */
+	/* qp, request: it has succeeded, after a wait of a millisecond or more since `ts` */
+	NEWS_ANSWER,
+	NEWS_COMMAND_ANSWER, /* qp, ts: likewise for a command whose send was unsignaled */
 	/* The next four come before the QP counts as failed. */
 	NEWS_FLUSH,	     /* qp, record, may_be_send, receive */
 	NEWS_SAMPLED_ERROR,  /* qp, record; request, if it is still in its ring */
@@ -34,6 +37,9 @@ enum news_kind {
 	NEWS_WAIT_FAILED,    /* cq: ibv_get_cq_event returned without an event */
 	NEWS_MR_REGISTERED,  /* key: before its site counts it */
 	NEWS_CM_STEP,	     /* id, record */
+	NEWS_PORT_DOWN,	     /* port, ts */
+	NEWS_PORT_UP,	     /* port */
+	NEWS_PORT_INTERVAL,  /* port */
 	NEWS_TICK,	     /* time has passed; it comes before the next record */
 	NEWS_LAST_LOOK,	     /* the records are over, and no QP has been retired for that yet */
 	NEWS_OWNER_MOVES,    /* owner: after a pause, before that is forgotten */
@@ -49,6 +55,7 @@ struct news {
 	struct owner *owner;
 	struct qp *qp;
 	struct cq *cq;
+	struct port *port;
 	const struct request *request;
 	const struct key *key;
 	const struct refusal *refusal;

@@ -50,8 +50,9 @@ void on_srq(struct model *model, const struct ibtap_srq_record *record)
 
 char *format_qp(char *text, const struct model *model, const struct qp *qp)
 {
-	return format_phrase(text, "QP %u of %s", qp->summary.qp_num,
-			     PROCESS_TEXT(model, qp->owner));
+	return format_phrase(text, "QP %u of %s%s", qp->summary.qp_num,
+			     PROCESS_TEXT(model, qp->owner),
+			     qp->summary.name ? PHRASE(" (%s)", qp->summary.name) : "");
 }
 
 struct qp *qp_find(const struct model *model, const struct device *device, uint32_t qp_num)
@@ -130,6 +131,7 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 	summary->send.depth = summary->recv.depth = UNKNOWN;
 	qp_forget_path(qp);
 	set_owner(model, qp, record);
+	recognize_user(model, qp);
 	if (model->is_surveying)
 		qp->landmarks = ARENA_NEW(&model->arena, struct landmarks);
 	hash_put(&model->arena, &model->qps, SCOPE(device), qp_num, qp);
@@ -200,6 +202,8 @@ void qp_destroy(struct model *model, struct qp *qp, const char *how)
 	     COUNT(qp->own_inbox.queue.count, "receive"));
 	qp_retire(model, qp, model->now);
 	observe_queues(model, qp);
+	if (qp->storage)
+		commands_forget(model, qp, false);
 	qp_close(model, qp, how);
 	qp->summary.destroyed_ts = model->now;
 	qp->owner->live_qps--;
@@ -254,9 +258,14 @@ static void describe_qp(struct model *model, struct qp *qp, const struct ibtap_q
 	/* iWARP has none, and says 0. */
 	summary->dest_qp_num = record->dest_qp_num ?: UNKNOWN;
 	qp->path.mtu = FIELD(record, qp, path_mtu);
+	if (record->port)
+		qp->port = port_of(model, qp->device, record->port);
 	if (record_stops_qp(head))
 		qp_shut_down(model, qp, record_stops_qp(head), false);
-	else if (summary->state >= IBTAP_QPS_RTR)
+	/* If the recorder has described it, its path follows, with the address that proves its
+	 * peer. */
+	else if (summary->state >= IBTAP_QPS_RTR &&
+		 (is_user_record(head) || !IBTAP_HAS(record, qp, path_mtu)))
 		find_peer(model, qp);
 }
 

@@ -42,12 +42,15 @@ void on_port(struct model *model, const struct ibtap_port_record *record)
 {
 	struct device *device = device_of(model, &record->head);
 
+	note_capture_start(model, &record->head);
 	if (IBTAP_HAS(record, port, driver))
 		set_driver(device, record->driver);
 	if (record->lid && record->link_layer == IBTAP_LINK_INFINIBAND)
 		learn_lid(model, device, record->lid);
 	if (record->active_mtu > device->active_mtu)
 		device->active_mtu = record->active_mtu;
+	if (IBTAP_HAS(record, port, state))
+		set_port_state(model, port_of(model, device, record->port), record->state);
 }
 
 /* Containers on one host use the same pids. */

@@ -3,6 +3,10 @@
 #include "abi/counters.h"
 #include "analysis/model/model.h"
 
+enum {
+	EARLY_MAX = 1024 /* requests that are searched for one that is superseded */
+};
+
 static void count_bytes(struct traffic *traffic, uint32_t opcode, uint64_t bytes)
 {
 	int counter = ibtap_request_counter(opcode);
@@ -89,6 +93,8 @@ void qp_cross_gap(struct model *model, struct qp *qp)
 		drop_sends(model, qp, 0, mark_stale(&qp->sends), true);
 		queue_remove(&qp->own_inbox.queue, 0, mark_stale(&qp->own_inbox.queue));
 		qp->run = 0;
+		if (qp->storage)
+			commands_forget(model, qp, false);
 	}
 	qp->epoch = model->epoch;
 	if (qp->srq)
@@ -112,6 +118,25 @@ static struct request *enqueue(struct model *model, struct queue *queue,
 	queue->last_wr_id = wr_id;
 	model->input->host->has_traffic = true;
 	return request;
+}
+
+/*
+ * Recorders of format version 1 hooked the posts before the polls, so a request from that time may
+ * have completed unseen. It has, once its kernel user posts the same wr_id again. Returns how many
+ * requests at the head of the queue that leaves complete.
+ */
+static uint32_t count_superseded(const struct queue *queue, uint64_t wr_id)
+{
+	for (uint32_t i = 0; i < queue->count && i < EARLY_MAX && queue_at(queue, i)->is_early; i++)
+		if (queue_at(queue, i)->wr_id == wr_id && queue_at(queue, i)->is_signaled)
+			return i + 1;
+	return 0;
+}
+
+static bool is_early(const struct qp *qp)
+{
+	return !qp->device->host->first_kernel_poll_ts && qp->summary.side == IBTAP_SIDE_KERNEL &&
+	       qp->summary.send.depth == UNKNOWN;
 }
 
 static void post_message(struct model *model, struct qp *qp, struct request *request)
@@ -160,7 +185,10 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 		qp->sends.is_unsure |= queue_at(&qp->sends, 0)->is_signaled;
 		drop_sends(model, qp, 0, 1, true);
 	}
+	if (qp->sends.is_unsure && record->send_flags & IBTAP_SEND_SIGNALED)
+		drop_sends(model, qp, 0, count_superseded(&qp->sends, record->wr_id), true);
 	request = enqueue(model, &qp->sends, &record->head, record->wr_id);
+	request->is_early = is_early(qp);
 	request->remote_addr = record->remote_addr;
 	request->length = record->length;
 	request->rkey = record->rkey;
@@ -196,6 +224,8 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 		request->is_owed = true;
 		cq_expect(model, qp->send_cq);
 	}
+	if (qp->storage)
+		commands_see_post(model, qp, record);
 	if (qp->sends.posted == 1)
 		tell(model, qp, "first send: %s", REQUEST_TEXT(request));
 }
@@ -205,6 +235,7 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 	struct request *request;
 	struct inbox *inbox;
 	uint32_t state = IBTAP_QPS_RTS;
+	bool may_end_unseen = false;
 
 	if (record->head.type == IBTAP_EVENT_post_srq_recv) {
 		struct srq *srq = srq_of(model, &record->head, record->srq);
@@ -215,6 +246,8 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 		struct qp *qp = qp_of(model, &record->head, record->qp_num);
 
 		inbox = &qp->own_inbox;
+		may_end_unseen = is_early(qp);
+		queue_remove(&inbox->queue, 0, count_superseded(&inbox->queue, record->wr_id));
 		if (qp->summary.state == IBTAP_QPS_RESET)
 			state = IBTAP_QPS_RESET;
 		if (!qp->summary.traffic.receives++)
@@ -225,6 +258,7 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 		inbox->queue.is_unsure = true;
 	}
 	request = enqueue(model, &inbox->queue, &record->head, record->wr_id);
+	request->is_early = may_end_unseen;
 	request->ordinal = inbox->queue.posted - 1;
 	request->length = record->length;
 	request->opcode = UNKNOWN;

@@ -31,6 +31,8 @@ static void take_attributes(struct model *model, struct qp *qp,
 		memcpy(path->sgid, record->sgid, sizeof(path->sgid));
 		learn_gid(model, qp->device, path->sgid);
 	}
+	if (record->ah_port ?: record->port)
+		qp->port = port_of(model, qp->device, record->ah_port ?: record->port);
 	if (IBTAP_HAS(record, qp_change, netdev))
 		memcpy(path->netdev, record->netdev, IBTAP_NAME_SIZE);
 	if (IBTAP_HAS(record, qp_change, dest_qp_num)) {

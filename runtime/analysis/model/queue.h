@@ -40,9 +40,11 @@ struct request {
 	bool is_owed : 1;     /* counted in its CQ's `owed` */
 	bool is_repeated : 1; /* a neighbour has the same wr_id */
 	bool is_stale : 1;    /* older than a gap, in which it may have completed */
-	bool is_passed : 1;   /* a later one has completed */
-	bool is_sampled : 1;  /* read from a ring: it has no wr_id, and `ts` is when it was read */
-	bool is_marked : 1;   /* free for whoever holds a copy of the queue */
+	bool is_early : 1;   /* older than the first completion, when polls may not have been hooked
+			      */
+	bool is_passed : 1;  /* a later one has completed */
+	bool is_sampled : 1; /* read from a ring: it has no wr_id, and `ts` is when it was read */
+	bool is_marked : 1;  /* free for whoever holds a copy of the queue */
 };
 
 struct queue {

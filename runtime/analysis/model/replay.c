@@ -72,11 +72,21 @@ static void dispatch(struct model *model, const struct ibtap_record *record)
 		return on_cq_sample(model, &any->cq_sample);
 	case IBTAP_LAYOUT_sampled_error:
 		return on_sampled_error(model, &any->sampled_error);
+	case IBTAP_LAYOUT_command:
+		return on_command(model, &any->command);
+	case IBTAP_LAYOUT_qp_role:
+		return on_qp_role(model, &any->qp_role);
+	case IBTAP_LAYOUT_reject_reason:
+		return on_reject_reason(model, &any->reject_reason);
+	case IBTAP_LAYOUT_port_counter:
+		return on_port_counter(model, &any->port_counter);
 	case IBTAP_LAYOUT_gid:
 		return learn_gid(model, device_of(model, record), any->gid.gid);
 	}
 	if (record->type == IBTAP_EVENT_device_remove)
 		device_of(model, record)->removed_ts = model->now;
+	else if (record->type == IBTAP_EVENT_capture_end)
+		on_capture_end(model);
 }
 
 static int advance(struct input *input)
@@ -234,6 +244,7 @@ static int run_pass(struct model *model, struct ibtap_reader **readers, unsigned
 
 	if (setjmp(model->arena.out_of_memory))
 		return ibtap_no_memory();
+	commands_begin(&model->commands);
 	add_inputs(model, readers, count, survey);
 	model->is_surveying = !survey && model->result.hosts.count > 1;
 	if (options && !model->is_surveying)
@@ -260,13 +271,31 @@ void model_free(struct model *model)
 	for (size_t i = 0; i < model->cm_ids.mask + !!model->cm_ids.slots; i++)
 		free(model->cm_ids.slots[i].value);
 
-	struct hash *hashes[] = { &model->devices,	&model->owners,	   &model->qps,
-				  &model->cqs,		&model->srqs,	   &model->channels,
-				  &model->addresses,	&model->endpoints, &model->handles,
-				  &model->destinations, &model->xrc_srqs,  &model->xrc_uses,
-				  &model->unpaired,	&model->keys,	   &model->sites,
-				  &model->remote_keys,	&model->cm_ids,	   &model->states,
-				  &model->kin };
+	struct hash *hashes[] = { &model->devices,
+				  &model->owners,
+				  &model->qps,
+				  &model->cqs,
+				  &model->srqs,
+				  &model->channels,
+				  &model->addresses,
+				  &model->endpoints,
+				  &model->handles,
+				  &model->destinations,
+				  &model->xrc_srqs,
+				  &model->xrc_uses,
+				  &model->unpaired,
+				  &model->keys,
+				  &model->sites,
+				  &model->remote_keys,
+				  &model->cm_ids,
+				  &model->states,
+				  &model->kin,
+				  &model->commands.open,
+				  &model->commands.by_key,
+				  &model->commands.halves,
+				  &model->commands.receipts,
+				  &model->commands.read_times,
+				  &model->commands.kinds };
 
 	for (size_t i = 0; i < ARRAY_SIZE(hashes); i++)
 		hash_free(hashes[i]);

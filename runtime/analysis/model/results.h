@@ -8,6 +8,7 @@
 
 #include "analysis/model/histogram.h"
 #include "trace/ibtap.h"
+#include "util/port_counters.h"
 
 #define UNKNOWN UINT32_MAX /* in any uint32_t below */
 
@@ -16,6 +17,7 @@ enum {
 	NOTICES_MAX = 100,
 	SITE_FRAMES = 6,
 	PAUSES_MAX = 20,
+	SLOWEST_MAX = 10,
 };
 
 /* For a program that drives its queues itself, and so is out of sight even under `record`. */
@@ -106,6 +108,8 @@ struct qp_summary {
 	const struct qp_summary *peer; /* NULL unless it is in the trace */
 	const struct finding *finding; /* why its connection broke, or NULL */
 	const char *device;
+	const char *name;	  /* what it is for, as in "nvme0 queue 2"; or NULL */
+	const char *peer_address; /* with its port, from rdma_cm; or NULL */
 	enum ibtap_side side;
 	size_t serial; /* from 0, in order of first sight */
 	uint32_t qp_num, qp_type, state, dest_qp_num, srq;
@@ -176,6 +180,39 @@ struct unrecorded_peer {
 	uint64_t qps;
 };
 
+/* The commands of one kind, at one end of one protocol. */
+struct command_summary {
+	const struct owner_summary *owner;
+	const char *role, *kind;
+	bool is_target;
+	bool is_by_keys;       /* the trace has only their keys */
+	uint64_t count, bytes; /* of those that were answered; bytes only of those that worked */
+	uint64_t failed, cancelled, outstanding;
+	struct histogram latency;
+	/* An initiator's parts of that. The last two need the target in the trace. */
+	struct histogram in_host, in_fabric, in_target;
+};
+
+#define NO_TIME UINT64_MAX
+
+struct slow_command {
+	const struct command_summary *kind;
+	const struct qp_summary *qp;
+	uint64_t ts, latency, in_host, in_fabric, in_target; /* a part may be NO_TIME */
+	uint64_t bytes, lba;
+	uint32_t id, nsid; /* without an nsid it has no lba */
+	bool has_lba, is_outstanding, is_cancelled, has_failed;
+};
+
+struct port_summary {
+	const struct host_summary *host;
+	const char *device;
+	uint32_t port, state;
+	uint32_t found; /* a bit for each of port_counters that was read */
+	uint64_t gained[PORT_COUNTERS];
+	uint64_t downs;
+};
+
 struct analysis {
 	bool has_inspection, has_recording; /* among the files */
 	uint64_t first_ts, last_ts, events;
@@ -194,6 +231,9 @@ struct analysis {
 	LIST_OF(struct unrecorded_peer) unrecorded_peers;
 	uint64_t qps_to_unrecorded;
 	const char *missing_ranks; /* below the highest, as in "ranks 2, 4-7"; or NULL */
+	LIST_OF(struct command_summary) commands; /* initiators first; the commonest first */
+	LIST_OF(struct slow_command) slowest;
+	LIST_OF(struct port_summary) ports;
 	LIST_OF(struct srq_summary) srqs;
 	LIST_OF(struct site_summary) sites; /* most live bytes first */
 	struct timeline connections;	    /* rdma_cm, and asynchronous events */
@@ -227,6 +267,8 @@ struct analysis_options {
 			  uint32_t receives, uint64_t ts);
 	/* A send still outstanding at the end of its QP or of the trace. Its status is UNKNOWN. */
 	void (*on_unfinished)(void *data, const struct matched_request *request);
+	/* What a port's counter gained between two times. */
+	void (*on_port_gain)(void *data, int counter, uint64_t gain, uint64_t from, uint64_t to);
 	/* Gets the result of a silent replay, freed soon after. The others then watch a second. */
 	void (*on_preview)(void *data, const struct analysis *analysis);
 	void *data;

@@ -54,7 +54,7 @@ static void retire_qps(struct model *model)
 		struct qp *qp = model_qp(model, i);
 
 		if (!qp->summary.destroyed_ts)
-			qp_retire(model, qp, qp->device->host->last_ts);
+			qp_retire(model, qp, sight_end(qp->device->host, qp->summary.side));
 	}
 }
 
@@ -110,7 +110,9 @@ void summarize(struct model *model)
 			result->last_ts = input->host->last_ts;
 	}
 	group_siblings(model);
+	end_port_intervals(model);
 	ANNOUNCE(model, LAST_LOOK);
+	commands_finish(model);
 	retire_qps(model);
 	ANNOUNCE(model, TRACE_ENDS);
 	add_up(model);

@@ -115,6 +115,20 @@ static void put_census(FILE *out, const struct sample *sample)
 		   "Segments not read because their user has too many", sample->segments_left_out);
 }
 
+static void put_ports(FILE *out, const struct watched_ports *ports)
+{
+	put_family(out, "ibtap_port_counter_total", false,
+		   "A port's own counter, by its name in sysfs");
+	for (const struct watched_port *port = ports->at; port < ports->at + ports->count; port++)
+		for (int i = 0; i < PORT_COUNTERS; i++) {
+			if (!(port->now.found >> i & 1))
+				continue;
+			put_label(out, "ibtap_port_counter_total{device", port->now.device);
+			fprintf(out, ",port=\"%u\",counter=\"%s\"} %" PRIu64 "\n", port->now.port,
+				port_counters[i].name, port->now.values[i]);
+		}
+}
+
 int metrics_write(FILE *out, const struct sample *sample, size_t processes)
 {
 	put_family(out, "ibtap_build_info", true, "The version of ibtap");
@@ -124,6 +138,8 @@ int metrics_write(FILE *out, const struct sample *sample, size_t processes)
 		"ibtap_side_counted{side=\"kernel\"} %d\nibtap_side_counted{side=\"user\"} %d\n",
 		sample->has_kernel, sample->has_processes);
 	put_rows(out, "ibtap_", sample, ROW_DEVICE);
+	if (sample->ports)
+		put_ports(out, sample->ports);
 	if (sample->has_processes)
 		put_census(out, sample);
 	return !processes || put_processes(out, sample, processes) ? 0 : ibtap_no_memory();

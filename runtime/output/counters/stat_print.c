@@ -32,7 +32,7 @@ static void add_row(struct columns *columns, const struct view *view, const stru
 
 int stat_print_text(const struct view *view, const struct sample *sample)
 {
-	char notes[NOTES_MAX][NOTE_SIZE], alignment[1 + SHOWN + 1] = "l";
+	char notes[NOTES_MAX][NOTE_SIZE], port[PHRASE_SIZE], alignment[1 + SHOWN + 1] = "l";
 	struct columns columns = { .alignment = alignment, .indent = "", .has_bold_heading = true };
 	const struct row **rows = view_rows(view, sample);
 
@@ -43,6 +43,9 @@ int stat_print_text(const struct view *view, const struct sample *sample)
 	for (const struct row **row = rows; *row; row++)
 		add_row(&columns, view, sample, *row);
 	columns_print(&columns);
+	for (size_t i = 0; sample->ports && i < sample->ports->count; i++)
+		if (view_port(port, &sample->ports->at[i], view->totals))
+			puts(port);
 	for (size_t i = 0, count = view_notes(notes, sample); i < count; i++)
 		printf("note: %s\n", notes[i]);
 	free(rows);
@@ -110,6 +113,19 @@ static void put_group(struct json *json, const struct sample *sample, const stru
 	json_close(json, ']');
 }
 
+static void put_ports(struct json *json, const struct watched_ports *ports)
+{
+	json_open(json, "ports", '[');
+	for (const struct watched_port *port = ports->at; port < ports->at + ports->count; port++) {
+		json_open(json, NULL, '{');
+		json_text(json, "device", port->now.device);
+		json_uint(json, "port", port->now.port);
+		port_put_gains(json, port->now.found, port->gained);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 int stat_print_json(const struct view *view, const struct sample *sample, const char *left_out)
 {
 	const struct row **chosen = view_rows(view, sample), **owners;
@@ -141,6 +157,8 @@ int stat_print_json(const struct view *view, const struct sample *sample, const 
 			put_row(json,
 				(*row)->key.side == IBTAP_SIDE_USER ? "total" : "kernel_total",
 				sample, *row);
+	if (sample->ports)
+		put_ports(json, sample->ports);
 	json_open(json, "notes", '[');
 	for (size_t i = 0; i < count; i++)
 		json_text(json, NULL, notes[i]);

@@ -13,11 +13,11 @@ enum {
 
 /* The columns that a narrow terminal keeps, first. */
 static const enum measure_index by_importance[] = {
-	MEASURE_TOTAL_BYTES,	  MEASURE_SEND_BYTES,	    MEASURE_RECV_BYTES,
-	MEASURE_WRITE_BYTES,	  MEASURE_READ_BYTES,	    MEASURE_TOTAL_COMPLETIONS,
-	MEASURE_ERRORS,		  MEASURE_INTERRUPTS,	    MEASURE_FLUSHES,
-	MEASURE_SEND_COMPLETIONS, MEASURE_RECV_COMPLETIONS, MEASURE_MRS,
-	MEASURE_MR_BYTES,	  MEASURE_SKIPPED,
+	MEASURE_TOTAL_BYTES, MEASURE_SEND_BYTES,       MEASURE_RECV_BYTES,
+	MEASURE_WRITE_BYTES, MEASURE_READ_BYTES,       MEASURE_TOTAL_COMPLETIONS,
+	MEASURE_ERRORS,	     MEASURE_IO_BYTES,	       MEASURE_INTERRUPTS,
+	MEASURE_FLUSHES,     MEASURE_SEND_COMPLETIONS, MEASURE_RECV_COMPLETIONS,
+	MEASURE_MRS,	     MEASURE_MR_BYTES,	       MEASURE_SKIPPED,
 };
 
 struct layout {
@@ -124,7 +124,7 @@ static void draw_row(const struct layout *layout, int line, const struct row *ro
 /* Returns the first line that they take. */
 static int draw_notes(const struct screen *screen, const struct sample *sample)
 {
-	char notes[NOTES_MAX][NOTE_SIZE];
+	char notes[NOTES_MAX][NOTE_SIZE], port[PHRASE_SIZE];
 	size_t count = view_notes(notes, sample);
 	bool partial = false;
 	int line = LINES;
@@ -142,6 +142,11 @@ static int draw_notes(const struct screen *screen, const struct sample *sample)
 		put_text(--line, 0, COLS, screen->message);
 	while (count && line > 5)
 		put_text(--line, 0, COLS, notes[--count]);
+	attrset(A_BOLD);
+	for (size_t i = sample->ports ? sample->ports->count : 0; i-- && line > LINES / 2;)
+		if (view_port(port, &sample->ports->at[i], screen->view.totals))
+			put_text(--line, 0, COLS, port);
+	attrset(A_NORMAL);
 	return line;
 }
 

@@ -99,6 +99,19 @@ char *view_figure(char figure[FIGURE_SIZE], const struct view *view, const struc
 	return figure;
 }
 
+char *view_port(char text[PHRASE_SIZE], const struct watched_port *port, bool totals)
+{
+	const char *gained = port_format_gains(SCRATCH_TEXT, port->gained, PORT_TROUBLES);
+	const char *lately =
+		totals ? "" : port_format_gains(SCRATCH_TEXT, port->lately, PORT_TROUBLES);
+
+	if (!*gained)
+		return NULL;
+	return format_phrase(text, "port %s/%u: %s%s%s%s", SAFE_NAME(port->now.device),
+			     port->now.port, *lately ? "now " : "", lately,
+			     *lately ? "; in all " : "in all ", gained);
+}
+
 size_t view_notes(char notes[NOTES_MAX][NOTE_SIZE], const struct sample *sample)
 {
 	uint64_t skipped = 0;

@@ -4,6 +4,7 @@
 #define IBTAP_OUTPUT_COUNTERS_VIEW_H
 
 #include "counters/watch.h"
+#include "util/units.h"
 
 enum {
 	LABEL_SIZE = 8 * IBTAP_NAME_SIZE + 32,
@@ -29,6 +30,8 @@ double view_rate(const struct sample *sample, const struct row *row, const struc
 /* In at most six characters, but for exact totals. */
 char *view_figure(char figure[FIGURE_SIZE], const struct view *view, const struct sample *sample,
 		  const struct row *row, const struct measure *measure, bool exact);
+/* "mlx5_0/1: packet_seq_err +3", with what its error counters have gained; or NULL if nothing. */
+char *view_port(char text[PHRASE_SIZE], const struct watched_port *port, bool totals);
 /* What the whole sample lacks. Returns how many notes there are. */
 size_t view_notes(char notes[NOTES_MAX][NOTE_SIZE], const struct sample *sample);
 

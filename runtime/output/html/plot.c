@@ -182,6 +182,28 @@ static void on_queues(void *data, const struct qp_summary *qp, uint32_t sends, u
 	lane_add_event(&plot->total, event);
 }
 
+static size_t slice_at(const struct plot *plot, uint64_t ts)
+{
+	return MIN((MAX(ts, plot->first_ts) - plot->first_ts) / (plot->span / LOSS_SLICES + 1),
+		   LOSS_SLICES - 1);
+}
+
+static void on_port_gain(void *data, int counter, uint64_t gain, uint64_t from, uint64_t to)
+{
+	uint32_t topic = 1u << port_counters[counter].topic;
+	struct plot *plot = data;
+	struct gain_span *span = &plot->gains[slice_at(plot, to)];
+	uint64_t *sum = &span->gains[topic & PORT_RESENDS      ? CURVE_RESENDS
+				     : topic & PORT_CONGESTION ? CURVE_CONGESTION
+							       : CURVE_ERRORS];
+
+	if (!(topic & PORT_TROUBLES))
+		return;
+	span->from = span->to ? MIN(span->from, from) : from;
+	span->to = to;
+	*sum = ibtap_add_saturating(*sum, gain);
+}
+
 static void on_record(void *data, const struct ibtap_record *record, unsigned int file, uint64_t ts)
 {
 	const struct ibtap_loss_record *loss = (const void *)record;
@@ -193,8 +215,7 @@ static void on_record(void *data, const struct ibtap_record *record, unsigned in
 	if (record->type != IBTAP_EVENT_loss && record->type != IBTAP_EVENT_skipped)
 		return;
 	ts = MAX(ts, plot->first_ts);
-	span = &plot->losses[MIN((ts - plot->first_ts) / (plot->span / LOSS_SLICES + 1),
-				 LOSS_SLICES - 1)];
+	span = &plot->losses[slice_at(plot, ts)];
 	length = MIN(record->ts - MIN(loss->since, record->ts), ts - plot->first_ts);
 	span->from = span->lost || span->skipped ? MIN(span->from, ts - length) : ts - length;
 	span->to = MAX(span->to, ts);
@@ -230,6 +251,7 @@ int plot_run(struct plot **plot, struct analysis **analysis, const char *const *
 		.on_request = on_request,
 		.on_unfinished = on_request,
 		.on_queues = on_queues,
+		.on_port_gain = on_port_gain,
 	};
 	int status;
 

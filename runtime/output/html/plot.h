@@ -15,6 +15,19 @@ struct loss_span {
 	uint64_t from, to, lost, skipped;
 };
 
+/* The curves of the chart of the ports' counters, in its order. */
+enum port_curve {
+	CURVE_RESENDS,
+	CURVE_CONGESTION,
+	CURVE_ERRORS,
+	PORT_CURVES
+};
+
+/* What all ports gained in the readings that ended in one slice. */
+struct gain_span {
+	uint64_t from, to, gains[PORT_CURVES];
+};
+
 struct plot {
 	uint64_t first_ts, span;
 	struct lane total;
@@ -23,6 +36,7 @@ struct plot {
 	size_t lane_count;
 	struct lane *finding_lanes[FINDINGS_MAX]; /* NULL for one that is about no QP */
 	struct loss_span losses[LOSS_SLICES];
+	struct gain_span gains[LOSS_SLICES];
 
 	struct qp_state *qps; /* by serial */
 	size_t qp_count;

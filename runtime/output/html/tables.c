@@ -158,6 +158,50 @@ static void put_site(const struct page *page, size_t index)
 	put_number(page, SIZE(site->live_bytes));
 }
 
+static void put_commands(const struct page *page, size_t index)
+{
+	const struct command_summary *kind = page->analysis->commands.at[index];
+
+	markup(page->out, "<tr><td>{name}<td>{name}<td>{name}", OWNER_NAME(page, kind->owner),
+	       kind->role, kind->kind);
+	put_number(page, DIGITS(kind->count));
+	put_number(page, SIZE(kind->bytes));
+	put_number(page, kind->is_by_keys ? "?" : DIGITS(kind->failed));
+	put_number(page, QUANTILE_TEXT(&kind->latency, 500));
+	put_number(page, QUANTILE_TEXT(&kind->latency, 990));
+	put_number(page, QUANTILE_TEXT(&kind->latency, 1000));
+	put_number(page, QUANTILE_TEXT(&kind->in_host, 500));
+	put_number(page, QUANTILE_TEXT(&kind->in_fabric, 500));
+	put_number(page, QUANTILE_TEXT(&kind->in_target, 500));
+}
+
+static void put_slow_command(const struct page *page, size_t index)
+{
+	const struct slow_command *command = page->analysis->slowest.at[index];
+
+	markup(page->out,
+	       "<tr data-time=\"{name}\"><td class=\"n\">{name}<td>{name}<td class=\"long\">{text}<td>{name}",
+	       DIGITS(page_time(page, command->ts)), SECONDS(page, command->ts), command->qp->name,
+	       format_command(SCRATCH_TEXT, command), command_outcome(command));
+	put_number(page, DURATION(command->latency));
+	put_number(page, PART_TEXT(command->in_host));
+	put_number(page, PART_TEXT(command->in_fabric));
+	put_number(page, PART_TEXT(command->in_target));
+}
+
+static void put_port(const struct page *page, size_t index)
+{
+	const struct port_summary *port = page->analysis->ports.at[index];
+	const char *gains = port_format_gains(SCRATCH_TEXT, port->gained, PORT_TROUBLES);
+
+	markup(page->out, "<tr><td>{name}<td>{name}<td class=\"long\">{text}",
+	       format_port_name(SCRATCH_TEXT, page->analysis, port),
+	       port->state == UNKNOWN ? "?" : NAMED(PORT, port->state),
+	       *gains	     ? gains
+	       : port->found ? "nothing"
+			     : "not read");
+}
+
 static void put_moment(const struct page *page, size_t index)
 {
 	const struct moment *moment = page->analysis->connections.moments.at[index];
@@ -193,15 +237,29 @@ void page_put_tables(const struct page *page)
 						     "Process|Last seen|Stack", put_process };
 	static const struct page_table pauses = { "pauses", "Pauses that are no finding",
 						  "#Time|#Length|What", put_pause };
+	static const struct page_table commands = {
+		"commands", "Storage commands",
+		"Owner|End|Kind|#Count|#Bytes|#Failed|#p50|#p99|#Max|#Host, p50|#Fabric, p50|#Target, p50",
+		put_commands
+	};
+	static const struct page_table slowest = {
+		"slowest", "Slowest commands",
+		"#Time|Queue|Command|Outcome|#Took|#Host|#Fabric|#Target", put_slow_command
+	};
+	static const struct page_table ports = { "ports", "Ports",
+						 "Port|State|Error counters gained", put_port };
 	const struct analysis *all = page->analysis;
 
 	put_table(page, &processes, MIN(all->processes.count, ROWS_MAX), all->processes.count);
 	put_table(page, &pauses, all->pauses.count, all->pauses.count + all->omitted_pauses);
+	put_table(page, &commands, MIN(all->commands.count, ROWS_MAX), all->commands.count);
+	put_table(page, &slowest, all->slowest.count, all->slowest.count);
 	put_table(page, &owners, MIN(all->owners.count, ROWS_MAX), all->owners.count);
 	put_table(page, &qps, MIN(all->qps.count, QP_LANES_MAX), all->qps.count);
 	put_table(page, &samples, MIN(all->sampled_qps.count, ROWS_MAX), all->sampled_qps.count);
 	put_table(page, &srqs, MIN(all->srqs.count, ROWS_MAX), all->srqs.count);
 	put_table(page, &sites, MIN(all->sites.count, ROWS_MAX), all->sites.count);
+	put_table(page, &ports, MIN(all->ports.count, ROWS_MAX), all->ports.count);
 	put_table(page, &moments, all->connections.moments.count,
 		  all->connections.moments.count + all->connections.omitted);
 }

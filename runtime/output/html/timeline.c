@@ -142,6 +142,25 @@ static void put_losses(struct json *json, const struct page *page)
 	json_close(json, ']');
 }
 
+static void put_port_gains(struct json *json, const struct page *page)
+{
+	json_open(json, "portGains", '[');
+	for (const struct gain_span *span = page->plot->gains;
+	     span < page->plot->gains + LOSS_SLICES; span++) {
+		if (!span->to)
+			continue;
+		json_open(json, NULL, '{');
+		json_uint(json, "from", page_time(page, span->from));
+		json_uint(json, "to", page_time(page, span->to));
+		json_open(json, "gains", '[');
+		for (int curve = 0; curve < PORT_CURVES; curve++)
+			json_uint(json, NULL, span->gains[curve]);
+		json_close(json, ']');
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 static void put_names(struct json *json, const char *key, enum ibtap_names names)
 {
 	const struct ibtap_enum *list = ibtap_enum(names);
@@ -163,6 +182,7 @@ void page_put_timeline_data(const struct page *page)
 	put_names(json, "opcodes", IBTAP_NAMES_WR);
 	put_names(json, "statuses", IBTAP_NAMES_STATUS);
 	put_losses(json, page);
+	put_port_gains(json, page);
 	put_lane(json, "total", page, &plot->total, page->analysis->total.is_visible);
 	json_open(json, "lanes", '[');
 	for (const struct lane *lane = plot->lanes; lane < plot->lanes + plot->lane_count; lane++)

@@ -5,7 +5,7 @@
  * @typedef {object} Curve
  * @property {string} name
  * @property {string} kind - its class, and the name of its colour
- * @property {(bin: Bin, width: number) => number | null} value
+ * @property {(bin: Bin, width: number, from: number) => number | null} value
  *
  * @typedef {object} ChartKind
  * @property {string} id
@@ -15,6 +15,7 @@
  * @property {(least: number, most: number) => number[]} ticks - the outer two are the range
  * @property {DygraphOptions} options
  * @property {(lane: Lane) => string} [whyEmpty]
+ * @property {boolean} [isOfPorts] - and so the same for every lane
  */
 
 /** @type {(most: number, step: number) => number[]} */
@@ -109,6 +110,34 @@ const CHART_KINDS = [
 	},
 ];
 
+/**
+ * A counter is read once a second, so its gain is spread over the time between two readings.
+ * @type {(name: string, kind: string, index: number) => Curve}
+ */
+const portCurve = (name, kind, index) => ({
+	name,
+	kind,
+	value: (_, width, from) => trace.portGains.reduce((sum, span) => {
+		const shared = Math.min(span.to, from + width) - Math.max(span.from, from);
+
+		return sum + (shared > 0 ? rate(span.gains[index] * shared / (span.to - span.from), width) : 0);
+	}, 0),
+});
+
+if (trace.portGains.length)
+	CHART_KINDS.push({
+		...QUEUE_CHART,
+		id: "ports",
+		title: "Counters of all ports",
+		curves: [
+			portCurve("retransmissions", "failed", 0),
+			portCurve("congestion", "unfinished", 1),
+			portCurve("other errors", "longest", 2),
+		],
+		format: value => `${Number(value.toPrecision(3))}/s`,
+		isOfPorts: true,
+	});
+
 const BINS_MAX = 320;
 
 /**
@@ -185,12 +214,12 @@ class Chart {
 		const { curves, options, whyEmpty } = this.kind;
 		const count = binCount(this.kind, lane, view),
 		      width = (view.to - view.from) / count;
-		const reason = lane.isVisible ? whyEmpty?.(lane) ?? "" : "not visible";
+		const reason = lane.isVisible || this.kind.isOfPorts ? whyEmpty?.(lane) ?? "" : "not visible";
 		const offset = options.stepPlot ? 0 : width / 2;
 		const cells =
 			makeBins(lane, view, count)
-				.map(bin => curves.map(curve => reason ? null
-								       : curve.value(bin, width)));
+				.map((bin, index) => curves.map(curve => reason ? null
+								       : curve.value(bin, width, view.from + index * width)));
 		const values = cells.flat().flatMap(value => value ?? []);
 
 		this.view = view;

@@ -12,7 +12,8 @@
  * @typedef {ReturnType<typeof readPeriod>} Period
  * @typedef {ReturnType<typeof readRequest>} WorkRequest
  * @typedef {Record<number, string>} Names
- * @typedef {{span: number, opcodes: Names, statuses: Names, losses: Loss[]}} TraceFacts
+ * @typedef {{losses: Loss[], portGains: (Span & {gains: number[]})[]}} Troubles
+ * @typedef {Troubles & {span: number, opcodes: Names, statuses: Names}} TraceFacts
  */
 
 /** @type {(selector: string, within?: ParentNode) => HTMLElement[]} */

@@ -1,0 +1,165 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Ports: when they were down, and what their counters gained. */
+#include "analysis/model/model.h"
+
+/* A program may read of a port's failure this long after the port is back. */
+#define LATE_EVENT_NS (10 * NS_PER_SECOND)
+
+enum {
+	PORTS_MAX = 255
+};
+
+struct port *port_of(struct model *model, struct device *device, uint32_t number)
+{
+	struct port *port;
+
+	for (size_t i = 0; i < device->ports.count; i++)
+		if (device->ports.at[i]->summary.port == number || i + 1 == PORTS_MAX)
+			return device->ports.at[i];
+	port = ARENA_NEW(&model->arena, struct port);
+	port->device = device;
+	port->summary = (struct port_summary){ .host = &device->host->summary,
+					       .device = device->name,
+					       .port = number,
+					       .state = UNKNOWN };
+	LIST_ADD(&model->arena, &device->ports, port);
+	LIST_ADD(&model->arena, &model->result.ports, &port->summary);
+	return port;
+}
+
+struct port *port_of_qp(struct model *model, struct qp *qp)
+{
+	return qp->port ?: (qp->port = port_of(model, qp->device, 1));
+}
+
+char *format_port(char *text, const struct model *model, const struct port *port)
+{
+	return format_phrase(text, "port %u of %s", port->summary.port,
+			     DEVICE_TEXT(model, port->device));
+}
+
+static void take_down(struct model *model, struct port *port, uint64_t ts)
+{
+	port->down_ts = ts;
+	ANNOUNCE(model, PORT_DOWN, .port = port, .ts = ts);
+}
+
+static void bring_up(struct model *model, struct port *port)
+{
+	port->up_ts = model->now;
+	ANNOUNCE(model, PORT_UP, .port = port);
+}
+
+static bool is_up(uint32_t state)
+{
+	return state == IBTAP_PORT_ACTIVE || state == IBTAP_PORT_ACTIVE_DEFER;
+}
+
+void set_port_state(struct model *model, struct port *port, uint32_t state)
+{
+	uint32_t before = port->summary.state;
+
+	port->summary.state = state;
+	if (!is_up(state) && (before == UNKNOWN || is_up(before))) {
+		port->summary.downs += before != UNKNOWN;
+		take_down(model, port, model->now);
+	} else if (is_up(state) && before != UNKNOWN && !is_up(before)) {
+		bring_up(model, port);
+	}
+}
+
+void on_port_event(struct model *model, const struct ibtap_async_record *record)
+{
+	struct port *port = port_of(model, device_of(model, &record->head), record->port);
+	bool has_failed = record->kind == IBTAP_ASYNC_PORT_ERR;
+
+	if (has_failed && is_user_record(&record->head) && port->up_ts &&
+	    model->now - port->up_ts < LATE_EVENT_NS)
+		return;
+	if (port->summary.state == UNKNOWN)
+		port->summary.state = IBTAP_PORT_ACTIVE;
+	set_port_state(model, port, has_failed ? IBTAP_PORT_DOWN : IBTAP_PORT_ACTIVE);
+}
+
+/* It went down and came back between two looks at its state. */
+static void note_unseen_flap(struct model *model, struct port *port, uint64_t since)
+{
+	if (!is_up(port->summary.state) || port->up_ts >= since)
+		return;
+	port->summary.downs++;
+	take_down(model, port, since);
+	bring_up(model, port);
+}
+
+static void begin_interval(struct model *model, struct port *port, uint64_t since)
+{
+	uint64_t latest = port->interval.to;
+
+	if (latest)
+		ANNOUNCE(model, PORT_INTERVAL, .port = port);
+	port->interval = (struct port_interval){ .from = since > latest ? since : latest,
+						 .to = model->now,
+						 .answers = port->answers,
+						 .answer_ns = port->answer_ns };
+	port->answers = port->answer_ns = 0;
+}
+
+void end_port_intervals(struct model *model)
+{
+	for (size_t i = 0; i < model->result.ports.count; i++)
+		begin_interval(model, container_of(model->result.ports.at[i], struct port, summary),
+			       0);
+}
+
+/* Several files may have read the same counter, so it is the value that counts. */
+void on_port_counter(struct model *model, const struct ibtap_port_counter_record *record)
+{
+	int counter = port_counter_named(record->text, IBTAP_TAIL_BYTES(record));
+	uint64_t since = ibtap_add_saturating(record->since, model->input->summary.offset), gain;
+	bool has_gained = IBTAP_HAS(record, port_counter, gained);
+	struct port *port = port_of(model, device_of(model, &record->head), record->port);
+	enum port_topic topic;
+
+	if (counter < 0)
+		return;
+	topic = port_counters[counter].topic;
+	if (!(port->summary.found >> counter & 1) || !has_gained)
+		port->values[counter] = elapsed(record->gained, record->value);
+	port->summary.found |= 1u << counter;
+	port->topics |= 1u << topic;
+	gain = elapsed(port->values[counter], record->value);
+	if (!gain)
+		return;
+	since = since < model->now ? since : model->now;
+	if (port->interval.to != model->now)
+		begin_interval(model, port, since);
+	port->interval.gained[topic] = ibtap_add_saturating(port->interval.gained[topic], gain);
+	port->values[counter] = record->value;
+	port->summary.gained[counter] = ibtap_add_saturating(port->summary.gained[counter], gain);
+	port->gained[topic] = ibtap_add_saturating(port->gained[topic], gain);
+	port->gained_ts[topic] = model->now;
+	if (topic == PORT_DOWNS)
+		note_unseen_flap(model, port, since);
+	if (model->options.on_port_gain)
+		model->options.on_port_gain(model->options.data, counter, gain, since, model->now);
+}
+
+static uint64_t work_of(const struct qp *qp)
+{
+	return qp->summary.traffic.sends + qp->summary.traffic.completions +
+	       qp->summary.samples.slots + (qp->is_only_inspected || qp->summary.is_bypassed);
+}
+
+struct qp *busiest_on(struct model *model, const struct port *port)
+{
+	struct qp *busiest = NULL;
+
+	for (size_t i = 0; i < model->result.qps.count; i++) {
+		struct qp *qp = model_qp(model, i);
+
+		if (qp->device == port->device && port_of_qp(model, qp) == port &&
+		    qp->transport->is_reliable && work_of(qp) > (busiest ? work_of(busiest) : 0))
+			busiest = qp;
+	}
+	return busiest;
+}

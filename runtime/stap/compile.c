@@ -191,7 +191,7 @@ static int compile(const struct compilation *job)
 	words_add(&stap.words, "%s", tools->stap);
 	words_add(&stap.words, "-r%s", tools->build);
 	add_recorder_options(&stap.words);
-	cures_add_tapset(tools, &stap);
+	cures_add_tapset(tools, NULL, &stap);
 	result = cures_add_options(tools, &stap);
 	words_add(&stap.words, "%s", tools->recorder_script);
 	result = result ?: run_stap(job, &stap);

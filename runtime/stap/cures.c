@@ -140,12 +140,12 @@ static bool another_tapset_comes_first(const struct toolchain *tools)
 	return found;
 }
 
-void cures_add_tapset(const struct toolchain *tools, struct command *stap)
+void cures_add_tapset(const struct toolchain *tools, const char *first, struct command *stap)
 {
-	if (another_tapset_comes_first(tools)) {
-		words_add(&stap->environment, "SYSTEMTAP_TAPSET=%s", tools->tapsets[0]);
+	if (first || another_tapset_comes_first(tools)) {
+		words_add(&stap->environment, "SYSTEMTAP_TAPSET=%s", first ?: tools->tapsets[0]);
 		words_add(&stap->environment, "XDG_DATA_DIRS=");
-		for (unsigned int i = 1; i < tools->tapset_count; i++)
+		for (unsigned int i = first ? 0 : 1; i < tools->tapset_count; i++)
 			words_add(&stap->words, "-I%s", tools->tapsets[i]);
 		words_add(&stap->words, "-I%s", tools->stap_tapset);
 		return;
@@ -155,6 +155,23 @@ void cures_add_tapset(const struct toolchain *tools, struct command *stap)
 			words_add(&stap->words, "-I%s", tools->tapsets[i]);
 }
 
+int cures_hide_user_probes(char folder[PATH_MAX])
+{
+	static const char empty[] =
+		"// It stands in for the ib.user probes, where they do not compile.\n";
+	char cache[PATH_MAX], file[PATH_MAX];
+
+	if (cache_open(cache))
+		return -1;
+	path_format(file, "%s/ofed_user.stp", path_format(folder, "%s/no-user-probes", cache));
+	if (!path_exists(file) &&
+	    (folder_make(folder) || file_replace(file, empty, strlen(empty), 0644))) {
+		say_error("cannot write %s: %m", file);
+		return -1;
+	}
+	return cache_trusts(file, CACHE_CURE) ? 0 : -1;
+}
+
 int cures_add_options(const struct toolchain *tools, struct command *stap)
 {
 	char cache[PATH_MAX], copy[PATH_MAX];
@@ -162,7 +179,7 @@ int cures_add_options(const struct toolchain *tools, struct command *stap)
 	if (cures_uprobes_broken(tools)) {
 		words_add(&stap->words, CURES_UPROBES_OPTION);
 		/*
-		 * Where a uprobe hides from script_needs_uprobes(), the compiler gives the reason.
+		 * Where a uprobe hides from outline_needs_uprobes(), the compiler gives the reason.
 		 */
 		words_add(
 			&stap->words,

@@ -23,11 +23,14 @@ int cures_copy_runtime(const struct toolchain *tools, const char *copy);
 /* Whether plain stap reads this folder of tapsets anyway. */
 bool cures_stap_searches(const struct toolchain *tools, const char *folder);
 
-void cures_add_tapset(const struct toolchain *tools, struct command *stap);
+/* A file in `first`, which may be NULL, stands in for the tapset's own of that name. */
+void cures_add_tapset(const struct toolchain *tools, const char *first, struct command *stap);
+/* Makes such a folder, which hides the ib.user probes. Returns 0, or -1 having said why. */
+int cures_hide_user_probes(char folder[PATH_MAX]);
 /* Returns 0, or -1 having said why. */
 int cures_add_options(const struct toolchain *tools, struct command *stap);
 
-/* Whether a script's text plainly holds a probe that needs uprobes. */
-bool script_needs_uprobes(const char *script);
+/* symbols.c: a build tree that has the kernel's symbols, if its own lacks them; or else "". */
+void cures_find_symbols(const struct toolchain *tools, char tree[PATH_MAX]);
 
 #endif

@@ -5,6 +5,7 @@
 #include "stap/checks.h"
 #include "stap/cures.h"
 #include "stap/run.h"
+#include "stap/script.h"
 #include "util/files.h"
 #include "util/message.h"
 
@@ -12,7 +13,7 @@
 struct request {
 	const char *kernel;
 	const char *file;
-	struct words scripts;
+	struct outline outline;
 	bool has_script;
 	int last_pass;
 	bool signs;
@@ -60,7 +61,7 @@ static void take_option(struct request *request, int option)
 	case 'e':
 	case 'E':
 		request->has_script |= option == 'e';
-		words_add(&request->scripts, "%s", optarg);
+		script_outline(&request->outline, optarg);
 		break;
 	case 'p':
 		request->last_pass = atoi(optarg);
@@ -100,7 +101,7 @@ static void read_request(struct request *request, int argc, char **argv)
 	if (!request->has_script && request->file && path_is_file(request->file)) {
 		char *text = file_read(request->file, NULL);
 
-		words_add(&request->scripts, "%s", text ?: "");
+		script_outline(&request->outline, text ?: "");
 		free(text);
 	}
 }
@@ -109,9 +110,8 @@ static bool uprobes_suffice(const struct toolchain *tools, const struct request 
 {
 	struct verdict verdict = { .level = LEVEL_OK };
 
-	for (size_t i = 0; i < request->scripts.count; i++)
-		if (script_needs_uprobes(request->scripts.at[i]))
-			check_uprobes(tools, &verdict);
+	if (outline_needs_uprobes(&request->outline))
+		check_uprobes(tools, &verdict);
 	if (verdict.level != LEVEL_OK)
 		say_miss(verdict.cure, "%s", verdict.finding);
 	return verdict.level == LEVEL_OK;
@@ -128,16 +128,68 @@ static bool can_serve(const struct toolchain *tools, const struct request *reque
 	return checks_require(tools, needs) && (!compiles || uprobes_suffice(tools, request));
 }
 
+/* A wildcard means the probes that can be had. */
+static int add_tapset(const struct toolchain *tools, const struct request *request,
+		      struct command *stap)
+{
+	bool hides = !request->foreign && request->last_pass >= 4 &&
+		     outline_may_match_user_probes(&request->outline) &&
+		     cures_uprobes_broken(tools);
+	char folder[PATH_MAX];
+
+	if (hides && cures_hide_user_probes(folder))
+		return -1;
+	if (hides)
+		say_warning(
+			"the wildcard leaves out ib.user.*, since this stap cannot probe programs on this kernel; `ibtap doctor` has the cure");
+	cures_add_tapset(tools, hides ? folder : NULL, stap);
+	return 0;
+}
+
+/* stap names only the code that it was told of. It reads the names from the running kernel. */
+static void add_code_names(const struct toolchain *tools, const struct request *request,
+			   struct command *stap)
+{
+	if (request->foreign || !request->outline.names_kernel_code ||
+	    strcmp(tools->release, tools->running))
+		return;
+	words_add(&stap->words, "-dkernel");
+	words_add(&stap->words, "--all-modules");
+}
+
+static void add_arguments(const struct toolchain *tools, const struct request *request,
+			  char **arguments, struct command *stap)
+{
+	char tree[PATH_MAX] = "";
+
+	if (!request->foreign)
+		cures_find_symbols(tools, tree);
+	if (tree[0] && !request->kernel)
+		words_add(&stap->words, "-r%s", tree);
+	for (; *arguments; arguments++) {
+		const char *argument = *arguments;
+
+		/* The value of -r is an argument, or the end of one. */
+		if (tree[0] && request->kernel >= argument && request->kernel < strchr(argument, 0))
+			words_add(&stap->words, "%.*s%s", (int)(request->kernel - argument),
+				  argument, tree);
+		else
+			words_add(&stap->words, "%s", argument);
+	}
+}
+
 static void exec_stap(const struct toolchain *tools, const struct request *request,
 		      char **arguments)
 {
 	struct command stap = { 0 };
 
 	words_add(&stap.words, "%s", tools->stap);
-	cures_add_tapset(tools, &stap);
-	if (request->foreign || request->last_pass < 3 || !cures_add_options(tools, &stap)) {
-		for (; *arguments; arguments++)
-			words_add(&stap.words, "%s", *arguments);
+	if (!request->foreign)
+		warn_of_clashes(tools, &request->outline);
+	if (!add_tapset(tools, request, &stap) &&
+	    (request->foreign || request->last_pass < 3 || !cures_add_options(tools, &stap))) {
+		add_code_names(tools, request, &stap);
+		add_arguments(tools, request, arguments, &stap);
 		command_exec(&stap);
 		say_error("%s", ibtap_error());
 	}
@@ -154,5 +206,5 @@ void stap_run(int argc, char **argv)
 	tools.signed_module = request.signs;
 	if (can_serve(&tools, &request))
 		exec_stap(&tools, &request, argv + 1);
-	words_free(&request.scripts);
+	outline_free(&request.outline);
 }

@@ -1,8 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Just enough of SystemTap's grammar to find the probe points that need uprobes. */
+/* Just enough of SystemTap's grammar to find a script's probe points, globals and calls. */
 #include <ctype.h>
+#include <fnmatch.h>
 
-#include "stap/cures.h"
+#include "stap/script.h"
 
 struct token {
 	const char *start;
@@ -62,21 +63,59 @@ static bool is(struct token token, const char *text)
 	return token.length == strlen(text) && !memcmp(token.start, text, token.length);
 }
 
-/* `token` is the first of a probe point. */
-static bool point_needs_uprobes(struct token token)
+static bool ends_point(struct token token)
 {
-	if (is(token, "ib"))
-		return is(next_token(token), ".") && is(next_token(next_token(token)), "user");
-	if (!is(token, "process"))
-		return false;
-	for (; token.length && !is(token, ",") && !is(token, "{"); token = next_token(token))
-		if (is(token, "function") || is(token, "statement") || is(token, "mark") ||
-		    is(token, "plt"))
-			return true;
+	return !token.length || is(token, ",") || is(token, "{") || is(token, "=") ||
+	       is(token, "?") || is(token, "!") || is(token, "if") || is(token, "probe");
+}
+
+/* `token` is its first. */
+static void add_point(struct words *points, struct token token)
+{
+	char point[256] = "";
+
+	for (size_t length = 0; !ends_point(token) && length < sizeof(point);
+	     token = next_token(token))
+		length += snprintf(point + length, sizeof(point) - length, "%.*s",
+				   (int)token.length, token.start);
+	words_add(points, "%s", point);
+}
+
+/* As in: global a, b[10], c = 1 */
+static void add_globals(struct words *globals, struct token token)
+{
+	do {
+		token = next_token(token);
+		words_add(globals, "%.*s", (int)token.length, token.start);
+		token = next_token(token);
+		if (is(token, "%"))
+			token = next_token(token);
+		if (is(token, "["))
+			token = next_token(next_token(next_token(token)));
+		if (is(token, "="))
+			token = next_token(is(token = next_token(token), "-") ? next_token(token)
+									      : token);
+	} while (is(token, ","));
+}
+
+static bool names_code(struct token token)
+{
+	static const char *const parts[] = { "backtrace", "_stack", "_syms",  "symname",
+					     "symdata",	  "caller", "callers" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		size_t length = strlen(parts[i]);
+
+		if (token.length >= length &&
+		    !memcmp(token.start + token.length - length, parts[i], length))
+			return is(next_token(token), "(") &&
+			       (token.length == length ||
+				token.start[token.length - length - 1] != 'u');
+	}
 	return false;
 }
 
-bool script_needs_uprobes(const char *script)
+void script_outline(struct outline *outline, const char *script)
 {
 	bool in_head = false, at_point = false;
 	int conditionals = 0;
@@ -85,10 +124,52 @@ bool script_needs_uprobes(const char *script)
 	     token = next_token(token)) {
 		conditionals += is(token, "%(") - is(token, "%)");
 		/* Which branch of a conditional counts is for stap to say. */
-		if (at_point && !conditionals && point_needs_uprobes(token))
-			return true;
+		if (at_point && !conditionals)
+			add_point(&outline->points, token);
+		if (is(token, "global"))
+			add_globals(&outline->globals, token);
+		outline->names_kernel_code |= names_code(token);
 		in_head = is(token, "probe") || (in_head && !is(token, "{"));
 		at_point = in_head && (is(token, "probe") || is(token, ",") || is(token, "="));
+	}
+}
+
+void outline_free(struct outline *outline)
+{
+	words_free(&outline->points);
+	words_free(&outline->globals);
+}
+
+static bool has_any_point(const struct outline *outline, const char *const *patterns)
+{
+	for (; *patterns; patterns++)
+		for (size_t i = 0; i < outline->points.count; i++)
+			if (!fnmatch(*patterns, outline->points.at[i], 0))
+				return true;
+	return false;
+}
+
+bool outline_needs_uprobes(const struct outline *outline)
+{
+	return has_any_point(outline,
+			     (const char *const[]){ "ib.user.*", "process*.function*",
+						    "process*.statement*", "process*.mark*",
+						    "process*.plt*", NULL });
+}
+
+/* fnmatch's star also takes dots, as stap's does only when it is doubled. */
+bool outline_may_match_user_probes(const struct outline *outline)
+{
+	static const char *const probes[] = { "ib.user.post_send", "ib.user.post_recv",
+					      "ib.user.completion" };
+
+	for (size_t i = 0; i < outline->points.count; i++) {
+		const char *point = outline->points.at[i];
+
+		for (size_t j = 0; j < ARRAY_SIZE(probes); j++)
+			if (!fnmatch(point, probes[j], 0) &&
+			    (strstr(point, "**") || strchr(point, '.') != strrchr(point, '.')))
+				return true;
 	}
 	return false;
 }

@@ -158,4 +158,4 @@ seed_stapconf() (
 	exit "$status"
 )
 
-need_stapconf() { once "$base/stapconf/done" seed_stapconf; }
+need_stapconf() { once "$base/stapconf/done${clean:+-clean}" seed_stapconf; }

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What a script's text plainly holds. */
+#ifndef IBTAP_STAP_SCRIPT_H
+#define IBTAP_STAP_SCRIPT_H
+
+#include "stap/toolchain.h"
+#include "util/process.h"
+
+/* Zeroed, it is empty. */
+struct outline {
+	struct words points; /* without blanks */
+	struct words globals;
+	bool names_kernel_code; /* as print_backtrace() does */
+};
+
+/* Adds to the outline. */
+void script_outline(struct outline *outline, const char *script);
+void outline_free(struct outline *outline);
+bool outline_needs_uprobes(const struct outline *outline);
+/* Through a wildcard. */
+bool outline_may_match_user_probes(const struct outline *outline);
+
+/* clashes.c */
+void warn_of_clashes(const struct toolchain *tools, const struct outline *outline);
+
+#endif

@@ -46,6 +46,12 @@ check_data_path() {
 	ok "... whose mean is within a factor of 4 of the recording's $text us" awk -v recorded="$text" \
 		'/^nvmet_rdma IB_WC_RDMA_READ/ { near = $9 > recorded / 4 && $9 < recorded * 4 } END { exit !near }' latency.out
 
+	is "$(awk '$6 == "NFS" { print $3, $4 }' slow-commands.out | tally)" \
+		"$(recorded 'of("command_done")[] | select(.role == "NFS_CLIENT") | "\(.operation) \(.bytes)"')" 'slow-commands: each NFS call, when all count as slow'
+	like "$(<slow-commands.out)" "rxe0 +[0-9]+ WRITE +$block +[0-9]+\.[0-9]{3}  NVMe nsid 1 LBA [1-9]" "... and the NVMe host's commands"
+	is "$(awk '$2 == "nvmet_rdma" && /sends waited/ { sum += $5 } END { print sum }' loss.out)" \
+		"$(query all 'of("completion") | map(select(.owner == "nvmet_rdma" and .opcode and .opcode != "RECV")) | length')" 'loss: each send, when any wait counts'
+
 	like "$(<payload.out)" 'nvmet_rdma QP [0-9]+ IB_WR_RDMA_WRITE.sge 0: .* length 4096 .*\|ibtap example pa\|.*\.\.\. cut: 3072 more' \
 		"payload: the disk's bytes"
 	is "$(grep -c IB_WR_ payload.out)" 2 '... and it ends by itself'
@@ -138,12 +144,23 @@ event 10 IB_EVENT_PORT_ERR 1 -1 0 0" '... ib.event'
 		rpcrdma rpcrdma post_send
 		mad ib_core post_recv
 	END
+	is "$(shown nvmet.completion | cut -d' ' -f2- | tally)" "$(recorded 'of("completion")[] | select(.owner == "nvmet_rdma")
+		| "\(.qp_num) IB_WC_\(.status) \(if .opcode then "IB_WC_" + .opcode else "UNDEF" end) \(.length // 0)"')" '... ib.nvmet.completion, once for each'
+	for post in nvme.command:NVME_HOST:start nvmet.command:NVME_TARGET:start nvmet.command.done:NVME_TARGET:done; do
+		IFS=: read -r ulp module post <<<"$post"
+		is "$(shown "$ulp" | cut -d' ' -f2- | tally)" "$(recorded "of(\"command_$post\")[] | select(.role == \"$module\")"'
+			| "\(.qp_num) \(.id) \(.opcode) \(.operation) \(.nsid // -1) \(.lba // -1) \(.bytes) \(.status // "-")"')" "... ib.$ulp"
+	done
+	is "$(shown nfs.call | cut -d' ' -f2- | tally)" \
+		"$(recorded 'of("command_start")[] | select(.role == "NFS_CLIENT") | "\(.qp_num) \(.id) \(.operation)"')" '... ib.nfs.call'
+	is "$(shown nfs.post_send | cut -d' ' -f2- | tally)" "$(recorded 'of("post_send")[] | select(.owner == "rpcrdma" and .rkey) | "IB_WR_\(.opcode) \(.rkey)"')" \
+		'... ib.nfs.post_send, with the key of every request that has one'
 	is "$(shown nvme.poll_cq | cut -d' ' -f2 | grep -E 'send|recv' | sort -u | xargs)" 'nvme_rdma_recv_done nvme_rdma_send_done' '... ib.nvme.poll_cq'
 }
 
 compile() {
 	ok 'every example compiles, through ibtap example' "$LAB_SRC/testsuite/examples/compile_scripts.sh"
-	silent '... without a warning' sed '/warning::symbols/d' ./*.compile
+	silent '... without a warning' cat ./*.compile
 }
 
 guest() { ok 'they run at once, and end on Ctrl-C' "$LAB_SRC/testsuite/examples/examples_guest.sh"; }

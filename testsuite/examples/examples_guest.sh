@@ -36,6 +36,8 @@ for name in variables posts sizes latency errors qp-states connections ipoib; do
 	start $name
 done
 start top rows=100
+start slow-commands slower_than_ms=0
+start loss longer_than_ms=0
 start nfs-maps older_than_ms=1
 start capture ibtap_owner=nvmet_rdma
 ibtap pull -o capture.ibt 2>pull.err &

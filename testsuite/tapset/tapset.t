@@ -73,6 +73,19 @@ compile() {
 	# Only this test's own @const needs -g.
 	ok 'a script with every function compiles' build_script functions -g functions.stp
 	ok 'a script with every data path probe compiles without -g' build_script variables "$LAB_SRC/testsuite/tapset/variables.stp"
+	[ "$DISTRO" != debian13 ] || like "$(<variables.log)" '^ibtap: warning: the wildcard leaves out ib.user[^'$'\n'']*$' '... and its only warning is of what its wildcard lacks'
+	check_listing
+}
+
+translate() { ibtap stap -r "$LAB_KERNEL" "$@" 2>&1; }
+
+check_listing() {
+	translate -L 'ib.**' >listing
+	lacks '-L lists public names alone, each once, and warns of nothing' -vE '^ib(\.[a-z_]+)+( \$?[a-z][a-z_0-9]*:(long|string))+$' <listing
+	is "$(grep -cE '^ib\.(completion|nfs\.(call|reply|post_send|completion)|nvmet?\.command(\.done)?) ' listing)" 9 '... with those for storage'
+	like "$(translate -p2 -e 'global rows, bytes; probe ib.post_send { rows++; bytes[owner]++ }')" \
+		'^ibtap: warning: the global `bytes` is also a variable of ib.post_send[^'$'\n'']*Rename[^'$'\n'']*.semantic error' 'a global that clashes is explained'
+	silent "... and one that only another probe has is no clash" sed -n '/warning/Ip' < <(translate -p2 -e 'global cq; probe ib.post_send { print(cq++) }')
 }
 
 lines() { grep -E "$1" "/tmp/$2.out"; }
@@ -162,6 +175,9 @@ c4 ib.post_recv rxe0 poster count=-1 bytes=-1 next=1 $(at 0)+1/$lkey" 'receives,
 1 ib.post_srq_recv.return poster ret=0 bad=0' 'the return probes'
 	is "$(lines ' ib.poll_cq ' variables | sort | sed 's/ ib.poll_cq poster poster IB_WC_SUCCESS IB_WC_\(.*\) \[\]/=\1/' | xargs)" \
 		'a1=RECV a2=RECV_RDMA_WITH_IMM a3=RECV b1=SEND b2=RDMA_WRITE b3=REG_MR b4=FETCH_ADD b5=RDMA_READ b6=LOCAL_INV b7=SEND' 'ib.poll_cq'
+	is "$(lines ' ib.completion ' variables | sort | sed 's/ ib.completion poster IB_WC_/=/; s/ /:/' | xargs)" \
+		'a1=RECV:20 a2=RECV_RDMA_WITH_IMM:20 a3=RECV:45 b1=SEND:0 b2=RDMA_WRITE:0 b3=REG_MR:0 b4=FETCH_ADD:8 b5=RDMA_READ:16 b6=LOCAL_INV:0 b7=SEND:0' 'ib.completion'
+	lacks "other users' and other drivers' probes stay silent" ' stranger ' </tmp/variables.out
 	is "$(lines '^([0-9-]+$|past)' variables | uniq)" 'past the batch: caught' 'ib_wc_at stays within the batch'
 	is "$(lines " pid=$server\$" variables | uniq -c | xargs)" "5 ib.doorbell rxe0 ibv_rc_pingpong user=1 pid=$server" \
 		"a program's posts are doorbells"

@@ -16,3 +16,7 @@ LAB_TOOLS += testsuite/workloads/ring_job
 testsuite_workloads_ring_job_SOURCES = testsuite/workloads/ring_job.c testsuite/workloads/ring.h \
 	testsuite/workloads/mishap.h
 testsuite_workloads_ring_job_LDADD = $(VERBS_LIBS) -lpthread
+
+LAB_TOOLS += testsuite/workloads/sockets testsuite/workloads/nvme_refuser
+testsuite_workloads_sockets_LDADD = $(MNL_LIBS)
+testsuite_workloads_nvme_refuser_LDADD = $(VERBS_LIBS)

@@ -1,0 +1,81 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
+# Congestion, and ports' counters in every viewer. The traffic is real, on the model; the counters are synthetic.
+# Needs: lab
+# shellcheck source=testsuite/card/cards.sh
+. "$(dirname "$0")/cards.sh"
+
+# set_counter CARD NAME VALUE
+set_counter() {
+	local folder=/sys/class/infiniband/mlx5_$1/ports/1/hw_counters
+
+	[[ $2 != port_* ]] || folder=${folder/hw_/}
+	mkdir -p "$folder" && echo "$3" >"$folder/new" && mv "$folder/new" "$folder/$2"
+}
+
+has_value() { ibtap dump --json "$1.ibt" 2>/dev/null | grep -q "\"value\":$2,"; }
+
+# drive NAME CARD COUNTER PER_STEP: a ping-pong on the first two cards, while the counter rises in three steps, with
+# a million packets each.
+drive() {
+	local step server client
+
+	ibv_rc_pingpong -d mlx5_0 -n 100000000 -e >/dev/null &
+	server=$!
+	wait_for eval 'ss -ltn | grep -q :18515'
+	ibv_rc_pingpong -d mlx5_1 -n 100000000 -e localhost >/dev/null &
+	client=$!
+	for step in 1 2 3; do
+		set_counter "$2" "$3" $((step * $4))
+		set_counter "$2" port_xmit_packets "${step}000000"
+		set_counter "$2" port_rcv_packets "${step}000000"
+		wait_for has_value "$1" "${step}000000" || return
+	done
+	kill "$server" "$client"
+}
+
+# scenario NAME CARD COUNTER PER_STEP
+scenario() {
+	local counter
+
+	for counter in "$3" port_{xmit,rcv}_packets; do
+		set_counter "$2" "$counter" 0
+	done
+	recorded "$1" -- "${CALL[@]}" drive "$@"
+}
+
+check_viewers() {
+	local server
+
+	like "$(ibtap stat --user -- "${CALL[@]}" set_counter 1 rp_cnp_handled 900007)" $'\nport mlx5_1/1: in all rp_cnp_handled \\+7(\n|$)' 'stat shows what a counter gained'
+	ibtap serve --user --listen 127.0.0.1:9746 2>serve.log &
+	server=$!
+	wait_for curl -sf -o metrics http://127.0.0.1:9746/metrics
+	kill "$server"
+	like "$(<metrics)" $'\nibtap_port_counter_total\\{device="mlx5_1",port="1",counter="rp_cnp_handled"\\} 900007\n' 'Prometheus gets its value'
+	tmux -S tmux new-session -d -x 100 -y 24 ibtap top --user
+	wait_for shows 'ibtap top'
+	set_counter 1 rp_cnp_handled 900019
+	ok 'top shows what it gained' wait_for shows 'port mlx5_1/1: .*in all rp_cnp_handled +12'
+	tmux -S tmux kill-server
+}
+
+shows() { tmux -S tmux capture-pane -p | grep -q "$1"; }
+
+three_cards() {
+	scenario busy 1 rp_cnp_handled 2000
+	silent 'a few notices in a million packets are how a busy fabric works' findings busy.json
+	is "$(jq -c '.ports[] | select(.device == "mlx5_1").counters' busy.json)" \
+		'{"rp_cnp_handled":6000,"port_xmit_packets":3000000,"port_rcv_packets":3000000}' '... and they are listed'
+	scenario elsewhere 2 rp_cnp_handled 300000
+	silent 'many on a port that the program does not use are not its trouble' findings elsewhere.json
+	scenario congested 1 rp_cnp_handled 300000
+	check_finding 'many on its own' "$(findings congested.json)" congestion observed \
+		'The fabric at port 1 of mlx5_1 was congested for .*: it was told 900000 times to slow down'
+	ibtap report --html congested.html congested.ibt
+	like "$(<congested.html)" '"portGains":\[\{"from":[0-9]+,"to":[0-9]+,"gains":\[0,300000,0\]' 'the timeline has the gains'
+	check_viewers
+}
+
+on_cards three_cards --cards 3
+done_testing

@@ -33,8 +33,9 @@ function documented_for(probe, documented,    e, other) {
 	e = entry_of[probe]
 	add_items(e, documented)
 	for (other = 1; other <= entries; other++)
-		if (text[e] ~ "variables are those of " name[other] "([,.]( |$)|$)" ||
-		    index(body[probe], "= " name[other] "\n"))
+		if (index(body[probe], "= " name[other] "\n"))
+			documented_for(name[other], documented)
+		else if (text[e] ~ "variables are those of " name[other] "([,.]( |$)|$)")
 			add_items(other, documented)
 }
 

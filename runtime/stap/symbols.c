@@ -52,6 +52,7 @@ static bool write_map(const struct toolchain *tools, const char *tree)
 	return out && !fclose(out) && count;
 }
 
+/* Debian's vmlinux holds only BTF. Without it, stap takes frames' names from /proc/kallsyms. */
 static bool link_entries(const char *from, const char *to)
 {
 	char target[PATH_MAX], link[PATH_MAX];
@@ -59,7 +60,8 @@ static bool link_entries(const char *from, const char *to)
 	bool is_whole = folder;
 
 	for (const struct dirent *entry; is_whole && (entry = readdir(folder));)
-		if (strcmp(entry->d_name, ".") && strcmp(entry->d_name, ".."))
+		if (strcmp(entry->d_name, ".") && strcmp(entry->d_name, "..") &&
+		    strcmp(entry->d_name, "vmlinux"))
 			is_whole = !symlink(path_format(target, "%s/%s", from, entry->d_name),
 					    path_format(link, "%s/%s", to, entry->d_name));
 	if (folder)

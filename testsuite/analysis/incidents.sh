@@ -55,7 +55,8 @@ program_up() {
 }
 
 program_down() { kill "${programs[@]}"; wait "${programs[@]}"; true; }
-program_step() { await_sum rdma_recvs 20; }
+has_reached_or_enough() { [ -e /tmp/enough ] || has_reached "$@"; }
+program_step() { wait_for has_reached_or_enough rdma_recvs $(($(sum_of rdma_recvs) + 20)); }
 
 # work USER: keeps it busy until /tmp/enough is there, and counts its steps.
 work() { until [ -e /tmp/enough ]; do "$1_step" && echo >>/tmp/steps; done; }
@@ -93,7 +94,8 @@ stage() {
 	return $status
 }
 
-befall() { await_steps 2 && "incident_${2//-/_}" "$1" && await_steps 3; }
+# A flap flushes a QP of soft-RoCE, and the program makes no other.
+befall() { await_steps 2 && "incident_${2//-/_}" "$1" && { [ "$1-$2" = program-flap ] || await_steps 3; }; }
 
 # Long enough for a storage user to give the connection up, or for a program to count as hung.
 await_surrender() {
@@ -109,7 +111,8 @@ incident_loss() { lab-wire drop-every 31 && await_sum completer_retry_err 8 && l
 incident_black_hole() { lab-wire drop && await_surrender "$1" && lab-wire mend; }
 incident_brief_hole() { lab-wire drop && await_sum completer_retry_err 7 && lab-wire mend; }
 incident_large_frames() { lab-wire drop-large A && await_sum completer_retry_err 24 && lab-wire mend; }
-incident_flap() { lab-wire unplug && sleep 6 && lab-wire plug; }
+is_active() { grep -q ACTIVE /sys/class/infiniband/rxeA/ports/1/state; }
+incident_flap() { lab-wire unplug && sleep 6 && lab-wire plug && wait_for is_active; }
 incident_removed() { "$1_withdraw" && await_sum sent_pkts 1 && sleep 4 && "$1_offer"; }
 
 incident_reset() {

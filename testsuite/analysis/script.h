@@ -107,7 +107,7 @@ static inline void move(const struct actor *actor, uint32_t state)
 	emit(actor);
 }
 
-static inline void connect_to(const struct actor *actor, const struct actor *peer)
+static inline void begin_connection(const struct actor *actor, const struct actor *peer)
 {
 	begin_change(actor, IBTAP_QPS_RTS);
 	SET(qp_change, dest_qp_num, peer->qp_num);
@@ -118,6 +118,11 @@ static inline void connect_to(const struct actor *actor, const struct actor *pee
 	record.qp_change.sgid[15] = actor->address;
 	record.qp_change.dgid[15] = peer->address;
 	record.head.absent &= ~(IBTAP_BIT(qp_change, sgid) | IBTAP_BIT(qp_change, dgid));
+}
+
+static inline void connect_to(const struct actor *actor, const struct actor *peer)
+{
+	begin_connection(actor, peer);
 	emit(actor);
 }
 

@@ -15,7 +15,7 @@ guest() {
 	nvme_down
 	stage_all nfs media-error black-hole
 	nfs_down
-	stage_all program loss flap
+	stage_all program loss black-hole flap
 	program_down
 }
 

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * Follows outages from their start to their recovery: those of ports, and those of the paths of the
- * kernel's users. A program's path is judged with its job, in delivery.c and path.c.
+ * Follows outages from their start to their recovery: those of ports, and those of paths. A program
+ * need not poll, so here its path is lost only while its port sends again. delivery.c and path.c
+ * judge it without counters.
  */
 #include "analysis/causes/outage.h"
 
@@ -126,19 +127,35 @@ static bool is_traced_user(const struct qp *qp)
 	return qp && qp->storage && (qp->successes || qp->storage->is_described);
 }
 
+static bool is_resending(struct model *model, struct qp *qp, uint64_t since)
+{
+	uint64_t resent_ts = port_of_qp(model, qp)->gained_ts[PORT_TIMEOUTS];
+
+	return resent_ts > since + WAIT_MIN_NS &&
+	       resent_ts + WAIT_MIN_NS + timeout_of(qp) > model->now;
+}
+
+/* Whether the program would have had the completion by now. */
+static bool is_looked_for(const struct qp *qp, const struct request *request)
+{
+	const struct cq *cq = qp->send_cq;
+
+	return cq && (cq->empty_ts > request->ts + WAIT_MIN_NS ||
+		      (cq->is_armed && !cq->is_solicited_only && cq->channel &&
+		       cq->channel->wait_ts && !cq->channel->woken_ts));
+}
+
 /* With no completion to miss, only the far end or the port's retransmissions can tell. */
 static bool has_not_arrived(struct model *model, struct qp *qp, const struct request *message)
 {
 	const struct qp *peer = mutual_peer(qp);
-	const struct port *port = port_of_qp(model, qp);
 
 	if (message->ts < qp->success_ts)
 		return false;
 	if (is_traced_user(peer) && !has_gap(model, peer->owner, IBTAP_SIDE_KERNEL, IBTAP_RING_DATA,
 					     message->ts, model->now))
 		return peer->received_ts + clock_slack(model, qp, peer) < message->ts;
-	return port->gained_ts[PORT_TIMEOUTS] > message->ts + WAIT_MIN_NS &&
-	       port->gained_ts[PORT_TIMEOUTS] + WAIT_MIN_NS + timeout_of(qp) > model->now;
+	return is_resending(model, qp, message->ts);
 }
 
 /* The oldest request that the peer's card should have acknowledged, and has not; or NULL. */
@@ -151,6 +168,12 @@ static const struct request *find_unanswered(struct model *model, struct qp *qp)
 			continue;
 		if (request->is_starved)
 			return NULL;
+		if (!qp->storage && request->is_signaled)
+			return is_looked_for(qp, request) && is_resending(model, qp, request->ts)
+				       ? request
+				       : NULL;
+		if (!qp->storage)
+			continue;
 		if (request->is_signaled && qp->storage->user->polls_sends)
 			return request;
 		if (request->is_message && has_not_arrived(model, qp, request))
@@ -214,9 +237,9 @@ static void begin_wait(struct model *model, struct qp *qp, const struct request 
 
 static void end_wait(struct model *model, const struct qp *qp)
 {
-	struct wait *wait = wait_of(model, qp);
+	struct wait *wait = qp->device->watchers ? wait_of(model, qp) : NULL;
 
-	if (!wait->outage)
+	if (!wait || !wait->outage)
 		return;
 	wait->outage->waiters--;
 	wait->outage->quiet_ts = model->now;
@@ -230,7 +253,7 @@ static void check_wait(struct model *model, struct qp *qp, uint64_t ts, uint64_t
 	uint64_t since;
 
 	if (!qp->sends.count || queue_at(&qp->sends, 0)->ts + patience > ts ||
-	    qp->send_completion_ts + patience > ts || !is_traced_user(qp) ||
+	    qp->send_completion_ts + patience > ts || !(qp->successes || is_traced_user(qp)) ||
 	    !is_reliably_connected(qp) || wait_of(model, qp)->outage ||
 	    !(request = find_unanswered(model, qp)))
 		return;
@@ -240,7 +263,7 @@ static void check_wait(struct model *model, struct qp *qp, uint64_t ts, uint64_t
 	    (qp->peer_closed_ts && qp->peer_closed_ts < since + WAIT_MIN_NS) ||
 	    (qp->peer && qp->peer->summary.traffic.errors && !wait_of(model, qp->peer)->latest) ||
 	    port_of_qp(model, qp)->gained_ts[PORT_NOT_READY] > since + NS_PER_SECOND ||
-	    has_gap(model, qp->owner, IBTAP_SIDE_KERNEL, IBTAP_RING_DATA, since, ts))
+	    has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_DATA, since, ts))
 		return;
 	begin_wait(model, qp, request, since);
 }
@@ -248,7 +271,7 @@ static void check_wait(struct model *model, struct qp *qp, uint64_t ts, uint64_t
 static void watch_qp(struct model *model, struct qp *qp)
 {
 	uint64_t patience = timeout_of(qp) * 5 / 2;
-	uint64_t last_ts = sight_end(qp->device->host, IBTAP_SIDE_KERNEL);
+	uint64_t last_ts = sight_end(qp->device->host, qp->summary.side);
 
 	if (qp->device->watchers &&
 	    (qp->closed_ts || qp->peer_closed_ts || qp->has_failed ||
@@ -257,6 +280,20 @@ static void watch_qp(struct model *model, struct qp *qp)
 	else if (!qp->closed_ts && !qp->peer_closed_ts && !qp->has_failed)
 		check_wait(model, qp, model->now < last_ts ? model->now : last_ts,
 			   patience > WAIT_MIN_NS ? patience : WAIT_MIN_NS);
+}
+
+void watch_programs_waits(struct model *model, const struct news *news)
+{
+	const struct device *device = news->port->device;
+
+	for (size_t i = 0; news->port->interval.gained[PORT_TIMEOUTS] && i < device->qps.count;
+	     i++) {
+		struct qp *qp = device->qps.at[i];
+
+		if (qp->summary.side == IBTAP_SIDE_USER && qp->successes &&
+		    !qp->summary.destroyed_ts && ack_timeout(qp))
+			watch_qp(model, qp);
+	}
 }
 
 bool is_selective(const struct outage *outage)
@@ -313,8 +350,6 @@ void end_wait_by_failure(struct model *model, const struct news *news)
 {
 	struct qp *qp = news->qp;
 
-	if (!qp->storage)
-		return;
 	check_last_wait(model, qp,
 			news->record->completion.status == qp->transport->no_answer ||
 				is_out_of_retries(model, qp));
@@ -325,8 +360,6 @@ void end_wait_by_close(struct model *model, const struct news *news)
 {
 	struct qp *qp = news->qp;
 
-	if (!qp->storage)
-		return;
 	check_last_wait(model, qp, false);
 	end_wait(model, qp);
 }
@@ -341,7 +374,7 @@ static void see_path_answer(struct model *model, struct outage *outage, const st
 	measure(qp, way, answer->request, sizes);
 	for (way = 0; way < WAYS; way++)
 		is_whole |= outage->stuck[way] && sizes[way] >= outage->stuck[way];
-	if (qp->storage && wait_of(model, qp)->outage == outage) {
+	if (wait_of(model, qp)->outage == outage) {
 		outage->has_held = true;
 		end_wait(model, qp);
 	}

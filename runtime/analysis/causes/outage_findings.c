@@ -80,6 +80,22 @@ static bool follows(const struct finding *finding, struct qp *const *hit, size_t
 	return device && finding->device == device->name;
 }
 
+static void drop_pauses(struct model *model, const struct qp *qp, uint64_t from, uint64_t to)
+{
+	struct analysis *result = &model->result;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < result->pauses.count; i++) {
+		struct pause *pause = result->pauses.at[i];
+
+		if (time_apart(pause->ts, from) > LEAD_NS || pause->ts > to ||
+		    container_of(pause->member, struct owner, summary)->conduct.group !=
+			    qp->owner->conduct.group)
+			result->pauses.at[kept++] = pause;
+	}
+	result->pauses.count = kept;
+}
+
 void absorb_consequences(struct model *model, struct finding *root, struct qp *const *hit,
 			 size_t count, const struct device *device, uint64_t from, uint64_t to)
 {
@@ -107,6 +123,7 @@ void absorb_consequences(struct model *model, struct finding *root, struct qp *c
 		hit[i]->summary.finding = hit[i]->summary.finding ?: root;
 		root->flushes += charges->loose_flushes;
 		charges->loose_flushes = 0;
+		drop_pauses(model, hit[i], from, to);
 	}
 	if (attempts)
 		add_evidence(model, root, "%s to connect again failed meanwhile",
@@ -115,7 +132,7 @@ void absorb_consequences(struct model *model, struct finding *root, struct qp *c
 
 static uint64_t end_of(const struct outage *outage)
 {
-	return outage->resumed_ts ?: sight_end(outage->near->host, IBTAP_SIDE_KERNEL);
+	return outage->resumed_ts ?: sight_end(outage->near->host, outage->first->summary.side);
 }
 
 /* The latest time at which something can still follow from it. */
@@ -161,11 +178,10 @@ static void find_users(struct model *model, struct outage *outage)
 	if (time_apart(outage->near->removed_ts, outage->start_ts) < LEAD_NS &&
 	    outage->near->removed_ts)
 		return;
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		struct qp *qp = model_qp(model, i), *peer = mutual_peer(qp);
+	for (size_t i = 0; i < outage->near->qps.count; i++) {
+		struct qp *qp = outage->near->qps.at[i], *peer = mutual_peer(qp);
 
-		if (qp->device != outage->near || port_of_qp(model, qp) != outage->port ||
-		    !was_in_use(outage, qp))
+		if (port_of_qp(model, qp) != outage->port || !was_in_use(outage, qp))
 			continue;
 		LIST_ADD(&model->arena, &outage->hit, qp);
 		if (peer && port_of_qp(model, peer) != outage->port)
@@ -317,7 +333,9 @@ static void raise_lost_path(struct model *model, const struct outage *outage)
 	    is_selective(outage) ? "dropped large packets" : "was lost",
 	    DURATION(elapsed(outage->start_ts, end_of(outage))),
 	    outage->resumed_ts ? "" : ", until the recording ended",
-	    is_certain ? ", though the peer was still there" : ", or else the peer's host was down",
+	    is_certain	  ? ", though the peer was still there"
+	    : qp->storage ? ", or else the peer's host was down"
+			  : ", or else the peer has gone",
 	    outage->resumed_ts ? PHRASE(" Then traffic moved again, %s.", manner_of(outage)) : "");
 	set_request(model, finding, "%s", outage->request);
 	add_sizes(model, finding, outage);
@@ -351,6 +369,25 @@ static bool was_never_resent(struct model *model, const struct outage *outage)
 	       !outage->first->summary.traffic.errors;
 }
 
+/* A program's connection that did not outlast it is judged with its errors and its job. */
+static bool is_judged_elsewhere(const struct model *model, const struct outage *outage)
+{
+	const struct qp *qp = outage->first;
+
+	if (qp->storage || outage->has_held)
+		return false;
+	for (size_t i = 0; i < model->result.findings.count; i++) {
+		const struct finding *finding = model->result.findings.at[i];
+
+		if (!finding->is_withdrawn && finding->kind != CAUSE_HANG &&
+		    finding->last_ts + LEAD_NS >= outage->start_ts &&
+		    container_of(finding->owner, struct owner, summary)->conduct.group ==
+			    qp->owner->conduct.group)
+			return true;
+	}
+	return qp->has_failed || qp->peer_closed_ts;
+}
+
 void judge_outages(struct model *model, const struct news *news)
 {
 	const struct outages *outages = outages_of(model, model);
@@ -370,7 +407,8 @@ void judge_outages(struct model *model, const struct news *news)
 			continue;
 		if (all[i]->port)
 			raise_port_down(model, all[i]);
-		else if (!is_bad_luck(model, all[i]) && !was_never_resent(model, all[i]))
+		else if (!is_bad_luck(model, all[i]) && !was_never_resent(model, all[i]) &&
+			 !is_judged_elsewhere(model, all[i]))
 			raise_lost_path(model, all[i]);
 	}
 }

@@ -210,7 +210,8 @@ void add_pause(struct model *model, struct stall *stall, bool is_open)
 		return;
 	}
 	pause = ARENA_NEW(&model->arena, struct pause);
-	*pause = (struct pause){ stall->episode.ts, stall->duration, is_open, NULL };
+	*pause = (struct pause){ stall->episode.ts, stall->duration, is_open, NULL,
+				 &stall->episode.member->summary };
 	pause->text = arena_printf(
 		&model->arena, "%s%s%s",
 		diagnosis->culprit ? PHRASE("%s was %s", PROCESS_TEXT(model, diagnosis->culprit),

@@ -94,7 +94,7 @@ static void say_what_lacks(struct model *model, struct finding *finding, const s
 	} else if (!qp->summary.created_ts) {
 		add_evidence(model, finding, "the QP is older than the recording");
 		advise(model, finding,
-		       "Start recording before the connection is made; --flight keeps the file small.");
+		       "Leave ibtap record --flight 64M --until error running: it will hold the next connection from its start.");
 	} else {
 		if (peer)
 			add_evidence(model, finding,

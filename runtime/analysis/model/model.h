@@ -64,6 +64,7 @@ struct device {
 	uint32_t lid; /* of its latest port; 0 if that is not known */
 	uint64_t removed_ts, port_down_ts;
 	LIST_OF(struct port) ports;
+	LIST_OF(struct qp) qps;
 	unsigned int watchers; /* while a listener counts itself here, it hears each NEWS_ANSWER */
 };
 

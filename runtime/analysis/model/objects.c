@@ -136,6 +136,7 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 		qp->landmarks = ARENA_NEW(&model->arena, struct landmarks);
 	hash_put(&model->arena, &model->qps, SCOPE(device), qp_num, qp);
 	LIST_ADD(&model->arena, &model->result.qps, summary);
+	LIST_ADD(&model->arena, &device->qps, qp);
 	return qp;
 }
 

@@ -154,11 +154,11 @@ struct qp *busiest_on(struct model *model, const struct port *port)
 {
 	struct qp *busiest = NULL;
 
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		struct qp *qp = model_qp(model, i);
+	for (size_t i = 0; i < port->device->qps.count; i++) {
+		struct qp *qp = port->device->qps.at[i];
 
-		if (qp->device == port->device && port_of_qp(model, qp) == port &&
-		    qp->transport->is_reliable && work_of(qp) > (busiest ? work_of(busiest) : 0))
+		if (port_of_qp(model, qp) == port && qp->transport->is_reliable &&
+		    work_of(qp) > (busiest ? work_of(busiest) : 0))
 			busiest = qp;
 	}
 	return busiest;

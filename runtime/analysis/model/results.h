@@ -164,6 +164,7 @@ struct pause {
 	uint64_t ts, duration;
 	bool is_open; /* it lasted to the end */
 	const char *text;
+	const struct owner_summary *member; /* of the job that paused */
 };
 
 /* The processes whose stacks agree. */

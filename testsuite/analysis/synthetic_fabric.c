@@ -1,0 +1,245 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Synthetic outages, loss and congestion, with synthetic counters under mlx5's names; and what
+ * looks like them. */
+#include "analysis/script_storage.h"
+#include "util/port_counters.h"
+
+#define SECOND NS_PER_SECOND
+#define TIMEOUTS "local_ack_timeout_err"
+
+static uint64_t values[PORT_COUNTERS];
+
+/* The reading of the near port's counter that follows one a second ago. */
+static void gain(const char *name, uint64_t amount)
+{
+	uint64_t *value = &values[port_counter_named(name, strlen(name))];
+
+	now -= US; /* one reading has one time */
+	begin(&near, IBTAP_EVENT_port_counter);
+	SET(port_counter, port, 1);
+	SET(port_counter, value, *value += amount);
+	SET(port_counter, gained, amount);
+	SET(port_counter, since, now - SECOND);
+	ibtap_record_set_tail(&record, name, strlen(name) + 1);
+	emit(&near);
+}
+
+static void pass_seconds(int seconds, const char *counter, uint64_t amount, uint64_t packets)
+{
+	while (seconds--) {
+		now += SECOND;
+		gain(counter, amount);
+		gain("port_xmit_packets", packets);
+		gain("port_rcv_packets", packets);
+	}
+}
+
+static void set_port(uint32_t state)
+{
+	begin(&near, IBTAP_EVENT_port);
+	SET(port, port, 1);
+	SET(port, state, state);
+	emit(&near);
+}
+
+static void start_busy(enum ends ends)
+{
+	start_storage(ends, 0);
+	set_port(IBTAP_PORT_ACTIVE);
+	reads(20, 0, MS);
+}
+
+static void reconnect(void)
+{
+	move(&near, IBTAP_QPS_ERR);
+	complete_badly(&near, 1, IBTAP_STATUS_WR_FLUSH_ERR);
+	qp(&near, IBTAP_EVENT_qp_destroy);
+	now += 5 * SECOND;
+	near.qp_num += 2;
+	far.qp_num += 2;
+	connect_storage();
+	reads(20, 0, MS);
+}
+
+static void hold_read(const char *counter)
+{
+	send_read(1);
+	pass_seconds(6, counter, 2, 0);
+}
+
+static void paths(void)
+{
+	start_busy(HOST_ALONE);
+	hold_read(TIMEOUTS);
+	answer_read(1, MS, 0);
+	expect("a path comes back in time", "path-lost observed",
+	       "for 6.00 s, though the peer was still there");
+
+	start_busy(HOST_ALONE);
+	hold_read(TIMEOUTS);
+	reconnect();
+	expect("the host gives up, and the target was not traced", "path-lost inferred",
+	       "for 11.0 s, or else the peer's host was down");
+
+	start_busy(TWO_HOSTS);
+	hold_read(TIMEOUTS);
+	reconnect();
+	expect("... and it was", "path-lost observed", "on a new connection");
+
+	start_busy(HOST_ALONE);
+	hold_read(TIMEOUTS);
+	expect("a path stays lost", "path-lost inferred", "until the recording ended");
+
+	start_busy(HOST_ALONE);
+	for (int i = 0; i < 2; i++) {
+		hold_read(TIMEOUTS);
+		answer_read(1, MS, 0);
+		reads(20, 0, SECOND);
+	}
+	expect("a path is lost twice", "path-lost observed", "was lost");
+	is(result->findings.at[0]->lost_ns / SECOND, 12, "... and both times count");
+
+	start_busy(HOST_ALONE);
+	gain(TIMEOUTS, 0);
+	hold_read("rnr_nak_retry_err");
+	answer_read(1, MS, 0);
+	expect("the target has no receive", "", "");
+
+	start_busy(HOST_ALONE);
+	send_read(1);
+	pass_seconds(6, TIMEOUTS, 0, 0);
+	answer_read(1, MS, 0);
+	expect("a completion is polled late, and nothing was sent again", "", "");
+
+	start_busy(ONE_FILE);
+	send_read(1);
+	reconnect();
+	expect("a controller is reset under load", "", "");
+}
+
+static void start_program(void)
+{
+	start();
+	far.device = "mlx5_1";
+	far.address = 2;
+	open_end(&near, &far);
+	post_write(&near, 1, SIGNALED);
+	complete_write(&near, 1);
+}
+
+static void wait_in_program(bool polls)
+{
+	start_program();
+	post_write(&near, 2, SIGNALED);
+	for (int i = 0; i < 6; i++) {
+		pass_seconds(1, TIMEOUTS, 2, 0);
+		begin(&near, IBTAP_EVENT_empty_polls);
+		SET(cq_call, cq, 1);
+		SET(cq_call, count, 100);
+		if (polls)
+			emit(&near);
+	}
+	complete_write(&near, 2);
+}
+
+static void programs(void)
+{
+	wait_in_program(true);
+	expect("a program outlasts an outage", "path-lost observed", "for 6.00 s");
+	is(result->pauses.count, 0, "... which is not also a pause");
+	wait_in_program(false);
+	expect("a program computes while another QP sends again", "", "");
+}
+
+static void ports(void)
+{
+	start_busy(ONE_FILE);
+	set_port(IBTAP_PORT_DOWN);
+	hold_read(TIMEOUTS);
+	set_port(IBTAP_PORT_ACTIVE);
+	reconnect();
+	expect("a flap", "port-down observed", "down for 6.00 s. Traffic moved again 5.00 s after");
+
+	start_busy(HOST_ALONE);
+	pass_seconds(1, "link_downed", 1, 0);
+	reads(20, 0, MS);
+	expect("a flap between two looks", "port-down observed", "for a moment");
+
+	start_busy(HOST_ALONE);
+	near.device = "mlx5_2";
+	set_port(IBTAP_PORT_ACTIVE);
+	set_port(IBTAP_PORT_DOWN);
+	expect("a port that nobody uses goes down", "", "");
+}
+
+/* Each tenth read is held up on the wire for `ns`, and `spread_ns` longer than the one before. */
+static void stall(uint64_t ns, uint64_t spread_ns, const char *counter, uint64_t amount)
+{
+	start_busy(HOST_ALONE);
+	for (int i = 0; i < 10; i++) {
+		reads(1, ns + i * spread_ns, MS);
+		if (counter)
+			gain(counter, amount);
+		reads(9, 0, MS);
+	}
+}
+
+static void loss(void)
+{
+	stall(ACK_TIMEOUT_NS, MS, TIMEOUTS, 1);
+	expect("stalls of one timeout, which the port counts", "packet-loss observed",
+	       "10 requests waited for the ACK timeout of 537 ms");
+	is(result->findings.at[0]->lost_ns / (100 * MS), 54, "... with the time lost");
+	stall(ACK_TIMEOUT_NS, MS, NULL, 0);
+	expect("... and with no counters", "packet-loss inferred", "ACK timeout");
+	stall(ACK_TIMEOUT_NS, MS, TIMEOUTS, 0);
+	expect("... and a port that counts none", "", "");
+	stall(ACK_TIMEOUT_NS / 2, 130 * MS, NULL, 0);
+	expect("stalls of any length", "", "");
+
+	start_busy(HOST_ALONE);
+	pass_seconds(5, "packet_seq_err", 300, 100000);
+	expect("loss in mid-burst, which stalls nothing", "packet-loss inferred",
+	       "1500 timeouts or gaps");
+	start_busy(HOST_ALONE);
+	pass_seconds(5, "packet_seq_err", 10, 5000000);
+	expect("one packet in a million", "", "");
+}
+
+static void mark(const char *counter, uint64_t amount, uint64_t wire_ns)
+{
+	start_busy(HOST_ALONE);
+	pass_seconds(1, counter, 0, 1000000);
+	for (int i = 0; i < 4; i++) {
+		reads(5, wire_ns, 0);
+		pass_seconds(1, counter, amount, 1000000);
+		gain("port_xmit_data", 250000000);
+	}
+}
+
+static void congestion(void)
+{
+	mark("rp_cnp_handled", 50000, 2 * MS);
+	expect("a sender is slowed", "congestion observed", "told 200000 times to slow down");
+	ok(result->findings.at[0]->lost_ns > 3 * SECOND, "... and loses most of that time");
+	mark("np_ecn_marked_roce_packets", 50000, 0);
+	expect("a receiver gets marks", "congestion observed",
+	       "200000 packets came with ECN marks");
+	mark("port_xmit_wait", 200000000, 0);
+	expect("a port waits for credit", "congestion observed", "leave to send");
+	mark("rp_cnp_handled", 900, 0);
+	expect("a few notices in heavy traffic", "", "");
+	mark("port_xmit_wait", 2000000, 0);
+	expect("a few waits in heavy traffic", "", "");
+}
+
+int main(void)
+{
+	paths();
+	programs();
+	ports();
+	loss();
+	congestion();
+	analysis_free(result);
+	return done_testing();
+}

@@ -17,12 +17,14 @@ struct request {
 	bool has_script;
 	int last_pass;
 	bool signs;
+	bool names_programs;
 	bool foreign; /* no module is made here for a kernel whose headers we can see */
 };
 
 enum {
 	OPTION_IGNORED = 256,
 	OPTION_FOREIGN,
+	OPTION_LDD,
 	OPTION_LIST,
 	OPTION_RUNTIME,
 	OPTION_SIGN,
@@ -44,6 +46,7 @@ static const struct option stap_long_options[] = {
 	{ "dump-probe-types", no_argument, NULL, OPTION_LIST },
 	{ "dump-probe-aliases", no_argument, NULL, OPTION_LIST },
 	{ "dump-functions", no_argument, NULL, OPTION_LIST },
+	{ "ldd", no_argument, NULL, OPTION_LDD },
 	{ "vp", required_argument, NULL, OPTION_IGNORED },
 	{ "compatible", required_argument, NULL, OPTION_IGNORED },
 	{ "modinfo", required_argument, NULL, OPTION_IGNORED },
@@ -69,8 +72,16 @@ static void take_option(struct request *request, int option)
 	case 'r':
 		request->kernel = optarg;
 		break;
+	case 'd':
+		request->names_programs |= strchr(optarg, '/') != NULL;
+		break;
+	case OPTION_LDD:
+		request->names_programs = true;
+		break;
 	case 'l':
 	case 'L':
+		words_add(&request->outline.points, "%s", optarg);
+		/* fall through */
 	case OPTION_LIST:
 		request->last_pass = 2;
 		break;
@@ -129,12 +140,16 @@ static bool can_serve(const struct toolchain *tools, const struct request *reque
 }
 
 /* A wildcard means the probes that can be had. */
+static bool hides_user_probes(const struct toolchain *tools, const struct request *request)
+{
+	return !request->foreign && request->last_pass >= 4 &&
+	       outline_may_match_user_probes(&request->outline) && cures_uprobes_broken(tools);
+}
+
 static int add_tapset(const struct toolchain *tools, const struct request *request,
 		      struct command *stap)
 {
-	bool hides = !request->foreign && request->last_pass >= 4 &&
-		     outline_may_match_user_probes(&request->outline) &&
-		     cures_uprobes_broken(tools);
+	bool hides = hides_user_probes(tools, request);
 	char folder[PATH_MAX];
 
 	if (hides && cures_hide_user_probes(folder))
@@ -157,25 +172,20 @@ static void add_code_names(const struct toolchain *tools, const struct request *
 	words_add(&stap->words, "--all-modules");
 }
 
-static void add_arguments(const struct toolchain *tools, const struct request *request,
-			  char **arguments, struct command *stap)
+/* stap takes no program from outside its sysroot. */
+static void add_symbols(const struct toolchain *tools, const struct request *request,
+			struct command *stap)
 {
-	char tree[PATH_MAX] = "";
+	char sysroot[PATH_MAX];
 
-	if (!request->foreign)
-		cures_find_symbols(tools, tree);
-	if (tree[0] && !request->kernel)
-		words_add(&stap->words, "-r%s", tree);
-	for (; *arguments; arguments++) {
-		const char *argument = *arguments;
-
-		/* The value of -r is an argument, or the end of one. */
-		if (tree[0] && request->kernel >= argument && request->kernel < strchr(argument, 0))
-			words_add(&stap->words, "%.*s%s", (int)(request->kernel - argument),
-				  argument, tree);
-		else
-			words_add(&stap->words, "%s", argument);
-	}
+	if (request->foreign || request->names_programs ||
+	    !outline_keeps_to_kernel(&request->outline) ||
+	    (outline_may_match_user_probes(&request->outline) &&
+	     !hides_user_probes(tools, request)))
+		return;
+	cures_find_symbols(tools, sysroot);
+	if (sysroot[0])
+		words_add(&stap->words, "--sysroot=%s", sysroot);
 }
 
 static void exec_stap(const struct toolchain *tools, const struct request *request,
@@ -189,7 +199,9 @@ static void exec_stap(const struct toolchain *tools, const struct request *reque
 	if (!add_tapset(tools, request, &stap) &&
 	    (request->foreign || request->last_pass < 3 || !cures_add_options(tools, &stap))) {
 		add_code_names(tools, request, &stap);
-		add_arguments(tools, request, arguments, &stap);
+		add_symbols(tools, request, &stap);
+		for (; *arguments; arguments++)
+			words_add(&stap.words, "%s", *arguments);
 		command_exec(&stap);
 		say_error("%s", ibtap_error());
 	}

@@ -129,6 +129,8 @@ void script_outline(struct outline *outline, const char *script)
 		if (is(token, "global"))
 			add_globals(&outline->globals, token);
 		outline->names_kernel_code |= names_code(token);
+		outline->names_programs |= is(token, "process") || is(token, "user") ||
+					   !strncmp(token.start, "\"/", 2);
 		in_head = is(token, "probe") || (in_head && !is(token, "{"));
 		at_point = in_head && (is(token, "probe") || is(token, ",") || is(token, "="));
 	}
@@ -155,6 +157,15 @@ bool outline_needs_uprobes(const struct outline *outline)
 			     (const char *const[]){ "ib.user.*", "process*.function*",
 						    "process*.statement*", "process*.mark*",
 						    "process*.plt*", NULL });
+}
+
+bool outline_keeps_to_kernel(const struct outline *outline)
+{
+	for (size_t i = 0; i < outline->points.count; i++)
+		if (fnmatch("@(ib[._]*|begin*|end*|error*|oneshot|never|timer.*|kprobe.*|kernel.*|module?*|procfs*|nd_syscall.*|syscall.*)",
+			    outline->points.at[i], FNM_EXTMATCH))
+			return false;
+	return outline->points.count && !outline->names_programs && !outline_needs_uprobes(outline);
 }
 
 /* fnmatch's star also takes dots, as stap's does only when it is doubled. */

@@ -11,12 +11,15 @@ struct outline {
 	struct words points; /* without blanks */
 	struct words globals;
 	bool names_kernel_code; /* as print_backtrace() does */
+	bool names_programs;	/* perhaps */
 };
 
 /* Adds to the outline. */
 void script_outline(struct outline *outline, const char *script);
 void outline_free(struct outline *outline);
 bool outline_needs_uprobes(const struct outline *outline);
+/* Whether it surely needs no program's file. */
+bool outline_keeps_to_kernel(const struct outline *outline);
 /* Through a wildcard. */
 bool outline_may_match_user_probes(const struct outline *outline);
 

@@ -54,7 +54,7 @@ program_up() {
 	await_sum rdma_recvs 10
 }
 
-program_down() { kill "${programs[@]}"; wait "${programs[@]}"; true; }
+program_down() { kill "${programs[@]}" 2>/dev/null; wait "${programs[@]}"; true; }
 has_reached_or_enough() { [ -e /tmp/enough ] || has_reached "$@"; }
 program_step() { wait_for has_reached_or_enough rdma_recvs $(($(sum_of rdma_recvs) + 20)); }
 
@@ -102,7 +102,7 @@ await_surrender() {
 	case $1 in
 	nvme) wait_for nvme_is connecting ;;
 	nfs) await_sum retry_exceeded_err 1 ;;
-	program) await_sum completer_retry_err 90 ;;
+	program) await_sum completer_retry_err 120 ;;
 	esac
 }
 

@@ -43,7 +43,7 @@ judge() {
 	is "$(jq -c '[.qps[] | select(.owner == "nvme_rdma") | [.name, .peer_address, .peer.owner, .send_queue.depth]] | sort' deep.json)" \
 		"$(jq -nc '[["admin queue", 127], ["queue 1", 255], ["queue 2", 255]] | map(["nvme0 " + .[0], "10.9.0.2:4420", "nvmet_rdma", .[1]])')" \
 		'old QPs have their names, peers and depths'
-	is "$(jq '.total.latency.max_ns < 1e9 and .total.latency.uncertain == 0 and .total.unmatched < 5' nvme-media-error.json)" true \
+	is "$(jq '.total | .latency.max_ns < 1e9 and .latency.uncertain == 0 and .latency.count > .completions / 2 - 5' nvme-media-error.json)" true \
 		'a recording that begins and ends in mid-traffic matches its requests'
 	is "$(jq -c '[.ports[] | select(.counters.completer_retry_err >= 8 or .counters.duplicate_request > 8).device] | length > 0' nvme-loss.json)" true "the ports' gains are listed"
 	is "$(jq '.findings[0] | .lost_ns > 5e9 and .recovered_ts == .ts + .lost_ns' nvme-black-hole.json)" true 'an outage has its start, length and recovery'

@@ -128,8 +128,7 @@ void judge_congestion(struct model *model, const struct news *news)
 {
 	(void)news;
 	for (size_t i = 0; i < model->result.ports.count; i++) {
-		const struct port *port =
-			container_of(model->result.ports.at[i], struct port, summary);
+		const struct port *port = model_port(model, i);
 		const struct congestion *congestion = congestion_of(model, port);
 		const struct qp *qp = is_congested(congestion) ? busiest_on(model, port) : NULL;
 		const struct port *far = qp && qp->peer ? port_of_qp(model, qp->peer) : port;

@@ -126,11 +126,6 @@ bool loses_packets(struct model *model, struct qp *qp)
 	       STALLS_MIN;
 }
 
-static struct port *port_at(const struct model *model, size_t index)
-{
-	return container_of(model->result.ports.at[index], struct port, summary);
-}
-
 static struct port *leader_of(struct model *model, struct port *port)
 {
 	while (port_loss_of(model, port)->leader)
@@ -205,7 +200,7 @@ static bool is_shown_by_counters(const struct model *model, const struct port *p
 static void add_counters(struct model *model, struct finding *finding, struct port *leader)
 {
 	for (size_t i = 0; i < model->result.ports.count && finding->evidence_count < 4; i++) {
-		struct port *port = port_at(model, i);
+		struct port *port = model_port(model, i);
 		const char *gains =
 			leader_of(model, port) == leader ? GAINS_TEXT(port, LOSS_TOPICS) : "";
 
@@ -255,11 +250,11 @@ void judge_loss(struct model *model, const struct news *news)
 {
 	(void)news;
 	for (size_t i = 0; i < model->result.ports.count; i++)
-		join_far_port(model, port_at(model, i));
+		join_far_port(model, model_port(model, i));
 	for (size_t i = 0; i < model->result.ports.count; i++)
-		add_to_leader(model, port_at(model, i));
+		add_to_leader(model, model_port(model, i));
 	for (size_t i = 0; i < model->result.ports.count; i++) {
-		struct port *port = port_at(model, i);
+		struct port *port = model_port(model, i);
 		const struct port_loss *loss = port_loss_of(model, port);
 		bool has_stalls = loss->stalled && is_shown_by_stalls(loss);
 		struct qp *qp;

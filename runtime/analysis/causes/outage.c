@@ -131,7 +131,7 @@ static bool is_resending(struct model *model, struct qp *qp, uint64_t since)
 {
 	uint64_t resent_ts = port_of_qp(model, qp)->gained_ts[PORT_TIMEOUTS];
 
-	return resent_ts > since + WAIT_MIN_NS &&
+	return resent_ts > since + NS_PER_SECOND &&
 	       resent_ts + WAIT_MIN_NS + timeout_of(qp) > model->now;
 }
 
@@ -282,13 +282,13 @@ static void watch_qp(struct model *model, struct qp *qp)
 			   patience > WAIT_MIN_NS ? patience : WAIT_MIN_NS);
 }
 
-void watch_programs_waits(struct model *model, const struct news *news)
+static void watch_programs(struct model *model, const struct port *port)
 {
-	const struct device *device = news->port->device;
-
-	for (size_t i = 0; news->port->interval.gained[PORT_TIMEOUTS] && i < device->qps.count;
-	     i++) {
-		struct qp *qp = device->qps.at[i];
+	if (!port->gained_ts[PORT_TIMEOUTS] ||
+	    port->gained_ts[PORT_TIMEOUTS] + WAIT_MIN_NS < model->now)
+		return;
+	for (size_t i = 0; i < port->device->qps.count; i++) {
+		struct qp *qp = port->device->qps.at[i];
 
 		if (qp->summary.side == IBTAP_SIDE_USER && qp->successes &&
 		    !qp->summary.destroyed_ts && ack_timeout(qp))
@@ -315,6 +315,8 @@ void watch_waits(struct model *model, const struct news *news)
 
 	(void)news;
 	for_each_storage_qp(model, watch_qp);
+	for (size_t i = 0; i < model->result.ports.count; i++)
+		watch_programs(model, model_port(model, i));
 	for_each_open_outage(outage, outages) {
 		/* By now every QP that was only waiting for its timer would have had its answer. */
 		if (outage->waiters && outage->fresh_ts &&

@@ -42,7 +42,6 @@
 	CAUSE(PATH_LOST, "path-lost") GUESS(explain_lost_path) \
 		ON(NEWS_TICK, watch_waits) \
 		ON(NEWS_LAST_LOOK, watch_waits) \
-		ON(NEWS_PORT_INTERVAL, watch_programs_waits) \
 		ON(NEWS_FLUSH, end_wait_by_failure) \
 		ON(NEWS_ERROR, end_wait_by_failure) \
 		ON(NEWS_QP_RETIRES, end_wait_by_close) \

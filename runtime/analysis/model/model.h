@@ -312,6 +312,11 @@ static inline struct qp *model_qp(const struct model *model, size_t index)
 	return container_of(model->result.qps.at[index], struct qp, summary);
 }
 
+static inline struct port *model_port(const struct model *model, size_t index)
+{
+	return container_of(model->result.ports.at[index], struct port, summary);
+}
+
 /* Whether it has one peer, which answers each request. */
 static inline bool is_reliably_connected(const struct qp *qp)
 {

@@ -107,8 +107,7 @@ static void begin_interval(struct model *model, struct port *port, uint64_t sinc
 void end_port_intervals(struct model *model)
 {
 	for (size_t i = 0; i < model->result.ports.count; i++)
-		begin_interval(model, container_of(model->result.ports.at[i], struct port, summary),
-			       0);
+		begin_interval(model, model_port(model, i), 0);
 }
 
 /* Several files may have read the same counter, so it is the value that counts. */

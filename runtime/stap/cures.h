@@ -30,8 +30,9 @@ int cures_hide_user_probes(char folder[PATH_MAX]);
 /* Returns 0, or -1 having said why. */
 int cures_add_options(const struct toolchain *tools, struct command *stap);
 
-/* symbols.c: a sysroot that has the kernel's symbols, if stap would find none; or else "". */
- */
+/* symbols.c */
+bool cures_lack_symbols(const struct toolchain *tools);
+/* A sysroot that has the kernel's symbols, if stap would find none; or else "". */
 void cures_find_symbols(const struct toolchain *tools, char sysroot[PATH_MAX]);
 
 #endif

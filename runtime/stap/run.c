@@ -170,6 +170,9 @@ static void add_code_names(const struct toolchain *tools, const struct request *
 		return;
 	words_add(&stap->words, "-dkernel");
 	words_add(&stap->words, "--all-modules");
+	/* stap's usual path has the build tree too, whose vmlinux on Debian names no function. */
+	if (cures_lack_symbols(tools) && !getenv("SYSTEMTAP_DEBUGINFO_PATH"))
+		words_add(&stap->environment, "SYSTEMTAP_DEBUGINFO_PATH=+:.debug:/usr/lib/debug");
 }
 
 /* stap takes no program from outside its sysroot. */

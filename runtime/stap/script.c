@@ -129,7 +129,8 @@ void script_outline(struct outline *outline, const char *script)
 		if (is(token, "global"))
 			add_globals(&outline->globals, token);
 		outline->names_kernel_code |= names_code(token);
-		outline->names_programs |= is(token, "process") || is(token, "user") ||
+		outline->names_programs |= is(token, "process") ||
+					   !strncmp(token.start, ".user.", 6) ||
 					   !strncmp(token.start, "\"/", 2);
 		in_head = is(token, "probe") || (in_head && !is(token, "{"));
 		at_point = in_head && (is(token, "probe") || is(token, ",") || is(token, "="));

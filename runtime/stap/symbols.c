@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
  * Debian's System.map only says where the real one is, so stap warns, and finds no function of the
- * kernel by name. So it gets a sysroot of links to the real root, with a /boot of its own. That has
- * no kernel image either, so stap takes the names of frames from /proc/kallsyms.
+ * kernel by name. So it gets a sysroot of links to the real root, with a /boot of its own.
  */
 #include <sys/stat.h>
 
@@ -14,7 +13,7 @@ enum {
 	SYSROOTS_KEPT = 4
 };
 
-static bool lacks_symbols(const struct toolchain *tools)
+bool cures_lack_symbols(const struct toolchain *tools)
 {
 	char path[PATH_MAX];
 	struct stat status;
@@ -78,7 +77,7 @@ void cures_find_symbols(const struct toolchain *tools, char sysroot[PATH_MAX])
 	uint64_t digest = DIGEST_START;
 
 	sysroot[0] = 0;
-	if (!lacks_symbols(tools) || cache_open(cache))
+	if (!cures_lack_symbols(tools) || cache_open(cache))
 		return;
 	digest_text(&digest, tools->build);
 	digest_file(&digest, path_format(path, "%s/include/generated/utsversion.h", tools->build));

@@ -68,7 +68,7 @@ judge() {
 	for initiator in ib_iser:ib_isert ib_srp:ib_srpt; do
 		target=${initiator#*:} initiator=${initiator%:*}
 		is "$(owner "$target" '.rdma_write_bytes')" $((20 << 18)) "$target writes what is read"
-		is "$(jq -c --arg owner "$initiator" '[.commands[] | select(.owner == $owner and .by_keys) | [.kind, .latency.count]]' users.json)" \
+		is "$(jq -c --arg owner "$initiator" '[.commands[] | select(.owner == $owner and .by_keys) | [.kind, .latency.count]] | sort' users.json)" \
 			"$(<"$initiator.commands")" "$initiator's commands are joined by their keys"
 		is "$(io_bytes disks "$initiator")" $((30 << 18)) "... and stat has its throughput"
 	done

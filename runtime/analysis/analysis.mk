@@ -25,5 +25,6 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/model/commands.c runtime/analysis/model/command_times.c \
 	runtime/analysis/model/kernel_users.c runtime/analysis/model/ports.c \
 	runtime/analysis/causes/command.c runtime/analysis/causes/congestion.c runtime/analysis/causes/loss.c \
-	runtime/analysis/causes/outage.c runtime/analysis/causes/outage_findings.c \
+	runtime/analysis/causes/outage.c runtime/analysis/causes/outage_consequences.c \
+	runtime/analysis/causes/outage_findings.c \
 	runtime/analysis/model/unconfirmed.c runtime/analysis/causes/objection.c

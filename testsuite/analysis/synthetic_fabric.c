@@ -112,6 +112,12 @@ static void paths(void)
 	expect("a completion is polled late, and nothing was sent again", "", "");
 
 	start_busy(ONE_FILE);
+	post_receive(&far, 9, 64);
+	complete_badly(&far, 9, IBTAP_STATUS_WR_FLUSH_ERR);
+	hold_read(TIMEOUTS);
+	expect("the target's QP has failed, and not the path", "unexplained observed", "");
+
+	start_busy(ONE_FILE);
 	send_read(1);
 	reconnect();
 	expect("a controller is reset under load", "", "");

@@ -258,10 +258,10 @@ static void check_wait(struct model *model, struct qp *qp, uint64_t ts, uint64_t
 	    !(request = find_unanswered(model, qp)))
 		return;
 	since = request->ts > qp->send_completion_ts ? request->ts : qp->send_completion_ts;
-	/* A peer that has closed, or that has no receive, is no fault of the path. */
+	/* A peer that has closed or failed, or that has no receive, is no fault of the path. */
 	if (since + patience > ts ||
 	    (qp->peer_closed_ts && qp->peer_closed_ts < since + WAIT_MIN_NS) ||
-	    (qp->peer && qp->peer->summary.traffic.errors && !wait_of(model, qp->peer)->latest) ||
+	    (qp->peer && qp->peer->has_failed && !wait_of(model, qp->peer)->latest) ||
 	    port_of_qp(model, qp)->gained_ts[PORT_NOT_READY] > since + NS_PER_SECOND ||
 	    has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_DATA, since, ts))
 		return;

@@ -6,6 +6,9 @@
 
 #include "analysis/causes/episodes.h"
 
+/* A port's state is polled, and what it cut off was posted a little earlier. */
+#define LEAD_NS (2 * NS_PER_SECOND)
+
 /* Which way the data goes. */
 enum way {
 	OUTWARD, /* from the near device */
@@ -49,11 +52,13 @@ bool is_selective(const struct outage *outage);
 
 /* outage_findings.c */
 hearer judge_outages;
+/* "3 QPs of nvme_rdma and 3 of nvmet_rdma" */
+char *format_hit(char *text, const struct model *model, struct qp *const *hit, size_t count);
+
+/* outage_consequences.c */
 /* Withdraws what the loss of these QPs' connections between two times has led to. */
 void absorb_consequences(struct model *model, struct finding *root, struct qp *const *hit,
 			 size_t count, const struct device *device, uint64_t from, uint64_t to);
-/* "3 QPs of nvme_rdma and 3 of nvmet_rdma" */
-char *format_hit(char *text, const struct model *model, struct qp *const *hit, size_t count);
 
 /* loss.c and congestion.c; they come after all else, which may explain what they see */
 hearer judge_loss, judge_congestion;

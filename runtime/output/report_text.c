@@ -241,7 +241,8 @@ static void print_timeline(const struct analysis *analysis, const char *title,
 			printf("  %12s  (%" PRIu64 " more)\n", "...", skipped);
 		skipped = 0;
 		printf("  %10s s  %s%s: %s%s%s\n", MOMENT(analysis, moment->ts),
-		       OWNER_TEXT(analysis, moment->owner),
+		       moment->is_of_device ? SAFE(moment->device)
+					    : OWNER_TEXT(analysis, moment->owner),
 		       moment->qp_num == UNKNOWN ? "" : PHRASE(" QP %u", moment->qp_num),
 		       colour_code(stdout, moment->is_failure ? COLOUR_RED : COLOUR_PLAIN),
 		       SAFE(moment->text), colour_code(stdout, COLOUR_PLAIN));

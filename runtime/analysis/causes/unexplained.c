@@ -140,6 +140,8 @@ struct finding *admit_error(struct model *model, const struct failure *own,
 		    "the QP flushed its requests, although nobody had closed it and none of them got an error. %s",
 		    qp->transport->ends_with_peer
 			    ? "On iWARP the connection ends so when the peer leaves, the path fails, or either end refuses a request."
+		    : qp->device->is_software
+			    ? "A bad request from the peer does this, and on soft-RoCE so does a packet that the network interface refuses."
 			    : "A bad request from the peer does this.");
 	say_what_lacks(model, finding, own);
 	return finding;

@@ -99,6 +99,7 @@ static void add_moment(struct model *model, const struct ibtap_record *record, u
 	moment->device = device->raw_name[0] ? device->name : NULL;
 	moment->qp_num = qp_num;
 	moment->is_failure = is_failure;
+	moment->is_of_device = moment->device && !record->origin.owner[0] && !record->origin.pid;
 	if (qp)
 		tell(model, qp, "%s", text);
 }

@@ -144,6 +144,7 @@ struct moment {
 	const char *device; /* or NULL */
 	uint32_t qp_num;
 	bool is_failure;
+	bool is_of_device; /* it has no owner, as a port's event has none */
 	char text[200];
 };
 

@@ -30,7 +30,7 @@ count_commands() {
 
 start_sockets() {
 	mkfifo "/tmp/$1.go"
-	sockets "$1" 10.9.0.1 10.9.0.2 $MESSAGES <>"/tmp/$1.go" >"/tmp/$1.out" &
+	sockets "$1" 10.9.0.1 10.9.0.2 "$MESSAGES" <>"/tmp/$1.go" >"/tmp/$1.out" &
 	sockets+=($!)
 	wait_for grep -qs connected "/tmp/$1.out"
 }

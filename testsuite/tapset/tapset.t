@@ -83,6 +83,7 @@ check_listing() {
 	translate -L 'ib.**' >listing
 	lacks '-L lists public names alone, each once, and warns of nothing' -vE '^ib(\.[a-z_]+)+( \$?[a-z][a-z_0-9]*:(long|string))+$' <listing
 	is "$(grep -cE '^ib\.(completion|nfs\.(call|reply|post_send|completion)|nvmet?\.command(\.done)?) ' listing)" 9 '... with those for storage'
+	# shellcheck disable=SC2016 # the warning's backticks
 	like "$(translate -p2 -e 'global rows, bytes; probe ib.post_send { rows++; bytes[owner]++ }')" \
 		'^ibtap: warning: the global `bytes` is also a variable of ib.post_send[^'$'\n'']*Rename[^'$'\n'']*.semantic error' 'a global that clashes is explained'
 	silent "... and one that only another probe has is no clash" sed -n '/warning/Ip' < <(translate -p2 -e 'global cq; probe ib.post_send { print(cq++) }')

@@ -117,11 +117,16 @@ const CHART_KINDS = [
 const portCurve = (name, kind, index) => ({
 	name,
 	kind,
-	value: (_, width, from) => trace.portGains.reduce((sum, span) => {
-		const shared = Math.min(span.to, from + width) - Math.max(span.from, from);
+	value: (_, width, from) => trace.portGains.reduce(
+		(sum, span) => {
+			const shared = Math.min(span.to, from + width) - Math.max(span.from, from);
 
-		return sum + (shared > 0 ? rate(span.gains[index] * shared / (span.to - span.from), width) : 0);
-	}, 0),
+			return sum + (shared > 0 ? rate(span.gains[index] * shared /
+								(span.to - span.from),
+							width)
+						 : 0);
+		},
+		0),
 });
 
 if (trace.portGains.length)
@@ -214,12 +219,16 @@ class Chart {
 		const { curves, options, whyEmpty } = this.kind;
 		const count = binCount(this.kind, lane, view),
 		      width = (view.to - view.from) / count;
-		const reason = lane.isVisible || this.kind.isOfPorts ? whyEmpty?.(lane) ?? "" : "not visible";
+		const reason = lane.isVisible || this.kind.isOfPorts ? whyEmpty?.(lane) ?? ""
+								     : "not visible";
 		const offset = options.stepPlot ? 0 : width / 2;
 		const cells =
 			makeBins(lane, view, count)
-				.map((bin, index) => curves.map(curve => reason ? null
-								       : curve.value(bin, width, view.from + index * width)));
+				.map((bin, index) => curves.map(
+					     curve => reason ? null
+							     : curve.value(bin, width,
+									   view.from +
+										   index * width)));
 		const values = cells.flat().flatMap(value => value ?? []);
 
 		this.view = view;

@@ -121,7 +121,7 @@ check_reload() {
 # All recorders but the first use probes, and the kernel skips a probe that interrupts another. Only the NVMe host makes
 # calls from softirq, so only its events may be missing: at most 16, a poll's worth, for each call that counts as skipped.
 filtered() {
-	local events='map(select(.event | test("existing|^(port|gid|notice|symbol|skipped)$") | not))' what='tally("\(.owner) \(.event)")'
+	local events='map(select(.event | test("existing|^(port|port_counter|gid|notice|symbol|skipped)$") | not))' what='tally("\(.owner) \(.event)")'
 	local host='map(select(.owner == "nvme_rdma"))' others='map(select(.owner != "nvme_rdma"))' skipped short
 
 	isnt "$(query "$1" "$events | $what")" '' "the filter on $1 lets something through"
@@ -136,7 +136,7 @@ check_filters() {
 	filtered pid ".pid == $(<filtered.pid) or .owner == null"
 	filtered qp '(.qp_num // 1) == 1'
 	filtered device '.device == "rxe1" or .device == null'
-	filtered control_only '.event | test("^(post_|doorbell|completion|mr_map|dma_)") | not'
+	filtered control_only '.event | test("^(post_|doorbell|completion|mr_map|dma_|command_)") | not'
 }
 
 check_upheaval() {

@@ -58,7 +58,9 @@
 #define IBTAP_FIELDS_destination(F, L) \
 	F(L, u64, ah, HEX, "the address handle, for UD, DC and SRD") \
 	F(L, u32, qp_num, DEC, "the QP that sends") \
-	F(L, u32, remote_srqn, DEC, "the number of the peer's SRQ, for XRC")
+	F(L, u32, remote_srqn, DEC, "the number of the peer's SRQ, for XRC") \
+	F(L, u32, remote_qkey, HEX, "a datagram's key; with the top bit set, the QP's own is sent") \
+	F(L, u32, unused, PAD, "")
 
 #define IBTAP_FIELDS_xrc_srq(F, L) \
 	F(L, u32, srq, DEC, "the SRQ") \

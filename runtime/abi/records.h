@@ -14,6 +14,7 @@
 
 #include "types.h"
 #include "enums.h"
+#include "fields_calls.h"
 #include "fields_control.h"
 #include "fields_data.h"
 #include "fields_meta.h"
@@ -46,7 +47,8 @@
 	X(symbol, TEXT) \
 	IBTAP_USER_LAYOUTS(X) \
 	IBTAP_PROCESS_LAYOUTS(X) \
-	IBTAP_STORAGE_LAYOUTS(X)
+	IBTAP_STORAGE_LAYOUTS(X) \
+	IBTAP_CALL_LAYOUTS(X)
 
 /*
  * ROW(X, number, event, layout, ring, side, life, meaning)
@@ -77,6 +79,7 @@
 	ROW(X, 20, pd_alloc, pd, CONTROL, BOTH, MAKES, "a PD was made") \
 	ROW(X, 21, pd_dealloc, pd, CONTROL, BOTH, ENDS, "a PD was freed") \
 	ROW(X, 22, pd_existing, pd, CONTROL, USER, MAKES, "a PD is older than the recording") \
+	ROW(X, 23, gid_removed, gid, CONTROL, NEITHER, ENDS, "an entry has left a port's GID table") \
 	ROW(X, 24, cq_create, cq, CONTROL, BOTH, MAKES, "a CQ was made") \
 	ROW(X, 25, cq_resize, cq, CONTROL, BOTH, CHANGES, "a CQ was resized") \
 	ROW(X, 26, cq_destroy, cq, CONTROL, BOTH, ENDS, "a CQ was destroyed") \
@@ -147,7 +150,12 @@
 	ROW(X, 123, thread_stack, thread_stack, CONTROL, NEITHER, BRIEF, "where a thread was") \
 	ROW(X, 124, qp_progress, qp_progress, CONTROL, NEITHER, BRIEF, "how far a QP's traffic had come") \
 	ROW(X, 125, qp_settings, qp_change, CONTROL, KERNEL, CHANGES, "the attributes of a QP that is older than the recording") \
-	ROW(X, 126, viewpoint, viewpoint, CONTROL, NEITHER, MAKES, "how the file was made, if not by recording on the host itself")
+	ROW(X, 126, viewpoint, viewpoint, CONTROL, NEITHER, MAKES, "how the file was made, if not by recording on the host itself") \
+	ROW(X, 127, call_begin, call, CONTROL, USER, BRIEF, "a thread entered a control call, whose own record follows when it returns") \
+	ROW(X, 128, call_refused, call, CONTROL, USER, KEPT, "a control call that has no record of its own failed") \
+	ROW(X, 129, call_detail, call_detail, CONTROL, USER, KEPT, "more about the thread's refused call, whose record follows") \
+	ROW(X, 130, device_limits, limits, CONTROL, USER, MAKES, "what a device allows") \
+	ROW(X, 131, cm_reject_data, reject_data, CONTROL, USER, KEPT, "how the private data of the reject that follows begins")
 
 /* X(number, event, layout, meaning) */
 #define IBTAP_EVENTS(X) IBTAP_EVENT_TABLE(IBTAP_EVENT_IN_BRIEF, X)

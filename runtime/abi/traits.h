@@ -9,6 +9,11 @@ enum {
 	IBTAP_RING_EITHER = IBTAP_RING_CONTROL + 1
 };
 
+/* A program's id of a PD, CQ, SRQ or MR is its context's number above the kernel's handle. */
+enum {
+	IBTAP_HANDLE_BITS = 22
+};
+
 enum ibtap_writers {
 	IBTAP_BY_NEITHER = 0,
 	IBTAP_BY_KERNEL = 1 << IBTAP_SIDE_KERNEL,

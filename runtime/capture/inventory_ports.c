@@ -147,6 +147,32 @@ static void read_gids(struct port_source *ports, const struct port_place *place,
 	}
 }
 
+static bool has_entry(const struct reading *reading, const struct ibtap_gid_record *entry)
+{
+	for (size_t i = 0; i < reading->count; i++) {
+		const struct ibtap_gid_record *gid = &reading->records[i].gid;
+
+		if (gid->head.type == IBTAP_EVENT_gid && gid->port == entry->port &&
+		    gid->gid_index == entry->gid_index &&
+		    !memcmp(gid->head.origin.device, entry->head.origin.device, IBTAP_NAME_SIZE))
+			return true;
+	}
+	return false;
+}
+
+static void emit_removed_gids(struct port_source *ports)
+{
+	for (size_t i = 0; i < ports->earlier.count; i++) {
+		struct ibtap_gid_record gid = ports->earlier.records[i].gid;
+
+		if (gid.head.type != IBTAP_EVENT_gid || has_entry(&ports->latest, &gid))
+			continue;
+		gid.head.type = IBTAP_EVENT_gid_removed;
+		gid.head.ts = ports->ts;
+		puller_emit(ports->source.puller, &gid.head);
+	}
+}
+
 static void read_ports(struct port_source *ports, uint64_t ts)
 {
 	struct reading spare = ports->earlier;
@@ -165,6 +191,7 @@ static void read_ports(struct port_source *ports, uint64_t ts)
 		read_gids(ports, &place, read_port(ports, &place));
 	}
 	free(listed);
+	emit_removed_gids(ports);
 }
 
 /* A device that comes back under its old name is a new one, and its ports are news. */

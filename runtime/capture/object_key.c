@@ -21,6 +21,7 @@ static const struct {
 	[IBTAP_LAYOUT_process] = { OBJECT_PROCESS, NULL },
 	[IBTAP_LAYOUT_rank] = { OBJECT_PROCESS, NULL },
 	[IBTAP_LAYOUT_viewpoint] = { OBJECT_VIEWPOINT, NULL },
+	[IBTAP_LAYOUT_limits] = { OBJECT_LIMITS, NULL },
 	[IBTAP_LAYOUT_symbol] = { OBJECT_SYMBOL, "address" },
 };
 

@@ -18,6 +18,7 @@ enum object_kind {
 	OBJECT_SYMBOL,
 	OBJECT_AH,
 	OBJECT_VIEWPOINT,
+	OBJECT_LIMITS,
 };
 
 /* It has no holes, so keys compare as bytes. Those of one process sort together. */

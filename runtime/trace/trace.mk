@@ -20,7 +20,7 @@ pkginclude_HEADERS = runtime/trace/ibtap.h
 abiincludedir = $(pkgincludedir)/abi
 abiinclude_HEADERS = runtime/abi/records.h runtime/abi/types.h runtime/abi/enums.h \
 	runtime/abi/fields_control.h runtime/abi/fields_data.h runtime/abi/fields_meta.h \
-	runtime/abi/fields_process.h runtime/abi/fields_storage.h runtime/abi/fields_user.h
+	runtime/abi/fields_calls.h runtime/abi/fields_process.h runtime/abi/fields_storage.h runtime/abi/fields_user.h
 
 pkgconfig_DATA = runtime/trace/ibtap.pc
 runtime/trace/ibtap.pc: runtime/trace/ibtap.pc.in Makefile

@@ -64,12 +64,27 @@ void exits_expect(struct user_source *source, uint32_t parent)
 }
 
 /* Every thread has an event. One that ends before its process gives 0. */
-static void take_event(struct user_source *source, const struct exit_proc_event *event)
+static void take_event(struct user_source *source, const struct exit_proc_event *event, uint64_t ts)
 {
+	if (!event->exit_code && event->process_pid != event->process_tgid)
+		return;
+	source->recent_exits[source->exits_heard++ % RECENT_EXITS] =
+		(struct recent_exit){ ts, event->process_tgid, event->exit_code };
 	for (struct program *program = source->programs; program; program = program->next)
-		if (program->credentials.pid == event->process_tgid && !program->has_execed &&
-		    (event->exit_code || event->process_pid == event->process_tgid))
+		if (program->credentials.pid == event->process_tgid && !program->has_execed)
 			program->wait_status = event->exit_code;
+}
+
+/* A short program can be over before its offer is read. */
+static int recall_event(const struct program *program)
+{
+	const struct recent_exit *latest = NULL, *exits = program->source->recent_exits;
+
+	for (const struct recent_exit *heard = exits; heard < exits + RECENT_EXITS; heard++)
+		if (heard->pid == program->credentials.pid && heard->ts >= program->started &&
+		    (!latest || heard->ts > latest->ts))
+			latest = heard;
+	return latest ? latest->wait_status : -1;
 }
 
 void exits_hear(struct user_source *source)
@@ -87,7 +102,7 @@ void exits_hear(struct user_source *source)
 			continue;
 		memcpy(&event, message + start, sizeof(event));
 		if (event.what == EXIT_EVENT)
-			take_event(source, &event.event_data.exit);
+			take_event(source, &event.event_data.exit, event.timestamp_ns);
 	}
 }
 
@@ -127,6 +142,8 @@ bool exit_is_settled(struct program *program)
 		return true;
 	if (program->wait_status < 0)
 		program->wait_status = traced_command_wait_status(program->credentials.pid);
+	if (program->wait_status < 0)
+		program->wait_status = recall_event(program);
 	if (program->wait_status < 0)
 		program->wait_status = read_zombie(program);
 	if (program->wait_status < 0)

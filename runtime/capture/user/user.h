@@ -72,6 +72,10 @@ struct program {
 	bool told_rejected, told_refused;
 };
 
+enum {
+	RECENT_EXITS = 256
+};
+
 struct user_source {
 	struct source base;
 	struct user_options options;
@@ -89,6 +93,12 @@ struct user_source {
 	bool saw_program, has_invited, told_full, told_no_offer;
 	int exit_events; /* a socket, or -1 */
 	bool hears_exits;
+	size_t exits_heard;
+	struct recent_exit {
+		uint64_t ts;
+		pid_t pid;
+		int wait_status;
+	} recent_exits[RECENT_EXITS];
 	struct symbols *symbols;
 
 	uint64_t started, now;

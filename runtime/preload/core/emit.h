@@ -29,7 +29,12 @@ struct frame {
 /* Each writes to the ring that the table of events names, and leaves errno alone. */
 void emit(const struct ibtap_record *head);
 void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t size);
-void emit_with_stack(const struct ibtap_record *head, const struct frame *caller);
+void emit_with_frames(const struct ibtap_record *head, const struct frame *caller, size_t most);
+
+static inline void emit_with_stack(const struct ibtap_record *head, const struct frame *caller)
+{
+	emit_with_frames(head, caller, IBTAP_STACK_MAX);
+}
 
 /* One verb may call another of its family, as ibv_reg_mr calls ibv_reg_mr_iova2. */
 enum family {

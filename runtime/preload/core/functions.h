@@ -27,6 +27,9 @@
 	X(ibv_import_mr, "IBVERBS_1.10", null) \
 	X(ibv_rereg_mr, "IBVERBS_1.1", negative) \
 	X(ibv_dereg_mr, "IBVERBS_1.1", number) \
+	X(ibv_fork_init, "IBVERBS_1.1", number) \
+	X(ibv_create_comp_channel, "IBVERBS_1.0", null) \
+	X(ibv_destroy_comp_channel, "IBVERBS_1.0", number) \
 	X(ibv_create_cq, "IBVERBS_1.1", null) \
 	X(ibv_resize_cq, "IBVERBS_1.1", number) \
 	X(ibv_destroy_cq, "IBVERBS_1.1", number) \
@@ -43,6 +46,10 @@
 	X(ibv_destroy_ah, "IBVERBS_1.1", number) \
 	X(ibv_attach_mcast, "IBVERBS_1.1", number) \
 	X(ibv_detach_mcast, "IBVERBS_1.1", number) \
+	X(rdma_create_event_channel, "RDMACM_1.0", null) \
+	X(rdma_create_qp, "RDMACM_1.0", negative) \
+	X(rdma_set_option, "RDMACM_1.0", negative) \
+	X(rdma_ack_cm_event, "RDMACM_1.0", negative) \
 	X(rdma_create_id, "RDMACM_1.0", negative) \
 	X(rdma_create_ep, "RDMACM_1.0", negative) \
 	X(rdma_destroy_id, "RDMACM_1.0", negative) \

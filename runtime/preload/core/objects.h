@@ -33,6 +33,8 @@ struct context_state {
 	__typeof__(((struct verbs_context *)0)->reg_dm_mr) reg_dm_mr;
 	__typeof__(((struct verbs_context *)0)->alloc_null_mr) alloc_null_mr;
 	__typeof__(((struct verbs_context *)0)->alloc_parent_domain) alloc_parent_domain;
+	__typeof__(((struct ibv_context_ops *)0)->alloc_mw) alloc_mw;
+	uint32_t limits_serial; /* of the invitation that was told of the device's limits */
 	bool told_keys_hidden;
 };
 
@@ -123,6 +125,7 @@ struct object {
 	enum object_kind kind;
 	uint32_t id; /* what records call it */
 	char device[IBTAP_NAME_SIZE + 1];
+	uint32_t events, async_events; /* that the program has read */
 	union {
 		struct context_state provider;
 		struct cq_state cq;
@@ -134,9 +137,7 @@ struct object {
 
 enum {
 	OBJECT_BUCKET_BITS = 12,
-	/* An id is the context's number above the kernel's handle, which is unique within it. */
-	HANDLE_BITS = 22,
-	CONTEXTS_MAX = (1 << (32 - HANDLE_BITS)) - 1,
+	CONTEXTS_MAX = (1 << (32 - IBTAP_HANDLE_BITS)) - 1,
 };
 
 /* A chain only ever grows, and its links are reused in place, so a reader is always safe. */
@@ -190,7 +191,7 @@ void objects_visit(void (*visit)(struct object *object, const void *data), const
 
 HOT uint32_t make_id(uint32_t context_number, uint32_t handle)
 {
-	return context_number << HANDLE_BITS | (handle & ((1u << HANDLE_BITS) - 1));
+	return context_number << IBTAP_HANDLE_BITS | (handle & ((1u << IBTAP_HANDLE_BITS) - 1));
 }
 
 /* The id of a PD, CQ, SRQ or MR. */

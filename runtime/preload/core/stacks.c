@@ -57,19 +57,19 @@ static bool move_to_caller(struct window *stack, struct frame *frame, const stru
 }
 
 /* Returns the depth. The first address is known to be a caller's; any other must lie in code. */
-static size_t unwind(struct process *process, struct frame frame, uint64_t *addresses)
+static size_t unwind(struct process *process, struct frame frame, uint64_t *addresses, size_t most)
 {
 	struct window stack = { 0 };
 	struct frame_rule rule;
 	size_t depth = 0;
 	char byte;
 
-	if (!peek_through(&stack, &byte, frame.sp - 1, 1))
+	if (most > 1 && !peek_through(&stack, &byte, frame.sp - 1, 1))
 		tell_trouble(IBTAP_TROUBLE_NO_STACKS);
 	/* The call is the instruction before the return address. */
-	while (depth < IBTAP_STACK_MAX && find_rule(process, frame.pc - 1, &rule)) {
+	while (find_rule(process, frame.pc - 1, &rule)) {
 		addresses[depth++] = frame.pc;
-		if (!move_to_caller(&stack, &frame, &rule))
+		if (depth == most || !move_to_caller(&stack, &frame, &rule))
 			break;
 	}
 	return depth ?: 1;
@@ -86,7 +86,7 @@ static void forget_other_pullers(struct process *process)
 	memset(process->rules, 0, sizeof(process->rules));
 }
 
-void emit_with_stack(const struct ibtap_record *head, const struct frame *caller)
+void emit_with_frames(const struct ibtap_record *head, const struct frame *caller, size_t most)
 {
 	UNOBTRUSIVE();
 	struct process *process = this_process();
@@ -101,6 +101,6 @@ void emit_with_stack(const struct ibtap_record *head, const struct frame *caller
 	else if (is_sandboxed())
 		tell_trouble(IBTAP_TROUBLE_SANDBOX);
 	else
-		depth = unwind(process, *caller, addresses);
+		depth = unwind(process, *caller, addresses, most);
 	emit_with_tail(head, addresses, depth * sizeof(*addresses));
 }

@@ -245,7 +245,7 @@ static void wr_set_ud_addr(struct ibv_qp_ex *qp, struct ibv_ah *ah, uint32_t rem
 {
 	struct qp_state *state = state_of(qp);
 
-	keep_destination(&state->batch, ah, remote_qpn);
+	keep_destination(&state->batch, ah, remote_qpn, remote_qkey);
 	state->wr_set_ud_addr(qp, ah, remote_qpn, remote_qkey);
 }
 
@@ -352,7 +352,8 @@ HOT void record_batch(const struct ibv_qp *qp, const struct object *object)
 		struct ibtap_send_record *record;
 
 		if (unlikely(KEPT_DESTINATION(kept)))
-			record_destination(ring, ts, object->device, qp, KEPT_DESTINATION(kept));
+			record_destination(ring, ts, object->device, qp, KEPT_DESTINATION(kept),
+					   KEPT_QKEY(kept));
 		record = ring_reserve(ring, SEND_RECORD_MAX, &spare);
 		size = kept->head.size;
 		fill_head(&record->head, ts, IBTAP_EVENT_post_send, size, kept->head.absent,

@@ -4,6 +4,8 @@
 
 #include <infiniband/ib.h>
 
+#include "preload/core/memcheck.h"
+
 static bool read_address(struct ibtap_endpoint *endpoint, const struct sockaddr *address)
 {
 	const struct sockaddr_in6 *ipv6 = (const void *)address;
@@ -40,6 +42,11 @@ static void put_addresses(struct ibtap_cm_record *record, const struct sockaddr 
 		MARK_PRESENT(record, cm, dst);
 }
 
+static struct ibv_context *context_of(const struct rdma_cm_id *id)
+{
+	return id ? id->verbs : NULL;
+}
+
 /* Reads the id before the call: by the time that returns, another thread may have destroyed it. */
 static struct ibtap_cm_record begin(uint8_t type, const struct rdma_cm_id *id)
 {
@@ -47,7 +54,7 @@ static struct ibtap_cm_record begin(uint8_t type, const struct rdma_cm_id *id)
 	const struct object *qp = object_find(id ? id->qp : NULL, OBJECT_QP);
 	struct ibtap_cm_record record = { 0 };
 
-	RECORD_BEGIN(&record, cm, cm_event, id ? id->verbs : NULL);
+	RECORD_BEGIN(&record, cm, cm_event, context_of(id));
 	record.head.type = type;
 	if (!id)
 		return record;
@@ -87,9 +94,34 @@ static struct ibtap_cm_record begin_connecting(uint8_t type, const struct rdma_c
 	return record;
 }
 
+/* Protocols put their reason first. The rest may be anything, and is not recorded. */
+static void emit_reject_data(const struct rdma_cm_id *id, const void *data, uint8_t size)
+{
+	struct ibtap_reject_data_record record;
+	uint32_t start = 0;
+
+	if (!id || !data || !size)
+		return;
+	memcpy(&start, data, size < sizeof(start) ? size : sizeof(start));
+	memcheck_defined(&start, sizeof(start));
+	RECORD_BEGIN(&record, reject_data, cm_reject_data, id->verbs);
+	IBTAP_SET(&record, reject_data, id, (uintptr_t)id);
+	IBTAP_SET(&record, reject_data, size, size);
+	IBTAP_SET(&record, reject_data, start, be32toh(start));
+	emit(&record.head);
+}
+
+static struct ibtap_cm_record begin_rejecting(const struct rdma_cm_id *id, const void *data,
+					      uint8_t size)
+{
+	emit_reject_data(id, data, size);
+	return begin(IBTAP_EVENT_cm_reject, id);
+}
+
 EXPORT int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,
 			  enum rdma_port_space space)
 {
+	CALL_BEGINS(RDMA_CREATE_ID, NULL);
 	int result = REAL(rdma_create_id)(channel, id, context, space);
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_create_id, result ? NULL : *id);
 
@@ -101,6 +133,7 @@ EXPORT int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id 
 EXPORT int rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *info, struct ibv_pd *pd,
 			  struct ibv_qp_init_attr *attr)
 {
+	CALL_BEGINS(RDMA_CREATE_EP, NULL);
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_create_id, NULL);
 	int result = REAL(rdma_create_ep)(id, info, pd, attr);
 
@@ -112,13 +145,20 @@ EXPORT int rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *info, st
 
 EXPORT int rdma_destroy_id(struct rdma_cm_id *id)
 {
-	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_destroy_id, id);
+	struct ibtap_call_record call = call_record(IBTAP_CALL_RDMA_DESTROY_ID, context_of(id));
+	struct ibtap_cm_record record;
 
+	IBTAP_SET(&call, call, object, (uintptr_t)id);
+	if (id)
+		put_held_cm_events(&call, id);
+	emit_with_stack(&call.head, CALL_SITE());
+	record = begin(IBTAP_EVENT_cm_destroy_id, id);
 	return end(&record, REAL(rdma_destroy_id)(id));
 }
 
 EXPORT int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *address)
 {
+	CALL_BEGINS(RDMA_BIND_ADDR, context_of(id));
 	int result = REAL(rdma_bind_addr)(id, address);
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_bind_addr, id);
 
@@ -130,6 +170,7 @@ EXPORT int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *address)
 EXPORT int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src, struct sockaddr *dst,
 			     int timeout_ms)
 {
+	CALL_BEGINS(RDMA_RESOLVE_ADDR, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_resolve_addr, id);
 
 	put_addresses(&record, src, dst);
@@ -139,6 +180,7 @@ EXPORT int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src, struct
 
 EXPORT int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 {
+	CALL_BEGINS(RDMA_RESOLVE_ROUTE, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_resolve_route, id);
 
 	IBTAP_SET(&record, cm, timeout_ms, timeout_ms);
@@ -147,6 +189,7 @@ EXPORT int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 
 EXPORT int rdma_listen(struct rdma_cm_id *id, int backlog)
 {
+	CALL_BEGINS(RDMA_LISTEN, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_listen, id);
 
 	return end(&record, REAL(rdma_listen)(id, backlog));
@@ -154,6 +197,7 @@ EXPORT int rdma_listen(struct rdma_cm_id *id, int backlog)
 
 EXPORT int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
+	CALL_BEGINS(RDMA_CONNECT, context_of(id));
 	struct ibtap_cm_record record = begin_connecting(IBTAP_EVENT_cm_connect, id, param);
 
 	return end(&record, REAL(rdma_connect)(id, param));
@@ -161,6 +205,7 @@ EXPORT int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *param)
 
 EXPORT int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *param)
 {
+	CALL_BEGINS(RDMA_ACCEPT, context_of(id));
 	struct ibtap_cm_record record = begin_connecting(IBTAP_EVENT_cm_accept, id, param);
 
 	return end(&record, REAL(rdma_accept)(id, param));
@@ -168,6 +213,7 @@ EXPORT int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *param)
 
 EXPORT int rdma_establish(struct rdma_cm_id *id)
 {
+	CALL_BEGINS(RDMA_ESTABLISH, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_establish, id);
 
 	return end(&record, REAL(rdma_establish)(id));
@@ -175,20 +221,23 @@ EXPORT int rdma_establish(struct rdma_cm_id *id)
 
 EXPORT int rdma_reject(struct rdma_cm_id *id, const void *data, uint8_t size)
 {
-	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_reject, id);
+	CALL_BEGINS(RDMA_REJECT, context_of(id));
+	struct ibtap_cm_record record = begin_rejecting(id, data, size);
 
 	return end(&record, REAL(rdma_reject)(id, data, size));
 }
 
 EXPORT int rdma_reject_ece(struct rdma_cm_id *id, const void *data, uint8_t size)
 {
-	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_reject, id);
+	CALL_BEGINS(RDMA_REJECT, context_of(id));
+	struct ibtap_cm_record record = begin_rejecting(id, data, size);
 
 	return end(&record, REAL(rdma_reject_ece)(id, data, size));
 }
 
 EXPORT int rdma_disconnect(struct rdma_cm_id *id)
 {
+	CALL_BEGINS(RDMA_DISCONNECT, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_disconnect, id);
 
 	return end(&record, REAL(rdma_disconnect)(id));
@@ -196,6 +245,7 @@ EXPORT int rdma_disconnect(struct rdma_cm_id *id)
 
 EXPORT int rdma_join_multicast(struct rdma_cm_id *id, struct sockaddr *group, void *context)
 {
+	CALL_BEGINS(RDMA_JOIN_MULTICAST, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_join_multicast, id);
 
 	put_addresses(&record, NULL, group);
@@ -205,6 +255,7 @@ EXPORT int rdma_join_multicast(struct rdma_cm_id *id, struct sockaddr *group, vo
 EXPORT int rdma_join_multicast_ex(struct rdma_cm_id *id, struct rdma_cm_join_mc_attr_ex *attr,
 				  void *context)
 {
+	CALL_BEGINS(RDMA_JOIN_MULTICAST, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_join_multicast, id);
 
 	if (attr->comp_mask & RDMA_CM_JOIN_MC_ATTR_ADDRESS)
@@ -214,6 +265,7 @@ EXPORT int rdma_join_multicast_ex(struct rdma_cm_id *id, struct rdma_cm_join_mc_
 
 EXPORT int rdma_leave_multicast(struct rdma_cm_id *id, struct sockaddr *group)
 {
+	CALL_BEGINS(RDMA_LEAVE_MULTICAST, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_leave_multicast, id);
 
 	put_addresses(&record, NULL, group);
@@ -229,6 +281,10 @@ EXPORT int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_
 	if (result)
 		return result;
 	event = *got;
+	hold_cm_event(event);
+	if (event->event == RDMA_CM_EVENT_REJECTED)
+		emit_reject_data(event->id, event->param.conn.private_data,
+				 event->param.conn.private_data_len);
 	record = begin(IBTAP_EVENT_cm_event, event->id);
 	IBTAP_SET(&record, cm, kind, event->event);
 	IBTAP_SET(&record, cm, status, event->status);

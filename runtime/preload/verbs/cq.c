@@ -2,12 +2,18 @@
 /* Making, resizing and destroying CQs. */
 #include "preload/verbs/hooks.h"
 
-static struct object *cq_created(const struct ibv_context *context, struct ibv_cq *cq,
-				 uint32_t asked)
+static struct object *cq_created(struct ibv_context *context, struct ibv_cq *cq, uint32_t asked,
+				 int vector)
 {
 	struct object *object = cq ? cq_add(cq) : NULL;
 	struct ibtap_cq_record record;
 
+	if (!cq) {
+		struct ibtap_call_detail_record detail = detail_record(context);
+
+		IBTAP_SET(&detail, call_detail, comp_vector, vector);
+		emit_detail(&detail, context, errno);
+	}
 	RECORD_BEGIN(&record, cq, cq_create, context);
 	IBTAP_SET(&record, cq, asked_cqe, asked);
 	IBTAP_SET(&record, cq, error, error_unless(cq));
@@ -23,11 +29,11 @@ static struct object *cq_created(const struct ibv_context *context, struct ibv_c
 EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
 				    struct ibv_comp_channel *channel, int vector)
 {
-	bool outermost = family_enter(FAMILY_CQ);
+	bool outermost = enter_call(FAMILY_CQ, IBTAP_CALL_IBV_CREATE_CQ, context, CALL_SITE());
 	struct ibv_cq *cq = REAL(ibv_create_cq)(context, cqe, cq_context, channel, vector);
 
 	if (family_leave(FAMILY_CQ, outermost))
-		cq_created(context, cq, cqe);
+		cq_created(context, cq, cqe, vector);
 	return cq;
 }
 
@@ -36,9 +42,10 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *
  * refuses, the call is made again exactly as the program made it.
  */
 struct ibv_cq_ex *cq_create_extended(cq_maker *make, struct ibv_context *context,
-				     struct ibv_cq_init_attr_ex *attr, void *vendor, uint32_t size)
+				     struct ibv_cq_init_attr_ex *attr, void *vendor, uint32_t size,
+				     const struct frame *caller)
 {
-	bool outermost = family_enter(FAMILY_CQ);
+	bool outermost = enter_call(FAMILY_CQ, IBTAP_CALL_IBV_CREATE_CQ, context, caller);
 	struct ibv_cq_init_attr_ex wider = { 0 };
 	struct ibv_cq_ex *cq = NULL;
 	struct object *object;
@@ -61,7 +68,7 @@ struct ibv_cq_ex *cq_create_extended(cq_maker *make, struct ibv_context *context
 	}
 	if (!family_leave(FAMILY_CQ, outermost))
 		return cq;
-	object = cq_created(context, ibv_cq_ex_to_cq(cq), wider.cqe);
+	object = cq_created(context, ibv_cq_ex_to_cq(cq), wider.cqe, wider.comp_vector);
 	if (object) {
 		object->cq.ignores_overrun = wider.flags & IBV_CREATE_CQ_ATTR_IGNORE_OVERRUN;
 		hook_extended_poll(cq, object, wider.wc_flags);
@@ -82,7 +89,7 @@ static struct ibv_cq_ex *make_by_provider(struct ibv_context *context,
 
 static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
-	return cq_create_extended(make_by_provider, context, attr, NULL, 0);
+	return cq_create_extended(make_by_provider, context, attr, NULL, 0, CALL_SITE());
 }
 
 EXPORT int ibv_resize_cq(struct ibv_cq *cq, int cqe)
@@ -91,6 +98,7 @@ EXPORT int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 	struct ibtap_cq_record record;
 	int result;
 
+	CALL_BEGINS(IBV_RESIZE_CQ, cq->context);
 	RECORD_BEGIN(&record, cq, cq_resize, cq->context);
 	result = REAL(ibv_resize_cq)(cq, cqe);
 	if (object && !result) {
@@ -114,6 +122,8 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *cq)
 
 	if (ticket.object)
 		emit_empty_polls(ticket.object);
+	emit_destroy_call(IBTAP_CALL_IBV_DESTROY_CQ, cq->context, cq, cq->comp_events_completed,
+			  cq->async_events_completed, CALL_SITE());
 	RECORD_BEGIN(&record, cq, cq_destroy, cq->context);
 	IBTAP_SET(&record, cq, cq, handle_id(cq->context, cq->handle));
 	result = REAL(ibv_destroy_cq)(cq);

@@ -80,6 +80,7 @@ static struct object *hook_context(struct ibv_context *context)
 	hook_srqs(context, &object->provider);
 	hook_qps(context, &object->provider);
 	hook_mrs(context, &object->provider);
+	hook_calls(context, &object->provider);
 	HOOK_EXTENDED(context, &object->provider, alloc_parent_domain);
 	return object;
 }
@@ -126,21 +127,21 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 /* Private to rdma-core. Vendors' own open calls come through here. */
 EXPORT struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data)
 {
-	bool outermost = family_enter(FAMILY_OPEN);
+	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, CALL_SITE());
 
 	return opened(device, REAL(verbs_open_device)(device, private_data), outermost);
 }
 
 EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	bool outermost = family_enter(FAMILY_OPEN);
+	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, CALL_SITE());
 
 	return opened(device, REAL(ibv_open_device)(device), outermost);
 }
 
 EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
 {
-	bool outermost = family_enter(FAMILY_OPEN);
+	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, CALL_SITE());
 
 	return opened(NULL, REAL(ibv_import_device)(cmd_fd), outermost);
 }
@@ -166,6 +167,7 @@ EXPORT int ibv_close_device(struct ibv_context *context)
 
 	objects_visit(settle_child, context);
 	count_device_closing(context);
+	CALL_BEGINS(IBV_CLOSE_DEVICE, context);
 	RECORD_BEGIN(&record, context, device_close, context);
 	result = REAL(ibv_close_device)(context);
 	if (ticket.object)
@@ -196,6 +198,7 @@ static struct ibv_pd *got_pd(const struct ibv_context *context, struct ibv_pd *p
 
 EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
+	CALL_BEGINS(IBV_ALLOC_PD, context);
 	return got_pd(context, REAL(ibv_alloc_pd)(context), IBTAP_EVENT_pd_alloc);
 }
 
@@ -211,6 +214,8 @@ EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)
 	struct ibtap_pd_record record;
 	int result;
 
+	if (!is_parent_domain)
+		CALL_BEGINS(IBV_DEALLOC_PD, pd->context);
 	RECORD_BEGIN(&record, pd, pd_dealloc, pd->context);
 	IBTAP_SET(&record, pd, pd, handle_id(pd->context, pd->handle));
 	result = REAL(ibv_dealloc_pd)(pd);
@@ -228,14 +233,17 @@ static void put_element(struct ibtap_async_record *record, const struct ibv_cont
 	switch (event->event_type) {
 	case IBV_EVENT_CQ_ERR:
 		IBTAP_SET(record, async, cq, handle_id(context, event->element.cq->handle));
+		count_event(event->element.cq, true);
 		break;
 	case IBV_EVENT_QP_FATAL ... IBV_EVENT_PATH_MIG_ERR:
 	case IBV_EVENT_QP_LAST_WQE_REACHED:
 		IBTAP_SET(record, async, qp_num, event->element.qp->qp_num);
+		count_event(event->element.qp, true);
 		break;
 	case IBV_EVENT_SRQ_ERR:
 	case IBV_EVENT_SRQ_LIMIT_REACHED:
 		IBTAP_SET(record, async, srq, handle_id(context, event->element.srq->handle));
+		count_event(event->element.srq, true);
 		break;
 	case IBV_EVENT_PORT_ACTIVE ... IBV_EVENT_SM_CHANGE:
 	case IBV_EVENT_CLIENT_REREGISTER:

@@ -54,7 +54,7 @@ EXPORT int efadv_query_cq(struct ibv_cq *cq, void *layout, uint32_t size)
 	EXPORT struct ibv_qp *name(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr, \
 				   void *vendor)                                                  \
 	{                                                                                         \
-		struct qp_call call = qp_call_begin_extended(context, attr);                      \
+		struct qp_call call = qp_call_begin_extended(context, attr, CALL_SITE());         \
                                                                                                   \
 		return qp_call_end(&call, REAL(name)(context, attr, vendor));                     \
 	}
@@ -66,7 +66,7 @@ EXPORT struct ibv_qp *efadv_create_qp_ex(struct ibv_context *context,
 					 struct ibv_qp_init_attr_ex *attr, void *vendor,
 					 uint32_t size)
 {
-	struct qp_call call = qp_call_begin_extended(context, attr);
+	struct qp_call call = qp_call_begin_extended(context, attr, CALL_SITE());
 
 	return qp_call_end(&call, REAL(efadv_create_qp_ex)(context, attr, vendor, size));
 }
@@ -74,7 +74,7 @@ EXPORT struct ibv_qp *efadv_create_qp_ex(struct ibv_context *context,
 EXPORT struct ibv_qp *efadv_create_driver_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr,
 					     uint32_t type)
 {
-	struct qp_call call = qp_call_begin(pd, attr);
+	struct qp_call call = qp_call_begin(pd, attr, CALL_SITE());
 
 	return qp_call_end(&call, REAL(efadv_create_driver_qp)(pd, attr, type));
 }
@@ -83,5 +83,5 @@ EXPORT struct ibv_cq_ex *efadv_create_cq(struct ibv_context *context,
 					 struct ibv_cq_init_attr_ex *attr, void *vendor,
 					 uint32_t size)
 {
-	return cq_create_extended(REAL(efadv_create_cq), context, attr, vendor, size);
+	return cq_create_extended(REAL(efadv_create_cq), context, attr, vendor, size, CALL_SITE());
 }

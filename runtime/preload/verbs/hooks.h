@@ -8,6 +8,7 @@
 #include "preload/core/emit.h"
 #include "preload/core/functions.h"
 #include "preload/core/objects.h"
+#include "preload/verbs/calls.h"
 
 /* Saves a provider's function, if it has one, and puts ours there. */
 #define HOOK(slot, saved, ours)                                              \
@@ -35,6 +36,7 @@ void hook_cqs(struct ibv_context *context, struct context_state *provider);
 void hook_srqs(struct ibv_context *context, struct context_state *provider);
 void hook_qps(struct ibv_context *context, struct context_state *provider);
 void hook_mrs(struct ibv_context *context, struct context_state *provider);
+void hook_calls(struct ibv_context *context, struct context_state *provider);
 void hook_builders(struct ibv_qp_ex *qp, struct object *object, uint64_t send_ops_flags);
 void keep_builders_hooked(struct ibv_qp *qp);
 void hook_extended_poll(struct ibv_cq_ex *cq, struct object *object, uint64_t readable);
@@ -79,7 +81,8 @@ void tell_next_empty_poll(struct object *cq);
 typedef struct ibv_cq_ex *cq_maker(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr,
 				   void *vendor, uint32_t size);
 struct ibv_cq_ex *cq_create_extended(cq_maker *make, struct ibv_context *context,
-				     struct ibv_cq_init_attr_ex *attr, void *vendor, uint32_t size);
+				     struct ibv_cq_init_attr_ex *attr, void *vendor, uint32_t size,
+				     const struct frame *caller);
 
 /* These two go around every way to make a QP. The extended attributes begin like the plain ones. */
 struct qp_call {
@@ -91,9 +94,11 @@ struct qp_call {
 	bool outermost;
 };
 
-struct qp_call qp_call_begin(struct ibv_pd *pd, const struct ibv_qp_init_attr *attr);
+struct qp_call qp_call_begin(struct ibv_pd *pd, const struct ibv_qp_init_attr *attr,
+			     const struct frame *caller);
 struct qp_call qp_call_begin_extended(struct ibv_context *context,
-				      const struct ibv_qp_init_attr_ex *attr);
+				      const struct ibv_qp_init_attr_ex *attr,
+				      const struct frame *caller);
 struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp);
 
 /* mlx5 gives a DCT none until RTR. */

@@ -85,7 +85,7 @@ static uint64_t mask_of(const void *attributes)
 EXPORT struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context,
 				       struct ibv_qp_init_attr_ex *attr, void *vendor)
 {
-	struct qp_call call = qp_call_begin_extended(context, attr);
+	struct qp_call call = qp_call_begin_extended(context, attr, CALL_SITE());
 	struct ibv_qp *qp = qp_call_end(&call, REAL(mlx5dv_create_qp)(context, attr, vendor));
 	struct object *object = object_find(qp, OBJECT_QP);
 
@@ -106,7 +106,7 @@ static struct ibv_cq_ex *make_cq(struct ibv_context *context, struct ibv_cq_init
 EXPORT struct ibv_cq_ex *mlx5dv_create_cq(struct ibv_context *context,
 					  struct ibv_cq_init_attr_ex *attr, void *vendor)
 {
-	struct ibv_cq_ex *cq = cq_create_extended(make_cq, context, attr, vendor, 0);
+	struct ibv_cq_ex *cq = cq_create_extended(make_cq, context, attr, vendor, 0, CALL_SITE());
 	struct object *object = object_find(cq, OBJECT_CQ);
 
 	if (object)
@@ -119,7 +119,7 @@ static void set_address(struct mlx5_builders *builders, struct ibv_ah *ah, uint3
 {
 	const struct dc_state *state = &object_of(builders)->dc;
 
-	keep_destination(&state->qp->batch, ah, dct);
+	keep_destination(&state->qp->batch, ah, dct, 0);
 	state->set_address(builders, ah, dct, key);
 }
 
@@ -128,7 +128,7 @@ static void set_stream_address(struct mlx5_builders *builders, struct ibv_ah *ah
 {
 	const struct dc_state *state = &object_of(builders)->dc;
 
-	keep_destination(&state->qp->batch, ah, dct);
+	keep_destination(&state->qp->batch, ah, dct, 0);
 	state->set_stream_address(builders, ah, dct, key, stream);
 }
 
@@ -168,7 +168,7 @@ static void begin_key(struct ibtap_mr_record *record, const struct ibv_context *
 		      const struct mlx5_key *key)
 {
 	/* It has no handle, so its index stands in, above those that MRs get. */
-	uint32_t handle = key->lkey >> 8 | 1 << (HANDLE_BITS - 1);
+	uint32_t handle = key->lkey >> 8 | 1 << (IBTAP_HANDLE_BITS - 1);
 
 	RECORD_BEGIN(record, mr, mr_reg, context);
 	IBTAP_SET(record, mr, mr, handle_id(context, handle));

@@ -3,16 +3,10 @@
 #include "preload/counting/count.h"
 #include "preload/verbs/hooks.h"
 
-#include <linux/capability.h>
-#include <stdlib.h>
-#include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "preload/core/memcheck.h"
-#include "preload/core/sandbox.h"
 
-#define INITIAL_USER_NAMESPACE 0xeffffffdu
 #define UNKNOWN(field) IBTAP_BIT(mr, field)
 
 /* What a call asked for. */
@@ -35,41 +29,16 @@ enum {
 	MR_HAS_ADDR = 2,
 };
 
-static bool status_field(const char *status, const char *name, int base, uint64_t *value)
-{
-	const char *line = strstr(status, name);
-
-	if (line)
-		*value = strtoull(line + strlen(name), NULL, base);
-	return line;
-}
-
-/* Root in a container has the capability, but not where the kernel looks for it. */
-static bool may_lock_any_amount(const char *status)
-{
-	uint64_t capabilities;
-	struct stat space;
-
-	return status_field(status, "\nCapEff:", 16, &capabilities) &&
-	       capabilities & (1u << CAP_IPC_LOCK) &&
-	       (stat("/proc/self/ns/user", &space) || space.st_ino == INITIAL_USER_NAMESPACE);
-}
-
 static void put_limits(struct ibtap_mr_record *record)
 {
-	UNOBTRUSIVE();
-	struct rlimit limit;
-	char status[4096];
-	uint64_t pinned;
+	struct memlock memlock;
 
-	if (!this_process() || is_sandboxed())
+	if (!read_memlock(&memlock))
 		return;
-	read_text("/proc/thread-self/status", status, sizeof(status));
-	if (status_field(status, "\nVmPin:", 10, &pinned))
-		IBTAP_SET(record, mr, pinned, pinned * 1024);
-	if (!getrlimit(RLIMIT_MEMLOCK, &limit) && limit.rlim_cur != RLIM_INFINITY &&
-	    !may_lock_any_amount(status))
-		IBTAP_SET(record, mr, memlock_limit, limit.rlim_cur);
+	if (memlock.has_pinned)
+		IBTAP_SET(record, mr, pinned, memlock.pinned);
+	if (memlock.has_limit)
+		IBTAP_SET(record, mr, memlock_limit, memlock.limit);
 	IBTAP_SET(record, mr, uid, geteuid());
 }
 
@@ -80,11 +49,23 @@ static void put_keys(struct ibtap_mr_record *record, const struct ibv_mr *mr)
 	IBTAP_SET(record, mr, rkey, mr->rkey);
 }
 
+static void tell_of_refusal(struct ibv_context *context, const struct region *region)
+{
+	const uint32_t writes = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE |
+				IBV_ACCESS_REMOTE_ATOMIC | IBV_ACCESS_MW_BIND;
+
+	emit_limits(context);
+	if (errno == EFAULT && !(region->unknown & (UNKNOWN(addr) | UNKNOWN(access))))
+		emit_bad_mapping(context, region->addr, region->length, region->access & writes);
+}
+
 static void emit_region(uint8_t type, const struct ibv_pd *pd, const struct ibv_mr *mr,
 			const struct region *region, const struct frame *call_site)
 {
 	struct ibtap_mr_record record;
 
+	if (!mr)
+		tell_of_refusal(pd->context, region);
 	RECORD_BEGIN(&record, mr, mr_reg, pd->context);
 	record.head.type = type;
 	IBTAP_SET(&record, mr, error, error_unless(mr));
@@ -128,12 +109,13 @@ static struct region in_memory(const void *addr, size_t length, uint64_t iova, u
 }
 
 /* The body of a wrapper: makes the call, and records it as asking for the region given. */
-#define REGISTER(pd, wanted, call)                                    \
-	({                                                            \
-		const struct region asked = wanted;                   \
-		bool outermost = family_enter(FAMILY_MR);             \
-                                                                      \
-		registered(pd, call, &asked, outermost, CALL_SITE()); \
+#define REGISTER(pd, wanted, call)                                                                \
+	({                                                                                        \
+		const struct region asked = wanted;                                               \
+		bool outermost =                                                                  \
+			enter_call(FAMILY_MR, IBTAP_CALL_IBV_REG_MR, (pd)->context, CALL_SITE()); \
+                                                                                                  \
+		registered(pd, call, &asked, outermost, CALL_SITE());                             \
 	})
 
 EXPORT struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
@@ -254,6 +236,7 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
 	struct ibtap_mr_record record;
 	int result;
 
+	CALL_BEGINS(IBV_DEREG_MR, context);
 	begin_dereg(&record, mr);
 	result = REAL(ibv_dereg_mr)(mr);
 	end_dereg(&record, context, error_of(result), CALL_SITE());

@@ -88,6 +88,8 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 
 	if (resets || (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR))
 		mlx5_look_at(qp);
+	emit_limits(qp->context);
+	CALL_BEGINS(IBV_MODIFY_QP, qp->context);
 	RECORD_BEGIN(&record, qp_change, modify_qp, qp->context);
 	IBTAP_SET(&record, qp_change, qp_type, qp->qp_type);
 	IBTAP_SET(&record, qp_change, attr_mask, mask);
@@ -114,10 +116,14 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 
 EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *path)
 {
-	struct ibv_ah *ah = REAL(ibv_create_ah)(pd, path);
 	struct ibtap_ah_record record;
 	struct source_gid gid;
+	struct ibv_ah *ah;
 
+	CALL_BEGINS(IBV_CREATE_AH, pd->context);
+	ah = REAL(ibv_create_ah)(pd, path);
+	if (!ah)
+		emit_limits(pd->context);
 	RECORD_BEGIN(&record, ah, ah_create, pd->context);
 	IBTAP_SET(&record, ah, error, error_unless(ah));
 	if (ah)
@@ -141,6 +147,7 @@ EXPORT int ibv_destroy_ah(struct ibv_ah *ah)
 	struct ibtap_ah_record record;
 	int result;
 
+	CALL_BEGINS(IBV_DESTROY_AH, ah->context);
 	RECORD_BEGIN(&record, ah, ah_destroy, ah->context);
 	IBTAP_SET(&record, ah, ah, (uintptr_t)ah);
 	result = REAL(ibv_destroy_ah)(ah);
@@ -166,12 +173,14 @@ static int group_changed(uint8_t type, const struct ibv_qp *qp, const union ibv_
 
 EXPORT int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *group, uint16_t lid)
 {
+	CALL_BEGINS(IBV_ATTACH_MCAST, qp->context);
 	return group_changed(IBTAP_EVENT_attach_mcast, qp, group, lid,
 			     REAL(ibv_attach_mcast)(qp, group, lid));
 }
 
 EXPORT int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *group, uint16_t lid)
 {
+	CALL_BEGINS(IBV_DETACH_MCAST, qp->context);
 	return group_changed(IBTAP_EVENT_detach_mcast, qp, group, lid,
 			     REAL(ibv_detach_mcast)(qp, group, lid));
 }

@@ -292,6 +292,7 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq
 	if (!result) {
 		IBTAP_SET(&record, cq_call, cq, handle_id((*cq)->context, (*cq)->handle));
 		count_one((*cq)->context, IBTAP_CQ_INTERRUPTS);
+		count_event(*cq, false);
 	}
 	emit(&record.head);
 	return result;

@@ -81,20 +81,82 @@ static const char *driver_of(const struct ibv_device_attr *device)
 	return NULL;
 }
 
+static bool query_device(struct ibv_context *context, struct ibv_device_attr *device)
+{
+	memset(device, 0, sizeof(*device));
+	if (!this_process() || REAL(ibv_query_device)(context, device))
+		return false;
+	memcheck_defined(device, sizeof(*device));
+	return true;
+}
+
+/* Each query may be a command to the card's firmware. */
+static bool are_limits_due(const struct ibv_context *context)
+{
+	struct object *object = object_find(context, OBJECT_CONTEXT);
+	uint32_t serial = invitation_serial();
+
+	return object && this_process() &&
+	       __atomic_exchange_n(&object->provider.limits_serial, serial, __ATOMIC_RELAXED) !=
+		       serial;
+}
+
+static void tell_limits(const struct ibv_context *context, const struct ibv_device_attr *device,
+			const struct ibv_port_attr *port)
+{
+	struct ibtap_limits_record record;
+
+	RECORD_BEGIN(&record, limits, device_limits, context);
+#define PUT(from, field) IBTAP_SET(&record, limits, field, (from)->field)
+	PUT(device, max_mr_size);
+	PUT(device, max_qp);
+	PUT(device, max_cq);
+	PUT(device, max_srq);
+	PUT(device, max_mr);
+	PUT(device, max_pd);
+	PUT(device, max_ah);
+	PUT(device, max_qp_wr);
+	PUT(device, max_sge);
+	PUT(device, max_cqe);
+	PUT(device, max_srq_wr);
+	PUT(device, max_srq_sge);
+	PUT(device, max_qp_rd_atom);
+	PUT(device, max_qp_init_rd_atom);
+	PUT(device, atomic_cap);
+	PUT(device, phys_port_cnt);
+	PUT(context, num_comp_vectors);
+	PUT(port, max_msg_sz);
+	PUT(port, pkey_tbl_len);
+#undef PUT
+	emit(&record.head);
+}
+
+void emit_limits(struct ibv_context *context)
+{
+	UNOBTRUSIVE();
+	struct ibv_device_attr device;
+	struct ibv_port_attr port;
+
+	if (are_limits_due(context) && query_device(context, &device) &&
+	    query_port(context, 1, &port))
+		tell_limits(context, &device, &port);
+}
+
 void emit_ports(struct ibv_context *context)
 {
 	UNOBTRUSIVE();
-	struct ibv_device_attr device = { 0 };
+	struct ibv_device_attr device;
 
-	if (!this_process() || REAL(ibv_query_device)(context, &device))
+	if (!query_device(context, &device))
 		return;
-	memcheck_defined(&device, sizeof(device));
 	for (uint32_t port = 1; port <= device.phys_port_cnt; port++) {
 		struct ibtap_port_record record;
 		struct ibv_port_attr attr;
 
 		if (!query_port(context, port, &attr))
 			continue;
+		if (port == 1 && are_limits_due(context))
+			tell_limits(context, &device, &attr);
 		RECORD_BEGIN(&record, port, port, context);
 		if (driver_of(&device)) {
 			strcpy(record.driver, driver_of(&device));

@@ -188,7 +188,7 @@ static OUT_OF_LINE void put_rare_opcode(struct ibtap_send_record *record,
 }
 
 OUT_OF_LINE void record_destination(struct ring *ring, uint64_t ts, const char *device,
-				    const struct ibv_qp *qp, uint64_t value)
+				    const struct ibv_qp *qp, uint64_t value, uint32_t qkey)
 {
 	struct ibtap_destination_record *record;
 
@@ -203,6 +203,8 @@ OUT_OF_LINE void record_destination(struct ring *ring, uint64_t ts, const char *
 		IBTAP_SET(record, destination, remote_srqn, value);
 	else
 		IBTAP_SET(record, destination, ah, value);
+	if (qp->qp_type == IBV_QPT_UD)
+		IBTAP_SET(record, destination, remote_qkey, qkey);
 	ring_commit(ring, sizeof(*record));
 }
 
@@ -250,10 +252,10 @@ static OUT_OF_LINE void record_sends(const struct object *context, const struct 
 		if (unlikely(qp->qp_type != IBV_QPT_RC)) {
 			if (has_address(qp, wr))
 				record_destination(ring, ts, context->device, qp,
-						   (uintptr_t)wr->wr.ud.ah);
+						   (uintptr_t)wr->wr.ud.ah, wr->wr.ud.remote_qkey);
 			else if (qp->qp_type == IBV_QPT_XRC_SEND)
 				record_destination(ring, ts, context->device, qp,
-						   wr->qp_type.xrc.remote_srqn);
+						   wr->qp_type.xrc.remote_srqn, 0);
 		}
 		record_send(ring, ts, context->device, qp, wr, index++);
 	}

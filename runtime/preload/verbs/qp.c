@@ -4,13 +4,19 @@
 #include "preload/verbs/hooks.h"
 #include "preload/core/memcheck.h"
 
-struct qp_call qp_call_begin(struct ibv_pd *pd, const struct ibv_qp_init_attr *attr)
+struct qp_call qp_call_begin(struct ibv_pd *pd, const struct ibv_qp_init_attr *attr,
+			     const struct frame *caller)
 {
-	return (struct qp_call){ pd->context, pd, attr, attr->cap, 0, family_enter(FAMILY_QP) };
+	return (struct qp_call){
+		pd->context, pd,
+		attr,	     attr->cap,
+		0,	     enter_call(FAMILY_QP, IBTAP_CALL_IBV_CREATE_QP, pd->context, caller)
+	};
 }
 
 struct qp_call qp_call_begin_extended(struct ibv_context *context,
-				      const struct ibv_qp_init_attr_ex *attr)
+				      const struct ibv_qp_init_attr_ex *attr,
+				      const struct frame *caller)
 {
 	return (struct qp_call){
 		.context = context,
@@ -20,7 +26,7 @@ struct qp_call qp_call_begin_extended(struct ibv_context *context,
 		.send_ops_flags = attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS
 					  ? attr->send_ops_flags
 					  : 0,
-		.outermost = family_enter(FAMILY_QP),
+		.outermost = enter_call(FAMILY_QP, IBTAP_CALL_IBV_CREATE_QP, context, caller),
 	};
 }
 
@@ -84,6 +90,21 @@ static void watch_qp(const struct qp_call *call, struct ibv_qp *qp, struct objec
 		memcheck_qp(qp, call->attr->sq_sig_all);
 }
 
+static void tell_of_refusal(const struct qp_call *call)
+{
+	struct ibtap_call_detail_record detail = detail_record(call->context);
+	enum ibv_qp_type type = call->attr->qp_type;
+	uint32_t misfits =
+		call->pd && call->pd->context != call->context ? IBTAP_MISFIT_FOREIGN_PD : 0;
+
+	if (type == IBV_QPT_RC || type == IBV_QPT_UC || type == IBV_QPT_UD)
+		misfits |= misfit_of_cq(call->context, call->attr->send_cq) |
+			   misfit_of_cq(call->context, call->attr->recv_cq);
+	if (misfits)
+		IBTAP_SET(&detail, call_detail, misfits, misfits);
+	emit_detail(&detail, call->context, errno);
+}
+
 struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp)
 {
 	struct ibtap_qp_record record;
@@ -91,6 +112,8 @@ struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp)
 
 	if (!family_leave(FAMILY_QP, call->outermost))
 		return qp;
+	if (!qp)
+		tell_of_refusal(call);
 	RECORD_BEGIN(&record, qp, qp_create, call->context);
 	IBTAP_SET(&record, qp, error, error_unless(qp));
 	put_asked(&record, call);
@@ -125,14 +148,14 @@ void qp_numbered(const struct ibv_qp *qp, uint64_t ts)
 
 EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
-	struct qp_call call = qp_call_begin(pd, attr);
+	struct qp_call call = qp_call_begin(pd, attr, CALL_SITE());
 
 	return qp_call_end(&call, REAL(ibv_create_qp)(pd, attr));
 }
 
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
-	struct qp_call call = qp_call_begin_extended(context, attr);
+	struct qp_call call = qp_call_begin_extended(context, attr, CALL_SITE());
 
 	return qp_call_end(&call, object_of(context)->provider.create_qp_ex(context, attr));
 }
@@ -177,6 +200,8 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 	int result;
 
 	mlx5_look_at(qp);
+	emit_destroy_call(IBTAP_CALL_IBV_DESTROY_QP, qp->context, qp, 0, qp->events_completed,
+			  CALL_SITE());
 	RECORD_BEGIN(&record, qp, qp_destroy, qp->context);
 	if (has_number(qp))
 		IBTAP_SET(&record, qp, qp_num, qp->qp_num);

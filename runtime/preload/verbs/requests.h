@@ -123,17 +123,19 @@ HOT uint64_t length_of_sges(const struct ibv_sge *sges, uint32_t count, uint32_t
 
 /* It comes just before its request. `value` is an SRQ's number on XRC, else an address handle. */
 void record_destination(struct ring *ring, uint64_t ts, const char *device, const struct ibv_qp *qp,
-			uint64_t value);
+			uint64_t value, uint32_t qkey);
 /* A request in a batch has no time yet, and keeps that value in its place; 0 is none. */
 #define KEPT_DESTINATION(record) ((record)->head.ts)
+#define KEPT_QKEY(record) ((record)->head.origin.tid)
 
 static inline void keep_destination(struct batch *batch, const struct ibv_ah *ah,
-				    uint32_t remote_qpn)
+				    uint32_t remote_qpn, uint32_t qkey)
 {
 	if (!batch->latest)
 		return;
 	IBTAP_SET(batch->latest, send, remote_qpn, remote_qpn);
 	KEPT_DESTINATION(batch->latest) = (uintptr_t)ah;
+	KEPT_QKEY(batch->latest) = qkey;
 }
 
 /* Every send request passes here before the provider has it, with or without a puller. */

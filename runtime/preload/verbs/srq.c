@@ -3,13 +3,18 @@
 #include "preload/verbs/hooks.h"
 #include "preload/core/memcheck.h"
 
-static struct ibv_srq *srq_created(const struct ibv_context *context, const struct ibv_pd *pd,
+static struct ibv_srq *srq_created(struct ibv_context *context, const struct ibv_pd *pd,
 				   struct ibv_srq *srq, struct ibv_srq_attr asked,
 				   const struct ibv_srq_attr *granted)
 {
 	struct ibtap_srq_record record;
 	struct object *object;
 
+	if (!srq) {
+		struct ibtap_call_detail_record detail = detail_record(context);
+
+		emit_detail(&detail, context, errno);
+	}
 	RECORD_BEGIN(&record, srq, srq_create, context);
 	IBTAP_SET(&record, srq, error, error_unless(srq));
 	IBTAP_SET(&record, srq, asked_wr, asked.max_wr);
@@ -32,7 +37,8 @@ static struct ibv_srq *srq_created(const struct ibv_context *context, const stru
 EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *init)
 {
 	struct ibv_srq_attr asked = init->attr;
-	bool outermost = family_enter(FAMILY_SRQ);
+	bool outermost =
+		enter_call(FAMILY_SRQ, IBTAP_CALL_IBV_CREATE_SRQ, pd->context, CALL_SITE());
 	struct ibv_srq *srq = REAL(ibv_create_srq)(pd, init);
 
 	if (!family_leave(FAMILY_SRQ, outermost))
@@ -58,7 +64,7 @@ static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq
 {
 	const struct ibv_pd *pd = init->comp_mask & IBV_SRQ_INIT_ATTR_PD ? init->pd : NULL;
 	struct ibv_srq_attr asked = init->attr;
-	bool outermost = family_enter(FAMILY_SRQ);
+	bool outermost = enter_call(FAMILY_SRQ, IBTAP_CALL_IBV_CREATE_SRQ, context, CALL_SITE());
 	struct ibv_srq *srq = object_of(context)->provider.create_srq_ex(context, init);
 
 	if (!family_leave(FAMILY_SRQ, outermost))
@@ -77,6 +83,7 @@ EXPORT int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int ma
 	struct ibtap_srq_record record;
 	int result;
 
+	CALL_BEGINS(IBV_MODIFY_SRQ, srq->context);
 	RECORD_BEGIN(&record, srq, srq_modify, srq->context);
 	IBTAP_SET(&record, srq, srq, handle_id(srq->context, srq->handle));
 	if (mask & IBV_SRQ_MAX_WR)
@@ -97,6 +104,8 @@ EXPORT int ibv_destroy_srq(struct ibv_srq *srq)
 	struct ibtap_srq_record record;
 	int result;
 
+	emit_destroy_call(IBTAP_CALL_IBV_DESTROY_SRQ, srq->context, srq, 0, srq->events_completed,
+			  CALL_SITE());
 	RECORD_BEGIN(&record, srq, srq_destroy, srq->context);
 	IBTAP_SET(&record, srq, srq, handle_id(srq->context, srq->handle));
 	result = REAL(ibv_destroy_srq)(srq);

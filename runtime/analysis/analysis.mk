@@ -27,4 +27,8 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/causes/command.c runtime/analysis/causes/congestion.c runtime/analysis/causes/loss.c \
 	runtime/analysis/causes/outage.c runtime/analysis/causes/outage_consequences.c \
 	runtime/analysis/causes/outage_findings.c \
-	runtime/analysis/model/unconfirmed.c runtime/analysis/causes/objection.c
+	runtime/analysis/model/unconfirmed.c runtime/analysis/causes/objection.c \
+	runtime/analysis/model/calls.c runtime/analysis/model/gids.c runtime/analysis/model/holdings.c \
+	runtime/analysis/causes/routes.c runtime/analysis/causes/arguments.c runtime/analysis/causes/datagrams.c \
+	runtime/analysis/causes/holders.c runtime/analysis/causes/object_leak.c runtime/analysis/causes/refusals.c \
+	runtime/analysis/causes/settings.c runtime/analysis/causes/stuck.c runtime/analysis/causes/waits.c

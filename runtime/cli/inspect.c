@@ -16,6 +16,7 @@ static const char help[] =
 	"all. Files from several hosts join in ibtap report.\n\n"
 	"Options:\n"
 	"      --stacks          group the processes by call stack; stops each running thread briefly\n"
+	"      --all             print every table, and not one screen\n"
 	"      --json            print the report as one JSON object\n"
 	"  -o, --output FILE     keep the trace\n"
 	"      --output-dir DIR  keep it there, named after the host and the pid\n"
@@ -26,7 +27,7 @@ static const char help[] =
 
 struct inspect_options {
 	const char *output, *output_dir;
-	bool json, quiet;
+	bool all, json, quiet;
 	uint32_t *pids;
 	size_t pid_capacity;
 };
@@ -36,6 +37,7 @@ static void parse(int argc, char **argv, struct inspect_options *options,
 {
 	static const struct option longs[] = {
 		{ "stacks", no_argument, NULL, 's' },
+		{ "all", no_argument, NULL, 'a' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "output", required_argument, NULL, 'o' },
 		{ "output-dir", required_argument, NULL, 'O' },
@@ -45,6 +47,7 @@ static void parse(int argc, char **argv, struct inspect_options *options,
 
 	for (int option; (option = cli_option(argc, argv, "o:q", longs)) != -1;) {
 		inspection->takes_stacks |= option == 's';
+		options->all |= option == 'a';
 		options->json |= option == 'j';
 		options->quiet |= option == 'q';
 		if (option == 'o' || option == 'O')
@@ -80,13 +83,16 @@ static void read_counters(struct inspection *inspection)
 	sample_free(&sample);
 }
 
-static int print_report(const char *path, bool json)
+static int print_report(const char *path, const struct inspect_options *options)
 {
 	struct analysis *analysis;
 
 	if (cli_status(analysis_run(&analysis, &path, 1, NULL)))
 		return EXIT_FAILURE;
-	(json ? report_json : report_text)(analysis, UNKNOWN);
+	if (options->json || options->all)
+		(options->json ? report_json : report_text)(analysis, UNKNOWN);
+	else
+		report_brief(analysis);
 	analysis_free(analysis);
 	return EXIT_SUCCESS;
 }
@@ -113,7 +119,7 @@ static int inspect(struct inspection *inspection, const struct inspect_options *
 	if (options->quiet || (options->output && !path_is_file(capture->path)))
 		return EXIT_SUCCESS;
 	return print_report(options->output ? capture->path : PHRASE("/proc/self/fd/%d", scratch),
-			    options->json);
+			    options);
 }
 
 static int run(int argc, char **argv)

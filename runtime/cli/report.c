@@ -9,15 +9,16 @@ enum {
 };
 
 static const char help[] =
-	"Usage: ibtap report [--json] [--html OUT] [--qp N] FILE...\n"
+	"Usage: ibtap report [--all] [--json] [--html OUT] [--qp N] FILE...\n"
 	"\n"
 	"Names the cause of each failure in the traces, with the request, the evidence and what to\n"
-	"change. Then come traffic, latency, queues, MRs, connections, and what the traces lack.\n"
+	"change. Then come a row for each rank or kernel user, and what the traces lack.\n"
 	"Files from several processes or hosts are joined, so that one end can explain the other.\n"
 	"A folder stands for its .ibt files.\n"
 	"Exits with 0 if the files could be read, with findings or without.\n"
 	"\n"
 	"Options:\n"
+	"      --all       every table: refused calls, QPs, latency, queues, MRs, connections\n"
 	"      --json      print one JSON object, with every row\n"
 	"      --html OUT  write a page with a timeline, to pass on; it shows no addresses\n"
 	"      --qp N      tell the life story of each QP with this number\n"
@@ -54,6 +55,7 @@ static void warn_of_files(const struct analysis *analysis)
 static int run(int argc, char **argv)
 {
 	static const struct option longs[] = {
+		{ "all", no_argument, NULL, 'a' },
 		{ "json", no_argument, NULL, 'j' },
 		{ "html", required_argument, NULL, 'H' },
 		{ "qp", required_argument, NULL, 'q' },
@@ -62,12 +64,14 @@ static int run(int argc, char **argv)
 	struct analysis_options options = { .story_qp = UNKNOWN };
 	struct analysis *analysis;
 	const char *const *paths, *page = NULL;
-	bool as_json = false;
+	bool as_json = false, shows_all = false;
 	int option, status = EXIT_SUCCESS;
 
 	while ((option = cli_option(argc, argv, "", longs)) != -1) {
 		if (option == 'j') {
 			as_json = true;
+		} else if (option == 'a') {
+			shows_all = true;
 		} else if (option == 'H') {
 			page = optarg;
 		} else {
@@ -90,10 +94,14 @@ static int run(int argc, char **argv)
 		return EXIT_FAILURE;
 	warn_of_files(analysis);
 	if (options.has_story && !has_qp(analysis, options.story_qp))
-		status = say_error("the trace has no QP %u; the report without --qp lists its QPs",
+		status = say_error("the trace has no QP %u; report --all lists its QPs",
 				   options.story_qp);
-	else if (as_json || !page)
-		(as_json ? report_json : report_text)(analysis, options.story_qp);
+	else if (as_json)
+		report_json(analysis, options.story_qp);
+	else if (!page && (shows_all || options.has_story))
+		report_text(analysis, options.story_qp);
+	else if (!page)
+		report_brief(analysis);
 	analysis_free(analysis);
 	return status;
 }

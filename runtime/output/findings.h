@@ -5,6 +5,10 @@
 
 #include <stdio.h>
 
+enum {
+	FINDINGS_IN_BRIEF = 5
+};
+
 struct analysis;
 
 /*
@@ -12,6 +16,7 @@ struct analysis;
  */
 int print_findings_of(FILE *stream, const char *path);
 /* Those of one QP only, if `qp_num` is not UINT32_MAX. */
+void print_findings_in_brief(const struct analysis *analysis);
 void print_findings(FILE *stream, const struct analysis *analysis, unsigned int qp_num);
 
 #endif

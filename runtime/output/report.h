@@ -26,7 +26,11 @@
 
 /* `qp_num` is UNKNOWN for the whole report. */
 void report_text(const struct analysis *analysis, uint32_t qp_num);
+void report_brief(const struct analysis *analysis);
 void report_json(const struct analysis *analysis, uint32_t qp_num);
+
+/* verdict.c: one line that counts the findings, with all that could make the count too low. */
+void print_verdict(FILE *stream, const struct analysis *analysis);
 
 /* report_storage.c; each text is PHRASE_SIZE long, and may hold what a trace's writer chose. */
 const char *command_outcome(const struct slow_command *command);

@@ -8,7 +8,7 @@ static bool is_worth_a_row(const struct analysis *analysis, const struct owner_s
 	return analysis->has_inspection || process->rank != UNKNOWN || process->signal != UNKNOWN;
 }
 
-static void print_processes(struct page *page)
+void print_processes(struct page *page)
 {
 	const struct analysis *analysis = page->analysis;
 
@@ -23,7 +23,7 @@ static void print_processes(struct page *page)
 	end_section(page);
 }
 
-static void print_stacks(struct page *page)
+void print_stacks(struct page *page)
 {
 	begin_section(page, "Processes by call stack", "rll", "COUNT\tPROCESSES\tSTACK");
 	for (size_t i = 0; i < page->analysis->stacks.count; i++) {
@@ -36,7 +36,7 @@ static void print_stacks(struct page *page)
 	end_section(page);
 }
 
-static void print_pauses(struct page *page)
+void print_pauses(struct page *page)
 {
 	begin_section(page, "Pauses that are no finding", "rrl", "AT\tLENGTH\tWHAT");
 	for (size_t i = 0; i < page->analysis->pauses.count; i++) {
@@ -49,29 +49,4 @@ static void print_pauses(struct page *page)
 				    SAFE(pause->text));
 	}
 	end_section(page);
-}
-
-void print_jobs(struct page *page)
-{
-	print_processes(page);
-	print_stacks(page);
-	print_pauses(page);
-}
-
-static void print_unrecorded_peer(const struct unrecorded_peer *peer)
-{
-	printf("  Not recorded: the peer of %s%s%s.\n", COUNT(peer->qps, "QP"),
-	       peer->address ? PHRASE(", at %s", peer->address) : "",
-	       peer->host ? SAFE(PHRASE(" (%s on %s)", peer->device, peer->host->name)) : "");
-}
-
-void print_unrecorded_peers(const struct analysis *analysis)
-{
-	if (analysis->missing_ranks)
-		printf("  Not in these files: %s.\n", analysis->missing_ranks);
-	for (size_t i = 0; i < analysis->unrecorded_peers.count && i < ROWS_SHOWN; i++)
-		print_unrecorded_peer(analysis->unrecorded_peers.at[i]);
-	if (analysis->unrecorded_peers.count > ROWS_SHOWN)
-		printf("  and %zu more such addresses, which --json lists\n",
-		       analysis->unrecorded_peers.count - ROWS_SHOWN);
 }

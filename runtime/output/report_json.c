@@ -73,6 +73,8 @@ static void put_finding(struct json *json, const struct finding *finding)
 	json_text(json, "name", finding->qp_name);
 	json_text(json, "site", finding->site);
 	json_text(json, "request", finding->request);
+	put_time(json, "request_ts", finding->request_ts);
+	json_text(json, "key", finding->key);
 	json_text(json, "result", finding->result);
 	put_texts(json, "evidence", finding->evidence, finding->evidence_count);
 	json_text(json, "advice", finding->advice);
@@ -122,6 +124,7 @@ static void put_traffic(struct json *json, const struct traffic *traffic)
 	json_uint(json, "rdma_write_bytes", traffic->rdma_write_bytes);
 	json_uint(json, "rdma_read_bytes", traffic->rdma_read_bytes);
 	json_uint(json, "total_bytes", traffic_bytes(traffic));
+	json_uint(json, "unmoved_bytes", traffic->unmoved_bytes);
 	json_uint(json, "errors", traffic->errors);
 	json_uint(json, "flushes", traffic->flushes);
 	json_uint(json, "refused", traffic->refused);
@@ -269,6 +272,22 @@ static void put_port(struct json *json, const struct port_summary *port)
 	port_put_gains(json, port->found, port->gained);
 }
 
+static void put_refusal(struct json *json, const struct refusal_summary *refusal)
+{
+	put_identity(json, refusal->owner);
+	json_text(json, "device", refusal->device);
+	json_text(json, "function", refusal->function);
+	json_int(json, "errno", refusal->error);
+	json_text(json, "error", ERRNO_TEXT(refusal->error));
+	json_text(json, "site", refusal->site);
+	json_uint(json, "count", refusal->count);
+	json_text(json, "argument", refusal->argument);
+	json_text(json, "text", refusal->fault);
+	json_bool(json, "recovered", refusal->has_recovered);
+	json_uint(json, "ts", refusal->ts);
+	json_uint(json, "last_ts", refusal->last_ts);
+}
+
 static void put_process(struct json *json, const struct owner_summary *process)
 {
 	put_identity(json, process);
@@ -376,6 +395,7 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 	PUT_OBJECTS("commands", analysis->commands, put_commands);
 	PUT_OBJECTS("slowest_commands", analysis->slowest, put_slow_command);
 	PUT_OBJECTS("ports", analysis->ports, put_port);
+	PUT_OBJECTS("refusals", analysis->refusals, put_refusal);
 	PUT_OBJECTS("processes", analysis->processes, put_process);
 	PUT_OBJECTS("stacks", analysis->stacks, put_stack_group);
 	PUT_OBJECTS("pauses", analysis->pauses, put_pause);
@@ -394,6 +414,7 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 	json_uint(json, "connections", analysis->connections.omitted);
 	json_uint(json, "story", analysis->story.omitted);
 	json_uint(json, "notices", analysis->omitted_notices);
+	json_uint(json, "refusals", analysis->omitted_refusals);
 	json_uint(json, "pauses", analysis->omitted_pauses);
 	json_close(json, '}');
 	json_close(json, '}');

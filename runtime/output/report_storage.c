@@ -24,7 +24,7 @@ char *format_command(char *text, const struct slow_command *command)
 			     command->id == UNKNOWN ? "" : PHRASE(", id 0x%x", command->id));
 }
 
-static void print_kinds(struct page *page)
+void print_commands(struct page *page)
 {
 	const struct analysis *analysis = page->analysis;
 
@@ -55,7 +55,7 @@ static void print_kinds(struct page *page)
 	end_section(page);
 }
 
-static void print_slowest(struct page *page)
+void print_slowest(struct page *page)
 {
 	const struct analysis *analysis = page->analysis;
 
@@ -73,12 +73,6 @@ static void print_slowest(struct page *page)
 			    strcmp(outcome, "answered") ? outcome : "");
 	}
 	end_section(page);
-}
-
-void print_commands(struct page *page)
-{
-	print_kinds(page);
-	print_slowest(page);
 }
 
 char *format_port_name(char *text, const struct analysis *analysis, const struct port_summary *port)

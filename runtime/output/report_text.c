@@ -19,7 +19,7 @@ static const struct qp_summary *next_qp(const struct page *page, size_t *index)
 	while (*index < page->analysis->qps.count) {
 		const struct qp_summary *qp = page->analysis->qps.at[(*index)++];
 
-		if (page->qp_num == UNKNOWN || qp->qp_num == page->qp_num)
+		if (page->qp_num == UNKNOWN ? is_qp_used(qp) : qp->qp_num == page->qp_num)
 			return qp;
 	}
 	return NULL;
@@ -65,6 +65,7 @@ static char *format_peer(char *text, const struct analysis *analysis, const stru
 static void print_qps(struct page *page)
 {
 	const struct qp_summary *qp;
+	size_t unused = 0;
 
 	begin_section(page, "Traffic by QP", "llllrrrrrr",
 		      "QP\tOWNER\tTYPE\tPEER\t" TRAFFIC_HEADING);
@@ -79,6 +80,10 @@ static void print_qps(struct page *page)
 					    ? PHRASE(", to %s", qp->peer_address)
 					    : "");
 	end_section(page);
+	for (size_t i = 0; i < page->analysis->qps.count; i++)
+		unused += !is_qp_used(page->analysis->qps.at[i]);
+	if (unused && page->qp_num == UNKNOWN)
+		printf("  %s carried nothing; --json lists them\n", COUNT(unused, "other QP"));
 }
 
 static void add_latency(struct page *page, const char *name, const struct histogram *latency)
@@ -143,14 +148,13 @@ static void add_queue(struct page *page, const char *name, const struct owner_su
 {
 	if (!queue->peak || !has_room(page))
 		return;
+	/* Nothing tells when an unsignaled send is done, so those at the end do not count as
+	 * waiting. */
 	columns_add(&page->columns, "%s\t%s\t%s\t%u\t%u%s", name, OWNER_TEXT(page->analysis, owner),
-		    NUMBER(queue->depth), queue->peak, queue->outstanding,
-		    !queue->outstanding
+		    NUMBER(queue->depth), queue->peak, queue->outstanding - queue->unsignaled,
+		    !queue->awaited_ts
 			    ? ""
-			    : PHRASE("\t%s s%s%s", MOMENT(page->analysis, queue->oldest_ts),
-				     queue->unsignaled
-					     ? PHRASE("; %u unsignaled", queue->unsignaled)
-					     : "",
+			    : PHRASE("\t%s s%s", MOMENT(page->analysis, queue->awaited_ts),
 				     end_ts ? PHRASE("; destroyed at %s s",
 						     MOMENT(page->analysis, end_ts))
 					    : ""));
@@ -160,7 +164,7 @@ static void print_queues(struct page *page)
 {
 	const struct qp_summary *qp;
 
-	begin_section(page, "Queues", "llrrrl", "QUEUE\tOWNER\tDEPTH\tPEAK\tOUTSTANDING\tSINCE");
+	begin_section(page, "Queues", "llrrrl", "QUEUE\tOWNER\tDEPTH\tPEAK\tAWAITED\tSINCE");
 	for (size_t i = 0; i < page->analysis->srqs.count && page->qp_num == UNKNOWN; i++) {
 		const struct srq_summary *srq = page->analysis->srqs.at[i];
 
@@ -249,69 +253,34 @@ static void print_timeline(const struct analysis *analysis, const char *title,
 	}
 }
 
-static void print_clock(const struct host_summary *host, const struct host_summary *first)
+static void print_refusals(struct page *page)
 {
-	uint64_t correction =
-		host->correction < 0 ? -(uint64_t)host->correction : (uint64_t)host->correction;
+	begin_section(page, "Refused calls", "lllrll",
+		      "OWNER\tCALL\tERRNO\tCOUNT\tSITE\tRECOVERED");
+	for (size_t i = 0; i < page->analysis->refusals.count; i++) {
+		const struct refusal_summary *row = page->analysis->refusals.at[i];
 
-	printf("  The clock of %s ", SAFE(host->name));
-	if (correction)
-		printf("was %s %s %s's and has been corrected; it now ", DURATION(correction),
-		       host->correction < 0 ? "ahead of" : "behind", SAFE(first->name));
-	if (host->is_bounded)
-		printf("agrees with %s's to within %s, going by their traffic.\n",
-		       SAFE(first->name), DURATION(host->error));
-	else
-		printf("cannot be checked against %s's: that takes a connection that both files hold.\n",
-		       SAFE(first->name));
-}
-
-static void print_coverage(const struct analysis *analysis)
-{
-	print_title("Coverage");
-	printf("  %s over %s; %" PRIu64 " lost.\n", COUNT(analysis->events, "event"),
-	       DURATION(analysis->last_ts - analysis->first_ts), analysis->lost);
-	if (analysis->skipped)
-		printf("  %s went unrecorded, each with an unknown number of events.\n",
-		       COUNT(analysis->skipped, "call"));
-	if (analysis->total.unmatched)
-		printf("  The trace lacks the request for %s.\n",
-		       COUNT(analysis->total.unmatched, "completion"));
-	if (analysis->has_inspection)
-		puts("  An inspection sees states and progress from outside, and no requests.");
-	if (analysis->unrecorded_qps && analysis->has_recording)
-		printf("  The traffic of %s is not visible. To see a program's, start it with ibtap record -- COMMAND.\n",
-		       COUNT(analysis->unrecorded_qps, "QP"));
-	if (analysis->bypassed_qps)
-		printf("  The traffic of %s is not visible. " BYPASS_CURE "\n",
-		       COUNT(analysis->bypassed_qps, "QP"));
-	print_unrecorded_peers(analysis);
-	if (analysis->ambiguous_qps)
-		printf("  The peer of %s is not named: several fit, and no address tells them apart.\n",
-		       COUNT(analysis->ambiguous_qps, "QP"));
-	for (size_t i = 1; i < analysis->hosts.count; i++)
-		print_clock(analysis->hosts.at[i], analysis->hosts.at[0]);
-	for (size_t i = 0; i < analysis->files.count; i++)
-		if (analysis->files.at[i]->problem)
-			printf("  %s\n", SAFE(FILE_PROBLEM(analysis, analysis->files.at[i])));
-	for (size_t i = 0; i < analysis->notices.count; i++) {
-		printf("  %s: ", NAMED(NOTICE, analysis->notices.at[i]->kind));
-		text_put(stdout, analysis->notices.at[i]->text, SIZE_MAX);
-		putchar('\n');
+		if (has_room(page))
+			columns_add(&page->columns, "%s\t%s\t%s\t%" PRIu64 "\t%s\t%s\n%s",
+				    OWNER_TEXT(page->analysis, row->owner), row->function,
+				    ERRNO_TEXT(row->error), row->count, SAFE(row->site ?: "-"),
+				    row->has_recovered ? "yes" : "no", SAFE(row->fault ?: ""));
 	}
-	if (analysis->omitted_notices)
-		printf("  and %s, which ibtap dump shows\n",
-		       COUNT(analysis->omitted_notices, "more notice"));
+	end_section(page);
 }
 
 void report_text(const struct analysis *analysis, uint32_t qp_num)
 {
-	struct page page = { .analysis = analysis, .qp_num = qp_num };
+	struct page page = { .analysis = analysis, .qp_num = qp_num, .most_rows = ROWS_SHOWN };
 
 	print_findings(stdout, analysis, qp_num);
 	if (qp_num == UNKNOWN) {
-		print_jobs(&page);
+		print_refusals(&page);
+		print_processes(&page);
+		print_stacks(&page);
+		print_pauses(&page);
 		print_commands(&page);
+		print_slowest(&page);
 		print_ports(&page);
 		print_owners(&page);
 	} else {
@@ -327,5 +296,5 @@ void report_text(const struct analysis *analysis, uint32_t qp_num)
 		print_timeline(analysis, "Connections and events", &analysis->connections,
 			       MOMENTS_SHOWN);
 	}
-	print_coverage(analysis);
+	print_coverage(&page);
 }

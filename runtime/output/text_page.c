@@ -18,7 +18,7 @@ void begin_section(struct page *page, const char *title, const char *alignment, 
 
 bool has_room(struct page *page)
 {
-	page->omitted += page->columns.rows.count > ROWS_SHOWN;
+	page->omitted += page->columns.rows.count > page->most_rows;
 	return !page->omitted;
 }
 
@@ -29,5 +29,6 @@ void end_section(struct page *page)
 	print_title(page->title);
 	columns_print(&page->columns);
 	if (page->omitted)
-		printf("  and %" PRIu64 " more, which --json lists\n", page->omitted);
+		printf("  and %" PRIu64 " more, which %s lists\n", page->omitted,
+		       page->is_brief ? "--all" : "--json");
 }

@@ -13,6 +13,8 @@ enum {
 struct page {
 	const struct analysis *analysis;
 	uint32_t qp_num;
+	size_t most_rows; /* of a section */
+	bool is_brief;
 	/* The section that is being filled. */
 	const char *title;
 	struct columns columns;
@@ -26,11 +28,15 @@ void begin_section(struct page *page, const char *title, const char *alignment,
 bool has_room(struct page *page);
 void end_section(struct page *page);
 
-/* report_jobs.c: the processes, their stacks and their pauses; and lines for the coverage. */
-void print_jobs(struct page *page);
-void print_unrecorded_peers(const struct analysis *analysis);
+/* report_jobs.c: the processes, their stacks and their pauses. */
+void print_processes(struct page *page);
+void print_stacks(struct page *page);
+void print_pauses(struct page *page);
+/* report_coverage.c */
+void print_coverage(const struct page *page);
 /* report_storage.c */
 void print_commands(struct page *page);
+void print_slowest(struct page *page);
 void print_ports(struct page *page);
 
 #endif

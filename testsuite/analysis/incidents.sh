@@ -10,7 +10,8 @@
 TARGET=10.9.0.2
 NFS=/mnt/lab-nfs
 # Of NVMe's namespaces, the first is fast, the second and third take so many ms, and the fourth has bad blocks.
-BRISK_MS=50 SLOW_MS=200 BAD_BLOCK=20000
+# fio's latency includes its own work, which on a busy machine takes tens of ms.
+BRISK_MS=150 SLOW_MS=500 BAD_BLOCK=20000
 
 # Each user has: USER_up, _down, _step (one piece of work), _withdraw and _offer (its server).
 

@@ -52,7 +52,7 @@ check_figures() {
 	like "$("$IBTAP" report --qp "$(busiest_qp rkey_deregistered .qp_num)" user.ibt)" \
 		'^rkey-deregistered.*was created.*moved to RTR.*first send.*REM_ACCESS_ERR.*first flush.*ended with its process' \
 		"--qp tells a QP's life"
-	like "$("$IBTAP" report user.ibt)" 'REJECTED .*: nothing listens on that port' 'the timeline decodes a reject'
+	like "$("$IBTAP" report --all user.ibt)" 'REJECTED .*: nothing listens on that port' 'the timeline decodes a reject'
 	like "$(<guest.log)" 'rkey-deregistered \(observed\).*more findings: see ibtap report' 'record ends with the findings'
 }
 

@@ -10,8 +10,11 @@ json() { "$IBTAP" report --json "${@:2}" | jq -c "$1"; }
 outcome() { "$IBTAP" report "$@" 2>&1; echo "status $?"; }
 
 make_trace traffic 2000 small.ibt
-like "$(outcome small.ibt)" '^No findings in 2006 events.*Traffic by owner.*62.5 KiB.*P99.9.*####.*Queues.*MRs by call site.*0 lost.*status 0$' \
-	'the text has its sections'
+like "$(outcome small.ibt)" '^No findings in 2006 events.*Users.*synthetic.10. +1 +62.5 KiB +0 B +0 +[0-9.]+ us +[0-9.]+ us +1000 .*0 lost.*--all.*status 0$' \
+	'by default the text has a row for each user, with the count that its latency rests on'
+ok '... and fits one screen' test "$(outcome small.ibt | wc -l)" -le 24
+like "$(outcome --all small.ibt)" '^No findings in 2006 events.*Traffic by owner.*62.5 KiB.*P99.9.*####.*Queues.*MRs by call site.*0 lost.*status 0$' \
+	'--all has the other sections'
 is "$(json '[.findings, .lost, .total.rdma_write_bytes, .qps[0].send_queue.peak, .qps[0].peer.qp_num]' small.ibt)" \
 	'[[],0,64000,9,18]' 'the JSON has the figures'
 is "$(json .events - <small.ibt)" 2006 'a trace may come on stdin'
@@ -30,13 +33,17 @@ like "$(outcome cut.ibt)" 'No findings in [0-9]+ events; .*not whole.*status 0$'
 like "$(outcome cut.ibt long.ibt)" 'long.ibt holds events that cut.ibt holds too.*No findings.*count twice' \
 	'a part of a trace beside the whole is said to count twice'
 
+# A kernel trace's symbols are stamped before its first event.
+version1=$SRCDIR/testsuite/trace/version1.ibt
+is "$(json .first_ts "$version1")" "$("$IBTAP" dump --json "$version1" | head -n 1 | jq .ts)" 'report and dump count from the same event'
+
 make_trace rude-names 0 rude.ibt
-unlike "$(outcome rude.ibt; outcome --qp 17 rude.ibt)" $'[\033\t]' 'names cannot control the terminal'
+unlike "$(outcome rude.ibt; outcome --all rude.ibt; outcome --qp 17 rude.ibt)" $'[\033\t]' 'names cannot control the terminal'
 is "$(json '.findings[0].owner' rude.ibt)" '"a\"\u001b[2J\n\t�%s"' 'and stay text in JSON'
 
 make_trace wide-names 0 wide.ibt
 # wc -L counts a terminal's cells.
-is "$(outcome wide.ibt | grep -A4 '^Traffic by owner' | grep -o '.*\] *1 ' | while IFS= read -r row; do LC_ALL=C.UTF-8 wc -L <<<"$row"; done | uniq -c | awk '{ print $1 }')" \
+is "$(outcome --all wide.ibt | grep -A4 '^Traffic by owner' | grep -o '.*\] *1 ' | while IFS= read -r row; do LC_ALL=C.UTF-8 wc -L <<<"$row"; done | uniq -c | awk '{ print $1 }')" \
 	3 'names that are not ASCII keep the columns straight'
 
 # Each of these would need several times the cap, if the report kept a hundred bytes per event.

@@ -14,6 +14,7 @@ enum {
 	MR_SIZE = 4096,
 	DEPTH = 16,
 	ALL_RIGHTS = 0xf,
+	LAUNCHER = 99,
 	/* Of the two ends that start_pair() makes. */
 	NEAR_KEY = 0x100,
 	FAR_KEY = 0x200,
@@ -63,6 +64,19 @@ static inline void begin(const struct actor *actor, enum ibtap_event_type type)
 static inline void emit(const struct actor *actor)
 {
 	must(ibtap_writer_add(actor->trace->writer, 0, &record.head));
+}
+
+/* A rank of UINT32_MAX is none. */
+static inline void start_process(const struct actor *actor, uint32_t rank)
+{
+	begin(actor, IBTAP_EVENT_process_start);
+	SET(process, parent, LAUNCHER);
+	emit(actor);
+	if (rank == UINT32_MAX)
+		return;
+	begin(actor, IBTAP_EVENT_process_rank);
+	SET(rank, rank, rank);
+	emit(actor);
 }
 
 static inline void mr(const struct actor *actor, enum ibtap_event_type type, uint32_t key,

@@ -11,7 +11,7 @@ guest() {
 	lab-wire up || bail_out 'the wire comes up'
 	stage_all nvme media-error loss black-hole flap removed reset
 	logged shallow.log 'fio reads at depth 1' measure shallow 2 1 3
-	logged deep.log '... and at depth 32' measure deep 3 32 3
+	logged deep.log '... and at depth 32' measure deep 3 32 4
 	nvme_down
 	stage_all nfs media-error black-hole
 	nfs_down

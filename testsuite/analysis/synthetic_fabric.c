@@ -200,6 +200,9 @@ static void loss(void)
 	expect("... and with no counters", "packet-loss inferred", "ACK timeout");
 	stall(ACK_TIMEOUT_NS, MS, TIMEOUTS, 0);
 	expect("... and a port that counts none", "", "");
+	stall(ACK_TIMEOUT_NS, MS, TIMEOUTS, 0);
+	pass_seconds(1, TIMEOUTS, 12, 100);
+	expect("... and one that counts some only at another time", "", "");
 	stall(ACK_TIMEOUT_NS / 2, 130 * MS, NULL, 0);
 	expect("stalls of any length", "", "");
 

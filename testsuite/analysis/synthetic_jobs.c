@@ -8,23 +8,10 @@
 enum {
 	RANKS = 4,
 	VICTIM = 2,
-	LAUNCHER = 99,
 };
 
 static struct actor senders[RANKS], receivers[RANKS];
 static uint64_t steps;
-
-static void start_process(const struct actor *actor, uint32_t rank)
-{
-	begin(actor, IBTAP_EVENT_process_start);
-	SET(process, parent, LAUNCHER);
-	emit(actor);
-	if (rank == UNKNOWN)
-		return;
-	begin(actor, IBTAP_EVENT_process_rank);
-	SET(rank, rank, rank);
-	emit(actor);
-}
 
 static void show(const struct actor *actor, char doing)
 {

@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Tests of the model and the causes.
 check_PROGRAMS += testsuite/analysis/synthetic testsuite/analysis/synthetic_transports testsuite/analysis/synthetic_jobs
-check_PROGRAMS += testsuite/analysis/synthetic_storage testsuite/analysis/synthetic_fabric
+check_PROGRAMS += testsuite/analysis/synthetic_storage testsuite/analysis/synthetic_fabric testsuite/analysis/synthetic_calls
 testsuite_analysis_synthetic_storage_SOURCES = testsuite/analysis/synthetic_storage.c testsuite/analysis/script_storage.h
 testsuite_analysis_synthetic_storage_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_fabric_LDADD = $(testsuite_analysis_synthetic_LDADD)
+testsuite_analysis_synthetic_calls_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_jobs_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_transports_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_SOURCES = testsuite/analysis/synthetic.c testsuite/analysis/expect.h testsuite/analysis/script.h

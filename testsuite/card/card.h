@@ -21,6 +21,7 @@ enum {
 	FIRST_QP_NUM = 0x100,  /* on every card, so numbers coincide as on real ones */
 	NULL_KEY = 0x7,	       /* of every null MR */
 	DEPTH_MAX = 1 << 15,
+	COMPLETIONS_MAX = (1 << 22) - 1,
 	SGES_MAX = 30,
 	READS_MAX = 16,
 	MESSAGE_MAX = 1 << 30,

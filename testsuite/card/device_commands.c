@@ -73,7 +73,7 @@ int query_device(struct command *command)
 		.max_srq = OBJECTS_MAX,
 		.max_qp_wr = DEPTH_MAX,
 		.max_srq_wr = DEPTH_MAX - 1,
-		.max_cqe = (1 << 22) - 1,
+		.max_cqe = COMPLETIONS_MAX,
 		.max_sge = SGES_MAX,
 		.max_sge_rd = SGES_MAX,
 		.max_srq_sge = SGES_MAX + 1,

@@ -36,7 +36,7 @@ check_samples() {
 	local recorder pid
 	recorded at_exit -- faults sampled_at_exit
 	is "$(jq -c "$rings" at_exit.json)" '[14,5,4,1,10,6]' 'the last look at the rings gives what the program did'
-	like "$(ibtap report at_exit.ibt)" 'only sampled.*Sampled queues.*faults.[0-9]+. +14 +[0-9.]+ s +4 +1 +6 +-' 'the report says that it is sampled'
+	like "$(ibtap report --all at_exit.ibt)" 'only sampled.*Sampled queues.*faults.[0-9]+. +14 +[0-9.]+ s +4 +1 +6 +-' 'the report says that it is sampled'
 	ibtap report --html at_exit.html at_exit.ibt
 	like "$(<at_exit.html)" 'Sampled queues.*<td class="n">14<td' '... and so does the page'
 

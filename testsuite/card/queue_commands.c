@@ -22,9 +22,12 @@ int create_cq(struct command *command)
 {
 	const struct ib_uverbs_ex_create_cq *asked = command->in;
 	const struct mlx5_ib_create_cq *rings = command->driver_in;
-	struct cq *cq = object_new(command->context, KIND_CQ, sizeof(*cq));
 	struct channel *channel;
+	struct cq *cq;
 
+	if (asked->cqe > COMPLETIONS_MAX)
+		return EINVAL;
+	cq = object_new(command->context, KIND_CQ, sizeof(*cq));
 	for_each_object(channel, command->context, KIND_CHANNEL)
 		if (channel->program_fd == asked->comp_channel)
 			cq->channel = channel;

@@ -9,7 +9,6 @@
 
 enum {
 	DC_KEY = 0x1234,
-	QKEY = 0x11111111,
 };
 
 static struct ibv_ah *address;

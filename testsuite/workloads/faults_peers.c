@@ -117,16 +117,6 @@ SCENARIO(peer_gone_same_ids_flushed)
 		MUST(next_status(&near) == IBV_WC_WR_FLUSH_ERR);
 }
 
-static void aim_both(void)
-{
-	near.attr.timeout = 10;
-	near.attr.retry_cnt = 2;
-	make_end(&near);
-	make_end(&far);
-	aim_end(&near, &far);
-	aim_end(&far, &near);
-}
-
 static void write_in_vain(void)
 {
 	connect_end(&near);

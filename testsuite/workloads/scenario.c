@@ -10,6 +10,7 @@
 enum {
 	SGES_MAX = 64,
 	PATIENCE_SECONDS = 120,
+	GIVEN_UP = 86,
 };
 
 #define DEFAULTS                                                          \
@@ -79,6 +80,16 @@ void connect_end(struct end *end)
 {
 	MUST(!move_end(end, IBV_QPS_RTR, mask_for(IBV_QPS_RTR)));
 	MUST(!move_end(end, IBV_QPS_RTS, mask_for(IBV_QPS_RTS)));
+}
+
+void aim_both(void)
+{
+	near.attr.timeout = 10;
+	near.attr.retry_cnt = 2;
+	make_end(&near);
+	make_end(&far);
+	aim_end(&near, &far);
+	aim_end(&far, &near);
 }
 
 void connect_both(void)
@@ -176,6 +187,32 @@ void post_receive(struct end *end, uint32_t length)
 void sleep_ms(int ms)
 {
 	usleep(ms * 1000);
+}
+
+void give_up(void)
+{
+	exit(GIVEN_UP);
+}
+
+void expect_to_hang(int seconds)
+{
+	alarm(seconds);
+}
+
+void poll_in_vain(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+
+	for (time_t end = time(NULL) + 3; time(NULL) < end; sleep_ms(2))
+		MUST(!ibv_poll_cq(cq, 1, &wc));
+}
+
+struct ibv_device_attr device_limits(void)
+{
+	struct ibv_device_attr limits;
+
+	MUST(!ibv_query_device(context, &limits));
+	return limits;
 }
 
 enum ibv_wc_status next_status(struct end *end)

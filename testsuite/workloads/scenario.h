@@ -8,6 +8,7 @@
 
 enum {
 	BUFFER_SIZE = 4096,
+	QKEY = 0x1234,
 	SEND_OPS = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE | IBV_QP_EX_WITH_RDMA_READ |
 		   IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD,
 };
@@ -77,6 +78,8 @@ void make_end(struct end *end);
 void aim_end(struct end *end, const struct end *peer);
 int move_end(struct end *end, enum ibv_qp_state state, int mask);
 void connect_end(struct end *end);
+/* Both up to INIT, with a near end that soon gives up its retries. */
+void aim_both(void);
 void connect_both(void);
 
 struct work work(enum ibv_wr_opcode opcode, uint32_t length);
@@ -93,6 +96,13 @@ void write_byte(int index, unsigned int flags);
 /* Until so many bytes of the far buffer are not 0, which shows progress without a poll. */
 void wait_for_far_bytes(int count);
 void sleep_ms(int ms);
+/* Ends as a program does that cannot go on, and as one that hangs is ended. See analysis/provoke.
+ */
+_Noreturn void give_up(void);
+void expect_to_hang(int seconds);
+/* For long enough to count as waiting. Nothing may come. */
+void poll_in_vain(struct ibv_cq *cq);
+struct ibv_device_attr device_limits(void);
 
 static inline bool is_iwarp(void)
 {

@@ -5,6 +5,8 @@ testsuite_workloads_control_calls_LDADD = $(VERBS_LIBS)
 LAB_TOOLS += testsuite/workloads/faults
 testsuite_workloads_faults_SOURCES = testsuite/workloads/faults.c testsuite/workloads/faults_cm.c \
 	testsuite/workloads/faults_cards.c testsuite/workloads/faults_keys.c testsuite/workloads/faults_peers.c \
+	testsuite/workloads/faults_calls.c testsuite/workloads/faults_datagrams.c testsuite/workloads/faults_listeners.c \
+	testsuite/workloads/faults_settings.c testsuite/workloads/faults_waits.c \
 	testsuite/workloads/faults_queues.c testsuite/workloads/scenario.c testsuite/workloads/scenario.h
 testsuite_workloads_faults_LDADD = $(VERBS_LIBS) -lmlx5
 

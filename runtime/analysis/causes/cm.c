@@ -264,6 +264,15 @@ static void explain_reject(struct model *model, const struct rejects *rejects, u
 		   id->step_ts ? PHRASE(", %s after the call",
 					DURATION(rejects->claim.ts - id->step_ts))
 			       : "");
+	if (id->reject_data)
+		add_evidence(model, finding,
+			     "the reject's private data begins with the bytes %02x %02x %02x %02x",
+			     id->reject_data >> 24, id->reject_data >> 16 & 0xff,
+			     id->reject_data >> 8 & 0xff, id->reject_data & 0xff);
+	if (id->has_depths && record->status != REJECT_NO_LISTENER)
+		add_evidence(model, finding,
+			     "the request had responder_resources %u and initiator_depth %u",
+			     id->responder_resources, id->initiator_depth);
 	if (record->status == REJECT_NO_LISTENER || record->status == -ECONNREFUSED)
 		advise(model, finding,
 		       "Check the port, and that the server listens on this address over RDMA and not only TCP.");
@@ -328,6 +337,12 @@ static void explain_no_reply(struct model *model, const struct cm_id *id,
 	       "Check that the peer has an RDMA device on that address, that its program handles connection requests, and that RoCE's UDP port 4791, or iWARP's TCP port, is open.");
 }
 
+bool is_connection_error(int error)
+{
+	return error == ECONNREFUSED || error == ETIMEDOUT || error == EHOSTUNREACH ||
+	       error == ENETUNREACH;
+}
+
 /* siw makes its TCP connection inside rdma_connect, which so returns what others tell in events. */
 static void check_refused_connect(struct model *model, const struct cm_id *id,
 				  const struct ibtap_cm_record *record)
@@ -338,8 +353,7 @@ static void check_refused_connect(struct model *model, const struct cm_id *id,
 	event.kind = record->error == ECONNREFUSED ? IBTAP_CM_REJECTED : IBTAP_CM_UNREACHABLE;
 	if (record->error == ECONNREFUSED)
 		note_reject(model, id, &event);
-	else if (record->error == ETIMEDOUT || record->error == EHOSTUNREACH ||
-		 record->error == ENETUNREACH)
+	else if (is_connection_error(record->error))
 		explain_no_reply(model, id, &event);
 }
 

@@ -68,15 +68,6 @@ static bool has_crashed(const struct owner *owner)
 	       number == SIGILL || number == SIGSYS || number == SIGTRAP;
 }
 
-static bool was_asked_to_end(const struct owner *owner)
-{
-	/* A handler may exit with the status that a shell gives for its signal. */
-	uint32_t number = owner->summary.signal != UNKNOWN ? owner->summary.signal
-							   : owner->summary.exit_code - 128;
-
-	return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
-}
-
 /* As by Ctrl-C, a time limit, or a check that fails in every rank. */
 static bool has_ended_with_others(struct model *model, const struct owner *first)
 {

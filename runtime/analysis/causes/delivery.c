@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Requests that do not arrive, though both ends are alive and the receiver has room for them. */
+#include "analysis/causes/failure.h"
 #include "analysis/causes/stall.h"
 
 /* Both ends must have been seen alive for so long after the post. */
@@ -61,7 +62,8 @@ static bool is_held_up(const struct qp *qp, const struct request *request)
 	if ((is_read(request->opcode) || is_atomic(request->opcode)) &&
 	    (!qp->path.max_rd_atomic || !peer->path.max_dest_rd_atomic))
 		return true;
-	return qp->path.mtu != peer->path.mtu && request->length > 256;
+	return (qp->path.mtu != peer->path.mtu && request->length > 256) ||
+	       outgrows_port(qp, request);
 }
 
 static bool is_acknowledgement_owed(const struct qp *qp, const struct request *message)

@@ -4,9 +4,9 @@
 
 /* An error may be polled, and a job may go on, for a while after what broke it. */
 #define ROOT_LEAD_NS (5 * NS_PER_SECOND)
-#define STOPS_NOTHING                                                          \
-	(CAUSE_BIT(MR_LEAK) | CAUSE_BIT(DMA_MAP_LEAK) | CAUSE_BIT(STRAGGLER) | \
-	 CAUSE_BIT(COMMAND_FAILED))
+#define STOPS_NOTHING                                                            \
+	(CAUSE_BIT(MR_LEAK) | CAUSE_BIT(OBJECT_LEAK) | CAUSE_BIT(DMA_MAP_LEAK) | \
+	 CAUSE_BIT(STRAGGLER) | CAUSE_BIT(COMMAND_FAILED))
 
 _Static_assert(CAUSE_UNEXPLAINED < 64, "a cause has a bit");
 

@@ -111,6 +111,8 @@ static struct finding *raise_failure(struct model *model, const struct failure *
 			    has_outcome || !request ? failure->ts : request->ts,
 			    root ?: SCOPE(failure->incident) ?: hash_pair(SCOPE(qp), qp->connected_ts));
 
+	if (request && !request->is_sampled && finding->count == 1)
+		finding->request_ts = request->ts;
 	if (failure->is_sampled)
 		set_result(model, finding,
 			   "%s, found in a sample of the rings that the program drives itself",

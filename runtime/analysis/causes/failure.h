@@ -10,6 +10,10 @@
 #define SILENT UNKNOWN
 /* Of rnr_retry, and on a software device of retry_cnt too. */
 #define RETRY_FOR_EVER 7
+/* The bytes at the start of a datagram's receive that are not for the message. */
+#define GRH_SIZE 40
+#define MEMLOCK_CURE \
+	"Raise the limit where the process starts: ulimit -l, LimitMEMLOCK= in its systemd unit, or --ulimit memlock for its container."
 
 struct failure {
 	struct failure *next;
@@ -107,6 +111,13 @@ void narrow_by_flush(struct failure *failure, const struct news *flush);
 /* modify.c: the finding that a refused change gets if it is never made good. */
 struct finding *blame_refused_change(struct model *model, struct refused_change *change);
 
+/* memlock.c and cm.c: refusals that have a cause of their own. */
+bool is_over_memlock(const struct ibtap_mr_record *record);
+bool is_connection_error(int error);
+/* settings.c: whether its packets are larger than a port takes, and none such has passed. */
+bool outgrows_port(const struct qp *qp, const struct request *request);
+/* What keeps the two ends from understanding each other, or NULL. */
+char *format_disagreement(char *text, const struct model *model, const struct qp *qp);
 /* path.c: for a path-lost finding. */
 uint64_t root_of_path(const struct qp *qp, const struct qp *peer);
 void add_path_advice(struct model *model, struct finding *finding, const struct qp *qp);

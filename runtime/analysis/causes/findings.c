@@ -47,6 +47,7 @@ struct finding *raise_on_qp(struct model *model, const struct qp *qp, enum cause
 						      qp->summary.qp_num, root });
 
 	if (finding->count == 1) {
+		finding->qp = &qp->summary;
 		finding->qp_name = qp->summary.name;
 		finding->remote = qp->cm_peer.port ? hash_ip_address(&qp->cm_peer) : 0;
 	}
@@ -98,16 +99,34 @@ static char *format_stack(char *text, size_t size, const struct site_summary *si
 	return text;
 }
 
-void set_site(struct model *model, struct finding *finding, const struct site *site,
-	      const char *what)
+void add_stack(struct model *model, struct finding *finding, const struct site *site,
+	       const char *what)
 {
 	char stack[1024];
 
-	if (!site || !site->summary.name || finding->count > 1)
+	if (site && site->summary.name)
+		add_evidence(model, finding, "%s at %s", what,
+			     format_stack(stack, sizeof(stack), &site->summary));
+}
+
+void set_site(struct model *model, struct finding *finding, const struct site *site,
+	      const char *what)
+{
+	if (site && finding->count == 1)
+		finding->site = site->summary.name ?: finding->site;
+	add_stack(model, finding, site, what);
+}
+
+void cite(struct model *model, struct finding *finding, uint64_t ts, const char *format, ...)
+{
+	va_list args;
+
+	if (finding->count > 1 || finding->citation_count == CITATIONS_MAX || !ts)
 		return;
-	finding->site = site->summary.name;
-	add_evidence(model, finding, "%s at %s", what,
-		     format_stack(stack, sizeof(stack), &site->summary));
+	va_start(args, format);
+	finding->citations[finding->citation_count++] =
+		(struct citation){ ts, arena_vprintf(&model->arena, format, args) };
+	va_end(args);
 }
 
 /* Phrases are written to fit anywhere in a sentence. Names keep their spelling. */

@@ -9,6 +9,13 @@
 enum {
 	FINDINGS_MAX = 1000,
 	EVIDENCE_MAX = 8,
+	CITATIONS_MAX = 4,
+};
+
+/* An event that a finding rests on. Its text holds no address. */
+struct citation {
+	uint64_t ts;
+	const char *text;
 };
 
 struct finding {
@@ -22,6 +29,11 @@ struct finding {
 	bool is_ongoing;		     /* that wait lasted to the end of a recording */
 	uint64_t recovered_ts;		     /* when traffic moved again after an outage, or 0 */
 	uint32_t qp_num;
+	const struct qp_summary *qp; /* that has this number; or NULL */
+	uint64_t request_ts;	     /* when its request was posted, or 0 */
+	const char *key;	     /* "rkey 0x719", if that is at fault; or NULL */
+	struct citation citations[CITATIONS_MAX];
+	unsigned int citation_count;
 	const char *qp_name; /* or NULL */
 	uint64_t remote;     /* a hash of the IP address that it is about, or 0 */
 	uint64_t flushes;
@@ -63,7 +75,12 @@ PRINTF_AT(3) void advise(struct model *model, struct finding *finding, const cha
 PRINTF_AT(3) void set_result(struct model *model, struct finding *finding, const char *format, ...);
 PRINTF_AT(3)
 void set_request(struct model *model, struct finding *finding, const char *format, ...);
-/* Names the site, and adds its stack as evidence: "`what` at ...". */
+PRINTF_AT(4)
+void cite(struct model *model, struct finding *finding, uint64_t ts, const char *format, ...);
+/* Adds the site's stack as evidence: "`what` at ...". */
+void add_stack(struct model *model, struct finding *finding, const struct site *site,
+	       const char *what);
+/* Likewise, and it becomes the finding's site. */
 void set_site(struct model *model, struct finding *finding, const struct site *site,
 	      const char *what);
 

@@ -11,6 +11,8 @@ enum {
 	LEAK_MIN = 16, /* live MRs */
 	STEPS_MIN = 8,
 	XDR_WORD = 4,
+	REUSE_GAP = 8, /* registrations between two uses of an MR, which no pipeline explains */
+	LIVE_PER_REUSE = 32,
 	CHURN_FACTOR = 4, /* a site that also frees needs this much more of both */
 };
 
@@ -18,6 +20,8 @@ enum {
 struct growth {
 	uint64_t first_ts, peak_ts, first_work, peak_work, peak_qps, last_addr;
 	uint64_t busy_steps, slow_steps, repeats;
+	uint64_t reuses;
+	uint64_t work_at[64]; /* when the peak reached each power of two */
 	uint32_t last_pd;
 };
 
@@ -43,7 +47,7 @@ void watch_growth(struct model *model, const struct news *news)
 	const struct site *site = key->site;
 	struct growth *growth = growth_of(model, site);
 	const struct site_summary *summary = &site->summary;
-	const struct owner *owner = site->owner;
+	struct owner *owner = site->owner;
 
 	if (summary->registered - summary->deregistered < summary->peak)
 		return;
@@ -56,11 +60,41 @@ void watch_growth(struct model *model, const struct news *news)
 			model->now - growth->peak_ts > PAUSE_NS + key->length * PIN_NS_PER_BYTE;
 		growth->repeats += key->base == growth->last_addr && key->pd == growth->last_pd;
 	}
+	if (!(summary->peak & (summary->peak + 1)))
+		growth->work_at[__builtin_ctzll(summary->peak + 1)] = owner->work;
+	owner->is_key_use_watched |=
+		growth->busy_steps >= STEPS_MIN / 2 || growth->slow_steps >= LEAK_MIN / 2;
 	growth->peak_ts = model->now;
 	growth->peak_work = owner->work;
 	growth->peak_qps = owner->live_qps;
 	growth->last_addr = key->base;
 	growth->last_pd = key->pd;
+}
+
+void watch_reuse(struct model *model, const struct news *news)
+{
+	const struct key *key = news->key;
+
+	if (key->registrations_at_use &&
+	    key->site->summary.registered >= key->registrations_at_use + REUSE_GAP)
+		growth_of(model, key->site)->reuses++;
+}
+
+/*
+ * A cache that is still filling comes back to its old MRs. If only the peer uses them, it still
+ * shows: each new one takes ever more work.
+ */
+static bool is_cache(const struct site *site, const struct growth *growth, uint64_t live)
+{
+	unsigned int half = 62 - __builtin_clzll(site->summary.peak);
+	uint64_t early = 1ull << half, early_work = growth->work_at[half] - growth->first_work;
+
+	if (growth->repeats >= live / 2)
+		return false;
+	return (growth->reuses > 1 && growth->reuses >= live / LIVE_PER_REUSE) ||
+	       (early_work >= early &&
+		(growth->peak_work - growth->work_at[half]) / (site->summary.peak - early) >
+			2 * early_work / early);
 }
 
 /* A cache warms up and then rests; a leak grows for as long as the program works. */
@@ -69,7 +103,7 @@ static const char *sign_of_leak(const struct site *site, const struct growth *gr
 {
 	uint64_t factor = site->summary.deregistered ? CHURN_FACTOR : 1;
 
-	if (live < LEAK_MIN * factor)
+	if (live < LEAK_MIN * factor || is_cache(site, growth, live))
 		return NULL;
 	if (growth->busy_steps >= STEPS_MIN * factor &&
 	    (site->owner->work - growth->peak_work) * factor * factor <=

@@ -28,6 +28,7 @@ struct tally {
 	uint64_t waits;		/* of half a timeout or more */
 	uint64_t stalls, exact; /* those that fit a multiple of it, roughly and closely */
 	uint64_t stalled_ns;
+	uint64_t confirmed; /* stalls for which a port counted a timeout at that time */
 	uint64_t resends, intervals, packets;
 	uint64_t first_ts, last_ts;
 };
@@ -36,10 +37,12 @@ struct port_loss {
 	struct tally own;
 	struct qp *stalled; /* the latest */
 	uint64_t counted_until;
+	/* Stalls of its own or its peers': since its counters were read, and before that reading.
+	 */
+	uint64_t unread, unconfirmed, read_ts;
 	/* At the end: the ports that lose packets to each other are one finding. */
 	struct port *leader;
 	struct tally all;
-	uint64_t timeouts;
 	bool lacks_counters;
 };
 
@@ -89,8 +92,31 @@ void watch_stall(struct model *model, const struct news *news)
 	loss->own.stalled_ns +=
 		model->now - (loss->counted_until > news->ts ? loss->counted_until : news->ts);
 	loss->counted_until = far->counted_until = model->now;
+	loss->unread++;
+	far->unread += far != loss;
 	loss->stalled = qp;
 	widen(&loss->own, news->ts, model->now);
+}
+
+/* The timeouts of another time, as of an outage, confirm nothing. */
+void confirm_stalls(struct model *model, const struct news *news)
+{
+	const struct ibtap_port_counter_record *record = &news->record->port_counter;
+	struct port_loss *loss =
+		port_loss_of(model, port_of(model, device_of(model, &record->head), record->port));
+	int counter = port_counter_named(record->text, IBTAP_TAIL_BYTES(record));
+	uint64_t count;
+
+	if (loss->read_ts != model->now) {
+		loss->unconfirmed = loss->unread;
+		loss->unread = 0;
+		loss->read_ts = model->now;
+	}
+	if (counter < 0 || port_counters[counter].topic != PORT_TIMEOUTS)
+		return;
+	count = record->gained < loss->unconfirmed ? record->gained : loss->unconfirmed;
+	loss->own.confirmed += count;
+	loss->unconfirmed -= count;
 }
 
 /* A receiver that is not ready drops packets too, and an outage has its own finding. */
@@ -101,11 +127,10 @@ void watch_resends(struct model *model, const struct news *news)
 	uint64_t resends = ibtap_add_saturating(
 		ibtap_add_saturating(gained[PORT_TIMEOUTS], gained[PORT_SEQUENCE_NAKS]),
 		gained[PORT_OUT_OF_SEQUENCE]);
-	struct tally *tally;
+	struct tally *tally = &port_loss_of(model, news->port)->own;
 
 	if (!resends || gained[PORT_NOT_READY] || news->port->device->watchers)
 		return;
-	tally = &port_loss_of(model, news->port)->own;
 	/* Timeouts with nothing received are those of a peer that is silent. */
 	if (news->port->topics & PORT_TOPIC(PACKETS_RECEIVED) &&
 	    gained[PORT_PACKETS_RECEIVED] <= resends)
@@ -167,7 +192,7 @@ static void add_to_leader(struct model *model, struct port *port)
 	leader->all.intervals =
 		own->intervals > leader->all.intervals ? own->intervals : leader->all.intervals;
 	widen(&leader->all, own->first_ts, own->last_ts);
-	leader->timeouts += port->gained[PORT_TIMEOUTS];
+	leader->all.confirmed += own->confirmed;
 	leader->lacks_counters |= own->stalls && !(port->topics & PORT_TOPIC(TIMEOUTS));
 }
 
@@ -177,8 +202,8 @@ static bool is_shown_by_stalls(const struct port_loss *loss)
 
 	if (loss->lacks_counters)
 		return all->exact >= STALLS_MIN && all->exact * 4 >= all->waits * 3;
-	return all->stalls >= STALLS_MIN && loss->timeouts * 2 >= all->stalls &&
-	       (all->stalls * 2 > all->waits || loss->timeouts >= all->stalls);
+	return all->stalls >= STALLS_MIN && all->confirmed * 2 > all->stalls &&
+	       (all->stalls * 2 > all->waits || all->confirmed * 4 >= all->stalls * 3);
 }
 
 static bool is_shown_by_counters(const struct model *model, const struct port *port,

@@ -170,6 +170,12 @@ static const char *key_word(const struct use *use)
 	return use->is_remote ? "rkey" : "lkey";
 }
 
+static void name_key(struct model *model, struct finding *finding, const struct use *use)
+{
+	finding->key =
+		finding->key ?: arena_printf(&model->arena, "%s 0x%x", key_word(use), use->value);
+}
+
 #define RANGE_TEXT(base, length) \
 	PHRASE("0x%" PRIx64 "-0x%" PRIx64 " (%s)", base, (base) + (length), COUNT(length, "byte"))
 
@@ -182,6 +188,8 @@ static void describe_key(struct model *model, struct finding *finding, const str
 					    DURATION(elapsed(key->opened_ts, use->request->ts)),
 					    moment_of(use->request));
 
+	if (!key->is_older_than_trace)
+		cite(model, finding, key->opened_ts, "the key was registered");
 	if (!use->is_remote)
 		add_evidence(model, finding, "the SGE is %s, lkey 0x%x",
 			     RANGE_TEXT(use->addr, use->length), use->value);
@@ -213,6 +221,8 @@ static void word_closed(struct model *model, struct finding *finding, const stru
 	    closed_ts < posted_ts ? "before" : "after",
 	    use->user == use->request || use->request->is_sampled ? moment_of(use->request)
 								  : "send");
+	cite(model, finding, closed_ts, "the key was %s",
+	     key->end == KEY_INVALIDATED ? "invalidated" : "deregistered");
 	set_site(model, finding, key->closing_site, "deregistered");
 	advise(model, finding,
 	       use->is_remote
@@ -288,6 +298,7 @@ static struct finding *give_verdict(struct model *model, const struct use *use, 
 			!is_doubtful && (use->flaw >= FLAW_CLOSED ||
 					 (has_status(use->failure) && !use->request->is_sampled)),
 			hash_pair(SCOPE(use->key->owner) + use->value, use->key->opened_ts));
+	name_key(model, finding, use);
 	verdicts[use->flaw].word(model, finding, use);
 	describe_key(model, finding, use);
 	if (use->request->is_sampled && use->flaw == FLAW_CLOSED_IN_FLIGHT)
@@ -385,6 +396,7 @@ static struct finding *blame_unknown_key(struct model *model, const struct use *
 	say(model, finding,
 	    "%s used %s 0x%x, which no MR of %s had at that time, as far as the trace shows.",
 	    SUBJECT(use), key_word(use), use->value, holder->owner->summary.label);
+	name_key(model, finding, use);
 	add_evidence(model, finding, "the request needs %s", RANGE_TEXT(use->addr, use->length));
 	if (use->value && key_at(model, holder->device, __builtin_bswap32(use->value),
 				 use->is_remote, use->request->ts))

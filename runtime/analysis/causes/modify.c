@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* A change of a QP that was refused, and never made good. */
-#include "analysis/causes/failure.h"
+#include "analysis/causes/arguments.h"
 
 #define ATTR(name) IBTAP_ATTR_##name
 
@@ -28,13 +28,7 @@ struct change {
 	const struct qp *qp;
 	const struct ibtap_qp_change_record *record;
 	uint32_t from, to;
-};
-
-/* What is wrong, and the cure. */
-struct objection {
-	char fault[IBTAP_VALUE_SIZE];
-	const char *cure;
-	bool is_likely_only;
+	uint64_t ts;
 };
 
 /* It waits for the end of the trace, since a retry may work. */
@@ -61,18 +55,6 @@ struct all_changes {
 static DEFINE_STATE(open_changes, qp);
 static DEFINE_STATE(all_changes, model);
 
-PRINTF_AT(3)
-static bool object(struct objection *objection, const char *cure, const char *format, ...)
-{
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(objection->fault, sizeof(objection->fault), format, args);
-	va_end(args);
-	objection->cure = cure;
-	return true;
-}
-
 static bool check_order(const struct change *change, struct objection *objection)
 {
 	uint32_t from = change->from, to = change->to;
@@ -82,7 +64,7 @@ static bool check_order(const struct change *change, struct objection *objection
 	    (to == IBTAP_QPS_RTS && (from == IBTAP_QPS_SQD || from == IBTAP_QPS_SQE)))
 		return false;
 	return object(
-		objection,
+		objection, "qp_state",
 		"Take the states in order: RESET, INIT, RTR, RTS. To start over, go through RESET.",
 		"qp_state %s must follow %s", NAMED(QPS, to), NAMED(QPS, to - 1));
 }
@@ -94,7 +76,8 @@ static bool check_mask(const struct change *change, struct objection *objection)
 	const struct step *step;
 
 	if (change->from == change->to && !(mask & ATTR(STATE)) && change->from < IBTAP_QPS_RTS)
-		return object(objection, "Add STATE to attr_mask.", "attr_mask lacks STATE");
+		return object(objection, "attr_mask", "Add STATE to attr_mask.",
+			      "attr_mask lacks STATE");
 	if (change->to > IBTAP_QPS_RTS || change->from == UNKNOWN ||
 	    change->to != change->from + 1 || type < IBTAP_QPT_RC || type > IBTAP_QPT_UD)
 		return false;
@@ -105,48 +88,80 @@ static bool check_mask(const struct change *change, struct objection *objection)
 	if (type == IBTAP_QPT_RC && change->to == IBTAP_QPS_RTS)
 		allowed |= ATTR(MIN_RNR_TIMER);
 	if (needed & ~mask)
-		return object(objection, "Set those attributes, and add them to attr_mask.",
+		return object(objection, "attr_mask",
+			      "Set those attributes, and add them to attr_mask.",
 			      "attr_mask lacks %s", NAMED(ATTR, needed & ~mask));
 	if (mask & ~allowed)
-		return object(objection, "Take them out of attr_mask.",
+		return object(objection, "attr_mask", "Take them out of attr_mask.",
 			      "attr_mask has %s, which this step of a %s QP does not take",
 			      NAMED(ATTR, mask & ~allowed), NAMED(QPT, type));
 	return false;
 }
 
+static struct route route_of(const struct change *change)
+{
+	const struct ibtap_qp_change_record *record = change->record;
+
+	return (struct route){ .device = change->qp->device,
+			       .ts = change->ts,
+			       .port = record->ah_port,
+			       .gid_index = record->gid_index,
+			       .gid_type = FIELD(record, qp_change, gid_type),
+			       .is_ethernet = record->link_layer == IBTAP_LINK_ETHERNET,
+			       .is_global = record->is_global,
+			       .sgid = IBTAP_HAS(record, qp_change, sgid) ? record->sgid : NULL,
+			       .dgid = IBTAP_HAS(record, qp_change, dgid) ? record->dgid : NULL };
+}
+
+static bool check_port(const struct change *change, struct objection *objection)
+{
+	const struct ibtap_qp_change_record *record = change->record;
+	const struct ibtap_limits_record *limits = &change->qp->device->limits;
+
+	if (IBTAP_HAS(record, qp_change, port) && !record->port)
+		return object(objection, "port_num", "Ports count from 1.", "port_num is 0");
+	if (limits->phys_port_cnt && record->port > limits->phys_port_cnt)
+		return object(objection, "port_num", "Use one of the device's own ports.",
+			      "port_num is %u; the device has %s", record->port,
+			      COUNT(limits->phys_port_cnt, "port"));
+	return limits->pkey_tbl_len && record->pkey_index >= limits->pkey_tbl_len &&
+	       object(objection, "pkey_index",
+		      "Give the key's place in the port's table, not the key.",
+		      "pkey_index is %u; the port has %s, from 0", record->pkey_index,
+		      COUNT(limits->pkey_tbl_len, "partition key"));
+}
+
 static bool check_values(const struct change *change, struct objection *objection)
 {
 	const struct ibtap_qp_change_record *record = change->record;
-	uint32_t active_mtu = change->qp->device->active_mtu;
+	const struct device *device = change->qp->device;
+	const char *timer = record->timeout > 31 ? "timeout" : "min_rnr_timer";
+	struct route route = route_of(change);
 
-	if (IBTAP_HAS(record, qp_change, is_global) && !record->is_global &&
-	    (record->link_layer == IBTAP_LINK_ETHERNET || change->qp->device->is_software))
-		return object(
-			objection,
-			"Set ah_attr.is_global to 1, and fill in grh.dgid and grh.sgid_index.",
-			"ah_attr.is_global is 0, and RoCE needs a GRH");
-	if (IBTAP_HAS(record, qp_change, port) && !record->port)
-		return object(objection, "Ports count from 1.", "port_num is 0");
-	if (IBTAP_HAS(record, qp_change, ah_port) && !record->ah_port)
-		return object(objection, "Ports count from 1.", "ah_attr.port_num is 0");
+	if (check_port(change, objection) ||
+	    CHECK_LIMIT(objection, "max_rd_atomic", record->max_rd_atomic, device,
+			max_qp_init_rd_atom) ||
+	    CHECK_LIMIT(objection, "max_dest_rd_atomic", record->max_dest_rd_atomic, device,
+			max_qp_rd_atom))
+		return true;
 	if (IBTAP_HAS(record, qp_change, path_mtu) && !record->path_mtu)
-		return object(objection,
+		return object(objection, "path_mtu",
 			      "Use a constant such as IBV_MTU_1024, not a number of bytes.",
 			      "path_mtu is no MTU");
 	if (record->timeout > 31 || record->min_rnr_timer > 31)
-		return object(objection, "Both are codes from 0 to 31, not times.",
-			      "%s is above 31", record->timeout > 31 ? "timeout" : "min_rnr_timer");
+		return object(objection, timer, "Both are codes from 0 to 31, not times.",
+			      "%s is above 31", timer);
 	if (record->dest_qp_num > 0xffffff)
-		return object(objection, "Check the byte order of the peer's QP number.",
+		return object(objection, "dest_qp_num",
+			      "Check the byte order of the peer's QP number.",
 			      "dest_qp_num 0x%x has more than 24 bits", record->dest_qp_num);
+	if (IBTAP_HAS(record, qp_change, ah_port) && check_route(&route, objection))
+		return true;
 	objection->is_likely_only = true;
-	if (record->is_global && !IBTAP_HAS(record, qp_change, sgid))
-		return object(objection, "Choose an index that ibv_devinfo -v lists.",
-			      "grh.sgid_index %u seems to hold no GID", record->gid_index);
-	if (active_mtu && record->path_mtu > active_mtu && record->error == EINVAL)
-		return object(objection, "Use the port's active_mtu.",
-			      "path_mtu %u is above the port's %u", record->path_mtu, active_mtu);
-	return false;
+	return device->active_mtu && record->path_mtu > device->active_mtu &&
+	       record->error == EINVAL &&
+	       object(objection, "path_mtu", "Use the port's active_mtu.",
+		      "path_mtu %u is above the port's %u", record->path_mtu, device->active_mtu);
 }
 
 static bool is_routing_error(const struct ibtap_qp_change_record *record)
@@ -169,24 +184,43 @@ static void word_no_route(struct model *model, struct finding *finding,
 	       "Check the peer's GID, and that both GID indexes name addresses that can ping each other.");
 }
 
+static bool is_about_gid(const struct objection *objection)
+{
+	return objection->argument && !strcmp(objection->argument, "grh.sgid_index");
+}
+
+const struct objection *objection_to_change(struct model *model, const struct qp *qp)
+{
+	const struct refused_change *refused = qp ? charges_of(model, qp)->bad_change : NULL;
+
+	return refused && refused->is_known && refused->last_ts == model->now ? &refused->objection
+									      : NULL;
+}
+
 struct finding *blame_refused_change(struct model *model, struct refused_change *refused)
 {
 	const struct ibtap_qp_change_record *record = &refused->record;
 	const struct objection *objection = &refused->objection;
 	const struct change *change = &refused->change;
 	struct finding *finding = refused->finding;
+	struct route route = route_of(change);
 
 	if (finding)
 		return finding;
+	/* The table's change may have been noticed only after the call. */
+	if (is_about_gid(objection))
+		check_route(&route, &refused->objection);
 	finding = refused->finding = raise_on_qp(
 		model, change->qp,
-		is_routing_error(record) ? CAUSE_PEER_UNREACHABLE : CAUSE_MODIFY_QP_INVALID,
+		is_routing_error(record) && !refused->is_known ? CAUSE_PEER_UNREACHABLE
+							       : CAUSE_MODIFY_QP_INVALID,
 		!objection->is_likely_only, refused->ts,
 		hash_bytes(SCOPE(refused->site), objection->fault, sizeof(objection->fault)));
 	set_result(model, finding, "the call was refused with %s", ERRNO_TEXT(record->error));
 	set_site(model, finding, refused->site, "called");
-	if (is_routing_error(record)) {
+	if (is_routing_error(record) && !refused->is_known) {
 		word_no_route(model, finding, record);
+		add_gid_table(model, finding, &route);
 		return finding;
 	}
 	say(model, finding, "the move%s to %s was refused: %s.",
@@ -196,9 +230,13 @@ struct finding *blame_refused_change(struct model *model, struct refused_change 
 		    ? objection->fault
 		    : "the order of states and the mask are right, so the device rejects a value");
 	add_evidence(model, finding, "attr_mask is %s", NAMED(ATTR, record->attr_mask));
-	if (!refused->is_known && (record->max_rd_atomic || record->max_dest_rd_atomic))
-		add_evidence(model, finding, "max_rd_atomic is %u and max_dest_rd_atomic %u",
-			     record->max_rd_atomic, record->max_dest_rd_atomic);
+	if (!refused->is_known && record->max_rd_atomic)
+		add_evidence(model, finding, "max_rd_atomic is %u", record->max_rd_atomic);
+	if (!refused->is_known && record->max_dest_rd_atomic)
+		add_evidence(model, finding, "max_dest_rd_atomic is %u",
+			     record->max_dest_rd_atomic);
+	if (is_about_gid(objection))
+		add_gid_table(model, finding, &route);
 	advise(model, finding, "%s", objection->cure);
 	return finding;
 }
@@ -235,12 +273,13 @@ void watch_refused_change(struct model *model, const struct news *news)
 	struct charges *charges = charges_of(model, qp);
 	struct refused_change refused = {
 		.record = *record,
-		.change = { .qp = qp, .record = record },
+		.change = { .qp = qp, .record = record, .ts = model->now },
 		.objection.cure = "Compare the values with the limits that ibv_devinfo -v shows.",
 		.site = site_of(model, &record->head),
 		.ts = model->now,
 	};
 	struct change *change = &refused.change;
+	struct route route;
 
 	change->from = qp_has_failed(model, qp)
 			       ? qp->summary.state
@@ -255,9 +294,12 @@ void watch_refused_change(struct model *model, const struct news *news)
 	/* A program that ignores a refusal has each later step refused too. */
 	if (charges->bad_change && check_order(change, &refused.objection))
 		return;
-	refused.is_known = !is_routing_error(record) && (check_order(change, &refused.objection) ||
-							 check_mask(change, &refused.objection) ||
-							 check_values(change, &refused.objection));
+	route = route_of(change);
+	refused.is_known = is_routing_error(record)
+				   ? check_route(&route, &refused.objection)
+				   : check_order(change, &refused.objection) ||
+					     check_mask(change, &refused.objection) ||
+					     check_values(change, &refused.objection);
 	charges->bad_change = keep(model, &refused);
 }
 

@@ -4,6 +4,7 @@
  * need not poll, so here its path is lost only while its port sends again. delivery.c and path.c
  * judge it without counters.
  */
+#include "analysis/causes/failure.h"
 #include "analysis/causes/outage.h"
 
 /* A wait is an outage once it has lasted this long, and through two retransmissions. */
@@ -258,9 +259,11 @@ static void check_wait(struct model *model, struct qp *qp, uint64_t ts, uint64_t
 	    !(request = find_unanswered(model, qp)))
 		return;
 	since = request->ts > qp->send_completion_ts ? request->ts : qp->send_completion_ts;
-	/* A peer that has closed or failed, or that has no receive, is no fault of the path. */
+	/* A peer that has closed or failed, or that has no receive, is no fault of the path; nor is
+	 * a wrong MTU. */
 	if (since + patience > ts ||
 	    (qp->peer_closed_ts && qp->peer_closed_ts < since + WAIT_MIN_NS) ||
+	    outgrows_port(qp, request) ||
 	    (qp->peer && qp->peer->has_failed && !wait_of(model, qp->peer)->latest) ||
 	    port_of_qp(model, qp)->gained_ts[PORT_NOT_READY] > since + NS_PER_SECOND ||
 	    has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_DATA, since, ts))

@@ -9,7 +9,8 @@
 #define CAUSES_OF_SILENCE                                                            \
 	(CAUSE_BIT(PATH_LOST) | CAUSE_BIT(PEER_GONE) | CAUSE_BIT(PEER_UNREACHABLE) | \
 	 CAUSE_BIT(CM_REJECTED) | CAUSE_BIT(CM_UNRESOLVED) | CAUSE_BIT(HANG) |       \
-	 CAUSE_BIT(UNEXPLAINED) | CAUSE_BIT(DMA_MAP_LEAK) | CAUSE_BIT(RNR_STALL))
+	 CAUSE_BIT(UNEXPLAINED) | CAUSE_BIT(DMA_MAP_LEAK) | CAUSE_BIT(RNR_STALL) |   \
+	 CAUSE_BIT(DATAGRAM_DROPPED))
 /* A kernel user takes its keys and receives back when it gives a connection up. */
 #define CAUSES_OF_TEARDOWN                                                                  \
 	(CAUSE_BIT(RKEY_DEREGISTERED) | CAUSE_BIT(RKEY_UNKNOWN) | CAUSE_BIT(LKEY_INVALID) | \

@@ -1,35 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Causes between the two ends: a peer that is gone or was never reached, and MTUs that differ. */
-#include "analysis/causes/failure.h"
-
-struct finding *explain_mtu(struct model *model, const struct failure *own,
-			    const struct failure *other)
-{
-	const struct qp *qp = own->qp;
-	uint32_t near = qp->path.mtu, far = qp->peer ? qp->peer->path.mtu : UNKNOWN;
-	const struct request *request;
-	struct finding *finding;
-
-	if (near == UNKNOWN || far == UNKNOWN || near == far ||
-	    !(has_status(own) || has_broken(other)) || own->status == IBTAP_STATUS_REM_ACCESS_ERR ||
-	    own->status == IBTAP_STATUS_RNR_RETRY_EXC_ERR ||
-	    (qp->peer_closed_ts && own->status == IBTAP_STATUS_RETRY_EXC_ERR))
-		return NULL;
-	for_each_suspect(request, &own->sends) {
-		if (request->length <= near && request->length <= far)
-			continue;
-		finding = blame(model, own, request, CAUSE_MTU_MISMATCH, !qp->is_peer_assumed, 0);
-		say(model, finding,
-		    "%s failed because this QP has path MTU %u and its peer, %s, has %u.",
-		    OPERATION(request), near, QP_TEXT(model, qp->peer), far);
-		add_evidence(model, finding, "a message of up to %u bytes fits both, and passes",
-			     near < far ? near : far);
-		advise(model, finding,
-		       "Give both ends the same path_mtu: the smaller of their ports' active MTUs.");
-		return finding;
-	}
-	return NULL;
-}
+/* Causes between the two ends: a peer that is gone or was never reached, and a path that is lost.
+ */
+#include "analysis/causes/arguments.h"
 
 /* siw fails the request that it was sending when the socket closed. */
 static bool lost_send_with_peer(const struct failure *own)
@@ -216,6 +188,8 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 	    : closed_ts < own->ts ? PHRASE("%s before the error", DURATION(own->ts - closed_ts))
 				  : "at about that time",
 	    ANY_SUSPECT(own, request), format_history(SCRATCH_TEXT, own));
+	cite(model, finding, closed_ts, "the peer %s",
+	     own->target ? peer->closed_how : qp->peer_closed_how);
 	if (has_exited || peer->is_torn_down)
 		blame_dead_peer(model, finding, peer->owner);
 	add_patience(model, finding, qp);
@@ -245,19 +219,38 @@ struct finding *explain_dying_peer(struct model *model, const struct failure *ow
 	return finding;
 }
 
+/* Its error may be polled long after its retries have run out, and after the peer has got ready. */
+static bool was_peer_late(const struct model *model, const struct failure *own)
+{
+	const struct qp *qp = own->qp;
+	const struct request *request = unanswered(own);
+	uint64_t retrying =
+		qp->path.retry_cnt == UNKNOWN ? 0 : ack_timeout(qp) * qp->path.retry_cnt / 2;
+	uint64_t over_ts = got_no_answer(own) && request->ts + retrying < own->ts
+				   ? request->ts + retrying
+				   : own->ts;
+
+	return qp->peer && qp->peer->connected_ts > over_ts + clock_slack(model, qp, qp->peer);
+}
+
+static char *format_lateness(char *text, const struct model *model, const struct qp *peer,
+			     uint64_t post_ts)
+{
+	return format_phrase(text,
+			     "%s reached RTR only %s after the post, when the retries had run out",
+			     QP_TEXT(model, peer), DURATION(elapsed(post_ts, peer->connected_ts)));
+}
+
 /* What the trace shows to be wrong with a connection that never worked, or NULL. */
 static char *format_mismatch(char *text, const struct model *model, const struct failure *own)
 {
 	const struct qp *qp = own->qp, *peer = qp->peer, *suitor = qp->suitor;
 	const struct qp *addressee = peer ?: addressee_of(model, qp);
 
-	if (peer && peer->connected_ts > own->ts + clock_slack(model, qp, peer))
-		return format_phrase(text, "%s reached RTR only %s later", QP_TEXT(model, peer),
-				     DURATION(peer->connected_ts - own->ts));
-	if (peer && qp->path.sq_psn != UNKNOWN && peer->path.rq_psn != UNKNOWN &&
-	    (qp->path.sq_psn ^ peer->path.rq_psn) & 0xffffff)
-		return format_phrase(text, "its sq_psn is %u, but %s expects rq_psn %u",
-				     qp->path.sq_psn, QP_TEXT(model, peer), peer->path.rq_psn);
+	if (format_disagreement(text, model, qp))
+		return text;
+	if (was_peer_late(model, own))
+		return format_lateness(text, model, peer, unanswered(own)->ts);
 	if (peer || qp->summary.is_peer_ambiguous)
 		return NULL;
 	if (suitor && suitor->summary.dest_qp_num == qp->summary.qp_num)
@@ -289,16 +282,45 @@ static bool never_worked(const struct model *model, const struct failure *own)
 			own->ts);
 }
 
+/* The finding which says that this QP was never moved to RTR. */
+struct laggard {
+	struct finding *finding;
+	const struct qp *sender;
+};
+
+static DEFINE_STATE(laggard, qp);
+
+#define UNREACHABLE_TEXT "the %s never worked: no answer came from %s%s%s."
+
+void watch_laggard(struct model *model, const struct news *news)
+{
+	const struct qp *qp = news->qp;
+	struct laggard *laggard =
+		qp->peer && qp->peer->summary.finding ? laggard_of(model, qp) : NULL;
+
+	if (!laggard || !laggard->finding || laggard->sender != qp->peer)
+		return;
+	say(model, laggard->finding, UNREACHABLE_TEXT, "connection",
+	    format_peer(SCRATCH_TEXT, qp->peer), ", and ",
+	    format_lateness(SCRATCH_TEXT, model, qp,
+			    laggard->finding->request_ts ?: laggard->finding->ts));
+	cite(model, laggard->finding, model->now, "the peer reached RTR");
+	laggard->finding = NULL;
+}
+
 static struct finding *blame_unreachable(struct model *model, const struct failure *own,
 					 const char *mismatch)
 {
-	const struct qp *qp = own->qp;
+	const struct qp *qp = own->qp, *addressee = addressee_of(model, qp);
 	struct finding *finding = blame_any(model, own, unanswered(own), CAUSE_PEER_UNREACHABLE,
 					    mismatch, mismatch ? 0 : root_of_port(own));
 
-	say(model, finding, "the %s never worked: no answer came from %s%s%s.",
-	    own->destination ? "destination" : "connection", format_destination(SCRATCH_TEXT, own),
-	    mismatch ? ", and " : "", mismatch ?: "");
+	say(model, finding, UNREACHABLE_TEXT, own->destination ? "destination" : "connection",
+	    format_destination(SCRATCH_TEXT, own), mismatch ? ", and " : "", mismatch ?: "");
+	if (mismatch && addressee && !addressee->connected_ts)
+		*laggard_of(model, addressee) = (struct laggard){ finding, qp };
+	if (mismatch && was_peer_late(model, own))
+		cite(model, finding, qp->peer->connected_ts, "the peer reached RTR");
 	add_route(model, finding, qp);
 	add_patience(model, finding, qp);
 	advise(model, finding,
@@ -363,6 +385,7 @@ void add_path_advice(struct model *model, struct finding *finding, const struct 
 	add_patience(model, finding, qp);
 	advise(model, finding,
 	       "Look at the links, switches and routes between the two, and at their error counters.");
+	add_lost_address(model, finding, qp);
 }
 
 struct finding *explain_lost_path(struct model *model, const struct failure *own,

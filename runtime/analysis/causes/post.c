@@ -90,12 +90,71 @@ static void word_misaligned(struct model *model, struct finding *finding, const 
 	advise(model, finding, "Align the target of an atomic operation to 8 bytes.");
 }
 
+static bool needs_answer(uint32_t opcode)
+{
+	return is_read(opcode) || is_atomic(opcode);
+}
+
+/* NULL if the QP's type and settings, and its device, allow the request. */
+static char *format_ban(char *text, const struct offer *offer)
+{
+	const struct request *request = offer->request;
+	const struct qp *qp = offer->qp;
+	uint32_t opcode = request->opcode, type;
+	const struct ibtap_limits_record *limits;
+
+	if (opcode == UNKNOWN)
+		return NULL;
+	type = qp->summary.qp_type;
+	limits = &qp->device->limits;
+	if ((type == IBTAP_QPT_UC && needs_answer(opcode)) ||
+	    (type == IBTAP_QPT_UD && remote_right(opcode)))
+		return format_phrase(text, "a QP of type %s has no such operation",
+				     NAMED(QPT, type));
+	/* A card takes the depth as a power of two, and so grants one. */
+	if (needs_answer(opcode) && !qp->path.max_rd_atomic && qp->device->is_software)
+		return format_phrase(
+			text, "the QP has max_rd_atomic 0, so no read or atomic can ever start");
+	if (needs_answer(opcode) && request->is_inline)
+		return format_phrase(
+			text,
+			"it is posted inline, which only requests that carry data out can be");
+	if (is_atomic(opcode) && limits->max_qp && !limits->atomic_cap)
+		return format_phrase(text, "the device has no atomics");
+	if (type == IBTAP_QPT_UD && qp->device->active_mtu &&
+	    request->length > qp->device->active_mtu && opcode != IBTAP_WR_LSO)
+		return format_phrase(text, "a datagram must fit the port's MTU of %u",
+				     qp->device->active_mtu);
+	if (limits->max_msg_sz && request->length > limits->max_msg_sz)
+		return format_phrase(text, "the port's max_msg_sz is %u", limits->max_msg_sz);
+	if (qp->summary.state == IBTAP_QPS_SQD && qp->state_ts < request->ts)
+		return format_phrase(text,
+				     "the QP is in state SQD, in which no new request starts");
+	return NULL;
+}
+
+static bool is_banned(const struct offer *offer)
+{
+	return format_ban(SCRATCH_TEXT, offer);
+}
+
+static void word_ban(struct model *model, struct finding *finding, const struct offer *offer)
+{
+	say(model, finding, "%s cannot be carried out: %s.", OPERATION(offer->request),
+	    format_ban(SCRATCH_TEXT, offer));
+	advise(model, finding, "Change that setting, or do without such a request.%s",
+	       offer->qp->path.max_rd_atomic
+		       ? ""
+		       : " With rdma_cm, it comes from initiator_depth and the peer's responder_resources.");
+}
+
 static const struct rule {
 	enum cause cause;
 	bool (*is_broken)(const struct offer *offer);
 	void (*word)(struct model *model, struct finding *finding, const struct offer *offer);
 } rules[] = {
 	{ CAUSE_WRONG_QP_STATE, is_too_early, word_too_early },
+	{ CAUSE_REQUEST_NOT_ALLOWED, is_banned, word_ban },
 	{ CAUSE_INLINE_TOO_LARGE, has_too_much_inline, word_inline },
 	{ CAUSE_TOO_MANY_SGE, has_too_many_sges, word_sges },
 	{ CAUSE_ATOMIC_MISALIGNED, is_misaligned, word_misaligned },
@@ -133,7 +192,8 @@ struct finding *explain_bad_request(struct model *model, const struct failure *o
 		struct finding *finding;
 
 		if (!rule || !(has_broken(own) || has_broken(other) ||
-			       (rule == rules && !own->is_bystander)))
+			       (rule == rules && !own->is_bystander) ||
+			       (rule->is_broken == is_banned && is_hung(own, request))))
 			continue;
 		finding = blame(model, own, request, rule->cause, true, 0);
 		rule->word(model, finding, &offer);
@@ -154,6 +214,10 @@ static struct finding *raise_refusal(struct model *model, const struct refusal *
 				 refusal->qp ? refusal->qp->summary.qp_num : UNKNOWN,
 				 SCOPE(refusal->queue) });
 
+	if (refusal->qp && finding->count == 1)
+		finding->qp = &refusal->qp->summary;
+	if (request && finding->count == 1)
+		finding->request_ts = request->ts;
 	if (request)
 		set_request(model, finding, "%s", REQUEST_TEXT(request));
 	set_result(model, finding, "the post was refused with %s",

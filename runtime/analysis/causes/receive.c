@@ -7,7 +7,6 @@
 #define LATE_RECEIVE_NS (500 * NS_PER_MS)
 
 enum {
-	GRH_SIZE = 40,
 	DRAINERS_SHOWN = 3,
 };
 
@@ -69,6 +68,8 @@ void check_rnr_stall(struct model *model, const struct news *news)
 	    timer < LONG_TIMER_NS ? ""
 				  : PHRASE(" and its min_rnr_timer %u makes each retry wait %s",
 					   qp->peer->path.min_rnr_timer, DURATION(timer)));
+	finding->request_ts = finding->ts;
+	cite(model, finding, qp->peer->inbox->refill_ts, "the peer posted the receive");
 	set_request(model, finding, "%s", REQUEST_TEXT(request));
 	set_result(model, finding, "SUCCESS, %s after the receive was there",
 		   DURATION(elapsed(late, wait)));
@@ -277,6 +278,8 @@ struct finding *explain_short_receive(struct model *model, const struct failure 
 				receive || !inbox->queue.is_unsure, 0);
 		say(model, finding, "%s met a receive of %s%s at the peer, %s.", OPERATION(message),
 		    receive ? "" : "at most ", COUNT(room, "byte"), QP_TEXT(model, other->qp));
+		if (receive)
+			cite(model, finding, receive->ts, "the peer posted the receive");
 		if (receive)
 			add_evidence(model, finding, "the peer had posted: %s",
 				     REQUEST_TEXT(receive));

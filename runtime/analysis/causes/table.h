@@ -18,6 +18,7 @@
 	CAUSE(INLINE_TOO_LARGE, "inline-too-large") \
 	CAUSE(TOO_MANY_SGE, "too-many-sge") \
 	CAUSE(ATOMIC_MISALIGNED, "atomic-misaligned") \
+	CAUSE(REQUEST_NOT_ALLOWED, "request-not-allowed") \
 	CAUSE(SEND_QUEUE_FULL, "send-queue-full") \
 		ON(NEWS_POST_REFUSED, explain_refusal) \
 		ON(NEWS_QP_RESET, forget_full_queue) \
@@ -26,7 +27,9 @@
 		ON(NEWS_LONG_RUN, watch_run) \
 		ON(NEWS_QP_RETIRED, check_runs) \
 	CAUSE(MTU_MISMATCH, "mtu-mismatch") EXPLAIN(explain_mtu) \
-	CAUSE(RECEIVE_TOO_SMALL, "receive-too-small") EXPLAIN(explain_short_receive) \
+	CAUSE(RECEIVE_TOO_SMALL, "receive-too-small") \
+		EXPLAIN(explain_short_datagram) \
+		EXPLAIN(explain_short_receive) \
 	CAUSE(LKEY_INVALID, "lkey-invalid") EXPLAIN(explain_local_key) \
 	CAUSE(LOCAL_OUT_OF_RANGE, "local-out-of-range") \
 	CAUSE(REMOTE_NO_ACCESS, "remote-no-access") EXPLAIN(explain_peer_rights) \
@@ -34,12 +37,18 @@
 	CAUSE(RKEY_WRONG_PD, "rkey-wrong-pd") \
 	CAUSE(REMOTE_OUT_OF_RANGE, "remote-out-of-range") \
 	CAUSE(RKEY_UNKNOWN, "rkey-unknown") GUESS(explain_unknown_key) \
-	CAUSE(PEER_UNREACHABLE, "peer-unreachable") EXPLAIN(explain_wrong_path) \
+	CAUSE(READ_DEPTH_MISMATCH, "read-depth-mismatch") EXPLAIN(explain_read_depth) \
+	CAUSE(PEER_UNREACHABLE, "peer-unreachable") \
+		EXPLAIN(explain_wrong_path) \
+		ON(NEWS_QP_CHANGED, watch_laggard) \
+		ON(NEWS_CM_STEP, watch_request) \
 	CAUSE(PEER_GONE, "peer-gone") \
 		EXPLAIN(explain_closed_peer) \
 		GUESS(explain_dying_peer) \
 		GUESS(explain_no_answer) \
-	CAUSE(PATH_LOST, "path-lost") GUESS(explain_lost_path) \
+	CAUSE(PATH_LOST, "path-lost") \
+		EXPLAIN(explain_lost_address) \
+		GUESS(explain_lost_path) \
 		ON(NEWS_TICK, watch_waits) \
 		ON(NEWS_LAST_LOOK, watch_waits) \
 		ON(NEWS_FLUSH, end_wait_by_failure) \
@@ -63,7 +72,14 @@
 		ON(NEWS_CQ_EXPECTS, check_sleeper_now) \
 		ON(NEWS_WAIT_FAILED, check_sleeper_now) \
 		ON(NEWS_QP_RETIRES, check_sleepers_of_qp) \
+		ON(NEWS_PROCESS_STATE, check_sleepers_in_poll) \
 		ON(NEWS_TRACE_ENDS, explain_sleepers) \
+	CAUSE(ENDLESS_WAIT, "endless-wait") \
+		ON(NEWS_QP_RETIRES, check_wait_at_end) \
+		ON(NEWS_TRACE_ENDS, explain_waits) \
+	CAUSE(DATAGRAM_DROPPED, "datagram-dropped") \
+		ON(NEWS_UNRELIABLE_MESSAGE, watch_datagram) \
+		ON(NEWS_TRACE_ENDS, judge_datagrams) \
 	CAUSE(CM_REJECTED, "cm-rejected") \
 		ON(NEWS_CM_STEP, check_cm) \
 		ON(NEWS_TRACE_ENDS, explain_rejects) \
@@ -73,7 +89,17 @@
 		ON(NEWS_QP_CHANGED, watch_retry) \
 		ON(NEWS_TRACE_ENDS, explain_refused_changes) \
 	CAUSE(MEMLOCK_LIMIT, "memlock-limit") ON(IBTAP_EVENT_mr_reg, explain_refused_registration) \
+	CAUSE(CALL_STUCK, "call-stuck") ON(NEWS_TRACE_ENDS, find_stuck_calls) \
+	CAUSE(CALL_REFUSED, "call-refused") \
+		ON(NEWS_CALL_RETURNS, watch_call) \
+		ON(NEWS_TRACE_ENDS, judge_refusals) \
+	CAUSE(OBJECT_LEAK, "object-leak") \
+		ON(NEWS_OBJECT_MADE, watch_pile) \
+		ON(NEWS_CALL_RETURNS, check_piles_at_close) \
+		ON(NEWS_PROCESS_ENDS, check_piles) \
+		ON(NEWS_PROCESS_LEAVES, check_piles) \
 	CAUSE(MR_LEAK, "mr-leak") \
+		ON(NEWS_KEY_USED, watch_reuse) \
 		ON(NEWS_MR_REGISTERED, watch_growth) \
 		ON(NEWS_TRACE_ENDS, check_mr_leaks) \
 	CAUSE(DMA_MAP_LEAK, "dma-map-leak") \
@@ -105,6 +131,7 @@
 	CAUSE(PACKET_LOSS, "packet-loss") \
 		ON(NEWS_ANSWER, watch_stall) \
 		ON(NEWS_COMMAND_ANSWER, watch_stall) \
+		ON(IBTAP_EVENT_port_counter, confirm_stalls) \
 		ON(NEWS_PORT_INTERVAL, watch_resends) \
 	CAUSE(CONGESTION, "congestion") \
 		ON(NEWS_PORT_INTERVAL, watch_congestion) \

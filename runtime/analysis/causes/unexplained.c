@@ -51,9 +51,20 @@ static char *format_peer(char *text, const struct failure *own)
 			     ADDRESS_TEXT(&qp->path.to));
 }
 
+/* The request never left this end, so nothing at the peer has a part in it. */
+static bool is_local_failure(const struct failure *own)
+{
+	return !first_suspect(&own->receives) &&
+	       (own->status == IBTAP_STATUS_LOC_LEN_ERR ||
+		own->status == IBTAP_STATUS_LOC_PROT_ERR ||
+		own->status == IBTAP_STATUS_MW_BIND_ERR ||
+		(own->status == IBTAP_STATUS_LOC_QP_OP_ERR && !own->qp->transport->ends_with_peer));
+}
+
 static void say_what_lacks(struct model *model, struct finding *finding, const struct failure *own)
 {
-	const struct qp *qp = own->qp, *peer = peer_of(own);
+	bool is_local = is_local_failure(own);
+	const struct qp *qp = own->qp, *peer = is_local ? NULL : peer_of(own);
 	const struct qp *unseen = !qp_is_visible(qp)		 ? qp
 				  : peer && !qp_is_visible(peer) ? peer
 								 : NULL;
@@ -65,13 +76,13 @@ static void say_what_lacks(struct model *model, struct finding *finding, const s
 	if (qp->device->port_down_ts > qp->summary.created_ts)
 		add_evidence(model, finding, "a port of %s went down during its life",
 			     qp->device->name);
-	if (!peer && qp->summary.is_peer_ambiguous) {
+	if (!peer && !is_local && qp->summary.is_peer_ambiguous) {
 		add_evidence(
 			model, finding,
 			"several traced QPs have the peer's number, %u, and no address tells them apart",
 			qp->summary.dest_qp_num);
 		advise(model, finding, "Give ibtap report only the files of these two ends.");
-	} else if (!peer && qp->transport->no_answer) {
+	} else if (!peer && !is_local && qp->transport->no_answer) {
 		add_evidence(model, finding, "the peer%s is not in the trace",
 			     format_peer(SCRATCH_TEXT, own));
 		advise(model, finding, "Record the peer too, and give both files to ibtap report.");
@@ -95,6 +106,9 @@ static void say_what_lacks(struct model *model, struct finding *finding, const s
 		add_evidence(model, finding, "the QP is older than the recording");
 		advise(model, finding,
 		       "Leave ibtap record --flight 64M --until error running: it will hold the next connection from its start.");
+	} else if (is_local) {
+		advise(model, finding,
+		       "The fault is at this end. Check the request's opcode, flags, lengths and keys against the QP and its MRs, and see the kernel's log.");
 	} else {
 		if (peer)
 			add_evidence(model, finding,

@@ -207,6 +207,19 @@ static void note_silence(struct model *model, const struct news *news)
 	copy_queues(model, failure);
 }
 
+/* No completion has taken their bytes out of the traffic. */
+static void discount_hung(struct failure *failure, const struct finding *finding)
+{
+	const struct request *request;
+
+	if (failure->status != SILENT || failure->is_bystander || failure->qp->has_failed ||
+	    finding->qp != &failure->qp->summary || !finding->request_ts)
+		return;
+	for_each_suspect(request, &failure->sends)
+		if (request->ts >= finding->request_ts)
+			discount_send(failure->qp, request);
+}
+
 static void settle(struct model *model, struct failure *failure, struct finding *finding)
 {
 	struct charges *charges = charges_of(model, failure->qp);
@@ -214,6 +227,8 @@ static void settle(struct model *model, struct failure *failure, struct finding 
 	failure->is_judged = true;
 	if (charges->failure == failure)
 		charges->failure = NULL;
+	if (finding)
+		discount_hung(failure, finding);
 	release_queues(failure);
 	/* A destination that has noticed nothing goes on serving others. */
 	if (!finding || (failure->is_bystander && failure->qp->transport->is_addressed))

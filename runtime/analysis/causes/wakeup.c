@@ -3,6 +3,7 @@
 #include "analysis/causes/failure.h"
 
 #define SLEEP_NS (200 * NS_PER_MS)
+#define SLEEP_IN_POLL_NS NS_PER_SECOND
 /* A poll this soon after a fruitless wait finds what was there during the wait. */
 #define PROMPT_POLL_NS (100 * NS_PER_MS)
 
@@ -11,6 +12,7 @@ struct sleeper {
 	uint64_t ts, slept, left, polled_later;
 	uint32_t tid;
 	bool was_armed;
+	bool is_in_poll; /* it need not have slept for this CQ, so an event withdraws it */
 };
 
 static DEFINE_STATE(sleeper, cq);
@@ -31,6 +33,8 @@ static void check_sleeper(struct model *model, const struct cq *cq, uint64_t ts,
 
 	if (!channel)
 		return;
+	if (sleeper->is_in_poll && !sleeper->polled_later && cq->notify_ts > sleeper->ts)
+		*sleeper = (struct sleeper){ 0 };
 	if (sleeper->ts) {
 		sleeper->polled_later += is_poll;
 		return;
@@ -50,6 +54,34 @@ static void check_sleeper(struct model *model, const struct cq *cq, uint64_t ts,
 	sleeper->polled_later = is_poll;
 	sleeper->tid = channel->tid;
 	sleeper->was_armed = cq->is_armed;
+}
+
+static void check_sleeper_in_poll(struct model *model, const struct cq *cq)
+{
+	const struct conduct *conduct = &cq->owner->conduct;
+	struct sleeper *sleeper = sleeper_of(model, cq);
+	uint64_t since = cq->polled_ts > cq->notify_ts ? cq->polled_ts : cq->notify_ts;
+	uint64_t left = cq->is_armed && cq->ripe < cq->owed ? cq->ripe : cq->owed;
+
+	since = conduct->activity_ts > since ? conduct->activity_ts : since;
+	if ((sleeper->ts && (!sleeper->is_in_poll || sleeper->polled_later)) || !left ||
+	    cq->is_solicited_only || (cq->is_armed && cq->empty_ts > cq->notify_ts) ||
+	    model->now - since < SLEEP_IN_POLL_NS)
+		return;
+	*sleeper = (struct sleeper){ .ts = since,
+				     .slept = model->now - since,
+				     .left = left,
+				     .was_armed = cq->is_armed,
+				     .is_in_poll = true };
+}
+
+void check_sleepers_in_poll(struct model *model, const struct news *news)
+{
+	const struct owner *owner = news->owner;
+
+	for (size_t i = 0; i < owner->cqs.count && sleeps_in_poll(&owner->conduct); i++)
+		if (owner->cqs.at[i]->channel)
+			check_sleeper_in_poll(model, owner->cqs.at[i]);
 }
 
 void check_sleeper_now(struct model *model, const struct news *news)
@@ -73,8 +105,11 @@ static void explain_sleeper(struct model *model, const struct cq *cq, const stru
 	struct finding *finding =
 		raise_on_cq(model, cq, CAUSE_LOST_WAKEUP, sleeper->polled_later, sleeper->ts);
 
-	say(model, finding, "thread %u slept %s in ibv_get_cq_event while CQ %u still held %s.",
-	    sleeper->tid, DURATION(sleeper->slept), cq->id,
+	finding->last_ts = sleeper->ts + sleeper->slept;
+	say(model, finding, "%s slept %s in %s while CQ %u still held %s.",
+	    sleeper->is_in_poll ? "the process" : PHRASE("thread %u", sleeper->tid),
+	    DURATION(sleeper->slept),
+	    sleeper->is_in_poll ? "epoll_wait or poll" : "ibv_get_cq_event", cq->id,
 	    sleeper->left ? COUNT(sleeper->left, "completion") : "completions");
 	add_evidence(
 		model, finding,
@@ -97,6 +132,10 @@ void explain_sleepers(struct model *model, const struct news *news)
 		const struct cq *cq = model->all_cqs.at[i];
 		const struct sleeper *sleeper = cq->channel ? sleeper_of(model, cq) : NULL;
 
+		/* One that is not armed may be left for later on purpose. */
+		if (sleeper && sleeper->is_in_poll && !sleeper->was_armed &&
+		    (sleeper->polled_later || !cq->owner->summary.exit_code))
+			continue;
 		if (sleeper && sleeper->ts && !cq_was_overrun(model, cq) &&
 		    !cq_history_of(model, cq)->has_failed_qp &&
 		    !has_gap(model, cq->owner, IBTAP_SIDE_USER, IBTAP_RING_DATA, 0,

@@ -83,9 +83,8 @@ enum reach reach(const struct model *model, const struct qp *from, const struct 
 /* A listener on IPv6's wildcard knows an IPv4 peer by a mapped address. */
 uint64_t hash_ip_address(const struct ibtap_endpoint *endpoint)
 {
-	static const uint8_t mapped[12] = { [10] = 0xff, 0xff };
 	uint8_t address[sizeof(endpoint->address)] = { 0 };
-	size_t skipped = memcmp(endpoint->address, mapped, sizeof(mapped)) ? 0 : sizeof(mapped);
+	size_t skipped = is_ipv4_gid(endpoint->address) ? sizeof(address) - 4 : 0;
 
 	memcpy(address, endpoint->address + skipped, sizeof(address) - skipped);
 	return hash_bytes(0, address, sizeof(address));

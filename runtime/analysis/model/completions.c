@@ -91,6 +91,8 @@ static void take_success(struct model *model, struct qp *qp, const struct reques
 		ANNOUNCE(model, STARVED_SEND, .qp = qp, .request = request);
 	if (request->is_message)
 		qp->messages_arrived = request->ordinal + 1;
+	if (request->length > qp->longest_success)
+		qp->longest_success = request->length;
 	if (request->sge_count && !request->is_inline)
 		qp->good_lkey = request->sge.lkey;
 	if (request->destination) {
@@ -135,6 +137,8 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 
 		if (!status)
 			take_success(model, qp, request);
+		else if (i == index || qp->is_send_queue_broken)
+			discount_send(qp, request);
 		if (model->options.on_request)
 			observe(model, qp, request, i == index ? status : IBTAP_STATUS_SUCCESS,
 				request->length);
@@ -147,6 +151,7 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 		latency->uncertain += qp->sends.is_unsure && last->is_repeated && !qp->storage;
 		note_answer(model, qp, last);
 	}
+	qp->is_send_queue_broken = status && !qp->transport->survives_errors;
 	qp->send_completion_ts = model->now;
 	drop_sends(model, qp, first, index + 1 - first, !status);
 	if (given_up) {

@@ -83,6 +83,11 @@ static void update_id(struct cm_id *id, const struct ibtap_cm_record *record)
 	if (record->qp_num)
 		id->qp_num = record->qp_num;
 	id->timeout_ms = FIELD_OR(record, cm, timeout_ms, id->timeout_ms);
+	if (record->head.type == IBTAP_EVENT_cm_connect && IBTAP_HAS(record, cm, initiator_depth)) {
+		id->has_depths = true;
+		id->responder_resources = record->responder_resources;
+		id->initiator_depth = record->initiator_depth;
+	}
 	id->is_passive |= record->head.type == IBTAP_EVENT_cm_accept ||
 			  (record->head.type == IBTAP_EVENT_cm_event &&
 			   record->kind == IBTAP_CM_CONNECT_REQUEST);
@@ -206,6 +211,7 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 			arena_printf(&model->arena, "%s", ENDPOINT_TEXT(&id->dst));
 	}
 	id->reject_reason = NULL;
+	id->reject_data = 0;
 	if (qp && record_stops_qp(head))
 		stop_qp(model, qp, record);
 	if (head->type != IBTAP_EVENT_cm_event)
@@ -216,15 +222,37 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 	}
 }
 
+static const char *word_reject(struct model *model, const char *owner, uint32_t status)
+{
+	const char *protocol = strncmp(owner, "nvme", 4) ? "SRP" : "NVMe";
+	const char *reason = reject_reason_of(owner, status);
+
+	return arena_printf(&model->arena, "the %s target refused it%s%s (%s status 0x%x)",
+			    protocol, reason ? ", since " : "", reason ?: "", protocol, status);
+}
+
 void on_reject_reason(struct model *model, const struct ibtap_reject_reason_record *record)
 {
-	const char *owner = owner_of(model, &record->head)->summary.name;
-	const char *protocol = strncmp(owner, "nvme", 4) ? "SRP" : "NVMe";
-	const char *reason = reject_reason_of(owner, record->reason);
+	id_of(model, &record->head, record->id)->reject_reason =
+		word_reject(model, owner_of(model, &record->head)->summary.name, record->reason);
+}
 
-	id_of(model, &record->head, record->id)->reject_reason = arena_printf(
-		&model->arena, "the %s target refused it%s%s (%s status 0x%x)", protocol,
-		reason ? ", since " : "", reason ?: "", protocol, record->reason);
+/* Only the port shows that a program speaks NVMe. Its reject has a format of 0, then the status. */
+void on_reject_data(struct model *model, const struct ibtap_reject_data_record *record)
+{
+	enum {
+		NVME_PORT = 4420,
+		NVME_DISCOVERY_PORT = 8009
+	};
+	struct cm_id *id = id_of(model, &record->head, record->id);
+	uint16_t port = id->is_passive ? id->src.port : id->dst.port;
+	uint32_t status = __builtin_bswap16(record->start);
+
+	if ((port == NVME_PORT || port == NVME_DISCOVERY_PORT) && !(record->start >> 16) &&
+	    reject_reason_of("nvme", status))
+		id->reject_reason = word_reject(model, "nvme", status);
+	else
+		id->reject_data = record->start;
 }
 
 static char *format_subject(char *text, const struct ibtap_async_record *record)

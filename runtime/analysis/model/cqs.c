@@ -12,6 +12,7 @@ static struct cq *new_cq(struct model *model, const struct ibtap_record *record,
 	cq->size = cq->qp_num = cq->samples.unpolled = UNKNOWN;
 	hash_put(&model->arena, &model->cqs, id_scope(model, record), id, cq);
 	LIST_ADD(&model->arena, &model->all_cqs, cq);
+	LIST_ADD(&model->arena, &cq->owner->cqs, cq);
 	return cq;
 }
 

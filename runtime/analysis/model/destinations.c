@@ -5,7 +5,7 @@
 /* A QP's latest `destination` record, which belongs to the post that follows it. */
 struct aim {
 	uint64_t ts;
-	uint32_t tid, srq_num;
+	uint32_t tid, srq_num, qkey;
 	const struct address *address;
 };
 
@@ -65,17 +65,31 @@ void on_destination(struct model *model, const struct ibtap_destination_record *
 		qp->aim = ARENA_NEW(&model->arena, struct aim);
 	*qp->aim =
 		(struct aim){ head->ts, head->origin.tid, FIELD(record, destination, remote_srqn),
+			      FIELD(record, destination, remote_qkey),
 			      hash_get(&model->handles, SCOPE(owner_of(model, head)), record->ah) };
+}
+
+static const struct aim *aim_of(const struct qp *qp, const struct ibtap_send_record *record)
+{
+	static const struct aim none = { .srq_num = UNKNOWN, .qkey = UNKNOWN };
+
+	return qp->aim && qp->aim->ts == record->head.ts && qp->aim->tid == record->head.origin.tid
+		       ? qp->aim
+		       : &none;
+}
+
+uint32_t qkey_of(const struct qp *qp, const struct ibtap_send_record *record)
+{
+	uint32_t qkey = aim_of(qp, record)->qkey;
+
+	/* Soft-RoCE sends it as it is. */
+	return qkey != UNKNOWN && qkey >> 31 && !qp->device->is_software ? qp->path.qkey : qkey;
 }
 
 struct destination *destination_of(struct model *model, struct qp *qp,
 				   const struct ibtap_send_record *record)
 {
-	static const struct aim none = { .srq_num = UNKNOWN };
-	const struct aim *aim =
-		qp->aim && qp->aim->ts == record->head.ts && qp->aim->tid == record->head.origin.tid
-			? qp->aim
-			: &none;
+	const struct aim *aim = aim_of(qp, record);
 
 	if (aim->srq_num != UNKNOWN)
 		return intern(model, qp->device,

@@ -22,6 +22,7 @@ static void summarize_process(struct model *model, struct owner *owner)
 		owner->summary.state =
 			is_polling ? "polling"
 				   : arena_printf(&model->arena, "%s", ACTIVITY_TEXT(owner));
+	owner->summary.is_watched = true;
 	owner->summary.stack = place ? place->text : NULL;
 	LIST_ADD(&model->arena, &model->result.processes, &owner->summary);
 }

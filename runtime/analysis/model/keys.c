@@ -20,6 +20,16 @@ const struct key *key_at(const struct model *model, const struct device *device,
 	return key && (is_remote ? key->rkey : key->lkey) == value ? key : NULL;
 }
 
+void key_use(struct model *model, const struct device *device, uint32_t lkey)
+{
+	struct key *key = newest_key(model, device, lkey, false);
+
+	if (!key || !key->site || key->closed_ts)
+		return;
+	ANNOUNCE(model, KEY_USED, .key = key);
+	key->registrations_at_use = key->site->summary.registered;
+}
+
 uint64_t key_closed_ts(const struct key *key)
 {
 	return key->is_shared ? 0 : key->closed_ts ?: key->owner->exit_ts;

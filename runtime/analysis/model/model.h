@@ -4,6 +4,7 @@
 #define IBTAP_ANALYSIS_MODEL_MODEL_H
 
 #include "analysis/model/results.h"
+#include "analysis/model/calls.h"
 #include "analysis/model/news.h"
 #include "analysis/model/process.h"
 #include "analysis/model/queue.h"
@@ -54,15 +55,24 @@ struct host {
 	struct device *latest_device;
 };
 
+struct gid_entry {
+	ibtap_gid gid;
+	uint32_t port, index, type;
+	uint64_t added_ts,
+		removed_ts; /* when that was noticed; the latter is 0 while it is there */
+};
+
 struct device {
 	struct host *host;
 	ibtap_name raw_name;
 	const char *name;
 	enum driver driver;
-	bool is_software, is_uncovered, has_kernel_events;
+	bool is_software, is_ethernet, is_uncovered, has_kernel_events;
 	uint32_t active_mtu;
 	uint32_t lid; /* of its latest port; 0 if that is not known */
 	uint64_t removed_ts, port_down_ts;
+	struct ibtap_limits_record limits; /* all 0 if the trace lacks them */
+	LIST_OF(struct gid_entry) gids;
 	LIST_OF(struct port) ports;
 	LIST_OF(struct qp) qps;
 	unsigned int watchers; /* while a listener counts itself here, it hears each NEWS_ANSWER */
@@ -95,6 +105,11 @@ struct owner {
 	uint64_t work; /* completions and deregistrations so far */
 	uint64_t live_qps;
 	LIST_OF(struct qp) qps;
+	LIST_OF(struct cq) cqs;
+	struct held *newest_held;
+	uint64_t held[HELD_KINDS];
+	uint64_t endings;	 /* of its objects and connections so far */
+	bool is_key_use_watched; /* a listener wants NEWS_KEY_USED */
 	struct conduct conduct;
 };
 
@@ -117,6 +132,7 @@ struct key {
 	struct owner *owner;
 	struct site *site, *closing_site;
 	uint64_t base, length, opened_ts, closed_ts;
+	uint64_t registrations_at_use; /* of its site, when a request last used it; or 0 */
 	uint32_t lkey, rkey, pd, access;
 	uint8_t side, end;
 	bool has_range, is_fast, is_older_than_trace;
@@ -187,7 +203,7 @@ struct srq {
 /* A connected QP's attributes. */
 struct path {
 	uint32_t mtu, access, rq_psn, sq_psn, timeout, retry_cnt, rnr_retry, min_rnr_timer;
-	uint32_t max_rd_atomic, max_dest_rd_atomic, gid_index, gid_type;
+	uint32_t max_rd_atomic, max_dest_rd_atomic, gid_index, gid_type, qkey;
 	bool has_sgid;
 	struct address to;
 	ibtap_gid sgid;
@@ -223,6 +239,7 @@ struct qp {
 	uint64_t message_ts, received_ts; /* of the latest */
 	struct progress progress;
 	uint64_t successes, success_ts, send_completion_ts;
+	uint64_t longest_success; /* of its sends, in bytes */
 
 	struct path path;
 	uint64_t state_ts, connected_ts;
@@ -243,8 +260,9 @@ struct qp {
 	bool has_failed;	/* it has had an error or a flush */
 	bool is_cut_off;	/* it was disconnected before either end was seen to close */
 	bool has_disconnected;	/* rdma_disconnect was its first end */
-	bool has_sampled_error;
-	bool is_torn_down; /* the kernel has closed it, and not its program */
+	bool has_sampled_error, has_signaled;
+	bool is_send_queue_broken; /* a send has failed, and no later one can move */
+	bool is_torn_down;	   /* the kernel has closed it, and not its program */
 	bool is_only_inspected;
 };
 
@@ -261,9 +279,12 @@ struct refusal {
 struct cm_id {
 	struct ibtap_endpoint src, dst;
 	uint32_t qp_num, timeout_ms;
+	uint32_t
+		reject_data; /* how that of the next reject begins, unless it is understood; or 0 */
 	const char *reject_reason; /* from the private data of the reject that is next; or NULL */
 	uint64_t step_ts;	   /* of the latest call */
-	bool is_passive, has_failed;
+	uint8_t responder_resources, initiator_depth; /* that it asked for */
+	bool is_passive, has_failed, has_depths;
 };
 
 /* A trace file that is being read. */
@@ -292,6 +313,9 @@ struct model {
 	struct hash devices, owners, qps, cqs, srqs, channels, addresses, unpaired, endpoints;
 	struct hash handles, destinations, xrc_srqs, xrc_uses;
 	struct hash keys, remote_keys, sites, cm_ids;
+	struct hash holdings;
+	struct held *spare_held;
+	LIST_OF(struct caller) callers;
 	struct hash kin; /* see groups.c */
 	struct commands commands;
 	LIST_OF(struct qp) storage_qps; /* the destroyed ones go from time to time */
@@ -380,6 +404,38 @@ char *format_on_host(char *text, const struct model *model, const char *name,
 void set_rank(struct model *model, struct owner *owner, uint32_t rank);
 void on_port(struct model *model, const struct ibtap_port_record *record);
 
+/* calls.c */
+void on_call_begin(struct model *model, const struct ibtap_call_record *record);
+void on_call_detail(struct model *model, const struct ibtap_call_detail_record *record);
+void on_limits(struct model *model, const struct ibtap_limits_record *record);
+/* Takes any control record, once the rest of the model has. */
+void see_call_result(struct model *model, const struct ibtap_record *record);
+
+/* holdings.c; only for processes */
+uint64_t object_id_of(const struct ibtap_record *record);
+struct held *held_find(const struct model *model, const struct owner *owner,
+		       const struct device *device, enum held_kind kind, uint64_t id);
+/* Its context's number in its process, or UNKNOWN. */
+uint32_t context_of(const struct held *held);
+void update_holdings(struct model *model, const struct call *call,
+		     const struct ibtap_record *record);
+/* For what no call's result shows: old objects, and the events of rdma_cm. */
+void see_held_object(struct model *model, const struct ibtap_record *record);
+#define for_each_held(item, owner) for ((item) = (owner)->newest_held; item; (item) = (item)->older)
+
+/* gids.c */
+void on_gid(struct model *model, const struct ibtap_gid_record *record);
+/* What this index had held by then: the latest address that has moved, or else the latest; or NULL.
+ */
+const struct gid_entry *former_gid(const struct device *device, uint32_t port, uint32_t index,
+				   uint64_t ts);
+/* The other index that has this entry's address now; or NULL. */
+const struct gid_entry *gid_moved_to(const struct device *device, const struct gid_entry *former);
+bool is_ipv4_gid(const uint8_t *gid);
+/* "index 0 is fe80::1 (ROCE_V2), 1 is ..."; or nothing. */
+char *format_gid_table(char *text, const struct device *device, uint32_t port, uint32_t empty_index,
+		       uint64_t ts);
+
 /* ports.c */
 struct port *port_of(struct model *model, struct device *device, uint32_t number);
 /* Its device's first, if the trace does not say. */
@@ -402,6 +458,10 @@ void on_exit_status(struct model *model, const struct ibtap_exit_status_record *
 void on_viewpoint(struct model *model, const struct ibtap_viewpoint_record *record);
 /* By a signal, or with a status other than 0. */
 bool has_ended_badly(const struct owner *owner);
+/* By a signal such as SIGTERM. */
+bool was_asked_to_end(const struct owner *owner);
+/* Or in epoll_wait or select, as of the latest look. */
+bool sleeps_in_poll(const struct conduct *conduct);
 void end_input(struct model *model, struct input *input);
 void note_move(struct model *model, struct qp *qp);
 void note_empty_poll(struct model *model, struct owner *owner, const struct cq *cq);
@@ -544,6 +604,8 @@ struct destination *destination_at(struct model *model, const struct qp *from,
 /* NULL if the request has none. */
 struct destination *destination_of(struct model *model, struct qp *qp,
 				   const struct ibtap_send_record *record);
+/* The qkey that a datagram carries, or UNKNOWN. */
+uint32_t qkey_of(const struct qp *qp, const struct ibtap_send_record *record);
 /* The traced QP that is or was there; or NULL. */
 struct qp *qp_at(const struct model *model, const struct qp *from,
 		 const struct destination *destination);
@@ -567,6 +629,8 @@ void key_invalidate(struct model *model, const struct device *device, uint32_t r
 /* The key's life that covers `ts`, else the last before it, else the first after it; or NULL. */
 const struct key *key_at(const struct model *model, const struct device *device, uint32_t value,
 			 bool is_remote, uint64_t ts);
+/* Announces NEWS_KEY_USED if it is the lkey of a live MR. */
+void key_use(struct model *model, const struct device *device, uint32_t lkey);
 uint64_t key_closed_ts(const struct key *key);
 
 /* unconfirmed.c */
@@ -582,6 +646,8 @@ void on_completion(struct model *model, const struct ibtap_completion_record *re
 void qp_cross_gap(struct model *model, struct qp *qp);
 /* Takes sends off the queue. Unless they `arrived`, their messages are no longer expected. */
 void drop_sends(struct model *model, struct qp *qp, uint32_t index, uint32_t count, bool arrived);
+/* Takes a send's bytes out of the traffic, since it has failed or never will move. */
+void discount_send(struct qp *qp, const struct request *request);
 void summarize_queue(struct queue_summary *summary, const struct queue *queue);
 
 /* observe.c: calls the options' on_queues and on_unfinished, if they are set */
@@ -594,6 +660,7 @@ void observe_unfinished(const struct model *model, const struct qp *qp, uint64_t
 bool was_abandoned(const struct qp *qp);
 void on_cm(struct model *model, const struct ibtap_cm_record *record);
 void on_reject_reason(struct model *model, const struct ibtap_reject_reason_record *record);
+void on_reject_data(struct model *model, const struct ibtap_reject_data_record *record);
 void on_async_event(struct model *model, const struct ibtap_async_record *record);
 /* A CM event's status, in words. */
 #define CM_STATUS_TEXT(id, record) format_cm_status(SCRATCH_TEXT, id, record)

@@ -23,29 +23,34 @@ enum news_kind {
 	NEWS_ANSWER,
 	NEWS_COMMAND_ANSWER, /* qp, ts: likewise for a command whose send was unsignaled */
 	/* The next four come before the QP counts as failed. */
-	NEWS_FLUSH,	     /* qp, record, may_be_send, receive */
-	NEWS_SAMPLED_ERROR,  /* qp, record; request, if it is still in its ring */
-	NEWS_ERROR,	     /* qp, record, may_be_send, receive */
-	NEWS_FATAL_EVENT,    /* qp, record */
-	NEWS_QP_CHANGED,     /* qp, record: a modify_qp has worked */
-	NEWS_CHANGE_REFUSED, /* qp, record */
-	NEWS_QP_RETIRES,     /* qp, ts: it is reset or ends, and its queues are still full */
-	NEWS_QP_RETIRED,     /* qp: they are empty */
-	NEWS_QP_RESET,	     /* qp: it is about to forget its connection */
-	NEWS_CQ_POLLED,	     /* cq: before the completion counts as taken */
-	NEWS_CQ_EXPECTS,     /* cq, if it has a channel: before one more completion is owed */
-	NEWS_WAIT_FAILED,    /* cq: ibv_get_cq_event returned without an event */
-	NEWS_MR_REGISTERED,  /* key: before its site counts it */
-	NEWS_CM_STEP,	     /* id, record */
-	NEWS_PORT_DOWN,	     /* port, ts */
-	NEWS_PORT_UP,	     /* port */
-	NEWS_PORT_INTERVAL,  /* port */
-	NEWS_TICK,	     /* time has passed; it comes before the next record */
-	NEWS_LAST_LOOK,	     /* the records are over, and no QP has been retired for that yet */
-	NEWS_OWNER_MOVES,    /* owner: after a pause, before that is forgotten */
-	NEWS_PROCESS_STATE,  /* owner */
-	NEWS_STACK,	     /* owner */
-	NEWS_PROCESS_ENDS,   /* owner: before it counts as ended, and its QPs with it */
+	NEWS_FLUSH,		 /* qp, record, may_be_send, receive */
+	NEWS_SAMPLED_ERROR,	 /* qp, record; request, if it is still in its ring */
+	NEWS_ERROR,		 /* qp, record, may_be_send, receive */
+	NEWS_FATAL_EVENT,	 /* qp, record */
+	NEWS_QP_CHANGED,	 /* qp, record: a modify_qp has worked */
+	NEWS_CHANGE_REFUSED,	 /* qp, record */
+	NEWS_QP_RETIRES,	 /* qp, ts: it is reset or ends, and its queues are still full */
+	NEWS_QP_RETIRED,	 /* qp: they are empty */
+	NEWS_QP_RESET,		 /* qp: it is about to forget its connection */
+	NEWS_CQ_POLLED,		 /* cq: before the completion counts as taken */
+	NEWS_CQ_EXPECTS,	 /* cq, if it has a channel: before one more completion is owed */
+	NEWS_WAIT_FAILED,	 /* cq: ibv_get_cq_event returned without an event */
+	NEWS_MR_REGISTERED,	 /* key: before its site counts it */
+	NEWS_KEY_USED,		 /* key: before its use is noted; see is_key_use_watched */
+	NEWS_UNRELIABLE_MESSAGE, /* qp, request, record: it is posted to a UD or UC QP */
+	NEWS_CALL_RETURNS,  /* call, record: before what it made or destroyed counts as held or gone
+			     */
+	NEWS_OBJECT_MADE,   /* owner, held */
+	NEWS_CM_STEP,	    /* id, record */
+	NEWS_PORT_DOWN,	    /* port, ts */
+	NEWS_PORT_UP,	    /* port */
+	NEWS_PORT_INTERVAL, /* port */
+	NEWS_TICK,	    /* time has passed; it comes before the next record */
+	NEWS_LAST_LOOK,	    /* the records are over, and no QP has been retired for that yet */
+	NEWS_OWNER_MOVES,   /* owner: after a pause, before that is forgotten */
+	NEWS_PROCESS_STATE, /* owner */
+	NEWS_STACK,	    /* owner */
+	NEWS_PROCESS_ENDS,  /* owner: before it counts as ended, and its QPs with it */
 	NEWS_PROCESS_LEAVES, /* owner: its recording ends, and before that counts */
 	NEWS_KINDS
 };
@@ -60,6 +65,8 @@ struct news {
 	const struct key *key;
 	const struct refusal *refusal;
 	const struct cm_id *id;
+	const struct call *call;
+	const struct held *held;
 	uint64_t ts;
 	/*
 	 * An error has no opcode: a send may be meant, or the receive with this index, or UNKNOWN.

@@ -187,6 +187,8 @@ void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
 	observe_unfinished(model, qp, ts);
 	summarize_queue(&qp->summary.send, &qp->sends);
 	summarize_queue(&qp->summary.recv, &qp->own_inbox.queue);
+	for (uint32_t i = 0; qp->is_send_queue_broken && i < qp->sends.count; i++)
+		discount_send(qp, queue_at(&qp->sends, i));
 	drop_sends(model, qp, 0, qp->sends.count, false);
 	ANNOUNCE(model, QP_RETIRED, .qp = qp);
 	if (qp->recv_cq)

@@ -47,6 +47,7 @@ void on_port(struct model *model, const struct ibtap_port_record *record)
 		set_driver(device, record->driver);
 	if (record->lid && record->link_layer == IBTAP_LINK_INFINIBAND)
 		learn_lid(model, device, record->lid);
+	device->is_ethernet |= record->link_layer == IBTAP_LINK_ETHERNET;
 	if (record->active_mtu > device->active_mtu)
 		device->active_mtu = record->active_mtu;
 	if (IBTAP_HAS(record, port, state))
@@ -138,8 +139,8 @@ uint64_t id_scope(struct model *model, const struct ibtap_record *record)
 /* The inline wrappers of libibverbs and librdmacm say nothing of the caller. */
 static bool is_wrapper(const char *symbol)
 {
-	static const char *const prefixes[] = { "ibv_reg_", "__ibv_reg_", "rdma_reg_",
-						"rdma_dereg_" };
+	static const char *const prefixes[] = { "ibv_reg_",    "__ibv_reg_",  "rdma_reg_",
+						"rdma_dereg_", "ibv_create_", "ibv_alloc_" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (!strncmp(symbol, prefixes[i], strlen(prefixes[i])))
@@ -155,12 +156,39 @@ static const char *function_of(struct model *model, const char *frame)
 	return place ? arena_printf(&model->arena, "%.*s", (int)(place - frame), frame) : frame;
 }
 
+/* librdmacm makes and destroys objects for its caller, who is then the one to name. */
+static bool acts_for_caller(const char *symbol)
+{
+	static const char *const names[] = { "rdma_create_qp",	"rdma_create_qp_ex",
+					     "rdma_create_srq", "rdma_create_srq_ex",
+					     "rdma_create_ep",	"rdma_get_request",
+					     "rdma_destroy_qp", "rdma_destroy_srq",
+					     "rdma_destroy_ep" };
+	size_t length = strcspn(symbol, " +");
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		if (strlen(names[i]) == length && !strncmp(symbol, names[i], length))
+			return true;
+	return false;
+}
+
+static const char *symbol_at(struct model *model, const struct ibtap_record *record,
+			     uint64_t address)
+{
+	return ibtap_reader_symbol(model->input->reader, 0, record->side, record->origin.pid,
+				   address, record->ts);
+}
+
 static void name_site(struct model *model, struct site_summary *site,
 		      const struct ibtap_record *record, const uint64_t *stack, size_t depth)
 {
-	for (size_t i = 0; i < depth && site->frame_count < SITE_FRAMES; i++) {
-		const char *symbol = ibtap_reader_symbol(model->input->reader, 0, record->side,
-							 record->origin.pid, stack[i], record->ts);
+	size_t first = 0;
+
+	for (size_t i = 0; i + 1 < depth && i < SITE_FRAMES && is_user_record(record); i++)
+		if (acts_for_caller(symbol_at(model, record, stack[i]) ?: ""))
+			first = i + 1;
+	for (size_t i = first; i < depth && site->frame_count < SITE_FRAMES; i++) {
+		const char *symbol = symbol_at(model, record, stack[i]);
 
 		if (!symbol)
 			site->frames[site->frame_count++] =
@@ -195,7 +223,7 @@ struct site *site_of(struct model *model, const struct ibtap_record *record)
 	uint64_t id = 0;
 	struct site *site;
 
-	for (size_t i = 0; i < depth && i < SITE_FRAMES; i++)
+	for (size_t i = 0; i < depth && i < 2 * SITE_FRAMES; i++)
 		id = hash_pair(id + 1, stack[i]);
 	site = hash_get(&model->sites, SCOPE(owner), id);
 	if (!site) {

@@ -19,6 +19,14 @@ static void count_bytes(struct traffic *traffic, uint32_t opcode, uint64_t bytes
 		traffic->rdma_read_bytes += bytes;
 }
 
+void discount_send(struct qp *qp, const struct request *request)
+{
+	if (ibtap_request_counter(request->opcode) < 0)
+		return;
+	count_bytes(&qp->summary.traffic, request->opcode, -request->length);
+	qp->summary.traffic.unmoved_bytes += request->length;
+}
+
 void summarize_queue(struct queue_summary *summary, const struct queue *queue)
 {
 	const struct request *request;
@@ -26,11 +34,14 @@ void summarize_queue(struct queue_summary *summary, const struct queue *queue)
 	if (queue->count > summary->peak)
 		summary->peak = queue->count;
 	summary->outstanding = summary->unsignaled = 0;
+	summary->awaited_ts = 0;
 	for_each_request(request, queue) {
 		if (request->is_stale)
 			continue;
 		if (!summary->outstanding++)
 			summary->oldest_ts = request->ts;
+		if (request->is_signaled && !summary->awaited_ts)
+			summary->awaited_ts = request->ts;
 		summary->unsignaled += !request->is_signaled;
 	}
 }
@@ -212,6 +223,9 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 		note_move(model, qp);
 	qp->summary.traffic.sends++;
 	count_bytes(&qp->summary.traffic, request->opcode, request->length);
+	qp->has_signaled |= request->is_signaled;
+	if (qp->owner->is_key_use_watched && request->sge_count && !request->is_inline)
+		key_use(model, qp->device, request->sge.lkey);
 
 	if (takes_receive(request->opcode))
 		post_message(model, qp, request);
@@ -224,6 +238,9 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 		request->is_owed = true;
 		cq_expect(model, qp->send_cq);
 	}
+	if (request->is_message && !qp->transport->is_reliable)
+		ANNOUNCE(model, UNRELIABLE_MESSAGE, .qp = qp, .request = request,
+			 .record = (const void *)record);
 	if (qp->storage)
 		commands_see_post(model, qp, record);
 	if (qp->sends.posted == 1)
@@ -248,6 +265,8 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 		inbox = &qp->own_inbox;
 		may_end_unseen = is_early(qp);
 		queue_remove(&inbox->queue, 0, count_superseded(&inbox->queue, record->wr_id));
+		if (qp->owner->is_key_use_watched && IBTAP_TAIL_BYTES(record))
+			key_use(model, qp->device, record->sges[0].lkey);
 		if (qp->summary.state == IBTAP_QPS_RESET)
 			state = IBTAP_QPS_RESET;
 		if (!qp->summary.traffic.receives++)

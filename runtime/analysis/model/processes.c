@@ -72,6 +72,21 @@ bool has_ended_badly(const struct owner *owner)
 	       (owner->summary.exit_code && owner->summary.exit_code != UNKNOWN);
 }
 
+bool was_asked_to_end(const struct owner *owner)
+{
+	/* A handler may exit with the status that a shell gives for its signal. */
+	uint32_t number = owner->summary.signal != UNKNOWN ? owner->summary.signal
+							   : owner->summary.exit_code - 128;
+
+	return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
+}
+
+bool sleeps_in_poll(const struct conduct *conduct)
+{
+	return conduct->activity & IBTAP_ACTIVITY_ASLEEP &&
+	       (strstr(conduct->sleeps_in, "poll") || strstr(conduct->sleeps_in, "select"));
+}
+
 void on_rank(struct model *model, const struct ibtap_rank_record *record)
 {
 	struct owner *owner = owner_of(model, &record->head);

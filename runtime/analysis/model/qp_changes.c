@@ -20,6 +20,7 @@ static void take_attributes(struct model *model, struct qp *qp,
 	TAKE(max_dest_rd_atomic, max_dest_rd_atomic);
 	TAKE(gid_index, gid_index);
 	TAKE(gid_type, gid_type);
+	TAKE(qkey, qkey);
 	TAKE(to.lid, dlid);
 #undef TAKE
 	if (IBTAP_HAS(record, qp_change, dgid) && record->is_global) {
@@ -59,10 +60,14 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 	qp->tied_fit = 0;
 	qp->slots_posted = qp->receives_posted = (struct dial){ 0 };
 	qp->has_failed = qp->has_sampled_error = qp->is_flush_expected = false;
-	qp->is_cut_off = qp->has_disconnected = false;
+	qp->is_cut_off = qp->has_disconnected = qp->is_send_queue_broken = false;
+	qp->longest_success = 0;
 	if (qp->summary.is_bypassed)
 		qp_hide(qp);
 }
+
+/* ", timeout 14", or nothing for an attribute that was never set. */
+#define IF_SET(name, value) ((value) == UNKNOWN ? "" : PHRASE(", %s %u", name, value))
 
 static void tell_change(struct model *model, const struct qp *qp, uint32_t state)
 {
@@ -70,12 +75,12 @@ static void tell_change(struct model *model, const struct qp *qp, uint32_t state
 	const char *where = SITE_TEXT(qp->state_site);
 
 	if (state == IBTAP_QPS_RTR && qp->connected_ts)
-		tell(model, qp, "moved to RTR%s: peer QP %u%s, path MTU %d, min_rnr_timer %d",
-		     where, qp->summary.dest_qp_num, ADDRESS_TEXT(&path->to), (int)path->mtu,
-		     (int)path->min_rnr_timer);
+		tell(model, qp, "moved to RTR%s: peer QP %u%s%s%s", where, qp->summary.dest_qp_num,
+		     ADDRESS_TEXT(&path->to), IF_SET("path MTU", path->mtu),
+		     IF_SET("min_rnr_timer", path->min_rnr_timer));
 	else if (state == IBTAP_QPS_RTS && path->timeout != UNKNOWN)
-		tell(model, qp, "moved to RTS%s: timeout %u, retry_cnt %u, rnr_retry %u", where,
-		     path->timeout, path->retry_cnt, path->rnr_retry);
+		tell(model, qp, "moved to RTS%s: timeout %u%s%s", where, path->timeout,
+		     IF_SET("retry_cnt", path->retry_cnt), IF_SET("rnr_retry", path->rnr_retry));
 	else
 		tell(model, qp, "moved to %s%s", NAMED(QPS, state), where);
 }

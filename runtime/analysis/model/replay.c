@@ -81,9 +81,17 @@ static void dispatch(struct model *model, const struct ibtap_record *record)
 	case IBTAP_LAYOUT_port_counter:
 		return on_port_counter(model, &any->port_counter);
 	case IBTAP_LAYOUT_gid:
-		return learn_gid(model, device_of(model, record), any->gid.gid);
+		return on_gid(model, &any->gid);
+	case IBTAP_LAYOUT_call_detail:
+		return on_call_detail(model, &any->call_detail);
+	case IBTAP_LAYOUT_limits:
+		return on_limits(model, &any->limits);
+	case IBTAP_LAYOUT_reject_data:
+		return on_reject_data(model, &any->reject_data);
 	}
-	if (record->type == IBTAP_EVENT_device_remove)
+	if (record->type == IBTAP_EVENT_call_begin)
+		on_call_begin(model, &any->call);
+	else if (record->type == IBTAP_EVENT_device_remove)
 		device_of(model, record)->removed_ts = model->now;
 	else if (record->type == IBTAP_EVENT_capture_end)
 		on_capture_end(model);
@@ -130,7 +138,9 @@ static int replay(struct model *model)
 
 		if (ts > model->now)
 			model->now = ts;
-		if (!model->result.events++)
+		model->result.events++;
+		/* As in dump: a symbol's time is no event's. */
+		if (!model->result.first_ts && input->next->type != IBTAP_EVENT_symbol)
 			model->result.first_ts = ts;
 		if (model->now > model->alarm_ts)
 			ANNOUNCE(model, ALARM);
@@ -147,6 +157,11 @@ static int replay(struct model *model)
 			announce(model, input->next->type,
 				 &(struct news){ .record = (const void *)input->next });
 		dispatch(model, input->next);
+		if (ibtap_traits(input->next->type)->ring == IBTAP_RING_CONTROL &&
+		    !model->is_surveying) {
+			see_call_result(model, input->next);
+			see_held_object(model, input->next);
+		}
 		if (model->options.on_queues)
 			observe_queues_after(model, input->next);
 		status = advance(input);
@@ -290,6 +305,7 @@ void model_free(struct model *model)
 				  &model->cm_ids,
 				  &model->states,
 				  &model->kin,
+				  &model->holdings,
 				  &model->commands.open,
 				  &model->commands.by_key,
 				  &model->commands.halves,

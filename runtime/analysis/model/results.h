@@ -17,6 +17,7 @@ enum {
 	NOTICES_MAX = 100,
 	SITE_FRAMES = 6,
 	PAUSES_MAX = 20,
+	REFUSALS_MAX = 10000,
 	SLOWEST_MAX = 10,
 };
 
@@ -44,12 +45,14 @@ struct file_summary {
 	const struct file_summary *repeats; /* that file, or NULL */
 };
 
-/* Bytes count as the counters do: when a post is accepted, or when a receive completes. */
+/* Bytes count when a receive completes, or when a post is accepted unless that request then fails.
+ */
 struct traffic {
 	bool is_visible; /* if not, the rest is unknown rather than 0 */
 	uint64_t sends;	 /* requests of any opcode on the send queue */
 	uint64_t receives, completions;
 	uint64_t send_bytes, recv_bytes, rdma_write_bytes, rdma_read_bytes;
+	uint64_t unmoved_bytes; /* of the sends that failed, were flushed, or hung */
 	uint64_t errors, flushes, refused;
 	uint64_t unmatched;	  /* completions whose request is not in the trace */
 	struct histogram latency; /* post to completion, of signaled sends that succeeded */
@@ -62,10 +65,11 @@ struct owner_summary {
 	uint32_t pid;	   /* 0 in the kernel */
 	uint32_t rank;
 	/* Of a process. */
+	bool is_watched;	    /* it is in `processes` */
 	const char *state;	    /* the last that is known, in words; or NULL */
 	const char *stack;	    /* where it was found; or NULL */
 	uint32_t exit_code, signal; /* at most one is known */
-	uint64_t qps;
+	uint64_t qps, used_qps;
 	struct traffic traffic;
 };
 
@@ -75,6 +79,7 @@ struct queue_summary {
 	/* At the end of the queue, or of the trace. */
 	uint32_t outstanding, unsignaled;
 	uint64_t oldest_ts;
+	uint64_t awaited_ts; /* of the oldest that is signaled; or 0 */
 };
 
 /* What was read from the rings of a queue that its program drives itself. Counts are lower bounds.
@@ -136,6 +141,18 @@ struct site_summary {
 	const char *frames[SITE_FRAMES];
 	unsigned int frame_count;
 	uint64_t registered, deregistered, live_bytes, peak;
+};
+
+/* An owner's refused calls of one function, at one site, for one reason. */
+struct refusal_summary {
+	const struct owner_summary *owner;
+	const char *function;
+	const char *device, *site; /* either may be NULL */
+	const char *argument;	   /* the one at fault, by its name in the API; or NULL */
+	const char *fault;	   /* that in words, as of the latest; or NULL */
+	int error;
+	uint64_t count, ts, last_ts;
+	bool has_recovered; /* a later call worked, or the program went on without */
 };
 
 struct moment {
@@ -236,6 +253,8 @@ struct analysis {
 	LIST_OF(struct command_summary) commands; /* initiators first; the commonest first */
 	LIST_OF(struct slow_command) slowest;
 	LIST_OF(struct port_summary) ports;
+	LIST_OF(struct refusal_summary) refusals; /* in order of first sight */
+	uint64_t refused_calls, omitted_refusals;
 	LIST_OF(struct srq_summary) srqs;
 	LIST_OF(struct site_summary) sites; /* most live bytes first */
 	struct timeline connections;	    /* rdma_cm, and asynchronous events */
@@ -284,6 +303,20 @@ static inline uint32_t unpolled_of(const struct qp_samples *samples)
 	if (!sends || !receives || sends->unpolled == UNKNOWN || receives->unpolled == UNKNOWN)
 		return UNKNOWN;
 	return sends->unpolled + (receives == sends ? 0 : receives->unpolled);
+}
+
+/* One that has only been given receives is not. One whose traffic is not visible may be. */
+static inline bool is_qp_used(const struct qp_summary *qp)
+{
+	const struct traffic *traffic = &qp->traffic;
+
+	return !traffic->is_visible || traffic->sends || traffic->completions || traffic->refused ||
+	       qp->finding || (qp->peer && qp->peer->traffic.sends);
+}
+
+static inline bool has_qp_failed(const struct qp_summary *qp)
+{
+	return qp->finding || qp->traffic.errors || qp->traffic.refused || qp->samples.status;
 }
 
 static inline uint64_t traffic_bytes(const struct traffic *traffic)

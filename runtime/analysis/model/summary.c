@@ -12,6 +12,7 @@ static void add_traffic(struct model *model, struct traffic *sum, const struct t
 	sum->recv_bytes += part->recv_bytes;
 	sum->rdma_write_bytes += part->rdma_write_bytes;
 	sum->rdma_read_bytes += part->rdma_read_bytes;
+	sum->unmoved_bytes += part->unmoved_bytes;
 	sum->errors += part->errors;
 	sum->flushes += part->flushes;
 	sum->refused += part->refused;
@@ -74,6 +75,7 @@ static void add_up(struct model *model)
 		if (qp->summary.samples.slots || qp->summary.samples.receives)
 			LIST_ADD(&model->arena, &result->sampled_qps, &qp->summary);
 		result->ambiguous_qps += qp->summary.is_peer_ambiguous;
+		owner->used_qps += is_qp_used(&qp->summary);
 		if (!owner->qps++)
 			LIST_ADD(&model->arena, &result->owners, owner);
 		add_traffic(model, &owner->traffic, &qp->summary.traffic);

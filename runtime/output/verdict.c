@@ -1,0 +1,141 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The first line of a report. */
+#include "output/report.h"
+
+static void print_notices_in_brief(FILE *stream, const struct analysis *analysis)
+{
+	static const char *const phrases[] = {
+		[IBTAP_NOTICE_NO_MATCH] = "a filter matched nothing",
+		[IBTAP_NOTICE_FILTERED] = "a filter was on",
+		[IBTAP_NOTICE_PROBES_OFF] = "the kernel's probes were switched off",
+		[IBTAP_NOTICE_ENDED_EARLY] = "the recording ended before what it watched",
+		[IBTAP_NOTICE_NOT_VISIBLE] = "not every program was in sight",
+		[IBTAP_NOTICE_NOT_COVERED] = "not every driver was covered",
+		[IBTAP_NOTICE_KEYS_HIDDEN] = "not every key was in sight",
+		[IBTAP_NOTICE_LEFT_OUT] = "some of it is left out",
+	};
+	bool said[ARRAY_SIZE(phrases)] = { false };
+
+	for (size_t i = 0; i < analysis->notices.count; i++) {
+		uint32_t kind = analysis->notices.at[i]->kind;
+
+		if (kind >= ARRAY_SIZE(phrases) || !phrases[kind] || said[kind])
+			continue;
+		fprintf(stream, "; %s", phrases[kind]);
+		said[kind] = true;
+	}
+}
+
+static void print_open_commands(FILE *stream, const struct analysis *analysis)
+{
+	uint64_t cancelled = 0;
+
+	for (size_t i = 0; i < analysis->commands.count; i++)
+		cancelled += analysis->commands.at[i]->cancelled;
+	if (cancelled)
+		fprintf(stream, "; %s with no reply",
+			COUNT(cancelled, "storage command ended|storage commands ended"));
+	for (size_t i = 0; i < analysis->slowest.count; i++) {
+		const struct slow_command *command = analysis->slowest.at[i];
+
+		if (command->is_outstanding && command->latency >= NS_PER_SECOND) {
+			fprintf(stream, "; a storage command had waited %s at the end",
+				DURATION(command->latency));
+			return;
+		}
+	}
+}
+
+/* A QP that is destroyed is meant to cut its requests off, but not one that has waited so long. */
+static void print_open_sends(FILE *stream, const struct analysis *analysis)
+{
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < analysis->qps.count; i++) {
+		const struct qp_summary *qp = analysis->qps.at[i];
+		uint64_t end_ts = qp->destroyed_ts ?: analysis->last_ts;
+
+		if (qp->send.awaited_ts && qp->side == IBTAP_SIDE_USER &&
+		    end_ts > qp->send.awaited_ts + longest)
+			longest = end_ts - qp->send.awaited_ts;
+	}
+	if (longest >= NS_PER_SECOND)
+		fprintf(stream, "; a send's completion had not been polled after %s",
+			DURATION(longest));
+}
+
+static void print_open_ends(FILE *stream, const struct analysis *analysis)
+{
+	uint64_t longest = 0;
+
+	for (size_t i = 0; i < analysis->pauses.count; i++)
+		if (analysis->pauses.at[i]->is_open && analysis->pauses.at[i]->duration > longest)
+			longest = analysis->pauses.at[i]->duration;
+	if (longest)
+		fprintf(stream, "; some traffic stood still for the last %s", DURATION(longest));
+	print_open_commands(stream, analysis);
+	print_open_sends(stream, analysis);
+	if (analysis->refused_calls)
+		fprintf(stream, "; %s refused",
+			COUNT(analysis->refused_calls, "call was|calls were"));
+	if (analysis->has_inspection && !analysis->stacks.count && analysis->processes.count)
+		fputs("; inspect --stacks would show where each process is", stream);
+	if (analysis->has_inspection && !analysis->processes.count && !analysis->qps.count)
+		fputs("; nothing uses RDMA that this user can see", stream);
+	if (analysis->qps_to_unrecorded)
+		fprintf(stream, "; %s not recorded",
+			COUNT(analysis->qps_to_unrecorded, "QP's peer was|QPs' peers were"));
+	if (analysis->missing_ranks)
+		fprintf(stream, "; the files lack %s", analysis->missing_ranks);
+}
+
+static void print_causes(FILE *stream, const struct analysis *analysis)
+{
+	enum {
+		CAUSES_NAMED = 4
+	};
+	uint64_t seen = 0;
+
+	for (size_t i = 0; i < analysis->findings.count; i++) {
+		const struct finding *finding = analysis->findings.at[i];
+
+		if (seen >> finding->kind & 1)
+			continue;
+		if (__builtin_popcountll(seen) == CAUSES_NAMED)
+			return (void)fputs(", and others", stream);
+		fprintf(stream, "%s%s", seen ? ", " : ": ", finding->cause);
+		seen |= 1ull << finding->kind;
+	}
+}
+
+/* "No findings" must not pass for "all is well" if the trace saw little. */
+void print_verdict(FILE *stream, const struct analysis *analysis)
+{
+	uint64_t findings = analysis->findings.count + analysis->omitted_findings;
+	size_t hidden = analysis->unrecorded_qps + analysis->bypassed_qps, cut = 0, repeated = 0;
+
+	for (size_t i = 0; i < analysis->files.count; i++) {
+		const struct file_summary *file = analysis->files.at[i];
+
+		repeated += !!file->repeats;
+		cut += file->problem && !file->repeats;
+	}
+	fprintf(stream, "%s in %s", findings ? COUNT(findings, "finding") : "No findings",
+		COUNT(analysis->events, "event"));
+	print_causes(stream, analysis);
+	if (analysis->lost)
+		fprintf(stream, "; %" PRIu64 " more are missing", analysis->lost);
+	if (analysis->skipped)
+		fprintf(stream, "; %s went unrecorded", COUNT(analysis->skipped, "call"));
+	if (hidden)
+		fprintf(stream, "; the traffic of %s is not visible", COUNT(hidden, "QP"));
+	if (analysis->sampled_qps.count)
+		fprintf(stream, "; %s only sampled",
+			COUNT(analysis->sampled_qps.count, "QP was|QPs were"));
+	if (!findings)
+		print_open_ends(stream, analysis);
+	print_notices_in_brief(stream, analysis);
+	if (repeated)
+		fputs("; some events count twice", stream);
+	fprintf(stream, "%s.\n", cut ? "; the trace is not whole" : "");
+}

@@ -9,7 +9,7 @@ runtime_output_liboutput_la_SOURCES = \
 	runtime/output/html/sieve.c runtime/output/html/summary.c runtime/output/html/tables.c \
 	runtime/output/html/timeline.c runtime/output/report_jobs.c runtime/output/report_storage.c runtime/output/text_page.c runtime/output/report_json.c runtime/output/report_text.c \
 	runtime/output/trace_event.c runtime/output/report_brief.c runtime/output/report_coverage.c \
-	runtime/output/verdict.c
+	runtime/output/verdict.c runtime/output/html/matrix.c
 runtime_output_liboutput_la_LIBADD = $(CURSES_LIBS) $(HTTP_LIBS)
 
 # The HTML page's own style and scripts are compiled into the program.
@@ -18,7 +18,8 @@ html_style = runtime/output/html/page/style.css
 html_scripts = runtime/output/html/page/data.js runtime/output/html/page/units.js \
 	runtime/output/html/page/bins.js runtime/output/html/page/canvas.js \
 	runtime/output/html/page/charts.js runtime/output/html/page/lanes.js \
-	runtime/output/html/page/viewer.js
+	runtime/output/html/page/marks.js runtime/output/html/page/tables.js \
+	runtime/output/html/page/viewer.js runtime/output/html/page/controls.js
 html_includes = runtime/output/html/style.inc runtime/output/html/script.inc
 
 runtime/output/html/style.inc: $(html_style)

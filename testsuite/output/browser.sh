@@ -58,6 +58,28 @@ mouse() {
 			else split(",") | map(tonumber) | {type: "pointerMove", $origin, x: .[0], y: .[1]} end]}]}')"
 }
 
+# The pixels of a colour in an element's canvases.
+painted() {
+	evaluate "findAll('$1 canvas').flatMap(c => c.width && c.height ? [c.getContext('2d').getImageData(0, 0, c.width, c.height).data] : [])
+		.reduce((n, data) => n + new Uint32Array(data.buffer).filter(p => p >>> 24 && '#' + [0, 8, 16].map(
+			shift => (p >> shift & 255).toString(16).padStart(2, 0)).join('') === colour('$2')).length, 0)"
+}
+
+# press KEY...: each is a character, or one of Tab, Enter, Left, Right and Escape.
+press() {
+	webdriver /actions "$(printf '%s\n' "$@" | jq -Rn '{Tab: "\ue004", Enter: "\ue007", Escape: "\ue00c", Left: "\ue012", Right: "\ue014"} as $named |
+		{actions: [{type: "key", id: "keys", actions: [inputs | ($named[.] // .) as $value | {type: "keyDown", $value}, {type: "keyUp", $value}]}]}')"
+}
+
+# fill SELECTOR TEXT
+fill() {
+	evaluate "findOne('$1').select()" >/dev/null
+	webdriver "/element/$(element "$1" | jq -r '.[]')/value" "$(jq -n --arg text "$2" '{text: ("\ue003" + $text)}')"
+}
+
+# devtools COMMAND JSON
+devtools() { webdriver /goog/cdp/execute "{\"cmd\": \"$1\", \"params\": $2}" >/dev/null; }
+
 # The time in view, as [FROM, TO] in ns.
 view() { evaluate '["from", "to"].map(end => Math.round(findOne("#range").dataset[end]))'; }
 

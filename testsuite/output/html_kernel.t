@@ -36,6 +36,7 @@ judge() {
 	is "$(evaluate 'total.periods.reduce((sum, period) => sum + period.bytesOut + period.bytesIn, 0)')" \
 		"$(jq .total.total_bytes report.json)" 'its timeline has every byte'
 	is "$(evaluate 'total.periods.reduce((sum, period) => sum + period.timed, 0)')" "$(jq .total.latency.count report.json)" 'and every latency'
+	is "$(shown h2 | head -n 4 | paste -sd,)" 'Findings,Storage commands,Slowest commands,Timeline' 'commands come before the timeline'
 	is "$(evaluate 'findings.map(finding => Number(laneRows[finding.lane]?.textContent.match(/QP (\d+)/)[1]))')" \
 		"$(jq -c '[.findings[].qp_num]' report.json)" "each finding leads to its QP's lane"
 
@@ -46,6 +47,8 @@ judge() {
 	view_holds 'its link zooms to it' "$time" "$(jq '(.last_ts - .first_ts) / 2' report.json)"
 	click '#requests summary'
 	like "$(shown '#requests .bad')" 'RDMA_WRITE.*REM_ACCESS_ERR' 'and shows the request that failed'
+	click '#slowest a'
+	view_holds "a slow command's link zooms to it" "$(jq '.slowest_commands[0].ts - .first_ts' report.json)" "$(jq '.slowest_commands[0].latency_ns * 2' report.json)"
 	check_quiet kernel
 }
 

@@ -14,13 +14,6 @@ show() {
 	open_page page.html
 }
 
-# The pixels of a colour in an element's canvases.
-painted() {
-	evaluate "findAll('$1 canvas').flatMap(c => c.width && c.height ? [c.getContext('2d').getImageData(0, 0, c.width, c.height).data] : [])
-		.reduce((n, data) => n + new Uint32Array(data.buffer).filter(p => p >>> 24 && '#' + [0, 8, 16].map(
-			shift => (p >> shift & 255).toString(16).padStart(2, 0)).join('') === colour('$2')).length, 0)"
-}
-
 # The bytes under the throughput chart's first curve.
 charted_bytes() {
 	evaluate 'Math.round(charts[0].rows.reduce((sum, row) => sum + row[1], 0) / charts[0].rows.length * (state.view.to - state.view.from) / 1e9)'
@@ -29,13 +22,14 @@ charted_bytes() {
 check_first_sight() {
 	is "$(shown h2 | head -n 3 | paste -sd,)" 'Findings,Timeline,What was not visible' 'findings come first'
 	is "$(shown .file)" 'small.ibt, recorded on synthetic (Linux 0.0) at 1970-01-02 00:00:00 UTC' 'the page says where it is from'
-	is "$(shown '.figures dd' | paste -sd,)" '1,11.0 ms,2008,77,4,3.91 MiB,5.00 us / 5.00 us' 'the figures are those of the trace'
+	is "$(shown '.figures dd' | paste -sd,)" '1,11.0 ms,2008,77,4,3.91 MiB,5.00 us / 5.00 us / 5.00 us' 'the figures are those of the trace'
+	like "$(shown '#latency dt')" 'of 999 signaled sends' 'the latency says what it rests on'
 	is "$(shown .cause)" "$("$IBTAP" report --json small.ibt | jq -r '.findings[].cause')" 'the finding is that of the report'
 	is "$(shown '.lane b' | cut -d' ' -f3 | paste -sd,)" 100,102,101,99 "a lane per QP, the finding's first"
 	like "$(shown '#coverage')" 'Lost: 77 events.*traffic of 1 QP is not visible.*NOT_VISIBLE synthetic: read fault' 'what is missing is listed'
 	like "$(shown '#findings .caveat')" 'does not show everything' 'and the findings point to it'
 	is "$(view)" '[0,11000000]' 'the whole trace is in view'
-	is "$(charted_bytes)" $((1001 * 4096)) 'the throughput adds up to the bytes written'
+	is "$(charted_bytes)" $((1000 * 4096)) 'the throughput adds up to the bytes written, without the write that failed'
 	is "$(evaluate '[...new Set(charts[1].rows.flatMap(row => row.slice(1)))].sort()')" '[5000,null]' 'every latency is 5 us'
 	is "$(evaluate 'Math.max(...charts[2].rows.map(row => row[1]))')" 1 'one send is outstanding at most'
 	ok 'the chart is drawn' test "$(painted '#throughput-chart' send)" -gt 0
@@ -53,7 +47,7 @@ check_zoom() {
 	is "$(evaluate 'new Set([ruler.getBoundingClientRect().left, ...charts.map(c => findOne(".graph", c.row).getBoundingClientRect().left + c.graph.getArea().x)]).size')" \
 		1 'and line up with the lanes'
 	click '#requests summary'
-	is "$(shown '#requests .bad')" '0.008500000 s RDMA_WRITE 4 KiB 0x…770 5 µs REM_ACCESS_ERR' 'the failed request is listed'
+	is "$(shown '#requests .bad')" '0.008500000 s RDMA_WRITE 4 KiB 0x…770 5 µs REM_ACCESS_ERR; finding 1' 'the failed request is listed'
 	click '#zoom-all'
 	is "$(view)" '[0,11000000]' 'a button shows the whole trace again'
 	click '#zoom-in'
@@ -61,11 +55,11 @@ check_zoom() {
 	is "$(view)" '[5500000,11000000]' 'others zoom and move, and stop at its end'
 	mouse '#latency-chart .plot' 0,0 down 50,0 100,0 up
 	view_holds 'a drag zooms to what it covers' 8500000 700000
-	click '.lane:nth-child(2) button'
+	click '.lane[data-lane="1"] button'
 	click '#zoom-all'
 	like "$(shown '#requests tbody tr')" RDMA_WRITE 'a click on a lane lists its requests'
 	is "$(evaluate 'lanes[1].requests.filter(r => r.kind === "unfinished").map(r => r.from)')" '[11000000]' 'with the one that never completed'
-	click '.lane:nth-child(4) button'
+	click '.lane[data-lane="3"] button'
 	is "$(shown .note | uniq -c | xargs)" '4 not visible' 'a QP that was not visible has no charts of zeros'
 }
 
@@ -90,26 +84,29 @@ for name in '<img src=x id=evil>' '</script><i id=evil>' '"><!--&amp;{text}%n'; 
 	check_quiet "$name"
 done
 show bytes 3 100 1 $'a\e[\xff\xe2\x80\xaeb'
-is "$(shown '.lane:first-child b')" 'a\x1b[\xff\xe2\x80\xaeb QP 100' 'controls, bad UTF-8 and marks of direction are spelled out'
+is "$(shown '.lane[data-lane="0"] b')" 'a\x1b[\xff\xe2\x80\xaeb QP 100' 'controls, bad UTF-8 and marks of direction are spelled out'
 
 show long 2 200000 1
-is "$(charted_bytes)" $((200001 * 4096)) 'a long trace is summed up without losing a byte'
-is "$(evaluate 'lanes.map(lane => lane.requests.length)')" '[501,0,0]' 'single requests are kept only near the finding'
+is "$(charted_bytes)" $((200000 * 4096)) 'a long trace is summed up without losing a byte'
+is "$(evaluate 'lanes.map(lane => lane.requests.length)')" '[506,5,0]' 'single requests are kept only near the finding, and the slowest'
 click .moment
 view_holds 'whose link zooms to them' 1501005000 2000000
 click '#requests summary'
-like "$(shown '#requests .bad')" '^1.501000000 s .*REM_ACCESS_ERR$' 'the failed one included'
+like "$(shown '#requests .bad')" '^1.501000000 s .*REM_ACCESS_ERR; finding 1$' 'the failed one included'
 
 show wide 10000 100000 1
 is "$(shown .lane | wc -l)" 8 'of 10,000 QPs a few are shown at first'
 click '#all-lanes'
-is "$(shown .lane | sed -n '1p;201,$p' | paste -sd,)" 'synthetic QP 100 synthetic,9801 other QPs' 'then 200, and the rest in one lane'
-is "$(evaluate 'lanes.flatMap(lane => lane.periods).reduce((sum, period) => sum + period.bytesOut, 0)')" $((100001 * 4096)) \
+is "$(shown .lane | sed -n '1p;201,$p' | paste -sd,)" 'synthetic QP 100,9801 other QPs' 'then 200, and the rest in one lane'
+is "$(evaluate 'lanes.flatMap(lane => lane.periods).reduce((sum, period) => sum + period.bytesOut, 0)')" $((100000 * 4096)) \
 	'together they hold every byte'
 check_quiet wide
 
+show broken 400 4000 300
+is "$(evaluate 'findAll("#qps .has-failed").length')" 300 'every failed QP has a row, though there are more than lanes'
+
 show idle 1 0 0
-like "$(shown '#findings')" 'No findings in 5 events. The trace does not show everything' 'no findings is not passed off as all is well'
+like "$(shown '#findings')" 'No findings in 5 events; the traffic of 1 QP is not visible.* The trace does not show everything' 'no findings is not passed off as all is well'
 click '#zoom-in'
 check_quiet idle
 done_testing

@@ -72,13 +72,16 @@ static void put_page(const struct page *page, const char *library, const char *n
 	       "script-src 'nonce-{name}'; style-src 'nonce-{name}'; base-uri 'none'; "
 	       "form-action 'none'\">\n"
 	       "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
+	       "<meta name=\"color-scheme\" content=\"light dark\">\n"
 	       "<title>{name}: {name}</title>\n",
 	       nonce, nonce, basename(analysis->files.at[0]->path),
 	       COUNT(analysis->findings.count + analysis->omitted_findings, "finding"));
 	fprintf(page->out, "<style nonce=\"%s\">\n%s</style>\n</head>\n<body>\n", nonce, style);
 	page_put_header(page);
 	page_put_findings(page);
+	page_put_storage(page);
 	page_put_timeline(page);
+	page_put_matrix(page);
 	page_put_coverage(page);
 	page_put_tables(page);
 	put_footer(page->out);

@@ -25,7 +25,9 @@ static void take_event(void *data, const void *item, bool is_near)
 	struct lane *lane = data;
 	struct period *last = lane->period_count ? &lane->periods[lane->period_count - 1] : NULL;
 
-	if (last && !is_near && !lane->is_period_closed && last->events < lane->period_events &&
+	/* What only empties the queues is no activity, and must not stretch a period. */
+	if (last && !is_near && !lane->is_period_closed && !last->events == !event->events &&
+	    last->events < lane->period_events &&
 	    event->first_ts - last->first_ts < lane->period_width)
 		merge(last, event);
 	else if (MAKE_ROOM(lane->periods, lane->period_count, lane->period_capacity))
@@ -87,15 +89,47 @@ void lane_add_event(struct lane *lane, struct period event)
 	sieve_add(&lane->period_sieve, &event, event.first_ts);
 }
 
+static uint64_t took(const struct matched_request *request)
+{
+	return request->completion_ts - request->post_ts;
+}
+
+static void rank_request(struct lane *lane, const struct matched_request *request)
+{
+	size_t place = lane->slowest_count;
+
+	for (; place && took(&lane->slowest[place - 1]) < took(request); place--)
+		if (place < SLOWEST_KEPT)
+			lane->slowest[place] = lane->slowest[place - 1];
+	if (place < SLOWEST_KEPT)
+		lane->slowest[place] = *request;
+	lane->slowest_count += lane->slowest_count < SLOWEST_KEPT;
+}
+
 void lane_add_request(struct lane *lane, const struct matched_request *request)
 {
+	if (request->queue == IBTAP_QUEUE_SEND && request->is_signaled && !request->status)
+		rank_request(lane, request);
 	sieve_add(&lane->request_sieve, request, request->completion_ts);
+}
+
+static bool is_kept(const struct lane *lane, const struct matched_request *request)
+{
+	for (const struct matched_request *kept = lane->requests;
+	     kept < lane->requests + lane->request_count; kept++)
+		if (kept->post_ts == request->post_ts &&
+		    kept->completion_ts == request->completion_ts && kept->wr_id == request->wr_id)
+			return true;
+	return false;
 }
 
 void lane_finish(struct lane *lane)
 {
 	sieve_flush(&lane->period_sieve);
 	sieve_flush(&lane->request_sieve);
+	for (size_t i = 0; i < lane->slowest_count; i++)
+		if (!is_kept(lane, &lane->slowest[i]))
+			take_request(lane, &lane->slowest[i], true);
 }
 
 void lane_free(struct lane *lane)

@@ -6,13 +6,18 @@
 #include "analysis/analysis.h"
 #include "output/html/sieve.h"
 
-/* One or more events in a row. Bytes can be negative: a refusal takes back those of its post. */
+/* One or more events in a row. Bytes can be negative: a refusal or an error takes back those of its
+ * post. */
 struct period {
 	uint64_t first_ts, last_ts, events, errors;
 	int64_t bytes_out, bytes_in;
 	uint64_t timed, latency_sum, latency_max;
 	int64_t sends, receives; /* in the queues afterwards */
 	int64_t most_sends, fewest_receives;
+};
+
+enum {
+	SLOWEST_KEPT = 5
 };
 
 struct lane {
@@ -28,6 +33,9 @@ struct lane {
 	size_t period_count, period_capacity;
 	struct matched_request *requests;
 	size_t request_count, request_capacity;
+	struct matched_request
+		slowest[SLOWEST_KEPT]; /* of the sends that have a latency; slowest first */
+	size_t slowest_count;
 };
 
 /* `reach` is how many single events and requests are kept on either side of a finding. */

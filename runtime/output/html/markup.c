@@ -22,10 +22,9 @@ static const struct harmless {
 	const char *before;
 	size_t digits;
 } harmless[] = {
-	{ "rkey 0x", 8 },	{ "lkey 0x", 8 },
-	{ "rkey was 0x", 8 },	{ "swapped, 0x", 8 },
-	{ "vendor_err 0x", 8 }, { "dest_qp_num 0x", 8 },
-	{ "+0x", 7 },		{ "wr_id 0x", COUNTER_DIGITS },
+	{ "rkey 0x", 8 },	 { "lkey 0x", 8 }, { "rkey was 0x", 8 },
+	{ "swapped, 0x", 8 },	 { "qkey 0x", 8 }, { "vendor_err 0x", 8 },
+	{ "dest_qp_num 0x", 8 }, { "+0x", 7 },	   { "wr_id 0x", COUNTER_DIGITS },
 };
 
 static bool follows(const char *text, const char *at, const char *before)

@@ -25,6 +25,14 @@ static inline uint64_t page_time(const struct page *page, uint64_t ts)
 #define OWNER_NAME(page, owner) OWNER_ON_HOST((page)->analysis, owner)
 #define QP_TITLE(qp) PHRASE("%s QP %u", (qp)->device, (qp)->qp_num)
 
+/* "mlx5_0 QP 18 of rank 1 job[80]@node", as far as that is known; or nothing. */
+char *page_format_peer(char *text, const struct page *page, const struct qp_summary *qp);
+/* A link that shows this time on the QP's lane; `lane` may be NULL. */
+void page_put_link(const struct page *page, const struct lane *lane, uint64_t from, uint64_t to,
+		   const char *text);
+/* The longest latency, as a link to that request if its QP has a lane. `qp` may be NULL. */
+void page_put_maximum(const struct page *page, const struct qp_summary *qp);
+
 /* summary.c */
 void page_put_header(const struct page *page);
 void page_put_findings(const struct page *page);
@@ -33,6 +41,9 @@ void page_put_coverage(const struct page *page);
 void page_put_timeline(const struct page *page);
 void page_put_timeline_data(const struct page *page);
 /* tables.c */
+void page_put_storage(const struct page *page);
 void page_put_tables(const struct page *page);
+/* matrix.c */
+void page_put_matrix(const struct page *page);
 
 #endif

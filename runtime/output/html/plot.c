@@ -40,6 +40,8 @@ static const struct qp_summary *qp_of_finding(const struct analysis *analysis,
 {
 	const struct qp_summary *found = NULL;
 
+	if (finding->qp)
+		return finding->qp;
 	for (size_t i = 0; finding->qp_num != UNKNOWN && i < analysis->qps.count; i++) {
 		const struct qp_summary *qp = analysis->qps.at[i];
 
@@ -65,6 +67,21 @@ static struct lane *give_lane(struct plot *plot, const struct qp_summary *qp, si
 	return state->lane = &plot->lanes[plot->lane_count - 1];
 }
 
+const struct qp_summary *slowest_qp_of(const struct analysis *analysis,
+				       const struct owner_summary *owner)
+{
+	const struct qp_summary *slowest = NULL;
+
+	for (size_t i = 0; i < analysis->qps.count; i++) {
+		const struct qp_summary *qp = analysis->qps.at[i];
+
+		if (qp->traffic.latency.count && (!owner || qp->owner == owner) &&
+		    (!slowest || qp->traffic.latency.max > slowest->traffic.latency.max))
+			slowest = qp;
+	}
+	return slowest;
+}
+
 static void choose_lanes(struct plot *plot, const struct analysis *analysis)
 {
 	size_t reach = NEAR_FINDINGS / (analysis->findings.count + 1);
@@ -83,6 +100,11 @@ static void choose_lanes(struct plot *plot, const struct analysis *analysis)
 		if (qp->peer)
 			lane_add_finding(give_lane(plot, qp->peer, reach), finding->ts);
 	}
+	if (analysis->total.latency.count)
+		give_lane(plot, slowest_qp_of(analysis, NULL), reach);
+	for (size_t i = 0; i < analysis->qps.count; i++)
+		if (has_qp_failed(analysis->qps.at[i]))
+			give_lane(plot, analysis->qps.at[i], reach);
 	for (size_t i = 0; i < analysis->qps.count; i++)
 		give_lane(plot, analysis->qps.at[i], reach);
 }
@@ -133,6 +155,13 @@ static struct qp_state *state_of(const struct plot *plot, const struct qp_summar
 	return qp->serial < plot->qp_count ? &plot->qps[qp->serial] : NULL;
 }
 
+const struct lane *lane_of(const struct plot *plot, const struct qp_summary *qp)
+{
+	const struct qp_state *state = qp ? state_of(plot, qp) : NULL;
+
+	return state && state->lane->qp ? state->lane : NULL;
+}
+
 static void on_request(void *data, const struct matched_request *request)
 {
 	struct plot *plot = data;
@@ -166,10 +195,11 @@ static void on_queues(void *data, const struct qp_summary *qp, uint32_t sends, u
 
 	plot->event = (struct period){ 0 };
 	if (!before || (now.events == before->events && sends == before->sends &&
-			receives == before->receives))
+			receives == before->receives && now.bytes_out == before->bytes_out &&
+			now.bytes_in == before->bytes_in))
 		return;
 	event.first_ts = event.last_ts = ts;
-	event.events = 1;
+	event.events = now.events != before->events;
 	event.errors = now.errors - before->errors;
 	event.bytes_out = now.bytes_out - before->bytes_out;
 	event.bytes_in = now.bytes_in - before->bytes_in;
@@ -233,6 +263,11 @@ static bool finish(struct plot *plot, const struct analysis *analysis)
 
 		if (state && state->lane->qp)
 			state->lane->qp = analysis->qps.at[i];
+		/* The bytes of a request that hung are taken back after its QP's last event. */
+		plot->event = (struct period){ 0 };
+		if (state)
+			on_queues(plot, analysis->qps.at[i], state->sends, state->receives,
+				  analysis->last_ts);
 	}
 	for (size_t i = 0; i < plot->lane_count; i++) {
 		lane_finish(&plot->lanes[i]);

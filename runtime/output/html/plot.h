@@ -31,7 +31,8 @@ struct gain_span {
 struct plot {
 	uint64_t first_ts, span;
 	struct lane total;
-	/* QPs with findings and their peers, then the busiest, then one for all that are left. */
+	/* QPs with findings and their peers, the slowest, the failed, the busiest; then one for the
+	 * rest. */
 	struct lane lanes[QP_LANES_MAX + 1];
 	size_t lane_count;
 	struct lane *finding_lanes[FINDINGS_MAX]; /* NULL for one that is about no QP */
@@ -46,6 +47,11 @@ struct plot {
 /* Like analysis_run. Free `*plot` in either case. */
 int plot_run(struct plot **plot, struct analysis **analysis, const char *const *paths,
 	     unsigned int count);
+/* NULL unless the QP has one of its own. */
+const struct lane *lane_of(const struct plot *plot, const struct qp_summary *qp);
+/* The one with the longest latency, of one owner or with NULL of all; or NULL. */
+const struct qp_summary *slowest_qp_of(const struct analysis *analysis,
+				       const struct owner_summary *owner);
 void plot_free(struct plot *plot);
 
 #endif

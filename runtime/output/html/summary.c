@@ -31,13 +31,19 @@ static void put_figure(const struct page *page, const char *id, const char *labe
 	       is_bad ? "bad" : "", label, value);
 }
 
-void page_put_header(const struct page *page)
+static void put_files(const struct page *page)
 {
+	enum {
+		UNFOLDED = 2
+	};
 	const struct analysis *analysis = page->analysis;
-	const struct traffic *total = &analysis->total;
-	uint64_t findings = analysis->findings.count + analysis->omitted_findings;
+	bool is_folded = analysis->files.count > UNFOLDED;
 
-	fputs("<header>\n<h1>RDMA trace report</h1>\n", page->out);
+	if (is_folded)
+		markup(page->out,
+		       "<details id=\"files\"><summary class=\"file\">{name} from {name}, recorded at {name}</summary>\n",
+		       COUNT(analysis->files.count, "file"), COUNT(analysis->hosts.count, "host"),
+		       format_date(SCRATCH_TEXT, analysis->files.at[0]->described.start.realtime));
 	for (size_t i = 0; i < analysis->files.count; i++) {
 		const struct file_summary *file = analysis->files.at[i];
 
@@ -46,6 +52,30 @@ void page_put_header(const struct page *page)
 		       basename(file->path), file->host->name, file->described.kernel,
 		       format_date(SCRATCH_TEXT, file->described.start.realtime));
 	}
+	if (is_folded)
+		fputs("</details>\n", page->out);
+}
+
+static void put_latency(const struct page *page)
+{
+	const struct histogram *latency = &page->analysis->total.latency;
+
+	markup(page->out,
+	       "<div id=\"latency\"><dt>Latency of {name}: p50 / p99 / max</dt><dd>{name} / {name} / ",
+	       COUNT(latency->count, "signaled send"), QUANTILE_TEXT(latency, 500),
+	       QUANTILE_TEXT(latency, 990));
+	page_put_maximum(page, slowest_qp_of(page->analysis, NULL));
+	fputs("</dd></div>\n", page->out);
+}
+
+void page_put_header(const struct page *page)
+{
+	const struct analysis *analysis = page->analysis;
+	const struct traffic *total = &analysis->total;
+	uint64_t findings = analysis->findings.count + analysis->omitted_findings;
+
+	fputs("<header>\n<h1>RDMA trace report</h1>\n", page->out);
+	put_files(page);
 	fputs("<dl class=\"figures\">\n", page->out);
 	put_figure(page, "finding-count", "Findings", DIGITS(findings), findings);
 	put_figure(page, "duration", "Duration", DURATION(page->plot->span), false);
@@ -55,10 +85,7 @@ void page_put_header(const struct page *page)
 	put_figure(page, "bytes", "Traffic",
 		   total->is_visible ? SIZE(traffic_bytes(total)) : "none visible", false);
 	if (total->latency.count)
-		put_figure(page, "latency", "Latency, p50 / p99",
-			   PHRASE("%s / %s", DURATION(histogram_quantile(&total->latency, 500)),
-				  DURATION(histogram_quantile(&total->latency, 990))),
-			   false);
+		put_latency(page);
 	fputs("</dl>\n</header>\n", page->out);
 }
 
@@ -76,13 +103,16 @@ static void put_finding(const struct page *page, size_t index)
 	const char *number = DIGITS(index + 1);
 
 	markup(page->out,
-	       "<article class=\"finding {name}\" id=\"finding-{name}\" data-time=\"{name}\" data-lane=\"{name}\">\n"
+	       "<article class=\"finding {name}\" id=\"finding-{name}\" data-time=\"{name}\" data-lane=\"{name}\" "
+	       "data-request=\"{name}\" data-key=\"{name}\">\n"
 	       "<h3><span class=\"number\">{name}</span> <span class=\"cause\">{name}</span> "
 	       "<span class=\"certainty\">{name}</span> <span class=\"where\">{name}{name}{name}</span> "
 	       "<a class=\"moment\" href=\"#moment-{name}\" title=\"Show on the timeline\">at {name}</a></h3>\n"
 	       "<p>{text}</p>\n<dl>\n",
 	       certainty, number, DIGITS(page_time(page, finding->ts)),
-	       lane ? DIGITS(lane - page->plot->lanes) : "-1", number, finding->cause, certainty,
+	       lane ? DIGITS(lane - page->plot->lanes) : "-1",
+	       finding->request_ts ? DIGITS(page_time(page, finding->request_ts)) : "-1",
+	       finding->key ?: "", number, finding->cause, certainty,
 	       OWNER_NAME(page, finding->owner),
 	       finding->device ? PHRASE(", %s", finding->device) : "",
 	       finding->qp_num == UNKNOWN ? "" : PHRASE(" QP %u", finding->qp_num), number,
@@ -98,6 +128,10 @@ static void put_finding(const struct page *page, size_t index)
 	for (unsigned int i = 0; i < finding->evidence_count; i++)
 		markup(page->out, i ? "<dd>{text}</dd>\n" : "<dt>Evidence</dt><dd>{text}</dd>\n",
 		       finding->evidence[i]);
+	for (unsigned int i = 0; i < finding->citation_count; i++)
+		markup(page->out, "<dd class=\"cited\" data-time=\"{name}\" hidden>{text}</dd>\n",
+		       DIGITS(page_time(page, finding->citations[i].ts)),
+		       finding->citations[i].text);
 	put_fact(page, "Change", finding->advice);
 	fputs("</dl>\n</article>\n", page->out);
 }
@@ -119,9 +153,12 @@ void page_put_findings(const struct page *page)
 	}
 	if (count > UNFOLDED)
 		fputs("</details>\n", page->out);
-	if (!count)
-		markup(page->out, "<p class=\"none\">No findings in {name}.</p>\n",
-		       COUNT(analysis->events, "event"));
+	/* It holds only our own words and numbers. */
+	if (!count) {
+		fputs("<p class=\"none\">", page->out);
+		print_verdict(page->out, analysis);
+		fputs("</p>\n", page->out);
+	}
 	if (analysis->omitted_findings)
 		markup(page->out, "<p class=\"caveat\">{name} did not fit in the report.</p>\n",
 		       COUNT(analysis->omitted_findings, "more finding"));

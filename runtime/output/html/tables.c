@@ -13,9 +13,11 @@ struct page_table {
 	const char *id, *title;
 	const char *headings; /* apart by '|'; that of a column of numbers starts with '#' */
 	void (*put_row)(const struct page *page, size_t index);
+	bool (*has_row)(const struct page *page, size_t index); /* NULL: the first so many have */
 };
 
-#define TRAFFIC_HEADINGS "#Completions|#Sent|#Received|#Written|#Read|#Errors|#p50|#p99|#Max"
+#define TRAFFIC_HEADINGS \
+	"#Completions|#Sent|#Received|#Written|#Read|#Errors|#Timed sends|#p50|#p99|#Max"
 #define KNOWN(number) ((number) == UNKNOWN ? "?" : DIGITS(number))
 
 static void put_headings(const struct page *page, const char *headings)
@@ -41,7 +43,10 @@ static void put_table(const struct page *page, const struct page_table *table, s
 	       rows < of_rows ? PHRASE("%zu of %" PRIu64, rows, of_rows) : DIGITS(rows));
 	put_headings(page, table->headings);
 	fputs("<tbody>\n", page->out);
-	for (size_t i = 0; i < rows; i++) {
+	for (size_t i = 0; rows; i++) {
+		if (table->has_row && !table->has_row(page, i))
+			continue;
+		rows--;
 		table->put_row(page, i);
 		fputc('\n', page->out);
 	}
@@ -53,13 +58,14 @@ static void put_number(const struct page *page, const char *number)
 	markup(page->out, "<td class=\"n\">{name}", number);
 }
 
-static void put_traffic(const struct page *page, const struct traffic *traffic)
+/* `slowest` is the QP that had the longest latency, or NULL. */
+static void put_traffic(const struct page *page, const struct traffic *traffic,
+			const struct qp_summary *slowest)
 {
-	static const unsigned int per_mille[] = { 500, 990, 1000 };
 	uint64_t errors = traffic->errors + traffic->refused;
 
 	if (!traffic->is_visible) {
-		fputs("<td colspan=\"9\" class=\"unseen\">not visible", page->out);
+		fputs("<td colspan=\"10\" class=\"unseen\">not visible", page->out);
 		return;
 	}
 	put_number(page, DIGITS(traffic->completions));
@@ -68,11 +74,11 @@ static void put_traffic(const struct page *page, const struct traffic *traffic)
 	put_number(page, SIZE(traffic->rdma_write_bytes));
 	put_number(page, SIZE(traffic->rdma_read_bytes));
 	markup(page->out, "<td class=\"n{name}\">{name}", errors ? " bad" : "", DIGITS(errors));
-	for (size_t i = 0; i < ARRAY_SIZE(per_mille); i++)
-		put_number(page,
-			   traffic->latency.count
-				   ? DURATION(histogram_quantile(&traffic->latency, per_mille[i]))
-				   : "-");
+	put_number(page, DIGITS(traffic->latency.count));
+	put_number(page, QUANTILE_TEXT(&traffic->latency, 500));
+	put_number(page, QUANTILE_TEXT(&traffic->latency, 990));
+	put_number(page, "");
+	page_put_maximum(page, slowest);
 }
 
 static void put_owner(const struct page *page, size_t index)
@@ -81,7 +87,7 @@ static void put_owner(const struct page *page, size_t index)
 
 	markup(page->out, "<tr><td>{name}", OWNER_NAME(page, owner));
 	put_number(page, DIGITS(owner->qps));
-	put_traffic(page, &owner->traffic);
+	put_traffic(page, &owner->traffic, slowest_qp_of(page->analysis, owner));
 }
 
 static void put_process(const struct page *page, size_t index)
@@ -108,14 +114,23 @@ static void put_peak(const struct page *page, const struct queue_summary *queue,
 		   PHRASE("%s / %s", is_visible ? DIGITS(queue->peak) : "?", KNOWN(queue->depth)));
 }
 
+static bool has_qp_row(const struct page *page, size_t index)
+{
+	const struct qp_summary *qp = page->analysis->qps.at[index];
+
+	return has_qp_failed(qp) || lane_of(page->plot, qp);
+}
+
 static void put_qp(const struct page *page, size_t index)
 {
-	const struct qp_summary *qp = page->plot->lanes[index].qp;
+	const struct qp_summary *qp = page->analysis->qps.at[index];
 
-	markup(page->out, "<tr><td>{name}<td>{name}<td>{name}", QP_TITLE(qp),
-	       OWNER_NAME(page, qp->owner), qp->qp_type == UNKNOWN ? "?" : NAMED(QPT, qp->qp_type));
-	put_number(page, qp->dest_qp_num == UNKNOWN ? "-" : DIGITS(qp->dest_qp_num));
-	put_traffic(page, &qp->traffic);
+	markup(page->out,
+	       "<tr class=\"{name}\"><td>{name}<td>{name}<td>{name}<td>{name}<td class=\"bad\">{name}",
+	       has_qp_failed(qp) ? "has-failed" : "", QP_TITLE(qp), OWNER_NAME(page, qp->owner),
+	       qp->qp_type == UNKNOWN ? "?" : NAMED(QPT, qp->qp_type),
+	       page_format_peer(SCRATCH_TEXT, page, qp), qp->finding ? qp->finding->cause : "");
+	put_traffic(page, &qp->traffic, qp);
 	put_peak(page, &qp->send, qp->traffic.is_visible);
 	if (qp->srq == UNKNOWN)
 		put_peak(page, &qp->recv, qp->traffic.is_visible);
@@ -179,9 +194,10 @@ static void put_slow_command(const struct page *page, size_t index)
 {
 	const struct slow_command *command = page->analysis->slowest.at[index];
 
-	markup(page->out,
-	       "<tr data-time=\"{name}\"><td class=\"n\">{name}<td>{name}<td class=\"long\">{text}<td>{name}",
-	       DIGITS(page_time(page, command->ts)), SECONDS(page, command->ts), command->qp->name,
+	fputs("<tr><td class=\"n\">", page->out);
+	page_put_link(page, lane_of(page->plot, command->qp), command->ts,
+		      command->ts + command->latency, SECONDS(page, command->ts));
+	markup(page->out, "<td>{name}<td class=\"long\">{text}<td>{name}", command->qp->name,
 	       format_command(SCRATCH_TEXT, command), command_outcome(command));
 	put_number(page, DURATION(command->latency));
 	put_number(page, PART_TEXT(command->in_host));
@@ -213,49 +229,75 @@ static void put_moment(const struct page *page, size_t index)
 	       moment->qp_num == UNKNOWN ? "" : PHRASE(" QP %u", moment->qp_num), moment->text);
 }
 
-void page_put_tables(const struct page *page)
+static void put_refusal(const struct page *page, size_t index)
 {
-	static const struct page_table owners = { "owners", "Traffic and latency by owner",
-						  "Owner|#QPs|" TRAFFIC_HEADINGS, put_owner };
-	static const struct page_table qps = { "qps", "Traffic and latency by QP",
-					       "QP|Owner|Type|#Peer|" TRAFFIC_HEADINGS
-					       "|#Sends, peak / depth|#Receives, peak / depth",
-					       put_qp };
-	static const struct page_table samples = {
-		"samples", "Sampled queues, which their programs drive themselves",
-		"QP|Owner|#Slots posted, at least|#Last progress|#Outstanding|#Unsignaled|#Unpolled|First error",
-		put_samples
-	};
-	static const struct page_table srqs = { "srqs", "Shared receive queues",
-						"SRQ|Owner|#Receives, peak / depth", put_srq };
-	static const struct page_table sites = { "sites", "MRs by call site",
-						 "Owner|Site|#Registered|#Peak|#Live|#Live bytes",
-						 put_site };
-	static const struct page_table moments = { "connections", "Connections and events",
-						   "#Time|Owner|Event", put_moment };
-	static const struct page_table processes = { "processes", "Processes",
-						     "Process|Last seen|Stack", put_process };
-	static const struct page_table pauses = { "pauses", "Pauses that are no finding",
-						  "#Time|#Length|What", put_pause };
+	const struct refusal_summary *row = page->analysis->refusals.at[index];
+
+	markup(page->out,
+	       "<tr><td>{name}<td>{name}<td>{name}<td class=\"n\">{name}<td>{text}<td>{name}<td class=\"long\">{text}",
+	       OWNER_NAME(page, row->owner), row->function, ERRNO_TEXT(row->error),
+	       DIGITS(row->count), row->site ?: "-", row->has_recovered ? "yes" : "no",
+	       row->fault ?: "");
+}
+
+void page_put_storage(const struct page *page)
+{
 	static const struct page_table commands = {
 		"commands", "Storage commands",
 		"Owner|End|Kind|#Count|#Bytes|#Failed|#p50|#p99|#Max|#Host, p50|#Fabric, p50|#Target, p50",
-		put_commands
+		put_commands, NULL
 	};
 	static const struct page_table slowest = {
 		"slowest", "Slowest commands",
-		"#Time|Queue|Command|Outcome|#Took|#Host|#Fabric|#Target", put_slow_command
+		"#Time|Queue|Command|Outcome|#Took|#Host|#Fabric|#Target", put_slow_command, NULL
 	};
-	static const struct page_table ports = { "ports", "Ports",
-						 "Port|State|Error counters gained", put_port };
 	const struct analysis *all = page->analysis;
 
-	put_table(page, &processes, MIN(all->processes.count, ROWS_MAX), all->processes.count);
-	put_table(page, &pauses, all->pauses.count, all->pauses.count + all->omitted_pauses);
 	put_table(page, &commands, MIN(all->commands.count, ROWS_MAX), all->commands.count);
 	put_table(page, &slowest, all->slowest.count, all->slowest.count);
+}
+
+void page_put_tables(const struct page *page)
+{
+	static const struct page_table owners = { "owners", "Traffic and latency by owner",
+						  "Owner|#QPs|" TRAFFIC_HEADINGS, put_owner, NULL };
+	static const struct page_table qps = { "qps", "Traffic and latency by QP",
+					       "QP|Owner|Type|Peer|Cause|" TRAFFIC_HEADINGS
+					       "|#Sends, peak / depth|#Receives, peak / depth",
+					       put_qp, has_qp_row };
+	static const struct page_table samples = {
+		"samples", "Sampled queues, which their programs drive themselves",
+		"QP|Owner|#Slots posted, at least|#Last progress|#Outstanding|#Unsignaled|#Unpolled|First error",
+		put_samples, NULL
+	};
+	static const struct page_table srqs = { "srqs", "Shared receive queues",
+						"SRQ|Owner|#Receives, peak / depth", put_srq,
+						NULL };
+	static const struct page_table sites = { "sites", "MRs by call site",
+						 "Owner|Site|#Registered|#Peak|#Live|#Live bytes",
+						 put_site, NULL };
+	static const struct page_table moments = { "connections", "Connections and events",
+						   "#Time|Owner|Event", put_moment, NULL };
+	static const struct page_table processes = { "processes", "Processes",
+						     "Process|Last seen|Stack", put_process, NULL };
+	static const struct page_table pauses = { "pauses", "Pauses that are no finding",
+						  "#Time|#Length|What", put_pause, NULL };
+	static const struct page_table ports = { "ports", "Ports",
+						 "Port|State|Error counters gained", put_port,
+						 NULL };
+	static const struct page_table refusals = { "refusals", "Refused calls",
+						    "Owner|Call|Errno|#Count|Site|Recovered|Fault",
+						    put_refusal, NULL };
+	const struct analysis *all = page->analysis;
+	size_t qp_rows = 0;
+
+	for (size_t i = 0; i < all->qps.count; i++)
+		qp_rows += has_qp_row(page, i);
+	put_table(page, &processes, MIN(all->processes.count, ROWS_MAX), all->processes.count);
+	put_table(page, &pauses, all->pauses.count, all->pauses.count + all->omitted_pauses);
+	put_table(page, &refusals, MIN(all->refusals.count, ROWS_MAX), all->refusals.count);
 	put_table(page, &owners, MIN(all->owners.count, ROWS_MAX), all->owners.count);
-	put_table(page, &qps, MIN(all->qps.count, QP_LANES_MAX), all->qps.count);
+	put_table(page, &qps, qp_rows, all->qps.count);
 	put_table(page, &samples, MIN(all->sampled_qps.count, ROWS_MAX), all->sampled_qps.count);
 	put_table(page, &srqs, MIN(all->srqs.count, ROWS_MAX), all->srqs.count);
 	put_table(page, &sites, MIN(all->sites.count, ROWS_MAX), all->sites.count);

@@ -7,7 +7,9 @@ static const char frame[] =
 	"<section id=\"timeline\">\n<h2>Timeline</h2>\n"
 	"<p id=\"no-script\" class=\"caveat\">The timeline needs JavaScript. If this is a preview, "
 	"download the file and open it in a browser.</p>\n"
-	"<div id=\"viewer\" hidden>\n<div class=\"toolbar\">\n"
+	"<div id=\"viewer\" hidden>\n"
+	"<div id=\"rows\" tabindex=\"0\" role=\"group\" aria-label=\"Timeline\" aria-describedby=\"hint\">\n"
+	"<div id=\"head\">\n<div class=\"toolbar\">\n"
 	"<button id=\"zoom-all\">Whole trace</button>"
 	"<button id=\"zoom-out\" aria-label=\"Zoom out\">&minus;</button>"
 	"<button id=\"zoom-in\" aria-label=\"Zoom in\">+</button>"
@@ -15,36 +17,109 @@ static const char frame[] =
 	"<button id=\"pan-right\" aria-label=\"Later\">&rarr;</button>\n"
 	"<output id=\"range\"></output>\n"
 	"<span id=\"scope\"></span><button id=\"all-qps\" hidden>All QPs</button>\n</div>\n"
-	"<div id=\"rows\">\n"
 	"<div class=\"row\"><div class=\"label\">Findings and events</div>"
-	"<canvas id=\"ruler\" class=\"plot\"></canvas></div>\n"
-	"<div id=\"charts\"></div>\n<div id=\"lanes\">\n";
+	"<canvas id=\"ruler\" class=\"plot\"></canvas></div>\n</div>\n"
+	"<div id=\"charts\"></div>\n<div class=\"toolbar\" id=\"lane-tools\">"
+	"<input id=\"filter\" type=\"search\" placeholder=\"Filter by host, rank, QP or peer\" "
+	"aria-label=\"Filter the lanes\"><output id=\"matches\"></output>"
+	"<button id=\"all-lanes\" hidden></button></div>\n<div id=\"lanes\">\n";
 
 static const char frame_end[] =
-	"</div>\n<div id=\"band\" hidden></div>\n</div>\n<div class=\"toolbar\">"
-	"<button id=\"all-lanes\" hidden></button>\n<span class=\"keys\">"
-	"<span class=\"key send\">send</span><span class=\"key receive\">receive</span>"
-	"<span class=\"key failed\">error</span><span class=\"key flushed\">flush</span>"
-	"<span class=\"key unfinished\">no completion</span>"
+	"</div>\n<div id=\"band\" hidden></div>\n</div>\n<div class=\"toolbar\"><span class=\"keys\">"
+	"<span class=\"key send\">send</span> <span class=\"key receive\">receive</span> "
+	"<span class=\"key failed\">error</span> <span class=\"key flushed\">flush</span> "
+	"<span class=\"key unfinished\">no completion</span> "
 	"<span class=\"key loss\">events lost</span></span>\n"
-	"<span class=\"hint\">Drag to zoom, Shift-drag to move, click a QP for its requests.</span>"
+	"<span class=\"hint\" id=\"hint\">Drag to zoom, Shift-drag to move, click a QP for its requests. "
+	"Keys: + &minus; &larr; &rarr; 0.</span>"
 	"</div>\n<details id=\"requests\" hidden><summary></summary><div class=\"scroll\"><table>"
 	"<thead><tr><th class=\"n\">Posted<th>Request<th class=\"n\">Size<th class=\"n\">wr_id"
 	"<th class=\"n\">Took<th>Outcome<tbody></table></div></details>\n"
 	"<div id=\"tooltip\" hidden></div>\n</div>\n</section>\n";
 
+char *page_format_peer(char *text, const struct page *page, const struct qp_summary *qp)
+{
+	if (qp->peer)
+		return format_phrase(text, "%s of %s", QP_TITLE(qp->peer),
+				     OWNER_NAME(page, qp->peer->owner));
+	if (qp->dest_qp_num == UNKNOWN)
+		return format_phrase(text, "%s", qp->peer_address ?: "");
+	return format_phrase(text, "QP %u%s%s", qp->dest_qp_num, qp->peer_address ? " at " : "",
+			     qp->peer_address ?: "");
+}
+
+void page_put_link(const struct page *page, const struct lane *lane, uint64_t from, uint64_t to,
+		   const char *text)
+{
+	uint64_t margin = (to - from) / 4 + 1;
+
+	markup(page->out,
+	       "<a href=\"#from={name}&amp;to={name}{name}\" title=\"Show on the timeline\">{name}</a>",
+	       DIGITS(page_time(page, from > margin ? from - margin : 0)),
+	       DIGITS(page_time(page, to + margin)),
+	       lane ? PHRASE("&lane=%td", lane - page->plot->lanes) : "", text);
+}
+
+void page_put_maximum(const struct page *page, const struct qp_summary *qp)
+{
+	const struct lane *lane = lane_of(page->plot, qp);
+	const char *text =
+		qp && qp->traffic.latency.count ? DURATION(qp->traffic.latency.max) : "-";
+
+	if (lane && lane->slowest_count)
+		page_put_link(page, lane, lane->slowest[0].post_ts, lane->slowest[0].completion_ts,
+			      text);
+	else
+		markup(page->out, "{name}", text);
+}
+
+/* By host, then by rank or owner; within those, in the plot's order. */
+static int compare_lanes(const void *left, const void *right)
+{
+	const struct lane *one = LIST_ITEM(lane, left), *other = LIST_ITEM(lane, right);
+	const struct owner_summary *a, *b;
+
+	if (!one->qp || !other->qp)
+		return !one->qp - !other->qp;
+	a = one->qp->owner;
+	b = other->qp->owner;
+	return strverscmp(a->host->name, b->host->name)
+		       ?: COMPARE(a->rank, b->rank) ?: COMPARE(a->pid, b->pid) ?: strcmp(a->name, b->name) ?: COMPARE(one, other);
+}
+
+static void put_lane_row(const struct page *page, const struct lane *lane)
+{
+	const struct qp_summary *qp = lane->qp;
+	const char *peer = qp ? page_format_peer(SCRATCH_TEXT, page, qp) : "";
+
+	markup(page->out,
+	       "<div class=\"row lane\" data-lane=\"{name}\"><button class=\"label\"><b>{name}</b> {name} "
+	       "<span class=\"peer\">{name}{name}</span></button><canvas class=\"plot\"></canvas></div>\n",
+	       DIGITS(lane - page->plot->lanes),
+	       qp ? QP_TITLE(qp) : COUNT(page->plot->qp_count - QP_LANES_MAX, "other QP"),
+	       qp && qp->name ? qp->name : "", *peer ? "to " : "", peer);
+}
+
 void page_put_timeline(const struct page *page)
 {
-	fputs(frame, page->out);
-	for (size_t i = 0; i < page->plot->lane_count; i++) {
-		const struct qp_summary *qp = page->plot->lanes[i].qp;
+	const struct lane *sorted[ARRAY_SIZE(page->plot->lanes)] = { 0 };
+	size_t count = page->plot->lane_count;
 
-		markup(page->out,
-		       "<div class=\"row lane\"><button class=\"label\"><b>{name}</b> {name}</button>"
-		       "<canvas class=\"plot\"></canvas></div>\n",
-		       qp ? QP_TITLE(qp) : COUNT(page->plot->qp_count - QP_LANES_MAX, "other QP"),
-		       qp ? OWNER_NAME(page, qp->owner) : "");
+	for (size_t i = 0; i < count; i++)
+		sorted[i] = &page->plot->lanes[i];
+	qsort(sorted, count, sizeof(*sorted), compare_lanes);
+	fputs(frame, page->out);
+	for (size_t i = 0; i < count; i++) {
+		const struct qp_summary *qp = sorted[i]->qp;
+
+		if (!i || !qp || qp->owner != sorted[i - 1]->qp->owner)
+			markup(page->out,
+			       i ? "</div>\n<div class=\"group\"><h3>{name} <b>{name}</b></h3>\n"
+				 : "<div class=\"group\"><h3>{name} <b>{name}</b></h3>\n",
+			       qp ? qp->owner->host->name : "", qp ? qp->owner->label : "The rest");
+		put_lane_row(page, sorted[i]);
 	}
+	fputs(count ? "</div>\n" : "", page->out);
 	fputs(frame_end, page->out);
 }
 

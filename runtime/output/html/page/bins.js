@@ -43,6 +43,16 @@ function periodsIn({ periods }, view) {
 	return periods.slice(first, end);
 }
 
+/**
+ * The longest time in view of which only sums are known.
+ * @type {(lane: Lane, view: Span) => number}
+ */
+function coarseness(lane, view) {
+	return periodsIn(lane, view)
+		.reduce((most, { from, to, events }) => events ? Math.max(most, to - from) : most,
+			0);
+}
+
 /** @type {(bin: Bin, period: Period, share: number) => void} */
 function addShare(bin, period, share) {
 	bin.events += period.events * share;

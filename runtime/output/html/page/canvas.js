@@ -101,7 +101,7 @@ function drawRuler(surface) {
 
 	drawBackdrop(surface);
 	context.fillStyle = colour("muted");
-	context.strokeStyle = "white";
+	context.strokeStyle = colour("page");
 	context.lineWidth = 4;
 	for (const time of times) {
 		const label = formatTime(time, step), x = xOf(surface, time) + 4;
@@ -122,7 +122,7 @@ function drawRuler(surface) {
 
 		context.fillStyle = colour("failed");
 		context.fillRect(x - size / 2, 18, size, 17);
-		context.fillStyle = "white";
+		context.fillStyle = colour("page");
 		context.fillText(label, x, 27);
 	}
 }

@@ -147,15 +147,31 @@ const BINS_MAX = 320;
 
 /**
  * A request's bytes count at one instant, so bins with few events would show rates that no link
- * has. The other charts can be as fine as the screen.
+ * has. The other charts can be as fine as the screen, but no finer than what is known.
  * @type {(kind: ChartKind, lane: Lane, view: Span) => number}
  */
 function binCount(kind, lane, view) {
+	const known = kind.isOfPorts
+			      ? BINS_MAX
+			      : clamp(Math.floor((view.to - view.from) / coarseness(lane, view)), 1,
+				      BINS_MAX);
+
 	if (kind.id !== "throughput")
-		return BINS_MAX;
+		return known;
 	const events = makeBins(lane, view, 1)[0].events;
 
-	return clamp(Math.round(events / 8), 10, BINS_MAX);
+	return Math.min(clamp(Math.round(events / 8), 10, BINS_MAX), known);
+}
+
+/** @type {(kind: ChartKind, lane: Lane, view: Span) => string} */
+function whyEmpty(kind, lane, view) {
+	if (kind.isOfPorts)
+		return "";
+	if (!lane.isVisible)
+		return "not visible";
+	if (coarseness(lane, view) > view.to - view.from)
+		return "only sums are kept here: zoom out";
+	return kind.whyEmpty?.(lane) ?? "";
 }
 
 // Its legend writes style attributes, which the page's policy forbids, even when it is hidden.
@@ -193,7 +209,6 @@ class Chart {
 		return {
 			...this.kind.options,
 			labels: ["time", ...curves.map(curve => curve.name)],
-			colors: curves.map(curve => colour(curve.kind)),
 			axes: {
 				x: { drawAxis: false, drawGrid: false },
 				// With its two gaps of 3, this is --axis-width.
@@ -207,8 +222,6 @@ class Chart {
 			interactionModel: {},
 			highlightCircleSize: 0,
 			axisLabelFontSize: 11,
-			axisLineColor: colour("border"),
-			gridLineColor: colour("border"),
 			rightGap: 0,
 			yRangePad: 7,
 		};
@@ -216,11 +229,10 @@ class Chart {
 
 	/** @type {(lane: Lane, view: Span) => void} */
 	draw(lane, view) {
-		const { curves, options, whyEmpty } = this.kind;
+		const { curves, options } = this.kind;
 		const count = binCount(this.kind, lane, view),
 		      width = (view.to - view.from) / count;
-		const reason = lane.isVisible || this.kind.isOfPorts ? whyEmpty?.(lane) ?? ""
-								     : "not visible";
+		const reason = whyEmpty(this.kind, lane, view);
 		const offset = options.stepPlot ? 0 : width / 2;
 		const cells =
 			makeBins(lane, view, count)
@@ -237,11 +249,14 @@ class Chart {
 				     ? this.kind.ticks(Math.min(...values), Math.max(...values))
 				     : [];
 		this.note.textContent =
-			reason || (values.length ? "" : "no send succeeded in this time");
+			reason || (values.length ? "" : "no signaled send to time here");
 		this.graph.resize();
 		this.graph.updateOptions({
 			file: options.stepPlot ? [...this.rows, [view.to, ...cells[count - 1]]]
 					       : this.rows,
+			colors: curves.map(curve => colour(curve.kind)),
+			axisLineColor: colour("border"),
+			gridLineColor: colour("border"),
 			dateWindow: [view.from, view.to],
 			valueRange: [this.ticks[0] ?? 1, this.ticks[this.ticks.length - 1] ?? 10],
 		});

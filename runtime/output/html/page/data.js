@@ -77,7 +77,34 @@ function readRequest([from, length, isSend, opcode, status, bytes, isSignaled, w
 	} else if (!isSignaled) {
 		outcome = "unsignaled; ends with a later completion";
 	}
-	return { from, to: from + length, isSend: !!isSend, name, kind, outcome, bytes, wrId };
+	const isTimed = kind === "send" && !!isSignaled;
+
+	return {
+		from,
+		to: from + length,
+		isSend: !!isSend,
+		isTimed,
+		name,
+		kind,
+		outcome,
+		bytes,
+		wrId
+	};
+}
+
+/**
+ * A request that fails takes its bytes back, from the latest posts before it.
+ * @type {(periods: Period[]) => Period[]}
+ */
+function settleBytes(periods) {
+	for (const key of /** @type {const} */ (["bytesOut", "bytesIn"]))
+		periods.reduceRight((debt, period) => {
+			const rest = period[key] + debt;
+
+			period[key] = Math.max(rest, 0);
+			return Math.min(rest, 0);
+		}, 0);
+	return periods;
 }
 
 /** @type {(raw: RawLane) => Lane} */
@@ -86,7 +113,8 @@ function readLane(raw) {
 
 	return {
 		...raw,
-		periods: raw.periods.map(columns => readPeriod(columns, from += columns[0])),
+		periods: settleBytes(
+			raw.periods.map(columns => readPeriod(columns, from += columns[0]))),
 		requests: raw.requests.map(readRequest).sort((a, b) => a.from - b.from),
 	};
 }
@@ -100,12 +128,25 @@ const timeOf = element => Number(element.dataset.time);
 /** @type {(parts: Iterable<Element>) => string} */
 const textOf = parts => Array.from(parts, part => part.textContent?.trim()).join("  ");
 
-const findings = findAll(".finding").map((element, index) => ({
-						 number: index + 1,
-						 time: timeOf(element),
-						 lane: Number(element.dataset.lane),
-						 text: textOf(findAll(".cause, .where", element)),
-					 }));
+/**
+ * @param {HTMLElement} element
+ * @param {number} index
+ */
+function readFinding(element, index) {
+	return {
+		number: index + 1,
+		time: timeOf(element),
+		lane: Number(element.dataset.lane),
+		text: textOf(findAll(".cause, .where", element)),
+		posted: Number(element.dataset.request),
+		key: element.dataset.key ?? "",
+		cited: findAll(".cited", element)
+			       .map(event => ({ time: timeOf(event), text: textOf([event]) })),
+	};
+}
+
+/** @typedef {ReturnType<typeof readFinding>} Finding */
+const findings = findAll(".finding").map(readFinding);
 
 const connectionEvents =
 	findAll("#connections tr[data-time]").map(row => ({

@@ -38,7 +38,7 @@ function barsOf(surface, lane) {
 	const requests = requestsIn(lane, surface.view);
 	const sends = requests.filter(request => request.isSend);
 	const receives = requests.filter(request => !request.isSend);
-	const room = surface.height - STRIP_HEIGHT - 8;
+	const room = surface.height - STRIP_HEIGHT - 8 - marksHeight(lane);
 	const sendRoom = !receives.length ? room : sends.length ? Math.floor(room * 0.6) : 0;
 
 	if (room <= 0)
@@ -49,8 +49,31 @@ function barsOf(surface, lane) {
 	];
 }
 
-/** @type {(surface: Surface, lane: Lane) => Bin[]} */
-const stripOf = (surface, lane) => makeBins(lane, surface.view, Math.ceil(surface.width / 2) || 1);
+/**
+ * Whether only the sum of its events is known, and it is too wide on the screen to pass for one.
+ * @type {(surface: Surface, period: Period) => boolean}
+ */
+const isWideSum = ({ view, width }, { from, to, events }) =>
+	events > 0 && (to - from) * width / (view.to - view.from) > 4;
+
+/**
+ * Of a wide sum, only the first and the last event have a known time.
+ * @type {(surface: Surface, lane: Lane) => Bin[]}
+ */
+function stripOf(surface, lane) {
+	/** @type {(period: Period, time: number) => Period} */
+	const single = (period, time) => ({...period, from: time, to: time, events: 1, errors: 0 });
+	const periods = periodsIn(lane, surface.view)
+				.flatMap(period => isWideSum(surface, period)
+							   ? [single(period, period.from), single(period, period.to)]
+							   : period);
+
+	return makeBins({...lane, periods }, surface.view, Math.ceil(surface.width / 2) || 1);
+}
+
+/** @type {(surface: Surface, lane: Lane) => Period[]} */
+const wideSumsOf = (surface, lane) =>
+	periodsIn(lane, surface.view).filter(period => isWideSum(surface, period));
 
 /** @type {(surface: Surface, lane: Lane) => void} */
 function drawStrip(surface, lane) {
@@ -62,6 +85,10 @@ function drawStrip(surface, lane) {
 	if (!lane.isVisible) {
 		context.fillStyle = colour("muted");
 		context.fillText("traffic not visible", 6, STRIP_HEIGHT / 2 + 0.5);
+	}
+	for (const sum of wideSumsOf(surface, lane)) {
+		context.fillStyle = colour(sum.errors ? "failed" : "muted");
+		fillSpan(surface, sum, STRIP_HEIGHT / 2, 1);
 	}
 	context.fillStyle = colour("send");
 	bins.forEach(({ events }, index) => {
@@ -87,7 +114,7 @@ function drawBar(surface, { request, top, height }) {
 	fillSpan(surface, request, top, isFailed ? Math.max(height, 3) : height, isFailed ? 3 : 1);
 	if (height >= 11 &&
 	    context.measureText(label).width + 8 < xOf(surface, request.to) - left) {
-		context.fillStyle = request.kind === "flushed" ? colour("text") : "white";
+		context.fillStyle = request.kind === "flushed" ? colour("text") : colour("page");
 		context.fillText(label, left + 4, top + height / 2 + 0.5);
 	}
 }
@@ -102,6 +129,8 @@ function drawLane(surface, lane) {
 		for (const bar of bars)
 			if ((bar.request.kind === "failed") === isFailed)
 				drawBar(surface, bar);
+	if (surface.height > STRIP_HEIGHT)
+		drawMarks(surface, lane, bars);
 }
 
 /** @type {(request: WorkRequest) => string} */
@@ -114,6 +143,11 @@ function describeLane(surface, lane, x, y) {
 	if (y < STRIP_HEIGHT) {
 		const bin = stripOf(surface, lane)[Math.floor(x / 2)];
 
+		const sum = wideSumsOf(surface, lane).find(period => isUnder(surface, period, x));
+
+		if (sum)
+			return [`${formatCount(sum.events, "event")} within ${
+				formatDuration(sum.to - sum.from)}, summed up`];
 		if (!bin?.events)
 			return [];
 		return [formatCount(Math.ceil(bin.events), "event")].concat(
@@ -143,19 +177,25 @@ function listRequests(lane, view) {
 	const first = clamp(middle - REQUEST_ROWS_MAX / 2, 0, requests.length - REQUEST_ROWS_MAX);
 	const listed = requests.slice(first, first + REQUEST_ROWS_MAX);
 
+	forgetOrder(findOne("#requests table"));
 	findOne("#requests summary").textContent =
 		`${formatCount(requests.length, "request")} in view` +
 		(listed.length < requests.length ? `, ${listed.length} listed` : "");
+	const marked = new Map(findingsOn(lane).map(finding => [requestOf(finding), finding]));
+
 	body.replaceChildren();
 	for (const request of listed) {
 		const row = append(body, "tr", request.kind === "failed" ? "bad" : "");
+		const finding = marked.get(request);
+
+		row.classList.toggle("marked", !!finding);
 
 		append(row, "td", "n", formatTime(request.from, 1));
 		append(row, "td", "", request.name);
 		append(row, "td", "n", formatSize(request.bytes));
 		append(row, "td", "n", request.wrId);
 		append(row, "td", "n", formatTook(request));
-		append(row, "td", "", request.outcome);
+		append(row, "td", "", request.outcome + (finding ? `; ${labelOf(finding)}` : ""));
 	}
 }
 
@@ -174,4 +214,17 @@ function surroundings(lane, time) {
 			radius = Math.max(radius, time - from,
 					  kind === "unfinished" ? 0 : to - time);
 	return { from: time - radius * 1.2, to: time + radius * 1.2 };
+}
+
+/**
+ * The slowest of these lanes' kept requests that ended in a span.
+ * @type {(among: Lane[], span: Span) => {lane: Lane, request: WorkRequest} | undefined}
+ */
+function slowestIn(among, span) {
+	return among
+		.flatMap(lane => lane.requests
+					 .filter(({ isTimed, to }) => isTimed && span.from <= to &&
+								      to <= span.to)
+					 .map(request => ({ lane, request })))
+		.sort((a, b) => b.request.to - b.request.from - (a.request.to - a.request.from))[0];
 }

@@ -59,8 +59,9 @@ program_down() { kill "${programs[@]}" 2>/dev/null; wait "${programs[@]}"; true;
 has_reached_or_enough() { [ -e /tmp/enough ] || has_reached "$@"; }
 program_step() { wait_for has_reached_or_enough rdma_recvs $(($(sum_of rdma_recvs) + 20)); }
 
+in_turn() { { flock 9 && "$@"; } 9>/tmp/turn; }
 # work USER: keeps it busy until /tmp/enough is there, and counts its steps.
-work() { until [ -e /tmp/enough ]; do "$1_step" && echo >>/tmp/steps; done; }
+work() { until [ -e /tmp/enough ]; do in_turn "$1_step" && echo >>/tmp/steps; done; }
 has_stepped() { [ "$(wc -l </tmp/steps)" -ge "$1" ]; }
 await_steps() { wait_for has_stepped $(($(wc -l </tmp/steps) + $1)); }
 
@@ -113,7 +114,9 @@ incident_black_hole() { lab-wire drop && await_surrender "$1" && lab-wire mend; 
 incident_brief_hole() { lab-wire drop && await_sum completer_retry_err 7 && lab-wire mend; }
 incident_large_frames() { lab-wire drop-large A && await_sum completer_retry_err 24 && lab-wire mend; }
 is_active() { grep -q ACTIVE /sys/class/infiniband/rxeA/ports/1/state; }
-incident_flap() { lab-wire unplug && sleep 6 && lab-wire plug && wait_for is_active; }
+# Between two steps: rxe puts a QP whose packet cannot leave in error for good. If that is the port's QP 1, with the
+# request to disconnect, nothing ever connects again.
+incident_flap() { in_turn lab-wire unplug && sleep 6 && lab-wire plug && wait_for is_active; }
 incident_removed() { "$1_withdraw" && await_sum sent_pkts 1 && sleep 4 && "$1_offer"; }
 
 incident_reset() {

@@ -163,6 +163,30 @@ static void stalls(void)
 	expect("one rank works alone before a good end", "", "");
 }
 
+/* Rank 0 ends with an unsignaled write, and then polls, with no receive posted. */
+static void wait_after_write(bool gets_credits, const char *doings)
+{
+	start_job();
+	if (gets_credits) {
+		post_write(&receivers[1], 1, SIGNALED);
+		complete_write(&receivers[1], 1);
+	}
+	post_write(&senders[0], 1, 0);
+	spend(8000, doings);
+	end_all(0, SIGTERM);
+}
+
+static void unsignaled_waits(void)
+{
+	wait_after_write(false, "pppp");
+	expect("a rank polls for an unsignaled write", "endless-wait inferred", "is unsignaled");
+	wait_after_write(true, "ppsp");
+	expect_culprit("... or for a credit that a peer writes", "stalled-process inferred",
+		       "was asleep");
+	wait_after_write(false, "ppTp");
+	expect_culprit("... or for a stopped rank", "stalled-process observed", "was stopped");
+}
+
 static void idle_server(void)
 {
 	start();
@@ -360,6 +384,7 @@ static void dark_paths(void)
 int main(void)
 {
 	stalls();
+	unsignaled_waits();
 	idle_server();
 	deaths();
 	stragglers();

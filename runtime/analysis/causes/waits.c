@@ -16,8 +16,9 @@ struct wait {
 	uint32_t run;
 	bool is_asleep, has_signaled;
 	bool is_in_poll;      /* where it may as well wait for another descriptor */
-	bool may_get_message; /* a receive is posted, so it may just be idle */
-	bool expects_no_reply;
+	bool may_get_message; /* into a receive, or as a write to its memory; so it may just be idle
+			       */
+	bool expects_no_reply, was_written_to;
 };
 
 struct waits {
@@ -60,6 +61,18 @@ static const struct request *first_signaled(const struct queue *queue)
 	return NULL;
 }
 
+static bool is_written_through(const struct qp *qp)
+{
+	return qp->peer && qp->peer->owner != qp->owner &&
+	       qp->peer->summary.traffic.rdma_write_bytes;
+}
+
+/* A job's ranks hand each other credits so, and watch their memory between polls. */
+static bool may_await_write(const struct qp *qp)
+{
+	return is_written_through(qp) || (!qp->peer && qp->owner->summary.rank != UNKNOWN);
+}
+
 static void suspect(struct wait *wait, const struct qp *qp, const struct request *request,
 		    const struct cq *holder)
 {
@@ -96,6 +109,8 @@ static bool look_at_qp(struct model *model, struct wait *wait, const struct qp *
 		return false;
 	wait->may_get_message |= is_watched(qp->recv_cq, since, ts) &&
 				 (qp->inbox->queue.count || qp->inbox->queue.is_unsure);
+	wait->may_get_message |= may_await_write(qp);
+	wait->was_written_to |= is_written_through(qp);
 	if (signaled && !signaled->is_starved && is_neglected(qp->send_cq, signaled->ts))
 		suspect(wait, qp, signaled, qp->send_cq);
 	else if (qp->owed_receives && qp->inbox->queue.count &&
@@ -210,7 +225,9 @@ void explain_waits(struct model *model, const struct news *news)
 			continue;
 		if (!wait->may_get_message && (is_plain || !is_well))
 			explain_wait(model, wait, is_plain && !wait->is_in_poll);
-		else if (!is_well && !wait->holder && !wait->has_signaled && wait->expects_no_reply)
+		else if (!is_well && !wait->holder && !wait->has_signaled &&
+			 wait->expects_no_reply && !wait->was_written_to &&
+			 wait->owner->summary.rank == UNKNOWN)
 			explain_wait(model, wait, false);
 		else if (!is_well && is_plain && model->result.pauses.count < PAUSES_MAX)
 			list_as_pause(model, wait);

@@ -53,8 +53,11 @@ enum {
 struct ibtap_ring_prefix {
 	uint64_t skipped; /* calls that could not be recorded; any thread may add to it */
 	uint64_t troubles;
-	uint64_t unused[6];
+	uint64_t exit_call; /* IBTAP_EXIT_CALLED and the status, once the process has called exit */
+	uint64_t unused[5];
 };
+
+#define IBTAP_EXIT_CALLED 0x100
 
 /* Bytes in a process's nth ring of a kind. Later threads get less, which bounds the total. */
 static inline uint32_t ibtap_user_ring_size(uint32_t kind, uint32_t n, uint32_t buffer_size)

@@ -53,6 +53,8 @@ is_said late 'process [0-9]+ \(sh\) outlives the command' '... also one that has
 like "$(summary '.notes[]' sh -c 'exec >/dev/null; read -r _ <>release &'; echo >release)" 'outlive the command' '... also under stat'
 record waited -- sh -c './scenarios three & wait'
 is_silent waited '... but not one that is waited for'
+record unseen -- sh -c 'kill -STOP $PPID; ./scenarios three_and_fail; ./scenarios three; kill -CONT $PPID'
+is "$(query unseen 'of("exit_status") | map(.code) | sort')" '[0,86]' 'programs that came and went unseen have their exit statuses'
 
 if [ "$(id -u)" = 0 ] && setpriv --reuid 65534 unshare --map-root-user true 2>/dev/null; then
 	record namespace -- env LD_PRELOAD="$library" setpriv --reuid 65534 --regid 65534 --clear-groups unshare --map-root-user ./scenarios three

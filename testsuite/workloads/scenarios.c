@@ -310,6 +310,12 @@ static void control_flood(void)
 	MUST(!kill(getppid(), SIGCONT));
 }
 
+static void three_and_fail(void)
+{
+	three();
+	exit(86);
+}
+
 /* Each request's id is the time just before it was posted. */
 static void clock_check(void)
 {
@@ -341,6 +347,7 @@ int main(int argc, char **argv)
 		{ "threads", threads },
 		{ "short_threads", short_threads },
 		{ "three", three },
+		{ "three_and_fail", three_and_fail },
 		{ "family", family },
 		{ "killed", killed },
 		{ "signals", signals },

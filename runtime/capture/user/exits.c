@@ -3,7 +3,7 @@
  * How a process ended. Only its parent is sure to learn that. Anyone else can read it from the
  * zombie until the parent has collected it, and after that from its pidfd since Linux 6.15. The
  * kernel's process events tell it in any case, but only in the host's namespaces, and before 6.6
- * only to root.
+ * only to root. Failing all that, a process that calls exit leaves the status in its ring.
  */
 #include <linux/cn_proc.h>
 #include <linux/connector.h>
@@ -151,10 +151,21 @@ bool exit_is_settled(struct program *program)
 	return program->wait_status >= 0 || ibtap_now() - program->ended >= PATIENCE_NS;
 }
 
+static int read_exit_call(const struct program *program)
+{
+	for (const struct user_ring *ring = program->rings; ring; ring = ring->next) {
+		uint64_t call = __atomic_load_n(&ring->memory->exit_call, __ATOMIC_RELAXED);
+
+		if (call & IBTAP_EXIT_CALLED)
+			return W_EXITCODE((uint8_t)call, 0);
+	}
+	return -1;
+}
+
 void exit_emit_status(const struct program *program)
 {
 	union ibtap_any_record record;
-	int status = program->wait_status;
+	int status = program->wait_status >= 0 ? program->wait_status : read_exit_call(program);
 
 	if (status < 0 || program->has_execed)
 		return;

@@ -3,6 +3,7 @@
 #include "preload/core/rings.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
@@ -102,6 +103,9 @@ static void publish_prefix(void)
 		__atomic_fetch_or(&prefix->troubles,
 				  __atomic_load_n(&process->troubles, __ATOMIC_SEQ_CST),
 				  __ATOMIC_RELAXED);
+		__atomic_fetch_or(&prefix->exit_call,
+				  __atomic_load_n(&process->exit_call, __ATOMIC_SEQ_CST),
+				  __ATOMIC_RELAXED);
 	}
 	__atomic_fetch_sub(&process->publishers, 1, __ATOMIC_SEQ_CST);
 }
@@ -118,6 +122,22 @@ void tell_trouble(uint64_t trouble)
 {
 	__atomic_fetch_or(&process->troubles, trouble, __ATOMIC_SEQ_CST);
 	publish_prefix();
+}
+
+static void tell_exit(int status, void *unused)
+{
+	(void)unused;
+	if (!process)
+		return;
+	__atomic_store_n(&process->exit_call, IBTAP_EXIT_CALLED | (uint8_t)status,
+			 __ATOMIC_SEQ_CST);
+	publish_prefix();
+}
+
+/* A constructor, so that the handler runs after the program's own, which may end it another way. */
+__attribute__((constructor)) static void expect_exit(void)
+{
+	on_exit(tell_exit, NULL);
 }
 
 /* In that mode the kernel may refuse a page at its first store, which is a SIGBUS. */

@@ -34,9 +34,9 @@ extern HIDDEN __thread struct thread self __attribute__((tls_model("initial-exec
 /* The kernel zeroes this in a forked child, which so starts again with rings of its own. */
 struct process {
 	uint64_t image;
-	uint64_t skipped, troubles; /* as in a ring's prefix, until there is one */
-	struct ring *first;	    /* whose prefix takes those */
-	uint32_t publishers;	    /* threads that may be writing there */
+	uint64_t skipped, troubles, exit_call; /* as in a ring's prefix, until there is one */
+	struct ring *first;		       /* whose prefix takes those */
+	uint32_t publishers;		       /* threads that may be writing there */
 	uint64_t retry_at;
 	int failure; /* why the latest ring could not be had */
 	/* The invitations whose puller is gone, knows of a failure, and knows `code_files`. */

@@ -298,7 +298,7 @@ static void print_totals(const struct capture *capture)
 			"the rings overflowed: make them larger (--buffer-size, or ibtap_buffer_size for a script), or filter");
 	if (capture->overflowed[IBTAP_RING_CONTROL])
 		say_warning(
-			"the rings of control events overflowed: they grow to an eighth of --buffer-size (ibtap_buffer_size for a script), so give that 64M or more");
+			"the rings of control events overflowed: they grow to an eighth of --buffer-size (ibtap_buffer_size for a script), so give that 128M or more");
 }
 
 int capture_close(struct capture *capture)

@@ -385,6 +385,35 @@ static void iwarp(void)
 	expect("a message may be refused while it is being sent", "receive-too-small observed",
 	       "32 bytes");
 
+	start_iwarp();
+	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
+	post_write(&near, 1, SIGNALED);
+	complete_badly(&near, 1, IBTAP_STATUS_LOC_QP_OP_ERR);
+	qp(&far, IBTAP_EVENT_qp_destroy);
+	expect("so may a write, for its key", "rkey-deregistered observed", "RDMA_WRITE");
+
+	start_iwarp();
+	begin_post(&near, IBTAP_WR_RDMA_WRITE, 1, SIGNALED, 64);
+	record.send.rkey += 0x1000;
+	emit(&near);
+	complete_badly(&near, 1, IBTAP_STATUS_LOC_QP_OP_ERR);
+	expect("or for one that never was", "rkey-unknown inferred", "RDMA_WRITE");
+
+	start_iwarp();
+	post(&near, IBTAP_WR_SEND, 1, SIGNALED, 64);
+	complete_badly(&near, 1, IBTAP_STATUS_LOC_QP_OP_ERR);
+	expect("and a message that finds no receive", "no-receive-posted observed",
+	       "found no receive");
+
+	start_iwarp();
+	write_often(3);
+	post_write(&near, 2, SIGNALED);
+	qp(&far, IBTAP_EVENT_qp_destroy);
+	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
+	complete_badly(&near, 2, IBTAP_STATUS_LOC_QP_OP_ERR);
+	expect("but a key that went after its QP is no cause", "peer-gone observed",
+	       "was destroyed");
+
 	send_early();
 	complete_badly(&far, 1, IBTAP_STATUS_WR_FLUSH_ERR);
 	expect("a receive that came too late", "no-receive-posted observed", "found no receive");

@@ -38,6 +38,15 @@ bool has_lost_peer(const struct failure *failure)
 	return failure->status == IBTAP_STATUS_WR_FLUSH_ERR && was_abandoned(failure->qp);
 }
 
+bool was_cut_short(const struct failure *failure)
+{
+	const struct qp *qp = failure->qp;
+
+	return failure->status == IBTAP_STATUS_LOC_QP_OP_ERR &&
+	       qp->transport->succeeds_unconfirmed &&
+	       !(was_abandoned(qp) && qp->peer_closed_ts <= failure->ts);
+}
+
 /*
  * A call is stamped when it returns, and the peer's disconnect when it is read: both can be late.
  */

@@ -80,6 +80,8 @@ bool has_status(const struct failure *failure);
 bool got_no_answer(const struct failure *failure);
 /* Whether it was flushed because its peer left, as iWARP does it. */
 bool has_lost_peer(const struct failure *failure);
+/* Whether siw failed it in mid-send because a peer that was still there ended the connection. */
+bool was_cut_short(const struct failure *failure);
 /* Whether the QP is known to have failed, and was not just closed. `failure` may be NULL. */
 bool has_broken(const struct failure *failure);
 const struct request *first_suspect(const struct queue *queue);

@@ -321,7 +321,7 @@ struct finding *explain_local_key(struct model *model, const struct failure *own
 static bool may_be_remote_fault(const struct failure *own)
 {
 	return peer_of(own) && (!has_status(own) || own->status == IBTAP_STATUS_REM_ACCESS_ERR ||
-				own->status == IBTAP_STATUS_REM_INV_REQ_ERR);
+				own->status == IBTAP_STATUS_REM_INV_REQ_ERR || was_cut_short(own));
 }
 
 /* Then the cause is the end of the process, and not of its key. */
@@ -415,7 +415,8 @@ static struct finding *blame_unknown_key(struct model *model, const struct use *
 /* On iWARP, the end of the connection is all that tells of a refused key. */
 static bool was_objected_to(const struct failure *own, const struct failure *other)
 {
-	return own->qp->transport->succeeds_unconfirmed && !has_status(own) &&
+	return own->qp->transport->succeeds_unconfirmed &&
+	       (!has_status(own) || was_cut_short(own)) &&
 	       (own->qp->is_cut_off || peer_of(own)->is_cut_off || has_broken(own) ||
 		has_broken(other));
 }
@@ -423,14 +424,12 @@ static bool was_objected_to(const struct failure *own, const struct failure *oth
 struct finding *explain_unknown_key(struct model *model, const struct failure *own,
 				    const struct failure *other)
 {
-	struct use use;
+	bool is_remote = peer_of(own) && (own->status == IBTAP_STATUS_REM_ACCESS_ERR ||
+					  was_objected_to(own, other));
+	struct use use = is_remote ? worst_remote_use(model, own) : (struct use){ 0 };
 
-	if (peer_of(own) &&
-	    (own->status == IBTAP_STATUS_REM_ACCESS_ERR || was_objected_to(own, other)))
-		use = worst_remote_use(model, own);
-	else if (has_broken(own))
+	/* siw has one status for a send that was cut short and for a bad lkey. */
+	if (is_remote ? !use.flaw && was_cut_short(own) : has_broken(own))
 		use = worst_local_use(model, own, other);
-	else
-		return NULL;
 	return use.flaw == FLAW_UNKNOWN_KEY ? blame_unknown_key(model, &use) : NULL;
 }

@@ -145,7 +145,7 @@ static void word_empty_queue(struct model *model, struct finding *finding,
 	add_evidence(model, finding, "the peer's receive depth is %s",
 		     SETTING(peer->summary.recv.depth));
 	advise(model, finding, "Post receives before the peer sends%s.",
-	       own->is_after_success ? ": on iWARP the sender cannot wait"
+	       own->qp->transport->succeeds_unconfirmed ? ": on iWARP the sender cannot wait"
 	       : own->qp->path.rnr_retry == RETRY_FOR_EVER
 		       ? ", and send no more than were posted"
 		       : ", or raise rnr_retry so that the sender waits");
@@ -178,7 +178,7 @@ struct finding *explain_no_receive(struct model *model, const struct failure *ow
 	const struct qp *qp = own->qp, *peer = peer_of(own);
 	const struct request *request = peer ? waiting_message(own) : NULL;
 	bool is_told = own->status == IBTAP_STATUS_RNR_RETRY_EXC_ERR;
-	bool has_failed = is_told || (own->is_after_success &&
+	bool has_failed = is_told || ((own->is_after_success || was_cut_short(own)) &&
 				      (own->is_peer_starving || was_passed_over(own)));
 	bool waits = !has_failed && qp->path.rnr_retry >= RETRY_FOR_EVER;
 	struct finding *finding;

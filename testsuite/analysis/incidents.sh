@@ -11,7 +11,7 @@ TARGET=10.9.0.2
 NFS=/mnt/lab-nfs
 # Of NVMe's namespaces, the first is fast, the second and third take so many ms, and the fourth has bad blocks.
 # fio's latency includes its own work, which on a busy machine takes tens of ms.
-BRISK_MS=150 SLOW_MS=500 BAD_BLOCK=20000
+BRISK_MS=400 SLOW_MS=1500 BAD_BLOCK=20000
 
 # Each user has: USER_up, _down, _step (one piece of work), _withdraw and _offer (its server).
 

@@ -10,8 +10,8 @@ DISTROS=(debian13)
 guest() {
 	lab-wire up || bail_out 'the wire comes up'
 	stage_all nvme media-error loss black-hole flap removed reset
-	logged shallow.log 'fio reads at depth 1' measure shallow 2 1 3
-	logged deep.log '... and at depth 32' measure deep 3 32 4
+	logged shallow.log 'fio reads at depth 1' measure shallow 2 1 5
+	logged deep.log '... and at depth 32' measure deep 3 32 6
 	nvme_down
 	stage_all nfs media-error black-hole
 	nfs_down

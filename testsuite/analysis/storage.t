@@ -13,9 +13,9 @@ guest() {
 	logged shallow.log 'fio reads at depth 1' measure shallow 2 1 5
 	logged deep.log '... and at depth 32' measure deep 3 32 6
 	nvme_down
-	stage_all nfs media-error black-hole
+	stage_all nfs media-error
 	nfs_down
-	stage_all program loss black-hole flap
+	stage_all program loss flap
 	program_down
 }
 

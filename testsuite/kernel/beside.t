@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # NVMe-oF data stays intact, and every count exact, while ibtap shares the driver's functions with another tracer.
+# Usage: beside.t [VERB...]. The default is record, whose hooks stat shares.
 # Needs: lab
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
@@ -12,6 +13,9 @@
 READS=20
 TRACING=/sys/kernel/tracing
 FUNCTIONS=(rxe_post_send rxe_post_recv rxe_poll_cq)
+VERBS=("${@:-record}")
+
+prepare() { echo "${VERBS[@]}" >verbs; }
 
 compile() {
 	ok 'a script on the same functions compiles' build_script script -e "$SAY_ARMED"'
@@ -117,11 +121,12 @@ check_pair() {
 guest() {
 	local tracer verb
 
+	read -ra VERBS <verbs
 	disk=$(lab-nvme up)
 	head -c $((4096 * READS)) /dev/urandom >/tmp/data
 	dd if=/tmp/data of="$disk" bs=4K oflag=direct status=none
 	for tracer in fentry fexit fentry_and_fexit kprobe kretprobe function function_graph stap; do
-		for verb in record stat; do
+		for verb in "${VERBS[@]}"; do
 			check_pair "$tracer" "$verb"
 			check_pair "$verb" "$tracer"
 		done

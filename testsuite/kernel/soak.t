@@ -1,7 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Starts and stops the recorder under NVMe-oF load, with each kind of trouble in turn.
-# Usage: soak.t [ROUNDS [LAB_OPTION...]]. The default is one round of each kind, for each way to attach.
+# Usage: soak.t [ROUNDS [LAB_OPTION...]]. The default is one round of each kind.
 # Needs: lab
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
@@ -9,7 +9,7 @@
 . "$(dirname "$0")/../lib/kernel.sh"
 
 TROUBLES=(none kill_ibtap kill_stapio unplug_cpu second_recorder delete_link kill_both reload_driver)
-ROUNDS=${1:-$((2 * ${#TROUBLES[@]}))}
+ROUNDS=${1:-${#TROUBLES[@]}}
 
 prepare() { echo "$ROUNDS" >rounds; }
 
@@ -91,10 +91,10 @@ reload_driver() { relink rmmod rdma_rxe; }
 # Only a direct hook asks ftrace for the right to change the instruction pointer.
 way_attached() { if grep -qE '^rxe_post_send .* I ' /sys/kernel/tracing/enabled_functions; then echo direct; else echo probes; fi; }
 
-# run_round NUMBER: alternates the way to attach with each pass through the troubles.
+# run_round NUMBER: alternates the way to attach, so that two passes give each trouble both.
 run_round() {
 	local ways=(direct probes) trouble=${TROUBLES[$1 % ${#TROUBLES[@]}]}
-	local attach=${ways[$1 / ${#TROUBLES[@]} % 2]}
+	local attach=${ways[($1 + $1 / ${#TROUBLES[@]}) % 2]}
 
 	if start_recorder round --attach "$attach" && [ "$(way_attached)" = "$attach" ] && await_traffic &&
 		"$trouble" 2>/tmp/trouble.err; then

@@ -3,6 +3,7 @@
 # One end-to-end pass on Debian 12 and 13, or on the DISTROs given, whose SystemTaps each need something else.
 # Each reads all traces.
 # Needs: lab
+# Starts: early
 # shellcheck source=testsuite/lib/guest.sh
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/main_job.sh

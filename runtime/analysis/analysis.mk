@@ -16,6 +16,7 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/model/owners.c runtime/analysis/model/peers.c runtime/analysis/model/posts.c \
 	runtime/analysis/model/qp_changes.c runtime/analysis/model/queue.c \
 	runtime/analysis/model/replay.c runtime/analysis/model/requests.c \
+	runtime/analysis/model/folding.c runtime/analysis/model/inputs.c \
 	runtime/analysis/model/summary.c runtime/analysis/model/timeline.c \
 	runtime/analysis/causes/death.c runtime/analysis/causes/delivery.c runtime/analysis/causes/diagnosis.c \
 	runtime/analysis/causes/episodes.c runtime/analysis/causes/silences.c runtime/analysis/causes/stances.c \

@@ -2,6 +2,7 @@
 /* Drains rings into a sink, marks each loss where it happened, and paces itself. */
 #include <sys/epoll.h>
 #include "capture/filter.h"
+#include "trace/format.h"
 
 enum {
 	BATCH_SIZE = 64 << 10,
@@ -19,7 +20,6 @@ enum {
 	/* A record is stamped before it is pushed, and its thread may be held up in between. */
 	SETTLING_MS = 100,
 	STREAM_EMITTED = 0,
-	STREAM_RINGS_MAX = 1 << 30,
 };
 
 struct puller {

@@ -72,6 +72,8 @@ static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_re
 		capture->has_unmatched = filter_strike_matches(&capture->unmatched, record);
 	if (capture->errors && watch_for_errors(capture, record))
 		return -ENOMEM;
+	if (capture->rotation && rotation_see(capture->rotation, stream, record))
+		return -ENOMEM;
 	if (capture->other)
 		return capture->other->write(capture->other, stream, record);
 	return ibtap_writer_add_checked(capture->writer, stream, record);
@@ -118,6 +120,8 @@ static int end_pass(struct sink *sink, uint64_t settled)
 	if (capture->errors)
 		capture->first_error = error_watch_judge(capture->errors, settled);
 	error = capture->other ? capture->other->tick(capture->other, settled) : 0;
+	if (capture->rotation)
+		error = rotation_settle(capture->rotation, settled);
 	if (error || (now - capture->flushed_at < FLUSH_MS * NS_PER_MS && settled != UINT64_MAX))
 		return error;
 	capture->flushed_at = now;
@@ -173,6 +177,25 @@ int capture_open_flight(struct capture *capture, const char *path, size_t size,
 	return finish_opening(capture, error, path, filter);
 }
 
+int capture_open_rotating(struct capture *capture, const char *path,
+			  const struct rotation_limits *limits, const struct capture_filter *filter)
+{
+	if (!capture_path_is_plain(path) || !strncmp(path, "/dev/fd/", 8) ||
+	    !strcmp(path, "/dev/stdout"))
+		return ibtap_fail(EINVAL, "--rotate renames a plain file, and %s is none", path);
+	*capture = (struct capture){ 0 };
+	return finish_opening(capture,
+			      rotation_open(&capture->rotation, limits, path, &capture->writer),
+			      path, filter);
+}
+
+void capture_list_files(const struct capture *capture, uint64_t since, struct words *paths)
+{
+	if (capture->rotation)
+		rotation_list(capture->rotation, since, paths);
+	words_add(paths, "%s", capture->path);
+}
+
 void capture_tell_viewpoint(struct capture *capture, bool is_inspection)
 {
 	bool is_contained = !is_in_hosts_pid_namespace();
@@ -222,9 +245,21 @@ static bool went_well(struct capture *capture, int error)
 	return !error;
 }
 
+static int rotate(struct capture *capture)
+{
+	int error = flush(capture) ?: rotation_turn(capture->rotation, &capture->writer);
+
+	follow_name(capture);
+	return error;
+}
+
 bool capture_step(struct capture *capture)
 {
-	return went_well(capture, puller_step(capture->puller));
+	int error = puller_step(capture->puller);
+
+	if (!error && capture->rotation && rotation_is_due(capture->rotation, capture->writer))
+		error = rotate(capture);
+	return went_well(capture, error);
 }
 
 int capture_snapshot(struct capture *capture)
@@ -290,9 +325,9 @@ static void print_totals(const struct capture *capture)
 	const struct ibtap_totals *totals = puller_totals(capture->puller);
 	bool in_file = !capture->other;
 
-	say_note("%" PRIu64 " events%s%s, %" PRIu64 " lost, %" PRIu64 " calls skipped",
-		 totals->events, in_file ? " in " : "", in_file ? capture->path : "", totals->lost,
-		 totals->skipped);
+	say_note("%" PRIu64 " events%s%s%s, %" PRIu64 " lost, %" PRIu64 " calls skipped",
+		 totals->events, in_file ? " in " : "", in_file ? capture->path : "",
+		 capture->rotation ? " and its older parts" : "", totals->lost, totals->skipped);
 	if (capture->overflowed[IBTAP_RING_DATA])
 		say_warning(
 			"the rings overflowed: make them larger (--buffer-size, or ibtap_buffer_size for a script), or filter");
@@ -301,7 +336,7 @@ static void print_totals(const struct capture *capture)
 			"the rings of control events overflowed: they grow to an eighth of --buffer-size (ibtap_buffer_size for a script), so give that 128M or more");
 }
 
-int capture_close(struct capture *capture)
+int capture_close(struct capture *capture, struct words *files)
 {
 	bool whole = went_well(capture, puller_finish(capture->puller));
 
@@ -312,6 +347,8 @@ int capture_close(struct capture *capture)
 		print_totals(capture);
 	if (capture->flight.flight)
 		save_flight(capture);
+	if (files)
+		capture_list_files(capture, 0, files);
 	capture_abandon(capture);
 	return capture->error ? ibtap_fail(-capture->error, "%s", capture->error_text) : 0;
 }
@@ -322,6 +359,8 @@ void capture_abandon(struct capture *capture)
 	ibtap_writer_discard(capture->writer);
 	error_watch_destroy(capture->errors);
 	flight_file_free(&capture->flight);
+	rotation_free(capture->rotation);
+	capture->rotation = NULL;
 	capture->errors = NULL;
 	capture->first_error = NULL;
 	capture->puller = NULL;

@@ -5,6 +5,7 @@
 
 #include "capture/error_watch.h"
 #include "capture/flight/flight_file.h"
+#include "capture/flight/rotation.h"
 #include "capture/inventory.h"
 
 enum {
@@ -21,6 +22,7 @@ struct capture {
 	struct ibtap_writer *writer;
 	struct sink *other;
 	struct flight_file flight; /* with one, `other` is its flight recorder */
+	struct rotation *rotation; /* of `writer`; or NULL */
 	struct capture_filter unmatched;
 	bool has_unmatched;
 	bool overflowed[IBTAP_RING_CONTROL + 1];
@@ -47,6 +49,12 @@ int capture_open(struct capture *capture, const char *path, struct sink *other,
 /* Like capture_open, but the file keeps only what a flight recorder of this size does. */
 int capture_open_flight(struct capture *capture, const char *path, size_t size,
 			const struct capture_filter *filter);
+/* Like capture_open, but in parts. */
+int capture_open_rotating(struct capture *capture, const char *path,
+			  const struct rotation_limits *limits,
+			  const struct capture_filter *filter);
+/* Adds its files that hold events since that time, oldest first. */
+void capture_list_files(const struct capture *capture, uint64_t since, struct words *paths);
 /* Whether a trace with this name would be a plain file, which can be read back. */
 bool capture_path_is_plain(const char *path);
 /* Before any process: says how the file is made, unless that is by recording on the host. */
@@ -59,8 +67,9 @@ void capture_publish(struct capture *capture);
 bool capture_step(struct capture *capture);
 /* Saves the flight recorder under a numbered name. */
 int capture_snapshot(struct capture *capture);
-/* The last drain, the totals and the closing line. */
-int capture_close(struct capture *capture);
+/* The last drain, the totals and the closing line. `files`, unless NULL, gets those that are kept.
+ */
+int capture_close(struct capture *capture, struct words *files);
 /* For a recording that did not start: leaves no file. */
 void capture_abandon(struct capture *capture);
 

@@ -4,11 +4,11 @@
 #define IBTAP_CAPTURE_SORTER_H
 
 #include "trace/schema.h"
+#include "util/heap.h"
 
 /* Zero it to begin. */
 struct sorter {
-	struct sorted **held;
-	size_t count, capacity;
+	struct heap held;
 	uint64_t arrivals;
 };
 

@@ -52,6 +52,8 @@ uint64_t cli_number(const char *option, const char *text, uint64_t min, uint64_t
 uint64_t cli_size(const char *option, const char *text, uint64_t min, uint64_t max);
 /* In ns, from 2 (seconds), 1.5s, 250ms, 10us, 7ns, 5m or 1h. */
 uint64_t cli_duration(const char *option, const char *text);
+/* For an option that takes a size or a time, which its unit must tell apart. */
+bool cli_is_duration(const char *option, const char *text);
 /* A name in either case, with or without a prefix such as IBV_WC_; or a number. */
 uint32_t cli_constant(const char *option, const char *text, enum ibtap_names names);
 /* The index of `text` in a list that ends with NULL. */

@@ -176,13 +176,8 @@ static bool is_selected(const struct selection *only, const struct ibtap_record 
 	const struct ibtap_completion_record *completion = (const void *)record;
 	uint32_t qp_num;
 
-	/* A loss stands at the end of the time that it took events from. */
 	if (record_is_gap(record))
-		return record->ts >= only->from.ns &&
-		       (record->ts <= only->to.ns ||
-			((const struct ibtap_loss_record *)record)->since <= only->to.ns);
-	if (record->ts < only->from.ns || record->ts > only->to.ns)
-		return false;
+		return true;
 	if (only->qps.count && !(record_qp_num(record, &qp_num) && has_number(&only->qps, qp_num)))
 		return false;
 	if (only->statuses.count && !(record->type == IBTAP_EVENT_completion &&
@@ -194,48 +189,50 @@ static bool is_selected(const struct selection *only, const struct ibtap_record 
 	       has_name(&only->owners, record->origin.owner);
 }
 
-static void anchor(struct moment *moment, uint64_t start)
+static uint64_t anchor(struct moment moment, uint64_t start)
 {
-	if (!moment->is_absolute)
-		*moment = (struct moment){ ibtap_add_saturating(start, moment->ns), true };
+	return moment.is_absolute ? moment.ns : ibtap_add_saturating(start, moment.ns);
+}
+
+/* A symbol shows as the name in the events that use it, and its time is not an event's. */
+static int find_start(struct ibtap_reader *reader, uint64_t *start)
+{
+	const struct ibtap_record *record;
+	int status;
+
+	while ((status = ibtap_reader_next(reader, &record)) > 0 &&
+	       record->type == IBTAP_EVENT_symbol)
+		;
+	*start = status > 0 ? record->ts : 0;
+	return status;
 }
 
 static int run(int argc, char **argv)
 {
-	static struct selection only = { .to.ns = UINT64_MAX };
+	static struct selection only = { .from.is_absolute = true, .to = { UINT64_MAX, true } };
 	struct printer printer = { .out = stdout, .symbol = print_reader_symbol };
 	const struct ibtap_record *record;
 	struct ibtap_reader *reader;
-	bool started = false, matched = false;
-	int status = 0;
+	bool matched = false;
+	uint64_t start;
+	int status;
 
 	parse_options(argc, argv, &printer, &only);
 	argc = cli_list_traces(argc, &argv);
 	printer.data = reader = cli_open_traces(argc, argv);
 	if (!reader)
 		return EXIT_FAILURE;
-	while (!ferror_unlocked(stdout) && (status = ibtap_reader_next(reader, &record)) > 0) {
-		/*
-		 * A symbol shows as the name in the events that use it, and its time is not an
-		 * event's.
-		 */
-		bool is_symbol = record->type == IBTAP_EVENT_symbol;
-
-		if (is_symbol && !only.events.count)
-			continue;
-		if (!started && !is_symbol) {
-			started = true;
-			printer.start = record->ts;
-			anchor(&only.from, record->ts);
-			anchor(&only.to, record->ts);
-		}
-		if (!is_selected(&only, record))
+	status = find_start(reader, &start);
+	ibtap_reader_seek(reader, anchor(only.from, start), anchor(only.to, start));
+	while (status >= 0 && !ferror_unlocked(stdout) &&
+	       (status = ibtap_reader_next(reader, &record)) > 0) {
+		if ((record->type == IBTAP_EVENT_symbol && !only.events.count) ||
+		    !is_selected(&only, record))
 			continue;
 		if (argc - optind > 1)
 			printer.host =
 				ibtap_reader_info(reader, ibtap_reader_file(reader))->host.name;
-		if (!started)
-			printer.start = record->ts;
+		printer.start = record->ts < start ? record->ts : start;
 		printer.cpu = ibtap_reader_cpu(reader);
 		print_event(&printer, record);
 		matched = true;

@@ -113,7 +113,7 @@ static int inspect(struct inspection *inspection, const struct inspect_options *
 		capture_abandon(capture);
 		return status ?: 128 + stop_signal;
 	}
-	if (cli_status(capture_close(capture)))
+	if (cli_status(capture_close(capture, NULL)))
 		return EXIT_FAILURE;
 	/* A trace that went into a pipe cannot be read again. */
 	if (options->quiet || (options->output && !path_is_file(capture->path)))

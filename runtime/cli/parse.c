@@ -127,6 +127,23 @@ uint64_t cli_duration(const char *option, const char *text)
 	return value;
 }
 
+bool cli_is_duration(const char *option, const char *text)
+{
+	uint64_t value;
+	bool is_size = parse_scaled(text, size_units, &value);
+	bool is_time = parse_scaled(text, time_units, &value) && !strchr(text, 'M');
+
+	if (!is_size && !parse_scaled(text, time_units, &value))
+		cli_wrong_use("%s takes a size such as 100M or a time such as 30min, not '%s'",
+			      option, text);
+	if (is_size && is_time)
+		cli_wrong_use(
+			"%s cannot tell whether '%s' is a size or a time: write %.*sM or %.*smin",
+			option, text, (int)strcspn(text, " m"), text, (int)strcspn(text, " m"),
+			text);
+	return !is_size;
+}
+
 /* Skips what the kernel, libibverbs and librdmacm put before a constant's name. */
 static const char *without_prefix(const char *text)
 {

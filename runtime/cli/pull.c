@@ -146,7 +146,8 @@ static int pull_session(struct pull *pull, struct capture *capture)
 	if (script_failed)
 		puller_notice(capture->puller, IBTAP_SIDE_KERNEL, NULL, IBTAP_NOTICE_ENDED_EARLY,
 			      "an error ended the script");
-	return cli_status(capture_close(capture)) || script_failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return cli_status(capture_close(capture, NULL)) || script_failed ? EXIT_FAILURE
+									 : EXIT_SUCCESS;
 }
 
 static int run(int argc, char **argv)

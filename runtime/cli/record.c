@@ -102,10 +102,13 @@ static int invite_processes(struct recording *recording)
 static int start_user_side(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
-	const struct user_options settings = { options->buffer_size, options->filter.control_only,
-					       options->no_stacks, options->through_verbs,
+	const struct user_options settings = { options->buffer_size,
+					       options->filter.control_only,
+					       options->no_stacks,
+					       options->through_verbs,
 					       options->command ? USER_RECORDS_COMMAND
-								: USER_RECORDS_RUNNING };
+								: USER_RECORDS_RUNNING,
+					       record_rotates(options) };
 
 	if (user_source_add(recording->capture.puller, &settings, &recording->user))
 		return say_error("cannot record the user side: %s", ibtap_error());
@@ -210,15 +213,28 @@ static bool goes_on(struct recording *recording)
 }
 
 /* On stderr, since stdout is the command's. */
-static void print_conclusion(const struct record_options *options, const char *path)
+static void print_conclusion(const struct record_options *options, const struct words *files)
 {
+	const char *path = files->at[files->count - 1];
+
 	if ((!options->command && !options->until_error && !options->until_stall) ||
-	    options->quiet || !strcmp(path, "-") || !path_is_file(path))
+	    options->quiet || options->no_report || !strcmp(path, "-") || !path_is_file(path))
 		return;
 	/* A large trace takes a while, and Ctrl-C should end that. */
 	if (!options->command || traced_command_status(false) >= 0)
 		signal(SIGINT, SIG_DFL);
-	cli_status(print_findings_of(stderr, path));
+	cli_status(print_findings_of(stderr, (const char *const *)files->at, files->count));
+}
+
+static int open_capture(struct capture *capture, const struct record_options *options)
+{
+	if (options->flight_size)
+		return capture_open_flight(capture, options->output, options->flight_size,
+					   &options->filter);
+	if (record_rotates(options))
+		return capture_open_rotating(capture, options->output, &options->rotation,
+					     &options->filter);
+	return capture_open(capture, options->output, NULL, &options->filter);
 }
 
 static int run(int argc, char **argv)
@@ -226,6 +242,7 @@ static int run(int argc, char **argv)
 	struct recording recording = { 0 };
 	struct record_options *options = &recording.options;
 	struct capture *capture = &recording.capture;
+	struct words files = { 0 };
 	int status;
 
 	record_parse_options(argc, argv, options);
@@ -233,9 +250,7 @@ static int run(int argc, char **argv)
 	if (options->quiet)
 		say_errors_only();
 	signals_catch();
-	if (options->flight_size ? capture_open_flight(capture, options->output,
-						       options->flight_size, &options->filter)
-				 : capture_open(capture, options->output, NULL, &options->filter))
+	if (open_capture(capture, options))
 		return say_error("%s", ibtap_error());
 	if (options->until_error && !(capture->errors = error_watch_create()))
 		status = say_error("out of memory");
@@ -252,10 +267,11 @@ static int run(int argc, char **argv)
 	if (recording.user && traced_command_status(false) >= 0)
 		user_source_command_ended(recording.user, options->command[0],
 					  traced_command_status(false));
-	if (cli_status(capture_close(capture)))
+	if (cli_status(capture_close(capture, &files)))
 		recording.failed = true;
 	else
-		print_conclusion(options, capture->path);
+		print_conclusion(options, &files);
+	words_free(&files);
 
 	/* A failure of ours does not end the command. */
 	status = options->command ? traced_command_status(true) : 0;

@@ -26,6 +26,9 @@ const char record_help[] =
 	"  --no-stacks         no call stacks of programs\n"
 	"  --through-verbs     keep UCX and libfabric on verbs, where every request is seen\n"
 	"  --flight SIZE       keep only the latest SIZE of events; SIGUSR1 saves a snapshot\n"
+	"  --rotate SIZE|TIME  begin a new file at this size or age; the older ones get numbers\n"
+	"  --keep N            with --rotate, remove the oldest files so that N remain\n"
+	"  --no-report         do not print the findings at the end\n"
 	"  --until error       end the recording at the first real error; COMMAND runs on\n"
 	"  --until stall[=TIME]  likewise once a job has hung for TIME (default: 10s)\n"
 	"  --module FILE.ko    use a recorder from 'ibtap build'\n"
@@ -35,7 +38,8 @@ const char record_help[] =
 	"  srun ibtap record --user --quiet --output-dir traces --flight 64M --until stall -- ./job\n"
 	"  ibtap record --user --pid 4711\n"
 	"  sudo ibtap record --kernel --owner nvme_rdma -o nvme.ibt\n"
-	"  sudo ibtap record --flight 64M --until error\n";
+	"  sudo ibtap record --flight 64M --until error\n"
+	"  sudo ibtap record --rotate 1G --keep 20 -o /var/log/rdma.ibt\n";
 
 #define STALL_DEFAULT_NS (10 * NS_PER_SECOND)
 
@@ -83,6 +87,16 @@ static void add_endings(struct record_options *options, char *list)
 		if (is_stall && !options->until_stall)
 			cli_wrong_use("--until stall takes a time above 0");
 	}
+}
+
+static void add_rotations(struct rotation_limits *limits, char *list)
+{
+	for (const char *item; (item = cli_next_item("--rotate", &list));)
+		if (!cli_is_duration("--rotate", item))
+			limits->size = cli_size("--rotate", item, ROTATION_SIZE_MIN, 1ull << 40);
+		else if ((limits->ns = cli_duration("--rotate", item)) < ROTATION_NS_MIN)
+			cli_wrong_use("--rotate takes a time of %llu ms or more, not '%s'",
+				      ROTATION_NS_MIN / NS_PER_MS, item);
 }
 
 static void take_option(struct record_options *options, int option)
@@ -135,6 +149,15 @@ static void take_option(struct record_options *options, int option)
 		options->flight_size =
 			cli_size("--flight", optarg, FLIGHT_SIZE_MIN, FLIGHT_SIZE_MAX);
 		break;
+	case 'r':
+		add_rotations(&options->rotation, optarg);
+		break;
+	case 'K':
+		options->rotation.files = (uint32_t)cli_number("--keep", optarg, 1, 100000);
+		break;
+	case 'R':
+		options->no_report = true;
+		break;
 	case 'e':
 		add_endings(options, optarg);
 		break;
@@ -145,6 +168,14 @@ static void take_option(struct record_options *options, int option)
 		options->attach = cli_attachment(optarg);
 		break;
 	}
+}
+
+static void check_rotation(const struct record_options *options)
+{
+	if (options->rotation.files && !record_rotates(options))
+		cli_wrong_use("--keep needs --rotate");
+	if (options->flight_size && record_rotates(options))
+		cli_wrong_use("give either --flight or --rotate");
 }
 
 static void choose_sides(struct record_options *options)
@@ -187,6 +218,9 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 		{ "no-stacks", no_argument, NULL, 's' },
 		{ "through-verbs", no_argument, NULL, 't' },
 		{ "flight", required_argument, NULL, 'f' },
+		{ "rotate", required_argument, NULL, 'r' },
+		{ "keep", required_argument, NULL, 'K' },
+		{ "no-report", no_argument, NULL, 'R' },
 		{ "until", required_argument, NULL, 'e' },
 		{ "module", required_argument, NULL, 'm' },
 		{ "attach", required_argument, NULL, 'a' },
@@ -205,6 +239,7 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 	if (options->command && !strcmp(options->output, "-"))
 		cli_wrong_use(
 			"with -o -, the trace would mix with the command's output; name a file");
+	check_rotation(options);
 	choose_sides(options);
 	if (options->until_stall && !options->user)
 		cli_wrong_use("--until stall watches programs: give a COMMAND, or --pid");

@@ -2,8 +2,6 @@
 /* The report runs in a child, on the file as it stands, so that the draining goes on. */
 #include "cli/stall_watch.h"
 
-#include <poll.h>
-
 #include "analysis/analysis.h"
 
 enum {
@@ -13,7 +11,8 @@ enum {
 };
 
 struct question {
-	const char *path;
+	const struct capture *capture;
+	uint64_t since; /* when the traffic was last seen to move */
 	uint64_t patience;
 };
 
@@ -21,9 +20,11 @@ static void judge(const void *data)
 {
 	const struct question *question = data;
 	struct analysis *analysis;
+	struct words files = { 0 };
 	bool is_stalled = false;
 
-	if (analysis_run(&analysis, &question->path, 1, NULL))
+	capture_list_files(question->capture, question->since, &files);
+	if (analysis_run(&analysis, (const char *const *)files.at, files.count, NULL))
 		return;
 	for (size_t i = 0; i < analysis->findings.count; i++)
 		is_stalled |= analysis->findings.at[i]->is_ongoing &&
@@ -44,8 +45,7 @@ static bool take_answer(struct stall_watch *watch, uint64_t now)
 	uint64_t pause = (now - watch->busy_at) / 8, cost = (now - watch->asked_at) * TIME_SHARE;
 	bool is_stalled = false;
 
-	if (watch->judge.pid > 0 &&
-	    poll(&(struct pollfd){ watch->judge.answers, POLLIN, 0 }, 1, 0) <= 0)
+	if (!confined_has_answer(&watch->judge))
 		return false;
 	confined_read(&watch->judge, &is_stalled, sizeof(is_stalled));
 	stall_watch_end(watch);
@@ -68,8 +68,9 @@ bool stall_watch_sees_stall(struct stall_watch *watch, const struct capture *cap
 		return take_answer(watch, now);
 	if (now >= watch->due && now - watch->busy_at >= watch->patience) {
 		watch->asked_at = now;
-		watch->judge =
-			confined_start(judge, &(struct question){ capture->path, watch->patience });
+		watch->judge = confined_start(
+			judge, &(struct question){ capture, watch->busy_at - 2 * NS_PER_SECOND,
+						   watch->patience });
 	}
 	return false;
 }

@@ -7,8 +7,9 @@
 #include "cli/cli.h"
 #include "trace/format.h"
 #include "util/files.h"
+#include "util/hash.h"
 #include "util/units.h"
-#include "trace/schema.h"
+#include "trace/joining.h"
 
 static bool have_same_bytes(const char *one, const char *other)
 {
@@ -27,30 +28,64 @@ static bool have_same_bytes(const char *one, const char *other)
 	return same;
 }
 
+/* Files are compared only if their sizes and their first bytes, with the host and the clocks,
+ * agree. */
+struct fingerprint {
+	uint64_t hash; /* 0 for what is no plain file */
+	int index;
+};
+
+static uint64_t hash_file(const char *path)
+{
+	uint64_t start[512] = { 0 }, hash;
+	struct stat file;
+	FILE *stream = !stat(path, &file) && S_ISREG(file.st_mode) ? fopen(path, "re") : NULL;
+	size_t length = stream ? fread(start, 1, sizeof(start), stream) : 0;
+
+	if (stream)
+		fclose(stream);
+	if (!length)
+		return 0;
+	hash = file.st_size;
+	for (size_t i = 0; i < ARRAY_SIZE(start); i++)
+		hash = hash_pair(hash + 1, start[i]);
+	return hash | 1;
+}
+
+static int compare_fingerprints(const void *left, const void *right)
+{
+	const struct fingerprint *a = left, *b = right;
+
+	return COMPARE(a->hash, b->hash) ?: COMPARE(a->index, b->index);
+}
+
 static int drop_copies(int argc, char **argv)
 {
-	off_t *sizes = calloc(argc, sizeof(*sizes));
-	int kept = optind;
+	int count = argc - optind, kept = optind;
+	struct fingerprint *prints = count > 1 ? calloc(count, sizeof(*prints)) : NULL;
 
-	if (!sizes)
+	if (!prints)
 		return argc;
-	for (int i = optind, earlier; i < argc; i++) {
-		struct stat file;
-		off_t size = !stat(argv[i], &file) && S_ISREG(file.st_mode) ? file.st_size : 0;
+	for (int i = 0; i < count; i++)
+		prints[i] = (struct fingerprint){ hash_file(argv[optind + i]), optind + i };
+	qsort(prints, count, sizeof(*prints), compare_fingerprints);
+	for (int i = 1; i < count; i++) {
+		char **path = &argv[prints[i].index];
 
-		for (earlier = optind; earlier < kept; earlier++)
-			if (size && size == sizes[earlier] &&
-			    have_same_bytes(argv[i], argv[earlier]))
-				break;
-		if (earlier < kept) {
-			say_warning("%s is the same trace as %s, and is read once", argv[i],
-				    argv[earlier]);
-			continue;
+		for (int j = i;
+		     *path && prints[i].hash && j-- && prints[j].hash == prints[i].hash;) {
+			const char *earlier = argv[prints[j].index];
+
+			if (!earlier || !have_same_bytes(*path, earlier))
+				continue;
+			say_warning("%s is the same trace as %s, and is read once", *path, earlier);
+			*path = NULL;
 		}
-		sizes[kept] = size;
-		argv[kept++] = argv[i];
 	}
-	free(sizes);
+	free(prints);
+	for (int i = optind; i < argc; i++)
+		if (argv[i])
+			argv[kept++] = argv[i];
 	return kept;
 }
 
@@ -89,7 +124,7 @@ int cli_list_traces(int argc, char ***argv)
 			add_folder(&operands, (*argv)[i]);
 		else
 			words_add(&operands, "%s", (*argv)[i]);
-	/* Each file is held open, and a job has one for each rank. */
+	/* The more files stay open, the fewer can be replaced while they are being read. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
 	*argv = operands.at;
@@ -121,12 +156,9 @@ static void warn_of_repeats(const struct ibtap_reader *reader)
 	const struct ibtap_file_info *info;
 
 	for (unsigned int file = 0; (info = ibtap_reader_info(reader, file)); file++) {
-		unsigned int earlier = 0;
+		int earlier = ibtap_reader_repeated(reader, file);
 
-		while (earlier < file &&
-		       !ibtap_files_overlap(info, ibtap_reader_info(reader, earlier)))
-			earlier++;
-		if (earlier < file)
+		if (earlier >= 0)
 			say_warning(REPEATED_EVENTS, info->path,
 				    ibtap_reader_info(reader, earlier)->path);
 	}

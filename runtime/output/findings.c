@@ -131,10 +131,10 @@ void print_findings_in_brief(const struct analysis *analysis)
 			     "more finding"));
 }
 
-int print_findings_of(FILE *stream, const char *path)
+int print_findings_of(FILE *stream, const char *const *paths, unsigned int count)
 {
 	struct analysis *analysis;
-	int error = analysis_run(&analysis, &path, 1, NULL);
+	int error = analysis_run(&analysis, paths, count, NULL);
 
 	if (error)
 		return error;

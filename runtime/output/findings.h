@@ -14,7 +14,7 @@ struct analysis;
 /*
  * A trace file's findings, or one line that there are none. Errors follow ibtap.h.
  */
-int print_findings_of(FILE *stream, const char *path);
+int print_findings_of(FILE *stream, const char *const *paths, unsigned int count);
 /* Those of one QP only, if `qp_num` is not UINT32_MAX. */
 void print_findings_in_brief(const struct analysis *analysis);
 void print_findings(FILE *stream, const struct analysis *analysis, unsigned int qp_num);

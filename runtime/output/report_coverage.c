@@ -103,6 +103,9 @@ void print_coverage(const struct page *page)
 	if (analysis->bypassed_qps)
 		printf("  The traffic of %s is not visible. " BYPASS_CURE "\n",
 		       COUNT(analysis->bypassed_qps, "QP"));
+	if (analysis->folded_qps)
+		printf("  %s with no finding, and count in the sums only.\n",
+		       COUNT(analysis->folded_qps, "QP ended or fell idle|QPs ended or fell idle"));
 	print_unrecorded_peers(page);
 	if (analysis->ambiguous_qps)
 		printf("  The peer of %s is not named: several fit, and no address tells them apart.\n",

@@ -411,6 +411,7 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 	PUT_OBJECTS("hosts", analysis->hosts, put_host);
 	json_open(json, "omitted", '{');
 	json_uint(json, "findings", analysis->omitted_findings);
+	json_uint(json, "qps", analysis->folded_qps);
 	json_uint(json, "connections", analysis->connections.omitted);
 	json_uint(json, "story", analysis->story.omitted);
 	json_uint(json, "notices", analysis->omitted_notices);

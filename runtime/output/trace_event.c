@@ -141,7 +141,7 @@ static bool is_part_of_a_slice(const struct ibtap_record *record)
 	return ibtap_is_post(record->type);
 }
 
-static void on_record(void *data, const struct ibtap_record *record, unsigned int file, uint64_t ts)
+static void on_record(void *data, const struct ibtap_record *record, unsigned int file)
 {
 	struct group_key key = { .file = file, .pid = record->origin.pid };
 	struct exporter *exporter = data;
@@ -152,7 +152,7 @@ static void on_record(void *data, const struct ibtap_record *record, unsigned in
 	if (record->type == IBTAP_EVENT_symbol)
 		return;
 	if (!exporter->started)
-		exporter->start = ts;
+		exporter->start = record->ts;
 	exporter->started = true;
 	if (is_part_of_a_slice(record))
 		return;
@@ -162,7 +162,7 @@ static void on_record(void *data, const struct ibtap_record *record, unsigned in
 		put_label(json, file + 1, tid, OWNER_LABEL(*key.name ? key.name : "-", key.pid),
 			  "");
 	begin_event(json, "i", ibtap_event(record->type)->name, file + 1, tid);
-	put_time(exporter, ts, "event");
+	put_time(exporter, record->ts, "event");
 	json_text(json, "s", record_is_gap(record) ? "g" : "t");
 	json_open(json, "args", '{');
 	print_json_members(json, &(struct printer){ .cpu = -1 }, record);
@@ -182,15 +182,26 @@ static void put_finding(struct exporter *exporter, const struct finding *finding
 	end_event(json);
 }
 
-static void put_outstanding(struct exporter *exporter, const struct analysis *analysis,
-			    const struct qp_summary *qp, const struct queue_summary *queue)
+static void put_outstanding(struct exporter *exporter, const struct qp_summary *qp,
+			    const struct queue_summary *queue, uint64_t last_ts)
 {
 	if (!queue->outstanding || queue->outstanding == UNKNOWN)
 		return;
 	begin_slice(exporter, qp, queue == &qp->send ? "sends outstanding" : "receives outstanding",
-		    queue->oldest_ts, qp->destroyed_ts ? qp->destroyed_ts : analysis->last_ts);
+		    queue->oldest_ts, qp->destroyed_ts ?: last_ts);
 	json_uint(&exporter->json, "count", queue->outstanding);
 	end_event(&exporter->json);
+}
+
+static void put_leftovers(struct exporter *exporter, const struct qp_summary *qp, uint64_t last_ts)
+{
+	put_outstanding(exporter, qp, &qp->send, last_ts);
+	put_outstanding(exporter, qp, &qp->recv, last_ts);
+}
+
+static void on_fold(void *data, const struct qp_summary *qp)
+{
+	put_leftovers(data, qp, qp->destroyed_ts);
 }
 
 static void put_conclusions(struct exporter *exporter, const struct analysis *analysis)
@@ -202,12 +213,8 @@ static void put_conclusions(struct exporter *exporter, const struct analysis *an
 		if (file->problem)
 			say_warning("%s: %s", file->path, file->problem);
 	}
-	for (size_t i = 0; i < analysis->qps.count; i++) {
-		put_outstanding(exporter, analysis, analysis->qps.at[i],
-				&analysis->qps.at[i]->send);
-		put_outstanding(exporter, analysis, analysis->qps.at[i],
-				&analysis->qps.at[i]->recv);
-	}
+	for (size_t i = 0; i < analysis->qps.count; i++)
+		put_leftovers(exporter, analysis->qps.at[i], analysis->last_ts);
 	for (size_t i = 0; i < analysis->findings.count; i++)
 		put_finding(exporter, analysis->findings.at[i]);
 }
@@ -217,6 +224,7 @@ static int convert(FILE *out, const char *const *paths, unsigned int count)
 	struct exporter exporter = { .json.out = out, .last_group = count };
 	struct analysis_options options = { .on_request = on_request,
 					    .on_record = on_record,
+					    .on_fold = on_fold,
 					    .data = &exporter };
 	struct analysis *analysis;
 	int error;

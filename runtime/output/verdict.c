@@ -46,24 +46,6 @@ static void print_open_commands(FILE *stream, const struct analysis *analysis)
 	}
 }
 
-/* A QP that is destroyed is meant to cut its requests off, but not one that has waited so long. */
-static void print_open_sends(FILE *stream, const struct analysis *analysis)
-{
-	uint64_t longest = 0;
-
-	for (size_t i = 0; i < analysis->qps.count; i++) {
-		const struct qp_summary *qp = analysis->qps.at[i];
-		uint64_t end_ts = qp->destroyed_ts ?: analysis->last_ts;
-
-		if (qp->send.awaited_ts && qp->side == IBTAP_SIDE_USER &&
-		    end_ts > qp->send.awaited_ts + longest)
-			longest = end_ts - qp->send.awaited_ts;
-	}
-	if (longest >= NS_PER_SECOND)
-		fprintf(stream, "; a send's completion had not been polled after %s",
-			DURATION(longest));
-}
-
 static void print_open_ends(FILE *stream, const struct analysis *analysis)
 {
 	uint64_t longest = 0;
@@ -74,7 +56,9 @@ static void print_open_ends(FILE *stream, const struct analysis *analysis)
 	if (longest)
 		fprintf(stream, "; some traffic stood still for the last %s", DURATION(longest));
 	print_open_commands(stream, analysis);
-	print_open_sends(stream, analysis);
+	if (analysis->longest_unpolled >= NS_PER_SECOND)
+		fprintf(stream, "; a send's completion had not been polled after %s",
+			DURATION(analysis->longest_unpolled));
 	if (analysis->refused_calls)
 		fprintf(stream, "; %s refused",
 			COUNT(analysis->refused_calls, "call was|calls were"));

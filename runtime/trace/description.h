@@ -17,21 +17,29 @@ struct translation {
 	} * moves;
 };
 
-struct description {
-	struct ibtap_host host;
-	struct ibtap_totals totals;
-	struct ibtap_clocks end;
+/* A description's lines about the events. All files of one version of ibtap share theirs. */
+struct vocabulary {
+	struct vocabulary *next;
+	char *text;
 	struct translation translations[256];
 };
 
-void description_of_this_host(struct ibtap_host *host);
-/* Returns malloc'd text, or NULL. The last two are for the end of a file, and otherwise NULL. */
-char *description_format(const struct ibtap_host *host, const struct ibtap_totals *totals,
-			 const struct ibtap_clocks *end);
+struct description {
+	struct ibtap_host host;
+	uint32_t part; /* of a rotated recording, from 1; else 0 */
+	bool has_end;  /* the next two are known */
+	struct ibtap_totals totals;
+	struct ibtap_clocks end;
+	const struct vocabulary *vocabulary; /* of one that was read */
+};
 
-/* Changes the text. NULL if it makes no sense. */
-struct description *description_parse(char *text);
-void description_free(struct description *description);
+void description_of_this_host(struct ibtap_host *host);
+/* Returns malloc'd text, or NULL. */
+char *description_format(const struct description *description);
+
+/* Changes the text, and may add to the list of `known` ones. False if it makes no sense. */
+bool description_parse(struct description *description, char *text, struct vocabulary **known);
+void vocabularies_free(struct vocabulary *first);
 
 /* `from` has passed the translation's rule. */
 void translate(const struct translation *translation, const struct ibtap_record *from,

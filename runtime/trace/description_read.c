@@ -2,8 +2,12 @@
 /* Reads a file's description, and matches its events and fields to ours by name. */
 #include "trace/description.h"
 
+enum {
+	VOCABULARIES_COMPARED = 16
+};
+
 struct parser {
-	struct description *description;
+	struct vocabulary *vocabulary;
 	char *rest; /* of the line */
 	/* The event whose fields are being listed. */
 	struct translation *translation;
@@ -50,7 +54,7 @@ static bool parse_event(struct parser *parser)
 	const struct ibtap_event *event = ibtap_event_named(take_word(parser));
 	uint64_t size = take_number(parser);
 	int tail = find_tail(take_word(parser));
-	struct translation *translation = &parser->description->translations[type & 255];
+	struct translation *translation = &parser->vocabulary->translations[type & 255];
 
 	if (type > 255 || translation->rule.fixed || size < sizeof(struct ibtap_record) ||
 	    size > IBTAP_RECORD_MAX || size % 8)
@@ -120,17 +124,43 @@ static bool parse_field(struct parser *parser)
 	return true;
 }
 
-/* A line that this version does not know is skipped. */
-static bool parse_line(struct parser *parser)
+/* Here and among the facts, a line that this version does not know is skipped. */
+static bool parse_events(struct vocabulary *vocabulary, char *text)
 {
-	struct description *description = parser->description;
+	struct parser parser = { .vocabulary = vocabulary };
+
+	while ((parser.rest = strsep(&text, "\n"))) {
+		const char *key = take_word(&parser);
+
+		if ((!strcmp(key, "field") && !parse_field(&parser)) ||
+		    (!strcmp(key, "event") && !parse_event(&parser)))
+			return false;
+	}
+	end_event(&parser);
+	return true;
+}
+
+static const struct vocabulary *find_vocabulary(char *text, struct vocabulary **known)
+{
+	struct vocabulary *found = *known;
+
+	for (int tried = 0; found && tried < VOCABULARIES_COMPARED; found = found->next, tried++)
+		if (!strcmp(found->text, text))
+			return found;
+	found = calloc(1, sizeof(*found));
+	if (!found || !(found->text = strdup(text)) || !parse_events(found, text)) {
+		vocabularies_free(found);
+		return NULL;
+	}
+	found->next = *known;
+	return *known = found;
+}
+
+static void parse_fact(struct parser *parser, struct description *description)
+{
 	struct ibtap_host *host = &description->host;
 	const char *key = take_word(parser);
 
-	if (!strcmp(key, "field"))
-		return parse_field(parser);
-	if (!strcmp(key, "event"))
-		return parse_event(parser);
 	if (!strcmp(key, "host"))
 		snprintf(host->name, sizeof(host->name), "%s", take_word(parser));
 	else if (!strcmp(key, "kernel"))
@@ -139,6 +169,8 @@ static bool parse_line(struct parser *parser)
 		snprintf(host->boot_id, sizeof(host->boot_id), "%s", take_word(parser));
 	else if (!strcmp(key, "start"))
 		host->start = take_clocks(parser);
+	else if (!strcmp(key, "part"))
+		description->part = (uint32_t)take_number(parser);
 	else if (!strcmp(key, "end"))
 		description->end = take_clocks(parser);
 	else if (!strcmp(key, "totals")) {
@@ -146,30 +178,26 @@ static bool parse_line(struct parser *parser)
 		description->totals.lost = take_number(parser);
 		description->totals.skipped = take_number(parser);
 	}
-	return true;
 }
 
-struct description *description_parse(char *text)
+bool description_parse(struct description *description, char *text, struct vocabulary **known)
 {
-	struct parser parser = { .description = calloc(1, sizeof(struct description)) };
+	*description = (struct description){ 0 };
+	while (text && strncmp(text, "event\t", 6) && strncmp(text, "field\t", 6))
+		parse_fact(&(struct parser){ .rest = strsep(&text, "\n") }, description);
+	description->vocabulary = find_vocabulary(text ?: (char[]){ "" }, known);
+	return description->vocabulary;
+}
 
-	if (!parser.description)
-		return NULL;
-	while ((parser.rest = strsep(&text, "\n"))) {
-		if (!parse_line(&parser)) {
-			description_free(parser.description);
-			return NULL;
-		}
+void vocabularies_free(struct vocabulary *first)
+{
+	for (struct vocabulary *next; first; first = next) {
+		next = first->next;
+		for (size_t type = 0; type < ARRAY_SIZE(first->translations); type++)
+			free(first->translations[type].moves);
+		free(first->text);
+		free(first);
 	}
-	end_event(&parser);
-	return parser.description;
-}
-
-void description_free(struct description *description)
-{
-	for (size_t type = 0; description && type < ARRAY_SIZE(description->translations); type++)
-		free(description->translations[type].moves);
-	free(description);
 }
 
 static void move_field(const struct field_move *move, const struct ibtap_record *from, char *to)

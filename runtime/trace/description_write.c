@@ -92,9 +92,10 @@ static void put_enums(FILE *out)
 	}
 }
 
-char *description_format(const struct ibtap_host *host, const struct ibtap_totals *totals,
-			 const struct ibtap_clocks *end)
+char *description_format(const struct description *description)
 {
+	const struct ibtap_totals *totals = &description->totals;
+	const struct ibtap_host *host = &description->host;
 	char *text = NULL;
 	size_t size;
 	FILE *out = open_memstream(&text, &size);
@@ -107,12 +108,14 @@ char *description_format(const struct ibtap_host *host, const struct ibtap_total
 	put_fact(out, "boot_id", host->boot_id, sizeof(host->boot_id));
 	fprintf(out, "start\t%" PRIu64 "\t%" PRIu64 "\n", host->start.monotonic,
 		host->start.realtime);
-	if (totals)
+	if (description->part)
+		fprintf(out, "part\t%u\n", description->part);
+	if (description->has_end)
 		fprintf(out,
 			"end\t%" PRIu64 "\t%" PRIu64 "\ntotals\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64
 			"\n",
-			end->monotonic, end->realtime, totals->events, totals->lost,
-			totals->skipped);
+			description->end.monotonic, description->end.realtime, totals->events,
+			totals->lost, totals->skipped);
 	put_events(out);
 	put_enums(out);
 	failed = ferror(out);

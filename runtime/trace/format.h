@@ -51,6 +51,11 @@ enum {
 	TAG_INDEX_MAX = 31,
 };
 
+/* Of the streams that are no CPU's, the puller gives programs' rings those from 1 to this. */
+#define STREAM_RINGS_MAX (1u << 30)
+/* What a part of a rotated recording repeats from the parts before it. */
+#define STREAM_CARRIED_SYMBOLS 0x7ffffffbu
+#define STREAM_CARRIED 0x7ffffffcu
 #define STREAM_SYMBOLS 0x7fffffffu
 
 static inline bool stream_is_cpu(uint32_t stream)
@@ -63,23 +68,8 @@ static inline int stream_cpu(uint32_t stream)
 	return stream_is_cpu(stream) ? (int)((stream - IBTAP_STREAM_CPU(0, 0)) >> 1) : -1;
 }
 
-/* CRC-32, as in zlib. It covers only headers, so four bits a step will do. */
-static inline uint32_t format_crc(const void *data, size_t size)
-{
-	uint32_t table[16], crc = ~0u;
-
-	for (uint32_t nibble = 0; nibble < 16; nibble++) {
-		table[nibble] = nibble;
-		for (int bit = 0; bit < 4; bit++)
-			table[nibble] = table[nibble] >> 1 ^ (table[nibble] & 1 ? 0xedb88320u : 0);
-	}
-	for (const uint8_t *byte = data; size--; byte++) {
-		crc ^= *byte;
-		crc = crc >> 4 ^ table[crc & 15];
-		crc = crc >> 4 ^ table[crc & 15];
-	}
-	return ~crc;
-}
+/* CRC-32, as in zlib. */
+uint32_t format_crc(const void *data, size_t size);
 
 #define HEADER_CRC(header) format_crc(header, sizeof(*(header)) - sizeof((header)->crc))
 

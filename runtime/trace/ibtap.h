@@ -207,6 +207,11 @@ int ibtap_reader_open(struct ibtap_reader **reader, const char *const *paths, un
  */
 int ibtap_reader_next(struct ibtap_reader *reader, const struct ibtap_record **record);
 void ibtap_reader_rewind(struct ibtap_reader *reader);
+/*
+ * Until the next rewind, gives only the events from one time to another, and the later losses that
+ * reach back into that. It does not decode the other blocks, and so does not find their damage.
+ */
+void ibtap_reader_seek(struct ibtap_reader *reader, uint64_t from, uint64_t to);
 void ibtap_reader_close(struct ibtap_reader *reader);
 
 /* The latest event's file, as an index into `paths`, and its CPU or -1. */

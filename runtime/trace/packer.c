@@ -101,7 +101,7 @@ static int seal(struct packer *packer, struct open_block *block)
 {
 	struct packed_block packed = {
 		.header = {
-			.kind = block->stream == STREAM_SYMBOLS ? BLOCK_SYMBOLS : BLOCK_EVENTS,
+			.kind = block->previous[IBTAP_EVENT_symbol] ? BLOCK_SYMBOLS : BLOCK_EVENTS,
 			.stream = block->stream,
 			.count = block->count,
 			.min_ts = block->min_ts,
@@ -304,7 +304,9 @@ static __attribute__((noinline)) int add_slowly(struct packer *packer, uint32_t 
 
 	if (error)
 		return error;
-	block = find_block(packer, record->type == IBTAP_EVENT_symbol ? STREAM_SYMBOLS : stream);
+	if (record->type == IBTAP_EVENT_symbol)
+		stream = stream == STREAM_CARRIED ? STREAM_CARRIED_SYMBOLS : STREAM_SYMBOLS;
+	block = find_block(packer, stream);
 	if (!block)
 		return ibtap_no_memory();
 	if (block->count && (record->ts < block->max_ts || part_is_full(&block->times) ||

@@ -41,8 +41,13 @@ void packer_free(struct packer *packer);
  */
 int ibtap_writer_open_recording(struct ibtap_writer **writer, const char *path,
 				const struct ibtap_host *host, const struct ibtap_writer *own);
+/* Likewise for a rotated recording, whose parts count from 1 and all have the same `host`. */
+int ibtap_writer_open_part(struct ibtap_writer **writer, const char *path,
+			   const struct ibtap_host *host, uint32_t part);
 /* The name that its file has taken. */
 const char *ibtap_writer_name(const struct ibtap_writer *writer);
+/* That, with links followed. */
+const char *ibtap_writer_target(const struct ibtap_writer *writer);
 uint64_t ibtap_writer_size(const struct ibtap_writer *writer);
 /* For a caller that packs blocks by itself. */
 int ibtap_writer_put_block(struct ibtap_writer *writer, const struct packed_block *block);

@@ -3,11 +3,11 @@
 #include <endian.h>
 #include "trace/reader.h"
 
-static int charge(struct ibtap_reader *reader, struct cursor *cursor, size_t bytes)
+static int charge(struct cursor *cursor, size_t bytes)
 {
 	cursor->memory += bytes;
-	reader->memory += bytes;
-	if (reader->memory <= READER_MEMORY_MAX)
+	cursor->file->memory += bytes;
+	if (cursor->file->memory <= READER_MEMORY_MAX)
 		return 0;
 	return ibtap_fail(
 		EFBIG,
@@ -15,18 +15,38 @@ static int charge(struct ibtap_reader *reader, struct cursor *cursor, size_t byt
 		cursor->file->info.path, READER_MEMORY_MAX >> 20);
 }
 
-void cursor_free(struct ibtap_reader *reader, struct cursor *cursor)
+void cursor_free(struct cursor *cursor)
 {
 	if (!cursor)
 		return;
 	for (size_t type = 0; type < ARRAY_SIZE(cursor->previous); type++)
-		free(cursor->previous[type]);
-	reader->memory -= cursor->memory;
+		if (cursor->previous[type])
+			free(cursor->previous[type]);
+	cursor->file->memory -= cursor->memory;
 	free(cursor->raw);
 	free(cursor);
 }
 
-int cursor_open(struct ibtap_reader *reader, const struct index_entry *entry,
+int read_block_payload(struct ibtap_reader *reader, const struct trace_file *file, uint64_t offset,
+		       const struct block_header *header, uint8_t **raw)
+{
+	size_t stored = read_at(reader, file, reader->stored, header->stored_size,
+				offset + sizeof(*header));
+
+	*raw = malloc(header->raw_size + RAW_PADDING);
+	if (!*raw)
+		return ibtap_no_memory();
+	memset(*raw + header->raw_size, 0, RAW_PADDING);
+	if (stored == header->stored_size &&
+	    ZSTD_decompressDCtx(reader->zstd, *raw, header->raw_size, reader->stored, stored) ==
+		    header->raw_size)
+		return 0;
+	free(*raw);
+	*raw = NULL;
+	return reader->failure ?: -EBADMSG;
+}
+
+int cursor_open(struct ibtap_reader *reader, const struct block_entry *entry,
 		struct cursor **result)
 {
 	struct cursor *cursor = *result = calloc(1, sizeof(*cursor));
@@ -36,12 +56,11 @@ int cursor_open(struct ibtap_reader *reader, const struct index_entry *entry,
 	if (!cursor)
 		return ibtap_no_memory();
 	header = &cursor->header;
-	cursor->file = &reader->files[entry->file];
-	cursor->order =
-		(uint64_t)entry->file << 52 | entry->offset << 1 | (entry->kind != ENTRY_GAP);
-	if (!read_block_header(cursor->file, entry->offset, header))
-		return ibtap_fail(EIO, "%s changed while it was being read",
-				  cursor->file->info.path);
+	cursor->file = entry->file;
+	cursor->clock_offset = entry->file->info.clock_offset;
+	cursor->translations = entry->file->description.vocabulary->translations;
+	if (!read_block_header(reader, cursor->file, entry->offset, header))
+		return file_has_changed(reader, cursor->file);
 	cursor->file_ts = header->min_ts;
 	cursor->left = header->count;
 	if (entry->kind == ENTRY_GAP) {
@@ -50,11 +69,11 @@ int cursor_open(struct ibtap_reader *reader, const struct index_entry *entry,
 		cursor->file_ts = 0;
 		header->kind = 0;
 	}
-	error = charge(reader, cursor, sizeof(*cursor));
-	if (error || entry->kind == ENTRY_GAP || entry->kind == ENTRY_CUT)
+	error = charge(cursor, sizeof(*cursor));
+	if (error || entry->kind != ENTRY_EVENTS)
 		return error;
 
-	error = charge(reader, cursor, header->raw_size);
+	error = charge(cursor, header->raw_size);
 	if (!error)
 		error = read_block_payload(reader, cursor->file, entry->offset, header,
 					   &cursor->raw);
@@ -66,18 +85,13 @@ int cursor_open(struct ibtap_reader *reader, const struct index_entry *entry,
 	return 0;
 }
 
-static uint64_t on_common_clock(const struct cursor *cursor, uint64_t ts)
-{
-	return ibtap_add_saturating(ts, cursor->file->info.clock_offset);
-}
-
 static __attribute__((cold)) int give_up(struct cursor *cursor)
 {
 	struct ibtap_loss_record *loss = &cursor->damage;
 	uint32_t stream = cursor->header.stream;
 	bool knows_stream = cursor->header.kind;
 
-	cursor->ts = on_common_clock(cursor, cursor->header.max_ts);
+	cursor->ts = on_common_clock(cursor->file, cursor->header.max_ts);
 	loss->head = (struct ibtap_record){
 		.ts = cursor->ts,
 		.absent = IBTAP_ALL_FIELDS(loss),
@@ -88,7 +102,7 @@ static __attribute__((cold)) int give_up(struct cursor *cursor)
 	};
 	IBTAP_SET(loss, loss, count, cursor->left);
 	if (knows_stream)
-		IBTAP_SET(loss, loss, since, on_common_clock(cursor, cursor->file_ts));
+		IBTAP_SET(loss, loss, since, on_common_clock(cursor->file, cursor->file_ts));
 	else
 		cursor->header.stream = 0;
 	if (knows_stream && stream_is_cpu(stream)) {
@@ -143,15 +157,13 @@ static inline bool take_changes(struct cursor *cursor, uint64_t *words)
 	return in <= cursor->changes_end;
 }
 
-static __attribute__((cold)) int meet_type(struct ibtap_reader *reader, struct cursor *cursor,
-					   uint8_t type)
+static __attribute__((cold)) int meet_type(struct cursor *cursor, uint8_t type)
 {
 	cursor->previous[type] = calloc(1, IBTAP_RECORD_MAX);
-	return cursor->previous[type] ? charge(reader, cursor, IBTAP_RECORD_MAX)
-				      : ibtap_no_memory();
+	return cursor->previous[type] ? charge(cursor, IBTAP_RECORD_MAX) : ibtap_no_memory();
 }
 
-int cursor_advance(struct ibtap_reader *reader, struct cursor *cursor)
+int cursor_advance(struct cursor *cursor)
 {
 	while (cursor->left) {
 		const struct translation *translation;
@@ -162,7 +174,7 @@ int cursor_advance(struct ibtap_reader *reader, struct cursor *cursor)
 			return give_up(cursor);
 		type = *cursor->changes;
 		if (!cursor->previous[type]) {
-			int error = meet_type(reader, cursor, type);
+			int error = meet_type(cursor, type);
 
 			if (error)
 				return error;
@@ -172,7 +184,7 @@ int cursor_advance(struct ibtap_reader *reader, struct cursor *cursor)
 		/* The words were just written as numbers, and are now read as a record. */
 		__asm__ __volatile__("" : : : "memory");
 		record = (struct ibtap_record *)cursor->previous[type];
-		translation = &cursor->file->description->translations[type];
+		translation = &cursor->translations[type];
 		if (record->type != type)
 			return give_up(cursor);
 		if (translation->identical && ibtap_well_formed(record))
@@ -184,7 +196,8 @@ int cursor_advance(struct ibtap_reader *reader, struct cursor *cursor)
 			cursor->file->info.unknown_events++;
 			continue;
 		}
-		record->ts = cursor->ts = on_common_clock(cursor, cursor->file_ts);
+		record->ts = cursor->ts =
+			ibtap_add_saturating(cursor->file_ts, cursor->clock_offset);
 		cursor->record = record;
 		cursor->translation = translation;
 		return 1;

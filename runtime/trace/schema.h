@@ -6,19 +6,6 @@
 #include "trace/ibtap.h"
 #include "util/util.h"
 
-/* Whether two files of one recording, such as two snapshots, cover some of the same time. */
-static inline bool ibtap_files_overlap(const struct ibtap_file_info *a,
-				       const struct ibtap_file_info *b)
-{
-	return a->host.start.monotonic == b->host.start.monotonic &&
-	       a->host.start.realtime == b->host.start.realtime &&
-	       !strcmp(a->host.boot_id, b->host.boot_id) && !strcmp(a->host.name, b->host.name) &&
-	       a->events && b->events && a->first_ts <= b->last_ts && b->first_ts <= a->last_ts;
-}
-
-#define REPEATED_EVENTS \
-	"%s holds events that %s holds too, so they count twice: give only one of them"
-
 /* The sizes that records of one type may have; all 0 for an unknown type. */
 struct ibtap_size_rule {
 	uint16_t fixed, tail_max, step_mask;

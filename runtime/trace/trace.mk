@@ -2,9 +2,10 @@
 # libfile is libibtap with its inner functions, for this tree's own programs.
 noinst_LTLIBRARIES += runtime/trace/libfile.la
 runtime_trace_libfile_la_SOURCES = \
-	runtime/trace/description_read.c runtime/trace/description_write.c runtime/trace/meaning.c \
-	runtime/trace/packer.c runtime/trace/reader.c runtime/trace/reader_block.c \
-	runtime/trace/reader_index.c runtime/trace/reader_symbols.c runtime/trace/schema.c \
+	runtime/trace/crc.c runtime/trace/description_read.c runtime/trace/description_write.c \
+	runtime/trace/meaning.c runtime/trace/packer.c runtime/trace/reader.c runtime/trace/reader_block.c \
+	runtime/trace/reader_file.c runtime/trace/reader_index.c runtime/trace/reader_joining.c \
+	runtime/trace/reader_merge.c runtime/trace/reader_symbols.c runtime/trace/schema.c \
 	runtime/trace/transport.c runtime/trace/value.c runtime/trace/writer.c
 runtime_trace_libfile_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 runtime_trace_libfile_la_LIBADD = runtime/util/libbase.la $(ZSTD_LIBS)
@@ -12,7 +13,7 @@ runtime_trace_libfile_la_LIBADD = runtime/util/libbase.la $(ZSTD_LIBS)
 lib_LTLIBRARIES += runtime/trace/libibtap.la
 runtime_trace_libibtap_la_SOURCES =
 runtime_trace_libibtap_la_LIBADD = runtime/trace/libfile.la
-runtime_trace_libibtap_la_LDFLAGS = -version-info 1:0:0 -no-undefined \
+runtime_trace_libibtap_la_LDFLAGS = -version-info 2:0:1 -no-undefined \
 	-Wl,--version-script=$(top_srcdir)/runtime/trace/libibtap.map
 EXTRA_runtime_trace_libibtap_la_DEPENDENCIES = runtime/trace/libibtap.map
 

@@ -7,9 +7,7 @@
 struct ibtap_writer {
 	struct packer packer;
 	struct output output;
-	struct ibtap_host host;
-
-	struct ibtap_totals totals;
+	struct description description;
 	uint64_t max_ts, size;
 	int error;
 	char *error_text;
@@ -33,7 +31,7 @@ static int earlier_failure(const struct ibtap_writer *writer)
 
 int ibtap_writer_put_block(struct ibtap_writer *writer, const struct packed_block *block)
 {
-	struct ibtap_totals *totals = &writer->totals;
+	struct ibtap_totals *totals = &writer->description.totals;
 	struct block_header header = block->header;
 	int error;
 
@@ -61,14 +59,14 @@ static int deliver(struct packer *packer, const struct packed_block *block)
 	return ibtap_writer_put_block(container_of(packer, struct ibtap_writer, packer), block);
 }
 
-static int put_description(struct ibtap_writer *writer, const struct ibtap_clocks *end)
+static int put_description(struct ibtap_writer *writer, enum block_kind kind)
 {
-	char *text = description_format(&writer->host, end ? &writer->totals : NULL, end);
+	char *text = description_format(&writer->description);
 	int error;
 
 	if (!text)
 		return ibtap_no_memory();
-	error = packer_add_text(&writer->packer, end ? BLOCK_END : BLOCK_START, text, strlen(text));
+	error = packer_add_text(&writer->packer, kind, text, strlen(text));
 	free(text);
 	return error;
 }
@@ -84,11 +82,12 @@ static int start_file(struct ibtap_writer *writer)
 	memcpy(header.magic, FILE_MAGIC, sizeof(header.magic));
 	header.crc = HEADER_CRC(&header);
 	error = output_write(&writer->output, &header, sizeof(header));
-	return error ? error : put_description(writer, NULL);
+	return error ? error : put_description(writer, BLOCK_START);
 }
 
 static int open_writer(struct ibtap_writer **result, const char *path,
-		       const struct ibtap_host *host, bool yields, const struct ibtap_writer *own)
+		       const struct ibtap_host *host, uint32_t part, bool yields,
+		       const struct ibtap_writer *own)
 {
 	struct ibtap_writer *writer = calloc(1, sizeof(*writer));
 	int error;
@@ -97,11 +96,11 @@ static int open_writer(struct ibtap_writer **result, const char *path,
 	if (!writer)
 		return ibtap_no_memory();
 	writer->packer.deliver = deliver;
-
+	writer->description.part = part;
 	if (host)
-		writer->host = *host;
+		writer->description.host = *host;
 	else
-		description_of_this_host(&writer->host);
+		description_of_this_host(&writer->description.host);
 	error = yields ? output_open_yielding(&writer->output, path, own ? &own->output : NULL)
 		       : output_open(&writer->output, path);
 	if (!error)
@@ -115,18 +114,29 @@ static int open_writer(struct ibtap_writer **result, const char *path,
 
 int ibtap_writer_open(struct ibtap_writer **result, const char *path, const struct ibtap_host *host)
 {
-	return open_writer(result, path, host, false, NULL);
+	return open_writer(result, path, host, 0, false, NULL);
 }
 
 int ibtap_writer_open_recording(struct ibtap_writer **result, const char *path,
 				const struct ibtap_host *host, const struct ibtap_writer *own)
 {
-	return open_writer(result, path, host, true, own);
+	return open_writer(result, path, host, 0, true, own);
+}
+
+int ibtap_writer_open_part(struct ibtap_writer **result, const char *path,
+			   const struct ibtap_host *host, uint32_t part)
+{
+	return open_writer(result, path, host, part, true, NULL);
 }
 
 const char *ibtap_writer_name(const struct ibtap_writer *writer)
 {
 	return writer->output.name;
+}
+
+const char *ibtap_writer_target(const struct ibtap_writer *writer)
+{
+	return writer->output.target;
 }
 
 uint64_t ibtap_writer_size(const struct ibtap_writer *writer)
@@ -167,12 +177,12 @@ int ibtap_writer_flush(struct ibtap_writer *writer)
 /* Another host's clocks cannot be read here, so they are taken to have kept in step. */
 static struct ibtap_clocks end_clocks(const struct ibtap_writer *writer)
 {
-	struct ibtap_clocks start = writer->host.start;
+	struct ibtap_clocks start = writer->description.host.start;
 	struct ibtap_host here;
 	uint64_t length = writer->max_ts > start.monotonic ? writer->max_ts - start.monotonic : 0;
 
 	description_of_this_host(&here);
-	if (!strncmp(here.boot_id, writer->host.boot_id, sizeof(here.boot_id)))
+	if (!strncmp(here.boot_id, writer->description.host.boot_id, sizeof(here.boot_id)))
 		return here.start;
 	return (struct ibtap_clocks){ start.monotonic + length, start.realtime + length };
 }
@@ -190,10 +200,11 @@ static int release(struct ibtap_writer *writer)
 int ibtap_writer_close(struct ibtap_writer *writer)
 {
 	int error = ibtap_writer_flush(writer), late_error;
-	struct ibtap_clocks end = end_clocks(writer);
 
+	writer->description.has_end = true;
+	writer->description.end = end_clocks(writer);
 	if (!error)
-		error = put_description(writer, &end);
+		error = put_description(writer, BLOCK_END);
 	late_error = release(writer);
 	return error ? error : late_error;
 }

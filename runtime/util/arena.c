@@ -21,9 +21,23 @@ void *arena_lend(struct arena *arena, size_t count, size_t size)
 	return memory;
 }
 
+void arena_release(struct arena *arena, void *memory, size_t size)
+{
+	if (!memory || !size || size > ARENA_REUSED_MAX)
+		return;
+	*(void **)memory = arena->released[(size + 7) / 8];
+	arena->released[(size + 7) / 8] = memory;
+}
+
 void *arena_alloc(struct arena *arena, size_t size)
 {
 	size = (size + 7) & ~(size_t)7;
+	if (size <= ARENA_REUSED_MAX && arena->released[size / 8]) {
+		void *memory = arena->released[size / 8];
+
+		arena->released[size / 8] = *(void **)memory;
+		return memset(memory, 0, size);
+	}
 	if (size > arena->left) {
 		size_t room = size > CHUNK_SIZE ? size : CHUNK_SIZE;
 		struct arena_chunk *chunk = arena_lend(arena, 1, sizeof(*chunk) + room);

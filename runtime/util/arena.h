@@ -6,10 +6,15 @@
 #include <setjmp.h>
 #include "util/util.h"
 
+enum {
+	ARENA_REUSED_MAX = 1024
+};
+
 struct arena {
 	struct arena_chunk *chunks;
 	char *next;
 	size_t left;
+	void *released[ARENA_REUSED_MAX / 8 + 1]; /* lists, by size */
 	jmp_buf out_of_memory;
 };
 
@@ -22,6 +27,16 @@ struct arena {
 #define LIST_ADD(arena, list, item)                                                         \
 	((list)->at = arena_make_room(arena, (list)->at, (list)->count, &(list)->capacity), \
 	 (list)->at[(list)->count++] = (item))
+/* Keeps the items for which `keeps` is true, in their order. */
+#define LIST_FILTER(list, keeps)                                    \
+	do {                                                        \
+		size_t kept_ = 0;                                   \
+                                                                    \
+		for (size_t i_ = 0; i_ < (list).count; i_++)        \
+			if (keeps((list).at[i_]))                   \
+				(list).at[kept_++] = (list).at[i_]; \
+		(list).count = kept_;                               \
+	} while (0)
 #define LIST_SORT(list, compare) \
 	((list).count ? qsort((list).at, (list).count, sizeof(void *), compare) : (void)0)
 /* For LIST_SORT's `compare`. */
@@ -30,6 +45,8 @@ struct arena {
 
 /* Zeroed. */
 void *arena_alloc(struct arena *arena, size_t size);
+/* Lets a later arena_alloc of the same size have the memory, which may be NULL. */
+void arena_release(struct arena *arena, void *memory, size_t size);
 void *arena_make_room(struct arena *arena, void *pointers, size_t count, size_t *capacity);
 char *arena_vprintf(struct arena *arena, const char *format, va_list args);
 PRINTF_AT(2) char *arena_printf(struct arena *arena, const char *format, ...);

@@ -57,6 +57,14 @@ void hash_remove(struct hash *hash, uint64_t scope, uint64_t id)
 	hash->count--;
 }
 
+void hash_filter(struct hash *hash, bool (*keeps)(struct hash_slot *slot))
+{
+	/* A removal may move another entry into the slot. */
+	for_each_slot(slot, hash)
+		while (slot->value && !keeps(slot))
+			hash_remove(hash, slot->scope, slot->id);
+}
+
 void hash_free(struct hash *hash)
 {
 	free(hash->slots);

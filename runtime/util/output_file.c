@@ -96,7 +96,8 @@ static int open_special(struct output *output, const struct stat *checked)
 	return 0;
 }
 
-char *output_free_name(const char *path, const char *tag)
+/* `number` becomes the first after it that is free. */
+static char *free_name_after(const char *path, const char *tag, int digits, uint32_t *number)
 {
 	size_t stem = strlen(path);
 	struct stat status;
@@ -104,12 +105,23 @@ char *output_free_name(const char *path, const char *tag)
 
 	if (stem > 4 && !strcmp(path + stem - 4, ".ibt"))
 		stem -= 4;
-	for (unsigned int number = 1; !name || !lstat(name, &status); number++) {
+	while (!name || !lstat(name, &status)) {
 		free(name);
-		if (ibtap_format(&name, "%.*s.%s%u%s", (int)stem, path, tag, number, path + stem))
+		if (ibtap_format(&name, "%.*s.%s%0*u%s", (int)stem, path, tag, digits, ++*number,
+				 path + stem))
 			break;
 	}
 	return name;
+}
+
+char *output_free_name(const char *path, const char *tag)
+{
+	return free_name_after(path, tag, 1, &(uint32_t){ 0 });
+}
+
+char *output_numbered_name(const char *path, uint32_t *number)
+{
+	return free_name_after(path, "", 6, number);
 }
 
 /*

@@ -30,6 +30,8 @@ int output_open_yielding(struct output *output, const char *path, const struct o
  * memory.
  */
 char *output_free_name(const char *path, const char *tag);
+/* Likewise trace.000001.ibt, which sorts by age. `number` moves on to the one that it took. */
+char *output_numbered_name(const char *path, uint32_t *number);
 int output_write(struct output *output, const void *data, size_t size);
 int output_publish(struct output *output);
 /* Removes a file that was never published. */

@@ -65,7 +65,7 @@ work() { until [ -e /tmp/enough ]; do in_turn "$1_step" && echo >>/tmp/steps; do
 has_stepped() { [ "$(wc -l </tmp/steps)" -ge "$1" ]; }
 await_steps() { wait_for has_stepped $(($(wc -l </tmp/steps) + $1)); }
 
-# record_during NAME COMMAND...: NAME.ibt
+# record_during NAME COMMAND...: NAME.ibt; and with $ROTATE, its older parts.
 record_during() {
 	local status=0
 
@@ -74,10 +74,10 @@ record_during() {
 		recorder=$!
 		wait_for test -s "/tmp/$1.ibt"
 	else
-		start_recorder "$1" --buffer-size 16M
+		start_recorder "$1" --buffer-size 16M ${ROTATE:+--rotate "$ROTATE"}
 	fi
 	"${@:2}" || status=$?
-	stop_recorder "$recorder" && cp "/tmp/$1.ibt" "/tmp/$1.err" . && return $status
+	stop_recorder "$recorder" && cp "/tmp/$1".*ibt "/tmp/$1.err" . && return $status
 }
 
 # stage USER INCIDENT: USER-INCIDENT.ibt, begun and ended in mid-traffic.

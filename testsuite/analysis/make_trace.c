@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Writes a large synthetic trace, for the tests of scale and robustness, and for the benchmark. */
-#include "analysis/script.h"
+#include "analysis/chaos.h"
+#include "analysis/churn.h"
 
 static struct trace trace;
 static struct actor near = { &trace, 10, 10, 17, 1, "mlx5_0", IBTAP_QPT_RC },
@@ -47,51 +48,50 @@ static void qps(uint64_t count)
 	}
 }
 
-/* Any events, with values so few that they keep meeting the same objects. */
+static void connections(uint64_t count)
+{
+	for (uint64_t i = 0; i < count; i++)
+		come_and_go(near, far, i);
+}
+
+/* What a flight recorder keeps of such connections once their control events are gone. */
+static void strangers(uint64_t count)
+{
+	for (uint64_t i = 0; i < count; i++) {
+		near.qp_num = 1000 + 2 * (i % 8000000);
+		far.qp_num = near.qp_num + 1;
+		post_receive(&far, 1, 64);
+		post_receive(&far, 2, 64);
+		post(&near, IBTAP_WR_SEND, 1, SIGNALED, 64);
+		complete(&far, 1, IBTAP_WC_RECV);
+		complete(&near, 1, IBTAP_WC_SEND);
+	}
+	lose(&near, IBTAP_RING_CONTROL);
+}
+
+/* As the puller writes 128 rings that each have a request now and then: a block for each, at every
+ * flush. */
+static void blocks(uint64_t count)
+{
+	for (uint64_t block = 0; block < count; block++) {
+		uint32_t ring = block % 128;
+
+		near.qp_num = 100 + ring;
+		begin_post(&near, IBTAP_WR_RDMA_WRITE, block, SIGNALED, 64);
+		must(ibtap_writer_add(trace.writer, 1 + ring, &record.head));
+		begin_completion(&near, block, IBTAP_STATUS_SUCCESS);
+		SET(completion, opcode, IBTAP_WC_RDMA_WRITE);
+		must(ibtap_writer_add(trace.writer, 1 + ring, &record.head));
+		if (ring == 127) {
+			must(ibtap_writer_flush(trace.writer));
+			now += 200 * MS;
+		}
+	}
+}
+
 static void chaos(uint64_t seed)
 {
-	static const uint8_t common[] = { IBTAP_EVENT_post_send,  IBTAP_EVENT_post_send,
-					  IBTAP_EVENT_post_recv,  IBTAP_EVENT_completion,
-					  IBTAP_EVENT_completion, IBTAP_EVENT_modify_qp };
-
-	for (int i = 0; i < 20000; i++) {
-		/* A seed for each record, so that a new kind of event leaves the others as they
-		 * are. */
-		random_state = (seed << 20 | i) * 0x9e3779b97f4a7c15ull;
-		unsigned int type =
-			random_below(3) ? common[random_below(sizeof(common))] : random_below(128);
-		const struct ibtap_layout *layout =
-			ibtap_event(type) ? ibtap_event(type)->layout : NULL;
-		struct ibtap_sge sges[2] = { { random_below(9), random_below(9),
-					       random_below(4) } };
-
-		if (!layout)
-			continue;
-		if (i % 200 == 0) {
-			near.qp_num = 2;
-			far.qp_num = 3;
-			start_pair(&near, &far);
-		}
-		now += random_below(100) ? 0 : NS_PER_SECOND;
-		begin(random_below(2) ? &near : &far, type);
-		record.head.side = random_below(8) != 0;
-		for (const struct ibtap_field *field = layout->fields;
-		     field < layout->fields + layout->field_count; field++) {
-			uint64_t value =
-				random_below(50)
-					? random_below(strcmp(field->name, "status") ? 5 : 14)
-					: random_bits();
-
-			if (!random_below(strcmp(field->name, "error") ? 10 : 1) &&
-			    random_below(10))
-				continue;
-			memcpy((char *)&record + field->offset, &value,
-			       field->size < 8 ? field->size : 8);
-			record.head.absent &= ~(1u << field->index);
-		}
-		ibtap_record_set_tail(&record, sges, random_below(3) * sizeof(*sges));
-		emit(&near);
-	}
+	write_chaos(&near, &far, seed);
 }
 
 static void rude_names(uint64_t unused)
@@ -123,13 +123,11 @@ int main(int argc, char **argv)
 	static const struct {
 		const char *name;
 		void (*write)(uint64_t number);
-	} kinds[] = { { "traffic", traffic },
-		      { "live-mrs", live_mrs },
-		      { "passing-mrs", passing_mrs },
-		      { "qps", qps },
-		      { "chaos", chaos },
-		      { "rude-names", rude_names },
-		      { "wide-names", wide_names } };
+	} kinds[] = { { "traffic", traffic },	      { "live-mrs", live_mrs },
+		      { "passing-mrs", passing_mrs }, { "qps", qps },
+		      { "connections", connections }, { "strangers", strangers },
+		      { "blocks", blocks },	      { "chaos", chaos },
+		      { "rude-names", rude_names },   { "wide-names", wide_names } };
 
 	for (size_t i = 0; argc == 4 && i < ARRAY_SIZE(kinds); i++)
 		if (!strcmp(argv[1], kinds[i].name)) {
@@ -138,7 +136,9 @@ int main(int argc, char **argv)
 			must(ibtap_writer_close(trace.writer));
 			return 0;
 		}
-	fputs("Usage: make_trace traffic|live-mrs|passing-mrs|qps|chaos|rude-names|wide-names NUMBER FILE\n",
-	      stderr);
+	fputs("Usage: make_trace KIND NUMBER FILE\nKIND is one of:", stderr);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		fprintf(stderr, " %s", kinds[i].name);
+	fputc('\n', stderr);
 	return 2;
 }

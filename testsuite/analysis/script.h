@@ -3,6 +3,7 @@
 #ifndef IBTAP_TEST_SCRIPT_H
 #define IBTAP_TEST_SCRIPT_H
 
+#include <endian.h>
 #include "trace/synthetic.h"
 
 #define US 1000ull
@@ -29,7 +30,7 @@ struct trace {
 struct actor {
 	struct trace *trace;
 	uint32_t pid, tid, qp_num;
-	uint8_t address;
+	uint32_t address;
 	const char *device;
 	uint32_t qp_type;
 };
@@ -92,7 +93,7 @@ static inline void mr(const struct actor *actor, enum ibtap_event_type type, uin
 	emit(actor);
 }
 
-static inline void qp(const struct actor *actor, enum ibtap_event_type type)
+static inline void begin_qp(const struct actor *actor, enum ibtap_event_type type)
 {
 	begin(actor, type);
 	SET(qp, qp_num, actor->qp_num);
@@ -105,6 +106,11 @@ static inline void qp(const struct actor *actor, enum ibtap_event_type type)
 	SET(qp, max_recv_wr, DEPTH);
 	SET(qp, max_send_sge, 1);
 	SET(qp, max_inline_data, 64);
+}
+
+static inline void qp(const struct actor *actor, enum ibtap_event_type type)
+{
+	begin_qp(actor, type);
 	emit(actor);
 }
 
@@ -129,8 +135,8 @@ static inline void begin_connection(const struct actor *actor, const struct acto
 	SET(qp_change, path_mtu, 1024);
 	SET(qp_change, min_rnr_timer, 12);
 	SET(qp_change, rnr_retry, 7);
-	record.qp_change.sgid[15] = actor->address;
-	record.qp_change.dgid[15] = peer->address;
+	memcpy(record.qp_change.sgid + 12, &(uint32_t){ htobe32(actor->address) }, 4);
+	memcpy(record.qp_change.dgid + 12, &(uint32_t){ htobe32(peer->address) }, 4);
 	record.head.absent &= ~(IBTAP_BIT(qp_change, sgid) | IBTAP_BIT(qp_change, dgid));
 }
 

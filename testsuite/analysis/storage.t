@@ -11,7 +11,7 @@ guest() {
 	lab-wire up || bail_out 'the wire comes up'
 	stage_all nvme media-error loss black-hole flap removed reset
 	logged shallow.log 'fio reads at depth 1' measure shallow 2 1 5
-	logged deep.log '... and at depth 32' measure deep 3 32 6
+	ROTATE=2s logged deep.log '... and at depth 32, recorded in parts' measure deep 3 32 6
 	nvme_down
 	stage_all nfs media-error
 	nfs_down
@@ -24,7 +24,7 @@ reads() { jq -c --slurpfile fio "$1.fio" "\$fio[0].jobs[0].read as \$fio | .comm
 
 # check_commands NAME DISK_MS DEPTH
 check_commands() {
-	report "$1" "$1.ibt"
+	report "$1" "$1".*ibt
 	silent "$1: no finding" findings "$1.json"
 	# shellcheck disable=SC2016 # jq's variable
 	{
@@ -43,6 +43,8 @@ judge() {
 	is "$(jq -c '[.qps[] | select(.owner == "nvme_rdma") | [.name, .peer_address, .peer.owner, .send_queue.depth]] | sort' deep.json)" \
 		"$(jq -nc '[["admin queue", 127], ["queue 1", 255], ["queue 2", 255]] | map(["nvme0 " + .[0], "10.9.0.2:4420", "nvmet_rdma", .[1]])')" \
 		'old QPs have their names, peers and depths'
+	is "$(for part in deep.*ibt; do "$IBTAP" report --json "$part"; done | jq -sc '[length > 2, (map([.findings, ([.qps[] | select(.name and .peer)] | length)]) | unique)]')" \
+		'[true,[[[],6]]]' '... in each part of a rotated recording alone, none of which has a finding'
 	is "$(jq '.total | .latency.max_ns < 1e9 and .latency.uncertain == 0 and .latency.count > .completions / 2 - 5' nvme-media-error.json)" true \
 		'a recording that begins and ends in mid-traffic matches its requests'
 	is "$(jq -c '[.ports[] | select(.counters.completer_retry_err >= 8 or .counters.duplicate_request > 8).device] | length > 0' nvme-loss.json)" true "the ports' gains are listed"

@@ -2,6 +2,8 @@
 # Tests of the model and the causes.
 check_PROGRAMS += testsuite/analysis/synthetic testsuite/analysis/synthetic_transports testsuite/analysis/synthetic_jobs
 check_PROGRAMS += testsuite/analysis/synthetic_storage testsuite/analysis/synthetic_fabric testsuite/analysis/synthetic_calls
+check_PROGRAMS += testsuite/analysis/synthetic_folding
+testsuite_analysis_synthetic_folding_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_storage_SOURCES = testsuite/analysis/synthetic_storage.c testsuite/analysis/script_storage.h
 testsuite_analysis_synthetic_storage_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_fabric_LDADD = $(testsuite_analysis_synthetic_LDADD)
@@ -11,8 +13,11 @@ testsuite_analysis_synthetic_transports_LDADD = $(testsuite_analysis_synthetic_L
 testsuite_analysis_synthetic_SOURCES = testsuite/analysis/synthetic.c testsuite/analysis/expect.h testsuite/analysis/script.h
 testsuite_analysis_synthetic_LDADD = runtime/analysis/libanalysis.la $(TRACE_LIBS)
 
-EXTRA_PROGRAMS += testsuite/analysis/make_trace
+analysis_test_tools = testsuite/analysis/make_trace$(EXEEXT) testsuite/analysis/make_cluster$(EXEEXT)
+EXTRA_PROGRAMS += testsuite/analysis/make_trace testsuite/analysis/make_cluster
+testsuite_analysis_make_trace_SOURCES = testsuite/analysis/make_trace.c testsuite/analysis/churn.h
 testsuite_analysis_make_trace_LDADD = $(TRACE_LIBS)
-check_DATA += testsuite/analysis/make_trace$(EXEEXT)
-CLEANFILES += testsuite/analysis/make_trace$(EXEEXT)
-check-programs: testsuite/analysis/make_trace$(EXEEXT)
+testsuite_analysis_make_cluster_LDADD = $(TRACE_LIBS)
+check_DATA += $(analysis_test_tools)
+CLEANFILES += $(analysis_test_tools)
+check-programs: $(analysis_test_tools)

@@ -7,7 +7,7 @@
 
 RANKS=16
 
-are_saved() { [ "$(ibtap report --json traces 2>&1 | jq '.files | length' 2>&1)" = "$1" ]; }
+are_saved() { [ "$(ibtap report --json traces 2>&1 | jq '.processes | length' 2>&1)" = "$1" ]; }
 
 one_recorder_each() {
 	start_job each 16 16 rc_verbs kill each
@@ -32,6 +32,14 @@ unattended() {
 	is "$(ibtap dump --json traces | jq -s 'map(select(.event == "post_send").pid) | unique | length')" 4 "... saves every rank's last requests"
 	kill -CONT "$(<victim)"
 	ok '... and the job runs on' wait "$job"
+}
+
+rotated() {
+	start_job rotated 4 16 ring stop each --rotate 1s --until stall=3
+	wait_for are_saved 4
+	blames '--until stall, longer than each part of a rotated recording' "$(verdict traces)" stalled-process 'was stopped'
+	kill -CONT "$(<victim)"
+	ok '... and that job runs on too' wait "$job"
 }
 
 # The recording lasts to the exits, so --until stall has not ended it.
@@ -77,6 +85,7 @@ rings() {
 	try_jobs proxy slow stop kill skip turns
 	checkpoint
 	unattended
+	rotated
 	running_service
 }
 

@@ -5,7 +5,7 @@
 . "$(dirname "$0")/../lib/traces.sh"
 
 runs=${FUZZ_RUNS:-5000}
-printf '#include "%s"\n' "$SRCDIR"/runtime/{util/{util,output_file},trace/{schema,value,description_*,reader*}}.c \
+printf '#include "%s"\n' "$SRCDIR"/runtime/{util/{util,output_file},trace/{crc,schema,value,description_*,reader*}}.c \
 	"$SRCDIR/testsuite/trace/fuzz_file.c" >all.c
 clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -D_GNU_SOURCE -I"$SRCDIR/runtime" \
 	-I"$SRCDIR/testsuite" all.c -lzstd -o fuzz || bail_out 'the target needs clang and libFuzzer'

@@ -36,7 +36,7 @@ static void take_step(const struct memory_file *file, const struct step *step, c
 	switch (step->action % ACTIONS) {
 	case CURRENT_DESCRIPTION:
 		if (!current)
-			current = description_format(&(struct ibtap_host){ 0 }, NULL, NULL);
+			current = description_format(&(struct description){ 0 });
 		forge_description(file, current);
 		return;
 	case LOOSE_BYTES:

@@ -18,6 +18,6 @@ int main() { return !ibtap_event(IBTAP_EVENT_post_send); }' >user.cc
 ok 'the header suits C++' c++ -Wall -Werror user.cc "${flags[@]}" -o user
 
 is "$(nm -D --defined-only "$library" | awk '$2 != "A" { print $3 }' | sort)" \
-	"$(grep -v '^static' "$SRCDIR/runtime/trace/ibtap.h" | grep '^[a-z]' | grep -oP 'ibtap_\w+(?=\()' | sed 's/$/@@IBTAP_1/' | sort)" \
+	"$(grep -v '^static' "$SRCDIR/runtime/trace/ibtap.h" | grep '^[a-z]' | grep -oP 'ibtap_\w+(?=\()' | sed 's/_seek$/&@@IBTAP_2/; t; s/$/@@IBTAP_1/' | sort)" \
 	"it exports the header's functions, with a version, and nothing else"
 done_testing

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Tests of the trace file.
-check_PROGRAMS += testsuite/trace/round_trip testsuite/trace/damage
+check_PROGRAMS += testsuite/trace/round_trip testsuite/trace/damage testsuite/trace/seek
+testsuite_trace_seek_LDADD = $(TRACE_LIBS)
 testsuite_trace_round_trip_LDADD = $(TRACE_LIBS)
 testsuite_trace_damage_LDADD = $(TRACE_LIBS)
 

@@ -40,12 +40,15 @@ struct all_rejects {
 
 /* The connections that an owner has accepted from one host. */
 struct arrival {
-	struct arrival *older;
-	const struct qp *qp; /* or NULL */
-	uint64_t ts;	     /* 0 once it has excused a reject */
+	LIST_ENTRY(arrival) link; /* the newest first */
+	const struct qp *qp;	  /* or NULL */
+	uint64_t ts;		  /* 0 once it has excused a reject */
 };
 
+LIST_HEAD(arrivals, arrival);
+
 static DEFINE_STATE(all_rejects, model);
+static DEFINE_ATTACHMENT(arrival, qp);
 
 static struct claim claim_of(struct model *model, const struct cm_id *id,
 			     const struct ibtap_cm_record *record, enum cause cause)
@@ -100,13 +103,13 @@ static struct rejects **rejects_at(struct model *model, const struct owner *owne
 			   sizeof(struct rejects *));
 }
 
-static struct arrival **arrivals_from(struct model *model, const struct owner *owner,
+static struct arrivals *arrivals_from(struct model *model, const struct owner *owner,
 				      const struct ibtap_endpoint *peer)
 {
 	static char state_owner;
 
 	return model_state(model, &state_owner, hash_pair(SCOPE(owner), hash_ip_address(peer)),
-			   sizeof(struct arrival *));
+			   sizeof(struct arrivals));
 }
 
 /* The traced process that has called rdma_reject at that address; or NULL. */
@@ -139,6 +142,8 @@ static void note_eviction(struct model *model, const struct cm_id *id,
 		*eviction = ARENA_NEW(&model->arena, struct eviction);
 		(*eviction)->ts = model->now;
 	}
+	keep_qp(qp);
+	keep_qp(qp->peer);
 	LIST_ADD(&model->arena, &(*eviction)->qps, qp);
 	if (mutual_peer(qp))
 		LIST_ADD(&model->arena, &(*eviction)->qps, qp->peer);
@@ -168,7 +173,8 @@ static void note_connection(struct model *model, const struct cm_id *id,
 			    const struct ibtap_cm_record *record)
 {
 	const struct owner *owner = owner_of(model, &record->head);
-	struct arrival **newest, *arrival;
+	const struct qp *qp = qp_find(model, device_of(model, &record->head), id->qp_num);
+	struct arrival *arrival;
 
 	if (!id->is_passive) {
 		struct eviction **eviction = eviction_at(model, owner, &id->dst);
@@ -185,12 +191,38 @@ static void note_connection(struct model *model, const struct cm_id *id,
 	}
 	if (is_echo(model, &record->head))
 		return;
-	newest = arrivals_from(model, owner, &id->dst);
-	arrival = ARENA_NEW(&model->arena, struct arrival);
-	*arrival = (struct arrival){ *newest,
-				     qp_find(model, device_of(model, &record->head), id->qp_num),
-				     model->now };
-	*newest = arrival;
+	arrival = qp ? arrival_of(model, qp) : NULL;
+	if (!arrival || arrival->qp) {
+		arrival = ARENA_NEW(&model->arena, struct arrival);
+		keep_qp(qp);
+	}
+	*arrival = (struct arrival){ .qp = qp, .ts = model->now };
+	LIST_INSERT_HEAD(arrivals_from(model, owner, &id->dst), arrival, link);
+}
+
+#define for_each_rival(arrival, model, rejects)                                                    \
+	for (struct arrival *arrival =                                                             \
+		     LIST_FIRST(arrivals_from(model, (rejects)->claim.owner, &(rejects)->id.dst)); \
+	     arrival; arrival = LIST_NEXT(arrival, link))                                          \
+		if (arrival->ts && time_apart(arrival->ts, (rejects)->last_ts) <= TIE_NS)
+
+void spare_arrivals(struct model *model, const struct news *news)
+{
+	const struct all_rejects *all = all_rejects_of(model, model);
+
+	(void)news;
+	for (size_t i = 0; i < all->list.count; i++)
+		if (all->list.at[i]->attempts.count[0] || all->list.at[i]->attempts.count[1])
+			for_each_rival(arrival, model, all->list.at[i])
+				spare_qp(arrival->qp);
+}
+
+void forget_arrival(struct model *model, const struct news *news)
+{
+	struct arrival *arrival = arrival_of(model, news->qp);
+
+	if (arrival->qp)
+		LIST_REMOVE(arrival, link);
 }
 
 /*
@@ -203,14 +235,10 @@ static bool was_tie_break(struct model *model, const struct rejects *rejects)
 
 	if (rejects->record.status != REJECT_BY_PROGRAM && rejects->record.status >= 0)
 		return false;
-	for (struct arrival *arrival =
-		     *arrivals_from(model, rejects->claim.owner, &rejects->id.dst);
-	     arrival; arrival = arrival->older) {
+	for_each_rival(arrival, model, rejects) {
 		const struct qp *caller = arrival->qp ? arrival->qp->peer : NULL;
 
-		if (!arrival->ts || elapsed(arrival->ts, rejects->last_ts) > TIE_NS ||
-		    elapsed(rejects->last_ts, arrival->ts) > TIE_NS ||
-		    (caller && rejecter && caller->owner != rejecter))
+		if (caller && rejecter && caller->owner != rejecter)
 			continue;
 		arrival->ts = 0;
 		return true;

@@ -141,6 +141,7 @@ static void note_failure(struct model *model, struct qp *qp,
 						    .ts = model->now,
 						    .count = 1,
 						    .lowest_lba = record->lba };
+		keep_qp(qp);
 		LIST_ADD(&model->arena, &failures->all, failed);
 	}
 	failed->last_ts = model->now;

@@ -41,7 +41,7 @@ struct all_mail {
 	LIST_OF(struct mail) list;
 };
 
-static DEFINE_STATE(mail, qp);
+static DEFINE_ATTACHMENT(mail, qp);
 static DEFINE_STATE(all_mail, model);
 
 static enum drop fate_of(const struct news *news, const struct mail *mail, uint64_t *found)
@@ -230,6 +230,24 @@ static void judge_mail(struct model *model, const struct mail *mail)
 		word_no_room(model, mail);
 	else
 		word_drop(model, mail, worst, missing);
+}
+
+static bool may_matter(const struct mail *mail)
+{
+	return !mail->receiver->marks.is_folding || mail->receiver->messages_received < mail->sent;
+}
+
+void spare_mail(struct model *model, const struct news *news)
+{
+	struct all_mail *all = all_mail_of(model, model);
+
+	(void)news;
+	LIST_FILTER(all->list, may_matter);
+	for (size_t i = 0; i < all->list.count; i++) {
+		spare_qp(all->list.at[i]->receiver);
+		for (enum drop drop = DROP_NONE; drop < DROPS; drop++)
+			spare_qp(all->list.at[i]->fates[drop].sender);
+	}
 }
 
 void judge_datagrams(struct model *model, const struct news *news)

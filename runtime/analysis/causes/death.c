@@ -44,11 +44,11 @@ void note_ending(struct model *model, const struct news *news)
 	struct owner *owner = news->owner;
 	struct ending *ending = ending_of(model, owner);
 
-	*ending =
-		(struct ending){ .ts = model->now,
-				 .episode = { .member = owner,
-					      .quiet_ts = owner->conduct.group->moved_ts },
-				 .was_working = !owner->qps.count && owner->conduct.hides_queues };
+	*ending = (struct ending){
+		.ts = model->now,
+		.episode = { .member = owner, .quiet_ts = owner->conduct.group->moved_ts },
+		.was_working = !has_had_qps(owner) && owner->conduct.hides_queues
+	};
 	for (size_t i = 0; i < owner->qps.count; i++) {
 		const struct qp *qp = owner->qps.at[i];
 

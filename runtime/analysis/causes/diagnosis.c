@@ -231,6 +231,8 @@ void diagnose_silence(const struct census *census, struct diagnosis *diagnosis)
 	diagnosis->dark = find_dark_path(census, diagnosis);
 	if (diagnosis->dark) {
 		diagnosis->dark_peer = diagnosis->dark->peer;
+		keep_qp(diagnosis->dark);
+		keep_qp(diagnosis->dark_peer);
 		diagnosis->suspicion = SUSPECT_PATH;
 		return;
 	}

@@ -6,8 +6,8 @@
 /* Closing a QP is meant to cut requests off, so those must be older to count as hung. */
 #define HANG_BEFORE_CLOSE_NS (5 * NS_PER_SECOND)
 
-DEFINE_STATE(charges, qp);
-DEFINE_STATE(cq_history, cq);
+DEFINE_ATTACHMENT(charges, qp);
+DEFINE_ATTACHMENT(cq_history, cq);
 
 bool qp_has_failed(struct model *model, const struct qp *qp)
 {

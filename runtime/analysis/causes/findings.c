@@ -46,6 +46,8 @@ struct finding *raise_on_qp(struct model *model, const struct qp *qp, enum cause
 		raise_finding(model, &(struct claim){ cause, is_observed, ts, qp->owner, qp->device,
 						      qp->summary.qp_num, root });
 
+	/* Its address may be part of the root. */
+	keep_qp(qp);
 	if (finding->count == 1) {
 		finding->qp = &qp->summary;
 		finding->qp_name = qp->summary.name;
@@ -57,6 +59,7 @@ struct finding *raise_on_qp(struct model *model, const struct qp *qp, enum cause
 struct finding *raise_on_cq(struct model *model, const struct cq *cq, enum cause cause,
 			    bool is_observed, uint64_t ts)
 {
+	keep_cq(cq);
 	return raise_finding(model, &(struct claim){ cause, is_observed, ts, cq->owner, cq->device,
 						     cq->qp_num, SCOPE(cq) });
 }

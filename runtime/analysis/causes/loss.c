@@ -95,6 +95,7 @@ void watch_stall(struct model *model, const struct news *news)
 	loss->unread++;
 	far->unread += far != loss;
 	loss->stalled = qp;
+	keep_qp(qp);
 	widen(&loss->own, news->ts, model->now);
 }
 

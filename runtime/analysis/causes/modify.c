@@ -52,7 +52,7 @@ struct all_changes {
 	LIST_OF(struct refused_change) list;
 };
 
-static DEFINE_STATE(open_changes, qp);
+static DEFINE_ATTACHMENT(open_changes, qp);
 static DEFINE_STATE(all_changes, model);
 
 static bool check_order(const struct change *change, struct objection *objection)
@@ -294,6 +294,7 @@ void watch_refused_change(struct model *model, const struct news *news)
 	/* A program that ignores a refusal has each later step refused too. */
 	if (charges->bad_change && check_order(change, &refused.objection))
 		return;
+	keep_qp(qp);
 	route = route_of(change);
 	refused.is_known = is_routing_error(record)
 				   ? check_route(&route, &refused.objection)

@@ -25,7 +25,7 @@ struct wait {
 };
 
 DEFINE_STATE(outages, model);
-static DEFINE_STATE(wait, qp);
+static DEFINE_ATTACHMENT(wait, qp);
 
 static struct outage *begin_outage(struct model *model, struct device *near, struct device *far,
 				   uint64_t ts)
@@ -216,6 +216,7 @@ static void begin_wait(struct model *model, struct qp *qp, const struct request 
 
 	if (!outage)
 		return;
+	keep_qp(qp);
 	if (wait->latest != outage)
 		LIST_ADD(&model->arena, &outage->hit, qp);
 	*wait = (struct wait){ outage, outage, since };

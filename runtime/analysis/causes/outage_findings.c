@@ -90,17 +90,46 @@ static void find_users(struct model *model, struct outage *outage)
 }
 
 /* A user that gives up closes all its queues, also those that were idle. */
+static bool was_given_up(const struct outage *outage, const struct qp *qp)
+{
+	return qp->storage && qp->summary.created_ts < outage->start_ts &&
+	       qp->closed_ts > outage->start_ts && qp->closed_ts <= reach_of(outage) &&
+	       way_of(outage, qp) != WAYS;
+}
+
 static void find_closed(struct model *model, struct outage *outage)
 {
 	for (size_t i = 0; i < model->result.qps.count; i++) {
 		struct qp *qp = model_qp(model, i);
 
-		if (qp->storage && qp->summary.created_ts < outage->start_ts &&
-		    qp->closed_ts > outage->start_ts && qp->closed_ts <= reach_of(outage) &&
-		    way_of(outage, qp) != WAYS) {
+		if (was_given_up(outage, qp)) {
 			add_hit(model, outage, qp);
 			add_hit(model, outage, mutual_peer(qp));
 		}
+	}
+}
+
+static void spare_users(struct model *model, const struct outage *outage,
+			const struct device *device)
+{
+	for (size_t i = 0; device && i < device->qps.count; i++) {
+		struct qp *qp = device->qps.at[i];
+
+		if (qp->marks.is_folding &&
+		    (outage->port ? port_of_qp(model, qp) == outage->port && was_in_use(outage, qp)
+				  : was_given_up(outage, qp)))
+			keep_qp(qp);
+	}
+}
+
+void spare_outages(struct model *model, const struct news *news)
+{
+	const struct outages *outages = outages_of(model, model);
+
+	(void)news;
+	for (size_t i = 0; i < outages->all.count; i++) {
+		spare_users(model, outages->all.at[i], outages->all.at[i]->near);
+		spare_users(model, outages->all.at[i], outages->all.at[i]->far);
 	}
 }
 

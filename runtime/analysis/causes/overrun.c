@@ -8,7 +8,7 @@ struct crowd {
 	struct finding *overrun;
 };
 
-static DEFINE_STATE(crowd, cq);
+static DEFINE_ATTACHMENT(crowd, cq);
 
 bool cq_was_overrun(struct model *model, const struct cq *cq)
 {

@@ -288,7 +288,7 @@ struct laggard {
 	const struct qp *sender;
 };
 
-static DEFINE_STATE(laggard, qp);
+static DEFINE_ATTACHMENT(laggard, qp);
 
 #define UNREACHABLE_TEXT "the %s never worked: no answer came from %s%s%s."
 

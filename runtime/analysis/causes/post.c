@@ -15,7 +15,7 @@ struct send_history {
 	bool was_full;
 };
 
-static DEFINE_STATE(send_history, qp);
+static DEFINE_ATTACHMENT(send_history, qp);
 
 static bool is_too_early(const struct offer *offer)
 {
@@ -214,6 +214,7 @@ static struct finding *raise_refusal(struct model *model, const struct refusal *
 				 refusal->qp ? refusal->qp->summary.qp_num : UNKNOWN,
 				 SCOPE(refusal->queue) });
 
+	keep_qp(refusal->qp);
 	if (refusal->qp && finding->count == 1)
 		finding->qp = &refusal->qp->summary;
 	if (request && finding->count == 1)

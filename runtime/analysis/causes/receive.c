@@ -39,7 +39,7 @@ struct stall {
 	uint64_t ts;
 };
 
-static DEFINE_STATE(stall, qp);
+static DEFINE_ATTACHMENT(stall, qp);
 
 void check_rnr_stall(struct model *model, const struct news *news)
 {

@@ -166,7 +166,7 @@ static bool has_worked_since(const struct owner *owner, uint64_t ts)
 		if (owner->qps.at[i]->success_ts > ts ||
 		    owner->qps.at[i]->summary.samples.moved_ts > ts)
 			return true;
-	return owner->conduct.moved_ts > ts;
+	return owner->conduct.moved_ts > ts || owner->folded_success_ts > ts;
 }
 
 enum outcome {

@@ -88,7 +88,7 @@ enum stance stance_of(const struct census *census, struct owner *owner)
 	enum stance stance;
 
 	if ((census->in_inspection ? !conduct->is_inspected : !conduct->input) ||
-	    (owner->qps.count && !owner->live_qps))
+	    (has_had_qps(owner) && !owner->live_qps))
 		return STANCE_ABSENT;
 	if (!conduct->activity ||
 	    (!census->in_inspection && elapsed(conduct->looked_ts, now) > STATE_FRESH_NS))

@@ -230,9 +230,10 @@ void find_stuck_calls(struct model *model, const struct news *news)
 	const struct requests_to *requests = requests_to_of(model, model);
 
 	(void)news;
-	for (size_t i = 0; i < model->callers.count; i++)
-		if (model->callers.at[i]->depth)
-			check_caller(model, model->callers.at[i]);
+	for (const struct caller *caller = TAILQ_FIRST(&model->all_callers); caller;
+	     caller = TAILQ_NEXT(caller, link))
+		if (caller->depth)
+			check_caller(model, caller);
 	for (size_t i = 0; i < requests->all.count; i++)
 		check_request(model, requests->all.at[i]);
 }

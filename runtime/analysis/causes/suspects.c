@@ -125,9 +125,7 @@ void suspect_by_sample(struct model *model, struct failure *failure, const struc
 	release_queues(failure);
 	failure->is_exact = failure->is_sampled = true;
 	failure->sampled_since =
-		IBTAP_HAS(record, sampled_error, since)
-			? ibtap_add_saturating(record->since, model->input->summary.offset)
-			: failure->qp->state_ts;
+		IBTAP_HAS(record, sampled_error, since) ? record->since : failure->qp->state_ts;
 	/* Its slot shows that others went before it. */
 	failure->has_worked = record->slot || !IBTAP_HAS(record, sampled_error, slot);
 	if (error->request) {

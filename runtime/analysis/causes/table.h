@@ -58,6 +58,7 @@
 	CAUSE(PORT_DOWN, "port-down") \
 		ON(NEWS_PORT_DOWN, begin_port_outage) \
 		ON(NEWS_PORT_UP, note_port_up) \
+		ON(NEWS_FOLD_PLANNED, spare_outages) \
 	CAUSE(NO_RECEIVE_POSTED, "no-receive-posted") EXPLAIN(explain_no_receive) \
 	CAUSE(SRQ_EMPTY, "srq-empty") \
 	CAUSE(RNR_STALL, "rnr-stall") ON(NEWS_STARVED_SEND, check_rnr_stall) \
@@ -79,9 +80,12 @@
 		ON(NEWS_TRACE_ENDS, explain_waits) \
 	CAUSE(DATAGRAM_DROPPED, "datagram-dropped") \
 		ON(NEWS_UNRELIABLE_MESSAGE, watch_datagram) \
+		ON(NEWS_FOLD_PLANNED, spare_mail) \
 		ON(NEWS_TRACE_ENDS, judge_datagrams) \
 	CAUSE(CM_REJECTED, "cm-rejected") \
 		ON(NEWS_CM_STEP, check_cm) \
+		ON(NEWS_FOLD_PLANNED, spare_arrivals) \
+		ON(NEWS_QP_FOLDS, forget_arrival) \
 		ON(NEWS_TRACE_ENDS, explain_rejects) \
 	CAUSE(CM_UNRESOLVED, "cm-unresolved") \
 	CAUSE(MODIFY_QP_INVALID, "modify-qp-invalid") \

@@ -33,6 +33,13 @@ enum {
 	COUNTERPARTS_TRIED = 1024
 };
 
+static void append(struct backlog *backlog, struct failure *failure)
+{
+	failure->next = NULL;
+	*(backlog->first ? &backlog->last->next : &backlog->first) = failure;
+	backlog->last = failure;
+}
+
 static struct failure *open_failure(struct model *model, struct qp *qp)
 {
 	struct backlog *backlog = backlog_of(model, model);
@@ -42,8 +49,7 @@ static struct failure *open_failure(struct model *model, struct qp *qp)
 	failure->status = SILENT;
 	failure->async_kind = failure->vendor_err = UNKNOWN;
 	failure->due_ts = ibtap_add_saturating(model->now, GRACE_NS + model->clock_error);
-	*(backlog->first ? &backlog->last->next : &backlog->first) = failure;
-	backlog->last = failure;
+	append(backlog, failure);
 	model->alarm_ts = backlog->first->due_ts;
 	return failure;
 }
@@ -360,6 +366,39 @@ static void judge_all(struct model *model, const struct news *news)
 	judge_until(model, UINT64_MAX);
 }
 
+static bool is_long_over(const struct failure *failure)
+{
+	const struct qp *peer = peer_of(failure);
+
+	return failure->qp->marks.is_folding && (!peer || peer->summary.destroyed_ts);
+}
+
+/* Connections may end faster than their grace periods do. Those that are long over have no more to
+ * add. */
+static void judge_before_fold(struct model *model, const struct news *news)
+{
+	struct backlog *backlog = backlog_of(model, model), waiting = { 0 };
+
+	(void)news;
+	for (struct failure *failure = backlog->first; failure; failure = failure->next)
+		if (!failure->is_judged && is_long_over(failure))
+			judge(model, failure);
+	while (backlog->first) {
+		struct failure *failure = backlog->first;
+
+		if (failure->is_judged) {
+			drop_first(backlog);
+			continue;
+		}
+		backlog->first = failure->next;
+		append(&waiting, failure);
+		spare_qp(failure->qp);
+		spare_qp(failure->target);
+		spare_cq(failure->crowded_cq);
+	}
+	*backlog = waiting;
+}
+
 static void discard_all(struct model *model, const struct news *news)
 {
 	(void)news;
@@ -379,6 +418,7 @@ void causes_listen(struct model *model)
 		{ NEWS_QP_RETIRES, note_silence },
 		{ NEWS_QP_RESET, judge_at_reset },
 		{ NEWS_ALARM, judge_due },
+		{ NEWS_FOLD_PLANNED, judge_before_fold },
 		{ NEWS_TRACE_ENDS, judge_all },
 		CAUSES(SKIP, SKIP, SKIP, LIST_HEARER)
 		{ NEWS_TRACE_ENDS, judge_episodes },

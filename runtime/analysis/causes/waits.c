@@ -154,6 +154,9 @@ void check_wait_at_end(struct model *model, const struct news *news)
 	found.lasted = time_watched(found.watched, since, news->ts);
 	found.is_asleep = sleeps_on(found.watched, since);
 	found.is_in_poll = found.is_asleep && sleeps_in_poll(&owner->conduct);
+	keep_qp(found.qp);
+	keep_cq(found.watched);
+	keep_cq(found.holder);
 	*wait = found;
 }
 

@@ -15,7 +15,7 @@ struct sleeper {
 	bool is_in_poll; /* it need not have slept for this CQ, so an event withdraws it */
 };
 
-static DEFINE_STATE(sleeper, cq);
+static DEFINE_ATTACHMENT(sleeper, cq);
 
 bool cq_had_sleeper(struct model *model, const struct cq *cq)
 {
@@ -48,6 +48,7 @@ static void check_sleeper(struct model *model, const struct cq *cq, uint64_t ts,
 	if (slept < SLEEP_NS || !(left || (is_poll && channel->woken_ts &&
 					   elapsed(channel->woken_ts, ts) < PROMPT_POLL_NS)))
 		return;
+	keep_cq(cq);
 	sleeper->ts = channel->wait_ts;
 	sleeper->slept = slept;
 	sleeper->left = left;
@@ -68,6 +69,7 @@ static void check_sleeper_in_poll(struct model *model, const struct cq *cq)
 	    cq->is_solicited_only || (cq->is_armed && cq->empty_ts > cq->notify_ts) ||
 	    model->now - since < SLEEP_IN_POLL_NS)
 		return;
+	keep_cq(cq);
 	*sleeper = (struct sleeper){ .ts = since,
 				     .slept = model->now - since,
 				     .left = left,

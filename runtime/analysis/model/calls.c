@@ -65,17 +65,26 @@ const struct function *function_numbered(uint32_t number)
 
 static struct caller *caller_of(struct model *model, const struct ibtap_record *record)
 {
-	static char key;
-	struct caller *caller = model_state(
-		model, &key, hash_pair(SCOPE(owner_of(model, record)), record->origin.tid),
-		sizeof(*caller));
+	uint64_t scope = SCOPE(owner_of(model, record));
+	struct caller *caller = hash_get(&model->callers, scope, record->origin.tid);
 
-	if (!caller->open[0].owner) {
-		caller->open[0].owner = owner_of(model, record);
+	if (!caller) {
+		caller = ARENA_NEW(&model->arena, struct caller);
 		caller->tid = record->origin.tid;
-		LIST_ADD(&model->arena, &model->callers, caller);
+		hash_put(&model->arena, &model->callers, scope, caller->tid, caller);
+		TAILQ_INSERT_TAIL(&model->all_callers, caller, link);
 	}
 	return caller;
+}
+
+/* A server may have a thread for each connection. */
+static void forget_if_idle(struct model *model, const struct owner *owner, struct caller *caller)
+{
+	if (caller->depth)
+		return;
+	hash_remove(&model->callers, SCOPE(owner), caller->tid);
+	TAILQ_REMOVE(&model->all_callers, caller, link);
+	arena_release(&model->arena, caller, sizeof(*caller));
 }
 
 static struct call call_at(struct model *model, const struct ibtap_record *record,
@@ -151,6 +160,7 @@ void see_call_result(struct model *model, const struct ibtap_record *record)
 	static const struct ibtap_call_detail_record no_detail = { .head.absent = UINT32_MAX };
 	uint32_t function = function_of_result(record);
 	const struct ibtap_field *error;
+	struct caller *caller;
 	struct call call;
 
 	if (!function_numbered(function)->name || is_echo(model, record))
@@ -160,8 +170,11 @@ void see_call_result(struct model *model, const struct ibtap_record *record)
 	call.error = (int)ibtap_field_value(record, error);
 	call.object = object_id_of(record);
 	call.detail = &no_detail;
-	if (is_user_record(record))
-		take_beginning(caller_of(model, record), &call, record->type);
+	if (is_user_record(record)) {
+		caller = caller_of(model, record);
+		take_beginning(caller, &call, record->type);
+		forget_if_idle(model, call.owner, caller);
+	}
 	ANNOUNCE(model, CALL_RETURNS, .call = &call, .record = (const void *)record);
 	if (!call.error)
 		update_holdings(model, &call, record);

@@ -3,6 +3,7 @@
 #ifndef IBTAP_ANALYSIS_MODEL_CALLS_H
 #define IBTAP_ANALYSIS_MODEL_CALLS_H
 
+#include <sys/queue.h>
 #include "analysis/model/results.h"
 #include "trace/schema.h"
 
@@ -55,8 +56,9 @@ struct call {
 	const struct ibtap_call_detail_record *detail;
 };
 
-/* The calls that a thread is in, outermost first. */
+/* The calls that a thread is in, outermost first. It exists only meanwhile. */
 struct caller {
+	TAILQ_ENTRY(caller) link;
 	struct call open[NESTED_CALLS_MAX];
 	unsigned int depth;
 	uint32_t tid;

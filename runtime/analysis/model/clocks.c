@@ -5,9 +5,15 @@
  */
 #include "analysis/model/model.h"
 
-/* What may be added to the far host's times. */
+/* What may be added to a host's times. */
 struct bounds {
 	int64_t low, high;
+};
+
+/* A host's bounds against one that it has connections to. */
+struct clock_link {
+	struct host *other;
+	struct bounds bounds;
 };
 
 static void precedes(int64_t *least, uint64_t cause, uint64_t effect)
@@ -39,25 +45,50 @@ static int64_t saturating_sum(int64_t a, int64_t b)
 	return sum;
 }
 
+static struct clock_link *link_of(struct model *survey, struct host *from, struct host *to)
+{
+	struct clock_link *link = hash_get(&survey->clock_links, SCOPE(from), SCOPE(to));
+
+	if (!link) {
+		link = ARENA_NEW(&survey->arena, struct clock_link);
+		*link = (struct clock_link){ to, { -INT64_MAX, INT64_MAX } };
+		hash_put(&survey->arena, &survey->clock_links, SCOPE(from), SCOPE(to), link);
+		LIST_ADD(&survey->arena, &from->clock_links, link);
+	}
+	return link;
+}
+
+static void narrow(struct bounds *bounds, int64_t low, int64_t high)
+{
+	if (low > bounds->low)
+		bounds->low = low;
+	if (high < bounds->high)
+		bounds->high = high;
+}
+
+void note_clock_bounds(struct model *survey, const struct qp *qp)
+{
+	const struct qp *peer = mutual_peer(qp);
+
+	if (peer && peer->device->host != qp->device->host)
+		narrow(&link_of(survey, qp->device->host, peer->device->host)->bounds,
+		       least_shift(peer, qp), -least_shift(qp, peer));
+}
+
 /* From the host's connections to the hosts that are already placed. */
-static struct bounds bounds_of(const struct model *survey, const struct host *host)
+static struct bounds bounds_of(const struct host *host)
 {
 	struct bounds bounds = { -INT64_MAX, INT64_MAX };
 
-	for (size_t i = 0; i < survey->result.qps.count; i++) {
-		const struct qp *far = model_qp(survey, i), *near = far->peer;
-		const struct host_summary *placed = near ? &near->device->host->summary : NULL;
-		int64_t low, high;
+	for (size_t i = 0; i < host->clock_links.count; i++) {
+		const struct clock_link *link = host->clock_links.at[i];
+		const struct host_summary *placed = &link->other->summary;
 
-		if (far->device->host != host || !near || near->peer != far ||
-		    !placed->is_bounded || placed == &host->summary)
-			continue;
-		low = saturating_sum(least_shift(near, far), placed->correction - placed->error);
-		high = saturating_sum(-least_shift(far, near), placed->correction + placed->error);
-		if (low > bounds.low)
-			bounds.low = low;
-		if (high < bounds.high)
-			bounds.high = high;
+		if (placed->is_bounded)
+			narrow(&bounds,
+			       saturating_sum(link->bounds.low, placed->correction - placed->error),
+			       saturating_sum(link->bounds.high,
+					      placed->correction + placed->error));
 	}
 	return bounds;
 }
@@ -82,19 +113,19 @@ static bool place(struct host_summary *host, struct bounds bounds)
 	return true;
 }
 
+/* Errors add up from host to host, so each is reached by the shortest way. */
 void compare_clocks(struct model *survey)
 {
-	struct host_summary **hosts = survey->result.hosts.at;
-	bool has_progress = true;
+	LIST_OF(struct host) placed = { 0 };
 
-	hosts[0]->is_bounded = true;
-	while (has_progress) {
-		has_progress = false;
-		for (size_t i = 1; i < survey->result.hosts.count; i++)
-			if (!hosts[i]->is_bounded)
-				has_progress |=
-					place(hosts[i],
-					      bounds_of(survey, container_of(hosts[i], struct host,
-									     summary)));
-	}
+	for (size_t i = 0; i < survey->result.qps.count; i++)
+		note_clock_bounds(survey, model_qp(survey, i));
+	LIST_ADD(&survey->arena, &placed, survey->inputs[0].host)->summary.is_bounded = true;
+	for (size_t i = 0; i < placed.count; i++)
+		for (size_t j = 0; j < placed.at[i]->clock_links.count; j++) {
+			struct host *host = placed.at[i]->clock_links.at[j]->other;
+
+			if (!host->summary.is_bounded && place(&host->summary, bounds_of(host)))
+				LIST_ADD(&survey->arena, &placed, host);
+		}
 }

@@ -208,7 +208,7 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 	if (qp && !qp->closed_ts && id->dst.port && !qp->cm_peer.port) {
 		qp->cm_peer = id->dst;
 		qp->summary.peer_address =
-			arena_printf(&model->arena, "%s", ENDPOINT_TEXT(&id->dst));
+			qp_keep_text(model, qp, &qp->cm_peer, ENDPOINT_TEXT(&id->dst));
 	}
 	id->reject_reason = NULL;
 	id->reject_data = 0;

@@ -30,7 +30,7 @@ void on_loss(struct model *model, const struct ibtap_loss_record *record)
 {
 	bool is_loss = record->head.type == IBTAP_EVENT_loss;
 	uint64_t *total = is_loss ? &model->result.lost : &model->result.skipped;
-	uint64_t from = ibtap_add_saturating(record->since, model->input->summary.offset);
+	uint64_t from = record->since;
 
 	*total = ibtap_add_saturating(*total, record->count);
 	add_gap(model, &record->head, FIELD(record, loss, ring), from);

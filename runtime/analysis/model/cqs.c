@@ -4,14 +4,18 @@
 
 static struct cq *new_cq(struct model *model, const struct ibtap_record *record, uint32_t id)
 {
-	struct cq *cq = ARENA_NEW(&model->arena, struct cq);
+	struct cq *former = hash_get(&model->cqs, id_scope(model, record), id);
+	struct cq *cq = arena_lend(&model->arena, 1, sizeof(*cq));
 
+	LIST_ADD(&model->arena, &model->all_cqs, cq);
+	model->made++;
+	if (former)
+		former->is_gone = true;
 	cq->owner = owner_of(model, record);
 	cq->device = device_of(model, record);
 	cq->id = id;
 	cq->size = cq->qp_num = cq->samples.unpolled = UNKNOWN;
 	hash_put(&model->arena, &model->cqs, id_scope(model, record), id, cq);
-	LIST_ADD(&model->arena, &model->all_cqs, cq);
 	LIST_ADD(&model->arena, &cq->owner->cqs, cq);
 	return cq;
 }
@@ -33,8 +37,10 @@ void on_cq(struct model *model, const struct ibtap_cq_record *record)
 	cq = head->type == IBTAP_EVENT_cq_create ? new_cq(model, head, record->cq)
 						 : cq_of(model, head, record->cq);
 	cq->size = FIELD_OR(record, cq, cqe, cq->size);
-	if (head->type == IBTAP_EVENT_cq_destroy)
-		hash_remove(&model->cqs, id_scope(model, head), record->cq);
+	if (head->type != IBTAP_EVENT_cq_destroy)
+		return;
+	cq->is_gone = true;
+	hash_remove(&model->cqs, id_scope(model, head), record->cq);
 }
 
 static struct channel *channel_of(struct model *model, const struct ibtap_cq_call_record *record)

@@ -62,7 +62,7 @@ void on_destination(struct model *model, const struct ibtap_destination_record *
 	struct qp *qp = qp_of(model, head, record->qp_num);
 
 	if (!qp->aim)
-		qp->aim = ARENA_NEW(&model->arena, struct aim);
+		qp->aim = model_attach(model, &qp->attachments, &qp->aim, sizeof(*qp->aim));
 	*qp->aim =
 		(struct aim){ head->ts, head->origin.tid, FIELD(record, destination, remote_srqn),
 			      FIELD(record, destination, remote_qkey),

@@ -135,7 +135,7 @@ void group_siblings(struct model *model)
 		struct owner *owner = model->processes.at[i], *first;
 		uint32_t parent = owner->conduct.parent;
 
-		if (!owner->conduct.is_inspected || owner->qps.count || parent <= 1 ||
+		if (!owner->conduct.is_inspected || has_had_qps(owner) || parent <= 1 ||
 		    owner->summary.rank != UNKNOWN)
 			continue;
 		first = get_kin(model, KIN_CHILD, SCOPE(owner->host), parent);

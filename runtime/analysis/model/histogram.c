@@ -51,6 +51,13 @@ void histogram_merge(struct arena *arena, struct histogram *sum, const struct hi
 	widen(sum, part->count, part->min, part->max);
 }
 
+void histogram_release(struct arena *arena, struct histogram *histogram)
+{
+	for (unsigned int octave = 0; histogram->octaves && octave < HISTOGRAM_OCTAVES; octave++)
+		arena_release(arena, histogram->octaves[octave], STEPS * sizeof(uint64_t));
+	arena_release(arena, histogram->octaves, HISTOGRAM_OCTAVES * sizeof(uint64_t *));
+}
+
 static uint64_t middle_of(const struct histogram *histogram, unsigned int octave, uint64_t step)
 {
 	unsigned int shift = step_shift(octave);

@@ -17,6 +17,7 @@ struct histogram {
 
 void histogram_add(struct arena *arena, struct histogram *histogram, uint64_t ns);
 void histogram_merge(struct arena *arena, struct histogram *sum, const struct histogram *part);
+void histogram_release(struct arena *arena, struct histogram *histogram);
 /* 500 gives the median. 0 if the histogram is empty. */
 uint64_t histogram_quantile(const struct histogram *histogram, unsigned int per_mille);
 /* How many values are at least 2^octave and below twice that; octave 0 holds 0 too. */

@@ -94,7 +94,7 @@ static void list_missing_ranks(struct model *model)
 	free(missing);
 }
 
-static void list_unrecorded_peer(struct model *model, const struct qp *qp)
+static void count_unrecorded_peer(struct model *model, const struct qp *qp)
 {
 	static char key;
 	struct ibtap_endpoint endpoint = qp->path.endpoint;
@@ -119,6 +119,12 @@ static void list_unrecorded_peer(struct model *model, const struct qp *qp)
 	LIST_ADD(&model->arena, &model->result.unrecorded_peers, peer);
 }
 
+void list_unrecorded_peer(struct model *model, const struct qp *qp)
+{
+	if (leads_out_of_sight(model, qp))
+		count_unrecorded_peer(model, qp);
+}
+
 void summarize_jobs(struct model *model)
 {
 	for (size_t i = 0; i < model->processes.count; i++)
@@ -126,7 +132,4 @@ void summarize_jobs(struct model *model)
 	LIST_SORT(model->result.processes, compare_ranks);
 	group_stacks(model);
 	list_missing_ranks(model);
-	for (size_t i = 0; i < model->result.qps.count; i++)
-		if (leads_out_of_sight(model, model_qp(model, i)))
-			list_unrecorded_peer(model, model_qp(model, i));
 }

@@ -22,7 +22,8 @@ static const struct kernel_user users[] = {
 static void adopt(struct model *model, struct qp *qp, const struct kernel_user *user)
 {
 	if (!qp->storage) {
-		qp->storage = ARENA_NEW(&model->arena, struct storage);
+		qp->storage =
+			model_attach(model, &qp->attachments, &qp->storage, sizeof(*qp->storage));
 		TAILQ_INIT(&qp->storage->open);
 		LIST_ADD(&model->arena, &model->storage_qps, qp);
 	}
@@ -56,12 +57,13 @@ void on_qp_role(struct model *model, const struct ibtap_qp_role_record *record)
 	qp->storage->is_described = true;
 	qp->storage->has_commands |= record->has_commands;
 	if (IBTAP_HAS(record, qp_role, queue))
-		qp->summary.name = arena_printf(&model->arena, "%s %s",
-						IBTAP_HAS(record, qp_role, controller)
-							? PHRASE("nvme%u", record->controller)
-							: qp->storage->user->role,
-						record->queue ? PHRASE("queue %u", record->queue)
-							      : "admin queue");
+		qp->summary.name = qp_keep_text(
+			model, qp, &qp->summary.name,
+			PHRASE("%s %s",
+			       IBTAP_HAS(record, qp_role, controller)
+				       ? PHRASE("nvme%u", record->controller)
+				       : qp->storage->user->role,
+			       record->queue ? PHRASE("queue %u", record->queue) : "admin queue"));
 }
 
 void for_each_storage_qp(struct model *model, void (*visit)(struct model *model, struct qp *qp))

@@ -42,7 +42,6 @@ struct gaps {
 
 struct host {
 	struct host_summary summary;
-	char boot_id[40];
 	uint64_t wall_offset; /* wall clock minus trace clock */
 	uint64_t last_ts;
 	struct gaps gaps[2]; /* by side */
@@ -53,6 +52,7 @@ struct host {
 	uint64_t first_kernel_poll_ts;
 	uint64_t capture_end_ts; /* once its kernel side has stopped recording; else 0 */
 	struct device *latest_device;
+	LIST_OF(struct clock_link) clock_links;
 };
 
 struct gid_entry {
@@ -75,6 +75,7 @@ struct device {
 	LIST_OF(struct gid_entry) gids;
 	LIST_OF(struct port) ports;
 	LIST_OF(struct qp) qps;
+	uint64_t fold_number;  /* of the latest fold that has pruned its list */
 	unsigned int watchers; /* while a listener counts itself here, it hears each NEWS_ANSWER */
 };
 
@@ -106,6 +107,8 @@ struct owner {
 	uint64_t live_qps;
 	LIST_OF(struct qp) qps;
 	LIST_OF(struct cq) cqs;
+	uint64_t fold_number;	    /* likewise */
+	uint64_t folded_success_ts; /* the latest of its folded QPs */
 	struct held *newest_held;
 	uint64_t held[HELD_KINDS];
 	uint64_t endings;	 /* of its objects and connections so far */
@@ -157,6 +160,12 @@ struct channel {
 	struct cq *latest_cq; /* that of the latest event, or else the first to be armed */
 };
 
+/* Of a QP or a CQ; see folding.c. */
+struct fold_marks {
+	bool is_folding;
+	bool is_kept; /* for good */
+};
+
 struct cq {
 	struct owner *owner;
 	struct device *device;
@@ -170,12 +179,14 @@ struct cq {
 	uint64_t notify_ts; /* of the latest arming or event */
 	uint64_t ripe;	    /* what was owed then, less what was polled since */
 	bool is_armed, is_solicited_only;
-	bool serves_connections;
+	bool serves_connections, is_gone;
 	LIST_OF(struct srq) xrc_srqs;
 	struct cq_samples samples;
 	struct dial produced;
 	/* By samples: how many were polled, and since when the next has been there; or 0. */
 	uint64_t taken, unpolled_ts;
+	struct attachment *attachments;
+	struct fold_marks marks;
 };
 
 /* Where a QP's messages land: its own receive queue, or an SRQ. */
@@ -219,7 +230,7 @@ struct landmarks {
 
 struct qp {
 	struct qp_summary summary;
-	struct owner *owner;
+	struct owner *owner, *former_owner;
 	struct device *device;
 	const struct transport *transport;
 	uint64_t epoch;
@@ -264,6 +275,11 @@ struct qp {
 	bool is_send_queue_broken; /* a send has failed, and no later one can move */
 	bool is_torn_down;	   /* the kernel has closed it, and not its program */
 	bool is_only_inspected;
+	bool is_counted; /* among its owner's QPs, as it was folded while idle and came back */
+	uint64_t ending; /* its place among the QPs that have been destroyed, from 1; or 0 */
+	uint64_t events_at_fold;
+	struct attachment *attachments;
+	struct fold_marks marks;
 };
 
 /* A post that failed. Its requests are still in their queue. */
@@ -287,12 +303,13 @@ struct cm_id {
 	bool is_passive, has_failed, has_depths;
 };
 
-/* A trace file that is being read. */
+/* A trace file. The first part of a rotated recording stands for all, in all but its summary. */
 struct input {
-	struct file_summary summary;
-	struct ibtap_reader *reader;
+	struct input *first_part;
 	struct host *host;
-	const struct ibtap_record *next;
+	struct file_summary summary;
+	unsigned int unread_parts;
+	bool is_read;
 	uint64_t pid_namespace;
 	bool is_inspection, has_capture_ended;
 	LIST_OF(struct owner) processes;
@@ -302,20 +319,23 @@ struct model {
 	struct analysis result;
 	struct analysis_options options;
 	struct arena arena;
-	struct input *inputs, *input; /* all, and that of the current record */
-	unsigned int input_count;
+	struct ibtap_reader *reader;
+	struct input *inputs, *input;	/* all, and the first part of that of the current record */
+	unsigned int input_count, file; /* the latter is the index of the current record's */
 	uint64_t now;
 	uint64_t epoch;	      /* rises with each loss of data */
 	uint64_t clock_error; /* between hosts */
 	uint32_t lid_bits;    /* of all known LIDs together */
 	bool is_surveying;    /* this pass only measures the clocks */
 
+	struct hash hosts, clock_links;
 	struct hash devices, owners, qps, cqs, srqs, channels, addresses, unpaired, endpoints;
 	struct hash handles, destinations, xrc_srqs, xrc_uses;
 	struct hash keys, remote_keys, sites, cm_ids;
 	struct hash holdings;
 	struct held *spare_held;
-	LIST_OF(struct caller) callers;
+	struct hash callers;
+	TAILQ_HEAD(, caller) all_callers;
 	struct hash kin; /* see groups.c */
 	struct commands commands;
 	LIST_OF(struct qp) storage_qps; /* the destroyed ones go from time to time */
@@ -329,6 +349,11 @@ struct model {
 	LIST_OF(const struct listener) listeners[NEWS_KINDS];
 	uint64_t alarm_ts; /* a listener sets it, and hears NEWS_ALARM once it has passed */
 	struct hash states;
+	struct attachment *attachments; /* of the QP or CQ that is NULL */
+
+	uint64_t qp_serial, endings, folds;
+	uint64_t made, fold_at;	  /* QPs and CQs so far */
+	struct hash idle_numbers; /* of the QPs that were folded while idle */
 };
 
 static inline struct qp *model_qp(const struct model *model, size_t index)
@@ -382,6 +407,26 @@ static inline void announce(struct model *model, unsigned int kind, const struct
 int model_replay(struct analysis **result, const char *const *paths, unsigned int count,
 		 const struct analysis_options *options, void (*listen)(struct model *model));
 void model_free(struct model *model);
+
+/* inputs.c: the hosts and their clocks. `survey` is the pass that has measured those, or NULL. */
+void add_inputs(struct model *model, const struct model *survey);
+/* The file has no more records. */
+void finish_file(struct model *model, unsigned int file);
+
+/* folding.c */
+void fold_ended(struct model *model);
+/* At birth: recognizes a QP that was folded while it was only idle. */
+void recall_idle_qp(struct model *model, struct qp *qp);
+/* Whoever keeps a pointer to one calls these: `keep` at that time, or `spare` at each fold. */
+void keep_qp(const struct qp *qp);
+void keep_cq(const struct cq *cq);
+void spare_qp(const struct qp *qp);
+void spare_cq(const struct cq *cq);
+
+static inline bool has_had_qps(const struct owner *owner)
+{
+	return owner->qps.count || owner->summary.qps;
+}
 
 /* owners.c: the record's device and owner, made on first sight */
 struct device *device_of(struct model *model, const struct ibtap_record *record);
@@ -462,7 +507,7 @@ bool has_ended_badly(const struct owner *owner);
 bool was_asked_to_end(const struct owner *owner);
 /* Or in epoll_wait or select, as of the latest look. */
 bool sleeps_in_poll(const struct conduct *conduct);
-void end_input(struct model *model, struct input *input);
+void end_input(struct model *model, struct input *input, bool is_whole);
 void note_move(struct model *model, struct qp *qp);
 void note_empty_poll(struct model *model, struct owner *owner, const struct cq *cq);
 /* The time since its latest move in which it was asleep. */
@@ -505,6 +550,8 @@ char *format_difference(char *text, const struct place *place, const struct plac
 const struct place *usual_place(const struct owner *owner, unsigned int *looks);
 
 /* job_summary.c */
+/* Counts the QP if it leads out of sight. */
+void list_unrecorded_peer(struct model *model, const struct qp *qp);
 void summarize_jobs(struct model *model);
 
 /* coverage.c */
@@ -559,6 +606,8 @@ void qp_destroy(struct model *model, struct qp *qp, const char *how);
 /* Takes stock of what its queues still hold, and frees them. */
 void qp_retire(struct model *model, struct qp *qp, uint64_t ts);
 void qp_release_queues(struct qp *qp);
+/* Text that lasts as long as the QP. `owner` is as for model_state. */
+const char *qp_keep_text(struct model *model, struct qp *qp, const void *owner, const char *text);
 /* "QP 17 of server[80]" or "QP 18 of nvme_rdma (nvme0 queue 1)", with the host's name if there are
  * several. */
 #define QP_TEXT(model, qp) format_qp(SCRATCH_TEXT, model, qp)
@@ -590,6 +639,7 @@ static inline struct qp *mutual_peer(const struct qp *qp)
 }
 
 void find_peer(struct model *model, struct qp *qp);
+void forget_folding_candidates(struct model *model);
 /* iWARP has no peer's QP number, only the connection's two ends. */
 void find_peer_by_endpoints(struct model *model, struct qp *qp, const struct cm_id *id);
 /* The QP that this one's path leads to, whether or not that one answers to it. */
@@ -678,10 +728,13 @@ static inline bool has_story(const struct model *model, const struct qp *qp)
 /* Adds to the QP's story, if that was asked for. */
 PRINTF_AT(3) void tell(struct model *model, const struct qp *qp, const char *format, ...);
 
-/* clocks.c: from a survey's connections, fills each host's summary */
+/* clocks.c: takes each QP of a survey at its end, and then fills each host's summary */
+void note_clock_bounds(struct model *survey, const struct qp *qp);
 void compare_clocks(struct model *survey);
 
 /* summary.c */
+/* Adds a QP that is over to the sums. */
+void add_up_qp(struct model *model, struct qp *qp);
 void summarize(struct model *model);
 
 #endif

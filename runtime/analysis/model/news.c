@@ -18,3 +18,27 @@ void *model_state(struct model *model, const void *owner, uint64_t id, size_t si
 	}
 	return state;
 }
+
+void *model_attach(struct model *model, struct attachment *const *first, const void *owner,
+		   size_t size)
+{
+	struct attachment *found = *first;
+
+	while (found && found->owner != owner)
+		found = found->next;
+	if (found || !size)
+		return found ? found->state : NULL;
+	found = arena_alloc(&model->arena, sizeof(*found) + size);
+	*found = (struct attachment){ *first, owner, size };
+	/* A listener's state is no change to the object. */
+	*(struct attachment **)first = found;
+	return found->state;
+}
+
+void model_detach_all(struct model *model, struct attachment *first)
+{
+	for (struct attachment *next; first; first = next) {
+		next = first->next;
+		arena_release(&model->arena, first, sizeof(*first) + first->size);
+	}
+}

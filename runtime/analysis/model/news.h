@@ -52,6 +52,8 @@ enum news_kind {
 	NEWS_STACK,	    /* owner */
 	NEWS_PROCESS_ENDS,  /* owner: before it counts as ended, and its QPs with it */
 	NEWS_PROCESS_LEAVES, /* owner: its recording ends, and before that counts */
+	NEWS_FOLD_PLANNED,   /* some QPs and CQs have `is_folding`: spare those that are needed */
+	NEWS_QP_FOLDS,	     /* qp: it is about to be freed */
 	NEWS_KINDS
 };
 
@@ -92,13 +94,37 @@ void model_listen(struct model *model, const struct listener *listeners, size_t 
  */
 void *model_state(struct model *model, const void *owner, uint64_t id, size_t size);
 
-/* Defines TYPE_of(model, object), which gives the struct TYPE that belongs to an object. */
+/* Defines TYPE_of(model, object), which gives the struct TYPE that belongs to a lasting object. */
 #define DEFINE_STATE(type, object_type)                                                \
 	struct type *type##_of(struct model *model, const struct object_type *object)  \
 	{                                                                              \
 		static char owner;                                                     \
                                                                                        \
 		return model_state(model, &owner, SCOPE(object), sizeof(struct type)); \
+	}
+
+/* State that is freed with its QP or CQ, which has a list of these. */
+struct attachment {
+	struct attachment *next;
+	const void *owner;
+	size_t size;
+	char state[];
+};
+
+/* Like model_state. */
+void *model_attach(struct model *model, struct attachment *const *first, const void *owner,
+		   size_t size);
+void model_detach_all(struct model *model, struct attachment *first);
+
+/* DEFINE_STATE for a QP or a CQ, which may be NULL. See folding.c before keeping a pointer to one.
+ */
+#define DEFINE_ATTACHMENT(type, object_type)                                                    \
+	struct type *type##_of(struct model *model, const struct object_type *object)           \
+	{                                                                                       \
+		static char owner;                                                              \
+                                                                                                \
+		return model_attach(model, object ? &object->attachments : &model->attachments, \
+				    &owner, sizeof(struct type));                               \
 	}
 
 #endif

@@ -60,6 +60,17 @@ struct qp *qp_find(const struct model *model, const struct device *device, uint3
 	return hash_get(&model->qps, SCOPE(device), qp_num);
 }
 
+const char *qp_keep_text(struct model *model, struct qp *qp, const void *owner, const char *text)
+{
+	enum {
+		TEXT_SIZE = 64
+	};
+	char *kept = model_attach(model, &qp->attachments, owner, TEXT_SIZE);
+
+	snprintf(kept, TEXT_SIZE, "%s", text);
+	return kept;
+}
+
 void qp_forget_path(struct qp *qp)
 {
 	memset(&qp->path, 0, sizeof(qp->path));
@@ -100,6 +111,7 @@ static void set_owner(struct model *model, struct qp *qp, const struct ibtap_rec
 		/* The two sides can know one process by different pids. */
 		qp->owner->is_preloaded |= owner->is_preloaded;
 	}
+	qp->former_owner = qp->owner;
 	qp->owner = owner;
 	qp->summary.owner = &owner->summary;
 	owner->live_qps++;
@@ -109,12 +121,16 @@ static void set_owner(struct model *model, struct qp *qp, const struct ibtap_rec
 static struct qp *new_qp(struct model *model, const struct ibtap_record *record, uint32_t qp_num)
 {
 	struct device *device = device_of(model, record);
-	struct qp *qp = ARENA_NEW(&model->arena, struct qp),
-		  *former = qp_find(model, device, qp_num);
-	struct qp_summary *summary = &qp->summary;
+	struct qp *former = qp_find(model, device, qp_num), *qp;
+	struct qp_summary *summary;
+	static char observer;
 
 	if (former)
 		qp_destroy(model, former, "was replaced");
+	qp = arena_lend(&model->arena, 1, sizeof(*qp));
+	summary = &qp->summary;
+	LIST_ADD(&model->arena, &model->result.qps, summary);
+	model->made++;
 	qp->device = device;
 	qp->epoch = model->epoch;
 	qp->is_only_inspected = model->input->is_inspection;
@@ -124,7 +140,9 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 	qp->pd = qp->signals_all = qp->max_send_sge = qp->max_inline = UNKNOWN;
 	qp->asked_inline = qp->asked_send_wr = qp->good_lkey = qp->inbox->max_sge = UNKNOWN;
 	summary->device = device->name;
-	summary->serial = model->result.qps.count;
+	summary->serial = model->qp_serial++;
+	summary->observed =
+		model_attach(model, &qp->attachments, &observer, model->options.qp_state_size);
 	summary->qp_num = qp_num;
 	summary->state = summary->srq = UNKNOWN;
 	qp_set_type(qp, UNKNOWN);
@@ -133,9 +151,9 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 	set_owner(model, qp, record);
 	recognize_user(model, qp);
 	if (model->is_surveying)
-		qp->landmarks = ARENA_NEW(&model->arena, struct landmarks);
+		qp->landmarks = model_attach(model, &qp->attachments, &qp->landmarks,
+					     sizeof(*qp->landmarks));
 	hash_put(&model->arena, &model->qps, SCOPE(device), qp_num, qp);
-	LIST_ADD(&model->arena, &model->result.qps, summary);
 	LIST_ADD(&model->arena, &device->qps, qp);
 	return qp;
 }
@@ -144,8 +162,11 @@ struct qp *qp_of(struct model *model, const struct ibtap_record *record, uint32_
 {
 	struct qp *qp = qp_find(model, device_of(model, record), qp_num);
 
-	if (!qp || (qp->summary.destroyed_ts && record->type != IBTAP_EVENT_completion))
-		return new_qp(model, record, qp_num);
+	if (!qp || (qp->summary.destroyed_ts && record->type != IBTAP_EVENT_completion)) {
+		qp = new_qp(model, record, qp_num);
+		recall_idle_qp(model, qp);
+		return qp;
+	}
 	if (qp->epoch != model->epoch)
 		qp_cross_gap(model, qp);
 	return qp;
@@ -209,6 +230,7 @@ void qp_destroy(struct model *model, struct qp *qp, const char *how)
 		commands_forget(model, qp, false);
 	qp_close(model, qp, how);
 	qp->summary.destroyed_ts = model->now;
+	qp->ending = ++model->endings;
 	qp->owner->live_qps--;
 }
 

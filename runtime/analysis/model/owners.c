@@ -175,7 +175,7 @@ static bool acts_for_caller(const char *symbol)
 static const char *symbol_at(struct model *model, const struct ibtap_record *record,
 			     uint64_t address)
 {
-	return ibtap_reader_symbol(model->input->reader, 0, record->side, record->origin.pid,
+	return ibtap_reader_symbol(model->reader, model->file, record->side, record->origin.pid,
 				   address, record->ts);
 }
 

@@ -6,14 +6,32 @@
 #include "analysis/model/model.h"
 
 enum {
-	CANDIDATES_MAX = 256
+	CANDIDATES_MAX = 32 /* of one list */
 };
 
-/* In the list of the QPs that have one number, and want a peer with another. */
+/*
+ * A QP that lacks a peer is listed under its own number and the one that it wants. Thousands of
+ * hosts may have the same two, so it is also listed under each of its packet numbers.
+ */
+enum listing {
+	BY_NUMBERS,
+	BY_SQ_PSN,
+	BY_RQ_PSN,
+};
+
 struct candidate {
 	struct candidate *next;
 	struct qp *qp;
 };
+
+struct shortlist {
+	struct qp *at[2 * CANDIDATES_MAX + 1];
+	size_t count;
+	bool is_cut; /* more would fit */
+};
+
+/* Stands for an empty list, which the hash cannot hold. */
+static struct candidate no_candidate;
 
 struct qp *addressee_of(const struct model *model, const struct qp *qp)
 {
@@ -101,50 +119,130 @@ static unsigned int bid_for(const struct model *model, const struct qp *qp, cons
 	return is_taken || is_over(model, other, qp) ? 0 : fit(model, qp, other);
 }
 
+static uint64_t scope_of(uint32_t own, uint32_t wanted)
+{
+	return (uint64_t)own << 32 | wanted;
+}
+
+static uint64_t id_of(enum listing listing, uint32_t psn)
+{
+	return (uint64_t)listing << 32 | psn;
+}
+
+/* Returns the next. */
+static struct candidate *drop_candidate(struct model *model, struct candidate *candidate)
+{
+	struct candidate *next = candidate->next;
+
+	arena_release(&model->arena, candidate, sizeof(*candidate));
+	return next;
+}
+
+/* Numbers are used again and again, and those that are dead or joined must not fill a list. */
+static bool is_spent(const struct model *model, const struct qp *qp, const struct qp *asker)
+{
+	return is_over(model, qp, asker) || (qp->peer && !qp->is_peer_assumed);
+}
+
+/* Adds those of one list that might be the QP's peer. */
+static void gather(struct model *model, const struct qp *qp, uint64_t id, struct shortlist *found)
+{
+	struct candidate *at = hash_get(&model->unpaired,
+					scope_of(qp->summary.dest_qp_num, qp->summary.qp_num), id);
+
+	for (size_t tried = 0; at && tried < CANDIDATES_MAX; at = at->next, tried++) {
+		found->at[found->count++] = at->qp;
+		while (at->next && is_spent(model, at->next->qp, qp))
+			at->next = drop_candidate(model, at->next);
+	}
+	found->is_cut |= !!at;
+}
+
 /* `qp` fits several equally well, which puts their own guesses in doubt too. */
-static void spread_tie(struct model *model, struct qp *qp, struct candidate *at, unsigned int bid)
+static void spread_tie(struct model *model, struct qp *qp, const struct shortlist *rivals,
+		       unsigned int bid)
 {
 	leave_undecided(qp, bid);
-	for (unsigned int tried = 0; at && tried < CANDIDATES_MAX; at = at->next, tried++)
-		if (bid_for(model, qp, at->qp) == bid && outbid(model, qp, at->qp, bid))
-			leave_undecided(at->qp, bid);
+	for (size_t i = 0; i < rivals->count; i++)
+		if (bid_for(model, qp, rivals->at[i]) == bid &&
+		    outbid(model, qp, rivals->at[i], bid))
+			leave_undecided(rivals->at[i], bid);
 }
 
 /* NULL if there is none, or a tie. A list too long to try counts as one. */
-static struct qp *best_candidate(struct model *model, struct qp *qp)
+static struct qp *choose(struct model *model, struct qp *qp, const struct shortlist *rivals)
 {
-	struct candidate *first =
-		hash_get(&model->unpaired, qp->summary.dest_qp_num, qp->summary.qp_num);
-	struct candidate *at = first;
 	unsigned int best_bid = 0, equals = 0;
 	struct qp *best = NULL;
 
-	for (unsigned int tried = 0; at && tried < CANDIDATES_MAX; at = at->next, tried++) {
-		unsigned int bid = at->qp == best ? 0 : bid_for(model, qp, at->qp);
+	for (size_t i = 0; i < rivals->count; i++) {
+		unsigned int bid = rivals->at[i] == best ? 0 : bid_for(model, qp, rivals->at[i]);
 
 		equals = bid > best_bid ? 0 : equals + (bid && bid == best_bid);
 		if (bid > best_bid) {
-			best = at->qp;
+			best = rivals->at[i];
 			best_bid = bid;
 		}
 	}
-	if (!equals && !(best && at && reach(model, best, qp) != REACH_YES))
+	if (!equals && !(best && rivals->is_cut && reach(model, best, qp) != REACH_YES))
 		return best;
-	spread_tie(model, qp, first, best_bid);
+	spread_tie(model, qp, rivals, best_bid);
 	return NULL;
+}
+
+static struct qp *best_candidate(struct model *model, struct qp *qp)
+{
+	struct shortlist all = { .count = 0 }, likely = { .count = 0 };
+
+	gather(model, qp, id_of(BY_NUMBERS, 0), &all);
+	if (!all.is_cut)
+		return choose(model, qp, &all);
+	if (qp->suitor)
+		likely.at[likely.count++] = qp->suitor;
+	gather(model, qp, id_of(BY_SQ_PSN, qp->path.rq_psn), &likely);
+	gather(model, qp, id_of(BY_RQ_PSN, qp->path.sq_psn), &likely);
+	return choose(model, qp, &likely) ?: choose(model, qp, &all);
+}
+
+static void list_candidate(struct model *model, struct qp *qp, enum listing listing, uint32_t psn)
+{
+	uint64_t scope = scope_of(qp->summary.qp_num, qp->summary.dest_qp_num);
+	struct candidate *first = hash_get(&model->unpaired, scope, id_of(listing, psn)), *added;
+
+	if (psn == UNKNOWN)
+		return;
+	while (first && (first->qp == qp || is_spent(model, first->qp, qp)))
+		first = drop_candidate(model, first);
+	added = ARENA_NEW(&model->arena, struct candidate);
+	*added = (struct candidate){ first, qp };
+	hash_put(&model->arena, &model->unpaired, scope, id_of(listing, psn), added);
 }
 
 static void add_candidate(struct model *model, struct qp *qp)
 {
-	uint32_t own = qp->summary.qp_num, wanted = qp->summary.dest_qp_num;
-	struct candidate *first = hash_get(&model->unpaired, own, wanted), *added;
+	list_candidate(model, qp, BY_NUMBERS, 0);
+	list_candidate(model, qp, BY_SQ_PSN, qp->path.sq_psn);
+	list_candidate(model, qp, BY_RQ_PSN, qp->path.rq_psn);
+}
 
-	/* Numbers are used again and again, and the dead must not fill the list. */
-	while (first && (first->qp == qp || is_over(model, first->qp, qp)))
-		first = first->next;
-	added = ARENA_NEW(&model->arena, struct candidate);
-	*added = (struct candidate){ first, qp };
-	hash_put(&model->arena, &model->unpaired, own, wanted, added);
+static bool is_not_emptied(struct hash_slot *slot)
+{
+	return slot->value != &no_candidate;
+}
+
+void forget_folding_candidates(struct model *model)
+{
+	for_each_slot(slot, &model->unpaired) {
+		struct candidate *first = slot->value;
+
+		for (struct candidate **link = &first; *link;)
+			if ((*link)->qp->marks.is_folding)
+				*link = drop_candidate(model, *link);
+			else
+				link = &(*link)->next;
+		slot->value = first ?: &no_candidate;
+	}
+	hash_filter(&model->unpaired, is_not_emptied);
 }
 
 void find_peer(struct model *model, struct qp *qp)

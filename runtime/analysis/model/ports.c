@@ -114,7 +114,7 @@ void end_port_intervals(struct model *model)
 void on_port_counter(struct model *model, const struct ibtap_port_counter_record *record)
 {
 	int counter = port_counter_named(record->text, IBTAP_TAIL_BYTES(record));
-	uint64_t since = ibtap_add_saturating(record->since, model->input->summary.offset), gain;
+	uint64_t since = record->since, gain;
 	bool has_gained = IBTAP_HAS(record, port_counter, gained);
 	struct port *port = port_of(model, device_of(model, &record->head), record->port);
 	enum port_topic topic;

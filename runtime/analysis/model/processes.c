@@ -99,10 +99,8 @@ void on_rank(struct model *model, const struct ibtap_rank_record *record)
 }
 
 /* A file with no proper end was still being written, or its ibtap was killed with the process. */
-void end_input(struct model *model, struct input *input)
+void end_input(struct model *model, struct input *input, bool is_whole)
 {
-	bool is_whole = ibtap_reader_info(input->reader, 0)->complete;
-
 	for (size_t i = 0; i < input->processes.count; i++) {
 		struct owner *owner = input->processes.at[i];
 

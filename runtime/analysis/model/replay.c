@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The replay: merges the files, and hands each record to the part of the model that it is about. */
+/* The replay: hands each record of the merged files to the part of the model that it is about. */
 #include "analysis/model/model.h"
+#include "trace/joining.h"
 
-/* Assumed between hosts whose traffic says nothing of their clocks. */
-#define UNCHECKED_CLOCK_ERROR (10 * NS_PER_MS)
 #define TICK_NS (250 * NS_PER_MS)
 
 /* Each handler takes every event of its layout. The model has no use for the other layouts. */
@@ -97,174 +96,79 @@ static void dispatch(struct model *model, const struct ibtap_record *record)
 		on_capture_end(model);
 }
 
-static int advance(struct input *input)
+static void take_record(struct model *model, const struct ibtap_record *record)
 {
-	int status = ibtap_reader_next(input->reader, &input->next);
-
-	if (status <= 0)
-		input->next = NULL;
-	return status < 0 ? status : 0;
-}
-
-static uint64_t next_ts(const struct input *input)
-{
-	return ibtap_add_saturating(input->next->ts, input->summary.offset);
-}
-
-static struct input *earliest_input(struct model *model)
-{
-	struct input *earliest = NULL;
-
-	for (struct input *input = model->inputs; input < model->inputs + model->input_count;
-	     input++)
-		if (input->next && (!earliest || next_ts(input) < next_ts(earliest)))
-			earliest = input;
-	return earliest;
+	model->input = model->inputs[model->file].first_part;
+	model->inputs[model->file].summary.events++;
+	if (model->options.on_record)
+		model->options.on_record(model->options.data, record, model->file);
+	if (model->listeners[record->type].count)
+		announce(model, record->type, &(struct news){ .record = (const void *)record });
+	dispatch(model, record);
+	if (ibtap_traits(record->type)->ring == IBTAP_RING_CONTROL && !model->is_surveying) {
+		see_call_result(model, record);
+		see_held_object(model, record);
+	}
+	if (model->options.on_queues)
+		observe_queues_after(model, record);
 }
 
 static int replay(struct model *model)
 {
-	struct input *input;
+	const struct ibtap_record *record;
 	uint64_t ticked_ts = 0;
-	int status = 0;
+	int status;
 
 	/* 0 stands for "never" in the model. */
 	model->now = 1;
 	model->alarm_ts = UINT64_MAX;
-	for (unsigned int i = 0; i < model->input_count && !status; i++)
-		status = advance(&model->inputs[i]);
-	while (!status && (input = earliest_input(model))) {
-		uint64_t ts = next_ts(input);
+	while ((status = ibtap_reader_next(model->reader, &record)) > 0) {
+		unsigned int file = ibtap_reader_file(model->reader);
 
-		if (ts > model->now)
-			model->now = ts;
+		if (file != model->file && ibtap_reader_is_past(model->reader, model->file))
+			finish_file(model, model->file);
+		/* A survey's hosts take turns, and each has its own time. */
+		if (record->ts > model->now || (model->is_surveying && record->ts))
+			model->now = record->ts;
 		model->result.events++;
 		/* As in dump: a symbol's time is no event's. */
-		if (!model->result.first_ts && input->next->type != IBTAP_EVENT_symbol)
-			model->result.first_ts = ts;
+		if (!model->result.first_ts && record->type != IBTAP_EVENT_symbol)
+			model->result.first_ts = record->ts;
 		if (model->now > model->alarm_ts)
 			ANNOUNCE(model, ALARM);
 		if (model->now - ticked_ts >= TICK_NS) {
 			ticked_ts = model->now;
 			ANNOUNCE(model, TICK);
 		}
-		model->input = input;
-		input->summary.events++;
-		if (model->options.on_record)
-			model->options.on_record(model->options.data, input->next,
-						 input - model->inputs, ts);
-		if (model->listeners[input->next->type].count)
-			announce(model, input->next->type,
-				 &(struct news){ .record = (const void *)input->next });
-		dispatch(model, input->next);
-		if (ibtap_traits(input->next->type)->ring == IBTAP_RING_CONTROL &&
-		    !model->is_surveying) {
-			see_call_result(model, input->next);
-			see_held_object(model, input->next);
-		}
-		if (model->options.on_queues)
-			observe_queues_after(model, input->next);
-		status = advance(input);
-		if (!input->next)
-			end_input(model, input);
+		if (model->made >= model->fold_at)
+			fold_ended(model);
+		model->file = file;
+		take_record(model, record);
 	}
+	for (unsigned int i = 0; i < model->input_count && !status; i++)
+		finish_file(model, i);
 	return status;
 }
 
-static struct host *host_at(const struct model *model, size_t index)
-{
-	return container_of(model->result.hosts.at[index], struct host, summary);
-}
-
-/* Files of one boot share a clock and their objects. */
-static struct host *host_of(struct model *model, const struct ibtap_host *described,
-			    const struct model *survey)
-{
-	size_t index = 0;
-	struct host *host;
-
-	for (; index < model->result.hosts.count; index++) {
-		host = host_at(model, index);
-		if (!strncmp(host->boot_id, described->boot_id, sizeof(host->boot_id)) &&
-		    (host->boot_id[0] || !strcmp(host->summary.name, described->name)))
-			return host;
-	}
-	host = ARENA_NEW(&model->arena, struct host);
-	if (survey)
-		host->summary = *survey->result.hosts.at[index];
-	host->summary.name = arena_printf(&model->arena, "%s", described->name);
-	memcpy(host->boot_id, described->boot_id, sizeof(host->boot_id));
-	host->wall_offset =
-		described->start.realtime - described->start.monotonic + host->summary.correction;
-	if (index) {
-		uint64_t error =
-			host->summary.is_bounded ? host->summary.error : UNCHECKED_CLOCK_ERROR;
-
-		if (error > model->clock_error)
-			model->clock_error = error;
-	}
-	LIST_ADD(&model->arena, &model->result.hosts, &host->summary);
-	return host;
-}
-
-/* The common clock is that of the host that booted first. */
-static void set_offsets(struct model *model)
-{
-	uint64_t base = host_at(model, 0)->wall_offset;
-
-	for (size_t i = 1; i < model->result.hosts.count; i++)
-		if ((int64_t)(host_at(model, i)->wall_offset - base) < 0)
-			base = host_at(model, i)->wall_offset;
-	for (unsigned int i = 0; i < model->input_count; i++) {
-		struct input *input = &model->inputs[i];
-		const struct ibtap_file_info *info = ibtap_reader_info(input->reader, 0);
-		uint64_t end =
-			info->end.monotonic > info->last_ts ? info->end.monotonic : info->last_ts;
-
-		input->summary.offset = input->host->wall_offset - base;
-		end = ibtap_add_saturating(end, input->summary.offset);
-		if (end > input->host->last_ts)
-			input->host->last_ts = end;
-	}
-}
-
-static void add_inputs(struct model *model, struct ibtap_reader **readers, unsigned int count,
-		       const struct model *survey)
-{
-	model->inputs = arena_alloc(&model->arena, count * sizeof(*model->inputs));
-	model->input_count = count;
-	for (unsigned int i = 0; i < count; i++) {
-		const struct ibtap_file_info *info = ibtap_reader_info(readers[i], 0);
-		struct input *input = &model->inputs[i];
-
-		input->reader = readers[i];
-		input->host = host_of(model, &info->host, survey);
-		input->summary.path = arena_printf(&model->arena, "%s", info->path);
-		input->summary.host = &input->host->summary;
-		input->summary.described = info->host;
-		for (unsigned int earlier = 0; earlier < i; earlier++)
-			if (ibtap_files_overlap(info, ibtap_reader_info(readers[earlier], 0)))
-				input->summary.repeats = &model->inputs[earlier].summary;
-		LIST_ADD(&model->arena, &model->result.files, &input->summary);
-	}
-	set_offsets(model);
-}
-
 /* With no survey to go by, several hosts make this pass the survey of their clocks. */
-static int run_pass(struct model *model, struct ibtap_reader **readers, unsigned int count,
-		    const struct model *survey, const struct analysis_options *options,
-		    void (*listen)(struct model *model))
+static int run_pass(struct model *model, struct model **survey,
+		    const struct analysis_options *options, void (*listen)(struct model *model))
 {
 	int status;
 
 	if (setjmp(model->arena.out_of_memory))
 		return ibtap_no_memory();
 	commands_begin(&model->commands);
-	add_inputs(model, readers, count, survey);
-	model->is_surveying = !survey && model->result.hosts.count > 1;
+	TAILQ_INIT(&model->all_callers);
+	add_inputs(model, *survey);
+	model->is_surveying = !*survey && model->result.hosts.count > 1;
+	model_free(*survey);
+	*survey = NULL;
 	if (options && !model->is_surveying)
 		model->options = *options;
-	if (!model->is_surveying)
+	if (model->is_surveying)
+		ibtap_reader_take_turns(model->reader);
+	else
 		listen(model);
 	status = replay(model);
 	if (!status && model->is_surveying)
@@ -279,14 +183,22 @@ void model_free(struct model *model)
 	if (!model)
 		return;
 	ANNOUNCE(model, MODEL_ENDS);
-	for (size_t i = 0; i < model->result.qps.count; i++)
+	for (size_t i = 0; i < model->result.qps.count; i++) {
 		qp_release_queues(model_qp(model, i));
+		free(model_qp(model, i));
+	}
+	for (size_t i = 0; i < model->all_cqs.count; i++)
+		free(model->all_cqs.at[i]);
 	for (size_t i = 0; i < model->all_srqs.count; i++)
 		queue_release(&model->all_srqs.at[i]->inbox.queue);
-	for (size_t i = 0; i < model->cm_ids.mask + !!model->cm_ids.slots; i++)
-		free(model->cm_ids.slots[i].value);
+	for_each_slot(slot, &model->cm_ids)
+		free(slot->value);
 
-	struct hash *hashes[] = { &model->devices,
+	struct hash *hashes[] = { &model->hosts,
+				  &model->clock_links,
+				  &model->callers,
+				  &model->idle_numbers,
+				  &model->devices,
 				  &model->owners,
 				  &model->qps,
 				  &model->cqs,
@@ -319,7 +231,7 @@ void model_free(struct model *model)
 	free(model);
 }
 
-static int analyse(struct model **model, struct ibtap_reader **readers, unsigned int count,
+static int analyse(struct model **model, struct ibtap_reader *reader,
 		   const struct analysis_options *options, void (*listen)(struct model *model))
 {
 	struct model *survey = NULL;
@@ -328,10 +240,9 @@ static int analyse(struct model **model, struct ibtap_reader **readers, unsigned
 	do {
 		survey = *model;
 		*model = calloc(1, sizeof(**model));
-		for (unsigned int i = 0; survey && i < count; i++)
-			ibtap_reader_rewind(readers[i]);
-		status = *model ? run_pass(*model, readers, count, survey, options, listen)
-				: ibtap_no_memory();
+		if (*model)
+			(*model)->reader = reader;
+		status = *model ? run_pass(*model, &survey, options, listen) : ibtap_no_memory();
 		model_free(survey);
 	} while (!status && (*model)->is_surveying);
 	return status;
@@ -340,26 +251,19 @@ static int analyse(struct model **model, struct ibtap_reader **readers, unsigned
 int model_replay(struct analysis **result, const char *const *paths, unsigned int count,
 		 const struct analysis_options *options, void (*listen)(struct model *model))
 {
-	struct ibtap_reader **readers;
+	struct ibtap_reader *reader;
 	struct model *model = NULL;
-	unsigned int opened = 0;
-	int status = 0;
+	int status;
 
 	if (!count)
 		return ibtap_fail(EINVAL, "no trace to analyse");
-	readers = calloc(count, sizeof(*readers));
-	if (!readers)
-		return ibtap_no_memory();
-	while (opened < count && !(status = ibtap_reader_open(&readers[opened], &paths[opened], 1)))
-		opened++;
+	status = ibtap_reader_open(&reader, paths, count);
 	if (!status && options && options->on_preview &&
-	    !(status = analyse(&model, readers, count, NULL, listen)))
+	    !(status = analyse(&model, reader, NULL, listen)))
 		options->on_preview(options->data, &model->result);
 	if (!status)
-		status = analyse(&model, readers, count, options, listen);
-	while (opened)
-		ibtap_reader_close(readers[--opened]);
-	free(readers);
+		status = analyse(&model, reader, options, listen);
+	ibtap_reader_close(reader);
 	if (status)
 		model_free(model);
 	else

@@ -19,6 +19,7 @@ enum {
 	PAUSES_MAX = 20,
 	REFUSALS_MAX = 10000,
 	SLOWEST_MAX = 10,
+	ENDED_QPS_KEPT = 16384,
 };
 
 /* For a program that drives its queues itself, and so is out of sight even under `record`. */
@@ -37,11 +38,11 @@ struct host_summary {
 };
 
 struct file_summary {
+	uint64_t offset, events;
 	const char *path;
 	const struct host_summary *host;
 	struct ibtap_host described; /* as the file gives it */
-	uint64_t offset, events;
-	const char *problem; /* what it lacks, or that it repeats another file; or NULL */
+	const char *problem;	     /* what it lacks, or that it repeats another file; or NULL */
 	const struct file_summary *repeats; /* that file, or NULL */
 };
 
@@ -116,7 +117,8 @@ struct qp_summary {
 	const char *name;	  /* what it is for, as in "nvme0 queue 2"; or NULL */
 	const char *peer_address; /* with its port, from rdma_cm; or NULL */
 	enum ibtap_side side;
-	size_t serial; /* from 0, in order of first sight */
+	size_t serial;	/* from 0, in order of first sight */
+	void *observed; /* see qp_state_size */
 	uint32_t qp_num, qp_type, state, dest_qp_num, srq;
 	uint64_t created_ts, destroyed_ts; /* 0 if not within the trace */
 	struct traffic traffic;
@@ -241,8 +243,11 @@ struct analysis {
 	LIST_OF(struct finding) findings; /* in time order */
 	uint64_t omitted_findings;
 	struct traffic total;
-	LIST_OF(struct owner_summary) owners;	 /* those with a QP; most bytes first */
-	LIST_OF(struct qp_summary) qps;		 /* likewise */
+	LIST_OF(struct owner_summary) owners; /* those with a QP; most bytes first */
+	LIST_OF(struct qp_summary) qps;	      /* likewise */
+	uint64_t folded_qps; /* those that were over, had no finding, and count in the sums only */
+	uint64_t longest_unpolled; /* how long a program left a signaled send uncompleted, to its
+				      end */
 	LIST_OF(struct owner_summary) processes; /* those watched from outside; by rank */
 	LIST_OF(struct stack_group) stacks;	 /* the largest first */
 	LIST_OF(struct pause) pauses;
@@ -268,7 +273,7 @@ struct analysis {
 
 /* A request and its completion. An unsignaled one ends with the next completion of its queue. */
 struct matched_request {
-	const struct qp_summary *qp; /* lasts as long as the analysis */
+	const struct qp_summary *qp; /* lasts until it is folded */
 	uint32_t queue;		     /* IBTAP_QUEUE_* */
 	uint32_t opcode;	     /* IBTAP_WR_*; UNKNOWN for a receive */
 	uint32_t status;
@@ -279,15 +284,18 @@ struct matched_request {
 struct analysis_options {
 	bool has_story;
 	uint32_t story_qp;
-	/* Either may be NULL. `ts` is the record's time on the common clock. */
+	size_t ended_qps_kept; /* at least so many are not folded; 0 for ENDED_QPS_KEPT */
+	size_t qp_state_size;  /* each QP's `observed` starts as so many zeros */
+	/* Either may be NULL. */
 	void (*on_request)(void *data, const struct matched_request *request);
-	void (*on_record)(void *data, const struct ibtap_record *record, unsigned int file,
-			  uint64_t ts);
+	void (*on_record)(void *data, const struct ibtap_record *record, unsigned int file);
 	/* These may be NULL too. What a QP's own queues hold after a post, a poll or its end. */
 	void (*on_queues)(void *data, const struct qp_summary *qp, uint32_t sends,
 			  uint32_t receives, uint64_t ts);
 	/* A send still outstanding at the end of its QP or of the trace. Its status is UNKNOWN. */
 	void (*on_unfinished)(void *data, const struct matched_request *request);
+	/* The last sight of a QP that will not be in the result. */
+	void (*on_fold)(void *data, const struct qp_summary *qp);
 	/* What a port's counter gained between two times. */
 	void (*on_port_gain)(void *data, int counter, uint64_t gain, uint64_t from, uint64_t to);
 	/* Gets the result of a silent replay, freed soon after. The others then watch a second. */

@@ -79,7 +79,7 @@ static struct frame read_frame(struct model *model, const struct owner *owner,
 			       const struct ibtap_record *record, uint64_t address)
 {
 	struct frame frame = { address,
-			       ibtap_reader_symbol(model->input->reader, 0, record->side,
+			       ibtap_reader_symbol(model->reader, model->file, record->side,
 						   record->origin.pid, address, record->ts)
 				       ?: "?",
 			       FRAME_OWN };

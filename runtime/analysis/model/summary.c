@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The end of the replay: the sums, and the order of the lists. */
 #include "analysis/model/model.h"
+#include "trace/joining.h"
 
 static void add_traffic(struct model *model, struct traffic *sum, const struct traffic *part)
 {
@@ -59,27 +60,46 @@ static void retire_qps(struct model *model)
 	}
 }
 
+/* A QP that is destroyed is meant to cut its requests off, but not one that has waited long. */
+static void note_unpolled(struct analysis *result, const struct qp_summary *qp)
+{
+	uint64_t waited = elapsed(qp->send.awaited_ts, qp->destroyed_ts ?: result->last_ts);
+
+	if (qp->send.awaited_ts && qp->side == IBTAP_SIDE_USER && waited > result->longest_unpolled)
+		result->longest_unpolled = waited;
+}
+
+void add_up_qp(struct model *model, struct qp *qp)
+{
+	struct owner_summary *owner = &qp->owner->summary;
+	struct analysis *result = &model->result;
+
+	close_ledger(qp);
+	qp->summary.traffic.is_visible = qp_is_visible(qp);
+	if (!qp->summary.traffic.is_visible)
+		*(qp->summary.is_bypassed ? &result->bypassed_qps : &result->unrecorded_qps) += 1;
+	result->ambiguous_qps += qp->summary.is_peer_ambiguous;
+	note_unpolled(result, &qp->summary);
+	list_unrecorded_peer(model, qp);
+	if (!qp->is_counted || !owner->qps) {
+		owner->used_qps += is_qp_used(&qp->summary);
+		if (!owner->qps++)
+			LIST_ADD(&model->arena, &result->owners, owner);
+	}
+	add_traffic(model, &owner->traffic, &qp->summary.traffic);
+	add_traffic(model, &result->total, &qp->summary.traffic);
+}
+
 static void add_up(struct model *model)
 {
 	struct analysis *result = &model->result;
 
 	for (size_t i = 0; i < result->qps.count; i++) {
 		struct qp *qp = model_qp(model, i);
-		struct owner_summary *owner = &qp->owner->summary;
 
-		close_ledger(qp);
-		qp->summary.traffic.is_visible = qp_is_visible(qp);
-		if (!qp->summary.traffic.is_visible)
-			*(qp->summary.is_bypassed ? &result->bypassed_qps
-						  : &result->unrecorded_qps) += 1;
+		add_up_qp(model, qp);
 		if (qp->summary.samples.slots || qp->summary.samples.receives)
 			LIST_ADD(&model->arena, &result->sampled_qps, &qp->summary);
-		result->ambiguous_qps += qp->summary.is_peer_ambiguous;
-		owner->used_qps += is_qp_used(&qp->summary);
-		if (!owner->qps++)
-			LIST_ADD(&model->arena, &result->owners, owner);
-		add_traffic(model, &owner->traffic, &qp->summary.traffic);
-		add_traffic(model, &result->total, &qp->summary.traffic);
 	}
 	for (size_t i = 0; i < result->srqs.count; i++) {
 		struct srq *srq = container_of(result->srqs.at[i], struct srq, summary);
@@ -98,9 +118,10 @@ void summarize(struct model *model)
 	result->last_ts = result->events ? model->now : 0;
 	for (unsigned int i = 0; i < model->input_count; i++) {
 		struct input *input = &model->inputs[i];
-		const char *problem = ibtap_reader_problem(input->reader, 0);
+		const char *problem = ibtap_reader_problem(model->reader, i);
 
-		*(input->is_inspection ? &result->has_inspection : &result->has_recording) = true;
+		*(input->first_part->is_inspection ? &result->has_inspection
+						   : &result->has_recording) = true;
 		if (input->summary.repeats)
 			input->summary.problem =
 				arena_printf(&model->arena, "%s%s" REPEATED_EVENTS, problem ?: "",

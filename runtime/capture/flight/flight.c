@@ -9,8 +9,6 @@
 #include "capture/sorter.h"
 
 enum {
-	PAST_MIN = 1 << 20,
-	LIVE_MAX = 64 << 20,
 	HOLD_EXTRA = 32 << 20,
 	/* So many blocks are kept even if they exceed the size. */
 	BLOCKS_MIN = 4,
@@ -95,7 +93,7 @@ static int hold_block(struct packer *packer, const struct packed_block *block)
 
 static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
 {
-	if (!record_is_data_path(record) && history_wants(record))
+	if (history_wants(record))
 		return sorter_add(&flight_of(sink)->sorter, stream, record);
 	return packer_add(&flight_of(sink)->packer, stream, record);
 }
@@ -141,7 +139,8 @@ struct sink *flight_create(size_t size)
 	flight->end = &flight->oldest;
 	flight->size_max = size;
 	description_of_this_host(&flight->host);
-	history_init(&flight->history, size / 4 > PAST_MIN ? size / 4 : PAST_MIN, LIVE_MAX);
+	history_init(&flight->history, size / 4 > HISTORY_PAST_MIN ? size / 4 : HISTORY_PAST_MIN,
+		     HISTORY_LIVE_MAX);
 	return &flight->sink;
 }
 
@@ -205,8 +204,6 @@ static int copy_after_cut(struct saving *saving, const char *path)
 	int status = ibtap_reader_open(&reader, &path, 1);
 
 	while (!status && (status = ibtap_reader_next(reader, &record)) > 0) {
-		const struct ibtap_loss_record *gap = (const void *)record;
-		struct dropped *dropped = &saving->dropped[record->side];
 		int cpu = ibtap_reader_cpu(reader);
 
 		status = 0;
@@ -215,11 +212,8 @@ static int copy_after_cut(struct saving *saving, const char *path)
 						  cpu < 0 ? STREAM_TRIMMED
 							  : IBTAP_STREAM_CPU(cpu, IBTAP_RING_DATA),
 						  record);
-		else if (record->type == IBTAP_EVENT_skipped)
-			dropped->skipped = ibtap_add_saturating(dropped->skipped, gap->count);
 		else
-			dropped_add(dropped, record_is_gap(record) ? gap->count : 1, record->ts,
-				    record->ts);
+			dropped_count(saving->dropped, record);
 	}
 	ibtap_reader_close(reader);
 	return status ? status : ibtap_writer_seal(saving->writer);
@@ -248,20 +242,6 @@ static int write_trimmed_blocks(struct saving *saving)
 	return error;
 }
 
-static int write_gap(struct ibtap_writer *writer, enum ibtap_event_type type, enum ibtap_side side,
-		     unsigned int ring, const struct dropped *dropped)
-{
-	union ibtap_any_record record;
-
-	ibtap_record_init(&record, type, side, dropped->last_ts);
-	IBTAP_SET(&record.loss, loss, count,
-		  type == IBTAP_EVENT_loss ? dropped->events : dropped->skipped);
-	IBTAP_SET(&record.loss, loss, since, dropped->first_ts);
-	if (type == IBTAP_EVENT_loss)
-		IBTAP_SET(&record.loss, loss, ring, ring);
-	return record.loss.count ? ibtap_writer_add(writer, STREAM_GAPS, &record.head) : 0;
-}
-
 static int write_gaps(struct saving *saving, uint64_t *total)
 {
 	int error = 0;
@@ -274,13 +254,7 @@ static int write_gaps(struct saving *saving, uint64_t *total)
 		data->last_ts = saving->cut;
 		*total = ibtap_add_saturating(*total,
 					      ibtap_add_saturating(data->events, control->events));
-		error = write_gap(saving->writer, IBTAP_EVENT_loss, side, IBTAP_RING_CONTROL,
-				  control);
-		if (!error)
-			error = write_gap(saving->writer, IBTAP_EVENT_loss, side, IBTAP_RING_DATA,
-					  data);
-		if (!error)
-			error = write_gap(saving->writer, IBTAP_EVENT_skipped, side, 0, data);
+		error = dropped_write(saving->writer, STREAM_GAPS, side, control, data);
 	}
 	return error;
 }
@@ -288,7 +262,7 @@ static int write_gaps(struct saving *saving, uint64_t *total)
 static int write_all(struct saving *saving, uint64_t *dropped)
 {
 	const struct flight *flight = saving->flight;
-	int error = history_write(&flight->history, saving->writer);
+	int error = history_write(&flight->history, saving->writer, 0);
 
 	if (!error)
 		error = saving->cut ? write_trimmed_blocks(saving)

@@ -40,6 +40,42 @@ void dropped_add(struct dropped *dropped, uint64_t events, uint64_t first_ts, ui
 	dropped->events = ibtap_add_saturating(dropped->events, events);
 }
 
+void dropped_count(struct dropped by_side[], const struct ibtap_record *record)
+{
+	const struct ibtap_loss_record *gap = (const void *)record;
+	struct dropped *dropped = &by_side[record->side];
+
+	if (record->type == IBTAP_EVENT_skipped)
+		dropped->skipped = ibtap_add_saturating(dropped->skipped, gap->count);
+	else
+		dropped_add(dropped, record_is_gap(record) ? gap->count : 1, record->ts,
+			    record->ts);
+}
+
+static int write_gap(struct ibtap_writer *writer, uint32_t stream, enum ibtap_event_type type,
+		     enum ibtap_side side, unsigned int ring, const struct dropped *dropped)
+{
+	union ibtap_any_record record;
+
+	ibtap_record_init(&record, type, side, dropped->last_ts);
+	IBTAP_SET(&record.loss, loss, count,
+		  type == IBTAP_EVENT_loss ? dropped->events : dropped->skipped);
+	IBTAP_SET(&record.loss, loss, since, dropped->first_ts);
+	if (type == IBTAP_EVENT_loss)
+		IBTAP_SET(&record.loss, loss, ring, ring);
+	return record.loss.count ? ibtap_writer_add(writer, stream, &record.head) : 0;
+}
+
+int dropped_write(struct ibtap_writer *writer, uint32_t stream, enum ibtap_side side,
+		  const struct dropped *control, const struct dropped *data)
+{
+	int error = write_gap(writer, stream, IBTAP_EVENT_loss, side, IBTAP_RING_CONTROL, control);
+
+	if (!error)
+		error = write_gap(writer, stream, IBTAP_EVENT_loss, side, IBTAP_RING_DATA, data);
+	return error ?: write_gap(writer, stream, IBTAP_EVENT_skipped, side, 0, data);
+}
+
 void history_init(struct history *history, size_t past_max, size_t live_max)
 {
 	*history = (struct history){ .past_max = past_max, .live_max = live_max };
@@ -200,12 +236,12 @@ int history_add(struct history *history, uint32_t stream, const struct ibtap_rec
 	return 0;
 }
 
-int history_write(const struct history *history, struct ibtap_writer *writer)
+int history_write(const struct history *history, struct ibtap_writer *writer, uint32_t stream)
 {
 	int error = 0;
 
 	for (const struct kept *kept = TAILQ_FIRST(&history->all); kept && !error;
 	     kept = TAILQ_NEXT(kept, in_all))
-		error = ibtap_writer_add(writer, kept->stream, kept->record);
+		error = ibtap_writer_add(writer, stream ?: kept->stream, kept->record);
 	return error;
 }

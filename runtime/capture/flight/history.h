@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The flight recorder's memory of objects: what made the live ones, and the latest of the rest. */
+/* A long recording's memory of objects: what made the live ones, and the latest of the rest. */
 #ifndef IBTAP_CAPTURE_FLIGHT_HISTORY_H
 #define IBTAP_CAPTURE_FLIGHT_HISTORY_H
 
 #include <sys/queue.h>
 #include "trace/schema.h"
+
+enum {
+	HISTORY_PAST_MIN = 1 << 20,
+	HISTORY_LIVE_MAX = 64 << 20,
+};
 
 /* What was let go on purpose, on one side. */
 struct dropped {
@@ -13,6 +18,11 @@ struct dropped {
 };
 
 void dropped_add(struct dropped *dropped, uint64_t events, uint64_t first_ts, uint64_t last_ts);
+/* One record, or what it says is missing. */
+void dropped_count(struct dropped by_side[], const struct ibtap_record *record);
+/* Writes what one side has let go as `loss` and `skipped` records. */
+int dropped_write(struct ibtap_writer *writer, uint32_t stream, enum ibtap_side side,
+		  const struct dropped *control, const struct dropped *data);
 
 TAILQ_HEAD(kept_list, kept);
 
@@ -32,6 +42,7 @@ void history_free(struct history *history);
 bool history_wants(const struct ibtap_record *record);
 /* Records must come in time order. */
 int history_add(struct history *history, uint32_t stream, const struct ibtap_record *record);
-int history_write(const struct history *history, struct ibtap_writer *writer);
+/* With a stream of 0, each record keeps its own. */
+int history_write(const struct history *history, struct ibtap_writer *writer, uint32_t stream);
 
 #endif

@@ -10,8 +10,6 @@
 
 #include "util/process.h"
 
-#define PATIENCE_MS 60000
-
 struct confined confined_start(void (*work)(const void *data), const void *data)
 {
 	struct confined child = { -1, -1 };
@@ -42,11 +40,16 @@ bool confined_become(uid_t uid, gid_t gid)
 	return !prctl(PR_SET_DUMPABLE, 0);
 }
 
+bool confined_has_answer(const struct confined *child)
+{
+	return child->pid <= 0 || poll(&(struct pollfd){ child->answers, POLLIN, 0 }, 1, 0) > 0;
+}
+
 bool confined_read(const struct confined *child, void *answer, size_t size)
 {
 	struct pollfd input = { .fd = child->answers, .events = POLLIN };
 
-	return child->pid > 0 && TEMP_FAILURE_RETRY(poll(&input, 1, PATIENCE_MS)) > 0 &&
+	return child->pid > 0 && TEMP_FAILURE_RETRY(poll(&input, 1, CONFINED_PATIENCE_MS)) > 0 &&
 	       read(child->answers, answer, size) == (ssize_t)size;
 }
 

@@ -135,7 +135,14 @@ struct questions {
 	size_t count;
 };
 
-/* Writes ANSWER_SIZE bytes for each place to stdout. */
+/* All ranks of a job have the same places. */
+static bool repeats_former(const struct code_place *places, size_t i)
+{
+	return i && places[i].offset == places[i - 1].offset &&
+	       !memcmp(places[i].file, places[i - 1].file, sizeof(*places->file));
+}
+
+/* Writes ANSWER_SIZE bytes for each different place to stdout. */
 static void answer_all(const void *data)
 {
 	const struct questions *questions = data;
@@ -147,29 +154,45 @@ static void answer_all(const void *data)
 	if (!confined_become(places->file->uid, places->file->gid))
 		return;
 	for (size_t i = 0; i < questions->count; i++) {
-		bool new_file =
-			!i || memcmp(places[i].file, places[i - 1].file, sizeof(*places->file));
-
-		if (new_file)
+		if (repeats_former(places, i))
+			continue;
+		if (!i || memcmp(places[i].file, places[i - 1].file, sizeof(*places->file)))
 			elf = find_elf(&session, places[i].file);
-		if (new_file || places[i].offset != places[i - 1].offset) {
-			memset(answer, 0, sizeof(answer));
-			/* The call is the instruction before the return address. */
-			if (elf)
-				describe(elf, places[i].offset - 1, answer);
-		}
+		memset(answer, 0, sizeof(answer));
+		/* The call is the instruction before the return address. */
+		if (elf)
+			describe(elf, places[i].offset - 1, answer);
 		if (write(STDOUT_FILENO, answer, sizeof(answer)) != sizeof(answer))
 			return;
 	}
 }
 
-void name_places(struct code_place *places, size_t count)
+struct naming naming_start(struct code_place *places, size_t count)
 {
-	struct confined child = confined_start(answer_all, &(struct questions){ places, count });
-	char answer[ANSWER_SIZE];
+	return (struct naming){ confined_start(answer_all, &(struct questions){ places, count }),
+				places, count, 0, ibtap_now() };
+}
 
-	for (size_t i = 0; i < count && confined_read(&child, answer, sizeof(answer)); i++)
-		if (answer[0])
-			places[i].name = strndup(answer, sizeof(answer));
-	confined_end(&child);
+bool naming_take(struct naming *naming, bool waits)
+{
+	for (; naming->named < naming->count; naming->named++) {
+		struct code_place *place = &naming->places[naming->named];
+		char answer[ANSWER_SIZE];
+
+		if (repeats_former(naming->places, naming->named)) {
+			place->name = place[-1].name ? strdup(place[-1].name) : NULL;
+			continue;
+		}
+		if (!waits && !confined_has_answer(&naming->child)) {
+			if (ibtap_now() - naming->heard_at < CONFINED_PATIENCE_MS * NS_PER_MS)
+				return false;
+			break;
+		}
+		if (!confined_read(&naming->child, answer, sizeof(answer)))
+			break;
+		place->name = answer[0] ? strndup(answer, sizeof(answer)) : NULL;
+		naming->heard_at = ibtap_now();
+	}
+	confined_end(&naming->child);
+	return true;
 }

@@ -5,6 +5,7 @@
 
 #include <sys/types.h>
 #include "abi/records.h"
+#include "capture/user/confined.h"
 
 /* Zeroed before it is filled, so that memcmp orders these, and finds equal ones. */
 struct code_file {
@@ -19,12 +20,22 @@ struct code_file {
 struct code_place {
 	const struct code_file *file;
 	uint64_t offset; /* a return address, as the file has it */
-	char *name;	 /* malloc'd by name_places, or left NULL */
+	char *name;	 /* malloc'd by naming_take, or left NULL */
 	const void *program;
 	uint64_t address;
 };
 
+struct naming {
+	struct confined child;
+	struct code_place *places;
+	size_t count, named;
+	uint64_t heard_at;
+};
+
 /* The places are all of one user, and sorted by file and offset. */
-void name_places(struct code_place *places, size_t count);
+struct naming naming_start(struct code_place *places, size_t count);
+/* Takes the names that have come, or if it `waits`, all. Once it returns true, the naming is over.
+ */
+bool naming_take(struct naming *naming, bool waits);
 
 #endif

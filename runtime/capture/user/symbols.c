@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Collects addresses. They are named at the end, since reading debug data would stall the draining.
- */
+/* Collects addresses, and has a child name them: reading debug data would stall the draining. */
 #include "capture/user/symbols.h"
 
 #include <search.h>
@@ -10,6 +9,7 @@
 #define MEMORY_MAX (128u << 20)
 #define PROGRAM_MEMORY_MAX (8u << 20)
 #define ADDRESS_COST 128 /* its node in the tree, and its place when it is named */
+#define NAMING_TIME_SHARE 20
 
 struct mapped_file {
 	struct mapped_file *next;
@@ -22,18 +22,23 @@ struct code_map {
 	struct ibtap_origin origin;
 	struct ucred credentials;
 	uint64_t started;
-	bool has_own_root;
+	bool has_own_root, has_ended;
 	struct mapped_file *files;
 	void *addresses; /* a tsearch tree, whose keys are the addresses themselves */
+	uint64_t *unnamed;
+	size_t unnamed_count, unnamed_capacity;
 	size_t memory;
 };
 
 struct symbols {
 	struct code_map *programs;
 	size_t memory;
-	bool cut;
+	bool cut, told_cut, has_news;
+	/* A round of naming goes through these, user by user. */
 	struct code_place *places;
 	size_t place_count, place_capacity;
+	struct naming naming;
+	uint64_t round_at, next_round_at;
 };
 
 static bool afford(struct symbols *symbols, struct code_map *code, size_t size)
@@ -85,20 +90,31 @@ static void free_code(struct code_map *code)
 		free(mapped);
 	}
 	tdestroy(code->addresses, keep_key);
+	free(code->unnamed);
 	free(code);
+}
+
+/* Not during a round, whose places point into them. */
+static void forget_ended(struct symbols *symbols)
+{
+	for (struct code_map **link = &symbols->programs, *code; (code = *link);) {
+		if (!code->has_ended || code->unnamed_count) {
+			link = &code->next;
+			continue;
+		}
+		*link = code->next;
+		symbols->memory -= code->memory + sizeof(*code);
+		free_code(code);
+	}
 }
 
 void symbols_end_program(struct symbols *symbols, struct code_map *code)
 {
-	struct code_map **link = &symbols->programs;
-
-	if (!code || code->addresses)
+	if (!code)
 		return;
-	while (*link != code)
-		link = &(*link)->next;
-	*link = code->next;
-	symbols->memory -= code->memory + sizeof(*code);
-	free_code(code);
+	code->has_ended = true;
+	if (!code->unnamed_count && !symbols->place_count)
+		forget_ended(symbols);
 }
 
 bool symbols_has_file(const struct code_map *code, const struct ibtap_module_record *record)
@@ -144,32 +160,36 @@ void symbols_add_stack(struct symbols *symbols, struct code_map *code, const uin
 	for (size_t i = 0; code && i < depth; i++) {
 		const void *key = (const void *)(uintptr_t)stack[i];
 
-		if (!tfind(key, &code->addresses, compare_addresses) &&
-		    afford(symbols, code, ADDRESS_COST))
-			tsearch(key, &code->addresses, compare_addresses);
+		if (tfind(key, &code->addresses, compare_addresses) ||
+		    !afford(symbols, code, ADDRESS_COST) ||
+		    MAKE_ROOM(code->unnamed, code->unnamed_count, code->unnamed_capacity))
+			continue;
+		tsearch(key, &code->addresses, compare_addresses);
+		code->unnamed[code->unnamed_count++] = stack[i];
+		symbols->has_news = true;
 	}
 }
 
-struct walk {
-	struct symbols *symbols;
-	const struct code_map *code;
-};
-
-static void add_place(const void *node, VISIT visit, void *data)
+/* An address in no known file waits, since another thread may have yet to tell of that. */
+static void add_places(struct symbols *symbols, struct code_map *code)
 {
-	const struct walk *walk = data;
-	const struct mapped_file *mapped = walk->code->files;
-	struct symbols *symbols = walk->symbols;
-	uint64_t address = (uintptr_t) * (void *const *)node;
+	size_t kept = 0;
 
-	if (visit != postorder && visit != leaf)
-		return;
-	while (mapped && (address <= mapped->start || address > mapped->end))
-		mapped = mapped->next;
-	if (mapped && !MAKE_ROOM(symbols->places, symbols->place_count, symbols->place_capacity))
-		symbols->places[symbols->place_count++] =
-			(struct code_place){ &mapped->file, address - mapped->bias, NULL,
-					     walk->code, address };
+	for (size_t i = 0; i < code->unnamed_count; i++) {
+		const struct mapped_file *mapped = code->files;
+		uint64_t address = code->unnamed[i];
+
+		while (mapped && (address <= mapped->start || address > mapped->end))
+			mapped = mapped->next;
+		if (mapped &&
+		    !MAKE_ROOM(symbols->places, symbols->place_count, symbols->place_capacity))
+			symbols->places[symbols->place_count++] =
+				(struct code_place){ &mapped->file, address - mapped->bias, NULL,
+						     code, address };
+		else if (!code->has_ended)
+			code->unnamed[kept++] = address;
+	}
+	code->unnamed_count = kept;
 }
 
 static int compare_places(const void *left, const void *right)
@@ -202,37 +222,81 @@ static bool same_user(const struct code_file *a, const struct code_file *b)
 	return a->uid == b->uid && a->gid == b->gid;
 }
 
-void symbols_emit(struct symbols *symbols, struct puller *puller)
+static void name_next_user(struct symbols *symbols, size_t first)
 {
-	struct code_place *places;
+	size_t end = first;
 
-	for (const struct code_map *code = symbols->programs; code; code = code->next)
-		twalk_r(code->addresses, add_place, &(struct walk){ symbols, code });
-	places = symbols->places;
-	if (places)
-		qsort(places, symbols->place_count, sizeof(*places), compare_places);
-	for (size_t first = 0, end = 0; first < symbols->place_count; first = end) {
-		while (end < symbols->place_count &&
-		       same_user(places[first].file, places[end].file))
-			end++;
-		name_places(places + first, end - first);
-	}
+	while (end < symbols->place_count &&
+	       same_user(symbols->places[first].file, symbols->places[end].file))
+		end++;
+	symbols->naming = naming_start(symbols->places + first, end - first);
+}
+
+static void begin_round(struct symbols *symbols)
+{
+	symbols->has_news = false;
+	symbols->round_at = ibtap_now();
+	for (struct code_map *code = symbols->programs; code; code = code->next)
+		add_places(symbols, code);
+	if (!symbols->place_count)
+		return forget_ended(symbols);
+	qsort(symbols->places, symbols->place_count, sizeof(*symbols->places), compare_places);
+	name_next_user(symbols, 0);
+}
+
+static void end_round(struct symbols *symbols, struct puller *puller)
+{
+	uint64_t now = ibtap_now();
+
 	for (size_t i = 0; i < symbols->place_count; i++) {
-		emit_place(puller, &places[i]);
-		free(places[i].name);
+		emit_place(puller, &symbols->places[i]);
+		free(symbols->places[i].name);
 	}
 	symbols->place_count = 0;
-	if (symbols->cut)
+	symbols->next_round_at = now + (now - symbols->round_at) * NAMING_TIME_SHARE;
+	forget_ended(symbols);
+}
+
+static void go_on_naming(struct symbols *symbols, struct puller *puller, bool waits)
+{
+	while (symbols->place_count && naming_take(&symbols->naming, waits)) {
+		size_t done = symbols->naming.places + symbols->naming.count - symbols->places;
+
+		if (done < symbols->place_count)
+			name_next_user(symbols, done);
+		else
+			end_round(symbols, puller);
+	}
+	if (symbols->cut && !symbols->told_cut)
 		puller_notice(
 			puller, IBTAP_SIDE_USER, NULL, IBTAP_NOTICE_CUT,
 			"some code addresses have no name: the limit is %u MiB of them, and %u MiB a process",
 			MEMORY_MAX >> 20, PROGRAM_MEMORY_MAX >> 20);
+	symbols->told_cut = symbols->cut;
+}
+
+void symbols_work(struct symbols *symbols, struct puller *puller)
+{
+	if (!symbols->place_count && symbols->has_news && ibtap_now() >= symbols->next_round_at)
+		begin_round(symbols);
+	go_on_naming(symbols, puller, false);
+}
+
+void symbols_emit(struct symbols *symbols, struct puller *puller)
+{
+	go_on_naming(symbols, puller, true);
+	begin_round(symbols);
+	go_on_naming(symbols, puller, true);
 }
 
 void symbols_free(struct symbols *symbols)
 {
 	if (!symbols)
 		return;
+	if (symbols->place_count)
+		confined_end(&symbols->naming.child);
+	for (size_t i = 0; i < symbols->place_count; i++)
+		free(symbols->places[i].name);
 	while (symbols->programs) {
 		struct code_map *code = symbols->programs;
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Collects the code addresses in programs' stacks, and names them when the recording ends. */
+/* Collects the code addresses in programs' stacks, and names them. */
 #ifndef IBTAP_CAPTURE_USER_SYMBOLS_H
 #define IBTAP_CAPTURE_USER_SYMBOLS_H
 
@@ -22,7 +22,9 @@ void symbols_add_file(struct symbols *symbols, struct code_map *code,
 void symbols_add_stack(struct symbols *symbols, struct code_map *code, const uint64_t *stack,
 		       size_t depth);
 
-/* Emits a symbol record for each address that lies in a known file. */
+/* Emits a symbol record for each new address that lies in a known file. */
 void symbols_emit(struct symbols *symbols, struct puller *puller);
+/* Likewise, but it never waits: the names come in later calls. */
+void symbols_work(struct symbols *symbols, struct puller *puller);
 
 #endif

@@ -32,6 +32,8 @@ static void drain(struct source *base)
 	programs_drain(source);
 	unseen_take_reports(source);
 	unseen_scan(source);
+	if (source->options.names_as_it_goes)
+		symbols_work(source->symbols, base->puller);
 }
 
 static void catch_up(struct source *base)

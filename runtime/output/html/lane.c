@@ -21,19 +21,25 @@ static void merge(struct period *period, const struct period *event)
 
 static void take_event(void *data, const void *item, bool is_near)
 {
-	const struct period *event = item;
+	struct period event = *(const struct period *)item;
 	struct lane *lane = data;
 	struct period *last = lane->period_count ? &lane->periods[lane->period_count - 1] : NULL;
+	/*
+	 * What only empties the queues is no activity, and must not stretch a period. Among many
+	 * QPs it is too common to get one of its own.
+	 */
+	bool joins = last && !lane->qp && last->events && !event.events;
 
-	/* What only empties the queues is no activity, and must not stretch a period. */
-	if (last && !is_near && !lane->is_period_closed && !last->events == !event->events &&
-	    last->events < lane->period_events &&
-	    event->first_ts - last->first_ts < lane->period_width)
-		merge(last, event);
-	else if (MAKE_ROOM(lane->periods, lane->period_count, lane->period_capacity))
+	if (last && !is_near && !lane->is_period_closed &&
+	    (joins || !last->events == !event.events) && last->events < lane->period_events &&
+	    event.first_ts - last->first_ts < lane->period_width) {
+		event.last_ts = joins ? last->last_ts : event.last_ts;
+		merge(last, &event);
+	} else if (MAKE_ROOM(lane->periods, lane->period_count, lane->period_capacity)) {
 		lane->is_out_of_memory = true;
-	else
-		lane->periods[lane->period_count++] = *event;
+	} else {
+		lane->periods[lane->period_count++] = event;
+	}
 	lane->is_period_closed = is_near;
 }
 

@@ -84,8 +84,11 @@ void page_put_matrix(const struct page *page)
 			add_qp(&matrix, analysis->qps.at[i]);
 	markup(page->out,
 	       "<section id=\"matrix\">\n<h2>Rank by rank</h2>\n<p class=\"hint\">Bytes from the row's rank to the column's, "
-	       "over connected QPs whose two ends were recorded. A red frame marks a QP that failed.</p>\n"
+	       "over connected QPs whose two ends were recorded. A red frame marks a QP that failed.{name}</p>\n"
 	       "<div class=\"scroll\"><table class=\"{name}\">\n<tr><td>",
+	       analysis->folded_qps ? PHRASE(" It lacks %s that ended long before the others.",
+					     COUNT(analysis->folded_qps, "QP"))
+				    : "",
 	       matrix.side <= LABELLED_MAX ? "labelled" : "dense");
 	for (uint32_t to = 0; to < matrix.side; to++)
 		markup(page->out, "<th scope=\"col\">{name}", RANKS(&matrix, to));

@@ -53,18 +53,27 @@ static const struct qp_summary *qp_of_finding(const struct analysis *analysis,
 	return found;
 }
 
+/* The two replays know a QP by its serial number. */
+static struct lane *find_lane(struct plot *plot, const struct qp_summary *qp)
+{
+	for (size_t i = 0; i < plot->lane_count && i < QP_LANES_MAX; i++)
+		if (plot->serials[i] == qp->serial)
+			return &plot->lanes[i];
+	return NULL;
+}
+
 static struct lane *give_lane(struct plot *plot, const struct qp_summary *qp, size_t reach)
 {
-	struct qp_state *state = &plot->qps[qp->serial];
+	struct lane *lane = find_lane(plot, qp);
 
-	if (state->lane)
-		return state->lane;
+	if (lane)
+		return lane;
 	if (plot->lane_count <= QP_LANES_MAX) {
 		lane_init(&plot->lanes[plot->lane_count], reach);
 		plot->lanes[plot->lane_count].qp = plot->lane_count < QP_LANES_MAX ? qp : NULL;
-		plot->lane_count++;
+		plot->serials[plot->lane_count++] = qp->serial;
 	}
-	return state->lane = &plot->lanes[plot->lane_count - 1];
+	return &plot->lanes[plot->lane_count - 1];
 }
 
 const struct qp_summary *slowest_qp_of(const struct analysis *analysis,
@@ -105,7 +114,7 @@ static void choose_lanes(struct plot *plot, const struct analysis *analysis)
 	for (size_t i = 0; i < analysis->qps.count; i++)
 		if (has_qp_failed(analysis->qps.at[i]))
 			give_lane(plot, analysis->qps.at[i], reach);
-	for (size_t i = 0; i < analysis->qps.count; i++)
+	for (size_t i = 0; i < analysis->qps.count && plot->lane_count <= QP_LANES_MAX; i++)
 		give_lane(plot, analysis->qps.at[i], reach);
 }
 
@@ -142,24 +151,28 @@ static void on_preview(void *data, const struct analysis *analysis)
 
 	plot->first_ts = analysis->first_ts;
 	plot->span = analysis->last_ts - analysis->first_ts;
-	plot->qps = calloc(analysis->qps.count + 1, sizeof(*plot->qps));
-	if (!plot->qps)
-		return;
 	plot->qp_count = analysis->qps.count;
 	choose_lanes(plot, analysis);
 	share_budgets(plot, analysis);
 }
 
-static struct qp_state *state_of(const struct plot *plot, const struct qp_summary *qp)
+/* NULL for a QP that the preview lacked. */
+static struct qp_state *state_of(struct plot *plot, const struct qp_summary *qp)
 {
-	return qp->serial < plot->qp_count ? &plot->qps[qp->serial] : NULL;
+	struct qp_state *state = qp->observed;
+
+	if (!state->lane)
+		state->lane = find_lane(plot, qp);
+	if (!state->lane && plot->lane_count > QP_LANES_MAX)
+		state->lane = &plot->lanes[QP_LANES_MAX];
+	return state->lane ? state : NULL;
 }
 
-const struct lane *lane_of(const struct plot *plot, const struct qp_summary *qp)
+const struct lane *lane_of(const struct qp_summary *qp)
 {
-	const struct qp_state *state = qp ? state_of(plot, qp) : NULL;
+	const struct qp_state *state = qp ? qp->observed : NULL;
 
-	return state && state->lane->qp ? state->lane : NULL;
+	return state && state->lane && state->lane->qp ? state->lane : NULL;
 }
 
 static void on_request(void *data, const struct matched_request *request)
@@ -234,17 +247,16 @@ static void on_port_gain(void *data, int counter, uint64_t gain, uint64_t from, 
 	*sum = ibtap_add_saturating(*sum, gain);
 }
 
-static void on_record(void *data, const struct ibtap_record *record, unsigned int file, uint64_t ts)
+static void on_record(void *data, const struct ibtap_record *record, unsigned int file)
 {
 	const struct ibtap_loss_record *loss = (const void *)record;
 	struct plot *plot = data;
 	struct loss_span *span;
-	uint64_t length, *count;
+	uint64_t ts = MAX(record->ts, plot->first_ts), length, *count;
 
 	(void)file;
 	if (record->type != IBTAP_EVENT_loss && record->type != IBTAP_EVENT_skipped)
 		return;
-	ts = MAX(ts, plot->first_ts);
 	span = &plot->losses[slice_at(plot, ts)];
 	length = MIN(record->ts - MIN(loss->since, record->ts), ts - plot->first_ts);
 	span->from = span->lost || span->skipped ? MIN(span->from, ts - length) : ts - length;
@@ -256,7 +268,7 @@ static void on_record(void *data, const struct ibtap_record *record, unsigned in
 /* The lanes still point at the QPs of the preview, which has been freed. */
 static bool finish(struct plot *plot, const struct analysis *analysis)
 {
-	bool is_whole = plot->qps;
+	bool is_whole = true;
 
 	for (size_t i = 0; i < analysis->qps.count; i++) {
 		const struct qp_state *state = state_of(plot, analysis->qps.at[i]);
@@ -281,6 +293,7 @@ int plot_run(struct plot **plot, struct analysis **analysis, const char *const *
 	     unsigned int count)
 {
 	struct analysis_options observed = {
+		.qp_state_size = sizeof(struct qp_state),
 		.on_preview = on_preview,
 		.on_record = on_record,
 		.on_request = on_request,
@@ -296,7 +309,7 @@ int plot_run(struct plot **plot, struct analysis **analysis, const char *const *
 	status = analysis_run(analysis, paths, count, &observed);
 	if (status)
 		return status;
-	if ((*plot)->qps && (*plot)->qp_count != (*analysis)->qps.count)
+	if ((*plot)->qp_count != (*analysis)->qps.count)
 		status = ibtap_fail(EIO, "a trace changed while it was being read");
 	else if (!finish(*plot, *analysis))
 		status = ibtap_no_memory();
@@ -312,6 +325,5 @@ void plot_free(struct plot *plot)
 	for (size_t i = 0; i < plot->lane_count; i++)
 		lane_free(&plot->lanes[i]);
 	lane_free(&plot->total);
-	free(plot->qps);
 	free(plot);
 }

@@ -39,7 +39,7 @@ struct plot {
 	struct loss_span losses[LOSS_SLICES];
 	struct gain_span gains[LOSS_SLICES];
 
-	struct qp_state *qps; /* by serial */
+	size_t serials[QP_LANES_MAX + 1]; /* of the lanes' QPs */
 	size_t qp_count;
 	struct period event; /* the one being replayed */
 };
@@ -48,7 +48,7 @@ struct plot {
 int plot_run(struct plot **plot, struct analysis **analysis, const char *const *paths,
 	     unsigned int count);
 /* NULL unless the QP has one of its own. */
-const struct lane *lane_of(const struct plot *plot, const struct qp_summary *qp);
+const struct lane *lane_of(const struct qp_summary *qp);
 /* The one with the longest latency, of one owner or with NULL of all; or NULL. */
 const struct qp_summary *slowest_qp_of(const struct analysis *analysis,
 				       const struct owner_summary *owner);

@@ -81,7 +81,8 @@ void page_put_header(const struct page *page)
 	put_figure(page, "duration", "Duration", DURATION(page->plot->span), false);
 	put_figure(page, "event-count", "Events", DIGITS(analysis->events), false);
 	put_figure(page, "lost-count", "Events lost", DIGITS(analysis->lost), analysis->lost);
-	put_figure(page, "qp-count", "QPs", DIGITS(analysis->qps.count), false);
+	put_figure(page, "qp-count", "QPs", DIGITS(analysis->qps.count + analysis->folded_qps),
+		   false);
 	put_figure(page, "bytes", "Traffic",
 		   total->is_visible ? SIZE(traffic_bytes(total)) : "none visible", false);
 	if (total->latency.count)

@@ -118,7 +118,7 @@ static bool has_qp_row(const struct page *page, size_t index)
 {
 	const struct qp_summary *qp = page->analysis->qps.at[index];
 
-	return has_qp_failed(qp) || lane_of(page->plot, qp);
+	return has_qp_failed(qp) || lane_of(qp);
 }
 
 static void put_qp(const struct page *page, size_t index)
@@ -195,8 +195,8 @@ static void put_slow_command(const struct page *page, size_t index)
 	const struct slow_command *command = page->analysis->slowest.at[index];
 
 	fputs("<tr><td class=\"n\">", page->out);
-	page_put_link(page, lane_of(page->plot, command->qp), command->ts,
-		      command->ts + command->latency, SECONDS(page, command->ts));
+	page_put_link(page, lane_of(command->qp), command->ts, command->ts + command->latency,
+		      SECONDS(page, command->ts));
 	markup(page->out, "<td>{name}<td class=\"long\">{text}<td>{name}", command->qp->name,
 	       format_command(SCRATCH_TEXT, command), command_outcome(command));
 	put_number(page, DURATION(command->latency));
@@ -297,7 +297,7 @@ void page_put_tables(const struct page *page)
 	put_table(page, &pauses, all->pauses.count, all->pauses.count + all->omitted_pauses);
 	put_table(page, &refusals, MIN(all->refusals.count, ROWS_MAX), all->refusals.count);
 	put_table(page, &owners, MIN(all->owners.count, ROWS_MAX), all->owners.count);
-	put_table(page, &qps, qp_rows, all->qps.count);
+	put_table(page, &qps, qp_rows, all->qps.count + all->folded_qps);
 	put_table(page, &samples, MIN(all->sampled_qps.count, ROWS_MAX), all->sampled_qps.count);
 	put_table(page, &srqs, MIN(all->srqs.count, ROWS_MAX), all->srqs.count);
 	put_table(page, &sites, MIN(all->sites.count, ROWS_MAX), all->sites.count);

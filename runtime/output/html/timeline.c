@@ -62,7 +62,7 @@ void page_put_link(const struct page *page, const struct lane *lane, uint64_t fr
 
 void page_put_maximum(const struct page *page, const struct qp_summary *qp)
 {
-	const struct lane *lane = lane_of(page->plot, qp);
+	const struct lane *lane = lane_of(qp);
 	const char *text =
 		qp && qp->traffic.latency.count ? DURATION(qp->traffic.latency.max) : "-";
 

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The files of a replay: their hosts, their clocks, and the parts that make one recording. */
+#include "analysis/model/model.h"
+#include "trace/joining.h"
+
+/* Assumed between hosts whose traffic says nothing of their clocks. */
+#define UNCHECKED_CLOCK_ERROR (10 * NS_PER_MS)
+
+static struct host *host_at(const struct model *model, size_t index)
+{
+	return container_of(model->result.hosts.at[index], struct host, summary);
+}
+
+/* Files of one boot share a clock and their objects. */
+static struct host *host_of(struct model *model, const struct ibtap_host *described,
+			    const struct model *survey)
+{
+	const char *name = described->boot_id[0] ? described->boot_id : described->name;
+	uint64_t id = hash_bytes(0, name, strlen(name));
+	struct host *host = hash_get(&model->hosts, name == described->name, id);
+	size_t index = model->result.hosts.count;
+
+	if (host)
+		return host;
+	host = ARENA_NEW(&model->arena, struct host);
+	if (survey)
+		host->summary = *survey->result.hosts.at[index];
+	host->summary.name = arena_printf(&model->arena, "%s", described->name);
+	host->wall_offset =
+		described->start.realtime - described->start.monotonic + host->summary.correction;
+	if (index) {
+		uint64_t error =
+			host->summary.is_bounded ? host->summary.error : UNCHECKED_CLOCK_ERROR;
+
+		if (error > model->clock_error)
+			model->clock_error = error;
+	}
+	hash_put(&model->arena, &model->hosts, name == described->name, id, host);
+	LIST_ADD(&model->arena, &model->result.hosts, &host->summary);
+	return host;
+}
+
+/* The common clock is that of the host that booted first. */
+static void set_offsets(struct model *model)
+{
+	uint64_t base = host_at(model, 0)->wall_offset;
+
+	for (size_t i = 1; i < model->result.hosts.count; i++)
+		if ((int64_t)(host_at(model, i)->wall_offset - base) < 0)
+			base = host_at(model, i)->wall_offset;
+	for (unsigned int i = 0; i < model->input_count; i++) {
+		const struct ibtap_file_info *info = ibtap_reader_info(model->reader, i);
+		struct input *input = &model->inputs[i];
+		uint64_t end;
+
+		input->summary.offset = input->host->wall_offset - base;
+		ibtap_reader_set_offset(model->reader, i, input->summary.offset);
+		end = ibtap_add_saturating(info->end.monotonic, input->summary.offset);
+		end = end > info->last_ts ? end : info->last_ts;
+		if (end > input->host->last_ts)
+			input->host->last_ts = end;
+	}
+}
+
+void add_inputs(struct model *model, const struct model *survey)
+{
+	while (ibtap_reader_info(model->reader, model->input_count))
+		model->input_count++;
+	model->inputs = arena_alloc(&model->arena, model->input_count * sizeof(*model->inputs));
+	for (unsigned int i = 0; i < model->input_count; i++) {
+		const struct ibtap_file_info *info = ibtap_reader_info(model->reader, i);
+		int repeated = ibtap_reader_repeated(model->reader, i);
+		struct input *input = &model->inputs[i];
+
+		input->first_part = &model->inputs[ibtap_reader_first_part(model->reader, i)];
+		input->first_part->unread_parts++;
+		input->host = host_of(model, &info->host, survey);
+		input->summary.path = arena_printf(&model->arena, "%s", info->path);
+		input->summary.host = &input->host->summary;
+		input->summary.described = info->host;
+		if (repeated >= 0)
+			input->summary.repeats = &model->inputs[repeated].summary;
+		LIST_ADD(&model->arena, &model->result.files, &input->summary);
+	}
+	set_offsets(model);
+}
+
+void finish_file(struct model *model, unsigned int file)
+{
+	struct input *input = &model->inputs[file];
+
+	if (input->is_read)
+		return;
+	input->is_read = true;
+	if (--input->first_part->unread_parts)
+		return;
+	model->input = input->first_part;
+	end_input(model, model->input, ibtap_reader_info(model->reader, file)->complete);
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* On the synthetic libibverbs: for each number on stdin, makes so many requests, and says "done".
+ */
+#include "on_mock.h"
+
+static __attribute__((noinline)) struct ibv_mr *register_pool(void)
+{
+	struct ibv_mr *mr = ibv_reg_mr(pd, &pd, sizeof(pd), 0);
+
+	MUST(mr);
+	return mr;
+}
+
+int main(void)
+{
+	set_up();
+	register_pool();
+	MUST(!ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE));
+	for (char line[32]; fgets(line, sizeof(line), stdin);) {
+		for (long left = strtol(line, NULL, 10); left > 0; left--) {
+			post(cq->handle);
+			await_success(cq, 1);
+		}
+		puts("done");
+		fflush(stdout);
+	}
+	return 0;
+}

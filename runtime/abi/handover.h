@@ -5,8 +5,8 @@
  * The memfd holds an ibtap_ring_prefix and then a tracebuf, whose every message is one record.
  *
  * Offers wait in the socket while the puller is stopped or blocked, and outlive their programs.
- * So it takes only a few. The rest go to an overflow socket, with rings whose pages are taken as
- * they are written. A program that finds both full says so in the pipe of abi/missed.h.
+ * So it takes only a few. The rest go to an overflow socket, with rings of which no page is taken
+ * ahead. A program that finds both full says so in the pipe of abi/missed.h.
  */
 #ifndef IBTAP_ABI_HANDOVER_H
 #define IBTAP_ABI_HANDOVER_H
@@ -21,7 +21,7 @@
 #define IBTAP_PRELOAD_FILE "libibtap-preload.so"
 
 enum {
-	IBTAP_HANDOVER_VERSION = 3,
+	IBTAP_HANDOVER_VERSION = 4,
 	IBTAP_SECRET_SIZE = 32,
 	/* Rings of each kind in one process: so many threads can record at once. */
 	IBTAP_USER_RINGS_MAX = 1024,
@@ -54,7 +54,12 @@ struct ibtap_ring_prefix {
 	uint64_t skipped; /* calls that could not be recorded; any thread may add to it */
 	uint64_t troubles;
 	uint64_t exit_call; /* IBTAP_EXIT_CALLED and the status, once the process has called exit */
-	uint64_t unused[5];
+	/* For a ring that takes its pages as it needs them; see preload/core/growth.c. */
+	uint64_t grown;	    /* the bytes that it has taken */
+	uint64_t drained;   /* from the puller: the position up to which it has read */
+	uint64_t allowance; /* from the puller: the bytes to which it may grow; 0 for its whole size
+			     */
+	uint64_t unused[2];
 };
 
 #define IBTAP_EXIT_CALLED 0x100

@@ -3,11 +3,11 @@
 pkglib_LTLIBRARIES += libibtap-preload.la
 libibtap_preload_la_SOURCES = \
 	runtime/preload/core/code_files.c runtime/preload/core/emit.c runtime/preload/core/frames.c \
-	runtime/preload/core/functions.c runtime/preload/core/loader.c runtime/preload/core/memcheck.c \
+	runtime/preload/core/functions.c runtime/preload/core/growth.c runtime/preload/core/loader.c runtime/preload/core/memcheck.c \
 	runtime/preload/core/memory.c runtime/preload/core/missed.c runtime/preload/core/objects.c \
 	runtime/preload/core/peek.c runtime/preload/core/puller.c runtime/preload/core/rings.c \
 	runtime/preload/core/sandbox.c runtime/preload/core/stacks.c runtime/preload/counting/count.c \
-	runtime/preload/counting/segment.c runtime/preload/verbs/builders.c runtime/preload/verbs/cm.c \
+	runtime/preload/counting/segment.c runtime/preload/counting/tallies.c runtime/preload/verbs/builders.c runtime/preload/verbs/cm.c \
 	runtime/preload/verbs/cq.c runtime/preload/verbs/device.c runtime/preload/verbs/direct.c \
 	runtime/preload/verbs/empty_polls.c runtime/preload/verbs/mlx5.c runtime/preload/verbs/mlx5_rings.c \
 	runtime/preload/verbs/mr.c runtime/preload/verbs/paths.c runtime/preload/verbs/poll.c \

@@ -83,6 +83,9 @@ TRACEBUF_API int tracebuf_init(struct tracectx *ctx, void *buffer, uint32_t leng
 /* The slow path of tracebuf_reserve; not for other callers. */
 TRACEBUF_API void tracebuf_make_room(struct tracectx *ctx, uint32_t maxlen);
 
+/* Begins the next lap now, with room for maxlen. The rest of this lap's memory is not touched. */
+TRACEBUF_API void tracebuf_end_lap(struct tracectx *ctx, uint32_t maxlen);
+
 /* Makes ctx a reader. -EINVAL: not a ring of this length and version. */
 TRACEBUF_API int tracebuf_bind(struct tracectx *ctx, const void *buffer, uint32_t length);
 

@@ -52,14 +52,14 @@ static void tracebuf_move_marks(struct tracectx *ctx)
 	*tracebuf_mark(ctx, ctx->next_mark++) = ctx->position;
 }
 
-TRACEBUF_API void tracebuf_make_room(struct tracectx *ctx, uint32_t maxlen)
+static void tracebuf_claim(struct tracectx *ctx, uint32_t maxlen, int ends_lap)
 {
 	struct tracebuf *shared = ctx->shared;
 	uint32_t size = tracebuf_message_size(maxlen);
 	uint64_t previous = ctx->position;
 	uint32_t limit, middle;
 
-	if (tracebuf_capacity(ctx) - tracebuf_offset(ctx, previous) < size) {
+	if (ends_lap || tracebuf_capacity(ctx) - tracebuf_offset(ctx, previous) < size) {
 		ctx->position = tracebuf_next_lap(ctx, previous);
 		ctx->origin = (uintptr_t)ctx->begin - (uintptr_t)ctx->position;
 	}
@@ -78,6 +78,20 @@ TRACEBUF_API void tracebuf_make_room(struct tracectx *ctx, uint32_t maxlen)
 		tracebuf_step(ctx, "push: wrap");
 		tracebuf_store(&shared->lap_end, previous);
 	}
+}
+
+TRACEBUF_API void tracebuf_make_room(struct tracectx *ctx, uint32_t maxlen)
+{
+	tracebuf_claim(ctx, maxlen, 0);
+}
+
+TRACEBUF_API void tracebuf_end_lap(struct tracectx *ctx, uint32_t maxlen)
+{
+	/* Readers take a lap to hold a message. */
+	if (tracebuf_offset(ctx, ctx->position))
+		tracebuf_claim(ctx, maxlen, 1);
+	else
+		tracebuf_reserve(ctx, maxlen);
 }
 
 #endif

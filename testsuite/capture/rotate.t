@@ -3,26 +3,15 @@
 # record --rotate and --keep, around a program on a synthetic libibverbs.
 # shellcheck source=testsuite/lib/traces.sh
 . "$(dirname "$0")/../lib/traces.sh"
-# shellcheck source=testsuite/lib/programs.sh
-. "$SRCDIR/testsuite/lib/programs.sh"
+# shellcheck source=testsuite/lib/on_demand.sh
+. "$SRCDIR/testsuite/lib/on_demand.sh"
 
 { compile_mock && compile_on_mock on_demand; } || bail_out 'the program compiles'
 json() { "$IBTAP" report --json "${@:2}" 2>/dev/null | jq -c "$1"; }
 
 # start FOLDER OPTION...
-start() {
-	mkdir -p "$1"
-	coproc program { exec "$IBTAP" record --user -o "$1/job.ibt" "${@:2}" -- ./on_demand 2>"$1.log"; }
-	recorder=$!
-}
-request() { echo "$1" >&"${program[1]}" && read -r _ <&"${program[0]}"; }
+start() { mkdir -p "$1" && start_on_demand "$1.log" -o "$1/job.ibt" "${@:2}"; }
 request_until() { request 2000 && test -e "$1"; }
-finish() {
-	local input=${program[1]}
-
-	exec {input}>&-
-	wait "$recorder"
-}
 is_named() { [ "$(json '.mr_sites[0].site' "$1")" = '"register_pool"' ]; }
 
 start timed --rotate 200ms

@@ -26,3 +26,11 @@ query() { query_events "$1.json" "$2"; }
 
 # granted FILTER: what control_calls was granted.
 granted() { jq -cr "$1" control.json; }
+
+# ring_kib PID...: the memory that their rings have taken.
+ring_kib() {
+	local pid
+
+	for pid; do cat "/proc/$pid/smaps"; done |
+		awk '/memfd:ibtap/ { ring = 1 } ring && /^Rss/ { sum += $2; ring = 0 } END { print sum + 0 }'
+}

@@ -19,7 +19,7 @@ start_service() {
 has_answered() { [ "$(grep -c 'done' answers)" = "$asked" ]; }
 ask() { asked=$((asked + 1)) && echo "$1" >&7 && wait_for has_answered; }
 end_service() { exec 7>&- && wait; }
-resident_rings() { awk '/memfd:ibtap/ { ring = 1 } ring && /^Rss/ { sum += $2; ring = 0 } END { print sum + 0 }' "/proc/$service/smaps"; }
+resident_rings() { ring_kib "$service"; }
 
 # attach NAME [OPTION...], and detach NAME
 attach() {

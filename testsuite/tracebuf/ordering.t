@@ -19,9 +19,9 @@ barrier() {
 }
 barrier POSITION_RELEASE tracebuf_commit 'tracebuf_store_release\(&shared->position'
 barrier POSITION_ACQUIRE tracebuf_locate 'tracebuf_load_acquire\(&ctx->shared->position'
-barrier OLDEST_RELEASE tracebuf_make_room 'tracebuf_store_release\(&shared->oldest'
+barrier OLDEST_RELEASE tracebuf_claim 'tracebuf_store_release\(&shared->oldest'
 barrier OLDEST_ACQUIRE pull_init 'tracebuf_load_acquire\(&ctx->shared->oldest'
-barrier WRITE_FENCE tracebuf_make_room 'shared->oldest.*tracebuf_write_fence.*shared->lap_end'
+barrier WRITE_FENCE tracebuf_claim 'shared->oldest.*tracebuf_write_fence.*shared->lap_end'
 barrier READ_FENCE tracebuf_oldest_after_copy 'tracebuf_read_fence.*shared->oldest'
 
 search() {

@@ -74,6 +74,44 @@ static void read_something(struct model *model, struct reader *reader)
 	}
 }
 
+/* As a program's ring does: a lap ends early when its reader has caught up, or past an allowance.
+ */
+static void run_short_laps(uint32_t allowance, uint64_t seed, const char *name)
+{
+	struct tracectx writer;
+	void *memory = new_ring(&writer, 65536);
+	struct reader reader, lapped;
+	uint32_t reached = 0, early_laps = 0;
+
+	reader_start(&reader, memory, writer.length);
+	reader_start(&lapped, memory, writer.length);
+	for (int step = 0; step < STEPS; step++) {
+		uint32_t length = random_below(&seed, 300), offset = writer.position & writer.mask;
+
+		if ((offset > 1024 && reader.state.position == writer.position) ||
+		    offset > allowance) {
+			tracebuf_end_lap(&writer, length);
+			early_laps++;
+		}
+		/* Nothing may be lost by ending an empty lap. */
+		if (!offset)
+			tracebuf_end_lap(&writer, length);
+		push_message(&writer, length);
+		require(writer.next_mark - writer.first_mark <= TRACEBUF_CHUNKS);
+		reached = offset > reached ? offset : reached;
+		if (!random_below(&seed, 20))
+			reader_drain(&reader, random_below(&seed, 2));
+		if (!random_below(&seed, 100))
+			reader_pull(&lapped, true, 1000);
+	}
+	reader_drain(&reader, true);
+	reader_drain(&lapped, false);
+	ok(early_laps > 100 && reached < allowance + 400 && !reader.lost == (allowance > 60000) &&
+		   reader.received + reader.lost == STEPS && lapped.received + lapped.lost == STEPS,
+	   "%s", name);
+	free(memory);
+}
+
 static void run(uint32_t length, uint32_t longest, uint64_t seed)
 {
 	static struct model model;
@@ -119,5 +157,8 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < COUNT(lengths); i++)
 		for (size_t j = 0; j < COUNT(longest); j++)
 			run(lengths[i], longest[j], seed++);
+	run_short_laps(65536, seed++, "laps that end once all is read lose nothing");
+	run_short_laps(8000, seed++,
+		       "laps that end unread keep to their memory, and count what they lose");
 	return done_testing();
 }

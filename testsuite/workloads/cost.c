@@ -76,12 +76,6 @@ static void receives(void)
 		MUST(!ibv_post_recv(qp, &wr, &bad));
 }
 
-static struct ibv_qp_ex *builder_of(struct ibv_qp *made)
-{
-	MUST(!ibv_modify_qp(made, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE));
-	return ibv_qp_to_qp_ex(made);
-}
-
 static inline void build(int requests, int qps, bool is_inline)
 {
 	static struct ibv_qp_ex *built_on[2];
@@ -153,12 +147,6 @@ static void empty_start_polls(void)
 		ibv_start_poll(extended, &attr);
 }
 
-static int compare_times(const void *a, const void *b)
-{
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 static void sustain(double rate)
 {
 	uint64_t start = now_ns(), posted = 0, elapsed;
@@ -188,7 +176,6 @@ int main(int argc, char **argv)
 						 { "empty_start_poll", empty_start_polls },
 						 { NULL, NULL } };
 	long number = argc == 3 ? strtol(argv[2], NULL, 10) : 0;
-	uint64_t *times;
 
 	MUST(number > 0);
 	set_up();
@@ -197,15 +184,6 @@ int main(int argc, char **argv)
 		sustain(number);
 		return 0;
 	}
-	MUST((times = calloc(number, sizeof(*times))));
-	for (long i = 0; i < number; i++) {
-		uint64_t start = now_ns();
-
-		run_scenario(calls, argv[1]);
-		times[i] = now_ns() - start;
-	}
-	qsort(times, number, sizeof(*times), compare_times);
-	printf("%.1f\n", (double)times[number / 2] / CALLS);
-	free(times);
+	printf("%.1f\n", median_round(calls, argv[1], number) / CALLS);
 	return 0;
 }

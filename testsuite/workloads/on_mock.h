@@ -28,6 +28,12 @@ static inline void set_up(void)
 	MUST((qp = ibv_create_qp(pd, &attr)));
 }
 
+static inline struct ibv_qp_ex *builder_of(struct ibv_qp *made)
+{
+	MUST(!ibv_modify_qp(made, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE));
+	return ibv_qp_to_qp_ex(made);
+}
+
 /* The mock describes no rings. */
 static inline void ask_for_rings(uint64_t kinds)
 {
@@ -80,6 +86,29 @@ static inline int run_scenario(const struct scenario *scenarios, const char *nam
 	MUST(scenarios->name);
 	scenarios->run();
 	return 0;
+}
+
+static inline int compare_times(const void *a, const void *b)
+{
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
+}
+
+static inline double median_round(const struct scenario *scenarios, const char *name, long rounds)
+{
+	uint64_t *times = calloc(rounds, sizeof(*times)), median;
+
+	MUST(times);
+	for (long i = 0; i < rounds; i++) {
+		uint64_t start = now_ns();
+
+		run_scenario(scenarios, name);
+		times[i] = now_ns() - start;
+	}
+	qsort(times, rounds, sizeof(*times), compare_times);
+	median = times[rounds / 2];
+	free(times);
+	return median;
 }
 
 #endif

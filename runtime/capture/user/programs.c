@@ -13,6 +13,9 @@
 /* Further processes are polled, so that we never run out of descriptors. */
 #define PIDFDS_MAX 512
 #define LAST_PASSES_MAX 64
+/* Once the rings have grown to this together, each grows only to an equal share of as much again.
+ */
+#define FREE_GROWTH (512u << 20)
 
 void program_begin_record(const struct program *program, union ibtap_any_record *record,
 			  enum ibtap_event_type type, uint64_t ts)
@@ -192,6 +195,7 @@ static const char *add_ring(struct program *program, uint32_t kind, int memfd)
 	ring->program = program;
 	ring->memory = memory;
 	ring->size = size;
+	ring->takes_news = !mprotect(memory, sizeof(*ring->memory), PROT_READ | PROT_WRITE);
 	ring->next = program->rings;
 	program->rings = ring;
 	program->ring_counts[kind]++;
@@ -260,6 +264,29 @@ static void tell_troubles(const struct user_ring *ring)
 	program->troubles |= fresh;
 }
 
+static void tell_ring(uint64_t *place, uint64_t news)
+{
+	/* A store would take the cache line from the program. */
+	if (__atomic_load_n(place, __ATOMIC_RELAXED) != news)
+		__atomic_store_n(place, news, __ATOMIC_RELEASE);
+}
+
+static void steer_growth(struct user_ring *ring)
+{
+	struct user_source *source = ring->program->source;
+	uint64_t grown = __atomic_load_n(&ring->memory->grown, __ATOMIC_RELAXED);
+
+	if (grown > ring->grown && grown <= ring->size + getpagesize()) {
+		source->grown += grown - ring->grown;
+		ring->grown = grown;
+	}
+	if (!ring->takes_news)
+		return;
+	tell_ring(&ring->memory->drained, ring->reader.state.position);
+	tell_ring(&ring->memory->allowance,
+		  source->grown > FREE_GROWTH ? FREE_GROWTH / source->ring_count : 0);
+}
+
 static void drain_program(struct program *program, bool last)
 {
 	struct puller *puller = program->source->base.puller;
@@ -270,6 +297,7 @@ static void drain_program(struct program *program, bool last)
 			puller_end_ring(puller, &ring->reader);
 		else
 			puller_drain(puller, &ring->reader);
+		steer_growth(ring);
 		count_skipped(ring);
 		tell_troubles(ring);
 	}
@@ -299,7 +327,8 @@ static void free_program(struct program *program)
 
 		program->rings = ring->next;
 		running_free_ring(ring);
-		munmap((void *)ring->memory, ring->size);
+		munmap(ring->memory, ring->size);
+		program->source->grown -= ring->grown;
 		free(ring);
 		program->source->ring_count--;
 	}

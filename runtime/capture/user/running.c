@@ -226,6 +226,6 @@ void running_dismiss(struct program *program)
 void running_free_ring(const struct user_ring *ring)
 {
 	if (ring->program->is_dismissed && !file_contains("/proc/sys/vm/overcommit_memory", "2") &&
-	    !mprotect((void *)ring->memory, ring->size, PROT_READ | PROT_WRITE))
-		madvise((void *)ring->memory, ring->size, MADV_REMOVE);
+	    !mprotect(ring->memory, ring->size, PROT_READ | PROT_WRITE))
+		madvise(ring->memory, ring->size, MADV_REMOVE);
 }

@@ -27,8 +27,9 @@ struct user_ring {
 	struct ring_reader reader;
 	struct program *program;
 	struct user_ring *next;
-	const struct ibtap_ring_prefix *memory;
-	size_t size;
+	struct ibtap_ring_prefix *memory;
+	size_t size, grown;
+	bool takes_news;  /* we may write to its prefix */
 	uint64_t skipped; /* as far as the trace has been told */
 	uint32_t tid;	  /* of its latest record */
 };
@@ -90,6 +91,7 @@ struct user_source {
 
 	struct program *programs;
 	size_t program_count, ring_count;
+	size_t grown; /* the sum of the rings' */
 	bool saw_program, has_invited, told_full, told_no_offer;
 	int exit_events; /* a socket, or -1 */
 	bool hears_exits;

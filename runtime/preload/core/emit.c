@@ -34,7 +34,7 @@ void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t ta
 
 	if (!ring)
 		return;
-	copy = tracebuf_reserve(&ring->ctx, total);
+	copy = ring_space(ring, total);
 	memset((char *)copy + total - 8, 0, 8);
 	memcpy(copy, head, head->size);
 	if (tail)

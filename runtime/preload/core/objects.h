@@ -118,7 +118,7 @@ struct dc_state {
 
 struct object {
 	const void *key; /* the program's object; NULL while this is free */
-	struct object *next;
+	struct object *next_free;
 	int64_t polls_left; /* a CQ's empty polls until the clock is read */
 	uint64_t serial;    /* differs for each use of this memory */
 	const struct ibv_context *context;
@@ -132,39 +132,63 @@ struct object {
 		struct qp_state qp;
 		struct dc_state dc;
 	};
+	struct object_slot *slot;
 	struct ibtap_listing listing; /* `direct` is set once the program has asked for its rings */
 };
 
 enum {
-	OBJECT_BUCKET_BITS = 12,
+	OBJECT_FIRST_BITS = 12,
+	OBJECT_LEVELS = 8,
+	OBJECT_PROBES = 4, /* the slots in a cache line */
 	CONTEXTS_MAX = (1 << (32 - IBTAP_HANDLE_BITS)) - 1,
 };
 
-/* A chain only ever grows, and its links are reused in place, so a reader is always safe. */
-extern HIDDEN struct object *object_buckets[1 << OBJECT_BUCKET_BITS];
+struct object_slot {
+	const void *key;
+	struct object *object;
+};
 
-HOT struct object **object_bucket(const void *key)
+/*
+ * Each level has four times the slots of the one before, and is made when a key finds no room in
+ * those. A key never moves and no level is freed, so a reader is always safe. The first objects,
+ * such as the contexts, stay the quickest to find.
+ */
+extern HIDDEN struct object_slot object_first_level[1 << OBJECT_FIRST_BITS];
+extern HIDDEN struct object_slot *object_levels[OBJECT_LEVELS];
+
+HOT uint32_t object_home(const void *key, unsigned int level)
 {
-	return &object_buckets[(uint32_t)(uintptr_t)key * 0x9e3779b1u >> (32 - OBJECT_BUCKET_BITS)];
+	return (uint32_t)(uintptr_t)key * 0x9e3779b1u >> (32 - OBJECT_FIRST_BITS - 2 * level);
+}
+
+HOT bool object_slot_has(const struct object_slot *slot, const void *key)
+{
+	return __atomic_load_n(&slot->key, __ATOMIC_ACQUIRE) == key;
+}
+
+struct object_slot *object_search(const void *key);
+
+HOT struct object *object_lookup(const void *key)
+{
+	const struct object_slot *slot = &object_first_level[object_home(key, 0)];
+
+	if (unlikely(!object_slot_has(slot, key)) && !(slot = object_search(key)))
+		return NULL;
+	return slot->object;
 }
 
 /* For a key that must be there: a hook of ours was reached through it. */
 HOT struct object *object_of(const void *key)
 {
-	struct object *object = __atomic_load_n(object_bucket(key), __ATOMIC_ACQUIRE);
+	const struct object_slot *slot = &object_first_level[object_home(key, 0)];
 
-	while (unlikely(__atomic_load_n(&object->key, __ATOMIC_ACQUIRE) != key))
-		object = object->next;
-	return object;
-}
+	/* With no call, a hook need not save its arguments. */
+	for (unsigned int probe = 1; unlikely(!object_slot_has(slot, key)); probe++) {
+		unsigned int level = probe / OBJECT_PROBES;
 
-HOT struct object *object_lookup(const void *key)
-{
-	struct object *object = __atomic_load_n(object_bucket(key), __ATOMIC_ACQUIRE);
-
-	while (likely(object) && unlikely(__atomic_load_n(&object->key, __ATOMIC_ACQUIRE) != key))
-		object = object->next;
-	return object;
+		slot = &object_levels[level][object_home(key, level) ^ probe % OBJECT_PROBES];
+	}
+	return slot->object;
 }
 
 static inline struct object *object_find(const void *key, enum object_kind kind)
@@ -173,9 +197,6 @@ static inline struct object *object_find(const void *key, enum object_kind kind)
 
 	return object && object->kind == kind ? object : NULL;
 }
-
-/* From then on no bucket is empty, which spares a lookup one test. */
-void objects_start(void);
 
 /* Replaces any object with this key. Returns NULL if memory has run out. */
 struct object *object_add(const void *key, enum object_kind kind, const struct ibv_context *context,

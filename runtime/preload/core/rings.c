@@ -148,8 +148,8 @@ static bool overcommit_is_strict(void)
 	return !read_text("/proc/sys/vm/overcommit_memory", mode, sizeof(mode)) || mode[0] == '2';
 }
 
-/* Unless it is to be `sparse`, takes every page now, so that no request waits for one. */
-static void *allocate(int memfd, size_t size, bool sparse)
+/* Takes the pages of the first `ahead` bytes now, so that no request waits for one of those. */
+static void *allocate(int memfd, size_t size, size_t ahead)
 {
 	struct rlimit limit;
 	char *memory;
@@ -161,31 +161,31 @@ static void *allocate(int memfd, size_t size, bool sparse)
 	}
 	if (ftruncate(memfd, size))
 		return NULL;
-	if (sparse)
-		return map_ring(memfd, size);
 	/*
 	 * An interrupted call gives its pages back, so under a fast timer one large call might
 	 * never finish.
 	 */
-	for (size_t at = 0, step; at < size; at += step) {
-		step = size - at < SMALLEST_FALLBACK ? size - at : SMALLEST_FALLBACK;
+	for (size_t at = 0, step; at < ahead; at += step) {
+		step = ahead - at < SMALLEST_FALLBACK ? ahead - at : SMALLEST_FALLBACK;
 		if (TEMP_FAILURE_RETRY(fallocate(memfd, 0, at, step)))
 			return NULL;
 	}
 	memory = map_ring(memfd, size);
-	for (size_t at = 0, page = getpagesize(); memory && at < size; at += page)
+	for (size_t at = 0, page = getpagesize(); memory && at < ahead; at += page)
 		((volatile char *)memory)[at] = 0;
 	return memory;
 }
 
 /* Settles for less than *size if it must. Returns 0 or an errno. */
-static int share_memory(int memfd, bool overflow, size_t *size, struct ibtap_ring_prefix **memory)
+static int share_memory(int memfd, bool overflow, bool sparse, size_t *size,
+			struct ibtap_ring_prefix **memory)
 {
-	bool sparse = overflow && !overcommit_is_strict();
-
 	if (overflow && !sparse && *size > STRICT_OVERFLOW_SIZE)
 		*size = STRICT_OVERFLOW_SIZE;
-	while (!(*memory = allocate(memfd, *size, sparse))) {
+	while (!(*memory = allocate(memfd, *size,
+				    !sparse    ? *size
+				    : overflow ? 0
+					       : ring_first_bytes(*size)))) {
 		if (*size / 4 < SMALLEST_FALLBACK)
 			return errno;
 		*size = (*size / 4) & ~(size_t)7;
@@ -214,7 +214,9 @@ static int make_ring(struct ring *ring, unsigned int kind, bool overflow)
 	int memfd = memfd_create(IBTAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	struct ibtap_ring_prefix *memory = NULL;
 	struct tracectx ctx;
-	int error = memfd < 0 ? errno : share_memory(memfd, overflow, &size, &memory);
+	/* A size that the user has asked for is taken whole. */
+	bool sparse = (overflow || !door.invitation.buffer_size) && !overcommit_is_strict();
+	int error = memfd < 0 ? errno : share_memory(memfd, overflow, sparse, &size, &memory);
 
 	if (!error)
 		error = -tracebuf_init(&ctx, memory + 1, size - sizeof(*memory));
@@ -231,6 +233,8 @@ static int make_ring(struct ring *ring, unsigned int kind, bool overflow)
 	ring->ctx = ctx;
 	ring->memory = memory;
 	ring->size = size;
+	ring->grown = sparse && !door.invitation.buffer_size ? ring_first_bytes(size) : size;
+	ring->free_until = 0;
 	__atomic_store_n(&ring->serial, serial, __ATOMIC_SEQ_CST);
 	if (!present_prefix())
 		__atomic_store_n(&process->first, ring, __ATOMIC_SEQ_CST);

@@ -16,6 +16,9 @@ enum {
 struct ring {
 	const struct thread *writer; /* NULL: free for the next thread */
 	uint32_t serial;	     /* of the invitation that it was made for; or 0 */
+	uint32_t grown;	     /* the bytes at its start that have been used, or were taken ahead */
+	uint64_t free_until; /* the position up to which a record needs no ring_make_room */
+	char *spare_batch;   /* see builders.c */
 	struct tracectx ctx;
 	struct ibtap_ring_prefix *memory;
 	size_t size;
@@ -91,9 +94,24 @@ union record_space {
 	char bytes[IBTAP_RECORD_MAX];
 };
 
+/* growth.c: how much of a ring that grows is taken ahead, and the slow path of ring_space. */
+static inline size_t ring_first_bytes(size_t size)
+{
+	return size / 16;
+}
+
+void ring_make_room(struct ring *ring, uint32_t size);
+
+HOT void *ring_space(struct ring *ring, uint32_t size)
+{
+	if (unlikely(ring->ctx.position + sizeof(struct tracehdr) + size > ring->free_until))
+		ring_make_room(ring, size);
+	return tracebuf_next_header(&ring->ctx) + 1;
+}
+
 HOT void *ring_reserve(struct ring *ring, uint32_t size, union record_space *spare)
 {
-	return likely(ring) ? tracebuf_reserve(&ring->ctx, size) : spare;
+	return likely(ring) ? ring_space(ring, size) : spare;
 }
 
 HOT void ring_commit(struct ring *ring, uint32_t size)

@@ -13,17 +13,22 @@
 #include "preload/core/missed.h"
 #include "preload/core/sandbox.h"
 
+/* Only its thread changes its table. */
+struct counting_thread {
+	struct tally_table *table;
+	struct counting_thread *next;
+	struct tally *retired; /* still in the table, though their QP has gone */
+	struct tally *spare[IBTAP_SEGMENT_DEVICES];
+	bool in_use;
+};
+
 /* The kernel zeroes this in a forked child, which so joins the segment anew. */
 struct counting_process {
 	pthread_mutex_t lock; /* never taken for a QP that the thread has used before */
 	bool joined;
 	struct membership member;
-	struct tallies *threads;
-	struct known_qp {
-		const struct ibv_context *context;
-		uint32_t qp_num, max_send_sge;
-		struct known_qp *next;
-	} * qps[TALLY_BUCKETS];
+	struct counting_thread *threads;
+	struct tally_table *qps; /* all that exist; nothing counts in these */
 	struct {
 		uint64_t count, bytes;
 	} mrs[CONTEXTS_MAX];
@@ -31,8 +36,8 @@ struct counting_process {
 
 static bool counting;
 
-static struct tallies no_tallies;
-__thread struct tallies *my_tallies = &no_tallies;
+static struct tally_table no_tallies;
+__thread struct tally_table *my_tallies = &no_tallies;
 static __thread bool locking __attribute__((tls_model("initial-exec")));
 
 static struct counting_process *state;
@@ -55,20 +60,14 @@ __attribute__((constructor)) static void read_settings(void)
 		keeper = strtoul(kept_by, NULL, 10) + 1;
 }
 
-static void *map_wiped_on_fork(size_t size)
-{
-	void *memory = is_sandboxed() ? NULL : map_private(size);
-
-	return memory && !madvise(memory, size, MADV_WIPEONFORK) ? memory : NULL;
-}
-
 static void leave_tallies(void *unused)
 {
-	struct tallies *mine = my_tallies;
+	struct counting_thread *mine = my_tallies->user;
 
 	(void)unused;
 	my_tallies = &no_tallies;
-	__atomic_store_n(&mine->in_use, false, __ATOMIC_RELEASE);
+	if (mine)
+		__atomic_store_n(&mine->in_use, false, __ATOMIC_RELEASE);
 }
 
 static void start_counting(void)
@@ -82,6 +81,16 @@ static void start_counting(void)
 		return;
 	have_key = !pthread_key_create(&thread_key, leave_tallies);
 	counting = true;
+}
+
+static void join(void)
+{
+	segment_join(&state->member, keeper);
+	if (state->member.segment && !(state->qps = tallies_create())) {
+		report_miss(IBTAP_MISS_NO_SEGMENT, errno, 0);
+		state->member.segment = NULL;
+	}
+	state->joined = true;
 }
 
 static void unlock(void)
@@ -98,8 +107,7 @@ static bool lock(void)
 	locking = true;
 	pthread_mutex_lock(&state->lock);
 	if (!state->joined)
-		segment_join(&state->member, keeper);
-	state->joined = true;
+		join();
 	if (!state->member.segment)
 		unlock();
 	return state->member.segment;
@@ -111,97 +119,83 @@ static void flag_slot(uint32_t flag)
 		__atomic_fetch_or(&state->member.slot->flags, flag, __ATOMIC_RELAXED);
 }
 
-static struct known_qp **place_of(const struct ibv_context *context, uint32_t qp_num)
-{
-	struct known_qp **place = &state->qps[qp_num % TALLY_BUCKETS];
-
-	while (*place && ((*place)->context != context || (*place)->qp_num != qp_num))
-		place = &(*place)->next;
-	return place;
-}
-
 static void know_qp(const struct ibv_context *context, uint32_t qp_num, uint32_t max_send_sge)
 {
-	struct known_qp **place = place_of(context, qp_num);
+	struct tally *known =
+		find_tally(state->qps, context, qp_num) ? NULL : malloc(sizeof(*known));
 
-	if (!*place && (*place = malloc(sizeof(**place))))
-		**place = (struct known_qp){ context, qp_num, max_send_sge, NULL };
+	if (!known)
+		return;
+	*known = (struct tally){ .context = context,
+				 .qp_num = qp_num,
+				 .max_send_sge = max_send_sge };
+	state->qps = tallies_add(state->qps, known);
 }
 
-static void retire(struct tallies *thread, struct tally *tally)
+static void retire(struct counting_thread *thread, struct tally *tally)
 {
 	__atomic_store_n(&tally->context, NULL, __ATOMIC_RELAXED);
 	if (tally->cell)
 		__atomic_store_n(&tally->cell->qp_num, IBTAP_NO_QP, __ATOMIC_RELEASE);
-	thread->retired++;
+	tally->next_retired = thread->retired;
+	thread->retired = tally;
 }
 
 static void retire_everywhere(const struct ibv_context *context, uint32_t qp_num)
 {
-	struct known_qp **place = place_of(context, qp_num), *known = *place;
+	struct tally *known = find_tally(state->qps, context, qp_num);
 
-	for (struct tallies *thread = state->threads; thread; thread = thread->next) {
-		struct tally *tally =
-			find_tally(thread->buckets[qp_num % TALLY_BUCKETS], context, qp_num);
+	for (struct counting_thread *thread = state->threads; thread; thread = thread->next) {
+		struct tally *tally = find_tally(thread->table, context, qp_num);
 
 		if (tally)
 			retire(thread, tally);
 	}
 	if (known)
-		*place = known->next;
+		tallies_remove(state->qps, known);
 	free(known);
 }
 
 /* A thread takes over the tallies of one that has ended. */
-static bool have_tallies(void)
+static struct counting_thread *this_thread(void)
 {
-	struct tallies *thread = state->threads;
+	struct counting_thread *thread = state->threads;
 
-	if (my_tallies->in_use)
-		return true;
+	if (my_tallies->user)
+		return my_tallies->user;
 	while (thread && __atomic_load_n(&thread->in_use, __ATOMIC_ACQUIRE))
 		thread = thread->next;
 	if (!thread) {
-		thread = map_wiped_on_fork(sizeof(*thread));
-		if (!thread)
-			return false;
+		thread = calloc(1, sizeof(*thread));
+		if (!thread || !(thread->table = tallies_create())) {
+			free(thread);
+			return NULL;
+		}
+		thread->table->user = thread;
 		thread->next = state->threads;
 		state->threads = thread;
 	}
 	thread->in_use = true;
-	my_tallies = thread;
+	my_tallies = thread->table;
 	if (have_key)
 		pthread_setspecific(thread_key, thread);
-	return true;
-}
-
-static void collect_retired(struct tallies *mine)
-{
-	for (size_t i = 0; mine->retired && i < TALLY_BUCKETS; i++) {
-		for (struct tally **link = &mine->buckets[i], *tally; (tally = *link);) {
-			if (tally->context) {
-				link = &tally->next;
-				continue;
-			}
-			*link = tally->next;
-			tally->next = mine->spare;
-			mine->spare = tally;
-			mine->retired--;
-		}
-	}
+	return thread;
 }
 
 /* A cell stays with its thread, so that it never has two writers. */
-static struct tally *reuse_or_allocate(struct tallies *mine, uint32_t device)
+static struct tally *reuse_or_allocate(struct counting_thread *mine, uint32_t device)
 {
-	struct tally **link = &mine->spare, *tally;
+	struct tally *tally;
 
-	collect_retired(mine);
-	while (*link && (*link)->device_index != device)
-		link = &(*link)->next;
-	if (!(tally = *link))
+	while ((tally = mine->retired)) {
+		mine->retired = tally->next_retired;
+		tallies_remove(mine->table, tally);
+		tally->next = mine->spare[tally->device_index];
+		mine->spare[tally->device_index] = tally;
+	}
+	if (!(tally = mine->spare[device]))
 		return calloc(1, sizeof(*tally));
-	*link = tally->next;
+	mine->spare[device] = tally->next;
 	return tally;
 }
 
@@ -240,19 +234,20 @@ static void aim(struct tally *tally)
 
 static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_num)
 {
-	const struct known_qp *known = *place_of(context, qp_num);
+	const struct tally *known = find_tally(state->qps, context, qp_num);
+	struct counting_thread *mine = this_thread();
 	struct tally *tally;
 	ibtap_name name;
 	uint32_t device;
 
-	if (!have_tallies())
+	if (!mine)
 		return skip(IBTAP_SEGMENT_DEVICES - 1);
-	tally = find_tally(first_tally(qp_num), context, qp_num);
+	tally = find_tally(mine->table, context, qp_num);
 	if (tally)
 		return tally;
 	ibtap_set_name(name, context->device->name, sizeof(context->device->name));
 	device = segment_device(&state->member, name);
-	tally = reuse_or_allocate(my_tallies, device);
+	tally = reuse_or_allocate(mine, device);
 	if (!tally)
 		return skip(device);
 	tally->device_index = device;
@@ -262,8 +257,7 @@ static struct tally *add_tally(const struct ibv_context *context, uint32_t qp_nu
 	if (!tally->cell)
 		tally->cell = segment_take_cell(&state->member, device, qp_num != IBTAP_NO_QP);
 	aim(tally);
-	tally->next = first_tally(qp_num);
-	__atomic_store_n(&my_tallies->buckets[qp_num % TALLY_BUCKETS], tally, __ATOMIC_RELEASE);
+	my_tallies = mine->table = tallies_add(mine->table, tally);
 	return tally;
 }
 
@@ -277,7 +271,7 @@ static struct tally *lock_and_add_tally(const struct ibv_context *context, uint3
 		return state->member.segment ? skip(IBTAP_SEGMENT_DEVICES - 1) : &nowhere;
 	if (posting)
 		know_qp(context, qp_num, 1);
-	tally = add_tally(context, *place_of(context, qp_num) ? qp_num : IBTAP_NO_QP);
+	tally = add_tally(context, find_tally(state->qps, context, qp_num) ? qp_num : IBTAP_NO_QP);
 	unlock();
 	return tally;
 }
@@ -333,8 +327,10 @@ void count_device_closing(const struct ibv_context *context)
 		return;
 	if (object)
 		change_mrs(context, -state->mrs[object->id].count, -state->mrs[object->id].bytes);
-	for (size_t i = 0; i < TALLY_BUCKETS; i++) {
-		for (struct known_qp *known = state->qps[i], *next; known; known = next) {
+	for (size_t i = 0; i <= state->qps->mask; i++) {
+		struct tally **buckets = state->qps->buckets;
+
+		for (struct tally *known = buckets[i], *next; known; known = next) {
 			next = known->next;
 			if (known->context == context)
 				retire_everywhere(context, known->qp_num);

@@ -3,55 +3,16 @@
 #ifndef IBTAP_PRELOAD_COUNTING_COUNT_H
 #define IBTAP_PRELOAD_COUNTING_COUNT_H
 
-#include "abi/counters_user.h"
-#include "preload/core/objects.h"
+#include "preload/counting/tallies.h"
 
-/* Where one thread counts for one QP, or for none. */
-struct tally {
-	struct ibtap_process_counts *counts; /* NULL if there is nowhere to count */
-	const struct ibv_context *context;   /* NULL once the QP has gone */
-	uint32_t qp_num, max_send_sge;
-	bool shared; /* `counts` is not this thread's alone */
-	struct tally *next;
-	struct ibtap_cell *cell; /* NULL if `counts` is borrowed */
-	uint32_t device_index;
-};
-
-enum {
-	TALLY_BUCKETS = 1024
-};
-
-/* The kernel zeroes this in a forked child. Only its thread changes a chain. */
-struct tallies {
-	struct tally *buckets[TALLY_BUCKETS];
-	struct tallies *next;
-	struct tally *spare;
-	bool in_use;
-	uint32_t retired; /* tallies in the chains whose QP has gone */
-};
-
-extern HIDDEN __thread struct tallies *my_tallies __attribute__((tls_model("initial-exec")));
-
-HOT struct tally *first_tally(uint32_t qp_num)
-{
-	return my_tallies->buckets[qp_num % TALLY_BUCKETS];
-}
-
-HOT struct tally *find_tally(struct tally *tally, const struct ibv_context *context,
-			     uint32_t qp_num)
-{
-	while (likely(tally) && unlikely(tally->qp_num != qp_num || tally->context != context))
-		tally = tally->next;
-	return tally;
-}
+extern HIDDEN __thread struct tally_table *my_tallies __attribute__((tls_model("initial-exec")));
 
 /* Never NULL. `posting` shows that the QP exists, which a completion does not. */
 struct tally *make_tally(const struct ibv_context *context, uint32_t qp_num, bool posting);
 
 HOT struct tally *tally_of(const struct ibv_context *context, uint32_t qp_num, bool posting)
 {
-	return find_tally(first_tally(qp_num), context, qp_num)
-		       ?: make_tally(context, qp_num, posting);
+	return find_tally(my_tallies, context, qp_num) ?: make_tally(context, qp_num, posting);
 }
 
 /* For a tally that is `shared`. */

@@ -32,6 +32,34 @@ static OUT_OF_LINE void keep_wr_complete(struct ibv_qp_ex *qp, struct qp_state *
 	}
 }
 
+/*
+ * A page for each of thousands of QPs would be much memory, and never in the cache. So between its
+ * batches a QP leaves the page with the thread's ring. This gives that place; or NULL.
+ */
+HOT char **spare_batch(void)
+{
+	struct ring *ring = self.rings[IBTAP_RING_DATA];
+
+	return ring && !self.writing && ring->writer == &self ? &ring->spare_batch : NULL;
+}
+
+/* `writing` keeps a signal handler out meanwhile. */
+HOT bool move_batch(char **to, char **from)
+{
+	bool moves;
+
+	self.writing = true;
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	moves = *from && !*to;
+	if (moves) {
+		*to = *from;
+		*from = NULL;
+	}
+	__atomic_signal_fence(__ATOMIC_SEQ_CST);
+	self.writing = false;
+	return moves;
+}
+
 static OUT_OF_LINE bool grow(struct batch *batch)
 {
 	UNOBTRUSIVE();
@@ -50,6 +78,16 @@ static OUT_OF_LINE bool grow(struct batch *batch)
 	return true;
 }
 
+HOT bool make_room(struct batch *batch)
+{
+	char **spare = spare_batch();
+
+	if (!spare || !move_batch(&batch->records, spare))
+		return grow(batch);
+	batch->capacity = BATCH_FIRST;
+	return true;
+}
+
 /* Returns NULL if there is no room for the request, and for all that follow it in the batch. */
 static struct ibtap_send_record *add_record(struct ibv_qp_ex *qp, struct qp_state *state,
 					    uint32_t opcode)
@@ -58,7 +96,7 @@ static struct ibtap_send_record *add_record(struct ibv_qp_ex *qp, struct qp_stat
 	struct ibtap_send_record *record;
 
 	if (unlikely(batch->incomplete ||
-		     (batch->capacity - batch->used < SEND_RECORD_MAX && !grow(batch)))) {
+		     (batch->capacity - batch->used < SEND_RECORD_MAX && !make_room(batch)))) {
 		batch->incomplete = true;
 		return batch->open = batch->latest = NULL;
 	}
@@ -335,6 +373,10 @@ HOT void forget_bytes(struct batch *batch)
 
 static void forget_records(struct batch *batch)
 {
+	char **spare = spare_batch();
+
+	if (spare && batch->capacity == BATCH_FIRST && move_batch(spare, &batch->records))
+		batch->capacity = 0;
 	batch->used = batch->requests = 0;
 	batch->open = batch->latest = NULL;
 	batch->incomplete = false;

@@ -72,7 +72,6 @@ static struct object *hook_context(struct ibv_context *context)
 		return_number(number);
 		return NULL;
 	}
-	objects_start();
 	count_device_opened(context);
 	hook_posts(context, &object->provider);
 	hook_polls(context, &object->provider);

@@ -132,14 +132,15 @@ static OUT_OF_LINE int count_polled_alone(const struct ibv_cq *cq, const struct 
 
 static OUT_OF_LINE int poll_first_provider(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
 {
-	struct object *object = __atomic_load_n(object_bucket(cq), __ATOMIC_ACQUIRE);
+	const struct object_slot *slot = &object_first_level[object_home(cq, 0)];
+	struct object *object;
 	/* On the stack this costs an empty poll one instruction, and in a register three. */
 	struct ibv_wc *volatile kept = wc;
 	int found;
 
-	while (unlikely(__atomic_load_n(&object->key, __ATOMIC_ACQUIRE) != cq))
-		if (!(object = object->next))
-			return poll_any(cq, entries, wc);
+	if (unlikely(!object_slot_has(slot, cq)))
+		return poll_any(cq, entries, wc);
+	object = slot->object;
 	found = first_poll_cq(cq, entries, wc);
 	if (likely(!found && !count_is_due(object)))
 		return found;

@@ -194,7 +194,7 @@ OUT_OF_LINE void record_destination(struct ring *ring, uint64_t ts, const char *
 
 	if (!ring)
 		return;
-	record = tracebuf_reserve(&ring->ctx, sizeof(*record));
+	record = ring_space(ring, sizeof(*record));
 	*record = (struct ibtap_destination_record){ 0 };
 	fill_head(&record->head, ts, IBTAP_EVENT_destination, sizeof(*record),
 		  IBTAP_ALL_FIELDS(destination), device);

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * A ring takes a page when it first writes there. So that a quiet program keeps to its first pages,
+ * a ring that nears the end of those starts over as soon as the puller has read all that it holds.
+ * That leaves the whole ring free for a burst.
+ */
+#include "preload/core/rings.h"
+
+#include "tracebuf/tracebuf_layout.h"
+
+enum {
+	GROWTH_STEP = 4096
+};
+
+/* From this offset on, each record looks for its chance to start over. */
+static uint32_t watchful_from(const struct ring *ring)
+{
+	return ring->grown < tracebuf_capacity(&ring->ctx)
+		       ? ring->grown - ring_first_bytes(ring->size) / 2
+		       : UINT32_MAX;
+}
+
+static uint32_t end_of_record(const struct ring *ring, uint32_t size)
+{
+	return tracebuf_offset(&ring->ctx, ring->ctx.position) + tracebuf_message_size(size);
+}
+
+static bool starts_over(const struct ring *ring, uint32_t size)
+{
+	uint32_t end = end_of_record(ring, size);
+	uint64_t allowance;
+
+	if (end <= watchful_from(ring))
+		return false;
+	allowance = __atomic_load_n(&ring->memory->allowance, __ATOMIC_RELAXED);
+	return __atomic_load_n(&ring->memory->drained, __ATOMIC_RELAXED) == ring->ctx.position ||
+	       (allowance && end > allowance && end > ring->grown);
+}
+
+void ring_make_room(struct ring *ring, uint32_t size)
+{
+	struct tracectx *ctx = &ring->ctx;
+	uint64_t watchful;
+
+	if (starts_over(ring, size))
+		tracebuf_end_lap(ctx, size);
+	else
+		tracebuf_reserve(ctx, size);
+	if (end_of_record(ring, size) > ring->grown) {
+		ring->grown = end_of_record(ring, size) + GROWTH_STEP;
+		__atomic_store_n(&ring->memory->grown, ring->grown, __ATOMIC_RELAXED);
+	}
+	watchful = (ctx->position & ~ctx->mask) + watchful_from(ring);
+	ring->free_until = watchful < ctx->limit ? watchful : ctx->limit;
+}

@@ -47,6 +47,7 @@ include packaging/packaging.mk
 include packaging/manual/manual.mk
 include testsuite/tracebuf/tests.mk
 include testsuite/trace/tests.mk
+include testsuite/kernel/tests.mk
 include testsuite/capture/tests.mk
 include testsuite/analysis/tests.mk
 include testsuite/output/tests.mk

@@ -15,8 +15,10 @@
 #define IBTAP_RING_MIN 4096u
 #define IBTAP_RING_MAX (1u << 30)
 #define IBTAP_RING_DEFAULT (40u << 20) /* holds a burst of 200,000 posts that nobody drains */
-/* The default shrinks until all CPUs' rings fit in this. */
+/* The default shrinks until all CPUs' rings fit in this... */
 #define IBTAP_RINGS_DEFAULT_TOTAL (256u << 20)
+/* ...but not below this for each CPU, while all fit in an eighth of the available memory. */
+#define IBTAP_RINGS_PER_CPU (9u << 20)
 
 /* How many values each capture filter takes. */
 #define IBTAP_FILTER_MAX 16

@@ -10,9 +10,12 @@ struct port_source;
 /* Emits every port and GID at `ts`, and adds a source, which the puller owns, for later changes. */
 int port_source_add(struct port_source **source, struct puller *puller, const char *sysfs,
 		    enum ibtap_side side, uint64_t ts);
-/* If the record tells of a change in ports, they are read again soon. */
+/* If the record tells of a change in a device's ports, they are read again soon. */
 void port_source_see(struct port_source *source, const struct ibtap_record *record);
-/* Likewise if the port's state is no longer the one that was emitted. */
+/* Likewise those that follow an interface whose link or addresses have changed. */
+void port_source_see_interface(struct port_source *source, unsigned int interface,
+			       bool is_infiniband);
+/* At once if the port's state is no longer the one that was emitted. */
 void port_source_check_state(struct port_source *source, const char *device, uint32_t port);
 /* Emits the ports' counters, and adds a source that samples them, and the ports' states. */
 int counter_source_add(struct puller *puller, struct port_source *ports, const char *sysfs,

@@ -1,28 +1,32 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Ports and GIDs, from sysfs, which needs no root. */
-#include <arpa/inet.h>
+/*
+ * Decides when each port is read. A host may have hundreds, and reading one takes half a
+ * millisecond away from the rings. So a change rereads only the ports that it concerns, one a pass.
+ */
+#include <libmnl/libmnl.h>
 #include <linux/rtnetlink.h>
+#include <net/if.h>
+#include <net/if_arp.h>
 #include "capture/inventory.h"
+#include "capture/port_table.h"
 #include "util/files.h"
 #include "util/port_counters.h"
 
 enum {
-	/* A table has up to a thousand entries, a file each, and fills from the front. */
-	EMPTY_GIDS_MAX = 64,
 	/* A new device's files and GIDs come a little after its event, so it is read twice. */
 	FIRST_READING_MS = 20,
 	SECOND_READING_MS = 1000,
+	/* The kernel's limit for interfaces on top of each other. */
+	STACKING_MAX = 8,
 };
 
-union port_record {
-	struct ibtap_record head;
-	struct ibtap_port_record port;
-	struct ibtap_gid_record gid;
+struct due {
+	uint64_t first, second; /* 0 if not due */
 };
 
-struct reading {
-	union port_record *records;
-	size_t count, capacity;
+struct port {
+	struct port_table table;
+	struct due due;
 };
 
 struct port_source {
@@ -30,289 +34,255 @@ struct port_source {
 	struct puller_watch addresses;
 	const char *sysfs;
 	enum ibtap_side side;
-	struct reading earlier, latest;
-	uint64_t ts, first_due, second_due; /* 0 if not due */
+	struct port *ports;
+	size_t count, capacity;
+	struct due listing;
 };
 
-struct port_place {
-	const char *folder;
-	const char *device;
-	uint32_t number;
-};
-
-/* Emits the record unless the reading before had the same. */
-static void found(struct port_source *ports, const struct port_place *place,
-		  union ibtap_any_record *record)
-{
-	struct reading *latest = &ports->latest;
-
-	ibtap_set_name(record->head.origin.device, place->device, SIZE_MAX);
-	if (!MAKE_ROOM(latest->records, latest->count, latest->capacity))
-		memcpy(&latest->records[latest->count++], record, record->head.size);
-	for (size_t i = 0; i < ports->earlier.count; i++)
-		if (ports->earlier.records[i].head.type == record->head.type &&
-		    !memcmp(&ports->earlier.records[i], record, record->head.size))
-			return;
-	record->head.ts = ports->ts;
-	puller_emit(ports->source.puller, &record->head);
-}
-
-/* A software device sits on an interface, whose own driver is not the one meant. */
-static bool read_driver(const struct port_place *place, char *driver)
-{
-	char path[PATH_MAX], text[PATH_MAX], *name = text;
-	ssize_t length;
-
-	ibtap_read_line(text, sizeof(text), "%s/../../node_desc", place->folder);
-	path_format(path, "%s/../../parent", place->folder);
-	if (!access(path, F_OK)) {
-		strcpy(text, "rxe");
-	} else if (strstr(text, "Software iWARP")) {
-		strcpy(text, "siw");
-	} else {
-		path_format(path, "%s/../../device/driver", place->folder);
-		length = readlink(path, text, sizeof(text) - 1);
-		if (length <= 0)
-			return false;
-		text[length] = 0;
-		name = basename(text);
-	}
-	ibtap_set_name(driver, name, SIZE_MAX);
-	return true;
-}
-
-static bool read_port(struct port_source *ports, const struct port_place *place)
-{
-	union ibtap_any_record record;
-	struct ibtap_port_record *port = &record.port;
-	char line[64];
-
-	ibtap_record_init(&record, IBTAP_EVENT_port, ports->side, 0);
-	IBTAP_SET(port, port, port, place->number);
-	if (read_driver(place, port->driver))
-		port->head.absent &= ~IBTAP_BIT(port, driver);
-	if (ibtap_read_line(line, sizeof(line), "%s/state", place->folder))
-		IBTAP_SET(port, port, state, (uint32_t)strtoul(line, NULL, 10));
-	ibtap_read_line(line, sizeof(line), "%s/link_layer", place->folder);
-	if (!strcmp(line, "Ethernet"))
-		IBTAP_SET(port, port, link_layer, IBTAP_LINK_ETHERNET);
-	if (!strcmp(line, "InfiniBand")) {
-		IBTAP_SET(port, port, link_layer, IBTAP_LINK_INFINIBAND);
-		if (ibtap_read_line(line, sizeof(line), "%s/lid", place->folder))
-			IBTAP_SET(port, port, lid, (uint32_t)strtoul(line, NULL, 16));
-	}
-	found(ports, place, &record);
-	return port->link_layer == IBTAP_LINK_INFINIBAND;
-}
-
-/* An unused entry is all zeros, or on InfiniBand the subnet's prefix alone. */
-static bool is_unused(const uint8_t *gid, bool is_infiniband)
-{
-	static const ibtap_gid zeros;
-	size_t skipped = is_infiniband ? sizeof(zeros) / 2 : 0;
-
-	return !memcmp(gid + skipped, zeros, sizeof(zeros) - skipped);
-}
-
-static void read_gids(struct port_source *ports, const struct port_place *place, bool is_infiniband)
-{
-	for (uint32_t index = 0, unused = 0; unused < EMPTY_GIDS_MAX; index++) {
-		union ibtap_any_record record;
-		struct ibtap_gid_record *gid = &record.gid;
-		char line[64];
-
-		ibtap_record_init(&record, IBTAP_EVENT_gid, ports->side, 0);
-		ibtap_read_line(line, sizeof(line), "%s/gids/%u", place->folder, index);
-		if (inet_pton(AF_INET6, line, gid->gid) != 1 ||
-		    is_unused(gid->gid, is_infiniband)) {
-			unused++;
-			continue;
-		}
-		unused = 0;
-		gid->head.absent &= ~IBTAP_BIT(gid, gid);
-		IBTAP_SET(gid, gid, port, place->number);
-		IBTAP_SET(gid, gid, gid_index, index);
-		ibtap_read_line(line, sizeof(line), "%s/gid_attrs/types/%u", place->folder, index);
-		if (is_infiniband)
-			IBTAP_SET(gid, gid, gid_type, IBTAP_GID_IB);
-		else if (strstr(line, "RoCE v"))
-			IBTAP_SET(gid, gid, gid_type,
-				  strstr(line, "v2") ? IBTAP_GID_ROCE_V2 : IBTAP_GID_ROCE_V1);
-		if (ibtap_read_line(line, sizeof(line), "%s/gid_attrs/ndevs/%u", place->folder,
-				    index)) {
-			ibtap_set_name(gid->netdev, line, SIZE_MAX);
-			gid->head.absent &= ~IBTAP_BIT(gid, netdev);
-		}
-		found(ports, place, &record);
-	}
-}
-
-static bool has_entry(const struct reading *reading, const struct ibtap_gid_record *entry)
-{
-	for (size_t i = 0; i < reading->count; i++) {
-		const struct ibtap_gid_record *gid = &reading->records[i].gid;
-
-		if (gid->head.type == IBTAP_EVENT_gid && gid->port == entry->port &&
-		    gid->gid_index == entry->gid_index &&
-		    !memcmp(gid->head.origin.device, entry->head.origin.device, IBTAP_NAME_SIZE))
-			return true;
-	}
-	return false;
-}
-
-static void emit_removed_gids(struct port_source *ports)
-{
-	for (size_t i = 0; i < ports->earlier.count; i++) {
-		struct ibtap_gid_record gid = ports->earlier.records[i].gid;
-
-		if (gid.head.type != IBTAP_EVENT_gid || has_entry(&ports->latest, &gid))
-			continue;
-		gid.head.type = IBTAP_EVENT_gid_removed;
-		gid.head.ts = ports->ts;
-		puller_emit(ports->source.puller, &gid.head);
-	}
-}
-
-static void read_ports(struct port_source *ports, uint64_t ts)
-{
-	struct reading spare = ports->earlier;
-	struct port_reading *listed;
-	size_t count = ports_list(ports->sysfs, &listed);
-
-	ports->earlier = ports->latest;
-	ports->latest = spare;
-	ports->latest.count = 0;
-	ports->ts = ts;
-	for (size_t i = 0; i < count; i++) {
-		char folder[PATH_MAX];
-		struct port_place place = { folder, listed[i].device, listed[i].port };
-
-		path_format(folder, "%s/%s/ports/%u", ports->sysfs, place.device, place.number);
-		read_gids(ports, &place, read_port(ports, &place));
-	}
-	free(listed);
-	emit_removed_gids(ports);
-}
-
-/* A device that comes back under its old name is a new one, and its ports are news. */
-static void forget_device(struct reading *reading, const char *device)
-{
-	for (size_t i = 0; i < reading->count; i++)
-		if (!memcmp(reading->records[i].head.origin.device, device, IBTAP_NAME_SIZE))
-			reading->records[i].head.type = 0;
-}
-
-static void read_soon(struct port_source *ports)
+static void make_due(struct due *due)
 {
 	uint64_t now = ibtap_now();
 
 	/* In a storm of events, the reading that is already due serves them all. */
-	if (!ports->second_due) {
-		ports->first_due = now + FIRST_READING_MS * NS_PER_MS;
-		ports->second_due = now + SECOND_READING_MS * NS_PER_MS;
-	} else if (!ports->first_due) {
-		ports->first_due = ports->second_due;
-		ports->second_due += SECOND_READING_MS * NS_PER_MS;
+	if (!due->second) {
+		due->first = now + FIRST_READING_MS * NS_PER_MS;
+		due->second = now + SECOND_READING_MS * NS_PER_MS;
+	} else if (!due->first) {
+		due->first = due->second;
+		due->second += SECOND_READING_MS * NS_PER_MS;
 	}
 }
 
-void port_source_see(struct port_source *ports, const struct ibtap_record *record)
+static bool take_if_due(struct due *due, uint64_t now)
+{
+	uint64_t *next = due->first ? &due->first : &due->second;
+
+	if (!*next || now < *next)
+		return false;
+	*next = 0;
+	return true;
+}
+
+static void read_port(struct port_source *source, struct port *port, uint64_t ts)
+{
+	port_table_read(&port->table, source->source.puller, source->sysfs, source->side, ts);
+}
+
+static struct port *find_port(struct port_source *source, const char *device, uint32_t number)
+{
+	for (size_t i = 0; i < source->count; i++)
+		if (source->ports[i].table.number == number &&
+		    !strcmp(source->ports[i].table.device, device))
+			return &source->ports[i];
+	return NULL;
+}
+
+static void drop_port(struct port_source *source, struct port *port)
+{
+	port_table_free(&port->table);
+	*port = source->ports[--source->count];
+}
+
+/* Ends the ports that have gone, and makes new ones due at once. */
+static void list_ports(struct port_source *source)
+{
+	struct port_reading *listed;
+	size_t count = ports_list(source->sysfs, &listed);
+	uint64_t now = ibtap_now();
+
+	for (size_t i = source->count; i--;) {
+		struct port *port = &source->ports[i];
+		char folder[PATH_MAX];
+
+		if (path_exists(path_format(folder, "%s/%s", source->sysfs, port->table.device)))
+			continue;
+		read_port(source, port, now);
+		drop_port(source, port);
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct port port = { .table.number = listed[i].port,
+				     .due = { now, now + SECOND_READING_MS * NS_PER_MS } };
+
+		strcpy(port.table.device, listed[i].device);
+		if (!find_port(source, listed[i].device, listed[i].port) &&
+		    !MAKE_ROOM(source->ports, source->count, source->capacity))
+			source->ports[source->count++] = port;
+	}
+	free(listed);
+}
+
+static bool changes_ports(const struct ibtap_record *record)
 {
 	const struct ibtap_async_record *async = (const void *)record;
 
-	if (record->type == IBTAP_EVENT_device_remove)
-		forget_device(&ports->latest, record->origin.device);
-	if (record->type == IBTAP_EVENT_device_add ||
-	    (record->type == IBTAP_EVENT_async_event &&
-	     (async->kind == IBTAP_ASYNC_GID_CHANGE || async->kind == IBTAP_ASYNC_LID_CHANGE ||
-	      async->kind == IBTAP_ASYNC_PORT_ACTIVE || async->kind == IBTAP_ASYNC_PORT_ERR)))
-		read_soon(ports);
+	return record->type == IBTAP_EVENT_device_add ||
+	       (record->type == IBTAP_EVENT_async_event &&
+		(async->kind == IBTAP_ASYNC_GID_CHANGE || async->kind == IBTAP_ASYNC_LID_CHANGE ||
+		 async->kind == IBTAP_ASYNC_PORT_ACTIVE || async->kind == IBTAP_ASYNC_PORT_ERR));
 }
 
-void port_source_check_state(struct port_source *ports, const char *device, uint32_t number)
+void port_source_see(struct port_source *source, const struct ibtap_record *record)
 {
+	bool is_removal = record->type == IBTAP_EVENT_device_remove;
+
+	if (!is_removal && !changes_ports(record))
+		return;
+	make_due(&source->listing);
+	for (size_t i = source->count; i--;) {
+		struct port *port = &source->ports[i];
+
+		if (!ibtap_name_is(record->origin.device, port->table.device))
+			continue;
+		/* A device that comes back under its old name is new, and its ports are news. */
+		if (is_removal)
+			drop_port(source, port);
+		else
+			make_due(&port->due);
+	}
+}
+
+void port_source_check_state(struct port_source *source, const char *device, uint32_t number)
+{
+	struct port *port = find_port(source, device, number);
 	char line[64];
 
-	if (!ibtap_read_line(line, sizeof(line), "%s/%s/ports/%u/state", ports->sysfs, device,
-			     number))
-		return;
-	for (size_t i = 0; i < ports->latest.count; i++) {
-		const struct ibtap_port_record *port = &ports->latest.records[i].port;
+	if (port &&
+	    ibtap_read_line(line, sizeof(line), "%s/%s/ports/%u/state", source->sysfs, device,
+			    number) &&
+	    port->table.state != strtoul(line, NULL, 10))
+		read_port(source, port, ibtap_now());
+}
 
-		if (port->head.type == IBTAP_EVENT_port && port->port == number &&
-		    ibtap_name_is(port->head.origin.device, device) &&
-		    port->state != strtoul(line, NULL, 10))
-			return read_ports(ports, ibtap_now());
-	}
+/* An address on a VLAN or a bond gives a GID to the ports under it. */
+static void follow_interface(struct port_source *source, unsigned int interface, int depth)
+{
+	char name[IF_NAMESIZE], folder[PATH_MAX], line[16];
+	struct words lower = {};
+
+	for (size_t i = 0; i < source->count; i++)
+		if (port_table_names(&source->ports[i].table, interface))
+			make_due(&source->ports[i].due);
+	if (depth == STACKING_MAX || !if_indextoname(interface, name))
+		return;
+	folder_list(path_format(folder, "%s/../net/%s", source->sysfs, name), "lower_", &lower);
+	for (size_t i = 0; i < lower.count; i++)
+		if (ibtap_read_line(line, sizeof(line), "%s/ifindex", lower.at[i]))
+			follow_interface(source, (unsigned int)strtoul(line, NULL, 10), depth + 1);
+	words_free(&lower);
+}
+
+void port_source_see_interface(struct port_source *source, unsigned int interface,
+			       bool is_infiniband)
+{
+	make_due(&source->listing);
+	follow_interface(source, interface, 0);
+	/* A port whose interface is unknown may follow any of its kind. */
+	for (size_t i = 0; i < source->count; i++)
+		if (!source->ports[i].table.interface_count &&
+		    source->ports[i].table.is_infiniband == is_infiniband)
+			make_due(&source->ports[i].due);
+}
+
+static int take_message(const struct nlmsghdr *message, void *source)
+{
+	const struct ifaddrmsg *address = mnl_nlmsg_get_payload(message);
+	const struct ifinfomsg *link = mnl_nlmsg_get_payload(message);
+
+	if (message->nlmsg_type == RTM_NEWLINK || message->nlmsg_type == RTM_DELLINK)
+		port_source_see_interface(source, (unsigned int)link->ifi_index,
+					  link->ifi_type == ARPHRD_INFINIBAND);
+	else
+		port_source_see_interface(source, address->ifa_index, false);
+	return MNL_CB_OK;
 }
 
 static void hear_of_addresses(struct puller_watch *watch)
 {
-	char unread;
+	struct port_source *source = container_of(watch, struct port_source, addresses);
+	_Alignas(struct nlmsghdr) char messages[32 << 10];
+	ssize_t size = recv(watch->fd, messages, sizeof(messages), MSG_TRUNC);
 
-	/*
-	 * The messages are not read: any message, or an overflow, means that a link or its
-	 * addresses have changed.
-	 */
-	if (recv(watch->fd, &unread, sizeof(unread), 0) >= 0 || errno == ENOBUFS)
-		read_soon(container_of(watch, struct port_source, addresses));
+	if (size >= 0 && (size_t)size <= sizeof(messages)) {
+		mnl_cb_run(messages, (size_t)size, 0, 0, take_message, source);
+	} else if (size >= 0 || errno == ENOBUFS) {
+		/* What was lost may have been about any. */
+		make_due(&source->listing);
+		for (size_t i = 0; i < source->count; i++)
+			make_due(&source->ports[i].due);
+	}
 }
 
 /* RoCE's ports follow their interfaces, and a program hears of a change only if it asks. */
-static void watch_addresses(struct port_source *ports)
+static void watch_addresses(struct port_source *source)
 {
 	struct sockaddr_nl groups = { .nl_family = AF_NETLINK,
 				      .nl_groups = RTMGRP_LINK | RTMGRP_IPV4_IFADDR |
 						   RTMGRP_IPV6_IFADDR };
 	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE);
 
-	ports->addresses = (struct puller_watch){ fd, hear_of_addresses };
+	source->addresses = (struct puller_watch){ fd, hear_of_addresses };
 	if (fd >= 0 && !bind(fd, (struct sockaddr *)&groups, sizeof(groups)))
-		puller_watch(ports->source.puller, &ports->addresses);
+		puller_watch(source->source.puller, &source->addresses);
 }
 
-static void drain(struct source *source)
+static void drain(struct source *own)
 {
-	struct port_source *ports = container_of(source, struct port_source, source);
-	uint64_t *due = ports->first_due ? &ports->first_due : &ports->second_due;
+	struct port_source *source = container_of(own, struct port_source, source);
+	uint64_t now = ibtap_now();
 
-	if (!*due || ibtap_now() < *due)
-		return;
-	*due = 0;
-	read_ports(ports, ibtap_now());
+	if (take_if_due(&source->listing, now))
+		list_ports(source);
+	for (size_t i = 0; i < source->count; i++) {
+		if (!take_if_due(&source->ports[i].due, now))
+			continue;
+		read_port(source, &source->ports[i], now);
+		return puller_hurry(own->puller);
+	}
 }
 
-static void finish(struct source *source)
+static void read_all_due(struct port_source *source, uint64_t ts)
 {
-	struct port_source *ports = container_of(source, struct port_source, source);
-
-	if (ports->second_due)
-		read_ports(ports, ibtap_now());
+	for (size_t i = 0; i < source->count; i++) {
+		if (source->ports[i].due.second)
+			read_port(source, &source->ports[i], ts);
+		source->ports[i].due = (struct due){};
+	}
 }
 
-static void destroy(struct source *source)
+static void finish(struct source *own)
 {
-	struct port_source *ports = container_of(source, struct port_source, source);
+	struct port_source *source = container_of(own, struct port_source, source);
 
-	if (ports->addresses.fd >= 0)
-		close(ports->addresses.fd);
-	free(ports->earlier.records);
-	free(ports->latest.records);
-	free(ports);
+	if (source->listing.second)
+		list_ports(source);
+	read_all_due(source, ibtap_now());
+}
+
+static void destroy(struct source *own)
+{
+	struct port_source *source = container_of(own, struct port_source, source);
+
+	if (source->addresses.fd >= 0)
+		close(source->addresses.fd);
+	while (source->count)
+		drop_port(source, source->ports);
+	free(source->ports);
+	free(source);
 }
 
 int port_source_add(struct port_source **result, struct puller *puller, const char *sysfs,
 		    enum ibtap_side side, uint64_t ts)
 {
-	struct port_source *ports = *result = calloc(1, sizeof(*ports));
+	struct port_source *source = *result = calloc(1, sizeof(*source));
 
-	if (!ports)
+	if (!source)
 		return ibtap_no_memory();
-	ports->source = (struct source){ .drain = drain, .finish = finish, .destroy = destroy };
-	ports->sysfs = sysfs;
-	ports->side = side;
-	puller_add_source(puller, &ports->source);
-	watch_addresses(ports);
-	read_ports(ports, ts);
+	source->source = (struct source){ .drain = drain, .finish = finish, .destroy = destroy };
+	source->sysfs = sysfs;
+	source->side = side;
+	puller_add_source(puller, &source->source);
+	watch_addresses(source);
+	list_ports(source);
+	read_all_due(source, ts);
 	return 0;
 }

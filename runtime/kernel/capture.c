@@ -63,7 +63,7 @@ static void _ib_capture_command(const struct _ib_command *command)
 {
 	struct _ib_cpu *cpu = _ib_this_cpu();
 	struct ibtap_command_record *record;
-	const struct _ib_queue *known;
+	struct _ib_queue known;
 	u64 time;
 
 	if (!cpu)
@@ -72,9 +72,9 @@ static void _ib_capture_command(const struct _ib_command *command)
 		return _ib_note_skipped(cpu);
 	time = _ib_now(&cpu->clock);
 	known = _ib_know_queue(cpu, _IB_QP, command->qp, NULL);
-	if (!known)
+	if (!known.origin)
 		return;
-	record = _ib_begin_data(cpu, sizeof(*record), time, known);
+	record = _ib_begin_data(cpu, sizeof(*record), time, &known);
 	record->head.absent = command->record.head.absent;
 	memcpy((char *)record + sizeof(record->head),
 	       (const char *)&command->record + sizeof(record->head),

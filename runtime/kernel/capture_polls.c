@@ -38,21 +38,21 @@ static __always_inline bool _ib_capture_completion(struct _ib_cpu *cpu, const st
 						   const struct ib_wc *wc)
 {
 	u64 time = _ib_now(&cpu->clock);
-	const struct _ib_queue *qp = _ib_know_queue(cpu, _IB_QP, _IB_GET(wc, qp), cq);
+	struct _ib_queue qp = _ib_know_queue(cpu, _IB_QP, _IB_GET(wc, qp), cq);
 	struct ibtap_completion_record *record;
 	const void *handler;
 	int status;
 
-	if (unlikely(!qp))
+	if (unlikely(!qp.origin))
 		return true;
-	record = _ib_begin_data(cpu, sizeof(*record), time, qp);
+	record = _ib_begin_data(cpu, sizeof(*record), time, &qp);
 	record->handler = 0;
 	record->opcode = record->length = record->vendor_err = record->wc_flags = 0;
 	record->imm_data = record->invalidated_rkey = record->src_qp = 0;
 	record->head.absent = _IB_COMPLETION_OPTIONS;
 	record->wr_id = _IB_LOAD(wc->wr_id);
 	record->cq = _IB_GET(cq, res.id);
-	record->qp_num = qp->number;
+	record->qp_num = qp.number;
 	status = _IB_LOAD(wc->status);
 	record->status = _ib_record_wc_status(status);
 	handler = _ib_handler_of(cq, wc);
@@ -60,7 +60,7 @@ static __always_inline bool _ib_capture_completion(struct _ib_cpu *cpu, const st
 		IBTAP_SET(record, completion, handler, (uintptr_t)handler);
 	if (status != IB_WC_SUCCESS)
 		IBTAP_SET(record, completion, vendor_err, _IB_LOAD(wc->vendor_err));
-	else if (!_ib_describe_success(record, qp->datagram, wc))
+	else if (!_ib_describe_success(record, qp.datagram, wc))
 		return false;
 	_ib_publish(cpu, IBTAP_RING_DATA, &record->head, IBTAP_EVENT_completion, sizeof(*record));
 	return true;

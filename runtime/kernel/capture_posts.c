@@ -225,20 +225,25 @@ static __always_inline void _ib_capture_chain(int queue, const void *object,
 {
 	struct _ib_cpu *cpu = _ib_this_cpu();
 	bool shared = queue == IBTAP_QUEUE_SRQ;
-	const struct _ib_queue *known;
+	struct _ib_queue known;
 	u32 index = 0;
 	u64 time;
 
 	if (unlikely(!cpu))
 		return;
+	if (unlikely(!wr)) {
+		if (!shared)
+			_ib_capture_doorbell(cpu, object, queue);
+		return;
+	}
 	time = _ib_now(&cpu->clock);
 	known = _ib_know_queue(cpu, shared ? _IB_SRQ : _IB_QP, object, NULL);
-	if (unlikely(!known))
+	if (unlikely(!known.origin))
 		return;
 	while (likely(_ib_is_kernel_address(wr))) {
 		if (queue == IBTAP_QUEUE_SEND
-			    ? !_ib_capture_send(cpu, time, known, (const void *)wr, index)
-			    : !_ib_capture_recv(cpu, time, shared, known, wr, index))
+			    ? !_ib_capture_send(cpu, time, &known, (const void *)wr, index)
+			    : !_ib_capture_recv(cpu, time, shared, &known, wr, index))
 			goto fault;
 		wr = _IB_LOAD(wr->next);
 		if (likely(!wr))
@@ -246,11 +251,6 @@ static __always_inline void _ib_capture_chain(int queue, const void *object,
 		if (unlikely(++index == _IB_CHAIN_MAX))
 			return _ib_note_endless_chain();
 	}
-	if (wr)
-		goto fault;
-	if (!shared)
-		_ib_capture_doorbell(cpu, object, queue);
-	return;
 fault:
 	_ib_note_skipped(cpu);
 }

@@ -14,6 +14,7 @@
 
 /* Calls that may be inside one function at once. Those that sleep can be many. */
 #define _IB_RETURN_INSTANCES 256
+#define _IB_DATA_INSTANCES_MAX 1024
 
 struct _ib_hook {
 	struct list_head link;
@@ -141,6 +142,20 @@ fault:
 /* For a driver's post_send, if more than its chain is wanted. */
 static kretprobe_handler_t _ib_send_keeper;
 
+/*
+ * stap gives six instances for each CPU, and since Linux 6.7 each CPU has room to list them all:
+ * 4 MiB a probe at 256 CPUs. Only the data path runs on all CPUs at once.
+ */
+static int _ib_instances_for(const struct kretprobe *probe, struct _ib_site site)
+{
+	int cpus = num_possible_cpus();
+	int needed = site.row < 0 ? _IB_RETURN_INSTANCES
+				  : clamp(2 * cpus, _IB_RETURN_INSTANCES, _IB_DATA_INSTANCES_MAX);
+
+	/* Any other number is the script's own wish. */
+	return probe->maxactive == 6 * cpus ? needed : max(probe->maxactive, needed);
+}
+
 static void _ib_prepare_return(struct kretprobe *probe, const char *function, struct _ib_site site)
 {
 	static const struct {
@@ -170,7 +185,7 @@ static void _ib_prepare_return(struct kretprobe *probe, const char *function, st
 	if (_ib_send_keeper && site.row >= 0 && site.verb == _IB_POST_SEND)
 		probe->entry_handler = _ib_send_keeper;
 	probe->data_size = sizeof(struct _ib_entry);
-	probe->maxactive = max(probe->maxactive, _IB_RETURN_INSTANCES);
+	probe->maxactive = _ib_instances_for(probe, site);
 }
 
 static int _ib_register(struct kprobe *probe, struct kretprobe *return_probe)

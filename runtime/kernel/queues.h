@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * What the hot path needs to know of a QP or SRQ. Finding the owner, copying two names and asking
- * the filters would be a third of the cost of a post, so each CPU remembers its latest queues. It
- * does so only while its clock keeps one base, 100 us, which no queue is made anew in.
+ * What the hot path needs to know of a QP or SRQ. Copying two names and asking the filters would be
+ * a third of the cost of a post. The result is the same for all queues of one module on one device,
+ * however many, so each CPU remembers it for those, until its clock begins a new period.
  */
 #ifndef IBTAP_KERNEL_QUEUES_H
 #define IBTAP_KERNEL_QUEUES_H
@@ -12,73 +12,106 @@
 #include "push.h"
 #include "requests.h"
 
-static __always_inline bool _ib_queue_number(enum _ib_object kind, const void *queue, u32 *number)
-{
-	*number = kind == _IB_SRQ ? _IB_LOAD(((const struct ib_srq *)queue)->res.id)
-				  : _IB_LOAD(((const struct ib_qp *)queue)->qp_num);
-	return true;
-fault:
-	return false;
-}
-
-static noinline bool _ib_learn_queue(struct _ib_cpu *cpu, struct _ib_queue *known,
-				     enum _ib_object kind, const void *queue,
-				     const struct ib_cq *polled)
-{
-	const struct ib_qp *qp = kind == _IB_QP ? queue : NULL;
-	struct _ib_whose whose;
-	bool wanted;
-	int type;
-
-	known->wanted_at = known->unwanted_at = 0;
-	if (!_ib_whose(kind, queue, &whose) || !_ib_set_origin(&known->origin, &whose) ||
-	    !_ib_queue_number(kind, queue, &known->number))
-		goto fault;
-	type = qp ? _IB_LOAD(qp->qp_type) : IB_QPT_MAX;
-	known->datagram = type == IB_QPT_UD || (qp && known->number <= 1);
-	wanted = _ib_passes(&known->origin, qp ? known->number : _IB_NO_QP, IBTAP_RING_DATA);
-	/* Only some of its events are wanted, so it is learnt anew for each. */
-	if (qp && _ib_is_echo(qp, NULL))
-		return wanted && !_ib_is_echo(qp, polled);
-	known->queue = queue;
-	*(wanted ? &known->wanted_at : &known->unwanted_at) = cpu->clock.base_ns;
-	return wanted;
-fault:
-	_ib_note_skipped(cpu);
-	return false;
-}
-
-static __always_inline bool _ib_is_known(const struct _ib_cpu *cpu, const struct _ib_queue *known,
-					 const u64 *learnt_at, enum _ib_object kind,
-					 const void *queue)
-{
+struct _ib_queue {
+	const struct ibtap_origin *origin;
 	u32 number;
+	bool datagram;
+};
 
-	return likely(known->queue == queue) && likely(*learnt_at == cpu->clock.base_ns) &&
-	       _ib_queue_number(kind, queue, &number) && likely(number == known->number);
+/* What tells origins apart. `module` is NULL if a process owns the queue, or nobody does. */
+static __always_inline struct _ib_origin_key _ib_key_of(enum _ib_object kind, const void *queue)
+{
+	const struct ib_pd *pd = kind == _IB_SRQ ? _IB_LOAD(((const struct ib_srq *)queue)->pd)
+						 : _IB_LOAD(((const struct ib_qp *)queue)->pd);
+	const struct ib_device *device = _IB_GET(pd, device);
+
+	/* A new device may get an old one's address, but not its index. */
+	return (struct _ib_origin_key){ _IB_LOAD(pd->res.kern_name), _IB_GET(device, index) };
+fault:
+	return (struct _ib_origin_key){ NULL };
 }
 
-/*
- * Call after _ib_now, with a completion's CQ. NULL if the event is not to be recorded, or the queue
- * is counted as unreadable.
- */
-static __always_inline const struct _ib_queue *_ib_know_queue(struct _ib_cpu *cpu,
-							      enum _ib_object kind,
-							      const void *queue,
-							      const struct ib_cq *polled)
+static __always_inline struct _ib_known_origin *_ib_place_of(struct _ib_cpu *cpu,
+							     struct _ib_origin_key key)
 {
-	/* Queues are large allocations, so the low bits of their addresses say little. */
-	u32 hash = (u32)(uintptr_t)queue * GOLDEN_RATIO_32 >> (32 - _IB_QUEUE_BITS);
-	struct _ib_queue *known = &cpu->queues[hash];
+	/* One module's devices get neighbouring places, and so never displace each other. */
+	u32 place = hash_32((uintptr_t)key.module, _IB_ORIGIN_BITS) + key.device;
+	struct _ib_known_origin *known = &cpu->origins[place % ARRAY_SIZE(cpu->origins)];
 
 	/* Without this, the compiler works the address out again for each member. */
 	OPTIMIZER_HIDE_VAR(known);
 	_IB_NEVER_NULL(known);
-	if (likely(_ib_is_known(cpu, known, &known->wanted_at, kind, queue)))
-		return known;
-	if (_ib_is_known(cpu, known, &known->unwanted_at, kind, queue))
+	return known;
+}
+
+static __always_inline bool _ib_is_known(const struct _ib_cpu *cpu,
+					 const struct _ib_known_origin *known,
+					 struct _ib_origin_key key)
+{
+	return likely(known->key.module == key.module) && likely(known->key.device == key.device) &&
+	       likely(known->learnt_at == cpu->clock.period_ns);
+}
+
+/* The whole way to a queue's origin. NULL if the event is not wanted, or cannot be read. */
+static noinline const struct ibtap_origin *_ib_learn_origin(struct _ib_cpu *cpu,
+							    enum _ib_object kind, const void *queue,
+							    const struct ib_cq *polled)
+{
+	struct _ib_origin_key key = _ib_key_of(kind, queue);
+	struct _ib_known_origin *known = key.module ? _ib_place_of(cpu, key) : &cpu->other_origin;
+	const struct ib_qp *qp = queue;
+	struct _ib_whose whose;
+
+	if (!key.module || !_ib_is_known(cpu, known, key)) {
+		known->learnt_at = 0;
+		if (!_ib_whose(kind, queue, &whose) || !_ib_set_origin(&known->origin, &whose))
+			goto fault;
+		known->key = key;
+		known->learnt_at = cpu->clock.period_ns;
+		known->is_wanted = _ib_passes(&known->origin, _IB_NO_QP, IBTAP_RING_DATA);
+		known->is_all_wanted = known->is_wanted && !_ib_qp_count;
+	}
+	if (!known->is_wanted)
 		return NULL;
-	return _ib_learn_queue(cpu, known, kind, queue, polled) ? known : NULL;
+	if (kind == _IB_QP && (!_ib_number_passes(_IB_LOAD(qp->qp_num), _ib_qps, _ib_qp_count) ||
+			       _ib_is_echo(qp, polled)))
+		return NULL;
+	return &known->origin;
+fault:
+	_ib_note_skipped(cpu);
+	return NULL;
+}
+
+/*
+ * Call after _ib_now, with a completion's CQ. The origin is NULL if the event is not to be
+ * recorded, or the queue is counted as unreadable.
+ */
+static __always_inline struct _ib_queue _ib_know_queue(struct _ib_cpu *cpu, enum _ib_object kind,
+						       const void *queue,
+						       const struct ib_cq *polled)
+{
+	const struct _ib_known_origin *known;
+	const struct ib_qp *qp = queue;
+	struct _ib_queue found = {};
+	struct _ib_origin_key key;
+
+	if (kind == _IB_SRQ) {
+		found.number = _IB_GET((const struct ib_srq *)queue, res.id);
+	} else {
+		found.number = _IB_GET(qp, qp_num);
+		found.datagram = _IB_LOAD(qp->qp_type) == IB_QPT_UD || found.number <= 1;
+	}
+	key = _ib_key_of(kind, queue);
+	known = _ib_place_of(cpu, key);
+	/* Only a datagram QP can be an echo. */
+	if (likely(_ib_is_known(cpu, known, key) && known->is_all_wanted && !found.datagram))
+		found.origin = &known->origin;
+	else
+		found.origin = _ib_learn_origin(cpu, kind, queue, polled);
+	return found;
+fault:
+	_ib_note_skipped(cpu);
+	return (struct _ib_queue){ NULL };
 }
 
 static __always_inline void *_ib_begin_data(struct _ib_cpu *cpu, u32 room, u64 time,
@@ -87,7 +120,7 @@ static __always_inline void *_ib_begin_data(struct _ib_cpu *cpu, u32 room, u64 t
 	struct ibtap_record *head = tracebuf_reserve(&cpu->rings[IBTAP_RING_DATA], room);
 
 	head->ts = time;
-	head->origin = known->origin;
+	head->origin = *known->origin;
 	return head;
 }
 

@@ -4,12 +4,16 @@
 #define IBTAP_KERNEL_RINGS_C
 
 #include <linux/proc_fs.h>
-#include <linux/vmalloc.h>
+#include <linux/timekeeping.h>
+#ifdef CONFIG_X86_64
+#include <asm/tsc.h>
+#endif
 
 #define TRACEBUF_API static __maybe_unused
 #include "../tracebuf/tracebuf_write.c"
 #include "../abi/layout_hash.h"
 #include "../abi/session.h"
+#include "area.h"
 #include "clock.h"
 
 #define _IB_CONTROL_RING_MIN (64u << 10)
@@ -22,14 +26,18 @@ module_param_named(ibtap_buffer_size, _ib_buffer_size, ulong, 0);
 static int _ib_reader_group = -1;
 module_param_named(ibtap_group, _ib_reader_group, int, 0);
 
-#define _IB_QUEUE_BITS 4
+#define _IB_ORIGIN_BITS 6
 
 /* See queues.h. */
-struct _ib_queue {
-	const void *queue;
-	u64 wanted_at, unwanted_at; /* one is the clock's base when it was learnt, the other 0 */
-	u32 number;
-	bool datagram;
+struct _ib_origin_key {
+	const char *module;
+	u32 device;
+};
+
+struct _ib_known_origin {
+	struct _ib_origin_key key;
+	u64 learnt_at;		       /* the clock's period */
+	bool is_wanted, is_all_wanted; /* by the filters: some of its queues, and each one */
 	struct ibtap_origin origin;
 };
 
@@ -38,12 +46,13 @@ struct _ib_cpu {
 	struct tracectx rings[2]; /* unbound on a CPU that was plugged in after the start */
 	bool is_recording;
 	struct _ib_clock clock;
-	struct _ib_queue queues[1 << _IB_QUEUE_BITS];
+	struct _ib_known_origin origins[1 << _IB_ORIGIN_BITS], other_origin;
 	u64 skipped; /* calls that were probed, but could not be recorded */
 };
 
 static struct _ib_cpu __percpu *_ib_cpus;
-static struct ibtap_session *_ib_session;
+static struct _ib_area _ib_area;
+static struct ibtap_session *_ib_session; /* at the area's start */
 static struct proc_dir_entry *_ib_export;
 /* Only a recorder has it. It is written by whichever CPU runs the recorder's owner. */
 static struct tracectx _ib_survey_ring;
@@ -71,7 +80,7 @@ static const struct proc_ops _ib_export_ops = {
 static void _ib_free_rings(void)
 {
 	proc_remove(_ib_export);
-	vfree(_ib_session);
+	_ib_free_area(&_ib_area);
 	free_percpu(_ib_cpus);
 }
 
@@ -101,13 +110,24 @@ static void _ib_format_rings(u64 offset, const u32 *lengths, u32 cpus, u32 surve
 			(struct ibtap_session_ring){ offset, survey_length, IBTAP_RING_SURVEY });
 }
 
+/* Rings on a host with many CPUs may take more together, if it has the memory. */
+static u32 _ib_default_length(u32 cpus)
+{
+	u64 spare = ((u64)si_mem_available() << PAGE_SHIFT) / 8;
+	u64 total = max_t(u64, IBTAP_RINGS_DEFAULT_TOTAL,
+			  min_t(u64, (u64)cpus * IBTAP_RINGS_PER_CPU, spare));
+
+	/* A control ring is an eighth of a data ring. */
+	return clamp_t(u64, div_u64(total, cpus * 9) * 8 & PAGE_MASK, IBTAP_RING_MIN,
+		       IBTAP_RING_DEFAULT);
+}
+
 static int _ib_allocate_rings(bool with_survey)
 {
 	u32 cpus = num_present_cpus(), lengths[2];
 	u32 survey_length = with_survey ? _IB_SURVEY_RING_SIZE : 0;
-	u64 header = PAGE_ALIGN(struct_size(_ib_session, rings, 2 * cpus + 1)), size;
-	/* A control ring is an eighth of a data ring. */
-	u32 share = IBTAP_RINGS_DEFAULT_TOTAL / cpus / 9 * 8 & PAGE_MASK;
+	u64 header = PAGE_ALIGN(struct_size(_ib_session, rings, 2 * cpus + 1));
+	u64 size, per_cpu;
 
 	if (_ib_buffer_size &&
 	    (_ib_buffer_size < IBTAP_RING_MIN || _ib_buffer_size > IBTAP_RING_MAX)) {
@@ -115,15 +135,12 @@ static int _ib_allocate_rings(bool with_survey)
 			   _ib_buffer_size, IBTAP_RING_MIN, IBTAP_RING_MAX);
 		return -EINVAL;
 	}
-	lengths[IBTAP_RING_DATA] =
-		ALIGN(_ib_buffer_size, 8) ?: clamp(share, IBTAP_RING_MIN, IBTAP_RING_DEFAULT);
+	lengths[IBTAP_RING_DATA] = ALIGN(_ib_buffer_size, 8) ?: _ib_default_length(cpus);
 	lengths[IBTAP_RING_CONTROL] =
 		clamp(ALIGN(lengths[IBTAP_RING_DATA] / 8, 8), _IB_CONTROL_RING_MIN,
 		      _ib_buffer_size ? IBTAP_RING_MAX : _IB_CONTROL_RING_MAX);
-	size = header + (u64)cpus * (PAGE_ALIGN(lengths[0]) + PAGE_ALIGN(lengths[1])) +
-	       survey_length;
-	if (_ib_size_without_rings)
-		size = _ib_size_without_rings;
+	per_cpu = _ib_size_without_rings ? 0 : PAGE_ALIGN(lengths[0]) + PAGE_ALIGN(lengths[1]);
+	size = _ib_size_without_rings ?: header + cpus * per_cpu + survey_length;
 
 	/* Asking for more would wake the OOM killer. */
 	if (size >> PAGE_SHIFT > si_mem_available() / 2) {
@@ -134,11 +151,11 @@ static int _ib_allocate_rings(bool with_survey)
 		return -ENOMEM;
 	}
 	_ib_cpus = alloc_percpu(struct _ib_cpu);
-	_ib_session = vmalloc_user(size);
-	if (!_ib_cpus || !_ib_session) {
+	if (!_ib_cpus || !_ib_allocate_area(&_ib_area, size, header, per_cpu)) {
 		_stp_error("ibtap: cannot allocate %llu MiB for the rings", size >> 20);
 		return -ENOMEM;
 	}
+	_ib_session = _ib_area.start;
 	_ib_session->magic = IBTAP_SESSION_MAGIC;
 	_ib_session->version = IBTAP_SESSION_VERSION;
 	_ib_session->layout_hash = ibtap_layout_hash();

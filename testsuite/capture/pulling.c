@@ -3,6 +3,7 @@
  * /proc. */
 #include <ftw.h>
 #include <limits.h>
+#include <net/if.h>
 #include <sys/stat.h>
 #include "lib/tap.h"
 #include "capture/inventory.h"
@@ -170,10 +171,19 @@ static void put_file(const char *name, const char *text)
 		abort();
 }
 
+static void see_port_error(struct port_source *ports, const char *device)
+{
+	union ibtap_any_record made;
+
+	start_record(&made, IBTAP_EVENT_async_event, 2);
+	ibtap_set_name(made.head.origin.device, device, SIZE_MAX);
+	IBTAP_SET(&made.async, async, kind, IBTAP_ASYNC_PORT_ERR);
+	port_source_see(ports, &made.head);
+}
+
 static void test_ports(void)
 {
 	struct puller *puller = new_puller(NULL);
-	union ibtap_any_record made;
 	struct port_source *ports;
 
 	put_file("mlx5_0/ports/1/state", "4: ACTIVE\n");
@@ -187,12 +197,58 @@ static void test_ports(void)
 
 	seen_end = seen;
 	put_file("mlx5_0/ports/1/state", "1: DOWN\n");
-	start_record(&made, IBTAP_EVENT_async_event, 2);
-	IBTAP_SET(&made.async, async, kind, IBTAP_ASYNC_PORT_ERR);
-	port_source_see(ports, &made.head);
+	see_port_error(ports, "mlx5_0");
 	must(puller_finish(puller));
 	is_text(seen, "port 1 DOWN INFINIBAND 26; ", "after a port event, what changed");
 	puller_destroy(puller);
+}
+
+static void put_states(const char *state)
+{
+	put_file("many/on_lo/ports/1/state", state);
+	put_file("many/ib/ports/1/state", state);
+	put_file("many/ib/ports/2/state", state);
+}
+
+/* Every port goes down behind the source's back, so what it emits shows which it has read. */
+static const char *read_after(const char *device, unsigned int interface, bool is_infiniband)
+{
+	struct puller *puller = new_puller(NULL);
+	char sysfs[PATH_MAX];
+	struct port_source *ports;
+
+	put_states("4: ACTIVE\n");
+	snprintf(sysfs, sizeof(sysfs), "%s/many", folder);
+	must(port_source_add(&ports, puller, sysfs, IBTAP_SIDE_KERNEL, 1));
+	put_states("1: DOWN\n");
+	*(seen_end = seen) = 0;
+	if (device) {
+		see_port_error(ports, device);
+		while (!*seen)
+			must(puller_step(puller));
+		seen_end += sprintf(seen_end, "| ");
+	} else {
+		port_source_see_interface(ports, interface, is_infiniband);
+	}
+	must(puller_finish(puller));
+	puller_destroy(puller);
+	return seen;
+}
+
+static void test_many_ports(void)
+{
+	put_file("many/on_lo/ports/1/link_layer", "Ethernet\n");
+	put_file("many/on_lo/ports/1/gids/0", "0000:0000:0000:0000:0000:ffff:7f00:0001\n");
+	put_file("many/on_lo/ports/1/gid_attrs/ndevs/0", "lo\n");
+	put_file("many/ib/ports/1/link_layer", "InfiniBand\n");
+	put_file("many/ib/ports/2/link_layer", "InfiniBand\n");
+	is_text(read_after("ib", 0, false), "port 1 DOWN INFINIBAND; | port 2 DOWN INFINIBAND; ",
+		"a device's event rereads its own ports, one in a pass");
+	is_text(read_after(NULL, if_nametoindex("lo"), false), "port 1 DOWN ETHERNET; ",
+		"an interface's change rereads the port whose GID names it");
+	is_text(read_after(NULL, INT_MAX, false), "", "... and that of any other rereads none");
+	is_text(read_after(NULL, INT_MAX, true), "port 1 DOWN INFINIBAND; port 2 DOWN INFINIBAND; ",
+		"IPoIB's rereads InfiniBand's ports");
 }
 
 static void test_symbols(void)
@@ -235,6 +291,7 @@ int main(void)
 	test_scribbles();
 	test_filters();
 	test_ports();
+	test_many_ports();
 	test_symbols();
 	nftw(folder, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 	return done_testing();

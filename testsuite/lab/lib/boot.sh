@@ -57,6 +57,7 @@ describe_machine() {
 	options+=" $mitigations cryptomgr.notests"
 	# init starts the second CPU, once testsuite/workloads/modules/stale_breakpoints.c has made that safe.
 	[[ ${cpus[*]} != *multi* ]] || options+=' maxcpus=1'
+	options+=${online:+ maxcpus=$online}
 	# QEMU translates code anew for each address: with random ones, a program takes three times as long to start.
 	options+=' norandmaps'
 	# It can also spoil the guest's measuring of its TSC, which is the host's: two BogoMIPS are one MHz.

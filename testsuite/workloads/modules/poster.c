@@ -10,6 +10,7 @@
  *   refused    requests that the driver refuses, a looping chain among them
  *   reused     a chain whose accepted part changes before the refusal returns
  *   posts N    N timed rounds of posts;  polls N: of posts and polls
+ *   spread N QUEUES PAUSE   N timed rounds of posts to QUEUES QPs in turn, PAUSE us apart
  *   burst N    N posts without a pause
  */
 #include <linux/module.h>
@@ -46,7 +47,7 @@ static struct ib_wc sample_wc = {
 
 static int run(const char *command, const struct kernel_param *parameter)
 {
-	u32 count;
+	u32 count, queues, pause_us;
 
 	if (!device)
 		return -ENODEV;
@@ -66,6 +67,8 @@ static int run(const char *command, const struct kernel_param *parameter)
 		return time_rounds(count, false, &best);
 	if (sscanf(command, "polls %u", &count) == 1)
 		return time_rounds(count, true, &best);
+	if (sscanf(command, "spread %u %u %u", &count, &queues, &pause_us) == 3)
+		return time_spread(count, queues, pause_us, &best);
 	if (sscanf(command, "burst %u", &count) == 1)
 		return run_burst(count);
 	return -EINVAL;

@@ -6,6 +6,7 @@
 #include "poster_queues.h"
 
 #define ROUND_CALLS 500
+#define SPREAD_CALLS 1280
 
 struct best_round {
 	u64 posts, polls; /* ns for ROUND_CALLS of them */
@@ -62,6 +63,52 @@ static int time_rounds(u32 rounds, bool polls, struct best_round *best)
 	while (rounds-- && !error)
 		error = time_round(&queue, polls, best);
 	close_queue(&queue);
+	return error;
+}
+
+/*
+ * A round of posts to several QPs in turn, with a pause before each. Only the calls are timed. One
+ * more post to each QP, untimed, tells when all are done.
+ */
+static int time_spread_round(struct queue *queues, u32 count, u32 pause_us, u64 *best)
+{
+	struct ib_sge sge = sge_at(0, 64);
+	struct ib_rdma_wr write = rdma_request(0, IB_WR_RDMA_WRITE, &sge, 1);
+	u64 spent = 0, start;
+	int error = 0;
+	u32 i;
+
+	preempt_disable();
+	for (i = 0; i < SPREAD_CALLS && !error; i++) {
+		udelay(pause_us);
+		write.wr.wr_id++;
+		local_irq_disable();
+		start = ktime_get_ns();
+		error = ib_post_send(queues[i % count].qp, &write.wr, NULL);
+		spent += ktime_get_ns() - start;
+		local_irq_enable();
+	}
+	preempt_enable();
+	*best = min(*best, spent * ROUND_CALLS / SPREAD_CALLS);
+	for (i = 0; i < count && !error; i++)
+		error = post_writes(&queues[i], 1, true) ?: await_completions(&queues[i], 1);
+	return error;
+}
+
+static int time_spread(u32 rounds, u32 count, u32 pause_us, struct best_round *best)
+{
+	struct queue *queues = kcalloc(count, sizeof(*queues), GFP_KERNEL);
+	int error = queues && count ? 0 : -EINVAL;
+	u32 i;
+
+	*best = (struct best_round){ U64_MAX, U64_MAX };
+	for (i = 0; i < count && !error; i++)
+		error = open_queue(&queues[i], IB_QPT_RC, SPREAD_CALLS / count + 2, NULL);
+	while (rounds-- && !error)
+		error = time_spread_round(queues, count, pause_us, &best->posts);
+	while (i--)
+		close_queue(&queues[i]);
+	kfree(queues);
 	return error;
 }
 

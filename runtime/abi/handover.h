@@ -57,8 +57,7 @@ struct ibtap_ring_prefix {
 	/* For a ring that takes its pages as it needs them; see preload/core/growth.c. */
 	uint64_t grown;	    /* the bytes that it has taken */
 	uint64_t drained;   /* from the puller: the position up to which it has read */
-	uint64_t allowance; /* from the puller: the bytes to which it may grow; 0 for its whole size
-			     */
+	uint64_t allowance; /* from the puller: the bytes to which it may grow; 0 until it says */
 	uint64_t unused[2];
 };
 

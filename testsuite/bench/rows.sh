@@ -19,3 +19,24 @@ bench_row() {
 
 minus() { awk 'BEGIN { printf "%.1f\n", ARGV[1] - ARGV[2] }' "$1" "$2"; }
 per() { awk 'BEGIN { printf "%.1f\n", ARGV[1] / ARGV[2] }' "$1" "$2"; }
+
+# measure RUNS COMMAND...: sets $seconds of CPU time and the peak $kib, of the quickest run. The output goes to the file "out".
+measure() {
+	local run
+
+	for ((run = 0; run < $1; run++)); do
+		/usr/bin/time -f '%U %S %M' -o usage "${@:2}" >out || return
+		awk '{ print $1 + $2, $3 }' usage
+	done >runs
+	# shellcheck disable=SC2034 # for the caller
+	read -r seconds kib < <(sort -n runs)
+}
+
+median() { sort -g | awk '{ values[NR] = $1 } END { print values[int((NR + 1) / 2)] }'; }
+
+# Goes to a new folder, which lasts until the benchmark ends.
+enter_work() {
+	work=$(mktemp -d)
+	trap 'rm -rf "$work"' EXIT
+	cd "$work" || exit
+}

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The cost of pushing 64 bytes with a reader attached, beside a memcpy into as large an array. */
+/*
+ * The cost of pushing 64 bytes with a reader attached. The baseline is a memcpy into as large an
+ * array, and a count that tells the same reader of it.
+ */
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -16,7 +20,10 @@
 
 static uint32_t ring_length = 4 << 20;
 static int burst; /* messages a round: half a ring, so that none is lost */
-static char *array, *array_cursor;
+static char *array;
+static struct {
+	_Alignas(128) _Atomic uint64_t bytes;
+} copied, copies_read;
 static struct tracectx writer;
 static uint64_t payload[PAYLOAD / 8];
 static cpu_set_t allowed;
@@ -28,14 +35,26 @@ static _Atomic uint64_t pulled;
 
 static void copy_all(void)
 {
-	char *begin = array, *at = array_cursor, *last = begin + ring_length - PAYLOAD;
+	uint64_t bytes = copied.bytes;
+	char *begin = array, *end = begin + ring_length, *at = begin + bytes % ring_length;
 
 	for (int i = 0; i < burst; i++) {
 		memcpy(at, payload, PAYLOAD);
-		at = at + PAYLOAD <= last ? at + PAYLOAD : begin;
+		atomic_store_explicit(&copied.bytes, bytes += PAYLOAD, memory_order_release);
+		at = at + PAYLOAD < end ? at + PAYLOAD : begin;
 		keep_honest();
 	}
-	array_cursor = at;
+}
+
+/* Returns how many bytes it has taken. */
+static size_t read_copies(void *batch, size_t room)
+{
+	size_t offset = copies_read.bytes % ring_length, waiting = copied.bytes - copies_read.bytes;
+	size_t length = MIN(MIN(waiting, room), ring_length - offset);
+
+	memcpy(batch, array + offset, length);
+	copies_read.bytes += length;
+	return length;
 }
 
 static void push_all(void)
@@ -90,7 +109,9 @@ static void *read_all(void *nap)
 		if (result && result != -ENOBUFS)
 			abort();
 		pulled = state.seqid;
-		if (*(int *)nap && (result == -ENOBUFS || length < sizeof(batch) / 2))
+		if (result == -ENOBUFS)
+			length = read_copies(batch, sizeof(batch));
+		if (*(int *)nap && length < sizeof(batch) / 2)
 			usleep(*(int *)nap);
 	}
 	return NULL;
@@ -125,6 +146,8 @@ static void measure(const char *name, void (*run)(void), int nap)
 		abort();
 	for (int round = 0; round < ROUNDS; round++) {
 		bare[round] = time_each(copy_all);
+		while (copies_read.bytes < copied.bytes)
+			usleep(20);
 		ring[round] = time_each(run);
 		while (pulled < writer.seqid)
 			usleep(20);
@@ -134,8 +157,7 @@ static void measure(const char *name, void (*run)(void), int nap)
 
 	qsort(ring, ROUNDS, sizeof(ring[0]), compare_times);
 	qsort(bare, ROUNDS, sizeof(bare[0]), compare_times);
-	printf("%s, best round\t%.2f\t%.2f\n", name, ring[0], bare[0]);
-	printf("%s, median round\t%.2f\t%.2f\n", name, ring[ROUNDS / 2], bare[ROUNDS / 2]);
+	printf("%s\t%.2f\t%.2f\n", name, ring[ROUNDS / 2], bare[ROUNDS / 2]);
 }
 
 int main(int argc, char **argv)
@@ -153,7 +175,6 @@ int main(int argc, char **argv)
 	}
 	sched_getaffinity(0, sizeof(allowed), &allowed);
 	pin_to_cpu(0);
-	array_cursor = array;
 	burst = tracebuf_capacity(&writer) / 2 / tracebuf_message_size(PAYLOAD);
 	measure("push, reader polling", push_all, 200);
 	measure("reserve and commit, reader polling", commit_all, 200);

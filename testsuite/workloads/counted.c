@@ -109,6 +109,20 @@ static void churn(long count)
 	}
 }
 
+/* Healthy QPs, one after another: each is connected, writes once, and is destroyed. */
+static void visits(long count)
+{
+	struct ibv_qp_init_attr attr = rc_attributes(cq);
+
+	while (count--) {
+		MUST((qp = ibv_create_qp(pd, &attr)));
+		make_ready(qp);
+		post(cq->handle);
+		await_success(cq, 1);
+		MUST(!ibv_destroy_qp(qp));
+	}
+}
+
 /* Children that each write once on the QP which they inherit, and then wait for our end. */
 static void children(long count)
 {
@@ -192,10 +206,10 @@ static void step(const char *word, long number)
 	static const struct {
 		const char *word;
 		void (*run)(long number);
-	} steps[] = { STEP(mixed),    STEP(chains),  STEP(writes),  STEP(polls),
-		      STEP(mrs),      STEP(threads), STEP(qps),	    STEP(churn),
-		      STEP(children), STEP(victims), STEP(trickle), STEP(hold),
-		      STEP(die),      STEP(bypass),  STEP(serve),   { NULL, NULL } };
+	} steps[] = { STEP(mixed),   STEP(chains),  STEP(writes), STEP(polls),	  STEP(mrs),
+		      STEP(threads), STEP(qps),	    STEP(churn),  STEP(children), STEP(victims),
+		      STEP(trickle), STEP(hold),    STEP(die),	  STEP(bypass),	  STEP(serve),
+		      STEP(visits),  { NULL, NULL } };
 	size_t i = 0;
 
 	while (steps[i].word && strcmp(steps[i].word, word))

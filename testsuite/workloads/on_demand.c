@@ -15,7 +15,7 @@ int main(void)
 {
 	set_up();
 	register_pool();
-	MUST(!ibv_modify_qp(qp, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE));
+	make_ready(qp);
 	for (char line[32]; fgets(line, sizeof(line), stdin);) {
 		for (long left = strtol(line, NULL, 10); left > 0; left--) {
 			post(cq->handle);

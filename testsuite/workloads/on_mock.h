@@ -7,6 +7,7 @@
 #include <time.h>
 #include <unistd.h>
 #include "pair.h"
+#include "timing.h"
 
 #ifndef BEFORE_POST
 #define BEFORE_POST(qp, wr)
@@ -28,9 +29,14 @@ static inline void set_up(void)
 	MUST((qp = ibv_create_qp(pd, &attr)));
 }
 
-static inline struct ibv_qp_ex *builder_of(struct ibv_qp *made)
+static inline void make_ready(struct ibv_qp *made)
 {
 	MUST(!ibv_modify_qp(made, &(struct ibv_qp_attr){ .qp_state = IBV_QPS_RTS }, IBV_QP_STATE));
+}
+
+static inline struct ibv_qp_ex *builder_of(struct ibv_qp *made)
+{
+	make_ready(made);
 	return ibv_qp_to_qp_ex(made);
 }
 
@@ -66,14 +72,6 @@ static inline void post_many(uint64_t count)
 		post(i);
 }
 
-static inline uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ull + now.tv_nsec;
-}
-
 struct scenario {
 	const char *name;
 	void (*run)(void);
@@ -88,12 +86,6 @@ static inline int run_scenario(const struct scenario *scenarios, const char *nam
 	return 0;
 }
 
-static inline int compare_times(const void *a, const void *b)
-{
-	return (*(const uint64_t *)a > *(const uint64_t *)b) -
-	       (*(const uint64_t *)a < *(const uint64_t *)b);
-}
-
 static inline double median_round(const struct scenario *scenarios, const char *name, long rounds)
 {
 	uint64_t *times = calloc(rounds, sizeof(*times)), median;
@@ -105,8 +97,7 @@ static inline double median_round(const struct scenario *scenarios, const char *
 		run_scenario(scenarios, name);
 		times[i] = now_ns() - start;
 	}
-	qsort(times, rounds, sizeof(*times), compare_times);
-	median = times[rounds / 2];
+	median = median_of(times, rounds);
 	free(times);
 	return median;
 }

@@ -22,3 +22,6 @@ testsuite_workloads_ring_job_LDADD = $(VERBS_LIBS) -lpthread
 LAB_TOOLS += testsuite/workloads/sockets testsuite/workloads/nvme_refuser
 testsuite_workloads_sockets_LDADD = $(MNL_LIBS)
 testsuite_workloads_nvme_refuser_LDADD = $(VERBS_LIBS)
+
+LAB_TOOLS += testsuite/workloads/posting
+testsuite_workloads_posting_LDADD = $(VERBS_LIBS)

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/vfs.h>
@@ -13,9 +14,10 @@
 /* Further processes are polled, so that we never run out of descriptors. */
 #define PIDFDS_MAX 512
 #define LAST_PASSES_MAX 64
-/* Once the rings have grown to this together, each grows only to an equal share of as much again.
- */
-#define FREE_GROWTH (512u << 20)
+/* Once the rings have grown to this together, each grows only to its share of as much again. */
+#define FREE_GROWTH (512ull << 20)
+/* Until then they may share this. All could take theirs before our next pass. */
+#define PROMISED_GROWTH (3ull << 30)
 
 void program_begin_record(const struct program *program, union ibtap_any_record *record,
 			  enum ibtap_event_type type, uint64_t ts)
@@ -200,6 +202,7 @@ static const char *add_ring(struct program *program, uint32_t kind, int memfd)
 	program->rings = ring;
 	program->ring_counts[kind]++;
 	program->source->ring_count++;
+	program->source->ring_bytes += size;
 	return NULL;
 }
 
@@ -271,6 +274,16 @@ static void tell_ring(uint64_t *place, uint64_t news)
 		__atomic_store_n(place, news, __ATOMIC_RELEASE);
 }
 
+static uint64_t allowance_of(const struct user_ring *ring)
+{
+	const struct user_source *source = ring->program->source;
+
+	if (source->grown > FREE_GROWTH)
+		return FREE_GROWTH * ring->size / source->ring_bytes + 1;
+	/* Among very many, a busy one outgrows its share step by step. */
+	return MAX(PROMISED_GROWTH * ring->size / source->ring_bytes + 1, 2 * ring->grown);
+}
+
 static void steer_growth(struct user_ring *ring)
 {
 	struct user_source *source = ring->program->source;
@@ -283,8 +296,7 @@ static void steer_growth(struct user_ring *ring)
 	if (!ring->takes_news)
 		return;
 	tell_ring(&ring->memory->drained, ring->reader.state.position);
-	tell_ring(&ring->memory->allowance,
-		  source->grown > FREE_GROWTH ? FREE_GROWTH / source->ring_count : 0);
+	tell_ring(&ring->memory->allowance, allowance_of(ring));
 }
 
 static void drain_program(struct program *program, bool last)
@@ -329,6 +341,7 @@ static void free_program(struct program *program)
 		running_free_ring(ring);
 		munmap(ring->memory, ring->size);
 		program->source->grown -= ring->grown;
+		program->source->ring_bytes -= ring->size;
 		free(ring);
 		program->source->ring_count--;
 	}

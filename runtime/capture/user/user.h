@@ -91,7 +91,7 @@ struct user_source {
 
 	struct program *programs;
 	size_t program_count, ring_count;
-	size_t grown; /* the sum of the rings' */
+	size_t ring_bytes, grown; /* the sums of the rings' sizes, and of what they have taken */
 	bool saw_program, has_invited, told_full, told_no_offer;
 	int exit_events; /* a socket, or -1 */
 	bool hears_exits;

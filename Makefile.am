@@ -3,7 +3,7 @@
 ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -D_GNU_SOURCE -I$(top_srcdir)/runtime -I$(top_builddir)/runtime -I$(top_srcdir)/testsuite \
 	$(ZSTD_CFLAGS) $(DW_CFLAGS) $(MNL_CFLAGS) $(VERBS_CFLAGS) $(CURSES_CFLAGS) $(HTTP_CFLAGS)
-AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra $(WERROR) $(MACHINE_CFLAGS)
 AM_DISTCHECK_CONFIGURE_FLAGS = --with-tapsetdir='$${datadir}/systemtap/tapset'
 
 bin_PROGRAMS =

@@ -26,6 +26,9 @@ AC_CHECK_HEADERS([sys/sdt.h valgrind/memcheck.h])
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])
 AS_IF([test "$enable_werror" = yes], [AC_SUBST([WERROR], [-Werror])])
 
+# For the rings' prefetchw, which an x86-64 CPU that lacks it ignores.
+AS_CASE([$host_cpu], [x86_64], [AC_SUBST([MACHINE_CFLAGS], [-mprfchw])])
+
 # stap searches its own tapset folder and not our prefix, so the default follows stap.
 AC_PATH_PROG([STAP], [stap])
 AC_ARG_WITH([tapsetdir],

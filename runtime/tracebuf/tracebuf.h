@@ -16,6 +16,8 @@ extern "C" {
 #define TRACEBUF_MAX_PAYLOAD 32768u
 /* The writer retires old messages in at most this many steps a lap. */
 #define TRACEBUF_CHUNKS 32u
+/* The writer asks so many bytes ahead for the cache lines that a reader has taken. */
+#define TRACEBUF_AHEAD 2048u
 
 /*
  * The start of the shared memory; messages follow it. A position is a lap number above an
@@ -155,6 +157,7 @@ static inline void tracebuf_commit(struct tracectx *ctx, uint64_t params, uint32
 	uint32_t size = tracebuf_message_size(length);
 	uint64_t position = ctx->position + size;
 	uint64_t seqid = ctx->seqid;
+	uint32_t offset;
 
 	tracebuf_step(ctx, "push: header");
 	ctx->position = position;
@@ -168,6 +171,8 @@ static inline void tracebuf_commit(struct tracectx *ctx, uint64_t params, uint32
 	tracebuf_step(ctx, "push: publish");
 	/* Pairs with the acquire in tracebuf_locate: who sees the position sees the message. */
 	tracebuf_store_release(&shared->position, position);
+	for (offset = 0; offset < size; offset += 64)
+		tracebuf_prefetch_to_write((uintptr_t)hdr + TRACEBUF_AHEAD + offset);
 }
 
 /* Cuts the payload to maxsize, takes hdr->params, and fills in the rest of hdr. */

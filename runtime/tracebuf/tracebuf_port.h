@@ -30,6 +30,13 @@
 #define tracebuf_write_fence() __atomic_thread_fence(__ATOMIC_RELEASE)
 #endif
 
+/* A hint for reading would not take the line from the reader's cache. */
+#ifdef __PRFCHW__
+#define tracebuf_prefetch_to_write(address) __builtin_prefetch((const void *)(address), 1)
+#else
+#define tracebuf_prefetch_to_write(address) ((void)0)
+#endif
+
 #ifndef TRACEBUF_API
 #define TRACEBUF_API
 #endif

@@ -11,7 +11,7 @@
 #include "card/channel.h"
 
 enum {
-	CONTEXTS_MAX = 1024,
+	CONTEXTS_MAX = 2048,
 	EVENT_FILE_BYTES = 8 << 20,
 };
 

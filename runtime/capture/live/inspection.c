@@ -108,14 +108,6 @@ static void read_progress(struct inspection *inspection, bool is_first)
 	inspection->read_counters(inspection);
 }
 
-static void read_stacks(struct inspection *inspection, uint32_t look)
-{
-	for (struct program *program = inspection->processes->programs; program && !stop_signal;
-	     program = program->next)
-		if (!program->ended)
-			emit_stacks(program, look);
-}
-
 int inspection_run(struct inspection *inspection)
 {
 	struct capture *capture = inspection->capture;
@@ -140,7 +132,7 @@ int inspection_run(struct inspection *inspection)
 		while (ibtap_now() < due && !stop_signal && capture_step(capture))
 			;
 		if (inspection->takes_stacks)
-			read_stacks(inspection, look);
+			emit_stacks(inspection->processes->programs, look);
 	}
 	read_progress(inspection, false);
 	return 0;

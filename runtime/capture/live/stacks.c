@@ -7,6 +7,7 @@
 #include <signal.h>
 
 #include "abi/build_id.h"
+#include "capture/command/command.h"
 #include "capture/user/confined.h"
 #include "capture/user/user.h"
 #include "util/files.h"
@@ -14,6 +15,8 @@
 
 /* A thread that enters an uninterruptible sleep never stops, and only our end lets it go. */
 #define SNAPSHOT_SECONDS 5
+/* On a busy host, most of a look is spent waiting for a CPU. */
+#define PROCESSES_AT_ONCE 8
 
 struct unwinding {
 	uint32_t pid;
@@ -213,9 +216,8 @@ static bool take_answer(struct program *program, union ibtap_any_record *record,
 	return is_stack;
 }
 
-void emit_stacks(struct program *program, uint32_t look)
+static void collect_stacks(struct program *program, struct confined child, uint32_t look)
 {
-	struct confined child = confined_start(work, program);
 	union ibtap_any_record record;
 	unsigned int count = 0;
 
@@ -229,4 +231,24 @@ void emit_stacks(struct program *program, uint32_t look)
 	if (count == THREADS_MAX && !look)
 		PROGRAM_NOTICE(program, LEFT_OUT, "has stacks of its first %d threads only",
 			       THREADS_MAX);
+}
+
+void emit_stacks(struct program *programs, uint32_t look)
+{
+	struct program *next = programs;
+
+	while (next && !stop_signal) {
+		struct program *asked[PROCESSES_AT_ONCE];
+		struct confined children[PROCESSES_AT_ONCE];
+		size_t count = 0;
+
+		for (; next && count < PROCESSES_AT_ONCE; next = next->next) {
+			if (next->ended)
+				continue;
+			asked[count] = next;
+			children[count++] = confined_start(work, next);
+		}
+		for (size_t i = 0; i < count; i++)
+			collect_stacks(asked[i], children[i], look);
+	}
 }

@@ -30,7 +30,8 @@ struct snapshot {
 int take_snapshot(struct snapshot *snapshot, uint32_t pid, uint32_t tid, int memory);
 
 struct program;
-/* stacks.c: a thread_stack record for each thread, and a module record for each new file. */
-void emit_stacks(struct program *program, uint32_t look);
+/* stacks.c: a thread_stack record for each thread of this list, and a module record for new files.
+ */
+void emit_stacks(struct program *programs, uint32_t look);
 
 #endif

@@ -177,18 +177,29 @@ HOT struct object *object_lookup(const void *key)
 	return slot->object;
 }
 
+/* Each file has its own, so that the compiler knows which registers a hook need not save for it. */
+static OUT_OF_LINE __attribute__((cold, unused)) struct object *
+object_search_further(const void *key)
+{
+	for (unsigned int probe = 1;; probe++) {
+		unsigned int level = probe / OBJECT_PROBES;
+		const struct object_slot *slot =
+			&object_levels[level][object_home(key, level) ^ probe % OBJECT_PROBES];
+
+		if (object_slot_has(slot, key))
+			return slot->object;
+	}
+}
+
 /* For a key that must be there: a hook of ours was reached through it. */
 HOT struct object *object_of(const void *key)
 {
-	const struct object_slot *slot = &object_first_level[object_home(key, 0)];
+	size_t home = object_home(key, 0);
 
-	/* With no call, a hook need not save its arguments. */
-	for (unsigned int probe = 1; unlikely(!object_slot_has(slot, key)); probe++) {
-		unsigned int level = probe / OBJECT_PROBES;
-
-		slot = &object_levels[level][object_home(key, level) ^ probe % OBJECT_PROBES];
-	}
-	return slot->object;
+	/* A slot with this key was filled before the caller had the key, and is not changing. */
+	if (likely(object_first_level[home].key == key))
+		return object_first_level[home].object;
+	return object_search_further(key);
 }
 
 static inline struct object *object_find(const void *key, enum object_kind kind)

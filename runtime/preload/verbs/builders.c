@@ -303,14 +303,22 @@ HOT void set_sges(struct ibv_qp_ex *qp, struct batch *batch, const struct ibv_sg
 	batch->used += PUT_SGES(record, send, sges, count, qp, true) - sizeof(*record);
 }
 
+static OUT_OF_LINE void record_and_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t addr,
+					   uint32_t length, struct qp_state *state)
+{
+	set_sges(qp, &state->batch, &(struct ibv_sge){ addr, length, lkey }, 1);
+	state->wr_set_sge(qp, lkey, addr, length);
+}
+
 static void wr_set_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t addr, uint32_t length)
 {
 	struct qp_state *state = state_of(qp);
 
 	count_data(&state->batch, length);
 	if (state->batch.open)
-		set_sges(qp, &state->batch, &(struct ibv_sge){ addr, length, lkey }, 1);
-	state->wr_set_sge(qp, lkey, addr, length);
+		record_and_set_sge(qp, lkey, addr, length, state);
+	else
+		state->wr_set_sge(qp, lkey, addr, length);
 }
 
 static void wr_set_sge_list(struct ibv_qp_ex *qp, size_t count, const struct ibv_sge *sges)

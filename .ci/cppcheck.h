@@ -15,3 +15,8 @@
 #define xa_for_each(array, index, entry) for (index = 0; (entry = xa_load(array, index)); index++)
 #define LIST_FOREACH(entry, head, link) \
 	for (entry = first_entry(head); entry; entry = next_entry(entry))
+#define TAILQ_HEAD(name, type)                      \
+	struct name {                               \
+		struct type *tqh_first, **tqh_last; \
+	}
+#define TAILQ_FOREACH(entry, head, link) LIST_FOREACH(entry, head, link)

@@ -14,9 +14,9 @@ struct sorted {
 int sorter_add(struct sorter *sorter, uint32_t stream, const struct ibtap_record *record)
 {
 	struct sorted *item = malloc(sizeof(*item) + record->size);
+	struct heap_item place = { record->ts, sorter->arrivals++, .pointer = item };
 
-	if (!item || heap_push(&sorter->held, (struct heap_item){ record->ts, sorter->arrivals++,
-								  .pointer = item })) {
+	if (!item || heap_push(&sorter->held, place)) {
 		free(item);
 		return ibtap_no_memory();
 	}

@@ -21,12 +21,16 @@ struct _ib_queue {
 /* What tells origins apart. `module` is NULL if a process owns the queue, or nobody does. */
 static __always_inline struct _ib_origin_key _ib_key_of(enum _ib_object kind, const void *queue)
 {
-	const struct ib_pd *pd = kind == _IB_SRQ ? _IB_LOAD(((const struct ib_srq *)queue)->pd)
-						 : _IB_LOAD(((const struct ib_qp *)queue)->pd);
+	const struct ib_srq *srq = queue;
+	const struct ib_qp *qp = queue;
+	const struct ib_pd *pd = _IB_LOAD(*(kind == _IB_SRQ ? &srq->pd : &qp->pd));
 	const struct ib_device *device = _IB_GET(pd, device);
+	struct _ib_origin_key key;
 
+	key.module = _IB_LOAD(pd->res.kern_name);
 	/* A new device may get an old one's address, but not its index. */
-	return (struct _ib_origin_key){ _IB_LOAD(pd->res.kern_name), _IB_GET(device, index) };
+	key.device = _IB_GET(device, index);
+	return key;
 fault:
 	return (struct _ib_origin_key){ NULL };
 }

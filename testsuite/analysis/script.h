@@ -127,6 +127,12 @@ static inline void move(const struct actor *actor, uint32_t state)
 	emit(actor);
 }
 
+static inline void put_address(uint8_t *gid, uint32_t address)
+{
+	address = htobe32(address);
+	memcpy(gid + 12, &address, sizeof(address));
+}
+
 static inline void begin_connection(const struct actor *actor, const struct actor *peer)
 {
 	begin_change(actor, IBTAP_QPS_RTS);
@@ -135,8 +141,8 @@ static inline void begin_connection(const struct actor *actor, const struct acto
 	SET(qp_change, path_mtu, 1024);
 	SET(qp_change, min_rnr_timer, 12);
 	SET(qp_change, rnr_retry, 7);
-	memcpy(record.qp_change.sgid + 12, &(uint32_t){ htobe32(actor->address) }, 4);
-	memcpy(record.qp_change.dgid + 12, &(uint32_t){ htobe32(peer->address) }, 4);
+	put_address(record.qp_change.sgid, actor->address);
+	put_address(record.qp_change.dgid, peer->address);
 	record.head.absent &= ~(IBTAP_BIT(qp_change, sgid) | IBTAP_BIT(qp_change, dgid));
 }
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Polling, plain and extended, and a CQ's events. */
+#include <limits.h>
+
 #include "preload/counting/count.h"
 #include "preload/verbs/requests.h"
 
@@ -132,17 +134,20 @@ static OUT_OF_LINE int count_polled_alone(const struct ibv_cq *cq, const struct 
 
 static OUT_OF_LINE int poll_first_provider(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
 {
-	const struct object_slot *slot = &object_first_level[object_home(cq, 0)];
+	size_t home = object_home(cq, 0);
 	struct object *object;
 	/* On the stack this costs an empty poll one instruction, and in a register three. */
 	struct ibv_wc *volatile kept = wc;
 	int found;
 
-	if (unlikely(!object_slot_has(slot, cq)))
+	/* An atomic load would cost an instruction more than this fence. */
+	if (unlikely(object_first_level[home].key != cq))
 		return poll_any(cq, entries, wc);
-	object = slot->object;
+	__atomic_thread_fence(__ATOMIC_ACQUIRE);
+	object = object_first_level[home].object;
 	found = first_poll_cq(cq, entries, wc);
-	if (likely(!found && !count_is_due(object)))
+	/* Only 0 passes, but so the compiler does not set it again. */
+	if (likely(!(found & INT_MAX) && !count_is_due(object)))
 		return found;
 	return after_poll(object, kept, found);
 }

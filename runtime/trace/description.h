@@ -24,12 +24,18 @@ struct vocabulary {
 	struct translation translations[256];
 };
 
+/* The gaps of one side with which the next part of a rotated recording begins. */
+struct handed_on {
+	uint64_t control, data, skipped;
+};
+
 struct description {
 	struct ibtap_host host;
 	uint32_t part; /* of a rotated recording, from 1; else 0 */
-	bool has_end;  /* the next two are known */
+	bool has_end;  /* the next three are known */
 	struct ibtap_totals totals;
 	struct ibtap_clocks end;
+	struct handed_on handed_on[IBTAP_SIDE_USER + 1];
 	const struct vocabulary *vocabulary; /* of one that was read */
 };
 

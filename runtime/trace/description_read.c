@@ -177,6 +177,12 @@ static void parse_fact(struct parser *parser, struct description *description)
 		description->totals.events = take_number(parser);
 		description->totals.lost = take_number(parser);
 		description->totals.skipped = take_number(parser);
+	} else if (!strcmp(key, "handed_on")) {
+		for (size_t side = 0; side < ARRAY_SIZE(description->handed_on); side++) {
+			description->handed_on[side].control = take_number(parser);
+			description->handed_on[side].data = take_number(parser);
+			description->handed_on[side].skipped = take_number(parser);
+		}
 	}
 }
 

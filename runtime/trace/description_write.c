@@ -59,6 +59,15 @@ static void put_fact(FILE *out, const char *key, const char *text, size_t size)
 	fputc('\n', out);
 }
 
+static void put_handed_on(FILE *out, const struct handed_on *by_side)
+{
+	fputs("handed_on", out);
+	for (const struct handed_on *gaps = by_side; gaps <= &by_side[IBTAP_SIDE_USER]; gaps++)
+		fprintf(out, "\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64, gaps->control, gaps->data,
+			gaps->skipped);
+	fputc('\n', out);
+}
+
 static void put_events(FILE *out)
 {
 	for (unsigned int type = 0; type < 256; type++) {
@@ -116,6 +125,8 @@ char *description_format(const struct description *description)
 			"\n",
 			description->end.monotonic, description->end.realtime, totals->events,
 			totals->lost, totals->skipped);
+	if (description->has_end && description->part)
+		put_handed_on(out, description->handed_on);
 	put_events(out);
 	put_enums(out);
 	failed = ferror(out);

@@ -44,6 +44,9 @@ int ibtap_writer_open_recording(struct ibtap_writer **writer, const char *path,
 /* Likewise for a rotated recording, whose parts count from 1 and all have the same `host`. */
 int ibtap_writer_open_part(struct ibtap_writer **writer, const char *path,
 			   const struct ibtap_host *host, uint32_t part);
+struct handed_on;
+void ibtap_writer_hand_on(struct ibtap_writer *writer, enum ibtap_side side,
+			  const struct handed_on *gaps);
 /* The name that its file has taken. */
 const char *ibtap_writer_name(const struct ibtap_writer *writer);
 /* That, with links followed. */

@@ -119,7 +119,7 @@ const char *ibtap_reader_problem(struct ibtap_reader *reader, unsigned int index
 		    READER_MEMORY_MAX >> 20);
 	add_problem(
 		reader, earlier && earlier + 1 != file->description.part,
-		"it is part %u of its recording and follows part %u, so all events before it count as missing",
+		"it is part %u of its recording and follows part %u, so the events between them are missing",
 		file->description.part, earlier);
 	return reader->problem[0] ? reader->problem : NULL;
 }

@@ -234,6 +234,29 @@ shift_second_time(struct ibtap_reader *reader, const struct ibtap_record *record
 	return &reader->translated.head;
 }
 
+/* A carried gap counts from the recording's start. Returns what an earlier part leaves, or NULL. */
+static __attribute__((noinline)) const struct ibtap_record *
+narrow_carried_gap(struct ibtap_reader *reader, const struct trace_file *earlier,
+		   const struct ibtap_record *record)
+{
+	struct ibtap_loss_record *gap = &reader->translated.loss;
+	const struct handed_on *gaps;
+	uint64_t known;
+
+	if (!earlier || !earlier->info.complete ||
+	    ibtap_traits(record->type)->layout != IBTAP_LAYOUT_loss)
+		return record;
+	memmove(gap, record, record->size);
+	gaps = &earlier->description.handed_on[gap->head.side == IBTAP_SIDE_USER];
+	known = gap->head.type == IBTAP_EVENT_skipped ? gaps->skipped
+		: gap->ring == IBTAP_RING_CONTROL     ? gaps->control
+						      : gaps->data;
+	if (gap->count <= known)
+		return NULL;
+	gap->count -= known;
+	return &gap->head;
+}
+
 static bool reaches_back(const struct ibtap_record *record, uint64_t ts)
 {
 	return ibtap_traits(record->type)->layout == IBTAP_LAYOUT_loss &&
@@ -257,7 +280,9 @@ int ibtap_reader_next(struct ibtap_reader *reader, const struct ibtap_record **r
 		if (top->clock_offset && has_second_time((*record)->type) &&
 		    top->record != &top->damage.head)
 			*record = shift_second_time(reader, *record, top->clock_offset);
-	} while (top->ts > reader->to && !reaches_back(*record, reader->to));
+		if (top->header.stream == STREAM_CARRIED)
+			*record = narrow_carried_gap(reader, top->file->earlier_part, *record);
+	} while (!*record || (top->ts > reader->to && !reaches_back(*record, reader->to)));
 	return 1;
 }
 

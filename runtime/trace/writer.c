@@ -129,6 +129,12 @@ int ibtap_writer_open_part(struct ibtap_writer **result, const char *path,
 	return open_writer(result, path, host, part, true, NULL);
 }
 
+void ibtap_writer_hand_on(struct ibtap_writer *writer, enum ibtap_side side,
+			  const struct handed_on *gaps)
+{
+	writer->description.handed_on[side] = *gaps;
+}
+
 const char *ibtap_writer_name(const struct ibtap_writer *writer)
 {
 	return writer->output.name;

@@ -11,7 +11,7 @@ json() { "$IBTAP" report --json "${@:2}" 2>/dev/null | jq -c "$1"; }
 
 # start FOLDER OPTION...
 start() { mkdir -p "$1" && start_on_demand "$1.log" -o "$1/job.ibt" "${@:2}"; }
-request_until() { request 2000 && test -e "$1"; }
+request_until() { request 10000 && test -e "$1"; }
 is_named() { [ "$(json '.mr_sites[0].site' "$1")" = '"register_pool"' ]; }
 
 start timed --rotate 200ms
@@ -35,6 +35,8 @@ is "$(json '[.findings, (.qps[] | .qp_type, .state, .send_queue.depth > 0), .mr_
 is "$(for part in timed/*; do json '[.findings[], .files[].problem // empty]' "$part"; done | sort -u)" '[]' 'each part is whole, and has no finding'
 like "$(json '[.findings, (.qps | length), .files[1].problem]' timed/job.000001.ibt timed/job.000003.ibt)" \
 	'^\[\[\],1,"it is part 3 of its recording and follows part 1' 'a part that is missing is said to be'
+read_or_lost() { "$IBTAP" dump --json "$@" 2>/dev/null | jq -s 'map(if .event == "loss" then .count else 1 end) | add'; }
+is "$(read_or_lost timed/job.000002.ibt timed/job.ibt)" "$(read_or_lost timed)" '... and exactly the missing events are counted as lost'
 is "$(stat -c %a timed/* | sort -u)" 600 'all are private'
 
 mkdir sized

@@ -128,6 +128,18 @@ static int carry_over(struct rotation *rotation, struct ibtap_writer *writer)
 	return error ?: ibtap_writer_flush(writer);
 }
 
+/* So that a reader of this part and a much later one counts only what lies between them. */
+static void hand_on(const struct rotation *rotation, struct ibtap_writer *ended)
+{
+	for (int side = IBTAP_SIDE_KERNEL; side <= IBTAP_SIDE_USER; side++) {
+		struct handed_on gaps = { rotation->history.dropped[side].events,
+					  rotation->passed[side].events,
+					  rotation->passed[side].skipped };
+
+		ibtap_writer_hand_on(ended, side, &gaps);
+	}
+}
+
 /* An earlier recording of this name may have left files, which stay. */
 static struct older_part *name_older_part(struct rotation *rotation, const char *path)
 {
@@ -181,6 +193,7 @@ int rotation_turn(struct rotation *rotation, struct ibtap_writer **writer)
 	set_due(rotation, fresh);
 	TAILQ_INSERT_TAIL(&rotation->older, part, link);
 	rotation->older_count++;
+	hand_on(rotation, ended);
 	error = ibtap_writer_close(ended);
 	remove_surplus(rotation);
 	return error;

@@ -176,7 +176,7 @@ static void see_port_error(struct port_source *ports, const char *device)
 	union ibtap_any_record made;
 
 	start_record(&made, IBTAP_EVENT_async_event, 2);
-	snprintf(made.head.origin.device, IBTAP_NAME_SIZE, "%s", device);
+	ibtap_set_name(made.head.origin.device, device, IBTAP_NAME_SIZE);
 	IBTAP_SET(&made.async, async, kind, IBTAP_ASYNC_PORT_ERR);
 	port_source_see(ports, &made.head);
 }

@@ -114,7 +114,10 @@ test_commands() {
 
 	mkdir small
 	mount -t tmpfs -o size=20k tmpfs small
-	ibtap record --kernel -o small/full.ibt -- sh -c "until grep -q 'No space' full.err; do
+	# A first block of many reads might not fit, so one read reaches the file before the rest begin.
+	ibtap record --kernel -o small/full.ibt -- sh -c "dd if=$disk of=/dev/null bs=4k count=1 iflag=direct status=none
+		until ibtap dump small/full.ibt 2>/dev/null | grep -q 'post_send.*RDMA_WRITE' || grep -q 'No space' full.err; do sleep 0.1; done
+		until grep -q 'No space' full.err; do
 		dd if=$disk of=/dev/null bs=4k count=100 iflag=direct status=none; done; touch survived" 2>full.err
 	is "$? $(ls survived)" '1 survived' 'a full disk is an error, and the command runs on'
 	ok 'what was written is kept' has_reads small/full.ibt 1

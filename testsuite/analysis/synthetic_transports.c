@@ -328,6 +328,43 @@ static void write_often(int count)
 	}
 }
 
+static void end_process(const struct actor *actor)
+{
+	begin(actor, IBTAP_EVENT_process_exit);
+	emit(actor);
+}
+
+static void iwarp_peer_ends(void)
+{
+	struct actor heir;
+
+	start_iwarp();
+	write_often(3);
+	post_write(&near, 2, SIGNALED);
+	complete_badly(&near, 2, IBTAP_STATUS_WR_FLUSH_ERR);
+	heir = far;
+	heir.pid = heir.tid = 30;
+	qp(&heir, IBTAP_EVENT_qp_create);
+	end_process(&far);
+	expect("a dead peer's QP number may be taken before its exit is noticed",
+	       "peer-gone inferred", "ended with its process");
+
+	start_iwarp();
+	write_often(3);
+	post_write(&near, 2, SIGNALED);
+	refuse(&near, ENOTCONN, 0, 1);
+	end_process(&far);
+	expect("a post that is refused while the connection closes", "peer-gone inferred",
+	       "ended with its process");
+
+	start_iwarp();
+	write_often(3);
+	cm_step(&far, IBTAP_EVENT_cm_disconnect, 0, 0, 1000, &near, 5000);
+	post_write(&near, 2, SIGNALED);
+	refuse(&near, ENOTCONN, 0, 1);
+	expect("is no fault if the peer had disconnected", "", "");
+}
+
 static void iwarp(void)
 {
 	start_iwarp();
@@ -434,6 +471,7 @@ int main(void)
 	hidden_keys();
 	rejects();
 	iwarp();
+	iwarp_peer_ends();
 	analysis_free(result);
 	return done_testing();
 }

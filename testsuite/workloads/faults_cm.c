@@ -133,6 +133,7 @@ static void call(const char *fault, struct sockaddr *address)
 	struct rdma_cm_id *id = new_id();
 	enum rdma_cm_event_type outcome = dial(id, address);
 	struct work write;
+	int refusal;
 
 	if (!strcmp(fault, "cm_unresolved"))
 		return MUST(outcome == RDMA_CM_EVENT_ADDR_ERROR);
@@ -154,9 +155,10 @@ static void call(const char *fault, struct sockaddr *address)
 		 * first. */
 		write.sge.length = 0;
 		do
-			post(&near, write);
-		while (next_status(&near) == IBV_WC_SUCCESS);
-		return;
+			refusal = try_post(&near, write);
+		while (!refusal && next_status(&near) == IBV_WC_SUCCESS);
+		/* siw refuses a post while it closes the connection. */
+		return MUST(!refusal || (is_iwarp() && refusal == ENOTCONN));
 	}
 	if (!strcmp(fault, "rkey_deregistered"))
 		fail(write);

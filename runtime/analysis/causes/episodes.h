@@ -15,9 +15,6 @@
 	(CAUSE_BIT(RNR_STALL) | CAUSE_BIT(NO_RECEIVE_POSTED) | CAUSE_BIT(SRQ_EMPTY) | \
 	 CAUSE_BIT(HANG))
 
-/* A change in a process is noticed a little after its first effects. */
-#define NOTICE_DELAY_NS NS_PER_SECOND
-
 struct episode {
 	struct owner *member;
 	uint64_t ts; /* episodes are judged in this order */

@@ -99,6 +99,9 @@ static char *format_vendor_error(char *text, const struct failure *failure)
 
 char *format_outcome(char *text, const struct failure *failure)
 {
+	if (failure->refused_with && !has_status(failure))
+		return format_phrase(text, "a post refused with %s",
+				     ERRNO_TEXT(failure->refused_with));
 	if (failure->status == SILENT && failure->async_kind != UNKNOWN)
 		return format_phrase(text, "the asynchronous event %s",
 				     NAMED(ASYNC, failure->async_kind));

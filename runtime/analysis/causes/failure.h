@@ -22,6 +22,7 @@ struct failure {
 	uint64_t ts, due_ts;
 	uint64_t sampled_since; /* if a sample found it, it came between this and `ts` */
 	uint32_t status, vendor_err, async_kind;
+	int refused_with; /* the errno of a post that stands in for a flush; or 0 */
 	struct queue sends,
 		receives; /* copies, in which the requests that may have failed are marked */
 	struct queue unconfirmed; /* a copy too */
@@ -110,6 +111,8 @@ void suspect_by_sample(struct model *model, struct failure *failure, const struc
 void narrow_by_flush(struct failure *failure, const struct news *flush);
 
 /* What families ask of one another. */
+/* verdicts.c: the driver refused a send because the connection had ended. */
+void note_lost_connection(struct model *model, struct qp *qp, int error);
 /* modify.c: the finding that a refused change gets if it is never made good. */
 struct finding *blame_refused_change(struct model *model, struct refused_change *change);
 

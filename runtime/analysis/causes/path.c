@@ -143,8 +143,7 @@ static bool has_peer_outlasted(struct model *model, const struct failure *own)
 {
 	const struct qp *qp = own->qp, *peer = peer_of(own);
 	const struct path *path = &qp->path;
-	bool was_closed =
-		peer->closed_ts && peer->closed_ts != peer->owner->exit_ts && !peer->is_torn_down;
+	bool was_closed = peer->closed_ts && !peer->has_ended_with_process && !peer->is_torn_down;
 
 	if (has_peer_given_up(model, own))
 		return true;
@@ -172,7 +171,7 @@ struct finding *explain_closed_peer(struct model *model, const struct failure *o
 			     ? closed_ts <= (own->is_sampled ? own->sampled_since : own->ts) + slack
 			     : request && closed_ts + slack < request->ts;
 	/* The recorder notices a killed process a little late. */
-	has_exited = peer->owner != qp->owner && peer->owner->exit_ts == closed_ts;
+	has_exited = peer->owner != qp->owner && peer->has_ended_with_process;
 	if (!is_certain && !(has_ended && (has_exited || closed_ts <= own->ts)))
 		return NULL;
 	finding =

@@ -382,6 +382,10 @@ void explain_refusal(struct model *model, const struct news *news)
 	/* After an error or a close, refusals are only a consequence. */
 	if (refusal->qp && (qp_has_failed(model, refusal->qp) || refusal->qp->closed_ts))
 		return;
+	/* siw refuses sends while its connection is being closed, and flushes them afterwards. */
+	if (refusal->qp && refusal->qp->transport->ends_with_peer &&
+	    refusal->record->error == ENOTCONN)
+		return note_lost_connection(model, refusal->qp, ENOTCONN);
 	if (is_full(refusal))
 		return (refusal->inbox ? explain_full_inbox
 				       : explain_full_send_queue)(model, refusal, first);

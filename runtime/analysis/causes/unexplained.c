@@ -151,7 +151,8 @@ struct finding *admit_error(struct model *model, const struct failure *own,
 			    : ": it refused a request from the peer");
 	else
 		say(model, finding,
-		    "the QP flushed its requests, although nobody had closed it and none of them got an error. %s",
+		    "the QP %s, although nobody had closed it and none of them got an error. %s",
+		    own->refused_with ? "stopped taking requests" : "flushed its requests",
 		    qp->transport->ends_with_peer
 			    ? "On iWARP the connection ends so when the peer leaves, the path fails, or either end refuses a request."
 		    : qp->device->is_software

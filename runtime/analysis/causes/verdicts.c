@@ -103,6 +103,21 @@ static void note_flush(struct model *model, const struct news *news)
 	mark_cqs(model, qp);
 }
 
+void note_lost_connection(struct model *model, struct qp *qp, int error)
+{
+	struct failure *failure = charges_of(model, qp)->failure;
+
+	if (failure)
+		return;
+	failure = charge(model, qp);
+	failure->status = IBTAP_STATUS_WR_FLUSH_ERR;
+	failure->refused_with = error;
+	failure->ts = model->now;
+	failure->has_lost_send = true;
+	copy_queues(model, failure);
+	mark_cqs(model, qp);
+}
+
 /* NULL if the QP's first error is already known. */
 static struct failure *take_first_error(struct model *model, struct qp *qp)
 {

@@ -274,6 +274,8 @@ struct qp {
 	bool has_sampled_error, has_signaled;
 	bool is_send_queue_broken; /* a send has failed, and no later one can move */
 	bool is_torn_down;	   /* the kernel has closed it, and not its program */
+	bool was_replaced;	   /* its end is known only from the reuse of its number */
+	bool has_ended_with_process;
 	bool is_only_inspected;
 	bool is_counted; /* among its owner's QPs, as it was folded while idle and came back */
 	uint64_t ending; /* its place among the QPs that have been destroyed, from 1; or 0 */
@@ -602,6 +604,8 @@ void qp_set_type(struct qp *qp, uint32_t type);
 void qp_hide(struct qp *qp);
 /* The kernel has brought it to RTS, as it does on iWARP. */
 void qp_establish(struct model *model, struct qp *qp);
+#define ENDED_WITH_PROCESS "ended with its process"
+void qp_note_process_end(struct model *model, struct qp *qp);
 void qp_destroy(struct model *model, struct qp *qp, const char *how);
 /* Takes stock of what its queues still hold, and frees them. */
 void qp_retire(struct model *model, struct qp *qp, uint64_t ts);

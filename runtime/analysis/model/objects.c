@@ -125,8 +125,10 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 	struct qp_summary *summary;
 	static char observer;
 
-	if (former)
+	if (former) {
+		former->was_replaced |= !former->closed_ts;
 		qp_destroy(model, former, "was replaced");
+	}
 	qp = arena_lend(&model->arena, 1, sizeof(*qp));
 	summary = &qp->summary;
 	LIST_ADD(&model->arena, &model->result.qps, summary);
@@ -232,6 +234,20 @@ void qp_destroy(struct model *model, struct qp *qp, const char *how)
 	qp->summary.destroyed_ts = model->now;
 	qp->ending = ++model->endings;
 	qp->owner->live_qps--;
+}
+
+void qp_note_process_end(struct model *model, struct qp *qp)
+{
+	/* Another process can take its number before the puller has noticed the exit. */
+	bool is_late = qp->was_replaced && model->now - qp->closed_ts < NOTICE_DELAY_NS;
+
+	qp->has_ended_with_process = !qp->closed_ts || is_late;
+	if (!is_late)
+		return;
+	qp->is_torn_down = true;
+	qp->closed_how = ENDED_WITH_PROCESS;
+	if (mutual_peer(qp))
+		qp->peer->peer_closed_how = qp->closed_how;
 }
 
 static struct cq *join_cq(struct model *model, struct qp *qp, const struct ibtap_record *record,

@@ -7,6 +7,8 @@
 
 /* A shorter gap in a process's traffic is not announced. */
 #define PAUSE_MIN_NS (4 * NS_PER_MS)
+/* A change in a process is noticed a little after its first effects. */
+#define NOTICE_DELAY_NS NS_PER_SECOND
 /* The IBTAP_ACTIVITY_ flags of which a state has one. */
 #define ACTIVITY_KINDS 0xff
 

@@ -52,10 +52,12 @@ void on_process(struct model *model, const struct ibtap_process_record *record)
 		return start_process(model, owner, record);
 	if (owner->exit_ts)
 		return;
+	for (size_t i = 0; i < owner->qps.count; i++)
+		qp_note_process_end(model, owner->qps.at[i]);
 	begin_ending(model, owner);
 	owner->exit_ts = model->now;
 	for (size_t i = 0; i < owner->qps.count; i++)
-		qp_destroy(model, owner->qps.at[i], "ended with its process");
+		qp_destroy(model, owner->qps.at[i], ENDED_WITH_PROCESS);
 }
 
 void on_exit_status(struct model *model, const struct ibtap_exit_status_record *record)

@@ -39,6 +39,7 @@ include runtime/stap/stap.mk
 include runtime/counters/counters.mk
 include runtime/analysis/analysis.mk
 include runtime/output/output.mk
+include runtime/selftest/selftest.mk
 include runtime/cli/cli.mk
 include tapset/tapset.mk
 include tapset/reference.mk

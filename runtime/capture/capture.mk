@@ -16,8 +16,6 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/user/activity.c runtime/capture/user/confined.c runtime/capture/user/door.c \
 	runtime/capture/user/exits.c runtime/capture/user/running.c \
 	runtime/capture/user/unseen.c runtime/capture/user/user_source.c runtime/capture/user/vetting.c
-runtime_capture_libcapture_la_CPPFLAGS = $(AM_CPPFLAGS) -DIBTAP_PKGLIBDIR='"$(pkglibdir)"' \
-	-DIBTAP_BUILD_DIR='"$(abs_top_builddir)"'
 runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la runtime/mlx5/libmlx5rings.la $(DW_LIBS)
 
 witnessdir = $(pkglibdir)

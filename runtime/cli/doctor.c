@@ -28,18 +28,13 @@ static const char help[] =
 
 static void print_verdict(const char *name, const struct verdict *verdict)
 {
-	static const struct {
-		const char *word;
-		enum colour colour;
-	} levels[] = {
-		[LEVEL_OK] = { "ok", COLOUR_GREEN },
-		[LEVEL_SKIPPED] = { "skipped", COLOUR_DIM },
-		[LEVEL_WARNING] = { "warning", COLOUR_YELLOW },
-		[LEVEL_MISS] = { "miss", COLOUR_RED },
-	};
+	static const enum colour colours[] = { [LEVEL_OK] = COLOUR_GREEN,
+					       [LEVEL_SKIPPED] = COLOUR_DIM,
+					       [LEVEL_WARNING] = COLOUR_YELLOW,
+					       [LEVEL_MISS] = COLOUR_RED };
 
-	printf("%s%-7s%s  %-14s  ", colour_code(stdout, levels[verdict->level].colour),
-	       levels[verdict->level].word, colour_code(stdout, COLOUR_PLAIN), name);
+	printf("%s%-7s%s  %-14s  ", colour_code(stdout, colours[verdict->level]),
+	       level_word(verdict->level), colour_code(stdout, COLOUR_PLAIN), name);
 	text_put(stdout, verdict->finding, SIZE_MAX);
 	if (verdict->cure[0]) {
 		printf("\n%-7s  %-14s  cure: ", "", "");

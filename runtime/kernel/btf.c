@@ -13,6 +13,9 @@
 #include "headers.h"
 
 #define _IB_BTF_TYPES_MAX (16u << 20)
+/* Kinds that older headers lack. */
+#define _IB_BTF_DECL_TAG 17
+#define _IB_BTF_ENUM64 19
 
 struct _ib_btf_file {
 	struct file *file;
@@ -84,7 +87,7 @@ static long _ib_btf_extra_size(const struct btf_type *type)
 	switch (BTF_INFO_KIND(type->info)) {
 	case BTF_KIND_INT:
 	case BTF_KIND_VAR:
-	case BTF_KIND_DECL_TAG:
+	case _IB_BTF_DECL_TAG:
 		return sizeof(u32);
 	case BTF_KIND_ARRAY:
 		return sizeof(struct btf_array);
@@ -93,14 +96,14 @@ static long _ib_btf_extra_size(const struct btf_type *type)
 		return count * sizeof(struct btf_member);
 	case BTF_KIND_ENUM:
 		return count * sizeof(struct btf_enum);
-	case BTF_KIND_ENUM64:
-		return count * sizeof(struct btf_enum64);
+	case _IB_BTF_ENUM64:
+		return count * 3 * sizeof(u32);
 	case BTF_KIND_FUNC_PROTO:
 		return count * sizeof(struct btf_param);
 	case BTF_KIND_DATASEC:
 		return count * sizeof(struct btf_var_secinfo);
 	default:
-		return BTF_INFO_KIND(type->info) <= BTF_KIND_ENUM64 ? 0 : -1;
+		return BTF_INFO_KIND(type->info) <= _IB_BTF_ENUM64 ? 0 : -1;
 	}
 }
 

@@ -3,8 +3,6 @@
 #ifndef IBTAP_KERNEL_COVERAGE_C
 #define IBTAP_KERNEL_COVERAGE_C
 
-#include <linux/xarray.h>
-
 #include "hooks.c"
 
 static void _ib_check_device(const struct ib_device *device)
@@ -41,7 +39,7 @@ static void _ib_check_device(const struct ib_device *device)
  */
 static bool _ib_check_devices(unsigned int *count)
 {
-	struct xarray *devices = (struct xarray *)kallsyms_lookup_name("ib_core:devices");
+	struct xarray *devices = _ib_device_table();
 	const struct ib_device *device;
 	unsigned long index;
 

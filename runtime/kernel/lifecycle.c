@@ -11,7 +11,7 @@
 
 #include <linux/workqueue.h>
 
-#include "parts.h"
+#include "layout.c"
 
 /*
  * Unless handlers run with interrupts off, stap drops a hit that interrupts one without counting
@@ -48,6 +48,7 @@ static bool _ib_running;
 
 static void _ib_tick(struct work_struct *work)
 {
+	_ib_prove_layout(true);
 	_IB_CALL_PARTS(tick);
 	schedule_delayed_work(to_delayed_work(work), HZ / 10);
 }
@@ -56,6 +57,8 @@ static DECLARE_DELAYED_WORK(_ib_ticker, _ib_tick);
 
 static int _ib_module_notified(struct notifier_block *block, unsigned long state, void *module)
 {
+	if (!strcmp(((struct module *)module)->name, "ib_core"))
+		WRITE_ONCE(_ib_layout_is_settled, false);
 	_IB_CALL_PARTS(module_changed, module, state);
 	return NOTIFY_DONE;
 }
@@ -105,7 +108,7 @@ static int systemtap_module_init(void)
 	 * matches a module's symbol on newer kernels, and says nothing.
 	 */
 	_stp_kallsyms_on_each_symbol = NULL;
-	error = _ib_start_parts() ?: _ib_stap_module_init();
+	error = _ib_prove_layout(false) ?: _ib_start_parts() ?: _ib_stap_module_init();
 	if (error) {
 		_ib_stop_parts();
 		return error;

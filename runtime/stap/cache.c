@@ -34,6 +34,18 @@ void digest_file(uint64_t *digest, const char *path)
 	free(content);
 }
 
+void digest_folder(uint64_t *digest, const char *path)
+{
+	struct words entries = { 0 };
+
+	folder_list(path, "", &entries);
+	for (size_t i = 0; i < entries.count; i++) {
+		digest_text(digest, path_name(entries.at[i]));
+		(path_is_file(entries.at[i]) ? digest_file : digest_folder)(digest, entries.at[i]);
+	}
+	words_free(&entries);
+}
+
 void digest_program(uint64_t *digest, const char *path)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -15,6 +15,8 @@
 void digest_text(uint64_t *digest, const char *text);
 /* A missing file has a digest too. */
 void digest_file(uint64_t *digest, const char *path);
+/* The names and contents of all that it holds. */
+void digest_folder(uint64_t *digest, const char *path);
 /* By its build id, which is much cheaper than its content. */
 void digest_program(uint64_t *digest, const char *path);
 

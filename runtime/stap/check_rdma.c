@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The checks of the RDMA stack: its devices, their drivers, and whose build it is. */
-#include <elfutils/libdwelf.h>
-#include <fcntl.h>
-#include <gelf.h>
+/* The checks of the RDMA stack: its devices, their drivers, and the memory that programs may lock.
+ */
 #include <sys/resource.h>
 
 #include "abi/drivers.h"
 #include "stap/checks.h"
+#include "stap/module_files.h"
 #include "util/files.h"
 
-#define VERBS_HEADER "include/rdma/ib_verbs.h"
 #define DRIVER_ROW(driver, module, post_send, post_recv, post_srq_recv, poll_cq) \
 	{ module, { post_send, post_recv, post_srq_recv, poll_cq } },
 
@@ -42,33 +40,6 @@ void check_devices(const struct toolchain *tools, struct verdict *verdict)
 	prescribe(
 		verdict,
 		"load the card's driver; without a card, `sudo rdma link add rxe0 type rxe netdev INTERFACE`");
-}
-
-/* The kernel spells every dash of a file's name as an underscore. */
-static bool is_file_of(const char *file, const char *module)
-{
-	for (; *module; module++, file++)
-		if (*module != (*file == '-' ? '_' : *file))
-			return false;
-	return !strncmp(file, ".ko", 3);
-}
-
-/* The file that modprobe would load, as modules.dep spells it. */
-static bool find_module(const struct toolchain *tools, const char *module, char file[PATH_MAX])
-{
-	char *list = file_read(
-		path_format(file, "%s/lib/modules/%s/modules.dep", tools->root, tools->release),
-		NULL);
-	char *rest = list, *line;
-
-	file[0] = '\0';
-	while (!file[0] && (line = strsep(&rest, "\n"))) {
-		line[strcspn(line, ":")] = '\0';
-		if (is_file_of(path_name(line), module))
-			path_format(file, "%s", line);
-	}
-	free(list);
-	return file[0];
 }
 
 static bool is_part_of(const char *part, const char *name)
@@ -147,28 +118,28 @@ static void judge_driver(Elf *elf, const char *module, struct coverage *coverage
 		append(coverage->covered, sizeof(coverage->covered), module);
 }
 
+static bool open_loaded(struct module_file *file, const struct toolchain *tools, const char *module)
+{
+	module_file_open(file, tools, "", module);
+	if (module_file_may_be_loaded(file, tools, module))
+		return true;
+	module_file_close(file);
+	module_file_open(file, tools, DRIVER_CONTAINER, module);
+	return module_file_may_be_loaded(file, tools, module);
+}
+
 static void judge_module(const struct toolchain *tools, const char *module,
 			 struct coverage *coverage)
 {
-	char file[PATH_MAX], path[PATH_MAX];
-	Elf *elf = NULL;
-	int fd = -1;
+	struct module_file file;
+	char gap[PATH_MAX];
 
-	if (find_module(tools, module, file))
-		fd = open(path_format(path, "%s/lib/modules/%s/%s", tools->root, tools->release,
-				      file),
-			  O_RDONLY | O_CLOEXEC);
-	/* Unlike elf_begin(), it unpacks a compressed module. */
-	if (fd >= 0)
-		elf = dwelf_elf_begin(fd);
-	if (elf_kind(elf) != ELF_K_ELF)
+	if (!open_loaded(&file, tools, module) || !file.elf)
 		append(coverage->gaps, sizeof(coverage->gaps),
-		       path_format(path, "the file of %s cannot be read", module));
-	else if (has_symbol(elf, is_same, "ib_register_device", false))
-		judge_driver(elf, module, coverage);
-	elf_end(elf);
-	if (fd >= 0)
-		close(fd);
+		       path_format(gap, "the file of the loaded %s cannot be read", module));
+	else if (has_symbol(file.elf, is_same, "ib_register_device", false))
+		judge_driver(file.elf, module, coverage);
+	module_file_close(&file);
 }
 
 /* sysfs does not link a device to its RDMA driver, so look among all the users of ib_core. */
@@ -178,7 +149,6 @@ void check_drivers(const struct toolchain *tools, struct verdict *verdict)
 	struct words users = { 0 };
 	char path[PATH_MAX];
 
-	elf_version(EV_CURRENT);
 	folder_list(toolchain_path(tools, path, "/sys/module/ib_core/holders"), "", &users);
 	for (size_t i = 0; i < users.count; i++)
 		judge_module(tools, path_name(users.at[i]), &coverage);
@@ -194,61 +164,6 @@ void check_drivers(const struct toolchain *tools, struct verdict *verdict)
 	} else {
 		found(verdict, LEVEL_SKIPPED, "no RDMA driver is loaded as a module");
 	}
-}
-
-static bool same_content(const char *one, const char *other)
-{
-	char *a = file_read(one, NULL), *b = file_read(other, NULL);
-	bool same = a && b && !strcmp(a, b);
-
-	free(a);
-	free(b);
-	return same;
-}
-
-static bool find_vendor_header(const struct toolchain *tools, char header[PATH_MAX])
-{
-	struct words trees = { 0 };
-	char path[PATH_MAX];
-	bool exists = false;
-
-	/* ofa_kernel/ARCHITECTURE/RELEASE, or ofa_kernel/default in older versions. */
-	folder_list(toolchain_path(tools, path, "/usr/src/ofa_kernel"), "", &trees);
-	for (size_t i = 0; i < trees.count && !exists; i++)
-		exists = path_exists(
-			path_format(header, "%s/%s/" VERBS_HEADER, trees.at[i], tools->release));
-	words_free(&trees);
-	return exists ||
-	       path_exists(toolchain_path(tools, header,
-					  "/usr/src/ofa_kernel/default/" VERBS_HEADER)) ||
-	       path_exists(toolchain_path(tools, header, "/usr/src/compat-rdma/" VERBS_HEADER));
-}
-
-/* Probes compiled with the kernel's headers would misread a vendor's structures, and not know. */
-void check_vendor_ofed(const struct toolchain *tools, struct verdict *verdict)
-{
-	char core[PATH_MAX], theirs[PATH_MAX], ours[PATH_MAX];
-
-	if (!find_module(tools, "ib_core", core) || !strncmp(core, "kernel/", strlen("kernel/"))) {
-		found(verdict, LEVEL_OK, "no vendor's stack replaces the kernel's");
-		return;
-	}
-	if (!find_vendor_header(tools, theirs)) {
-		found(verdict, LEVEL_WARNING,
-		      "ib_core is %s, not the kernel's own, and its headers were not found: probes may misread its structures",
-		      core);
-	} else if (same_content(theirs, path_format(ours, "%s/" VERBS_HEADER, tools->headers))) {
-		found(verdict, LEVEL_OK, "ib_core is %s, with the same ib_verbs.h as the kernel's",
-		      core);
-		return;
-	} else {
-		found(verdict, LEVEL_MISS,
-		      "ib_core is a vendor's, and %s %s the kernel's: probes would misread its structures",
-		      theirs, tools->headers[0] ? "differs from" : "cannot be compared with");
-	}
-	prescribe(
-		verdict,
-		"use `ibtap record --user`, which works with any stack, or go back to the distribution's RDMA modules");
 }
 
 void check_memlock(const struct toolchain *tools, struct verdict *verdict)

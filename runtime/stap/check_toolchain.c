@@ -6,18 +6,6 @@
 
 #define OR_ELSEWHERE "; or build elsewhere with `ibtap build`, for `ibtap record --module`"
 
-static bool uses_rpm(const struct toolchain *tools)
-{
-	char path[PATH_MAX];
-
-	return path_exists(toolchain_path(tools, path, "/etc/redhat-release"));
-}
-
-static const char *installer(const struct toolchain *tools)
-{
-	return uses_rpm(tools) ? "sudo dnf install" : "sudo apt install";
-}
-
 void check_stap(const struct toolchain *tools, struct verdict *verdict)
 {
 	if (tools->stap[0]) {
@@ -25,7 +13,7 @@ void check_stap(const struct toolchain *tools, struct verdict *verdict)
 		return;
 	}
 	found(verdict, LEVEL_MISS, "SystemTap is not installed: there is no stap on the PATH");
-	prescribe(verdict, "%s systemtap" OR_ELSEWHERE, installer(tools));
+	prescribe(verdict, "%s systemtap" OR_ELSEWHERE, toolchain_installer(tools));
 }
 
 void check_staprun(const struct toolchain *tools, struct verdict *verdict)
@@ -35,7 +23,7 @@ void check_staprun(const struct toolchain *tools, struct verdict *verdict)
 		return;
 	}
 	found(verdict, LEVEL_MISS, "SystemTap is not installed: there is no staprun on the PATH");
-	prescribe(verdict, "%s systemtap-runtime", installer(tools));
+	prescribe(verdict, "%s systemtap-runtime", toolchain_installer(tools));
 }
 
 void check_tapset(const struct toolchain *tools, struct verdict *verdict)
@@ -83,8 +71,9 @@ void check_headers(const struct toolchain *tools, struct verdict *verdict)
 		}
 		found(verdict, LEVEL_MISS, "the headers of kernel %s are not in %s", tools->release,
 		      tools->build);
-		prescribe(verdict, "%s %s-%s" OR_ELSEWHERE, installer(tools),
-			  uses_rpm(tools) ? "kernel-devel" : "linux-headers", tools->release);
+		prescribe(verdict, "%s %s-%s" OR_ELSEWHERE, toolchain_installer(tools),
+			  toolchain_uses_rpm(tools) ? "kernel-devel" : "linux-headers",
+			  tools->release);
 		return;
 	}
 	found(verdict, LEVEL_OK, "%s", tools->build);
@@ -122,14 +111,15 @@ void check_compiler(const struct toolchain *tools, struct verdict *verdict)
 
 	if (!path_find_program(path, "make")) {
 		found(verdict, LEVEL_MISS, "make is not installed");
-		prescribe(verdict, "%s make" OR_ELSEWHERE, installer(tools));
+		prescribe(verdict, "%s make" OR_ELSEWHERE, toolchain_installer(tools));
 		return;
 	}
 	/* Debian's headers need the compiler that built the kernel. Others take plain gcc. */
 	if (!path_exists(path_format(path, "%s/.kernelvariables", tools->build)) ||
 	    !file_extract(path_format(path, "%s/.config", tools->build),
 			  "CONFIG_CC_VERSION_TEXT=\"", " \"", name, sizeof(name)))
-		strcpy(name, "gcc");
+		snprintf(name, sizeof(name), "%s%sgcc", tools->cross ? tools->cross->triplet : "",
+			 tools->cross ? "-" : "");
 	if (path_find_program(path, name)) {
 		found(verdict, LEVEL_OK, "%s", path);
 		return;
@@ -137,7 +127,8 @@ void check_compiler(const struct toolchain *tools, struct verdict *verdict)
 	package = strstr(name, "gcc") ?: name;
 	found(verdict, LEVEL_MISS, "kernel %s needs the compiler %s, which is not installed",
 	      tools->release, name);
-	prescribe(verdict, "%s %s" OR_ELSEWHERE, installer(tools), package);
+	prescribe(verdict, "%s %s%s%s" OR_ELSEWHERE, toolchain_installer(tools), package,
+		  tools->cross ? "-" : "", tools->cross ? tools->cross->triplet : "");
 }
 
 void check_uprobes(const struct toolchain *tools, struct verdict *verdict)

@@ -2,6 +2,7 @@
 /* The one table of what capture needs, and how commands consult it. */
 #include "stap/checks.h"
 
+#include "stap/vendor.h"
 #include "util/files.h"
 #include "util/message.h"
 
@@ -15,7 +16,7 @@ const struct check checks[] = {
 	{ "headers", check_headers, NEED_TRANSLATE, false },
 	{ "kernel options", check_configuration, NEED_COMPILE, false },
 	{ "compiler", check_compiler, NEED_COMPILE, false },
-	{ "vendor OFED", check_vendor_ofed, NEED_COMPILE | NEED_LOAD, false },
+	{ "vendor OFED", check_vendor_ofed, NEED_COMPILE | NEED_CHOOSE, false },
 	{ "uprobes", check_uprobes, 0, false },
 	{ "plain stap", check_plain_stap, 0, false },
 	{ "staprun", check_staprun, NEED_LOAD, true },
@@ -33,10 +34,13 @@ const struct check checks[] = {
 #define NOT_PERMITTED "Operation not permitted"
 #define SIGN "sign the recorder with a key that the kernel trusts: see `ibtap build --help`"
 
-/* What no check can foresee, by a part of staprun's message. */
+/* What no check can foresee, by a part of staprun's message. Without a finding, that is its own. */
 static const struct {
 	const char *sign, *finding, *cure;
 } staprun_errors[] = {
+	{ "would misread the RDMA modules' structs", NULL,
+	  "the recorder needs the headers that the loaded modules were built with. Install them, or set " VENDOR_VARIABLE
+	  " to their folder, and build it again; `ibtap record --user` works with any stack" },
 	{ "Invalid module format", "the recorder was built for another build of this kernel",
 	  REBUILD },
 	{ "wrong symbol version", "the recorder was built for another build of this kernel",
@@ -56,6 +60,16 @@ static const struct {
 	{ "Can't resolve", "this SystemTap is too old for this kernel",
 	  "install a newer SystemTap, or build the recorder where there is one, for `--module`" },
 };
+
+const char *level_word(enum level level)
+{
+	static const char *const words[] = { [LEVEL_OK] = "ok",
+					     [LEVEL_SKIPPED] = "skipped",
+					     [LEVEL_WARNING] = "warning",
+					     [LEVEL_MISS] = "miss" };
+
+	return words[level];
+}
 
 void found(struct verdict *verdict, enum level level, const char *format, ...)
 {
@@ -123,7 +137,7 @@ void checks_explain_staprun(const struct words *errors)
 		for (size_t known = 0; known < ARRAY_SIZE(staprun_errors); known++) {
 			if (strstr(errors->at[i], staprun_errors[known].sign)) {
 				say_miss(staprun_errors[known].cure, "%s",
-					 staprun_errors[known].finding);
+					 staprun_errors[known].finding ?: errors->at[i]);
 				return;
 			}
 		}

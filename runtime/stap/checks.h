@@ -11,6 +11,7 @@ enum need {
 	NEED_TRANSLATE = 1,
 	NEED_COMPILE = 2,
 	NEED_LOAD = 4,
+	NEED_CHOOSE = 8, /* a recorder, among those in the cache */
 };
 
 enum level {
@@ -19,6 +20,8 @@ enum level {
 	LEVEL_WARNING,
 	LEVEL_MISS,
 };
+
+const char *level_word(enum level level);
 
 struct verdict {
 	enum level level;

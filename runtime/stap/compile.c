@@ -12,6 +12,7 @@
 #include "stap/cures.h"
 #include "util/files.h"
 #include "stap/module.h"
+#include "stap/vendor.h"
 #include "util/message.h"
 
 enum {
@@ -70,8 +71,11 @@ static uint64_t recorder_key(const struct toolchain *tools)
 						    "include/generated/utsversion.h" };
 	uint64_t digest = cures_runtime_digest(tools);
 	struct words options = { 0 };
+	struct vendor_stack vendor;
 	char path[PATH_MAX];
 
+	vendor_find(tools, &vendor);
+	digest += vendor_digest(&vendor);
 	digest_tapset(&digest, tools);
 	digest_file(&digest, tools->recorder_script);
 	digest_text(&digest, tools->release);
@@ -192,7 +196,7 @@ static int compile(const struct compilation *job)
 	words_add(&stap.words, "-r%s", tools->build);
 	add_recorder_options(&stap.words);
 	cures_add_tapset(tools, NULL, &stap);
-	result = cures_add_options(tools, &stap);
+	result = cures_add_target(tools, &stap) ?: cures_add_options(tools, &stap);
 	words_add(&stap.words, "%s", tools->recorder_script);
 	result = result ?: run_stap(job, &stap);
 	command_free(&stap);
@@ -245,7 +249,7 @@ int module_compile(const struct toolchain *tools, char path[PATH_MAX],
 {
 	struct compilation job = { .tools = tools, .cancelled = cancelled };
 
-	if (!checks_require(tools, NEED_TRANSLATE) || cache_open(job.cache))
+	if (!checks_require(tools, NEED_TRANSLATE | NEED_CHOOSE) || cache_open(job.cache))
 		return -1;
 	path_format(job.entry, "%s/recorder-%016" PRIx64, job.cache, recorder_key(tools));
 	path_format(job.work, "%s/.work", job.cache);

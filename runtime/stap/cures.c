@@ -2,9 +2,8 @@
 /* Mends the known misfits of stap and kernel. Distributions backport, so no version is compared. */
 #include "stap/cures.h"
 
-#include <sys/stat.h>
-
 #include "stap/cache.h"
+#include "stap/vendor.h"
 #include "util/files.h"
 #include "util/message.h"
 
@@ -81,23 +80,17 @@ static int rename_cancel(const char *runtime)
 	return fclose(file) || failed ? -1 : 0;
 }
 
+static int copy_and_mend(const void *runtime, const char *copy)
+{
+	return folder_copy(runtime, copy) ?: rename_cancel(copy);
+}
+
 int cures_copy_runtime(const struct toolchain *tools, const char *copy)
 {
-	char draft[PATH_MAX];
-	int result = 0;
-
-	if (path_exists(copy))
+	if (!folder_make_once(copy, copy_and_mend, tools->stap_runtime))
 		return 0;
-	/* If another process is quicker, its copy is as good. */
-	if ((!mkdtemp(path_format(draft, "%s.XXXXXX", copy)) || chmod(draft, 0755) ||
-	     folder_copy(tools->stap_runtime, draft) || rename_cancel(draft) ||
-	     rename(draft, copy)) &&
-	    !path_exists(copy)) {
-		say_error("cannot copy %s to %s: %m", tools->stap_runtime, copy);
-		result = -1;
-	}
-	folder_remove(draft);
-	return result;
+	say_error("cannot copy %s to %s: %m", tools->stap_runtime, copy);
+	return -1;
 }
 
 static void list_searched(const struct toolchain *tools, struct words *folders)
@@ -170,6 +163,15 @@ int cures_hide_user_probes(char folder[PATH_MAX])
 		return -1;
 	}
 	return cache_trusts(file, CACHE_CURE) ? 0 : -1;
+}
+
+int cures_add_target(const struct toolchain *tools, struct command *stap)
+{
+	if (tools->cross) {
+		words_add(&stap->words, "-a%s", tools->cross->name);
+		words_add(&stap->words, "-BCROSS_COMPILE=%s-", tools->cross->triplet);
+	}
+	return vendor_add_options(tools, stap);
 }
 
 int cures_add_options(const struct toolchain *tools, struct command *stap)

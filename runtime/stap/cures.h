@@ -27,7 +27,9 @@ bool cures_stap_searches(const struct toolchain *tools, const char *folder);
 void cures_add_tapset(const struct toolchain *tools, const char *first, struct command *stap);
 /* Makes such a folder, which hides the ib.user probes. Returns 0, or -1 having said why. */
 int cures_hide_user_probes(char folder[PATH_MAX]);
-/* Returns 0, or -1 having said why. */
+/* The kernel's architecture and its RDMA headers. Returns 0, or -1 having said why. */
+int cures_add_target(const struct toolchain *tools, struct command *stap);
+/* What only compiling needs. Returns likewise. */
 int cures_add_options(const struct toolchain *tools, struct command *stap);
 
 /* symbols.c */

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Lists, describes and runs the bundled scripts. */
-#include <libgen.h>
-
 #include "stap/examples.h"
 #include "stap/run.h"
 #include "stap/toolchain.h"
@@ -17,10 +15,8 @@ static void find_folder(char folder[PATH_MAX])
 {
 	struct toolchain tools;
 
-	/* An uninstalled ibtap takes them from its sources, as it does the tapset. */
 	toolchain_inspect(&tools, NULL);
-	path_format(folder, "%s/examples",
-		    strcmp(tools.tapsets[0], TAPSETDIR) ? dirname(tools.tapsets[0]) : PKGDATADIR);
+	path_format(folder, "%s", tools.examples);
 }
 
 /* False, having said why, if there are none. */

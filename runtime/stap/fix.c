@@ -6,6 +6,7 @@
 
 #include "stap/checks.h"
 #include "stap/cures.h"
+#include "stap/vendor.h"
 #include "util/files.h"
 #include "util/message.h"
 #include "util/text.h"
@@ -13,10 +14,13 @@
 /* That file knows no comments, so an unused macro marks the line as ours. */
 #define MARK "-DIBTAP_DOCTOR_FIX"
 #define COPY_PREFIX "ibtap-runtime-"
+#define HEADERS_PREFIX "ibtap-ofed-"
 
 struct fix {
 	char line[5 * PATH_MAX]; /* without its newline; empty if stap needs none */
 	char copy[PATH_MAX];	 /* the mended runtime, or empty */
+	char headers[PATH_MAX];	 /* the copy of the vendor's, or empty */
+	struct vendor_stack vendor;
 	bool unquotable;
 };
 
@@ -40,7 +44,7 @@ static void add_option(struct fix *fix, const char *option, const char *path)
 
 static void plan(const struct toolchain *tools, struct fix *fix)
 {
-	char state[PATH_MAX];
+	char state[PATH_MAX], flag[PATH_MAX];
 
 	memset(fix, 0, sizeof(*fix));
 	for (unsigned int i = 0; i < tools->tapset_count; i++)
@@ -53,6 +57,12 @@ static void plan(const struct toolchain *tools, struct fix *fix)
 			   path_format(fix->copy, "%s%016" PRIx64,
 				       state_path(state, "/" COPY_PREFIX),
 				       cures_runtime_digest(tools)));
+	vendor_find(tools, &fix->vendor);
+	if (!fix->vendor.tree[0])
+		return;
+	path_format(fix->headers, "%s%016" PRIx64, state_path(state, "/" HEADERS_PREFIX),
+		    vendor_digest(&fix->vendor));
+	add_option(fix, "-B", vendor_build_flag(flag, fix->headers));
 }
 
 static bool is_applied(const struct fix *fix)
@@ -62,7 +72,8 @@ static bool is_applied(const struct fix *fix)
 	if (!file_extract(state_path(path, "/rc"), MARK, "\n", rest, sizeof(rest)))
 		return !fix->line[0];
 	return fix->line[0] && !strcmp(rest, fix->line + strlen(MARK)) &&
-	       (!fix->copy[0] || path_exists(fix->copy));
+	       (!fix->copy[0] || path_exists(fix->copy)) &&
+	       (!fix->headers[0] || path_exists(fix->headers));
 }
 
 void check_plain_stap(const struct toolchain *tools, struct verdict *verdict)
@@ -88,6 +99,7 @@ void check_plain_stap(const struct toolchain *tools, struct verdict *verdict)
 		found(verdict, LEVEL_WARNING, "without `ibtap stap`, %s",
 		      fix.copy[0]		    ? "no script compiles for this kernel"
 		      : cures_uprobes_broken(tools) ? "no script loads on this kernel"
+		      : fix.headers[0]		    ? "scripts do not get the vendor's headers"
 						    : "stap does not find the tapset");
 	prescribe(verdict, "ibtap doctor --fix");
 }
@@ -168,15 +180,17 @@ static int replace_line(const char *ours)
 }
 
 /* Returns how many it removed, or -1. */
-static int remove_copies(const char *except)
+static int remove_copies(const struct fix *kept)
 {
 	struct words copies = { 0 };
 	char state[PATH_MAX];
 	int removed = 0;
 
 	folder_list(state_path(state, ""), COPY_PREFIX, &copies);
+	folder_list(state, HEADERS_PREFIX, &copies);
 	for (size_t i = 0; i < copies.count && removed >= 0; i++) {
-		if (!strcmp(copies.at[i], except))
+		if (kept &&
+		    (!strcmp(copies.at[i], kept->copy) || !strcmp(copies.at[i], kept->headers)))
 			continue;
 		if (folder_remove(copies.at[i])) {
 			say_error("cannot remove %s: %m", copies.at[i]);
@@ -216,7 +230,12 @@ int fix_apply(const struct toolchain *tools)
 			return -1;
 		report("made a mended copy of stap's runtime in", fix.copy, NULL);
 	}
-	if (replace_line(fix.line) < 0 || remove_copies(fix.copy) < 0)
+	if (fix.headers[0] && !path_exists(fix.headers)) {
+		if (vendor_copy_headers(&fix.vendor, fix.headers))
+			return -1;
+		report("made a copy of the vendor's headers in", fix.headers, NULL);
+	}
+	if (replace_line(fix.line) < 0 || remove_copies(&fix) < 0)
 		return -1;
 	puts("`ibtap doctor --undo` takes this back");
 	return 0;
@@ -224,7 +243,7 @@ int fix_apply(const struct toolchain *tools)
 
 int fix_undo(void)
 {
-	int lines = replace_line(""), copies = lines < 0 ? -1 : remove_copies("");
+	int lines = replace_line(""), copies = lines < 0 ? -1 : remove_copies(NULL);
 
 	if (!lines && !copies)
 		puts("nothing to undo");

@@ -44,7 +44,8 @@ static bool may_start(const struct recorder_options *options, struct verdict *ve
 	toolchain_inspect(&tools, NULL);
 	/* The start will look; until then, the module may well be signed. */
 	tools.signed_module = options->module;
-	return checks_pass(&tools, options->module ? NEED_LOAD : NEED_LOAD | NEED_TRANSLATE,
+	return checks_pass(&tools,
+			   options->module ? NEED_LOAD : NEED_LOAD | NEED_TRANSLATE | NEED_CHOOSE,
 			   verdict);
 }
 
@@ -68,7 +69,7 @@ static void take_line(struct recorder *recorder)
 	if ((text = after_prefix(line, "WARNING: ")))
 		say_warning("%s", after_prefix(text, "ibtap: ") ?: text);
 	else if (line[0] && recorder->errors.count < ERRORS_KEPT)
-		words_add(&recorder->errors, "%s", after_prefix(line, "ERROR: ") ?: line);
+		words_add(&recorder->errors, "%s", after_prefix(line, "ERROR: ibtap: ") ?: after_prefix(line, "ERROR: ") ?: line);
 }
 
 bool recorder_alive(struct recorder *recorder)

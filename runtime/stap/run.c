@@ -8,6 +8,7 @@
 #include "stap/script.h"
 #include "util/files.h"
 #include "util/message.h"
+#include "util/own_files.h"
 
 /* As much of stap's command line as decides the checks and cures. */
 struct request {
@@ -191,6 +192,27 @@ static void add_symbols(const struct toolchain *tools, const struct request *req
 		words_add(&stap->words, "--sysroot=%s", sysroot);
 }
 
+/* The portable archive's tapset cannot know where the library is, and names it without a folder. */
+static void add_library_folder(const struct request *request, struct command *stap)
+{
+	char folder[PATH_MAX];
+
+	if (outline_needs_uprobes(&request->outline) ||
+	    outline_may_match_user_probes(&request->outline))
+		words_add(&stap->environment, "PATH=%s:%s", getenv("PATH") ?: "/usr/bin",
+			  own_folder(folder, OWN_HELPERS));
+}
+
+static int add_cures(const struct toolchain *tools, const struct request *request,
+		     struct command *stap)
+{
+	if (request->foreign)
+		return 0;
+	return cures_add_target(tools, stap)
+		       ?: request->last_pass < 3 ? 0
+						 : cures_add_options(tools, stap);
+}
+
 static void exec_stap(const struct toolchain *tools, const struct request *request,
 		      char **arguments)
 {
@@ -199,8 +221,8 @@ static void exec_stap(const struct toolchain *tools, const struct request *reque
 	words_add(&stap.words, "%s", tools->stap);
 	if (!request->foreign)
 		warn_of_clashes(tools, &request->outline);
-	if (!add_tapset(tools, request, &stap) &&
-	    (request->foreign || request->last_pass < 3 || !cures_add_options(tools, &stap))) {
+	if (!add_tapset(tools, request, &stap) && !add_cures(tools, request, &stap)) {
+		add_library_folder(request, &stap);
 		add_code_names(tools, request, &stap);
 		add_symbols(tools, request, &stap);
 		for (; *arguments; arguments++)

@@ -5,9 +5,7 @@ runtime_stap_libstap_la_SOURCES = \
 	runtime/stap/check_toolchain.c runtime/stap/checks.c runtime/stap/compile.c runtime/stap/cures.c \
 	runtime/stap/examples.c runtime/stap/fix.c runtime/stap/loaded.c runtime/stap/module.c \
 	runtime/stap/recorder.c runtime/stap/run.c runtime/stap/script.c runtime/stap/toolchain.c \
-	runtime/stap/clashes.c runtime/stap/symbols.c
-runtime_stap_libstap_la_CPPFLAGS = $(AM_CPPFLAGS) \
-	-DTAPSETDIR='"$(tapsetdir)"' -DPKGDATADIR='"$(pkgdatadir)"'
+	runtime/stap/clashes.c runtime/stap/symbols.c runtime/stap/module_files.c runtime/stap/vendor.c
 runtime_stap_libstap_la_LIBADD = $(DW_LIBS)
 
 # By this link an uninstalled ibtap knows itself, and finds its tapset.

@@ -60,15 +60,12 @@ static bool link_folder(const struct toolchain *tools, const char *sysroot, cons
 			path_format(link, "%s%s", sysroot, name));
 }
 
-static void make_sysroot(const struct toolchain *tools, const char *sysroot)
+static int fill_sysroot(const void *tools, const char *sysroot)
 {
-	char draft[PATH_MAX], boot[PATH_MAX];
+	char boot[PATH_MAX];
 
-	if (mkdtemp(path_format(draft, "%s.XXXXXX", sysroot)) && !chmod(draft, 0755) &&
-	    !mkdir(path_format(boot, "%s/boot", draft), 0755) && write_map(tools, draft) &&
-	    link_folder(tools, draft, "/lib") && link_folder(tools, draft, "/usr"))
-		rename(draft, sysroot);
-	folder_remove(draft);
+	return mkdir(path_format(boot, "%s/boot", sysroot), 0755) || !write_map(tools, sysroot) ||
+	       !link_folder(tools, sysroot, "/lib") || !link_folder(tools, sysroot, "/usr");
 }
 
 void cures_find_symbols(const struct toolchain *tools, char sysroot[PATH_MAX])
@@ -84,7 +81,7 @@ void cures_find_symbols(const struct toolchain *tools, char sysroot[PATH_MAX])
 	digest_text(&digest, is_running(tools) ? "kallsyms" : "exports");
 	if (!path_exists(path_format(sysroot, "%s/sysroot-%016" PRIx64, cache, digest))) {
 		cache_prune(cache, "sysroot-", SYSROOTS_KEPT - 1);
-		make_sysroot(tools, sysroot);
+		folder_make_once(sysroot, fill_sysroot, tools);
 	}
 	if (!path_exists(sysroot) || !cache_trusts(sysroot, CACHE_CURE))
 		sysroot[0] = 0;

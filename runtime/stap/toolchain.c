@@ -6,10 +6,25 @@
 #include <sys/utsname.h>
 
 #include "util/files.h"
+#include "util/own_files.h"
 
 char *toolchain_path(const struct toolchain *tools, char path[PATH_MAX], const char *name)
 {
 	return path_format(path, "%s%s", tools->root, name);
+}
+
+bool toolchain_uses_rpm(const struct toolchain *tools)
+{
+	char path[PATH_MAX];
+
+	return path_exists(toolchain_path(tools, path, "/etc/redhat-release")) ||
+	       file_contains(toolchain_path(tools, path, "/etc/os-release"), "fedora") ||
+	       file_contains(path, "rhel");
+}
+
+const char *toolchain_installer(const struct toolchain *tools)
+{
+	return toolchain_uses_rpm(tools) ? "sudo dnf install" : "sudo apt install";
 }
 
 static void find_running_kernel(struct toolchain *tools)
@@ -48,6 +63,22 @@ static void find_headers(struct toolchain *tools)
 		    path_format(path, "%s/lib/modules/%s/source", tools->root, tools->release));
 }
 
+static void find_architecture(struct toolchain *tools)
+{
+	static const struct architecture known[] = {
+		{ "x86_64", "\nCONFIG_X86_64=y", "x86_64-linux-gnu" },
+		{ "arm64", "\nCONFIG_ARM64=y", "aarch64-linux-gnu" },
+	};
+	struct utsname system;
+	char path[PATH_MAX];
+
+	uname(&system);
+	for (size_t i = 0; i < ARRAY_SIZE(known); i++)
+		if (strncmp(known[i].triplet, system.machine, strlen(system.machine)) &&
+		    file_contains(path_format(path, "%s/.config", tools->build), known[i].option))
+			tools->cross = &known[i];
+}
+
 static void find_kernel(struct toolchain *tools, const char *kernel)
 {
 	char path[PATH_MAX];
@@ -62,6 +93,7 @@ static void find_kernel(struct toolchain *tools, const char *kernel)
 		path_format(tools->build, "%s/lib/modules/%s/build", tools->root, kernel);
 	}
 	find_headers(tools);
+	find_architecture(tools);
 }
 
 /* stap keeps its files under its own prefix, unless a variable moves them. */
@@ -96,14 +128,16 @@ static void find_own_files(struct toolchain *tools)
 	char build[PATH_MAX], checkout[PATH_MAX];
 
 	if (!find_build_tree(build, checkout)) {
-		path_format(tools->tapsets[tools->tapset_count++], "%s", TAPSETDIR);
-		path_format(tools->recorder_script, "%s/recorder.stp", PKGDATADIR);
+		own_folder(tools->tapsets[tools->tapset_count++], OWN_TAPSET);
+		path_format(tools->recorder_script, "%s/recorder.stp", own_folder(build, OWN_DATA));
+		path_format(tools->examples, "%s/examples", build);
 		return;
 	}
 	path_format(tools->tapsets[tools->tapset_count++], "%s/tapset", checkout);
 	if (strcmp(build, checkout))
 		path_format(tools->tapsets[tools->tapset_count++], "%s/tapset", build);
 	path_format(tools->recorder_script, "%s/runtime/kernel/recorder.stp", checkout);
+	path_format(tools->examples, "%s/examples", checkout);
 }
 
 void toolchain_inspect(struct toolchain *tools, const char *kernel)

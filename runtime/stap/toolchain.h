@@ -12,6 +12,11 @@ enum {
 	TOOLCHAIN_TAPSETS_MAX = 2,
 };
 
+struct architecture {
+	const char *name; /* the kernel's */
+	const char *option, *triplet;
+};
+
 /* What was not found is empty. */
 struct toolchain {
 	const char *root; /* $IBTAP_SYSROOT: stands before every path of the kernel's */
@@ -19,6 +24,7 @@ struct toolchain {
 	char release[TOOLCHAIN_RELEASE_SIZE]; /* the kernel to compile for */
 	char build[PATH_MAX];		      /* its build tree, whether or not that exists */
 	char headers[PATH_MAX];		      /* the tree that holds its include/linux */
+	const struct architecture *cross;     /* that kernel's, if it is not ours */
 	char stap[PATH_MAX];
 	char staprun[PATH_MAX];
 	char stap_runtime[PATH_MAX];
@@ -26,6 +32,7 @@ struct toolchain {
 	char tapsets[TOOLCHAIN_TAPSETS_MAX][PATH_MAX];
 	unsigned int tapset_count;
 	char recorder_script[PATH_MAX];
+	char examples[PATH_MAX];
 	bool signed_module; /* what will be loaded carries a signature */
 };
 
@@ -34,5 +41,9 @@ void toolchain_inspect(struct toolchain *tools, const char *kernel);
 
 /* Returns `path`, filled with tools->root and `name`. */
 char *toolchain_path(const struct toolchain *tools, char path[PATH_MAX], const char *name);
+
+bool toolchain_uses_rpm(const struct toolchain *tools);
+/* The command that installs a package. */
+const char *toolchain_installer(const struct toolchain *tools);
 
 #endif

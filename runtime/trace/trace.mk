@@ -29,3 +29,10 @@ runtime/trace/ibtap.pc: runtime/trace/ibtap.pc.in Makefile
 		-e 's|[@]VERSION@|$(VERSION)|' $< >$@
 CLEANFILES += runtime/trace/ibtap.pc
 EXTRA_DIST += runtime/trace/libibtap.map runtime/trace/ibtap.pc.in
+
+# strerrorname_np() needs glibc 2.32.
+BUILT_SOURCES += runtime/trace/errno_names.inc
+CLEANFILES += runtime/trace/errno_names.inc
+runtime/trace/errno_names.inc:
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(CC) $(CPPFLAGS) -E -dM -include errno.h -xc /dev/null >$@.all && \
+		sed -n 's/^.define \(E[A-Z0-9]*\) [0-9]*$$/[\1] = "\1",/p' $@.all >$@ && rm $@.all

@@ -50,7 +50,10 @@ char *ibtap_format_named(char *text, enum ibtap_names names, uint32_t value)
 
 char *ibtap_format_errno(char *text, int error)
 {
-	const char *name = error > 0 ? strerrorname_np(error) : NULL;
+	static const char *const names[] = {
+#include "trace/errno_names.inc"
+	};
+	const char *name = (size_t)error < ARRAY_SIZE(names) ? names[error] : NULL;
 
 	if (name)
 		return strcpy(text, name);

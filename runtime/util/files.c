@@ -228,6 +228,25 @@ int folder_make(const char *path)
 	return mkdir(path, 0755) && errno != EEXIST ? -1 : 0;
 }
 
+int folder_make_once(const char *path, int (*fill)(const void *data, const char *draft),
+		     const void *data)
+{
+	char draft[PATH_MAX];
+	int error = 0;
+
+	if (path_exists(path))
+		return 0;
+	if (!mkdtemp(path_format(draft, "%s.XXXXXX", path)))
+		return -1;
+	if (chmod(draft, 0755) || fill(data, draft) || rename(draft, path))
+		error = errno;
+	folder_remove(draft);
+	if (path_exists(path))
+		return 0;
+	errno = error;
+	return -1;
+}
+
 static int copy_entry(const char *from, const char *to)
 {
 	size_t size;

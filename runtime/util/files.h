@@ -34,6 +34,9 @@ int file_replace(const char *path, const void *content, size_t size, mode_t mode
 /* Adds the paths of the entries whose names start with `prefix`, sorted. Leaves out dot-files. */
 void folder_list(const char *path, const char *prefix, struct words *entries);
 int folder_make(const char *path);
+/* Has `fill` write a draft, which then gets the name; unless that is there, or comes meanwhile. */
+int folder_make_once(const char *path, int (*fill)(const void *data, const char *draft),
+		     const void *data);
 int folder_copy(const char *from, const char *to);
 /* Also takes a file, or a path that does not exist. Follows no link. */
 int folder_remove(const char *path);

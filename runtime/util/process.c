@@ -37,6 +37,18 @@ void command_free(struct command *command)
 	words_free(&command->environment);
 }
 
+void close_from(int lowest)
+{
+	DIR *all = opendir("/proc/self/fd");
+	const struct dirent *entry;
+
+	while (all && (entry = readdir(all)))
+		if (atoi(entry->d_name) >= lowest && atoi(entry->d_name) != dirfd(all))
+			close(atoi(entry->d_name));
+	if (all)
+		closedir(all);
+}
+
 int command_exec(const struct command *command)
 {
 	for (size_t i = 0; i < command->environment.count; i++)
@@ -73,7 +85,7 @@ static void become_child(const struct command *command, pid_t parent, int output
 	dup2(output, STDOUT_FILENO);
 	dup2(output, STDERR_FILENO);
 	dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-	closefrom(STDERR_FILENO + 1);
+	close_from(STDERR_FILENO + 1);
 	/* Its messages are matched against known ones. */
 	setenv("LC_ALL", "C", 1);
 	command_exec(command);

@@ -33,6 +33,8 @@ int command_exec(const struct command *command);
  * *output, which does not block. Returns its pid, or a negative errno.
  */
 pid_t command_start(const struct command *command, int *output);
+/* closefrom(), which glibc has only since 2.34. */
+void close_from(int lowest);
 /* The child's wait status. */
 int command_wait(pid_t child);
 

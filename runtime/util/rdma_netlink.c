@@ -2,9 +2,6 @@
 /* Asks the RDMA core for lists, over netlink. */
 #include "util/rdma_netlink.h"
 
-/* RDMA_NLDEV_ATTR_DRIVER_DETAILS, which older headers lack and older kernels ignore. */
-#define DRIVER_DETAILS (ATTR(MAX_RANGE) + 5)
-
 struct listing {
 	const struct rdma_device *device; /* NULL to list the devices */
 	unsigned int list;
@@ -28,7 +25,7 @@ static int index_attribute(const struct nlattr *attribute, void *data)
 {
 	const struct nlattr **found = data;
 
-	if (mnl_attr_get_type(attribute) < RDMA_NLDEV_ATTR_MAX)
+	if (mnl_attr_get_type(attribute) < sizeof(attributes) / sizeof(*found))
 		found[mnl_attr_get_type(attribute)] = attribute;
 	return MNL_CB_OK;
 }
@@ -88,7 +85,7 @@ static int dump(struct listing *listing, unsigned int command)
 		mnl_attr_put_u32(request, ATTR(DEV_INDEX), listing->device->index);
 	/* Without it, the QPs of a driver's own types, such as SRD and DCI, are left out. */
 	if (command == RDMA_NLDEV_CMD_RES_QP_GET)
-		mnl_attr_put_u8(request, DRIVER_DETAILS, 1);
+		mnl_attr_put_u8(request, ATTR(DRIVER_DETAILS), 1);
 	if (socket && !mnl_socket_bind(socket, 0, MNL_SOCKET_AUTOPID) &&
 	    mnl_socket_sendto(socket, request, request->nlmsg_len) >= 0)
 		status = MNL_CB_OK;

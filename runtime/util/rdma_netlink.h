@@ -10,8 +10,14 @@
 #define RDMA_SYSFS "/sys/class/infiniband"
 #define ATTR(name) RDMA_NLDEV_ATTR_##name
 
+/* What the headers of Linux 5.10 lack. */
+#define RDMA_NLDEV_CMD_RES_SRQ_GET (RDMA_NLDEV_CMD_RES_MR_GET_RAW + 2)
+#define RDMA_NLDEV_ATTR_RES_SRQ (RDMA_NLDEV_ATTR_RES_RAW + 3)
+#define RDMA_NLDEV_ATTR_RES_SRQN (RDMA_NLDEV_ATTR_RES_RAW + 5)
+#define RDMA_NLDEV_ATTR_DRIVER_DETAILS (RDMA_NLDEV_ATTR_RES_RAW + 12)
+
 /* By type. One that is missing is NULL. */
-typedef const struct nlattr *attributes[RDMA_NLDEV_ATTR_MAX];
+typedef const struct nlattr *attributes[ATTR(DRIVER_DETAILS)];
 
 struct rdma_devices {
 	struct rdma_device {

@@ -81,6 +81,7 @@ static void ask_kernel(struct mnl_socket *netlink, struct nlmsghdr *request, int
 /* Soft-RoCE has only RoCE v2, so it needs SMC-Rv2, whose two ends must share an enterprise id. */
 static void add_enterprise_id(void)
 {
+#ifdef SMC_MAX_EID_LEN
 	struct mnl_socket *netlink = mnl_socket_open(NETLINK_GENERIC);
 	struct nlmsghdr *buffer = malloc(ANSWER_SIZE);
 	const struct nlattr *attribute;
@@ -98,6 +99,10 @@ static void add_enterprise_id(void)
 	ask_kernel(netlink, buffer, family, SMC_NETLINK_ADD_UEID, SMC_NLA_EID_TABLE_ENTRY, id);
 	mnl_socket_close(netlink);
 	free(buffer);
+#else
+	(void)ask_kernel;
+	MUST(!"the kernel's headers know SMC-Rv2");
+#endif
 }
 
 static void answer_each(int listener)

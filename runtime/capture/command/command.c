@@ -2,6 +2,7 @@
 /* Passes signals on to the command, so that it fares as it would without us. */
 #include <fcntl.h>
 #include <sys/wait.h>
+#include "util/own_files.h"
 #include "util/process.h"
 #include "capture/command/command.h"
 #include "capture/command/witness.h"
@@ -168,7 +169,7 @@ static void start_witness(const char *path, char *const *argv)
 	witness = fork();
 	if (!witness) {
 		dup2(ends[0], STDIN_FILENO);
-		closefrom(STDIN_FILENO + 1);
+		close_from(STDIN_FILENO + 1);
 		execve(path, words.at, (char *[]){ NULL });
 		_exit(127);
 	}
@@ -213,7 +214,7 @@ int traced_command_start(char *const *argv, char *const *environment, bool takes
 	char witness_path[PATH_MAX];
 	int error;
 
-	if (find_private_file(witness_path, ".", WITNESS_FILE))
+	if (own_helper(witness_path, ".", WITNESS_FILE))
 		return -ENOPKG;
 	usr1_is_commands = !takes_snapshots;
 	error = spawn(argv, environment, witness_path);

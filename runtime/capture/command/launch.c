@@ -8,27 +8,14 @@
 #include "abi/seccomp.h"
 #include "capture/command/launch.h"
 #include "util/files.h"
+#include "util/own_files.h"
 #include "util/units.h"
-
-int find_private_file(char *path, const char *built_in, const char *name)
-{
-	char program[PATH_MAX], build[PATH_MAX], file[PATH_MAX];
-
-	snprintf(file, sizeof(file), IBTAP_BUILD_DIR "/%s/%s", built_in, name);
-	if (realpath("/proc/self/exe", program) && realpath(IBTAP_BUILD_DIR, build) &&
-	    !strncmp(program, build, strlen(build)) && program[strlen(build)] == '/' &&
-	    realpath(file, path))
-		return 0;
-	snprintf(file, sizeof(file), IBTAP_PKGLIBDIR "/%s", name);
-	return realpath(file, path) ? 0
-				    : ibtap_fail(errno, "cannot run programs without %s: %m", file);
-}
 
 int preload_settings(char **variables)
 {
 	const char *others = getenv("LD_PRELOAD") ?: "", *trusted = getenv(IBTAP_SECCOMP_VARIABLE);
 	char library[PATH_MAX], own_filters[24];
-	int error = find_private_file(library, ".libs", IBTAP_PRELOAD_FILE);
+	int error = own_helper(library, ".libs", IBTAP_PRELOAD_FILE);
 
 	if (error)
 		return error;

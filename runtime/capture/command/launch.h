@@ -19,12 +19,6 @@ enum {
 	"outlives the command, and what it does from now on is not seen; keep a daemon in " \
 	"the foreground"
 
-/*
- * Fills `path`, of PATH_MAX bytes, with one of ibtap's private files. A program in the build tree
- * takes the one in `built_in`, a folder of that tree. Errors follow ibtap.h.
- */
-int find_private_file(char *path, const char *built_in, const char *name);
-
 /* Fills so many "NAME=value" strings, to be freed, that load the library with no puller. */
 int preload_settings(char **variables);
 /* Why the loader will leave the library out of this command, as in "is setuid"; or NULL. */

@@ -22,7 +22,7 @@ struct confined confined_start(void (*work)(const void *data), const void *data)
 		/* With no servers named, libdw never goes to the network. */
 		unsetenv("DEBUGINFOD_URLS");
 		if (dup2(ends[1], STDOUT_FILENO) >= 0) {
-			closefrom(STDERR_FILENO + 1);
+			close_from(STDERR_FILENO + 1);
 			work(data);
 		}
 		_exit(0);

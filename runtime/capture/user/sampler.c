@@ -207,13 +207,16 @@ static void look_at_qp(const struct sampler *sampler, struct queue *qp)
 	qp->told_error |= has_error;
 }
 
-static void look_at(const void *node, VISIT visit, void *data)
+/* twalk_r(), which would pass it, needs glibc 2.30. */
+static const struct sampler *walking;
+
+static void look_at(const void *node, VISIT visit, int depth)
 {
 	struct queue *queue = *(struct queue *const *)node;
-	const struct sampler *sampler = data;
 
-	if ((visit == postorder || visit == leaf) && queue->key.kind == sampler->kind)
-		(sampler->kind == OBJECT_CQ ? look_at_cq : look_at_qp)(sampler, queue);
+	(void)depth;
+	if ((visit == postorder || visit == leaf) && queue->key.kind == walking->kind)
+		(walking->kind == OBJECT_CQ ? look_at_cq : look_at_qp)(walking, queue);
 }
 
 static bool read_memory(const struct mlx5_memory *memory, void *to, uint64_t from, size_t size)
@@ -255,10 +258,11 @@ void sampler_run(struct program *program, bool last)
 	sampler->memory =
 		(struct mlx5_memory){ read_memory, chunk, sizeof(chunk), open_memory(program) };
 	if (sampler->memory.fd >= 0) {
+		walking = sampler;
 		sampler->kind = OBJECT_CQ;
-		twalk_r(sampler->queues, look_at, sampler);
+		twalk(sampler->queues, look_at);
 		sampler->kind = OBJECT_QP;
-		twalk_r(sampler->queues, look_at, sampler);
+		twalk(sampler->queues, look_at);
 		sampler->looked = began;
 		close(sampler->memory.fd);
 	}

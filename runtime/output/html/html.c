@@ -5,6 +5,7 @@
 #include "output/html/page.h"
 #include "util/files.h"
 #include "util/output_file.h"
+#include "util/own_files.h"
 
 #define LIBRARY "/usr/share/javascript/dygraphs/dygraph.min.js"
 #define LIBRARY_LICENCE "/usr/share/doc/libjs-dygraphs/copyright"
@@ -20,20 +21,30 @@ static const unsigned char script[] = {
 	0
 };
 
+/* The portable archive and the RPM bring a copy of their own. */
+static char *find_part(char path[PATH_MAX], const char *debians)
+{
+	char folder[PATH_MAX];
+
+	path_format(path, "%s/dygraphs/%s", own_folder(folder, OWN_DATA), path_name(debians));
+	return path_exists(path) ? path : path_format(path, "%s", debians);
+}
+
 /*
  * The library starts with its own line of licence. The link to its source map is cut, since a
  * browser would fetch it.
  */
 static int read_library(char **library)
 {
-	const char *path = getenv(LIBRARY_VARIABLE) ?: LIBRARY;
+	char found[PATH_MAX];
+	const char *path = getenv(LIBRARY_VARIABLE) ?: find_part(found, LIBRARY);
 	char *text = *library = file_read(path, NULL), *map;
 
 	if (!text)
 		return ibtap_fail(
 			errno,
 			"the page needs the plotting library dygraphs: cannot read %s: %s\n"
-			"Install the package libjs-dygraphs, or set " LIBRARY_VARIABLE
+			"Install Debian's package libjs-dygraphs, use the portable archive, or set " LIBRARY_VARIABLE
 			" to the path of dygraph.min.js.",
 			path, strerror(errno));
 	if (!strstr(text, "Dygraph") || strcasestr(text, "</script") || strstr(text, "<!--"))
@@ -47,7 +58,9 @@ static int read_library(char **library)
 
 static void put_footer(FILE *out)
 {
-	char *licence = getenv(LIBRARY_VARIABLE) ? NULL : file_read(LIBRARY_LICENCE, NULL);
+	char path[PATH_MAX];
+	char *licence =
+		getenv(LIBRARY_VARIABLE) ? NULL : file_read(find_part(path, LIBRARY_LICENCE), NULL);
 
 	fputs("<footer>\n<p>Made by ibtap. Addresses are cut to their last three digits. "
 	      "Charts are drawn by dygraphs, under the MIT licence.</p>\n",

@@ -2,6 +2,7 @@
 /* Reads this process's own memory through process_vm_readv, which cannot fault. */
 #include "preload/core/peek.h"
 
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <unistd.h>
 
@@ -12,7 +13,7 @@ bool peek(void *to, uintptr_t from, size_t size)
 	struct iovec local = { to, size }, remote = { (void *)from, size };
 
 	/* Names this thread and not the process, whose main thread may have exited. */
-	if (process_vm_readv(gettid(), &local, 1, &remote, 1, 0) != (ssize_t)size)
+	if (process_vm_readv(syscall(SYS_gettid), &local, 1, &remote, 1, 0) != (ssize_t)size)
 		return false;
 	memcheck_defined(to, size);
 	return true;

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "preload/core/memory.h"
@@ -343,7 +344,7 @@ struct ring *ring_enter_slowly(unsigned int kind)
 	if (ring) {
 		UNOBTRUSIVE();
 
-		self.tid = gettid();
+		self.tid = syscall(SYS_gettid);
 		if (have_key)
 			pthread_setspecific(thread_key, &self);
 	} else {

@@ -2,28 +2,39 @@
 # The base of a distribution: Debian's root file system as a folder and as a disk image. It never changes once made.
 # shellcheck shell=bash disable=SC2034,SC2154 # the variables are shared with common.sh
 
-guest_packages() {
+root_packages() {
+	[ "$architecture" = amd64 ] || { arm64_packages '/^guest:/!p'; return; }
 	sed -e 's/#.*//' -e "s/^${distro%-rt}://" -e "s/FLAVOUR/$flavour/g" -e '/:/d' "$lab/guest.list" | xargs -n1 | LC_ALL=C sort -u
 }
 
-# The Debian mirror that this machine's apt uses. Elsewhere it is empty, and mmdebstrap chooses.
-host_mirror() {
-	# shellcheck disable=SC2016 # apt's own placeholder
-	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' 'Label: Debian' 2>/dev/null |
-		awk '/^https?:/ && !found++'
+# bootstrap TARGET OPTION...
+bootstrap() {
+	local mirror
+
+	# Without one, mmdebstrap chooses.
+	mirror=$("$checkout/packaging/debian-mirror" 2>/dev/null || true)
+	apt-config dump | grep -E '^Acquire::(Check-|Retries|Force|https?::)' >"$base/apt.conf" || true
+	INITRD=No mmdebstrap --mode=root "${@:2}" \
+		--keyring=/usr/share/keyrings/debian-archive-keyring.gpg --aptopt="$base/apt.conf" \
+		--dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' \
+		--dpkgopt='path-exclude=/usr/share/locale/*' "$suite" "$1" ${mirror:+"deb $mirror $suite main"}
+	# A proxy's address may hold a password, and the guest has no use for it.
+	rm -f "$base/apt.conf" "$base/root/etc/apt/apt.conf.d/99mmdebstrap"
 }
 
 bootstrap_root() {
-	local mirror=${IBTAP_LAB_MIRROR:-$(host_mirror)}
+	local options=(--variant=apt --architectures=amd64 --include="$(root_packages | paste -sd,)") source
 
-	apt-config dump | grep -E '^Acquire::(Check-|Retries|Force|https?::)' >"$base/apt.conf" || true
-	INITRD=No mmdebstrap --variant=apt --mode=root --architectures=amd64 \
-		--keyring=/usr/share/keyrings/debian-archive-keyring.gpg --aptopt="$base/apt.conf" \
-		--dpkgopt=force-unsafe-io --dpkgopt='path-exclude=/usr/share/doc/*' \
-		--dpkgopt='path-exclude=/usr/share/locale/*' --include="$(guest_packages | paste -sd,)" \
-		"$suite" "$base/root" ${mirror:+"deb $mirror $suite main"}
-	# A proxy's address may hold a password, and the guest has no use for it.
-	rm -f "$base/apt.conf" "$base/root/etc/apt/apt.conf.d/99mmdebstrap"
+	[ "$architecture" = amd64 ] || options+=(--architectures="$architecture")
+	# Later releases keep everything under /usr by themselves.
+	# shellcheck disable=SC2016 # the hook's own argument
+	[ "$suite" != bullseye ] ||
+		options+=(--setup-hook='for top in bin sbin lib lib64; do mkdir -p "$1/usr/$top" && ln -s "usr/$top" "$1"; done')
+	bootstrap "$base/root" "${options[@]}"
+	mkdir "$base/source"
+	for source in "$base"/root/usr/src/linux-source-*.tar.xz; do
+		[ ! -e "$source" ] || ln "$source" "$base/source/linux.tar.xz"
+	done
 }
 
 # Debian's kernels leave siw out, so it is built from their source, where the guest's list has that.
@@ -59,11 +70,20 @@ build_base() {
 	bootstrap_root
 	say "making its disk image"
 	customize_root
+	[ "$architecture" = amd64 ] || unpack_arm64_guest
 }
 
-# Sets $base and $kernel.
+base_recipe() {
+	root_packages
+	declare -f build_siw customize_root | tr -d ' \t\n;'
+	[ "$architecture" = amd64 ] || cat "$lab/arm64.list" "$lab/lib/arm64.sh"
+}
+
+# Sets $base, $guest_root and $kernel.
 need_base() {
-	base=$cache/base/$distro-$({ guest_packages; declare -f build_siw customize_root | tr -d ' \t\n;'; } | digest)
+	base=$cache/base/$distro-$(base_recipe | digest)
+	guest_root=$base/root
+	[ "$architecture" = amd64 ] || guest_root=$base/$architecture
 	hold "$base"
 	once "$base/done" build_base
 	kernel=$(basename "$base"/root/usr/lib/modules/*)

@@ -12,7 +12,7 @@ build_initrd() {
 
 	rm -rf "$tree"
 	mkdir -p "$tree"/{modules,dev,new}
-	cp "$(find "$base"/root/usr/bin -name busybox)" "$tree/busybox"
+	cp "$(find "$guest_root/usr/bin" -name busybox)" "$tree/busybox"
 	chroot "$base/root" /usr/sbin/modprobe -S "$kernel" --ignore-install --show-depends -a "${boot_modules[@]}" |
 		awk '$1 == "insmod" && !seen[$2]++ { print $2 }' | while read -r module; do
 		name=${module##*/}
@@ -38,7 +38,7 @@ pack_job() {
 	cp -a "$base/stapconf/seed" "$run/job/lab-stap"
 	{
 		cat "$lab/guest/environment"
-		printf '%s=%q\n' dir "$inner_dir" address "$address" peer "$peer" driver "$driver"
+		printf '%s=%q\n' dir "$inner_dir" address "$address" peer "$peer" driver "$driver" systemd "$systemd"
 		printf 'command=(%s)\n' "$(LC_ALL=C printf '%q ' "${command[@]}")"
 	} >"$run/job/lab-job"
 	{ cat "$initrd"; (cd "$run/job" && find . -mindepth 1 | cpio --quiet -o -H newc); } >"$run/initrd"
@@ -51,7 +51,8 @@ add_port() {
 }
 
 describe_machine() {
-	local options='console=ttyS0 loglevel=5 panic=-1 oops=panic softlockup_panic=1 sysctl.kernel.hung_task_panic=1'
+	local emulator=(qemu-system-x86_64 -m 2048 "${cpus[@]}") console=ttyS0
+	local options='loglevel=5 panic=-1 oops=panic softlockup_panic=1 sysctl.kernel.hung_task_panic=1'
 	# On a busy host the guest's CPUs stand still for seconds, which is no lockup.
 	options+=' watchdog_thresh=60 rcupdate.rcu_cpu_stall_timeout=120 no_timer_check tsc=reliable'
 	options+=" $mitigations cryptomgr.notests"
@@ -64,14 +65,19 @@ describe_machine() {
 	[[ ${cpus[*]} = *icount* ]] ||
 		options+=$(awk '$1 == "bogomips" { printf " tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo)
 
-	qemu=(qemu-system-x86_64 -nodefaults -no-user-config -display none -no-reboot -m 2048
-		"${cpus[@]}" "${network[@]}" -serial "file:$run/console"
-		-kernel "$base/root/boot/vmlinuz-$kernel" -initrd "$run/initrd" -append "$options"
+	# This model has no pointer authentication, which is very slow to emulate.
+	[ "$architecture" = amd64 ] ||
+		emulator=(qemu-system-aarch64 -m 2048 -machine virt -accel 'tcg,thread=single' -smp 2 -cpu neoverse-n1) console=ttyAMA0
+
+	qemu=("${emulator[@]}" -nodefaults -no-user-config -display none -no-reboot
+		"${network[@]}" -serial "file:$run/console"
+		-kernel "$base/root/boot/vmlinuz-$kernel" -initrd "$run/initrd" -append "console=$console $options"
 		-drive "file=$base/root.img,format=raw,if=virtio,snapshot=on"
 		-drive "file=$layer/disk.img,format=raw,if=virtio,snapshot=on"
 		-fsdev "local,id=dir,path=${dir//,/,,},security_model=none,multidevs=remap"
 		-device 'virtio-9p-pci,fsdev=dir,mount_tag=dir' -device virtio-rng-pci -device virtio-serial-pci
 		-chardev 'stdio,id=stdin,signal=off' -device 'virtserialport,chardev=stdin,name=stdin')
+	[ -z "$vendor" ] || qemu+=(-drive "file=$vendor/disk.img,format=raw,if=virtio,snapshot=on")
 	add_port stdout
 	add_port stderr
 	add_port status
@@ -147,7 +153,7 @@ end_run() {
 
 seed_stapconf() (
 	say "running stap's kernel feature tests ahead (once; a minute)"
-	dir=$base/stapconf inner_dir=/mnt/dir cpus=("${TWO_CPUS[@]}") network=(-nic none) peer='' timeout=900
+	dir=$base/stapconf inner_dir=/mnt/dir cpus=("${TWO_CPUS[@]}") network=(-nic none) peer='' systemd='' timeout=900
 	command=(/opt/ibtap-lab/src/testsuite/lab/guest/seed-stapconf name)
 	mkdir -p "$dir/seed"
 	"${entry[@]}" "$layer/root" "$dir" "$inner_dir" -- "${command[0]}" make

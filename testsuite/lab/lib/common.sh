@@ -9,11 +9,16 @@ cache=${IBTAP_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ibtap-lab}
 distro=debian13
 dir=.
 clean=
+vendor=
 
+# shellcheck source=testsuite/lab/lib/arm64.sh
+. "$lab/lib/arm64.sh"
 # shellcheck source=testsuite/lab/lib/base.sh
 . "$lab/lib/base.sh"
 # shellcheck source=testsuite/lab/lib/layer.sh
 . "$lab/lib/layer.sh"
+# shellcheck source=testsuite/lab/lib/vendor.sh
+. "$lab/lib/vendor.sh"
 
 say() { printf 'lab: %s\n' "$*" >&2; }
 
@@ -32,8 +37,8 @@ digest() { sha256sum | cut -c1-12; }
 
 need_value() { [ $# -ge 2 ] || wrong_use "$1 needs a value"; }
 
-# Sets $distro, $suite, $flavour, $dir, $inner_dir and $command. The caller's own_option takes the options that are not known
-# here, and sets $taken to the number of words that it used.
+# Sets $distro, $suite, $architecture, $flavour, $dir, $inner_dir and $command. The caller's own_option takes the options
+# that are not known here, and sets $taken to the number of words that it used.
 parse_arguments() {
 	while [ "${1-}" != -- ]; do
 		taken=2
@@ -42,6 +47,7 @@ parse_arguments() {
 		-h | --help) usage; exit 0 ;;
 		--distro) need_value "$@"; distro=$2 ;;
 		--clean) clean=1 taken=1 ;;
+		--vendor) vendor=1 taken=1 ;;
 		--dir) need_value "$@"; dir=$2 ;;
 		-*) own_option "$@" || wrong_use "unknown option '$1'" ;;
 		*) wrong_use "put -- before the command '$1'" ;;
@@ -52,13 +58,15 @@ parse_arguments() {
 	[ $# -gt 0 ] || wrong_use "no command: name one after --"
 	command=("$@")
 
-	flavour=amd64
+	architecture=amd64 flavour=amd64
 	case $distro in
+	debian11) suite=bullseye ;;
 	debian12) suite=bookworm ;;
 	debian13) suite=trixie ;;
 	debian13-rt) suite=trixie flavour=rt-amd64 ;;
+	debian13-arm64) suite=trixie architecture=arm64 ;;
 	debian14) suite=forky ;;
-	*) wrong_use "unknown distribution '$distro': choose debian12, debian13, debian13-rt or debian14" ;;
+	*) wrong_use "unknown distribution '$distro': choose debian11, debian12, debian13, debian13-rt, debian13-arm64 or debian14" ;;
 	esac
 
 	[ -d "$dir" ] || wrong_use "'$dir' is not a folder"
@@ -131,11 +139,13 @@ prepare() {
 	PATH=/usr/sbin:/sbin:$PATH
 	started=$(date +%s)
 	"$checkout/testsuite/setup" lab </dev/null >&2
+	[ "$architecture" = amd64 ] || "$checkout/testsuite/setup" cross </dev/null >&2
 	mkdir -p "$cache"
 	cache=$(realpath -- "$cache")
 	case $cache in *[,:]*) die "the cache's path may hold no comma or colon: set IBTAP_LAB_CACHE" ;; esac
 	need_base
 	need_layer
+	[ -z "$vendor" ] || need_vendor
 	prune "$cache/base" $((30 * 24 * 60))
 	prune "$cache/checkout" $((3 * 24 * 60))
 }

@@ -1,0 +1,214 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * Proves that the headers that we were built with fit the RDMA modules that run. It reads a device
+ * and a QP as the probes would, and compares them with what sysfs and netlink say.
+ */
+#ifndef IBTAP_KERNEL_LAYOUT_C
+#define IBTAP_KERNEL_LAYOUT_C
+
+#include <linux/fs.h>
+#include <linux/xarray.h>
+
+#include "netlink.c"
+#include "owner.h"
+#include "parts.h"
+
+/* runtime/stap/checks.c knows this text. */
+#define _IB_MISREAD "the probes would misread the RDMA modules' structs"
+
+/* Until then, each tick tries: there may be no device yet, or another stack may have come. */
+static bool _ib_layout_is_settled;
+static char _ib_difference[128];
+
+#define _IB_DIFFER(...) (snprintf(_ib_difference, sizeof(_ib_difference), __VA_ARGS__), -EILSEQ)
+
+static struct {
+	struct task_struct *asker;
+	bool is_seen, is_whole;
+	u32 qp_num;
+	u8 qp_type;
+	const struct ib_device *device;
+} _ib_witness;
+
+/* The core's table of devices, by netlink's index; or NULL. */
+static struct xarray *_ib_device_table(void)
+{
+	return (struct xarray *)kallsyms_lookup_name("ib_core:devices");
+}
+
+/* False if sysfs does not show the device, as in another network namespace. */
+static bool _ib_sysfs_guid(const char *device, u64 *guid)
+{
+	char text[48 + IB_DEVICE_NAME_MAX];
+	unsigned int part[4];
+	struct file *file;
+	loff_t position = 0;
+	ssize_t length;
+
+	snprintf(text, sizeof(text), "/sys/class/infiniband/%s/node_guid", device);
+	file = filp_open(text, O_RDONLY, 0);
+	if (IS_ERR(file))
+		return false;
+	length = kernel_read(file, text, sizeof(text) - 1, &position);
+	filp_close(file, NULL);
+	text[length > 0 ? length : 0] = 0;
+	if (sscanf(text, "%x:%x:%x:%x", &part[0], &part[1], &part[2], &part[3]) != 4)
+		return false;
+	*guid = (u64)part[0] << 48 | (u64)part[1] << 32 | part[2] << 16 | part[3];
+	return true;
+}
+
+static int _ib_compare_device(const struct ib_device *device, const char *name, u32 index)
+{
+	char read[IB_DEVICE_NAME_MAX];
+	u64 guid;
+
+	if (!_ib_peek_string(read, device->name, sizeof(read)) || strcmp(read, name))
+		return _IB_DIFFER("they do not find the name of %s", name);
+	if (_ib_sysfs_guid(name, &guid) && be64_to_cpu(_IB_LOAD(device->node_guid)) != guid)
+		return _IB_DIFFER("they do not find the GUID that sysfs gives for %s", name);
+	if (_IB_LOAD(device->index) == index)
+		return 0;
+fault:
+	return _IB_DIFFER("they do not find the index that netlink gives for %s", name);
+}
+
+/* Netlink queries each QP that it lists, and holds it meanwhile. */
+static int _ib_see_query(struct kprobe *probe, struct pt_regs *regs)
+{
+	const struct ib_qp *qp = (const void *)regs_get_kernel_argument(regs, 0);
+	char owner[MODULE_NAME_LEN];
+	struct _ib_whose whose;
+	const struct ib_pd *pd;
+	const struct ib_cq *cq;
+
+	if (current != READ_ONCE(_ib_witness.asker) || !in_task() || _ib_witness.is_seen)
+		return 0;
+	_ib_witness.is_seen = true;
+	_ib_witness.qp_num = _IB_GET(qp, qp_num);
+	_ib_witness.qp_type = _IB_LOAD(qp->qp_type);
+	_ib_witness.device = _IB_LOAD(qp->device);
+	pd = _IB_LOAD(qp->pd);
+	cq = _IB_LOAD(qp->send_cq);
+	_ib_witness.is_whole = _IB_LOAD(qp->res.type) == RDMA_RESTRACK_QP &&
+			       (!pd || _IB_GET(pd, device) == _ib_witness.device) &&
+			       (!cq || _IB_GET(cq, device) == _ib_witness.device) &&
+			       _ib_find_whose(_IB_QP, qp, &whose) &&
+			       _ib_peek_string(owner, whose.owner, sizeof(owner));
+fault:
+	return 0;
+}
+
+static int _ib_compare_qp(const struct nlattr *entry, const char *name, u32 index)
+{
+	const struct nlattr *number = _ib_nested(entry, _IB_ATTR(RES_LQPN));
+	const struct nlattr *type = _ib_nested(entry, _IB_ATTR(RES_TYPE));
+
+	if (!number || !type || !_ib_witness.is_seen)
+		return -EAGAIN;
+	if (_ib_witness.qp_num != nla_get_u32(number) || _ib_witness.qp_type != nla_get_u8(type))
+		return _IB_DIFFER("they read QP %u of type %u where netlink gives %u of type %u",
+				  _ib_witness.qp_num, _ib_witness.qp_type, nla_get_u32(number),
+				  nla_get_u8(type));
+	if (!_ib_witness.is_whole)
+		return _IB_DIFFER("they do not find the PD, CQ and owner of %s's QP %u", name,
+				  _ib_witness.qp_num);
+	return _ib_compare_device(_ib_witness.device, name, index);
+}
+
+/* Returns -EAGAIN if the device shows no QP. */
+static int _ib_prove_qp(const char *name, u32 index)
+{
+	static struct kprobe probe;
+	const struct nlmsghdr *message;
+	struct sk_buff *page;
+	int result, left;
+
+	memset(&_ib_witness, 0, sizeof(_ib_witness));
+	_ib_witness.asker = current;
+	probe = (struct kprobe){ .symbol_name = "ib_core:ib_query_qp",
+				 .pre_handler = _ib_see_query };
+	result = register_kprobe(&probe);
+	if (result)
+		return result == -EILSEQ ? -EINVAL : result;
+	page = _ib_list(RDMA_NLDEV_CMD_RES_QP_GET, &index);
+	unregister_kprobe(&probe);
+	if (IS_ERR(page))
+		return PTR_ERR(page);
+	result = -EAGAIN;
+	_ib_for_each_answer(message, page, left)
+	{
+		result = _ib_compare_qp(_ib_nested(nlmsg_find_attr(message, 0, _IB_ATTR(RES_QP)),
+						   _IB_ATTR(RES_QP_ENTRY)),
+					name, index);
+		break;
+	}
+	consume_skb(page);
+	return result;
+}
+
+static int _ib_prove_device(const struct nlmsghdr *message)
+{
+	const struct nlattr *name = nlmsg_find_attr(message, 0, _IB_ATTR(DEV_NAME));
+	const struct nlattr *index = nlmsg_find_attr(message, 0, _IB_ATTR(DEV_INDEX));
+	struct xarray *table = _ib_device_table();
+	const struct ib_device *device;
+
+	if (!name || !index)
+		return -ENODATA;
+	device = table ? xa_load(table, nla_get_u32(index)) : NULL;
+	return (device ? _ib_compare_device(device, nla_data(name), nla_get_u32(index)) : 0)
+		       ?: _ib_prove_qp(nla_data(name), nla_get_u32(index));
+}
+
+/* Goes through the devices until one has a QP. Returns -ENODEV if there is none to compare. */
+static int _ib_prove_devices(void)
+{
+	struct sk_buff *page = _ib_list(RDMA_NLDEV_CMD_GET, NULL);
+	const struct nlmsghdr *message;
+	int result = -ENODEV, left;
+
+	if (IS_ERR(page))
+		return PTR_ERR(page);
+	_ib_for_each_answer(message, page, left)
+	{
+		result = _ib_prove_device(message);
+		if (result != -EAGAIN)
+			break;
+	}
+	consume_skb(page);
+	return result == -EAGAIN ? 0 : result;
+}
+
+/*
+ * Returns an error, having said why, only for a difference. It may wait for a device that is
+ * loading a module, so hold no lock that a module notifier takes.
+ */
+static int _ib_prove_layout(bool may_tell)
+{
+	struct module *core =
+		READ_ONCE(_ib_layout_is_settled) ? NULL : _ib_get_module("ib_core", NULL);
+	int result = core && core->state == MODULE_STATE_LIVE ? _ib_prove_devices() : -ENODEV;
+
+	/* A device that is renamed or removed just then differs only once. */
+	if (result == -EILSEQ)
+		result = _ib_prove_devices();
+	if (result != -ENODEV && (may_tell || !result))
+		WRITE_ONCE(_ib_layout_is_settled, true);
+	module_put(core);
+	if (result == -EILSEQ) {
+		if (may_tell)
+			_ib_notice(
+				IBTAP_NOTICE_NOT_COVERED, NULL,
+				"the RDMA modules that came last do not fit the probes, and their events are wrong");
+		_stp_error("ibtap: " _IB_MISREAD ": %s. See `ibtap doctor`", _ib_difference);
+		return -EINVAL;
+	}
+	if (result && result != -ENODEV && may_tell)
+		_ib_tell(IBTAP_NOTICE_NOT_COVERED, NULL,
+			 "cannot prove that the probes fit the RDMA modules' structs (error %d)",
+			 -result);
+	return 0;
+}
+
+#endif

@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Finds ibtap's own files from the place of the running program. */
+#include "util/own_files.h"
+
+#include <libgen.h>
+
+#include "util/files.h"
+
+/* What follows `folder` in `path`, from the slash on; or NULL. */
+static const char *inside(const char *folder, const char *path)
+{
+	size_t length = strlen(folder);
+
+	return !strncmp(path, folder, length) && path[length] == '/' ? path + length : NULL;
+}
+
+char *own_folder(char path[PATH_MAX], enum own_folder folder)
+{
+	static const char *const installed[] = {
+		[OWN_HELPERS] = PKGLIBDIR, [OWN_DATA] = PKGDATADIR, [OWN_TAPSET] = TAPSETDIR
+	};
+	const char *rest = inside(PREFIX, installed[folder]);
+	char program[PATH_MAX];
+
+	if (rest && realpath("/proc/self/exe", program) &&
+	    path_exists(path_format(path, "%s%s", dirname(dirname(program)), rest)))
+		return path;
+	return path_format(path, "%s", installed[folder]);
+}
+
+int own_helper(char path[PATH_MAX], const char *built_in, const char *name)
+{
+	char program[PATH_MAX], folder[PATH_MAX], file[PATH_MAX];
+
+	if (realpath("/proc/self/exe", program) && realpath(BUILD_DIR, folder) &&
+	    inside(folder, program) &&
+	    realpath(path_format(file, BUILD_DIR "/%s/%s", built_in, name), path))
+		return 0;
+	path_format(file, "%s/%s", own_folder(folder, OWN_HELPERS), name);
+	return realpath(file, path) ? 0
+				    : ibtap_fail(errno, "cannot run programs without %s: %m", file);
+}

@@ -81,7 +81,7 @@ static bool _ib_capture_srq(struct _ib_cpu *cpu, const struct _ib_call *call)
 	struct ibtap_srq_record *record = _IB_BEGIN_CONTROL(cpu, srq, _IB_SRQ, srq);
 	const struct ib_pd *pd = _IB_LOAD(srq->pd);
 
-	_IB_SET_ID(record, srq, srq, srq);
+	IBTAP_SET(record, srq, srq, _IB_SRQ_ID(srq));
 	_IB_SET_ID(record, srq, pd, pd);
 	IBTAP_SET(record, srq, error, 0);
 	if (call->event == IBTAP_EVENT_srq_create) {
@@ -119,6 +119,9 @@ static bool _ib_describe_creation(struct ibtap_qp_record *record, const struct _
 {
 	const struct ib_qp_init_attr *init = (const void *)entry->arguments[1];
 
+	/* See _ib_keep_tracked_qp. */
+	if (!init)
+		return true;
 	IBTAP_SET(record, qp, sq_sig_all, _IB_GET(init, sq_sig_type) == IB_SIGNAL_ALL_WR);
 	IBTAP_SET(record, qp, asked_send_wr, entry->asked.max_send_wr);
 	IBTAP_SET(record, qp, asked_recv_wr, entry->asked.max_recv_wr);
@@ -142,7 +145,8 @@ static bool _ib_describe_qp(struct ibtap_qp_record *record, const struct ib_qp *
 	_IB_SET_ID(record, qp, pd, pd);
 	_IB_SET_ID(record, qp, send_cq, send_cq);
 	_IB_SET_ID(record, qp, recv_cq, recv_cq);
-	_IB_SET_ID(record, qp, srq, srq);
+	if (srq)
+		IBTAP_SET(record, qp, srq, _IB_SRQ_ID(srq));
 	return true;
 fault:
 	return false;
@@ -311,7 +315,7 @@ static bool _ib_capture_async(struct _ib_cpu *cpu, const struct _ib_call *call)
 	else if (subject == _IB_CQ)
 		_IB_SET_ID(record, async, cq, event.element.cq);
 	else if (subject == _IB_SRQ)
-		_IB_SET_ID(record, async, srq, event.element.srq);
+		IBTAP_SET(record, async, srq, _IB_SRQ_ID(event.element.srq));
 	else if (_ib_event_has_port(event.event))
 		IBTAP_SET(record, async, port, event.element.port_num);
 	_IB_END_CONTROL(cpu, call, record, subject == _IB_QP ? record->qp_num : _IB_NO_QP);

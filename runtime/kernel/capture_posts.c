@@ -271,7 +271,7 @@ static noinline __maybe_unused void _ib_capture_refusal(int queue, const void *o
 	IBTAP_SET(record, refusal, queue, queue);
 	IBTAP_SET(record, refusal, error, abs(result));
 	if (shared)
-		IBTAP_SET(record, refusal, srq, _IB_LOAD(((const struct ib_srq *)object)->res.id));
+		IBTAP_SET(record, refusal, srq, _IB_SRQ_ID(object));
 	else
 		IBTAP_SET(record, refusal, qp_num,
 			  _IB_LOAD(((const struct ib_qp *)object)->qp_num));

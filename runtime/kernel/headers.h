@@ -31,6 +31,8 @@
 #define RDMA_CM_EVENT_USER _Pragma("pop_macro(\"RDMA_CM_EVENT_USER\")") RDMA_CM_EVENT_USER
 #pragma push_macro("RDMA_CM_EVENT_INTERNAL")
 #define RDMA_CM_EVENT_INTERNAL _Pragma("pop_macro(\"RDMA_CM_EVENT_INTERNAL\")") RDMA_CM_EVENT_INTERNAL
+#pragma push_macro("RDMA_RESTRACK_SRQ")
+#define RDMA_RESTRACK_SRQ _Pragma("pop_macro(\"RDMA_RESTRACK_SRQ\")") RDMA_RESTRACK_SRQ
 /* clang-format on */
 
 #include <linux/kprobes.h>
@@ -84,6 +86,10 @@
 #ifdef RDMA_CM_EVENT_INTERNAL
 #undef RDMA_CM_EVENT_INTERNAL
 #define RDMA_CM_EVENT_INTERNAL _IB_MISSING
+#endif
+#ifdef RDMA_RESTRACK_SRQ
+#undef RDMA_RESTRACK_SRQ
+#define _IB_SRQS_ARE_UNTRACKED
 #endif
 
 /* The one flag that the kernel names without its family's prefix. */

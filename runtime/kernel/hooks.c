@@ -16,6 +16,13 @@
 #define _IB_RETURN_INSTANCES 256
 #define _IB_DATA_INSTANCES_MAX 1024
 
+/* stap tests the kernel for that function, except the versions that are older than it. */
+#ifdef STAPCONF_GET_KRETPROBE
+#define _ib_probe_of(instance) get_kretprobe(instance)
+#else
+#define _ib_probe_of(instance) ((instance)->rp)
+#endif
+
 struct _ib_hook {
 	struct list_head link;
 	struct kprobe *probe;
@@ -82,7 +89,7 @@ static int _ib_leave_poll(struct kretprobe_instance *instance, struct pt_regs *r
 static int _ib_keep_arguments(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	struct _ib_entry *entry = (struct _ib_entry *)instance->data;
-	struct kretprobe *probe = get_kretprobe(instance);
+	struct kretprobe *probe = _ib_probe_of(instance);
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(entry->arguments); i++)
@@ -125,6 +132,23 @@ static int _ib_keep_kernel_qp(struct kretprobe_instance *instance, struct pt_reg
 static int _ib_keep_user_qp(struct kretprobe_instance *instance, struct pt_regs *regs)
 {
 	return _ib_keep_asked(instance, regs, 2);
+}
+
+/* Where there is no ib_create_qp_user, a program's QP is seen as its tracking begins, without its
+ * limits. */
+static int _ib_keep_tracked_qp(struct kretprobe_instance *instance, struct pt_regs *regs)
+{
+	const struct rdma_restrack_entry *res = (void *)regs_get_kernel_argument(regs, 0);
+	struct _ib_entry *entry = (struct _ib_entry *)instance->data;
+
+	if (_IB_GET(res, type) != RDMA_RESTRACK_QP || !_IB_LOAD(res->user) ||
+	    _ib_keep_arguments(instance, regs))
+		return 1;
+	entry->arguments[0] = (unsigned long)container_of(res, struct ib_qp, res);
+	entry->arguments[1] = 0;
+	return 0;
+fault:
+	return 1;
 }
 
 static int _ib_keep_srq(struct kretprobe_instance *instance, struct pt_regs *regs)
@@ -188,6 +212,27 @@ static void _ib_prepare_return(struct kretprobe *probe, const char *function, st
 	probe->maxactive = _ib_instances_for(probe, site);
 }
 
+/* Before Linux 5.15, QPs were made in other functions. */
+static void _ib_fit_older_core(struct kretprobe *probe, const char *function)
+{
+	bool is_for_programs = !strcmp(function, "ib_create_qp_user");
+
+	if ((!is_for_programs && strcmp(function, "ib_create_qp_kernel")) ||
+	    kallsyms_lookup_name(probe->kp.symbol_name))
+		return;
+	if (is_for_programs) {
+		probe->kp.symbol_name = "ib_core:rdma_restrack_add";
+		probe->entry_handler = _ib_keep_tracked_qp;
+		_ib_tell(
+			IBTAP_NOTICE_NOT_COVERED, NULL,
+			"this kernel has no ib_create_qp_user, so the kernel side misses the limits of programs' QPs, and their XRC initiators");
+	} else if (kallsyms_lookup_name("ib_core:ib_create_named_qp")) {
+		probe->kp.symbol_name = "ib_core:ib_create_named_qp";
+	} else {
+		probe->kp.symbol_name = "ib_core:ib_create_qp";
+	}
+}
+
 static int _ib_register(struct kprobe *probe, struct kretprobe *return_probe)
 {
 	int error = return_probe ? register_kretprobe(return_probe) : register_kprobe(probe);
@@ -239,6 +284,8 @@ static int _ib_arm(struct kprobe *probe, struct kretprobe *return_probe)
 		probe->symbol_name = function; /* it may be built in */
 	if (return_probe)
 		_ib_prepare_return(return_probe, function, site);
+	if (return_probe && there)
+		_ib_fit_older_core(return_probe, function);
 	if (!return_probe && probe->pre_handler != _ib_enter_probe) {
 		_ib_stap_handler = probe->pre_handler;
 		probe->pre_handler = _ib_enter_probe;

@@ -6,6 +6,8 @@
 #ifndef IBTAP_KERNEL_OWNER_H
 #define IBTAP_KERNEL_OWNER_H
 
+#include <linux/hash.h>
+
 #include "peek.h"
 
 enum _ib_object {
@@ -18,6 +20,17 @@ enum _ib_object {
 	_IB_WC,
 	_IB_CM_ID
 };
+
+/* An older kernel does not number SRQs, so there the number is made from the address. */
+#ifdef _IB_SRQS_ARE_UNTRACKED
+#define _IB_SRQ_ID(srq)            \
+	({                         \
+		_IB_CHECK(srq);    \
+		hash_ptr(srq, 31); \
+	})
+#else
+#define _IB_SRQ_ID(srq) _IB_GET((const struct ib_srq *)(srq), res.id)
+#endif
 
 struct _ib_whose {
 	const char *device; /* kernel addresses of names; NULL if there is none */

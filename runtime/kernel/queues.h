@@ -100,7 +100,7 @@ static __always_inline struct _ib_queue _ib_know_queue(struct _ib_cpu *cpu, enum
 	struct _ib_origin_key key;
 
 	if (kind == _IB_SRQ) {
-		found.number = _IB_GET((const struct ib_srq *)queue, res.id);
+		found.number = _IB_SRQ_ID(queue);
 	} else {
 		found.number = _IB_GET(qp, qp_num);
 		found.datagram = _IB_LOAD(qp->qp_type) == IB_QPT_UD || found.number <= 1;

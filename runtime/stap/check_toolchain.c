@@ -104,6 +104,30 @@ void check_configuration(const struct toolchain *tools, struct verdict *verdict)
 	free(config);
 }
 
+/* Distributions backport, so the headers are asked and not the version. */
+void check_features(const struct toolchain *tools, struct verdict *verdict)
+{
+	static const struct {
+		const char *header, *name;
+	} features[] = {
+		{ "include/linux/proc_fs.h", "struct proc_ops" },
+		{ "include/linux/uaccess.h", "copy_from_kernel_nofault" },
+	};
+	char path[PATH_MAX];
+
+	found(verdict, tools->headers[0] ? LEVEL_OK : LEVEL_SKIPPED, "%s",
+	      tools->headers[0] ? "new enough for the recorder" : "needs the headers");
+	for (size_t i = 0; i < ARRAY_SIZE(features) && verdict->level == LEVEL_OK; i++) {
+		if (!path_exists(path_format(path, "%s/%s", tools->headers, features[i].header)) ||
+		    file_contains(path, features[i].name))
+			continue;
+		found(verdict, LEVEL_MISS, "kernel %s is too old for the kernel side: it has no %s",
+		      tools->release, features[i].name);
+		prescribe(verdict,
+			  "use `ibtap record --user`, or boot Linux 5.10 or later, as RHEL 9 has");
+	}
+}
+
 void check_compiler(const struct toolchain *tools, struct verdict *verdict)
 {
 	char path[PATH_MAX], name[128];

@@ -15,6 +15,7 @@ const struct check checks[] = {
 	{ "tapset", check_tapset, NEED_TRANSLATE, false },
 	{ "headers", check_headers, NEED_TRANSLATE, false },
 	{ "kernel options", check_configuration, NEED_COMPILE, false },
+	{ "kernel age", check_features, NEED_COMPILE, false },
 	{ "compiler", check_compiler, NEED_COMPILE, false },
 	{ "vendor OFED", check_vendor_ofed, NEED_COMPILE | NEED_CHOOSE, false },
 	{ "uprobes", check_uprobes, 0, false },

@@ -56,6 +56,7 @@ void check_stap(const struct toolchain *tools, struct verdict *verdict);
 void check_tapset(const struct toolchain *tools, struct verdict *verdict);
 void check_headers(const struct toolchain *tools, struct verdict *verdict);
 void check_configuration(const struct toolchain *tools, struct verdict *verdict);
+void check_features(const struct toolchain *tools, struct verdict *verdict);
 void check_compiler(const struct toolchain *tools, struct verdict *verdict);
 void check_uprobes(const struct toolchain *tools, struct verdict *verdict);
 void check_staprun(const struct toolchain *tools, struct verdict *verdict);

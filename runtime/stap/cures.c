@@ -8,6 +8,7 @@
 #include "util/message.h"
 
 #define TASK_WORK_FILE "stp_task_work.c"
+#define KPROBES_FILE "linux/kprobes.c"
 #define OLD_CANCEL "task_work_cancel"
 #define NEW_CANCEL OLD_CANCEL "_func"
 
@@ -35,13 +36,39 @@ bool cures_uprobes_broken(const struct toolchain *tools)
 			     "\tuprobe_unregister_nosync\t");
 }
 
-bool cures_runtime_broken(const struct toolchain *tools)
+static bool is_cancel_renamed(const struct toolchain *tools)
 {
 	char path[PATH_MAX];
 
 	return runtime_lags(tools, TASK_WORK_FILE, "&" OLD_CANCEL, NEW_CANCEL) &&
 	       file_contains(path_format(path, "%s/include/linux/task_work.h", tools->headers),
 			     NEW_CANCEL "(");
+}
+
+static bool is_module_mutex_private(const struct toolchain *tools)
+{
+	char path[PATH_MAX];
+
+	return runtime_lags(tools, KPROBES_FILE, "(&module_mutex)", "MODULE_MUTEX") &&
+	       !file_contains(path_format(path, "%s/Module.symvers", tools->build),
+			      "\tmodule_mutex\t");
+}
+
+static const struct mending {
+	bool (*is_needed)(const struct toolchain *tools);
+	const char *file, *old, *new;
+} mendings[] = {
+	/* The function's type is taken as &name, and its address looked up by "name". */
+	{ is_cancel_renamed, TASK_WORK_FILE, "&" OLD_CANCEL, "&" NEW_CANCEL },
+	{ is_cancel_renamed, TASK_WORK_FILE, "\"" OLD_CANCEL, "\"" NEW_CANCEL },
+	/* It walks the modules with preemption off, which alone keeps them from being freed. */
+	{ is_module_mutex_private, KPROBES_FILE, "mutex_lock(&module_mutex);", "" },
+	{ is_module_mutex_private, KPROBES_FILE, "mutex_unlock(&module_mutex);", "" },
+};
+
+bool cures_runtime_broken(const struct toolchain *tools)
+{
+	return is_cancel_renamed(tools) || is_module_mutex_private(tools);
 }
 
 uint64_t cures_runtime_digest(const struct toolchain *tools)
@@ -52,14 +79,16 @@ uint64_t cures_runtime_digest(const struct toolchain *tools)
 	digest_program(&digest, tools->stap);
 	digest_text(&digest, tools->stap_runtime);
 	digest_file(&digest, path_format(path, "%s/" TASK_WORK_FILE, tools->stap_runtime));
+	digest_file(&digest, path_format(path, "%s/" KPROBES_FILE, tools->stap_runtime));
+	digest_text(&digest, is_cancel_renamed(tools) ? NEW_CANCEL : "");
+	digest_text(&digest, is_module_mutex_private(tools) ? "module_mutex" : "");
 	return digest;
 }
 
-/* The function's type is taken as &name, and its address looked up by "name". */
-static int rename_cancel(const char *runtime)
+static int mend(const char *runtime, const struct mending *mending)
 {
 	char path[PATH_MAX];
-	char *text = file_read(path_format(path, "%s/" TASK_WORK_FILE, runtime), NULL);
+	char *text = file_read(path_format(path, "%s/%s", runtime, mending->file), NULL);
 	FILE *file = text ? fopen(path, "we") : NULL;
 	const char *rest = text, *use;
 	int failed;
@@ -68,26 +97,28 @@ static int rename_cancel(const char *runtime)
 		free(text);
 		return -1;
 	}
-	while ((use = strstr(rest, OLD_CANCEL))) {
-		bool renamed = use > text && strchr("&\"", use[-1]);
-
-		fprintf(file, "%.*s%s", (int)(use - rest), rest, renamed ? NEW_CANCEL : OLD_CANCEL);
-		rest = use + strlen(OLD_CANCEL);
-	}
+	for (; (use = strstr(rest, mending->old)); rest = use + strlen(mending->old))
+		fprintf(file, "%.*s%s", (int)(use - rest), rest, mending->new);
 	fputs(rest, file);
 	free(text);
 	failed = ferror(file);
 	return fclose(file) || failed ? -1 : 0;
 }
 
-static int copy_and_mend(const void *runtime, const char *copy)
+static int copy_and_mend(const void *data, const char *copy)
 {
-	return folder_copy(runtime, copy) ?: rename_cancel(copy);
+	const struct toolchain *tools = data;
+	int result = folder_copy(tools->stap_runtime, copy);
+
+	for (size_t i = 0; i < ARRAY_SIZE(mendings) && !result; i++)
+		if (mendings[i].is_needed(tools))
+			result = mend(copy, &mendings[i]);
+	return result;
 }
 
 int cures_copy_runtime(const struct toolchain *tools, const char *copy)
 {
-	if (!folder_make_once(copy, copy_and_mend, tools->stap_runtime))
+	if (!folder_make_once(copy, copy_and_mend, tools))
 		return 0;
 	say_error("cannot copy %s to %s: %m", tools->stap_runtime, copy);
 	return -1;

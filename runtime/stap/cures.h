@@ -13,7 +13,7 @@
  * The kernel has split uprobe_unregister(), which this stap's modules look up whenever they load.
  */
 bool cures_uprobes_broken(const struct toolchain *tools);
-/* The kernel has renamed task_work_cancel(), and this stap's runtime does not compile. */
+/* This stap's runtime does not build for the kernel without being mended. */
 bool cures_runtime_broken(const struct toolchain *tools);
 /* Tells one state of stap's runtime from another. */
 uint64_t cures_runtime_digest(const struct toolchain *tools);

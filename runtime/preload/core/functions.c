@@ -64,6 +64,23 @@ static void *look_in(void *library, const struct function_row *row, bool version
 	return found == row->wrapper ? NULL : found;
 }
 
+/*
+ * Without a version, so that another preloaded library's wrapper is found. But before glibc 2.36
+ * that gives a library's oldest version of the function, which takes other structs.
+ */
+static void *look_in_next(const struct function_row *row)
+{
+	void *any = loader_dlsym()(RTLD_NEXT, row->name);
+	void *exact =
+		any && row->version[0] ? loader_dlvsym()(RTLD_NEXT, row->name, row->version) : NULL;
+	Dl_info of_any, of_exact;
+
+	return exact && exact != any && dladdr(any, &of_any) && dladdr(exact, &of_exact) &&
+			       of_any.dli_fbase == of_exact.dli_fbase
+		       ? exact
+		       : any;
+}
+
 static void *look_in_file(const char *path, const struct function_row *row, bool versioned)
 {
 	void *handle = path[0] ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL, *found;
@@ -144,7 +161,7 @@ static void find_others(void *library)
 
 		if (__atomic_load_n(&real_functions[function], __ATOMIC_ACQUIRE))
 			continue;
-		found = loader_dlsym()(RTLD_NEXT, row->name)
+		found = look_in_next(row)
 				?: look_in(library, row, row->version[0])
 				   ?: look_in(library, row, false);
 		if (found && (handle = keep(function, found)))
@@ -156,7 +173,7 @@ static void *search(enum function function)
 {
 	UNOBTRUSIVE();
 	const struct function_row *row = &rows[function];
-	void *found = loader_dlsym()(RTLD_NEXT, row->name) ?: search_libraries(row), *library;
+	void *found = look_in_next(row) ?: search_libraries(row), *library;
 
 	if (found && (library = keep(function, found))) {
 		find_others(library);

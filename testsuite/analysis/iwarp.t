@@ -35,6 +35,8 @@ record_old_connections() {
 guest() {
 	logged healthy.log 'the guest records healthy traffic' record_sides healthy run_healthy
 	logged old.log '... connections that are older than the recording' record_old_connections
+	logged selftest.log 'the self-test passes on siw' ibtap selftest
+	like "$(<selftest.log)" 'iWARP.*ok +fault: peer-gone.*ok +kernel: QPs made.*All 19 checks passed' '... with every fault, and the kernel side'
 	logged faulty.log '... and the failures' record_sides faulty provoke_all
 }
 

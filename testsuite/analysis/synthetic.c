@@ -243,6 +243,22 @@ static void reused_numbers(void)
 	       "never worked");
 
 	start_connected();
+	post_write(&near, 1, SIGNALED);
+	complete_write(&near, 1);
+	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
+	post_write(&near, 2, SIGNALED);
+	complete_badly(&near, 2, IBTAP_STATUS_RETRY_EXC_ERR);
+	expect("a refusal that does not arrive", "rkey-deregistered inferred", "deregistered");
+
+	start_connected();
+	post_write(&near, 1, SIGNALED);
+	complete_write(&near, 1);
+	post_write(&near, 2, SIGNALED);
+	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
+	complete_badly(&near, 2, IBTAP_STATUS_RETRY_EXC_ERR);
+	expect("but a key that went during the retries is no cause", "path-lost inferred", "");
+
+	start_connected();
 	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
 	fail_write(1);
 	move(&near, IBTAP_QPS_RESET);

@@ -85,16 +85,46 @@ user_of_ib_core rdma_rxe rdma_rxe.ko "$driver int rxe_post_send, rxe_post_recv, 
 user_of_ib_core new_card new-card.ko "$driver"
 finds warning drivers 'new_card is unknown to the tapset, rdma_rxe has no function rxe_poll_cq' ofed_drivers.stp
 
-# vendor_stack HEADER
-vendor_stack() {
-	put "$root/lib/modules/$release/modules.dep" 'updates/dkms/ib_core.ko: updates/dkms/mlx_compat.ko'
-	put "$root/usr/src/ofa_kernel/x86_64/$release/include/rdma/ib_verbs.h" "$1"
-}
-vendor_stack 'struct ib_qp { int a; };'
-finds ok 'vendor OFED' 'the same ib_verbs.h'
-vendor_stack 'struct ib_qp { int b, a; };'
+# vendor_headers FOLDER TEXT
+vendor_headers() { put "$root$1/include/rdma/ib_verbs.h" "$2"; }
+install_vendor() { put "$root/lib/modules/$release/modules.dep" 'updates/dkms/ib_core.ko: updates/dkms/mlx_compat.ko'; }
+for tree in "/usr/src/ofa_kernel/x86_64/$release" "/usr/src/ofa_kernel-dkms/aarch64/$release" /usr/src/ofa_kernel/default; do
+	install_vendor
+	vendor_headers "$tree" 'struct ib_qp { int b, a; };'
+	finds ok 'vendor OFED' "headers in $root$tree"
+done
+install_vendor
+vendor_headers /usr/src/ofa_kernel/x86_64/another-kernel ''
 refuses 'build refuses to misread a vendor stack' 'record --user' build
-finds miss 'vendor OFED' 'differs from' 'record --user'
+finds miss 'vendor OFED' 'headers were not found' 'apt install mlnx-ofed-kernel-dkms'
+put "$root/sys/module/ib_core/taint" OE
+put "$root/etc/os-release" 'ID_LIKE="rhel centos fedora"'
+finds miss 'vendor OFED' 'headers were not found' 'dnf install mlnx-ofa_kernel-devel'
+install_vendor
+put "$root/sys/module/ib_core/taint" ''
+finds ok 'vendor OFED' "no vendor's stack"
+put "$root/sys/module/ib_core/taint" O
+vendor_headers /usr/src/ofa_kernel/default ''
+finds warning 'vendor OFED' 'not the installed one' IBTAP_OFED
+vendor_headers /elsewhere 'first'
+for named in /elsewhere /elsewhere/ /elsewhere/include /elsewhere/include/rdma; do
+	like "$(IBTAP_OFED=$root$named synthetic doctor)" "ok +vendor OFED +[^:]*$root/elsewhere" "IBTAP_OFED may be $named"
+done
+like "$(IBTAP_OFED=/none synthetic doctor)" 'miss +vendor OFED +IBTAP_OFED is /none, which has no' '... and a wrong one is named'
+first=$(IBTAP_OFED=$root/elsewhere synthetic build | grep recorder-)
+like "$(<"$root/stap.log")" "-BNOSTDINC_FLAGS=-nostdinc .*-I$root/cache/ofed-" "build puts the vendor's headers first"
+vendor_headers /elsewhere 'second'
+isnt "$(IBTAP_OFED=$root/elsewhere synthetic build | grep recorder-)" "$first" '... and in the key of the cache'
+like "$(IBTAP_OFED=$root/elsewhere synthetic doctor --fix)" "added to [^ ]*: .*-B'NOSTDINC_FLAGS=.*ok +plain stap" '--fix gives them to plain stap'
+is "$(cat "$root"/home/.systemtap/ibtap-ofed-*/rdma/ib_verbs.h)" second '... as a copy'
+synthetic doctor --undo >/dev/null
+silent '... which --undo removes' ls "$root/home/.systemtap"
+healthy_machine
+
+put "$build/include/linux/proc_fs.h" 'struct file_operations;'
+finds miss 'kernel age' 'no struct proc_ops' 'record --user'
+echo CONFIG_ARM64=y >>"$build/.config"
+finds miss compiler aarch64-linux-gnu-gcc 'apt install gcc-aarch64-linux-gnu'
 
 rc=$root/home/.systemtap/rc
 split_uprobe_unregister

@@ -8,7 +8,7 @@
 LAB_OPTIONS=(--vendor)
 container=/run/mellanox/drivers
 script='probe begin { println("armed") }
-	probe ib.post_send { if (bytes == 20480) printdln(" ", device, owner, opcode_str,
+	probe ib.post_send { if (opcode_str == "IB_WR_RDMA_WRITE") printdln(" ", device, owner, bytes,
 		qp_num == @cast(qp, "ib_qp", "kernel<rdma/ib_verbs.h>")->qp_num) }'
 plain_script='probe begin { println("armed"); exit() } probe ib.post_send { println(qp_num) }'
 
@@ -44,7 +44,7 @@ on_stock_stack() {
 	record_disk stock "$(lab-nvme up)"
 	lab-nvme down
 	ibtap record --kernel -o swapped.ibt 2>swapped.log &
-	wait_for grep -q armed swapped.log
+	wait_for grep -qs armed swapped.log
 	lab-vendor container
 	wait $! || status=$?
 	like "$status $(<swapped.log)" '^1 .*would misread.*cure: ' 'a recorder stops when another stack is loaded under it'
@@ -84,10 +84,11 @@ in_container() {
 	disk=$(lab-nvme up)
 	record_disk vendor "$disk"
 	staprun ./script.ko >script.out &
-	wait_for grep -q armed script.out
+	wait_for grep -qs armed script.out
 	dd if="$disk" of=/dev/null bs=20k count=3 iflag=direct 2>/dev/null
 	kill $! && wait $!
-	is "$(grep -c '^rxe0 nvmet_rdma IB_WR_RDMA_WRITE 1$' script.out)" 3 "a script reads the vendor's structs, also through @cast"
+	is "$(grep -c "^rxe0 nvmet_rdma $((20480 + 16)) 1\$" script.out)" 3 \
+		"a script reads the vendor's structs, also through @cast"
 	lab-nvme down
 }
 
@@ -107,11 +108,13 @@ requests_of() {
 		[.event, .device, .owner, .opcode, .status, .length, .mr_length, .flags, .handler] | @text' | sort | uniq -c
 }
 
+totals_of() { "$IBTAP" report --json "$1" | jq -c '[.findings, .lost, .skipped, (.total | del(.latency))]'; }
+
 judge() {
 	like "$(requests_of stock.ibt)" ' 8 ."post_send","rxe0","nvmet_rdma","RDMA_WRITE",null,20480' 'the stock trace has the reads'
 	is "$(requests_of vendor.ibt)" "$(requests_of stock.ibt)" 'the rebuilt stack gives the same requests and completions'
-	is "$("$IBTAP" report --json vendor.ibt | jq -c '[.findings, .lost, .skipped, .total.unmatched]')" '[[],0,0,0]' \
-		'... all matched, with no finding'
+	is "$(totals_of vendor.ibt)" "$(totals_of stock.ibt)" '... and the same totals'
+	like "$(totals_of vendor.ibt)" '^\[\[\],0,0,' '... with no finding and no loss'
 	like "$(<vendor.log)" "NVMe host's commands cannot be read.*BTF" '... and says what it cannot see without BTF'
 }
 

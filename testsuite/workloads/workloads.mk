@@ -10,6 +10,11 @@ testsuite_workloads_faults_SOURCES = testsuite/workloads/faults.c testsuite/work
 	testsuite/workloads/faults_queues.c testsuite/workloads/scenario.c testsuite/workloads/scenario.h
 testsuite_workloads_faults_LDADD = $(VERBS_LIBS) -lmlx5
 
+LAB_TOOLS += testsuite/workloads/extra_post.so
+testsuite_workloads_extra_post_so_SOURCES = testsuite/workloads/extra_post.c
+testsuite_workloads_extra_post_so_CFLAGS = $(AM_CFLAGS) -fPIC
+testsuite_workloads_extra_post_so_LDFLAGS = -Wc,-shared
+
 LAB_TOOLS += testsuite/workloads/ring
 testsuite_workloads_ring_SOURCES = testsuite/workloads/ring.c testsuite/workloads/ring.h
 testsuite_workloads_ring_LDADD = $(VERBS_LIBS) -lpthread

@@ -295,8 +295,9 @@ static struct finding *give_verdict(struct model *model, const struct use *use, 
 		return NULL;
 	finding = blame(model, use->failure, use->request,
 			use->is_remote ? verdicts[use->flaw].remote : verdicts[use->flaw].local,
-			!is_doubtful && (use->flaw >= FLAW_CLOSED ||
-					 (has_status(use->failure) && !use->request->is_sampled)),
+			!is_doubtful && !got_no_answer(use->failure) &&
+				(use->flaw >= FLAW_CLOSED ||
+				 (has_status(use->failure) && !use->request->is_sampled)),
 			hash_pair(SCOPE(use->key->owner) + use->value, use->key->opened_ts));
 	name_key(model, finding, use);
 	verdicts[use->flaw].word(model, finding, use);
@@ -333,11 +334,35 @@ static bool went_with_process(const struct use *use)
 	       !use->key->closing_site;
 }
 
+/*
+ * A QP that has refused a request answers no more. So if the refusal is lost, or as on the
+ * soft-RoCE of Linux 5.10 never sent, the request times out.
+ */
+static struct finding *explain_silent_refusal(struct model *model, const struct failure *own)
+{
+	const struct qp *peer = peer_of(own);
+	struct finding *finding;
+	struct use use;
+
+	if (!peer || !own->has_worked || (peer->closed_ts && peer->closed_ts <= own->ts))
+		return NULL;
+	use = worst_remote_use(model, own);
+	if (use.flaw < FLAW_CLOSED || use.key->is_fast || went_with_process(&use))
+		return NULL;
+	finding = give_verdict(model, &use, false);
+	if (finding)
+		add_evidence(model, finding,
+			     "the peer's refusal did not arrive, so the request timed out");
+	return finding;
+}
+
 struct finding *explain_remote_key(struct model *model, const struct failure *own,
 				   const struct failure *other)
 {
 	struct use use;
 
+	if (got_no_answer(own))
+		return explain_silent_refusal(model, own);
 	if (!may_be_remote_fault(own))
 		return NULL;
 	use = worst_remote_use(model, own);

@@ -141,6 +141,7 @@ void send_known_traffic(struct pair *pair)
 /* The read shows that the connection works, also on iWARP. */
 static struct request connect_and_try(struct pair *pair, enum ibv_wr_opcode opcode)
 {
+	pair->is_impatient = true;
 	connect_pair(pair);
 	succeed(pair, request_of(pair, IBV_WR_RDMA_READ, SMALL));
 	return request_of(pair, opcode, SMALL);
@@ -185,6 +186,8 @@ void send_too_much(struct pair *pair)
 
 	post_receive(&pair->far, SMALL / 2);
 	fail(pair, send);
+	/* Some devices tell only the receiver. */
+	ibv_poll_cq(pair->far.cq, 1, &(struct ibv_wc){ 0 });
 }
 
 void send_unawaited(struct pair *pair)
@@ -199,7 +202,6 @@ void write_to_nobody(struct pair *pair)
 	int status = IBV_WC_SUCCESS;
 	struct request write;
 
-	pair->is_impatient = true;
 	write = connect_and_try(pair, IBV_WR_RDMA_WRITE);
 	NEED(!ibv_destroy_qp(pair->far.qp));
 	while (status == IBV_WC_SUCCESS && ibtap_now() < deadline) {
@@ -221,10 +223,13 @@ static int by_time(const void *one, const void *other)
 void time_posts(struct pair *pair)
 {
 	static uint64_t times[TIMED_ROUNDS];
-	struct request write = connect_and_try(pair, IBV_WR_RDMA_WRITE);
-	uint64_t deadline = ibtap_now() + NS_PER_SECOND;
+	struct request write;
+	uint64_t deadline;
 	size_t rounds = 0;
 
+	connect_pair(pair);
+	write = request_of(pair, IBV_WR_RDMA_WRITE, SMALL);
+	deadline = ibtap_now() + NS_PER_SECOND;
 	do {
 		uint64_t start = ibtap_now();
 

@@ -30,19 +30,15 @@ static const char help[] =
 /* As UCX and NCCL spell it, mlx5_0:1, or as `rdma link` does, mlx5_0/1. */
 static void take_device(struct selftest *test, const char *text)
 {
-	size_t length;
+	char port[16] = "", rest;
+	int length = 0;
 
-	text += strspn(text, " \t");
-	length = strcspn(text, ":/ \t\r\n");
-	if (!length || length >= sizeof(test->device))
-		cli_wrong_use("--device takes a device's name, not '%s'", text);
-	snprintf(test->device, sizeof(test->device), "%.*s", (int)length, text);
-	text += length + strspn(text + length, " \t\r\n");
+	sscanf(text, " %63[^:/, \t\r\n]%n%*1[:/]%15[0-9]%n", test->device, &length, port, &length);
+	if (!length || sscanf(text + length, " %c", &rest) == 1)
+		cli_wrong_use("--device takes one device's name, or NAME:PORT, not '%s'", text);
 	test->port[0] = '\0';
-	if (*text)
-		sprintf(test->port, "%" PRIu64,
-			cli_number("--device's port", text + (*text == ':' || *text == '/'), 1,
-				   255));
+	if (port[0])
+		sprintf(test->port, "%" PRIu64, cli_number("--device's port", port, 1, 255));
 }
 
 static const char *parse(int argc, char **argv, struct selftest *test)

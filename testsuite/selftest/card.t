@@ -11,9 +11,13 @@ passes_on() {
 }
 
 infiniband() {
+	local down
+
 	passes_on InfiniBand
-	card-model drop-card mlx5_0
-	like "$(ibtap selftest --user 2>&1)" '^Testing mlx5_1 .*All 22' 'a card whose port is down is passed over'
+	for down in 0 1; do
+		card-model restore && card-model drop-card $down
+		like "$(ibtap selftest --user 2>&1)" "^Testing mlx5_$((1 - down)) .*All 22" "mlx5_$down is passed over while its port is down"
+	done
 }
 
 roce() { passes_on RoCE; }

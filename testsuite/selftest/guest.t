@@ -34,6 +34,7 @@ guest() {
 	like "$(says ibtap selftest --device rxe0/2)" 'no port 2 is active.*status 1$' 'a port that is not there'
 	like "$(says ibtap selftest --gid-index 9)" 'rxe0 has no GID at index 9.status 1$' 'a GID that is not there'
 	like "$(says ibtap selftest -o /none/file)" '^ibtap: error: cannot write /none/file.*status 1$' 'a file that cannot be written is refused at once'
+	like "$(says ibtap selftest --device rxe0,rxe1)" "one device's name.*status 2$" 'two devices are wrong use'
 	like "$(says ibtap selftest rxe0)" 'with --device.*status 2$' 'a bare name is wrong use'
 	rdma link delete rxe0
 	like "$(says ibtap selftest)" 'there is no RDMA device.*status 1$' 'a host without a device'

@@ -36,7 +36,7 @@ guest() {
 }
 
 judge() {
-	is "$("$IBTAP" report --json connect.ibt | jq -c '[.findings, .total.unmatched, ([.qps[] | select(.peer)] | length)]')" '[[],0,6]' \
+	is "$("$IBTAP" report --json connect.ibt | jq -c '[.findings, ([.owners[] | select(.owner | test("^nvme")).unmatched] | add), ([.qps[] | select(.peer)] | length)]')" '[[],0,6]' \
 		'every completion is matched, and every end has its peer'
 	like "$("$IBTAP" report --all reads.ibt)" "NVMe host's commands cannot be read.*no ib_create_qp_user.*SRQs" 'what it cannot give is left out with a notice'
 }

@@ -203,6 +203,9 @@ void write_to_nobody(struct pair *pair)
 	struct request write;
 
 	write = connect_and_try(pair, IBV_WR_RDMA_WRITE);
+	/* siw never completes a write that comes after the end, but it flushes this. */
+	if (is_iwarp(&pair->port))
+		post_receive(&pair->near, SMALL);
 	NEED(!ibv_destroy_qp(pair->far.qp));
 	while (status == IBV_WC_SUCCESS && ibtap_now() < deadline) {
 		if (post(pair, write))

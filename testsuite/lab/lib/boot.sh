@@ -61,6 +61,8 @@ describe_machine() {
 	options+=${online:+ maxcpus=$online}
 	# QEMU translates code anew for each address: with random ones, a program takes three times as long to start.
 	options+=' norandmaps'
+	# The shared folder may lie in /tmp.
+	options+=${systemd:+ systemd.mask=tmp.mount systemd.mask=systemd-tmpfiles-setup.service}
 	# It can also spoil the guest's measuring of its TSC, which is the host's: two BogoMIPS are one MHz.
 	[[ ${cpus[*]} = *icount* ]] ||
 		options+=$(awk '$1 == "bogomips" { printf " tsc_early_khz=%d", $3 * 500; exit }' /proc/cpuinfo)

@@ -334,9 +334,29 @@ static void end_process(const struct actor *actor)
 	emit(actor);
 }
 
+static void report_bad_request(const struct actor *actor)
+{
+	begin(actor, IBTAP_EVENT_async_event);
+	SET(async, kind, IBTAP_ASYNC_QP_REQ_ERR);
+	SET(async, qp_num, actor->qp_num);
+	emit(actor);
+}
+
 static void iwarp_peer_ends(void)
 {
 	struct actor heir;
+
+	start_iwarp();
+	write_often(3);
+	move(&near, IBTAP_QPS_ERR);
+	report_bad_request(&far);
+	expect("an answer that is cut off by the end of the connection is no fault", "", "");
+
+	start_iwarp();
+	write_often(3);
+	report_bad_request(&far);
+	move(&near, IBTAP_QPS_ERR);
+	expect("but the same event before that end is", "unexplained observed", "QP_REQ_ERR");
 
 	start_iwarp();
 	write_often(3);

@@ -268,6 +268,10 @@ static char *format_subject(char *text, const struct ibtap_async_record *record)
 static void take_fatal_event(struct model *model, struct qp *qp,
 			     const struct ibtap_async_record *record)
 {
+	/* siw says so when the connection is closed just as it ends its answer to a read. */
+	if (record->kind == IBTAP_ASYNC_QP_REQ_ERR && qp->transport->ends_with_peer &&
+	    (qp->closed_ts || qp->peer_closed_ts))
+		return;
 	ANNOUNCE(model, FATAL_EVENT, .qp = qp, .record = (const void *)record);
 	qp->summary.state = IBTAP_QPS_ERR;
 	qp->has_failed = true;

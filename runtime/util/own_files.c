@@ -3,6 +3,7 @@
 #include "util/own_files.h"
 
 #include <libgen.h>
+#include <sys/stat.h>
 
 #include "util/files.h"
 
@@ -14,6 +15,15 @@ static const char *inside(const char *folder, const char *path)
 	return !strncmp(path, folder, length) && path[length] == '/' ? path + length : NULL;
 }
 
+/* Beside a program that was copied to /tmp/bin, anybody could make a /tmp/lib. */
+static bool has_programs_owner(const char *path)
+{
+	struct stat program, folder;
+
+	return !stat("/proc/self/exe", &program) && !stat(path, &folder) &&
+	       folder.st_uid == program.st_uid;
+}
+
 char *own_folder(char path[PATH_MAX], enum own_folder folder)
 {
 	static const char *const installed[] = {
@@ -23,7 +33,7 @@ char *own_folder(char path[PATH_MAX], enum own_folder folder)
 	char program[PATH_MAX];
 
 	if (rest && realpath("/proc/self/exe", program) &&
-	    path_exists(path_format(path, "%s%s", dirname(dirname(program)), rest)))
+	    has_programs_owner(path_format(path, "%s%s", dirname(dirname(program)), rest)))
 		return path;
 	return path_format(path, "%s", installed[folder]);
 }

@@ -46,12 +46,16 @@ user_probes() {
 	staprun ./user.ko >/tmp/user.out &
 	wait_for grep -q armed /tmp/user.out
 	ibtap record --user -o /tmp/user.ibt -- lab-pingpong -n 5 -s 1000
-	ibtap stat --user -- lab-pingpong -n 5 -s 500 --new_send >/dev/null
+	[ "$DISTRO" = debian11 ] || ibtap stat --user -- lab-pingpong -n 5 -s 500 --new_send >/dev/null
 	"${counted[@]}" "$LAB_ADDR" >/dev/null
 	kill $!
 	wait $! "$server"
 	is "$(hits IB_WR_SEND 1000)" 10 "$DISTRO: ib.user.post_send fires for each send"
-	is "$(hits IB_WR_SEND 500)" 10 "$DISTRO: and through ibv_wr_* with no recorder"
+	if [ "$DISTRO" = debian11 ]; then
+		skip "$DISTRO: and through ibv_wr_*" "its provider for soft-RoCE lacks them"
+	else
+		is "$(hits IB_WR_SEND 500)" 10 "$DISTRO: and through ibv_wr_* with no recorder"
+	fi
 	is "$(hits IB_WR_SEND 250)" 10 "$DISTRO: and in a program that was running before the probe"
 	is "$(hits receive 250)" 20 "$DISTRO: ib.user.post_recv fires for each receive posted since"
 }

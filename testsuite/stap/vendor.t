@@ -97,7 +97,7 @@ guest() {
 	in_container
 	without_headers
 	with_wrong_headers
-	lab-vendor install
+	lab-vendor install && lab-vendor load
 	like "$(vendor_check)" '^ok .* /usr/src/ofa_kernel/x86_64/' 'an installed stack has its headers in /usr/src'
 	logged selftest.log '... and passes the self-test' ibtap selftest
 	like "$(<selftest.log)" 'ok +kernel: QPs made' '... with the kernel side'

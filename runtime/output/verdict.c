@@ -10,7 +10,7 @@ static void print_notices_in_brief(FILE *stream, const struct analysis *analysis
 		[IBTAP_NOTICE_PROBES_OFF] = "the kernel's probes were switched off",
 		[IBTAP_NOTICE_ENDED_EARLY] = "the recording ended before what it watched",
 		[IBTAP_NOTICE_NOT_VISIBLE] = "not every program was in sight",
-		[IBTAP_NOTICE_NOT_COVERED] = "not every driver was covered",
+		[IBTAP_NOTICE_NOT_COVERED] = "not all of the kernel side was covered",
 		[IBTAP_NOTICE_KEYS_HIDDEN] = "not every key was in sight",
 		[IBTAP_NOTICE_LEFT_OUT] = "some of it is left out",
 	};

@@ -11,6 +11,7 @@ static void _ib_check_device(const struct ib_device *device)
 	char name[IB_DEVICE_NAME_MAX], driver[MODULE_NAME_LEN];
 	enum _ib_verb verb;
 
+	WRITE_ONCE(_ib_layout_is_due, true);
 	if (!_ib_peek_string(name, device->name, sizeof(name)) ||
 	    !_ib_driver_name(device, driver, sizeof(driver))) {
 		_ib_tell(IBTAP_NOTICE_NOT_COVERED, NULL,

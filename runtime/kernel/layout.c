@@ -16,8 +16,8 @@
 /* runtime/stap/checks.c knows this text. */
 #define _IB_MISREAD "the probes would misread the RDMA modules' structs"
 
-/* Until then, each tick tries: there may be no device yet, or another stack may have come. */
-static bool _ib_layout_is_settled;
+/* For the ib_core that is loaded. Until then, each device that appears makes a proof due. */
+static bool _ib_layout_is_settled, _ib_layout_is_due = true;
 static char _ib_difference[128];
 
 #define _IB_DIFFER(...) (snprintf(_ib_difference, sizeof(_ib_difference), __VA_ARGS__), -EILSEQ)
@@ -186,10 +186,15 @@ static int _ib_prove_devices(void)
  */
 static int _ib_prove_layout(bool may_tell)
 {
-	struct module *core =
-		READ_ONCE(_ib_layout_is_settled) ? NULL : _ib_get_module("ib_core", NULL);
-	int result = core && core->state == MODULE_STATE_LIVE ? _ib_prove_devices() : -ENODEV;
+	struct module *core;
+	int result;
 
+	if (READ_ONCE(_ib_layout_is_settled) || !READ_ONCE(_ib_layout_is_due))
+		return 0;
+	/* What cannot be told yet is tried again. */
+	smp_store_mb(_ib_layout_is_due, !may_tell);
+	core = _ib_get_module("ib_core", NULL);
+	result = core && core->state == MODULE_STATE_LIVE ? _ib_prove_devices() : -ENODEV;
 	/* A device that is renamed or removed just then differs only once. */
 	if (result == -EILSEQ)
 		result = _ib_prove_devices();

@@ -112,7 +112,7 @@ void selftest_programs(struct selftest *test)
 	struct analysis *analysis;
 	struct outcome traffic;
 
-	command_ibtap(&record, test, "record", "--user", "--no-report", "-o", USER_TRACE, NULL);
+	COMMAND_IBTAP(&record, test, "record", "--user", "--no-report", "-o", USER_TRACE);
 	command_traffic(&record, test, "all");
 	output = selftest_run(test, &record);
 	traffic = outcome_of(output, "traffic");
@@ -204,9 +204,9 @@ void selftest_kernel(struct selftest *test)
 	if (!may_record_kernel(test))
 		return;
 	/* The filter keeps everyone else out of the file. */
-	command_ibtap(&record, test, "record", "--kernel", "--user", "--control-only",
+	COMMAND_IBTAP(&record, test, "record", "--kernel", "--user", "--control-only",
 		      "--no-report", "--owner", TRAFFIC_PROGRAM, "--device", test->device, "-o",
-		      KERNEL_TRACE, test->module ? "--module" : NULL, test->module, NULL);
+		      KERNEL_TRACE, test->module ? "--module" : NULL, test->module);
 	command_traffic(&record, test, "traffic");
 	traffic = outcome_of(selftest_run(test, &record), "traffic");
 	if (!is_to_be_judged(test, "kernel", &traffic))
@@ -248,8 +248,7 @@ void selftest_cost(struct selftest *test)
 		for (size_t i = 0; i < PRELOAD_SETTINGS; i++)
 			words_add(&counted.environment, "%s", settings[i]);
 		measure(test, "counted", &counted, untraced);
-		command_ibtap(&recorded, test, "record", "--user", "--no-report", "-o", "cost.ibt",
-			      NULL);
+		COMMAND_IBTAP(&recorded, test, "record", "--user", "--no-report", "-o", "cost.ibt");
 		measure(test, "recorded", &recorded, untraced);
 	}
 	for (size_t i = 0; i < PRELOAD_SETTINGS; i++)

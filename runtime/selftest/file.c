@@ -48,9 +48,9 @@ static void log_trace(struct selftest *test, const char *trace)
 
 	if (!path_exists(path_format(path, "%s/%s", test->folder, trace)))
 		return;
-	command_ibtap(&report, test, "report", "--all", trace, NULL);
+	COMMAND_IBTAP(&report, test, "report", "--all", trace);
 	selftest_run(test, &report);
-	command_ibtap(&dump, test, "dump", trace, NULL);
+	COMMAND_IBTAP(&dump, test, "dump", trace);
 	selftest_run(test, &dump);
 }
 

@@ -11,15 +11,11 @@ enum {
 	WAKE_MS = 100
 };
 
-void command_ibtap(struct command *command, const struct selftest *test, ...)
+void command_ibtap(struct command *command, const struct selftest *test, const char *const *words)
 {
-	va_list arguments;
-
 	words_add(&command->words, "%s", test->program);
-	va_start(arguments, test);
-	for (const char *word; (word = va_arg(arguments, const char *));)
-		words_add(&command->words, "%s", word);
-	va_end(arguments);
+	for (; *words; words++)
+		words_add(&command->words, "%s", *words);
 }
 
 void command_traffic(struct command *command, const struct selftest *test, const char *mode)

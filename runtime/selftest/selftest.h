@@ -36,7 +36,9 @@ struct outcome {
 int selftest_begin(struct selftest *test);
 void selftest_end(struct selftest *test);
 /* Starts a command line with ibtap itself, and these words, up to a NULL. */
-void command_ibtap(struct command *command, const struct selftest *test, ...);
+void command_ibtap(struct command *command, const struct selftest *test, const char *const *words);
+#define COMMAND_IBTAP(command, test, ...) \
+	command_ibtap(command, test, (const char *[]){ __VA_ARGS__, NULL })
 /* Ends a command line with the traffic program. */
 void command_traffic(struct command *command, const struct selftest *test, const char *mode);
 /* Runs it in the traces' folder, and frees it. Returns its output, which the log keeps. */

@@ -15,7 +15,7 @@ infiniband() {
 
 	passes_on InfiniBand
 	for down in 0 1; do
-		card-model restore && card-model drop-card $down
+		card-model restore && card-model drop-card "$down"
 		like "$(ibtap selftest --user 2>&1)" "^Testing mlx5_$((1 - down)) .*All 22" "mlx5_$down is passed over while its port is down"
 	done
 }

@@ -13,10 +13,10 @@ beside_a_stranger() {
 	cp "$(command -v ib_write_bw)" /tmp/stranger
 	/tmp/stranger -x 1 -D 600 &>/dev/null &
 	stranger=$!
-	lab-await-port 18515 $stranger
+	lab-await-port 18515 "$stranger"
 	like "$(says ibtap selftest)" '^Testing rxe0 port 1: RoCE.*will hold.*RESULT.*ok +kernel: QPs made.*recorded +[0-9]+ ns \([-+].*All 26 checks passed.*status 0$' \
 		'as root it says what the file will hold, passes on both sides, and measures'
-	ok '... and another program lives on' kill $stranger
+	ok '... and another program lives on' kill "$stranger"
 	like "$(<ibtap-selftest.txt)" 'system: Debian.*ok	vendor OFED.* k[01] rxe0 ibtap-traffic\[[0-9]+\] qp_create' "the file has the system, doctor's checks and the events"
 	lacks '... and nothing of that program' -e stranger -e "\\[$stranger\\]" <ibtap-selftest.txt
 }

@@ -51,7 +51,7 @@ on_stock_stack() {
 }
 
 without_headers() {
-	mount -t tmpfs none $container/usr/src
+	mount -t tmpfs none "$container/usr/src"
 	like "$(vendor_check)" '^miss .*headers were not found.*cure: .*mlnx-ofed-kernel-dkms' 'with the headers hidden, doctor misses them'
 	like "$(ibtap record --kernel -o no.ibt -- true 2>&1; echo "$?")" 'would misread.*cure: .*IBTAP_OFED.*1$' \
 		'... record refuses with the cure, though the stock recorder is in the cache'
@@ -60,7 +60,7 @@ without_headers() {
 		'... while programs are still recorded'
 	ok '... and a recorder that was built elsewhere runs' \
 		ibtap record -q --kernel --module /var/cache/ibtap/"$(echo recorder-*)"/ibtap_recorder.ko -o built.ibt -- true
-	umount $container/usr/src
+	umount "$container/usr/src"
 }
 
 with_wrong_headers() {

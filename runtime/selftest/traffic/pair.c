@@ -9,12 +9,13 @@
 
 struct ibv_mr *register_buffer(const struct pair *pair, int rights)
 {
-	void *buffer = aligned_alloc(BUFFER_SIZE, BUFFER_SIZE);
+	static _Alignas(BUFFER_SIZE) char buffers[PLANNED_ENDS + 1][BUFFER_SIZE];
+	static size_t used;
 	struct ibv_mr *mr;
 
-	NEED(buffer);
+	NEED(used < ARRAY_SIZE(buffers));
 	/* In parentheses, since the macro would need a newer libibverbs. */
-	mr = (ibv_reg_mr)(pair->pd, memset(buffer, 0, BUFFER_SIZE), BUFFER_SIZE, rights);
+	mr = (ibv_reg_mr)(pair->pd, buffers[used++], BUFFER_SIZE, rights);
 	if (!mr)
 		give_up("cannot register %d bytes: %m; see `ulimit -l`", BUFFER_SIZE);
 	return mr;

@@ -8,7 +8,7 @@ runs=${FUZZ_RUNS:-5000}
 printf '#include "%s"\n' "$SRCDIR"/runtime/{util/{util,output_file},trace/{crc,schema,value,description_*,reader*}}.c \
 	"$SRCDIR/testsuite/trace/fuzz_file.c" >all.c
 clang -O1 -g -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all -D_GNU_SOURCE -I"$SRCDIR/runtime" \
-	-I"$SRCDIR/testsuite" all.c -lzstd -o fuzz || bail_out 'the target needs clang and libFuzzer'
+	-I"$BUILDDIR/runtime" -I"$SRCDIR/testsuite" all.c -lzstd -o fuzz || bail_out 'the target needs clang and libFuzzer'
 
 # step ACTION COUNT TIMES_SIZE BYTES: see struct step.
 step() {

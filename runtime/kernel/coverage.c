@@ -55,26 +55,14 @@ static bool _ib_check_devices(unsigned int *count)
 	return true;
 }
 
-/* Two sysctl switches turn off every probe, while the kernel still lists each as armed. */
-static const int *_ib_ftrace_enabled;
-static const bool *_ib_kprobes_disarmed;
-
-static int _ib_find_switches(void)
-{
-	if (IS_ENABLED(CONFIG_KPROBES_ON_FTRACE))
-		_ib_ftrace_enabled = (void *)kallsyms_lookup_name("ftrace_enabled");
-	_ib_kprobes_disarmed = (void *)kallsyms_lookup_name("kprobes_all_disarmed");
-	return 0;
-}
-
 static void _ib_check_switches(void)
 {
 	static const char *told;
 	const char *off = NULL;
 
-	if (_ib_ftrace_enabled && !READ_ONCE(*_ib_ftrace_enabled))
+	if (_ib_ftrace_is_off())
 		off = "kernel.ftrace_enabled";
-	else if (_ib_kprobes_disarmed && READ_ONCE(*_ib_kprobes_disarmed))
+	else if (_ib_kprobes_are_off())
 		off = "/sys/kernel/debug/kprobes/enabled";
 	if (off && off != told)
 		_ib_tell(IBTAP_NOTICE_PROBES_OFF, NULL,
@@ -120,7 +108,6 @@ static void _ib_note_driver(struct module *module, enum module_state state)
 }
 
 static const struct _ib_part *_ib_coverage_part = &(const struct _ib_part){
-	.start = _ib_find_switches,
 	.armed = _ib_check_coverage,
 	.tick = _ib_check_switches,
 	.module_changed = _ib_note_driver,

@@ -12,6 +12,7 @@
 #include "netlink.c"
 #include "owner.h"
 #include "parts.h"
+#include "switches.h"
 
 /* runtime/stap/checks.c knows this text. */
 #define _IB_MISREAD "the probes would misread the RDMA modules' structs"
@@ -124,6 +125,8 @@ static int _ib_prove_qp(const char *name, u32 index)
 	struct sk_buff *page;
 	int result, left;
 
+	if (_ib_ftrace_is_off())
+		return -EAGAIN;
 	memset(&_ib_witness, 0, sizeof(_ib_witness));
 	_ib_witness.asker = current;
 	probe = (struct kprobe){ .symbol_name = "ib_core:ib_query_qp",

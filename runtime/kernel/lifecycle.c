@@ -108,7 +108,7 @@ static int systemtap_module_init(void)
 	 * matches a module's symbol on newer kernels, and says nothing.
 	 */
 	_stp_kallsyms_on_each_symbol = NULL;
-	error = _ib_prove_layout(false) ?: _ib_start_parts() ?: _ib_stap_module_init();
+	error = _ib_require_ftrace() ?: _ib_prove_layout(false) ?: _ib_start_parts() ?: _ib_stap_module_init();
 	if (error) {
 		_ib_stop_parts();
 		return error;

@@ -25,9 +25,13 @@ check_switch() {
 	echo 0 >"$1"
 	like "$(ibtap record --kernel -o /tmp/none.ibt -- true 2>&1; echo "status $?")" "no probe would fire.*cure: .*$3.*status 1\$" \
 		"with $2 off, record refuses, with the cure"
-	start_script script
-	ok '... and a script warns' wait_for grep -q "$2 is 0, so no probe fires" /tmp/script.err
-	stop_script "$script_pid"
+	if [ "$1" = "$FTRACE" ]; then
+		like "$(staprun ./script.ko 2>&1; echo "status $?")" "^ERROR: .*no probe would fire.*cure: .*$3.*status 1\$" '... and so does a script'
+	else
+		start_script script
+		ok '... and a script warns' wait_for grep -q "$2 is 0, so no probe fires" /tmp/script.err
+		stop_script "$script_pid"
+	fi
 	echo 1 >"$1"
 
 	start_recorder switched --attach "$4"

@@ -26,7 +26,7 @@ check_switch() {
 	like "$(ibtap record --kernel -o /tmp/none.ibt -- true 2>&1; echo "status $?")" "no probe would fire.*cure: .*$3.*status 1\$" \
 		"with $2 off, record refuses, with the cure"
 	if [ "$1" = "$FTRACE" ]; then
-		like "$(staprun ./script.ko 2>&1; echo "status $?")" "^ERROR: .*no probe would fire.*cure: .*$3.*status 1\$" '... and so does a script'
+		like "$(staprun script/*.ko 2>&1; echo "status $?")" "^ERROR: .*no probe would fire.*cure: .*$3.*status 1\$" '... and so does a script'
 	else
 		start_script script
 		ok '... and a script warns' wait_for grep -q "$2 is 0, so no probe fires" /tmp/script.err

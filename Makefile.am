@@ -14,7 +14,7 @@ man_MANS =
 dist_man_MANS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md COPYING README.md
+EXTRA_DIST = CONTRIBUTING.md COPYING NEWS.md README.md
 # The fragments list only C files.
 EXTRA_DIST += $(filter-out %/abi/drivers.h,$(patsubst $(top_srcdir)/%,%,$(wildcard \
 	$(top_srcdir)/runtime/*/*.h $(top_srcdir)/runtime/*/*/*.h)))

@@ -21,10 +21,12 @@
 #define IBTAP_PRELOAD_FILE "libibtap-preload.so"
 
 enum {
-	IBTAP_HANDOVER_VERSION = 4,
+	IBTAP_HANDOVER_VERSION = 5,
 	IBTAP_SECRET_SIZE = 32,
 	/* Rings of each kind in one process: so many threads can record at once. */
 	IBTAP_USER_RINGS_MAX = 1024,
+	/* The kind of an offer that only asks whether the puller is still there. */
+	IBTAP_OFFER_NOTHING = 0xff,
 };
 
 enum {
@@ -38,7 +40,7 @@ struct ibtap_offer {
 	uint32_t version;
 	uint32_t layout_hash;
 	uint64_t image; /* CLOCK_MONOTONIC at its first verb; new after each fork and exec */
-	uint32_t kind;	/* IBTAP_RING_DATA or IBTAP_RING_CONTROL */
+	uint32_t kind;	/* IBTAP_RING_DATA, IBTAP_RING_CONTROL or IBTAP_OFFER_NOTHING */
 	int32_t error;	/* with no memfd: why the process cannot make one */
 	uint32_t parent;
 	ibtap_name owner;

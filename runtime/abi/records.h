@@ -275,14 +275,18 @@ static inline int ibtap_name_letter(char letter)
 	return letter == '-' ? '_' : letter;
 }
 
-/* Whether a record's field holds a name as someone typed it: in either case, with '-' for '_'. */
+/*
+ * Whether a record's field holds a name as someone typed it: in either case, with '-' for '_', and
+ * perhaps in full, though the kernel keeps only 15 characters of a program's name.
+ */
 static inline bool ibtap_name_is(const char *field, const char *typed)
 {
 	size_t i;
 
 	for (i = 0; i < IBTAP_NAME_SIZE; i++) {
 		if (ibtap_name_letter(field[i]) != ibtap_name_letter(typed[i]))
-			return i == IBTAP_NAME_SIZE - 1 && field[i] == '~' && typed[i];
+			return (i == 15 && !field[i]) ||
+			       (i == IBTAP_NAME_SIZE - 1 && field[i] == '~' && typed[i]);
 		if (!field[i])
 			return true;
 	}

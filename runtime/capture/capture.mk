@@ -2,6 +2,8 @@
 noinst_LTLIBRARIES += runtime/capture/libcapture.la
 runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/command/command.c runtime/capture/command/launch.c \
+	runtime/capture/command/signal_handling.c runtime/capture/command/stand_in.c \
+	runtime/capture/destination.c runtime/capture/flight/room.c runtime/capture/flight/series.c \
 	runtime/capture/command/misses.c runtime/capture/error_watch.c runtime/capture/filter.c \
 	runtime/capture/flight/flight.c runtime/capture/flight/flight_file.c \
 	runtime/capture/flight/history.c runtime/capture/flight/rotation.c runtime/capture/inventory_objects.c \
@@ -16,7 +18,7 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/user/activity.c runtime/capture/user/confined.c runtime/capture/user/door.c \
 	runtime/capture/user/exits.c runtime/capture/user/running.c \
 	runtime/capture/user/unseen.c runtime/capture/user/user_source.c runtime/capture/user/vetting.c
-runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la runtime/mlx5/libmlx5rings.la $(DW_LIBS)
+runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la runtime/mlx5/libmlx5rings.la $(DW_LIBS) $(ZSTD_LIBS)
 
 witnessdir = $(pkglibdir)
 witness_PROGRAMS = signal-witness

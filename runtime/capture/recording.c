@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Runs a puller into a trace file or another sink. */
-#include <sys/stat.h>
+#include <fcntl.h>
 #include "capture/recording.h"
 #include "capture/filter.h"
-#include "util/output_file.h"
 #include "trace/packer.h"
 #include "trace/words.h"
+#include "util/files.h"
 #include "util/hash.h"
 #include "util/message.h"
 #include "util/process.h"
@@ -60,6 +60,58 @@ static int watch_for_errors(struct capture *capture, const struct ibtap_record *
 	return error;
 }
 
+/* NULL without a file. */
+static struct output *output_of(struct capture *capture)
+{
+	struct ibtap_writer *writer = capture->writer ?: capture->flight.writer;
+
+	return writer ? ibtap_writer_output(writer) : NULL;
+}
+
+/* As when every rank of a job is given the same name. */
+static void follow_name(struct capture *capture)
+{
+	const struct output *output = output_of(capture);
+
+	if (!output || !strcmp(capture->path, "-") || !strcmp(capture->path, output->name))
+		return;
+	say_warning("%s belongs to another recording, so this one goes to %s", capture->path,
+		    output->name);
+	snprintf(capture->path, sizeof(capture->path), "%s", output->name);
+}
+
+static int flush(struct capture *capture)
+{
+	int error = capture->flight.writer ? flight_file_flush(&capture->flight)
+		    : capture->writer	   ? ibtap_writer_flush(capture->writer)
+					   : 0;
+
+	if (error && capture->flight.size && !capture->told_flight_failed) {
+		say_warning("%s; the flight recorder goes on in memory, which SIGKILL would lose",
+			    ibtap_error());
+		capture->told_flight_failed = true;
+	}
+	follow_name(capture);
+	return capture->flight.size ? 0 : error;
+}
+
+static int rotate(struct capture *capture)
+{
+	int error = flush(capture) ?: rotation_turn(capture->rotation, &capture->writer);
+
+	rotation_remove_surplus(capture->rotation, capture->writer);
+	follow_name(capture);
+	return error;
+}
+
+static int write_to_part(struct capture *capture, uint32_t stream,
+			 const struct ibtap_record *record)
+{
+	return (rotation_is_overdue(capture->rotation, capture->writer) ? rotate(capture) : 0) ?:
+	       rotation_see(capture->rotation, stream, record) ?:
+	       ibtap_writer_add_checked(capture->writer, stream, record);
+}
+
 static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
 {
 	struct capture *capture = container_of(sink, struct capture, sink);
@@ -72,8 +124,8 @@ static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_re
 		capture->has_unmatched = filter_strike_matches(&capture->unmatched, record);
 	if (capture->errors && watch_for_errors(capture, record))
 		return -ENOMEM;
-	if (capture->rotation && rotation_see(capture->rotation, stream, record))
-		return -ENOMEM;
+	if (capture->rotation)
+		return write_to_part(capture, stream, record);
 	if (capture->other)
 		return capture->other->write(capture->other, stream, record);
 	return ibtap_writer_add_checked(capture->writer, stream, record);
@@ -82,33 +134,6 @@ static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_re
 static enum ibtap_side main_side(const struct capture *capture)
 {
 	return capture->kernel ? IBTAP_SIDE_KERNEL : IBTAP_SIDE_USER;
-}
-
-/* As when every rank of a job is given the same name. */
-static void follow_name(struct capture *capture)
-{
-	const struct ibtap_writer *writer = capture->writer ?: capture->flight.writer;
-
-	if (!writer || !strcmp(capture->path, "-") ||
-	    !strcmp(capture->path, ibtap_writer_name(writer)))
-		return;
-	say_warning("%s belongs to another recording, so this one goes to %s", capture->path,
-		    ibtap_writer_name(writer));
-	snprintf(capture->path, sizeof(capture->path), "%s", ibtap_writer_name(writer));
-}
-
-static int flush(struct capture *capture)
-{
-	int error = capture->writer ? ibtap_writer_flush(capture->writer) : 0;
-
-	if (capture->flight.writer && flight_file_flush(&capture->flight) &&
-	    !capture->told_flight_failed) {
-		say_warning("%s; the flight recorder goes on in memory, which SIGKILL would lose",
-			    ibtap_error());
-		capture->told_flight_failed = true;
-	}
-	follow_name(capture);
-	return error;
 }
 
 static int end_pass(struct sink *sink, uint64_t settled)
@@ -133,7 +158,7 @@ static int finish_opening(struct capture *capture, int error, const char *path,
 			  const struct capture_filter *filter)
 {
 	capture->sink = (struct sink){ write_event, end_pass };
-	snprintf(capture->path, sizeof(capture->path), "%s", path ?: "");
+	snprintf(capture->path, sizeof(capture->path), "%s", path);
 	if (filter) {
 		capture->unmatched = *filter;
 		capture->has_unmatched = true;
@@ -147,46 +172,39 @@ static int finish_opening(struct capture *capture, int error, const char *path,
 	return error;
 }
 
-int capture_open(struct capture *capture, const char *path, struct sink *other,
+static int open_file(struct capture *capture, const struct destination *destination)
+{
+	const char *path = destination->path;
+	int error = destination->folder ? destination_make_folder(path) : 0;
+
+	if (error)
+		return error;
+	if (destination_is_plain(path))
+		return destination_rotates(destination)
+			       ? rotation_open(&capture->rotation, destination, &capture->writer)
+			       : flight_file_open(&capture->flight, destination);
+	if (destination->flight_size)
+		return ibtap_fail(EINVAL, "--flight saves to a plain file, and %s is none", path);
+	if (destination_rotates(destination))
+		return ibtap_fail(EINVAL, "--rotate renames a plain file, and %s is none", path);
+	return ibtap_writer_open_recording(&capture->writer, path, &(struct recording_file){ 0 });
+}
+
+int capture_open(struct capture *capture, const struct destination *destination,
 		 const struct capture_filter *filter)
-{
-	*capture = (struct capture){ .other = other };
-	return finish_opening(
-		capture,
-		other ? 0 : ibtap_writer_open_recording(&capture->writer, path, NULL, NULL), path,
-		filter);
-}
-
-bool capture_path_is_plain(const char *path)
-{
-	struct stat status;
-
-	return strcmp(path, "-") && (stat(path, &status) || S_ISREG(status.st_mode));
-}
-
-int capture_open_flight(struct capture *capture, const char *path, size_t size,
-			const struct capture_filter *filter)
 {
 	int error;
 
-	if (!capture_path_is_plain(path))
-		return ibtap_fail(EINVAL, "--flight saves to a plain file, and %s is none", path);
 	*capture = (struct capture){ 0 };
-	error = flight_file_open(&capture->flight, path, size);
+	error = open_file(capture, destination);
 	capture->other = capture->flight.flight;
-	return finish_opening(capture, error, path, filter);
+	return finish_opening(capture, error, destination->path, filter);
 }
 
-int capture_open_rotating(struct capture *capture, const char *path,
-			  const struct rotation_limits *limits, const struct capture_filter *filter)
+int capture_open_sink(struct capture *capture, struct sink *sink)
 {
-	if (!capture_path_is_plain(path) || !strncmp(path, "/dev/fd/", 8) ||
-	    !strcmp(path, "/dev/stdout"))
-		return ibtap_fail(EINVAL, "--rotate renames a plain file, and %s is none", path);
-	*capture = (struct capture){ 0 };
-	return finish_opening(capture,
-			      rotation_open(&capture->rotation, limits, path, &capture->writer),
-			      path, filter);
+	*capture = (struct capture){ .other = sink };
+	return finish_opening(capture, 0, "", NULL);
 }
 
 void capture_list_files(const struct capture *capture, uint64_t since, struct words *paths)
@@ -239,17 +257,47 @@ static bool went_well(struct capture *capture, int error)
 	if (error && !capture->error) {
 		capture->error = error;
 		snprintf(capture->error_text, sizeof(capture->error_text), "%s%s", ibtap_error(),
-			 capture->writer ? "; the recording ends here, and what was written is kept"
-					 : "");
+			 path_is_file(capture->path)
+				 ? "; the recording ends here, and what was written is kept"
+				 : "");
 	}
 	return !error;
 }
 
-static int rotate(struct capture *capture)
+static void tell_no_room(struct capture *capture)
 {
-	int error = flush(capture) ?: rotation_turn(capture->rotation, &capture->writer);
+	if (!capture->told_no_room)
+		puller_notice(
+			capture->puller, main_side(capture), NULL, IBTAP_NOTICE_CUT,
+			"only the newest events are kept: recordings take at most half of the disk space that was free at their start");
+	capture->told_no_room = true;
+}
 
-	follow_name(capture);
+static void tell_disk_full(struct capture *capture)
+{
+	const struct output *output = output_of(capture);
+	bool is_full = output && output->backlog_size;
+
+	if (is_full && !capture->told_disk_full)
+		say_warning("the disk of %s is full; events wait in memory until it has space",
+			    capture->path);
+	capture->told_disk_full |= is_full;
+}
+
+static int keep_within_room(struct capture *capture)
+{
+	struct flight_file *file = &capture->flight;
+	int error = 0;
+
+	if (capture->rotation)
+		rotation_remove_surplus(capture->rotation, capture->writer);
+	if (file->writer)
+		flight_file_follow_room(file);
+	if (flight_file_is_full(file))
+		error = flush(capture);
+	if (capture->rotation ? rotation_has_lacked_room(capture->rotation) : file->has_lacked_room)
+		tell_no_room(capture);
+	tell_disk_full(capture);
 	return error;
 }
 
@@ -259,7 +307,7 @@ bool capture_step(struct capture *capture)
 
 	if (!error && capture->rotation && rotation_is_due(capture->rotation, capture->writer))
 		error = rotate(capture);
-	return went_well(capture, error);
+	return went_well(capture, error ?: keep_within_room(capture));
 }
 
 int capture_snapshot(struct capture *capture)
@@ -267,11 +315,12 @@ int capture_snapshot(struct capture *capture)
 	char *name;
 	int error;
 
-	if (!capture->flight.flight) {
+	if (!capture->flight.size) {
 		say_note("SIGUSR1 saves a snapshot only with --flight");
 		return 0;
 	}
 	puller_catch_up(capture->puller);
+	destination_make_folder(capture->path);
 	name = output_free_name(capture->path, "");
 	error = name ? flight_file_snapshot(&capture->flight, name) : -ENOMEM;
 	if (!error)
@@ -280,26 +329,25 @@ int capture_snapshot(struct capture *capture)
 	return error;
 }
 
-static bool close_writer(struct capture *capture, struct ibtap_writer **writer)
+static int close_file(struct capture *capture)
 {
-	int error = ibtap_writer_flush(*writer);
+	struct ibtap_writer **writer = capture->writer ? &capture->writer : &capture->flight.writer;
+	int file, error;
 
+	if (capture->writer)
+		ibtap_writer_flush(capture->writer);
+	else
+		flight_file_finish(&capture->flight);
 	follow_name(capture);
-	if (!error) {
-		error = ibtap_writer_close(*writer);
-		*writer = NULL;
-	}
-	return went_well(capture, error);
-}
-
-static void save_flight(struct capture *capture)
-{
-	uint64_t dropped;
-
-	if (went_well(capture, flight_file_finish(&capture->flight, &dropped)) &&
-	    close_writer(capture, &capture->flight.writer))
-		say_note("saved the latest events in %s; %" PRIu64 " older ones show there as lost",
-			 capture->path, dropped);
+	file = output_of(capture)->is_plain ? fcntl(output_of(capture)->fd, F_DUPFD_CLOEXEC, 3)
+					    : -1;
+	error = ibtap_writer_close(*writer);
+	*writer = NULL;
+	if (file < 0)
+		return error;
+	error = error ?: destination_confirm(capture->path, file);
+	close(file);
+	return error;
 }
 
 #define TELL_UNMATCHED(capture, format, ...)                                              \
@@ -323,7 +371,7 @@ static void tell_unmatched(struct capture *capture)
 static void print_totals(const struct capture *capture)
 {
 	const struct ibtap_totals *totals = puller_totals(capture->puller);
-	bool in_file = !capture->other;
+	bool in_file = *capture->path && !capture->flight.size;
 
 	say_note("%" PRIu64 " events%s%s%s, %" PRIu64 " lost, %" PRIu64 " calls skipped",
 		 totals->events, in_file ? " in " : "", in_file ? capture->path : "",
@@ -338,15 +386,17 @@ static void print_totals(const struct capture *capture)
 
 int capture_close(struct capture *capture, struct words *files)
 {
-	bool whole = went_well(capture, puller_finish(capture->puller));
+	bool whole =
+		went_well(capture, puller_finish(capture->puller) ?: keep_within_room(capture));
 
 	tell_unmatched(capture);
-	if (capture->writer && whole)
-		whole = close_writer(capture, &capture->writer);
+	if (*capture->path && whole)
+		whole = went_well(capture, close_file(capture));
 	if (whole)
 		print_totals(capture);
-	if (capture->flight.flight)
-		save_flight(capture);
+	if (whole && (capture->flight.size || capture->flight.dropped))
+		say_note("saved the latest events in %s; %" PRIu64 " older ones show there as lost",
+			 capture->path, capture->flight.dropped);
 	if (files)
 		capture_list_files(capture, 0, files);
 	capture_abandon(capture);

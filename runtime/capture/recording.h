@@ -18,11 +18,12 @@ struct capture {
 	struct kernel_source *kernel;
 	struct port_source *ports;
 	char path[PATH_MAX]; /* the name that the file has taken; empty without a file */
-	/* Events go to a file, to a flight recorder, or to some other sink. */
-	struct ibtap_writer *writer;
-	struct sink *other;
+	/* Events go to one plain file, to a writer of parts or of a stream, or to some other sink.
+	 */
 	struct flight_file flight; /* with one, `other` is its flight recorder */
+	struct ibtap_writer *writer;
 	struct rotation *rotation; /* of `writer`; or NULL */
+	struct sink *other;
 	struct capture_filter unmatched;
 	bool has_unmatched;
 	bool overflowed[IBTAP_RING_CONTROL + 1];
@@ -33,30 +34,20 @@ struct capture {
 	uint64_t moves; /* records of programs' traffic so far */
 	unsigned int notices_shown;
 	uint64_t shown_texts[NOTICES_SHOWN_MAX]; /* their hashes */
-	bool told_flight_failed;
+	bool told_flight_failed, told_no_room, told_disk_full;
 	int error; /* the first, and its text */
 	char error_text[1024];
 };
 
 /* Errors follow ibtap.h. */
 
-/*
- * Events go to `other`, or without that to the file. A file already there stays until the first
- * step.
- */
-int capture_open(struct capture *capture, const char *path, struct sink *other,
+/* A file that is already there stays until the first step. */
+int capture_open(struct capture *capture, const struct destination *destination,
 		 const struct capture_filter *filter);
-/* Like capture_open, but the file keeps only what a flight recorder of this size does. */
-int capture_open_flight(struct capture *capture, const char *path, size_t size,
-			const struct capture_filter *filter);
-/* Like capture_open, but in parts. */
-int capture_open_rotating(struct capture *capture, const char *path,
-			  const struct rotation_limits *limits,
-			  const struct capture_filter *filter);
+/* Events go to the sink, and to no file. */
+int capture_open_sink(struct capture *capture, struct sink *sink);
 /* Adds its files that hold events since that time, oldest first. */
 void capture_list_files(const struct capture *capture, uint64_t since, struct words *paths);
-/* Whether a trace with this name would be a plain file, which can be read back. */
-bool capture_path_is_plain(const char *path);
 /* Before any process: says how the file is made, unless that is by recording on the host. */
 void capture_tell_viewpoint(struct capture *capture, bool is_inspection);
 /* Records what is there already: ports, GIDs, and with the kernel side its objects. */

@@ -36,11 +36,6 @@ int cli_option(int argc, char **argv, const char *shorts, const struct option *l
 
 /* Says what ibtap_error() does, unless `error` is 0. Returns the exit status. */
 int cli_status(int error);
-/*
- * Starts COMMAND as traced_command_start does. Returns 0, or the exit status: 126 or 127 if it is
- * at fault.
- */
-int cli_start_command(char *const *argv, char *const *environment, bool takes_snapshots);
 /* Points to --help, and exits with EXIT_WRONG_USE. */
 PRINTF_AT(1) __attribute__((noreturn)) void cli_wrong_use(const char *format, ...);
 
@@ -58,6 +53,12 @@ bool cli_is_duration(const char *option, const char *text);
 uint32_t cli_constant(const char *option, const char *text, enum ibtap_names names);
 /* The index of `text` in a list that ends with NULL. */
 unsigned int cli_choice(const char *option, const char *text, const char *const *choices);
+/* Takes the port off a device's name, as in mlx5_0:1 or mlx5_0/1, and returns that name. */
+char *cli_device(char *text);
+/* Likewise for a program that is given as ./server, or as server[4711]. */
+char *cli_owner(char *text);
+/* The value of --output-dir. */
+const char *cli_folder(const char *text);
 /* The value of --attach. */
 const char *cli_attachment(const char *text);
 /* Takes the next item off a list with commas, which it changes. NULL after the last. */
@@ -72,8 +73,6 @@ struct ibtap_reader *cli_open_traces(int argc, char **argv);
  * warning, each file whose bytes equal an earlier one's. Returns the new argc, or exits.
  */
 int cli_list_traces(int argc, char ***argv);
-/* Makes the folder, and gives a name in it for this host, rank and process. Exits on failure. */
-const char *cli_name_in_folder(const char *folder, const char *kind);
 /*
  * Says what the files lack, and closes them. `status` is ibtap_reader_next's. Returns the exit
  * status.

@@ -26,6 +26,7 @@ static const char help[] =
 	"  pdsh -w 'node[1-8]' ibtap inspect --stacks --quiet --output-dir \"$PWD/hang\"\n";
 
 struct inspect_options {
+	struct destination destination;
 	const char *output, *output_dir;
 	bool all, json, quiet;
 	uint32_t *pids;
@@ -50,8 +51,10 @@ static void parse(int argc, char **argv, struct inspect_options *options,
 		options->all |= option == 'a';
 		options->json |= option == 'j';
 		options->quiet |= option == 'q';
-		if (option == 'o' || option == 'O')
-			*(option == 'o' ? &options->output : &options->output_dir) = optarg;
+		if (option == 'o')
+			options->output = optarg;
+		if (option == 'O')
+			options->output_dir = cli_folder(optarg);
 	}
 	for (; optind < argc; optind++)
 		for (const char *item; (item = cli_next_item("PID", &argv[optind]));) {
@@ -66,8 +69,10 @@ static void parse(int argc, char **argv, struct inspect_options *options,
 	if (options->quiet && (options->json || !(options->output || options->output_dir)))
 		cli_wrong_use(
 			"--quiet prints no report, so it needs -o or --output-dir, and no --json");
+	options->destination.path = options->output;
 	if (options->output_dir)
-		options->output = cli_name_in_folder(options->output_dir, ".inspect");
+		destination_in_folder(&options->destination, options->output_dir, ".inspect", "");
+	options->output = options->destination.path;
 }
 
 static void read_counters(struct inspection *inspection)
@@ -101,12 +106,13 @@ static int inspect(struct inspection *inspection, const struct inspect_options *
 {
 	struct capture *capture = inspection->capture;
 	int scratch = options->output ? -1 : memfd_create("ibtap-inspection", MFD_CLOEXEC);
+	const struct destination in_memory = { .path = PHRASE("/dev/fd/%d", scratch) };
 	int status;
 
 	/* The report has the notices too. */
 	say_errors_only();
 	signals_catch();
-	if (capture_open(capture, options->output ?: PHRASE("/dev/fd/%d", scratch), NULL, NULL))
+	if (capture_open(capture, options->output ? &options->destination : &in_memory, NULL))
 		return say_error("%s", ibtap_error());
 	status = cli_status(inspection_run(inspection));
 	if (status || stop_signal) {

@@ -2,7 +2,6 @@
 /* The ibtap program: finds the verb and runs it. */
 #include "config.h"
 #include <fcntl.h>
-#include "capture/command/command.h"
 #include "cli/cli.h"
 
 /* The linker gathers the rows that CLI_VERB makes. */
@@ -27,15 +26,6 @@ void cli_wrong_use(const char *format, ...)
 int cli_status(int error)
 {
 	return error ? say_error("%s", ibtap_error()) : EXIT_SUCCESS;
-}
-
-int cli_start_command(char *const *argv, char *const *environment, bool takes_snapshots)
-{
-	int error = traced_command_start(argv, environment, takes_snapshots);
-
-	if (!cli_status(error))
-		return 0;
-	return error == -ENOPKG ? EXIT_FAILURE : error == -ENOENT ? 127 : 126;
 }
 
 static size_t verb_count(void)

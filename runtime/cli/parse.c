@@ -203,6 +203,40 @@ char *cli_next_item(const char *option, char **list)
 	return item;
 }
 
+/* Whether the text is one or more digits, and then exactly `ending`. */
+static bool is_number_before(const char *text, const char *ending)
+{
+	size_t digits = strspn(text, "0123456789");
+
+	return digits && !strcmp(text + digits, ending);
+}
+
+char *cli_device(char *text)
+{
+	char *port = text + strcspn(text, ":/");
+
+	if (port > text && *port && is_number_before(port + 1, ""))
+		*port = 0;
+	return text;
+}
+
+/* The kernel's threads have names such as kworker/0:1. */
+char *cli_owner(char *text)
+{
+	char *pid = strrchr(text, '['), *slash = strrchr(text, '/');
+
+	if (pid && pid > text && is_number_before(pid + 1, "]"))
+		*pid = 0;
+	return slash && slash[1] && strncmp(text, "kworker/", 8) ? slash + 1 : text;
+}
+
+const char *cli_folder(const char *text)
+{
+	if (!*text)
+		cli_wrong_use("--output-dir was given an empty name");
+	return text;
+}
+
 const char *cli_attachment(const char *text)
 {
 	static const char *const ways[] = { "direct", "probes", NULL };

@@ -161,7 +161,9 @@ static int run(int argc, char **argv)
 	signals_catch();
 	if (!pull.output && !(live = live_create(pull.json, pull.verbose)))
 		return say_error("out of memory");
-	status = cli_status(capture_open(&capture, pull.output, live, NULL));
+	status = cli_status(
+		live ? capture_open_sink(&capture, live)
+		     : capture_open(&capture, &(struct destination){ .path = pull.output }, NULL));
 	if (!status)
 		status = pull_session(&pull, &capture);
 	if (live)

@@ -8,6 +8,7 @@
 #include "capture/command/command.h"
 #include "capture/user/user_source.h"
 #include "util/files.h"
+#include "util/output_file.h"
 
 struct recording {
 	struct record_options options;
@@ -16,6 +17,7 @@ struct recording {
 	struct puller_watch recorder_watch;
 	struct user_source *user;
 	struct stall_watch stall;
+	const char *early_end; /* why the recording does not wait for its programs; or NULL */
 	bool recorder_gone, failed;
 };
 
@@ -102,13 +104,14 @@ static int invite_processes(struct recording *recording)
 static int start_user_side(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
-	const struct user_options settings = { options->buffer_size,
-					       options->filter.control_only,
-					       options->no_stacks,
-					       options->through_verbs,
-					       options->command ? USER_RECORDS_COMMAND
-								: USER_RECORDS_RUNNING,
-					       record_rotates(options) };
+	const struct user_options settings = {
+		.buffer_size = options->buffer_size,
+		.control_only = options->filter.control_only,
+		.no_stacks = options->no_stacks,
+		.through_verbs = options->through_verbs,
+		.with_arguments = options->with_arguments,
+		.purpose = options->command ? USER_RECORDS_COMMAND : USER_RECORDS_RUNNING,
+	};
 
 	if (user_source_add(recording->capture.puller, &settings, &recording->user))
 		return say_error("cannot record the user side: %s", ibtap_error());
@@ -137,10 +140,10 @@ static int start(struct recording *recording)
 	const struct record_options *options = &recording->options;
 	struct capture *capture = &recording->capture;
 
-	if (options->until_stall && !capture_path_is_plain(options->output))
+	if (options->until_stall && !destination_is_plain(options->destination.path))
 		return say_error(
 			"--until stall reads the trace as it grows, so %s must be a plain file",
-			options->output);
+			options->destination.path);
 	if (options->user)
 		capture_tell_viewpoint(capture, false);
 	if ((options->kernel && start_kernel_side(recording)) || stop_signal)
@@ -160,9 +163,8 @@ static int start(struct recording *recording)
 		 capture->path, options->command ? "" : " until Ctrl-C");
 	if (!options->command)
 		return 0;
-	return cli_start_command(options->command,
-				 recording->user ? user_source_environment(recording->user) : NULL,
-				 options->flight_size);
+	return cli_status(traced_command_start(
+		recording->user ? user_source_environment(recording->user) : NULL));
 }
 
 static void announce_error(const struct ibtap_record *error)
@@ -185,16 +187,21 @@ static bool goes_on(struct recording *recording)
 
 	if (capture->first_error) {
 		announce_error(capture->first_error);
+		recording->early_end = "at the first error, as --until asked";
 		return false;
 	}
 	if (recording->stall.patience && stall_watch_sees_stall(&recording->stall, capture)) {
 		say_note("the recording ends at a stall");
+		recording->early_end = "at a stall, as --until asked";
 		return false;
 	}
 	if (snapshot_asked) {
-		snapshot_asked = 0;
 		/* A pass that began after the signal has all that came before it. */
-		if (capture_step(capture) && capture_snapshot(capture))
+		bool has_stepped = capture_step(capture);
+
+		/* Only now, since pkill reaches us both directly and through the stand-in. */
+		snapshot_asked = 0;
+		if (has_stepped && capture_snapshot(capture))
 			say_error("no snapshot, and the recording goes on: %s", ibtap_error());
 	}
 
@@ -208,8 +215,25 @@ static bool goes_on(struct recording *recording)
 	if (!recording->recorder && !recording->user)
 		return false;
 	if (recording->options.command)
-		return traced_command_status(false) < 0;
+		return !traced_command_is_over();
 	return !stop_signal && (recording->recorder || user_source_has_programs(recording->user));
+}
+
+/* Silence after the end of a recording must not pass for the job's own. */
+static void note_end(struct recording *recording)
+{
+	const struct record_options *options = &recording->options;
+	bool is_over = options->command && traced_command_is_over();
+	bool has_job = options->command || recording->user;
+
+	if (traced_command_status() >= 0 && recording->user)
+		user_source_command_ended(recording->user, options->command[0],
+					  traced_command_status());
+	if (traced_command_status() < 0 && has_job && (is_over || recording->early_end))
+		puller_notice(recording->capture.puller,
+			      recording->user ? IBTAP_SIDE_USER : IBTAP_SIDE_KERNEL, NULL,
+			      IBTAP_NOTICE_ENDED_EARLY, "the recording ended before its job: %s",
+			      recording->early_end ?: "ibtap was killed");
 }
 
 /* On stderr, since stdout is the command's. */
@@ -221,61 +245,62 @@ static void print_conclusion(const struct record_options *options, const struct 
 	    options->quiet || options->no_report || !strcmp(path, "-") || !path_is_file(path))
 		return;
 	/* A large trace takes a while, and Ctrl-C should end that. */
-	if (!options->command || traced_command_status(false) >= 0)
+	if (!options->command || traced_command_is_over())
 		signal(SIGINT, SIG_DFL);
 	cli_status(print_findings_of(stderr, (const char *const *)files->at, files->count));
 }
 
-static int open_capture(struct capture *capture, const struct record_options *options)
+static int record(struct recording *recording)
 {
-	if (options->flight_size)
-		return capture_open_flight(capture, options->output, options->flight_size,
-					   &options->filter);
-	if (record_rotates(options))
-		return capture_open_rotating(capture, options->output, &options->rotation,
-					     &options->filter);
-	return capture_open(capture, options->output, NULL, &options->filter);
+	const struct record_options *options = &recording->options;
+	struct capture *capture = &recording->capture;
+	struct words files = { 0 };
+	int status;
+
+	if (options->until_error && !(capture->errors = error_watch_create()))
+		status = say_error("out of memory");
+	else
+		status = start(recording);
+	while (!status && capture_step(capture) && goes_on(recording))
+		;
+	stall_watch_end(&recording->stall);
+	stop_recorder(recording);
+	if (status) {
+		capture_abandon(capture);
+		return status;
+	}
+	note_end(recording);
+	status = cli_status(capture_close(capture, &files));
+	if (!status)
+		print_conclusion(options, &files);
+	words_free(&files);
+	return status ?: recording->failed ? EXIT_FAILURE : EXIT_SUCCESS;
 }
 
+/* Once the command has started, ibtap ends as the command does, whatever this returns. */
 static int run(int argc, char **argv)
 {
 	struct recording recording = { 0 };
 	struct record_options *options = &recording.options;
-	struct capture *capture = &recording.capture;
-	struct words files = { 0 };
-	int status;
+	int error, status;
 
 	record_parse_options(argc, argv, options);
 	recording.stall.patience = options->until_stall;
 	if (options->quiet)
 		say_errors_only();
+	if (options->command &&
+	    cli_status(traced_command_prepare(options->command, options->destination.flight_size)))
+		return EXIT_FAILURE;
 	signals_catch();
-	if (open_capture(capture, options))
-		return say_error("%s", ibtap_error());
-	if (options->until_error && !(capture->errors = error_watch_create()))
-		status = say_error("out of memory");
-	else
-		status = start(&recording);
-	while (!status && capture_step(capture) && goes_on(&recording))
-		;
-	stall_watch_end(&recording.stall);
-	stop_recorder(&recording);
-	if (status) {
-		capture_abandon(capture);
-		return status;
+	error = capture_open(&recording.capture, &options->destination, &options->filter);
+	if (is_out_of_space(error) && options->command) {
+		say_error("%s; the command runs without a recording", ibtap_error());
+		status = cli_status(traced_command_start(NULL));
+	} else {
+		status = cli_status(error) ?: record(&recording);
 	}
-	if (recording.user && traced_command_status(false) >= 0)
-		user_source_command_ended(recording.user, options->command[0],
-					  traced_command_status(false));
-	if (cli_status(capture_close(capture, &files)))
-		recording.failed = true;
-	else
-		print_conclusion(options, &files);
-	words_free(&files);
-
-	/* A failure of ours does not end the command. */
-	status = options->command ? traced_command_status(true) : 0;
-	return status ? status : recording.failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	traced_command_await();
+	return status;
 }
 
 CLI_VERB(record, "record the kernel's and programs' RDMA events", record_help, run);

@@ -8,23 +8,17 @@
 #include "util/process.h"
 
 struct record_options {
-	const char *output, *output_dir, *module, *attach;
+	struct destination destination;
+	const char *output_dir, *module, *attach;
 	bool kernel, user;
 	bool kernel_required; /* asked for by name, and not just by default */
 	uint32_t buffer_size; /* 0 for the default */
-	size_t flight_size;   /* 0 to write everything */
-	struct rotation_limits rotation;
 	uint64_t until_stall; /* how long it must last; 0 if not asked for */
 	bool user_required;
-	bool until_error, no_stacks, no_report, through_verbs, quiet;
+	bool until_error, no_stacks, no_report, through_verbs, with_arguments, quiet;
 	struct capture_filter filter;
 	char **command; /* or NULL */
 };
-
-static inline bool record_rotates(const struct record_options *options)
-{
-	return options->rotation.size || options->rotation.ns;
-}
 
 extern const char record_help[];
 

@@ -10,20 +10,21 @@ const char record_help[] =
 	"Records RDMA events until COMMAND ends, or without one until Ctrl-C. The kernel side is of the\n"
 	"whole machine and needs root; the user side is of COMMAND and its children, or without one, of\n"
 	"each --pid that has the library preloaded. COMMAND starts once everything is armed, and ibtap\n"
-	"exits with its status. A filter takes a list with commas, or can be repeated.\n\n"
+	"ends the way that it ended. A filter takes a list with commas, or can be repeated.\n\n"
 	"Options:\n"
-	"  -o, --output FILE   the trace file (default: ibtap.ibt)\n"
+	"  -o, --output FILE   the trace file (default: ibtap.ibt); an older one becomes FILE.old\n"
 	"  --output-dir DIR    write it there, named after the host, the rank and the pid\n"
 	"  -q, --quiet         print errors only\n"
 	"  --kernel            record the kernel side, or fail\n"
 	"  --user              record the user side; with neither, each side that can be had\n"
 	"  --buffer-size SIZE  of each CPU's and each thread's ring, from 4K to 1G\n"
-	"  --device NAME       only events on this device\n"
+	"  --device NAME       only events on this device, on all its ports\n"
 	"  --owner NAME        only events of this kernel module or program\n"
 	"  --pid PID           only events of this process, which may be running already\n"
 	"  --qp NUMBER         of the events about a QP, only this one's\n"
 	"  --control-only      no posts or completions\n"
 	"  --no-stacks         no call stacks of programs\n"
+	"  --with-arguments    also programs' command lines, which may hold secrets\n"
 	"  --through-verbs     keep UCX and libfabric on verbs, where every request is seen\n"
 	"  --flight SIZE       keep only the latest SIZE of events; SIGUSR1 saves a snapshot\n"
 	"  --rotate SIZE|TIME  begin a new file at this size or age; the older ones get numbers\n"
@@ -49,9 +50,10 @@ static void check_room(const char *option, unsigned int count)
 		cli_wrong_use("%s takes at most %d values", option, IBTAP_FILTER_MAX);
 }
 
-static void add_names(struct name_list *names, const char *option, char *list)
+static void add_names(struct name_list *names, const char *option, char *list,
+		      char *(*name_in)(char *text))
 {
-	for (const char *item; (item = cli_next_item(option, &list));) {
+	for (char *item; (item = cli_next_item(option, &list));) {
 		/* The name goes to the kernel as a module parameter, in double quotes. */
 		for (const char *at = item; *at; at++)
 			if (*at == '"' || iscntrl((unsigned char)*at))
@@ -59,7 +61,7 @@ static void add_names(struct name_list *names, const char *option, char *list)
 					"%s cannot take '%s': it holds a quote or a control character",
 					option, item);
 		check_room(option, names->count);
-		ibtap_set_name(names->names[names->count++], item, SIZE_MAX);
+		ibtap_set_name(names->names[names->count++], name_in(item), SIZE_MAX);
 	}
 }
 
@@ -105,10 +107,10 @@ static void take_option(struct record_options *options, int option)
 
 	switch (option) {
 	case 'o':
-		options->output = optarg;
+		options->destination.path = optarg;
 		break;
 	case 'O':
-		options->output_dir = optarg;
+		options->output_dir = cli_folder(optarg);
 		break;
 	case 'q':
 		options->quiet = true;
@@ -125,10 +127,10 @@ static void take_option(struct record_options *options, int option)
 				       ~7u;
 		break;
 	case 'd':
-		add_names(&filter->devices, "--device", optarg);
+		add_names(&filter->devices, "--device", optarg, cli_device);
 		break;
 	case 'w':
-		add_names(&filter->owners, "--owner", optarg);
+		add_names(&filter->owners, "--owner", optarg, cli_owner);
 		break;
 	case 'p':
 		add_numbers(&filter->pids, "--pid", optarg, INT32_MAX);
@@ -145,15 +147,19 @@ static void take_option(struct record_options *options, int option)
 	case 't':
 		options->through_verbs = true;
 		break;
+	case 'A':
+		options->with_arguments = true;
+		break;
 	case 'f':
-		options->flight_size =
+		options->destination.flight_size =
 			cli_size("--flight", optarg, FLIGHT_SIZE_MIN, FLIGHT_SIZE_MAX);
 		break;
 	case 'r':
-		add_rotations(&options->rotation, optarg);
+		add_rotations(&options->destination.rotation, optarg);
 		break;
 	case 'K':
-		options->rotation.files = (uint32_t)cli_number("--keep", optarg, 1, 100000);
+		options->destination.rotation.files =
+			(uint32_t)cli_number("--keep", optarg, 1, 100000);
 		break;
 	case 'R':
 		options->no_report = true;
@@ -172,9 +178,9 @@ static void take_option(struct record_options *options, int option)
 
 static void check_rotation(const struct record_options *options)
 {
-	if (options->rotation.files && !record_rotates(options))
+	if (options->destination.rotation.files && !destination_rotates(&options->destination))
 		cli_wrong_use("--keep needs --rotate");
-	if (options->flight_size && record_rotates(options))
+	if (options->destination.flight_size && destination_rotates(&options->destination))
 		cli_wrong_use("give either --flight or --rotate");
 }
 
@@ -217,6 +223,7 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 		{ "control-only", no_argument, NULL, 'c' },
 		{ "no-stacks", no_argument, NULL, 's' },
 		{ "through-verbs", no_argument, NULL, 't' },
+		{ "with-arguments", no_argument, NULL, 'A' },
 		{ "flight", required_argument, NULL, 'f' },
 		{ "rotate", required_argument, NULL, 'r' },
 		{ "keep", required_argument, NULL, 'K' },
@@ -233,10 +240,10 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 	options->command = optind < argc ? argv + optind : NULL;
 	if (!options->command && !strcmp(argv[argc - 1], "--"))
 		cli_wrong_use("no command follows '--'");
-	if (options->output && options->output_dir)
+	if (options->destination.path && options->output_dir)
 		cli_wrong_use("give either -o or --output-dir");
-	options->output = options->output ?: "ibtap.ibt";
-	if (options->command && !strcmp(options->output, "-"))
+	options->destination.path = options->destination.path ?: "ibtap.ibt";
+	if (options->command && !strcmp(options->destination.path, "-"))
 		cli_wrong_use(
 			"with -o -, the trace would mix with the command's output; name a file");
 	check_rotation(options);
@@ -244,7 +251,8 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 	if (options->until_stall && !options->user)
 		cli_wrong_use("--until stall watches programs: give a COMMAND, or --pid");
 	if (options->output_dir)
-		options->output = cli_name_in_folder(options->output_dir, "");
+		destination_in_folder(&options->destination, options->output_dir, "",
+				      options->command ? options->command[0] : "none");
 }
 
 static void pass_names(struct words *parameters, const char *name, const struct name_list *names)

@@ -14,10 +14,10 @@ static const char help[] =
 	"Usage: ibtap stat [OPTION...] [-- COMMAND [ARG...]]\n\n"
 	"Prints the counters of each process and kernel user, at intervals. With COMMAND, runs it\n"
 	"with the library preloaded, prints one summary of its processes and of the kernel's users\n"
-	"meanwhile, and exits with its status. Other processes count if they were started with the\n"
-	"library in LD_PRELOAD. The kernel side needs root, and counts from now on.\n\n"
+	"meanwhile on stderr, and ends the way that it ended. Other processes count if they were\n"
+	"started with the library in LD_PRELOAD. The kernel side needs root, and counts from now on.\n\n"
 	"Options:\n"
-	"      --json              print an object a line, with totals and rates\n"
+	"      --json              print an object a line on stdout, with totals and rates\n"
 	"  -i, --interval TIME     between reports (default 1s)\n"
 	"  -n, --count N           end after N reports\n"
 	"      --once              print the totals so far, at once\n" VIEW_HELP WATCH_HELP "\n"
@@ -117,7 +117,7 @@ static int start_command(struct stat_run *run)
 	if (run->watch.user && (misses_open(&run->misses) || preload_settings(environment)))
 		status = say_error("%s", ibtap_error());
 	else
-		status = cli_start_command(run->command, environment, false);
+		status = cli_status(traced_command_start(environment));
 	for (int i = 0; i < PRELOAD_SETTINGS; i++)
 		free(environment[i]);
 	return status;
@@ -150,14 +150,14 @@ static void note_unseen(struct stat_run *run, struct sample *summary)
 	summary->uncounted = run->misses.programs[IBTAP_MISS_SANDBOX] +
 			     run->misses.programs[IBTAP_MISS_NO_SEGMENT];
 	find_survivors(run->keeper, note_survivor, summary);
-	if (traced_command_status(true) == 128 + SIGSYS)
+	if (traced_command_status() == 128 + SIGSYS)
 		say_warning("%s " SIGSYS_EXPLANATION, run->command[0]);
 }
 
 /* A process without the library leaves no counts, so it is looked for while the command runs. */
 static void await_command(struct stat_run *run, struct sample *summary)
 {
-	for (uint64_t due = 0; traced_command_status(false) < 0; watch_wait(&run->watch, due, -1)) {
+	for (uint64_t due = 0; !traced_command_is_over(); watch_wait(&run->watch, due, -1)) {
 		struct sample seen = { 0 };
 
 		take_misses(run);
@@ -184,6 +184,9 @@ static int report_on_command(struct stat_run *run, const struct sample *before)
 
 	if (status)
 		return status;
+	/* A script may be reading the command's output. */
+	if (!run->json)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	await_command(run, &summary);
 	ended = ibtap_now();
 	watch_stop_kernel(&run->watch);
@@ -200,7 +203,7 @@ static int report_on_command(struct stat_run *run, const struct sample *before)
 	}
 	sample_free(&after);
 	sample_free(&summary);
-	return traced_command_status(true) ?: status;
+	return status;
 }
 
 static int run_stat(int argc, char **argv)
@@ -210,6 +213,8 @@ static int run_stat(int argc, char **argv)
 	int status;
 
 	parse(argc, argv, &run);
+	if (run.command && cli_status(traced_command_prepare(run.command, false)))
+		return EXIT_FAILURE;
 	if (counting_start(&run.watch) || cli_status(watch_sample(&run.watch, &sample)))
 		status = stop_signal ? 128 + stop_signal : EXIT_FAILURE;
 	else if (run.command)

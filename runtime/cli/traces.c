@@ -131,26 +131,6 @@ int cli_list_traces(int argc, char ***argv)
 	return drop_copies(operands.count, operands.at);
 }
 
-const char *cli_name_in_folder(const char *folder, const char *kind)
-{
-	static char path[PATH_MAX];
-	char host[HOST_NAME_MAX + 1] = "";
-	uint32_t rank;
-
-	if (!*folder)
-		cli_wrong_use("--output-dir was given an empty name");
-	if (folder_make(folder))
-		exit(say_error("cannot make the folder %s: %m", folder));
-	gethostname(host, sizeof(host) - 1);
-	for (char *at = host; *at; at++)
-		if (!isalnum((unsigned char)*at) && *at != '-' && (*at != '.' || at == host))
-			*at = '_';
-	return path_format(
-		path, "%s/%s%s.%d%s.ibt", folder, *host ? host : "_",
-		ibtap_find_rank(ibtap_own_variable, NULL, &rank) ? PHRASE(".rank%u", rank) : "",
-		getpid(), kind);
-}
-
 static void warn_of_repeats(const struct ibtap_reader *reader)
 {
 	const struct ibtap_file_info *info;

@@ -29,10 +29,15 @@ struct handed_on {
 	uint64_t control, data, skipped;
 };
 
+enum {
+	SERIES_SIZE = 64
+};
+
 struct description {
 	struct ibtap_host host;
-	uint32_t part; /* of a rotated recording, from 1; else 0 */
-	bool has_end;  /* the next three are known */
+	uint32_t part;		  /* of a rotated recording, from 1; else 0 */
+	char series[SERIES_SIZE]; /* see struct recording_file; may be empty */
+	bool has_end;		  /* the next three are known */
 	struct ibtap_totals totals;
 	struct ibtap_clocks end;
 	struct handed_on handed_on[IBTAP_SIDE_USER + 1];

@@ -171,6 +171,8 @@ static void parse_fact(struct parser *parser, struct description *description)
 		host->start = take_clocks(parser);
 	else if (!strcmp(key, "part"))
 		description->part = (uint32_t)take_number(parser);
+	else if (!strcmp(key, "series"))
+		snprintf(description->series, sizeof(description->series), "%s", take_word(parser));
 	else if (!strcmp(key, "end"))
 		description->end = take_clocks(parser);
 	else if (!strcmp(key, "totals")) {

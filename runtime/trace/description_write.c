@@ -119,6 +119,8 @@ char *description_format(const struct description *description)
 		host->start.realtime);
 	if (description->part)
 		fprintf(out, "part\t%u\n", description->part);
+	if (*description->series)
+		put_fact(out, "series", description->series, sizeof(description->series));
 	if (description->has_end)
 		fprintf(out,
 			"end\t%" PRIu64 "\t%" PRIu64 "\ntotals\t%" PRIu64 "\t%" PRIu64 "\t%" PRIu64

@@ -191,9 +191,12 @@ static bool part_has_room(const struct part *part)
 	return part->end < part->limit;
 }
 
-static bool part_is_full(const struct part *part)
+static bool part_is_full(const struct packer *packer, const struct part *part)
 {
-	return !part_has_room(part) && part_capacity(part) == PART_MAX;
+	size_t capacity = part_capacity(part);
+
+	return !part_has_room(part) &&
+	       (capacity == PART_MAX || (packer->block_size && 4 * capacity > packer->block_size));
 }
 
 static bool make_room(struct packer *packer, struct part *part)
@@ -309,8 +312,8 @@ static __attribute__((noinline)) int add_slowly(struct packer *packer, uint32_t 
 	block = find_block(packer, stream);
 	if (!block)
 		return ibtap_no_memory();
-	if (block->count && (record->ts < block->max_ts || part_is_full(&block->times) ||
-			     part_is_full(&block->changes)))
+	if (block->count && (record->ts < block->max_ts || part_is_full(packer, &block->times) ||
+			     part_is_full(packer, &block->changes)))
 		error = seal(packer, block);
 	if (error)
 		return error;

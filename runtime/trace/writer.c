@@ -1,14 +1,19 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Writes a trace file: its description, the packer's blocks, and the totals. */
 #include "trace/description.h"
-#include "util/output_file.h"
 #include "trace/packer.h"
+
+enum {
+	BACKLOG_MAX = 32 << 20,
+	BLOCKS_WITHIN_LIMIT = 8,
+};
 
 struct ibtap_writer {
 	struct packer packer;
 	struct output output;
 	struct description description;
-	uint64_t max_ts, size;
+	uint64_t max_ts, size, limit;
+	bool has_left_out;
 	int error;
 	char *error_text;
 };
@@ -47,6 +52,11 @@ int ibtap_writer_put_block(struct ibtap_writer *writer, const struct packed_bloc
 	totals->events += header.count;
 	totals->lost = ibtap_add_saturating(totals->lost, block->lost);
 	totals->skipped = ibtap_add_saturating(totals->skipped, block->skipped);
+	if (header.count && (writer->output.backlog_size > BACKLOG_MAX ||
+			     writer->size + sizeof(header) + header.stored_size > writer->limit)) {
+		writer->has_left_out = true;
+		return 0;
+	}
 	writer->size += sizeof(header) + header.stored_size;
 	error = output_write(&writer->output, &header, sizeof(header));
 	if (!error)
@@ -86,8 +96,7 @@ static int start_file(struct ibtap_writer *writer)
 }
 
 static int open_writer(struct ibtap_writer **result, const char *path,
-		       const struct ibtap_host *host, uint32_t part, bool yields,
-		       const struct ibtap_writer *own)
+		       const struct recording_file *file, bool yields)
 {
 	struct ibtap_writer *writer = calloc(1, sizeof(*writer));
 	int error;
@@ -96,12 +105,16 @@ static int open_writer(struct ibtap_writer **result, const char *path,
 	if (!writer)
 		return ibtap_no_memory();
 	writer->packer.deliver = deliver;
-	writer->description.part = part;
-	if (host)
-		writer->description.host = *host;
+	writer->limit = UINT64_MAX;
+	writer->description.part = file->part;
+	snprintf(writer->description.series, SERIES_SIZE, "%s", file->series ?: "");
+	if (file->host)
+		writer->description.host = *file->host;
 	else
 		description_of_this_host(&writer->description.host);
-	error = yields ? output_open_yielding(&writer->output, path, own ? &own->output : NULL)
+	error = yields ? output_open_yielding(&writer->output, path,
+					      file->own ? &file->own->output : NULL,
+					      file->keeps_names)
 		       : output_open(&writer->output, path);
 	if (!error)
 		error = start_file(writer);
@@ -114,19 +127,24 @@ static int open_writer(struct ibtap_writer **result, const char *path,
 
 int ibtap_writer_open(struct ibtap_writer **result, const char *path, const struct ibtap_host *host)
 {
-	return open_writer(result, path, host, 0, false, NULL);
+	return open_writer(result, path, &(struct recording_file){ .host = host }, false);
 }
 
 int ibtap_writer_open_recording(struct ibtap_writer **result, const char *path,
-				const struct ibtap_host *host, const struct ibtap_writer *own)
+				const struct recording_file *file)
 {
-	return open_writer(result, path, host, 0, true, own);
+	return open_writer(result, path, file, true);
 }
 
-int ibtap_writer_open_part(struct ibtap_writer **result, const char *path,
-			   const struct ibtap_host *host, uint32_t part)
+void ibtap_writer_set_limit(struct ibtap_writer *writer, uint64_t size)
 {
-	return open_writer(result, path, host, part, true, NULL);
+	writer->limit = size;
+	writer->packer.block_size = size / BLOCKS_WITHIN_LIMIT;
+}
+
+bool ibtap_writer_has_left_out(const struct ibtap_writer *writer)
+{
+	return writer->has_left_out;
 }
 
 void ibtap_writer_hand_on(struct ibtap_writer *writer, enum ibtap_side side,
@@ -135,14 +153,9 @@ void ibtap_writer_hand_on(struct ibtap_writer *writer, enum ibtap_side side,
 	writer->description.handed_on[side] = *gaps;
 }
 
-const char *ibtap_writer_name(const struct ibtap_writer *writer)
+struct output *ibtap_writer_output(struct ibtap_writer *writer)
 {
-	return writer->output.name;
-}
-
-const char *ibtap_writer_target(const struct ibtap_writer *writer)
-{
-	return writer->output.target;
+	return &writer->output;
 }
 
 uint64_t ibtap_writer_size(const struct ibtap_writer *writer)
@@ -175,8 +188,11 @@ int ibtap_writer_seal(struct ibtap_writer *writer)
 
 int ibtap_writer_flush(struct ibtap_writer *writer)
 {
-	int error = writer->error ? earlier_failure(writer) : output_publish(&writer->output);
+	int error = writer->error ? earlier_failure(writer)
+				  : output_catch_up(&writer->output) ?: output_publish(&writer->output);
 
+	if (is_out_of_space(error) && writer->output.yields && writer->output.is_plain)
+		error = 0;
 	return error ? remember(writer, error) : ibtap_writer_seal(writer);
 }
 
@@ -210,7 +226,7 @@ int ibtap_writer_close(struct ibtap_writer *writer)
 	writer->description.has_end = true;
 	writer->description.end = end_clocks(writer);
 	if (!error)
-		error = put_description(writer, BLOCK_END);
+		error = put_description(writer, BLOCK_END) ?: output_catch_up(&writer->output) ?: output_publish(&writer->output);
 	late_error = release(writer);
 	return error ? error : late_error;
 }

@@ -29,6 +29,14 @@ const char *path_home(void)
 	return home ?: user ? user->pw_dir : "/";
 }
 
+char *path_folder(char folder[PATH_MAX], const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? path_format(folder, "%.*s", (int)(slash - path) ?: 1, path)
+		     : path_format(folder, ".");
+}
+
 const char *path_name(const char *path)
 {
 	const char *slash = strrchr(path, '/');

@@ -10,6 +10,8 @@
 /* Returns `path`. One that is too long becomes empty, and so names no file. */
 PRINTF_AT(2) char *path_format(char path[PATH_MAX], const char *format, ...);
 const char *path_home(void);
+/* Returns `folder`, filled with what precedes the last slash, or with ".". */
+char *path_folder(char folder[PATH_MAX], const char *path);
 /* What follows the last slash. */
 const char *path_name(const char *path);
 bool path_exists(const char *path);

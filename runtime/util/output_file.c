@@ -66,12 +66,7 @@ static int follow_own_links(struct output *output, struct stat *found)
 	return cannot(output, "create", ELOOP);
 }
 
-static bool is_same_file(const struct stat *a, const struct stat *b)
-{
-	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
-}
-
-static bool is_descriptor(const char *path, int *fd)
+bool output_is_descriptor(const char *path, int *fd)
 {
 	int length = 0;
 
@@ -96,15 +91,20 @@ static int open_special(struct output *output, const struct stat *checked)
 	return 0;
 }
 
+size_t output_stem_length(const char *path)
+{
+	size_t length = strlen(path);
+
+	return length > 4 && !strcmp(path + length - 4, ".ibt") ? length - 4 : length;
+}
+
 /* `number` becomes the first after it that is free. */
 static char *free_name_after(const char *path, const char *tag, int digits, uint32_t *number)
 {
-	size_t stem = strlen(path);
+	size_t stem = output_stem_length(path);
 	struct stat status;
 	char *name = NULL;
 
-	if (stem > 4 && !strcmp(path + stem - 4, ".ibt"))
-		stem -= 4;
 	while (!name || !lstat(name, &status)) {
 		free(name);
 		if (ibtap_format(&name, "%.*s.%s%0*u%s", (int)stem, path, tag, digits, ++*number,
@@ -131,6 +131,8 @@ static bool is_taken(const struct output *output, int fd)
 {
 	struct stat opened, named;
 
+	if (output->keeps_names && !lstat(output->target, &named))
+		return !is_same_file(&named, &output->own);
 	if (fd < 0 || fstat(fd, &opened) || is_same_file(&opened, &output->own))
 		return false;
 	if (flock(fd, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK)
@@ -141,6 +143,23 @@ static bool is_taken(const struct output *output, int fd)
 	return output->yields &&
 	       (!is_same_file(&opened, &output->older) ||
 		memcmp(&opened.st_mtim, &output->older.st_mtim, sizeof(opened.st_mtim)));
+}
+
+/* An empty file, as from mktemp, holds nothing. */
+static bool is_worth_keeping(const struct output *output, int fd)
+{
+	struct stat file;
+
+	return output->yields && fd >= 0 && !fstat(fd, &file) && file.st_size &&
+	       !is_same_file(&file, &output->own);
+}
+
+static bool rename_older(const struct output *output)
+{
+	char name[PATH_MAX];
+
+	return snprintf(name, sizeof(name), "%s.old", output->target) < (int)sizeof(name) &&
+	       !rename(output->target, output->older_name ?: name);
 }
 
 /* Returns 0 or an errno, which is EBUSY if the name is taken. */
@@ -157,6 +176,8 @@ static int claim_name(const struct output *output, bool for_real)
 	fd = open(output->target, O_WRONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (is_taken(output, fd))
 		error = EBUSY;
+	else if (for_real && is_worth_keeping(output, fd))
+		error = rename_older(output) ? claim_name(output, true) : EBUSY;
 	else if (for_real && rename(output->temporary, output->target))
 		error = errno;
 	if (fd >= 0)
@@ -173,7 +194,7 @@ static int take_other_name(struct output *output)
 	while (isalnum((unsigned char)tag[length]) || tag[length] == '-')
 		length++;
 	sprintf(tag + length, ".%d.", getpid());
-	target = output_free_name(output->target, tag);
+	target = output_free_name(output->target, output->keeps_names ? "restart" : tag);
 	name = target ? strdup(target) : NULL;
 	if (!name) {
 		free(target);
@@ -199,22 +220,22 @@ static int find_name(struct output *output, bool for_real)
 	return error ? cannot(output, "create", error) : 0;
 }
 
-static int open_unnamed(struct output *output, const char *path)
+static int open_unnamed(struct output *output, const char *path, bool keeps_names)
 {
-	struct stat found;
+	struct stat found = { 0 };
 	int error, fd;
 
-	*output = (struct output){ .fd = -1, .target = strdup(path) };
+	*output = (struct output){ .fd = -1, .target = strdup(path), .keeps_names = keeps_names };
 	output->name = strdup(strcmp(path, "-") ? path : "standard output");
 	if (!output->name || !output->target)
 		return ibtap_no_memory();
 	if (!*path)
 		return ibtap_fail(EINVAL, "the name of the output file is empty");
-	if (is_descriptor(path, &fd)) {
+	if (output_is_descriptor(path, &fd)) {
 		output->fd = fcntl(fd, F_DUPFD_CLOEXEC, 3);
 		return output->fd < 0 ? cannot(output, "write", errno) : 0;
 	}
-	error = follow_own_links(output, &found);
+	error = keeps_names ? 0 : follow_own_links(output, &found);
 	if (error)
 		return error;
 	if (found.st_mode && !S_ISREG(found.st_mode))
@@ -228,6 +249,7 @@ static int open_unnamed(struct output *output, const char *path)
 	output->fd = mkostemp(output->temporary, O_CLOEXEC);
 	if (output->fd < 0)
 		return cannot(output, "create", errno);
+	output->is_plain = true;
 	flock(output->fd, LOCK_EX | LOCK_NB);
 	if (found.st_mode)
 		output->older = found;
@@ -236,14 +258,15 @@ static int open_unnamed(struct output *output, const char *path)
 
 int output_open(struct output *output, const char *path)
 {
-	int error = open_unnamed(output, path);
+	int error = open_unnamed(output, path, false);
 
 	return error || !output->temporary ? error : find_name(output, false);
 }
 
-int output_open_yielding(struct output *output, const char *path, const struct output *own)
+int output_open_yielding(struct output *output, const char *path, const struct output *own,
+			 bool keeps_names)
 {
-	int error = open_unnamed(output, path);
+	int error = open_unnamed(output, path, keeps_names);
 
 	output->yields = true;
 	if (own)
@@ -251,16 +274,49 @@ int output_open_yielding(struct output *output, const char *path, const struct o
 	return error || !output->temporary ? error : find_name(output, false);
 }
 
-int output_write(struct output *output, const void *data, size_t size)
+/* Takes what it has written off the front of the bytes. */
+static int write_bytes(const struct output *output, const char **bytes, size_t *size)
 {
-	for (size_t done = 0; done < size;) {
-		ssize_t written = write(output->fd, (const char *)data + done, size - done);
+	while (*size) {
+		ssize_t written = write(output->fd, *bytes, *size);
 
 		if (written < 0 && errno != EINTR)
 			return cannot(output, "write", errno);
-		done += written > 0 ? (size_t)written : 0;
+		*bytes += written > 0 ? written : 0;
+		*size -= written > 0 ? (size_t)written : 0;
 	}
 	return 0;
+}
+
+int output_write(struct output *output, const void *data, size_t size)
+{
+	const char *bytes = data;
+	int error = output->backlog_size ? -ENOSPC : write_bytes(output, &bytes, &size);
+	char *backlog;
+
+	if (!is_out_of_space(error) || !output->yields || !output->is_plain)
+		return error;
+	backlog = realloc(output->backlog, output->backlog_size + size);
+	if (!backlog)
+		return ibtap_no_memory();
+	memcpy(backlog + output->backlog_size, bytes, size);
+	output->backlog = backlog;
+	output->backlog_size += size;
+	return 0;
+}
+
+int output_catch_up(struct output *output)
+{
+	const char *rest = output->backlog;
+	int error = write_bytes(output, &rest, &output->backlog_size);
+
+	if (!error) {
+		free(output->backlog);
+		output->backlog = NULL;
+	} else if (rest != output->backlog) {
+		memmove(output->backlog, rest, output->backlog_size);
+	}
+	return error;
 }
 
 int output_publish(struct output *output)
@@ -280,6 +336,8 @@ int output_close(struct output *output)
 
 	if (output->temporary && output->fd >= 0)
 		unlink(output->temporary);
+	free(output->backlog);
+	free(output->older_name);
 	free(output->temporary);
 	free(output->target);
 	free(output->name);

@@ -14,17 +14,39 @@ struct output {
 	char *target;	   /* with links followed */
 	char *temporary;   /* until it is published */
 	struct stat older; /* what had the name at first; zeros for nothing */
-	struct stat own;   /* an earlier file of the same recording, which may be replaced */
-	bool yields;
+	bool is_plain;	   /* we made the file, so it is no pipe, device or inherited descriptor */
+	/* These are for a recording. */
+	bool yields, keeps_names;
+	struct stat own;  /* an earlier file of the same recording, which may be replaced */
+	char *older_name; /* what the older file is renamed to; NULL adds ".old" to its name */
+	char *backlog;	  /* the bytes for which the disk has had no space */
+	size_t backlog_size;
 };
+
+static inline bool is_same_file(const struct stat *a, const struct stat *b)
+{
+	return a->st_dev == b->st_dev && a->st_ino == b->st_ino;
+}
+
+static inline bool is_out_of_space(int error)
+{
+	return error == -ENOSPC || error == -EDQUOT;
+}
 
 /* `path` may be "-", a pipe or a device. Call output_close whether or not this fails. */
 int output_open(struct output *output, const char *path);
 /*
- * For a recording, which cannot be made again: takes another name where output_open would fail with
- * EBUSY, or if somebody else gives the name to a file meanwhile. `own` may be NULL.
+ * For a recording, which cannot be made again. It takes another name where output_open would fail
+ * with EBUSY, or if somebody else gives the name to a file meanwhile. An older file is renamed, or
+ * with `keeps_names` left as it is; only the file of `own`, which may be NULL, is replaced. While
+ * the disk is full, what is written waits in the backlog.
  */
-int output_open_yielding(struct output *output, const char *path, const struct output *own);
+int output_open_yielding(struct output *output, const char *path, const struct output *own,
+			 bool keeps_names);
+/* Whether the path is "-", /dev/stdout or /dev/fd/N. If so, it sets `fd`. */
+bool output_is_descriptor(const char *path, int *fd);
+/* The length of the path without its ".ibt". */
+size_t output_stem_length(const char *path);
 /*
  * The first name such as trace.TAG1.ibt, for trace.ibt, that is free; to be freed. NULL if out of
  * memory.
@@ -33,6 +55,8 @@ char *output_free_name(const char *path, const char *tag);
 /* Likewise trace.000001.ibt, which sorts by age. `number` moves on to the one that it took. */
 char *output_numbered_name(const char *path, uint32_t *number);
 int output_write(struct output *output, const void *data, size_t size);
+/* Writes as much of the backlog as fits. Fails if some is left. */
+int output_catch_up(struct output *output);
 int output_publish(struct output *output);
 /* Removes a file that was never published. */
 int output_close(struct output *output);

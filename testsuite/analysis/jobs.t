@@ -58,7 +58,7 @@ as_command() {
 	ibtap record --user -o command.ibt -- unshare --net --pid --ipc --mount --fork --kill-child \
 		sh -c 'mount -t tmpfs tmp /tmp && RANK=0 WORLD_SIZE=2 exec ring_job 1 none' 2>log &
 	ok 'root records a command that shares neither /tmp nor the network' wait_for has_qps command.ibt
-	pkill -KILL -P "$(pgrep -P $! -x unshare)"
+	pkill -KILL -P "$(pgrep -P "$(puller_of $!)" -x unshare)"
 	wait
 }
 

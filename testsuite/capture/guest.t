@@ -113,14 +113,11 @@ test_commands() {
 	like "$status $(ls ran 2>/dev/null) $(<plain.err)" '^1  .*root' 'but --kernel is an error'
 
 	mkdir small
-	mount -t tmpfs -o size=20k tmpfs small
-	# A first block of many reads might not fit, so one read reaches the file before the rest begin.
-	ibtap record --kernel -o small/full.ibt -- sh -c "dd if=$disk of=/dev/null bs=4k count=1 iflag=direct status=none
-		until ibtap dump small/full.ibt 2>/dev/null | grep -q 'post_send.*RDMA_WRITE' || grep -q 'No space' full.err; do sleep 0.1; done
-		until grep -q 'No space' full.err; do
-		dd if=$disk of=/dev/null bs=4k count=100 iflag=direct status=none; done; touch survived" 2>full.err
-	is "$? $(ls survived)" '1 survived' 'a full disk is an error, and the command runs on'
-	ok 'what was written is kept' has_reads small/full.ibt 1
+	mount -t tmpfs -o size=96k tmpfs small
+	ibtap record --kernel -o small/cut.ibt -- sh -c "until grep -q 'only the newest' cut.err; do
+		dd if=$disk of=/dev/null bs=4k count=100 iflag=direct status=none; done; dd if=/dev/zero of=small/checkpoint bs=48k count=1 status=none" 2>cut.err
+	is "$? $(query small/cut '[(reads | length > 0), count("loss") > 0]')" '0 [true,true]' \
+		'on a small disk the command keeps half of the space, and the trace its newest reads'
 	ok 'no session is left' has_no_session
 }
 

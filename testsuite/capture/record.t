@@ -16,7 +16,6 @@ start_waiting() {
 
 like "$(outcome record --user -- sh -c 'exit 7')" 'armed.*ibtap.ibt.*No findings.*status 7' "the command's status, after the findings"
 ok 'the default file is whole' is_whole ibtap.ibt
-like "$(outcome record --user sh -c 'kill -SEGV $$')" 'status 139$' "128 and the command's signal"
 is "$(echo in | "$IBTAP" record --user -- sh -c 'cat; echo "$@"' sh --help -o 2>/dev/null)" $'in\n--help -o' \
 	'stdin, stdout and arguments are untouched'
 state='grep -E "^Sig(Blk|Ign)" /proc/self/status; ls /proc/self/fd'
@@ -28,9 +27,14 @@ like "$(outcome record --user -- ./missing)" 'cannot run ./missing.*status 127' 
 like "$(outcome record --user -- ./before.ibt)" 'Permission denied.*status 126' 'one that cannot be run'
 ok 'neither replaces the older trace' cmp ibtap.ibt before.ibt
 like "$(outcome record --user -o no/such.ibt -- touch ran)" 'cannot create no/such.ibt.*status 1' 'a file that cannot be made'
-like "$(outcome record --user -o /dev/full -- touch ran)" 'No space left.*status 1' 'a full disk'
 like "$(outcome record --user --flight 1M -o no/such.ibt -- touch ran)" 'cannot create.*status 1' 'also for a flight recorder'
 ok 'the command did not start' test ! -e ran
+
+"$IBTAP" record --user -q -- true
+ok 'a new recording keeps the previous file as FILE.old' cmp ibtap.ibt.old before.ibt
+: >empty.ibt
+"$IBTAP" record --user -q -o empty.ibt -- true
+ok '... unless that was empty' test -s empty.ibt -a ! -e empty.ibt.old
 
 chmod 644 ibtap.ibt
 ln -s ibtap.ibt own.ibt
@@ -61,7 +65,7 @@ wait "${ranks[@]}"
 is "$(for file in ranks/*; do "$IBTAP" dump "$file" 2>&1 | grep -o 'qp=[0-9]'; done | sort | xargs)" 'qp=1 qp=2 qp=3 qp=4' \
 	'ranks that are given one name each keep their trace'
 is "$(cat rank?.err | grep -c 'ranks/job.ibt belongs to another recording, so this one goes to ranks/job\..*\.ibt')" 3 '... and say where'
-like "$(outcome record --user -o ranks/job.ibt -- true)" 'side to ranks/job.ibt' '... while a finished trace is replaced'
+like "$(outcome record --user -o ranks/job.ibt -- true)" 'side to ranks/job.ibt' '... while a finished trace gives up its name'
 
 states_are() { [[ $(ps -o stat= -p "$recorder,$(<ready)" | cut -c 1 | xargs) =~ ^$1$ ]]; }
 # The kernel ignores SIGTSTP in a group with no shell to go back to.
@@ -91,8 +95,8 @@ is "$("$IBTAP" dump --json ibtap.ibt | jq -rs 'map(select(.kind == "FILTERED") |
 like "$(outcome record --buffer-size 64X -- true)" "--buffer-size takes a size.*'64X'.*status 2" 'a wrong size is named'
 like "$(outcome record --buffer-size 1.5GiB -- true)" 'from 4K to 1G.*status 2' 'and so are the limits'
 like "$(outcome record --qp "$(seq -s, 17)" -- true)" 'at most 16.*status 2' 'too many values'
-is "$(UCX_IB_MLX5_DV=y "$IBTAP" record --user --through-verbs -o through.ibt -- printenv UCX_IB_MLX5_DV FI_EFA_USE_DATA_PATH_DIRECT 2>err)" \
-	$'n\n0' '--through-verbs sets both variables'
+is "$(UCX_IB_MLX5_DV=y "$IBTAP" record --user --through-verbs -o through.ibt -- printenv UCX_IB_MLX5_{DV,DEVX} FI_EFA_USE_DATA_PATH_DIRECT 2>err)" \
+	$'n\nn\n0' '--through-verbs sets its three variables'
 like "$(outcome record --kernel --through-verbs -- true)" 'for the user side of a command.*status 2' '... and needs the user side'
 like "$(outcome record --user)" 'needs a command.*status 2' '--user without a command'
 silent 'no temporary file is left' find . -name '.ibtap-*'

@@ -56,6 +56,43 @@ wait_for test -e moved/job.ibt
 finish
 is "$? $(ls moved)" '0 job.ibt' 'it goes on if its file is taken away'
 
+# rerun OPTION...: a short recording of one part, in which the program fails.
+rerun() { echo fail | "$IBTAP" record --user -q --rotate 1h "$@" -- ./on_demand >/dev/null; }
+names_in() { (cd "$1" && echo *); }
+
+mkdir again
+echo precious >again/job.000002.ibt
+"$IBTAP" record --user -q -o again/job.000003.ibt -- true
+rerun -o again/job.other.ibt
+rerun -o again/job.ibt
+cp again/job.ibt first.ibt
+rerun -o again/job.ibt --keep 3
+ok 'a restarted rotation keeps the part that it was writing' cmp first.ibt again/job.000001.ibt
+for _ in 1 2 3; do rerun -o again/job.ibt --keep 3; done
+is "$(names_in again)" 'job.000002.ibt job.000003.ibt job.000005.ibt job.000006.ibt job.ibt job.other.ibt' \
+	'--keep holds across restarts, and removes no file of another kind or series'
+"$IBTAP" record --user -q --rotate 1h --keep 1 -o again/job.ibt -- ./missing 2>/dev/null
+is "$(find again -type f | wc -l)" 6 '... and nothing if the command cannot start'
+
+RANK=0 start_on_demand living.log --output-dir shared --rotate 1h --keep 2
+request 1
+wait_for compgen -G 'shared/*.ibt' >/dev/null
+RANK=1 rerun --output-dir shared --keep 2
+RANK=0 "$IBTAP" record --user -q --rotate 1h --keep 2 --output-dir shared -- true
+others=(shared/*)
+for _ in 1 2 3 4; do RANK=0 rerun --output-dir shared --keep 2; done
+ok 'in a folder, --keep spares a running recording, another rank and another command' ls "${others[@]}" >/dev/null 2>&1
+is "$(find shared -type f | wc -l)" 5 '... and holds across the restarts of one'
+finish
+
+start removed --rotate 100ms
+wait_for test -e removed/job.000001.ibt
+wait_for rm -r removed 2>/dev/null
+request 10
+wait_for compgen -G 'removed/job.0*' >/dev/null
+finish
+like "$(json .qps[0].qp_type removed/job.ibt) $(<removed.log)" '^"RC" .*was moved or removed' 'it goes on if its folder is removed, and says so'
+
 while read -r options expected; do
 	read -ra words <<<"${options//+/ }"
 	like "$(outcome record --user "${words[@]}" -- touch ran)" "$expected" "$options is refused"

@@ -47,7 +47,7 @@ scenario() {
 check_viewers() {
 	local server
 
-	like "$(ibtap stat --user -- "${CALL[@]}" set_counter 1 rp_cnp_handled 900007)" $'\nport mlx5_1/1: in all rp_cnp_handled \\+7(\n|$)' 'stat shows what a counter gained'
+	like "$(ibtap stat --user -- "${CALL[@]}" set_counter 1 rp_cnp_handled 900007 2>&1)" $'\nport mlx5_1/1: in all rp_cnp_handled \\+7(\n|$)' 'stat shows what a counter gained'
 	ibtap serve --user --listen 127.0.0.1:9746 2>serve.log &
 	server=$!
 	wait_for curl -sf -o metrics http://127.0.0.1:9746/metrics

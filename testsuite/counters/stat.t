@@ -26,8 +26,9 @@ is "$(summary "[(.processes | map(.pid) | unique | length), (.processes[] | $wri
 is "$(summary '.processes[0].partial' ./counted bypass 1)" true 'direct verbs make it partly visible'
 is "$(summary '[.total.rdma_write_bytes / .seconds / .total.per_second.rdma_write_bytes * 100 | round]' ./counted writes 9)" \
 	'[100]' 'a rate is a count over the time'
-"$IBTAP" stat --user -- sh -c 'printf unfinished; exit 7' >text
-is "$? $(head -1 text)" '7 unfinished' "the command's status, and its output on a line of its own"
+"$IBTAP" stat --user -- sh -c 'printf unfinished; exit 7' >text 2>summary
+is "$? $(<text)" '7 unfinished' "the command's status, and nothing but its output on stdout"
+like "$(<summary)" $'^\nTOTALS' '... while the summary is on stderr, on a line of its own'
 "$IBTAP" stat --user -- ./absent 2>text
 is "$? $(cat text)" '127 ibtap: error: cannot run ./absent: No such file or directory' 'a command that does not exist'
 for wrong in '-i 0' '-n 0' '--sort size' '--by pd' '--once -n 1' '--by qp true' '--user --attach probes'; do

@@ -128,6 +128,9 @@ wait_for() {
 	done
 }
 
+# puller_of PID: the child that does the work, for an ibtap that runs a command.
+puller_of() { pgrep -P "$1" -x ibtap-puller; }
+
 # bail_out REASON: ends this test file as a failure. The other files still run.
 bail_out() {
 	fail "$1"

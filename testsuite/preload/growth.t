@@ -12,11 +12,10 @@
 start() {
 	start_on_demand "$1.log" -o "$1.ibt" "${@:2}"
 	request 1
-	pid=$(pgrep -P "$recorder" on_demand)
+	pid=$(pgrep -P "$(puller_of "$recorder")" on_demand)
 }
 json() { "$IBTAP" report --json "$1.ibt" 2>/dev/null | jq -c "$2"; }
 holds() { [ "$(json "$1" .total.completions)" = "$2" ]; }
-is_stopped() { [[ $(ps -o stat= -p "$recorder") = T* ]]; }
 
 # A request and its completion take 312 bytes, so this is four times what the ring takes ahead.
 start quiet
@@ -25,13 +24,32 @@ for sent in $(seq 1001 1000 13001); do
 	wait_for holds quiet "$sent"
 done
 ok "a program whose requests are read as they come keeps to under 2 MiB ($(ring_kib "$pid") KiB)" test "$(ring_kib "$pid")" -lt 2048
-kill -STOP "$recorder"
-wait_for is_stopped
+pause_puller
 request 48000
 ok "... and grows for a burst ($(ring_kib "$pid") KiB)" test "$(ring_kib "$pid")" -gt 14000
-kill -CONT "$recorder"
+resume_puller
 finish
 is "$(json quiet '[.lost, .total.latency.count]')" '[0,61001]' '... of which it loses nothing, though the recorder is stopped'
+
+# These many requests would take 15 MiB.
+start ended --until error
+request fail
+wait_for grep -q ' events in ended.ibt' ended.log
+request 48000
+ok "once --until has ended the recording, the rings take no memory ($(ring_kib "$pid") KiB)" test "$(ring_kib "$pid")" -le 16
+finish
+is "$("$IBTAP" dump --json ended.ibt | jq -rs 'map(select(.kind == "ENDED_EARLY") | .text)[]')" \
+	'the recording ended before its job: at the first error, as --until asked' '... and the trace says that the job went on'
+
+start killed
+puller=$(puller_of "$recorder")
+kill -KILL "$puller"
+wait_for test ! -e "/proc/$puller"
+request 48000
+ok "a ring whose puller was killed soon stops growing ($(ring_kib "$pid") KiB)" test "$(ring_kib "$pid")" -lt 3072
+ok '... and ibtap stays for as long as the job does' kill -0 "$recorder"
+finish
+like "$? $(<killed.log)" "^1 .*was killed.*exit status is unknown" '... and then says what it does not know'
 
 start asked --buffer-size 8M
 is "$(($(ring_kib "$pid") / 1024))" 12 'a size that was asked for is taken at once'

@@ -63,7 +63,7 @@ else
 	skip "root records a program in another user's user namespace" 'needs root, and user namespaces'
 fi
 
-IBTAP_SECCOMP_FILTERS=all record killed -- ./sandboxed first forbid memfd_create
+IBTAP_SECCOMP_FILTERS=all record killed -- ./sandboxed first forbid memfd_create 2>/dev/null
 is_said killed 'killed by SIGSYS.*SystemCallFilter=' 'a seccomp filter that was wrongly trusted is named'
 unlike "$(<killed.log)" 'no program used' '... and not taken for a program without RDMA'
 documented=$(sed -n '/^SystemCallFilter=[a-z]/s/^[^=]*=//p' "$SRCDIR/docs/programs.md" | xargs | tr ' ' ,)
@@ -81,6 +81,20 @@ done
 record matched --device MOCK0 --owner scenarios -- ./scenarios three
 is "$(query matched '[count("post_send"), (of("notice") | map(.kind) | unique[])]')" '[3,"FILTERED"]' 'filters that match are only noted'
 
+cp scenarios a_program_with_a_long_name
+for filter in --device=mock0:1 --device=mock0/1 --owner=a_program_with_a_long_name --owner=./a_program_with_a_long_name '--owner=a_program_with_[7]'; do
+	record typed "$filter" -- ./a_program_with_a_long_name three
+	is "$(query typed '[count("post_send"), (of("notice") | map(.kind) | unique[])]')" '[3,"FILTERED"]' "$filter matches"
+done
+record other --owner scenarios_with_a_long_name -- ./scenarios three
+is "$(query other 'count("post_send")')" 0 '... and a long name matches no other program'
+
+record private -- ./scenarios three --token=s3cret
+is "$(query private 'of("process_start")[].text')" ./scenarios "a program's arguments are not recorded"
+lacks '... anywhere' s3cret <private.json
+record public --with-arguments -- ./scenarios three --token=s3cret
+is "$(query public 'of("process_start")[].text')" './scenarios three --token=s3cret' '... unless --with-arguments asks for them'
+
 by_the_clock='["empty_polls", "process_state"]'
 record everything -- ./scenarios plain
 record control --control-only -- ./scenarios plain
@@ -93,14 +107,4 @@ like "$(query small 'of("loss")[].ring') $(<small.log)" '^CONTROL .*control even
 record large --buffer-size "$(grep -oP '\d+M(?= or more)' small.log)" -- ./scenarios control_flood
 is "$(query large '[count("pd_alloc"), count("loss")]')" '[60001,0]' '... which cures it'
 
-rm ready
-setsid "$IBTAP" record --user --flight 1M -o flight.ibt -- sh -c './scenarios short_threads && exec ./scenarios wait' <>release >ready 2>/dev/null &
-job=$!
-has_every_post() { decode flight && [ "$(query flight 'count("post_send")')" = 10003 ]; }
-wait_for has_every_post 2>/dev/null
-folder=$(tr '\0' '\n' <"/proc/$(pgrep -P "$job" scenarios)/environ" | sed -n 's|^IBTAP_MISSED=\(/tmp/ibtap-[^/]*\)/.*|\1|p')
-{ kill -KILL -- "-$job" && wait "$job"; } 2>/dev/null
-rm -r "$folder"
-ok 'a flight recording survives SIGKILL of the whole job' has_every_post
-like "$(<flight.dump)" 'warning: .*flight.ibt' '... and says that it was cut short'
 done_testing

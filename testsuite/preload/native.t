@@ -57,7 +57,7 @@ is "$(query vendors 'of("completion") | map(.status)')" '["SUCCESS","RETRY_EXC_E
 is "$(query vendors 'of("qp_create")[0].qp_num as $qp | of("notice") | map([.kind, if .qp_num == $qp then "own" else .qp_num end])')" \
 	'[["NOT_VISIBLE","own"],["NOT_VISIBLE",42]]' 'direct verbs get a notice for each QP'
 like "$(cat vendors.log)" 'direct verbs are not visible' 'and a line on stderr'
-like "$(notices vendors)" 'UCX_IB_MLX5_DV=n, as --through-verbs does.*DEVX is not visible; for UCX, set UCX_IB_MLX5_DEVX=n' 'each with its cure'
+like "$(notices vendors)" 'UCX_IB_MLX5_DV=n and UCX_IB_MLX5_DEVX=n, as --through-verbs does.*DEVX is not visible; for UCX, set UCX_IB_MLX5_DEVX=n' 'each with its cure'
 
 scenario vendor_keys
 is "$(query vendor_keys 'map(select(.event | test("^(mr_|notice)")) | [.event, .lkey, .length])')" \

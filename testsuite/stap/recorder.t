@@ -16,14 +16,15 @@ compile() {
 	ok '... which can be signed' "/lib/modules/$LAB_KERNEL/build/scripts/sign-file" sha256 key.pem certificate.pem recorder.ko signed.ko
 }
 
-# start NAME [OPTION...]: sets $owner and $stapio. The command marks the moment of arming, and ends with its owner.
+# start NAME [OPTION...]: sets $owner, $puller and $stapio. The command marks the moment of arming, and ends with the puller.
 start() {
 	rm -f "$1.armed"
 	setsid ibtap record --kernel --buffer-size 64K -o "$1.ibt" "${@:2}" -- \
 		setpriv --pdeathsig KILL sh -c ": >$1.armed; exec sleep infinity" 2>"$1.err" &
 	owner=$!
 	wait_for test -e "$1.armed" || bail_out "$1 arms: $(cat "$1.err")"
-	stapio=$(pgrep -P "$owner" -x stapio)
+	puller=$(puller_of "$owner")
+	stapio=$(pgrep -P "$puller" -x stapio)
 }
 
 finish() {
@@ -42,8 +43,8 @@ killing() {
 	kill -KILL "$stapio"
 	wait_for no_recorders
 	finish "$owner" 2>/dev/null
-	isnt "$?" 0 'after SIGKILL of stapio, record fails'
-	like "$(cat helper.err)" 'stapio, was killed by signal 9' '... says why'
+	is "$?" 143 'after SIGKILL of stapio, record still ends as its command does'
+	like "$(cat helper.err)" 'error: .*stapio, was killed by signal 9' '... says what failed'
 	silent '... has unloaded the module' recorders
 	ok '... and leaves a readable trace' sh -c 'ibtap dump helper.ibt >/dev/null 2>&1'
 }
@@ -56,13 +57,13 @@ orphans() {
 	start both
 	is "$(recorders | wc -l)" 2 'two recorders run at once'
 	orphan=$(recorders | grep -vx "$live")
-	kill -STOP "$owner"
-	kill -KILL "$stapio" "$owner"
+	kill -STOP "$puller"
+	kill -KILL "$stapio" "$puller"
 	wait "$owner" 2>/dev/null
 	ok 'SIGKILL of both leaves an orphan' wait_for grep -qx 0 "/sys/module/$orphan/refcnt"
-	echo $((owner - 1)) >/proc/sys/kernel/ns_last_pid
+	echo $((puller - 1)) >/proc/sys/kernel/ns_last_pid
 	sleep infinity &
-	is "$!" "$owner" "... and another process takes its owner's pid"
+	is "$!" "$puller" "... and another process takes its owner's pid"
 
 	# Detached and ownerless, as one that a user has loaded by hand.
 	staprun -L ./ibtap_recorder.ko ibtap_buffer_size=65536 2>/dev/null

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* On the synthetic libibverbs: for each number on stdin, makes so many requests, and says "done".
+/*
+ * On the synthetic libibverbs: for each number on stdin, makes so many requests, and says "done".
+ * For the line "fail", it makes a request that is refused.
  */
 #include "on_mock.h"
 
@@ -17,6 +19,10 @@ int main(void)
 	register_pool();
 	make_ready(qp);
 	for (char line[32]; fgets(line, sizeof(line), stdin);) {
+		struct ibv_send_wr *bad, refused = { .wr_id = UINT64_MAX };
+
+		if (!strcmp(line, "fail\n"))
+			MUST(ibv_post_send(qp, &refused, &bad));
 		for (long left = strtol(line, NULL, 10); left > 0; left--) {
 			post(cq->handle);
 			await_success(cq, 1);

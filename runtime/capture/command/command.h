@@ -18,15 +18,24 @@ extern volatile sig_atomic_t snapshot_asked;
 void signals_catch(void);
 
 /*
- * Starts the one command, with our stdio, the signals that we were started with, and these
- * "NAME=value" strings, which may be NULL. From then on every signal that we get reaches it once;
- * but with `takes_snapshots`, SIGUSR1 to us alone does not. Errors follow ibtap.h; -ENOPKG
- * means that one of our own files is missing.
+ * For a verb that will run a command, before it opens anything. It returns in a child. The first
+ * process becomes the stand-in of stand_in.h, and ends as the command does, whatever the verb
+ * returns. With `takes_snapshots`, SIGUSR1 also sets snapshot_asked. Errors follow ibtap.h.
  */
-int traced_command_start(char *const *argv, char *const *environment, bool takes_snapshots);
-/* Its exit status, or 128 and its signal; -1 if it still runs and `wait` is false. */
-int traced_command_status(bool wait);
-/* As waitpid gave it, if this was the command and the call above has seen it end; or -1. */
+int traced_command_prepare(char *const *argv, bool takes_snapshots);
+/*
+ * Starts the command, with our stdio, the signals that we were started with, and these "NAME=value"
+ * strings, which may be NULL. We then leave its process group, so that we can finish our work after
+ * a launcher has killed that group.
+ */
+int traced_command_start(char *const *environment);
+/* Whether the command has ended, or runs on after the stand-in was killed. */
+bool traced_command_is_over(void);
+/* Returns once it is over. */
+void traced_command_await(void);
+/* Its exit status, or 128 and its signal; -1 until traced_command_is_over has seen it end. */
+int traced_command_status(void);
+/* Likewise, but as waitpid gave it; -1 if this process was not the command. */
 int traced_command_wait_status(pid_t pid);
 
 #endif

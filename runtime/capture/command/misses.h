@@ -6,6 +6,9 @@
 #include "abi/missed.h"
 #include "trace/schema.h"
 
+#define MISSES_PREFIX "ibtap-run-"
+#define MISSES_FOLDER "/tmp/" MISSES_PREFIX "XXXXXX"
+
 enum {
 	SECRET_SIZE = 32,
 	MISS_TEXT_SIZE = 400,
@@ -13,10 +16,9 @@ enum {
 
 struct misses {
 	int fd;
-	/*
-	 * Any user may enter it, and none may list it. Empty, with no pipe, if /tmp is read-only.
-	 */
-	char folder[sizeof("/tmp/ibtap-XXXXXX")];
+	/* Any user may enter it, and none may list it. Empty, with no pipe, if /tmp takes none. */
+	char folder[sizeof(MISSES_FOLDER)];
+	int folder_lock;
 	char setting[128]; /* for the programs' environment */
 	uint64_t programs[IBTAP_MISSES];
 };
@@ -26,6 +28,7 @@ int make_secret(char *secret);
 
 /* Call misses_close whether or not this fails. */
 int misses_open(struct misses *misses);
+/* Removes the folder, with all that it holds. */
 void misses_close(struct misses *misses);
 /* False if no report is waiting. A program's first report is added to `programs`. */
 bool misses_next(struct misses *misses, struct ibtap_miss_report *report);

@@ -50,7 +50,7 @@ static bool match(int number)
 	return true;
 }
 
-/* While ibtap is stopped, or waits for a disk, it cannot report the signals that it has had. */
+/* While ibtap is stopped, it cannot report the signals that it has had. */
 static unsigned long long unreported_signals(void)
 {
 	unsigned long long pending = 0;
@@ -190,8 +190,8 @@ int main(int argc, char **argv)
 	int peers[2];
 	pid_t outside;
 
-	ibtap = getppid();
-	command = argc > 1 ? atoi(argv[1]) : 0;
+	ibtap = argc > 1 ? atoi(argv[1]) : 0;
+	command = argc > 2 ? atoi(argv[2]) : 0;
 	if (command <= 0) {
 		fputs(WITNESS_FILE " is for ibtap to start\n", stderr);
 		return EXIT_FAILURE;

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * What ibtap tells the witness, a small program that runs beside COMMAND. A signal that ibtap gets
+ * What the stand-in tells the witness, a small program beside COMMAND. A signal that ibtap gets
  * may have gone to ibtap alone, or to its process group or its whole cgroup, and so to COMMAND as
  * well. The witness sees the second kind too, and passes on only what COMMAND has not had.
  *
  * It is a program of its own, so that `pkill ibtap` and `pidof ibtap` miss it as they miss COMMAND.
- * Its arguments are COMMAND's pid and then COMMAND's, so that `pkill -f` finds both or neither. It
- * starts with every signal blocked, reads these reports from stdin, and ends when that does.
+ * Its arguments are the stand-in's pid, COMMAND's pid and then COMMAND's own, so that `pkill -f`
+ * finds both or neither. It starts with every signal blocked, reads these reports from stdin, and
+ * ends when that does.
  */
 #ifndef IBTAP_CAPTURE_COMMAND_WITNESS_H
 #define IBTAP_CAPTURE_COMMAND_WITNESS_H

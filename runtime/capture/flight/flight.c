@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Keeps the data path's latest blocks in memory, and saves them with the history of the objects. */
 #include <sys/mman.h>
+#include <sys/param.h>
 #include "trace/description.h"
 #include "capture/filter.h"
 #include "capture/flight/flight.h"
@@ -17,7 +18,7 @@ enum {
 };
 
 struct held_block {
-	struct held_block *next;
+	TAILQ_ENTRY(held_block) link;
 	struct packed_block block;
 	char payload[];
 };
@@ -26,8 +27,8 @@ struct flight {
 	struct sink sink;
 	struct ibtap_host host;
 	struct packer packer;
-	struct held_block *oldest, **end;
-	size_t size, size_max, block_count;
+	TAILQ_HEAD(held_blocks, held_block) blocks; /* by the time of their last event */
+	size_t size, size_max, hold_extra, block_count;
 	bool holds;
 	struct ibtap_writer *copy;
 	struct dropped dropped[IBTAP_SIDE_USER + 1];
@@ -60,13 +61,29 @@ static void drop_block(struct dropped *by_side, const struct packed_block *block
 
 static void drop_oldest(struct flight *flight)
 {
-	struct held_block *oldest = flight->oldest;
+	struct held_block *oldest = TAILQ_FIRST(&flight->blocks);
 
 	drop_block(flight->dropped, &oldest->block);
-	flight->oldest = oldest->next;
+	TAILQ_REMOVE(&flight->blocks, oldest, link);
 	flight->size -= size_of(&oldest->block);
 	flight->block_count--;
 	free(oldest);
+}
+
+/*
+ * While the puller is behind, its own records are far newer than those that it drains. To drop one
+ * of those in its turn would move the cut past everything that came after it.
+ */
+static void insert_by_time(struct flight *flight, struct held_block *held)
+{
+	struct held_block *before = TAILQ_LAST(&flight->blocks, held_blocks);
+
+	while (before && before->block.header.max_ts > held->block.header.max_ts)
+		before = TAILQ_PREV(before, held_blocks, link);
+	if (before)
+		TAILQ_INSERT_AFTER(&flight->blocks, before, held, link);
+	else
+		TAILQ_INSERT_HEAD(&flight->blocks, held, link);
 }
 
 static int hold_block(struct packer *packer, const struct packed_block *block)
@@ -78,31 +95,37 @@ static int hold_block(struct packer *packer, const struct packed_block *block)
 		return ibtap_no_memory();
 	if (flight->copy)
 		ibtap_writer_put_block(flight->copy, block);
-	held->next = NULL;
 	held->block = *block;
 	held->block.payload = memcpy(held->payload, block->payload, block->header.stored_size);
-	*flight->end = held;
-	flight->end = &held->next;
+	insert_by_time(flight, held);
 	flight->size += size_of(block);
 	flight->block_count++;
 	while (flight->block_count > BLOCKS_MIN &&
-	       flight->size > flight->size_max + (flight->holds ? HOLD_EXTRA : 0))
+	       flight->size > flight->size_max + (flight->holds ? flight->hold_extra : 0))
 		drop_oldest(flight);
 	return 0;
 }
 
 static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
 {
+	struct flight *flight = flight_of(sink);
+	int error = 0;
+
 	if (history_wants(record))
-		return sorter_add(&flight_of(sink)->sorter, stream, record);
-	return packer_add(&flight_of(sink)->packer, stream, record);
+		error = sorter_add(&flight->sorter, stream, record);
+	else if (flight->size_max)
+		error = packer_add(&flight->packer, stream, record);
+	else
+		dropped_count(flight->dropped, record);
+	return error || flight->size_max ? error
+					 : ibtap_writer_add_checked(flight->copy, stream, record);
 }
 
 static void add_to_history(void *data, uint32_t stream, const struct ibtap_record *record)
 {
 	struct flight *flight = data;
 
-	if (flight->copy)
+	if (flight->copy && flight->size_max)
 		ibtap_writer_add(flight->copy, stream, record);
 	if (!flight->history_error)
 		flight->history_error = history_add(&flight->history, stream, record);
@@ -128,6 +151,11 @@ static int end_pass(struct sink *sink, uint64_t settled)
 	return flight->history_error;
 }
 
+static size_t past_size_for(size_t size)
+{
+	return MAX(size / 4, HISTORY_PAST_MIN);
+}
+
 struct sink *flight_create(size_t size)
 {
 	struct flight *flight = calloc(1, sizeof(*flight));
@@ -136,19 +164,33 @@ struct sink *flight_create(size_t size)
 		return NULL;
 	flight->sink = (struct sink){ write_event, end_pass };
 	flight->packer.deliver = hold_block;
-	flight->end = &flight->oldest;
+	TAILQ_INIT(&flight->blocks);
 	flight->size_max = size;
+	flight->hold_extra = HOLD_EXTRA;
 	description_of_this_host(&flight->host);
-	history_init(&flight->history, size / 4 > HISTORY_PAST_MIN ? size / 4 : HISTORY_PAST_MIN,
-		     HISTORY_LIVE_MAX);
+	history_init(&flight->history, past_size_for(size), HISTORY_LIVE_MAX);
 	return &flight->sink;
+}
+
+/* The history takes several times less space in a file than in memory. */
+void flight_resize(struct sink *sink, size_t size, uint64_t room)
+{
+	struct flight *flight = flight_of(sink);
+
+	if (!flight->size_max)
+		flight_settle(sink);
+	flight->size_max = MIN(size, room / 2);
+	flight->hold_extra = MIN(HOLD_EXTRA, room / 2 - flight->size_max);
+	flight->packer.block_size = flight->size_max / BLOCKS_MIN;
+	flight->history.past_max = MIN(past_size_for(size), room);
+	flight->history.live_max = MIN(HISTORY_LIVE_MAX, room);
 }
 
 void flight_destroy(struct sink *sink)
 {
 	struct flight *flight = flight_of(sink);
 
-	while (flight->oldest)
+	while (flight->block_count)
 		drop_oldest(flight);
 	packer_free(&flight->packer);
 	sorter_free(&flight->sorter);
@@ -230,8 +272,8 @@ static int write_trimmed_blocks(struct saving *saving)
 		return ibtap_fail(errno, "cannot save the flight recorder: %m");
 	snprintf(path, sizeof(path), "/dev/fd/%d", fd);
 	error = ibtap_writer_open(&scratch, path, &saving->flight->host);
-	for (const struct held_block *held = saving->flight->oldest; held && !error;
-	     held = held->next)
+	for (const struct held_block *held = TAILQ_FIRST(&saving->flight->blocks); held && !error;
+	     held = TAILQ_NEXT(held, link))
 		if (starts_before_cut(saving, held))
 			error = ibtap_writer_put_block(scratch, &held->block);
 	ibtap_writer_discard(scratch);
@@ -267,7 +309,8 @@ static int write_all(struct saving *saving, uint64_t *dropped)
 	if (!error)
 		error = saving->cut ? write_trimmed_blocks(saving)
 				    : ibtap_writer_seal(saving->writer);
-	for (const struct held_block *held = flight->oldest; held && !error; held = held->next)
+	for (const struct held_block *held = TAILQ_FIRST(&flight->blocks); held && !error;
+	     held = TAILQ_NEXT(held, link))
 		if (!starts_before_cut(saving, held))
 			error = ibtap_writer_put_block(saving->writer, &held->block);
 	if (!error)

@@ -11,8 +11,13 @@
 #define FLIGHT_SIZE_MIN (64ull << 10)
 #define FLIGHT_SIZE_MAX (64ull << 30)
 
-/* `size` is for compressed posts and completions. */
+/*
+ * `size` is for compressed posts and completions. With 0 it only counts those, keeps the history of
+ * the objects, and gives every event straight to the writer of flight_copy_to.
+ */
 struct sink *flight_create(size_t size);
+/* Changes the size, but never to 0. A saving should then fit in about `room` bytes. */
+void flight_resize(struct sink *flight, size_t size, uint64_t room);
 void flight_destroy(struct sink *flight);
 
 /* While an error is being judged, the events around it must stay: allows some more memory. */

@@ -1,27 +1,30 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Ends one part of a recording, begins the next, and removes the oldest. */
+#include <sys/param.h>
 #include "capture/flight/rotation.h"
 #include "capture/flight/history.h"
+#include "capture/flight/room.h"
+#include "capture/flight/series.h"
 #include "capture/sorter.h"
 #include "trace/description.h"
 #include "trace/packer.h"
 #include "util/files.h"
-#include "util/message.h"
-#include "util/output_file.h"
 
-struct older_part {
-	TAILQ_ENTRY(older_part) link;
-	uint64_t ended_at;
-	char path[];
+#define RETRY_NS NS_PER_SECOND
+
+enum {
+	/* So many parts at least fit in the room. */
+	PARTS_MIN = 4
 };
 
 struct rotation {
 	struct rotation_limits limits;
 	struct ibtap_host host;
-	uint32_t part, number; /* the latter is in the name of the latest older part */
-	uint64_t due_at, due_size;
-	TAILQ_HEAD(, older_part) older;
-	size_t older_count;
+	struct recording_file file; /* the part being written */
+	uint64_t due_at, first_size, retry_at;
+	struct series older;
+	struct room room;
+	bool has_lacked_room;
 
 	struct sorter sorter;
 	struct history history;
@@ -30,19 +33,30 @@ struct rotation {
 	uint64_t last_ts;
 };
 
-/* What a part carries over may take up at most half of its size; past that, the part grows. */
 static void set_due(struct rotation *rotation, const struct ibtap_writer *writer)
 {
 	const struct rotation_limits *limits = &rotation->limits;
-	uint64_t least = ibtap_writer_size(writer) + limits->size / 2;
 
+	rotation->first_size = ibtap_writer_size(writer);
 	rotation->due_at = limits->ns ? ibtap_add_saturating(ibtap_now(), limits->ns) : UINT64_MAX;
-	rotation->due_size = !limits->size	    ? UINT64_MAX
-			     : least > limits->size ? least
-						    : limits->size;
 }
 
-int rotation_open(struct rotation **result, const struct rotation_limits *limits, const char *path,
+/* The parts of earlier runs give way to ours, so their space counts as free. */
+static int measure_room(struct rotation *rotation, const char *path)
+{
+	const struct rotation_limits *limits = &rotation->limits;
+	struct room *room = &rotation->room;
+	int error = room_measure(room, path);
+
+	room->total += rotation->older.size / 2;
+	/* Whoever gives both limits has said how much to take. */
+	if (limits->size && limits->files && limits->size * limits->files <= 2 * room->total)
+		room->total = ROOM_UNLIMITED;
+	room->share = room->total;
+	return error;
+}
+
+int rotation_open(struct rotation **result, const struct destination *destination,
 		  struct ibtap_writer **writer)
 {
 	struct rotation *rotation = *result = calloc(1, sizeof(*rotation));
@@ -50,31 +64,27 @@ int rotation_open(struct rotation **result, const struct rotation_limits *limits
 
 	if (!rotation)
 		return ibtap_no_memory();
-	rotation->limits = *limits;
-	TAILQ_INIT(&rotation->older);
+	rotation->limits = destination->rotation;
+	rotation->file =
+		(struct recording_file){ .host = &rotation->host,
+					 .part = 1,
+					 .series = destination->folder ? destination->series : NULL,
+					 .keeps_names = destination->folder };
 	history_init(&rotation->history, HISTORY_PAST_MIN, HISTORY_LIVE_MAX);
 	description_of_this_host(&rotation->host);
-	error = ibtap_writer_open_part(writer, path, &rotation->host, ++rotation->part);
+	error = ibtap_writer_open_recording(writer, destination->path, &rotation->file)
+			?: series_take_over(&rotation->older, destination, ibtap_writer_output(*writer))
+			?: measure_room(rotation, ibtap_writer_output(*writer)->target);
 	if (!error)
 		set_due(rotation, *writer);
 	return error;
-}
-
-static void forget_oldest(struct rotation *rotation)
-{
-	struct older_part *oldest = TAILQ_FIRST(&rotation->older);
-
-	TAILQ_REMOVE(&rotation->older, oldest, link);
-	rotation->older_count--;
-	free(oldest);
 }
 
 void rotation_free(struct rotation *rotation)
 {
 	if (!rotation)
 		return;
-	while (rotation->older_count)
-		forget_oldest(rotation);
+	series_free(&rotation->older);
 	sorter_free(&rotation->sorter);
 	history_free(&rotation->history);
 	free(rotation);
@@ -104,9 +114,25 @@ int rotation_settle(struct rotation *rotation, uint64_t settled)
 	return rotation->history_error;
 }
 
+static uint64_t part_size(const struct rotation *rotation)
+{
+	return MIN(rotation->limits.size ?: UINT64_MAX, rotation->room.share / PARTS_MIN);
+}
+
+/* What a part carries over may take up at most half of its size; past that, the part grows. */
 bool rotation_is_due(const struct rotation *rotation, const struct ibtap_writer *writer)
 {
-	return ibtap_writer_size(writer) >= rotation->due_size || ibtap_now() >= rotation->due_at;
+	uint64_t size = part_size(rotation), now = ibtap_now();
+
+	return now >= rotation->retry_at &&
+	       (now >= rotation->due_at ||
+		ibtap_writer_size(writer) >= MAX(size, rotation->first_size + size / 2));
+}
+
+bool rotation_is_overdue(const struct rotation *rotation, const struct ibtap_writer *writer)
+{
+	return ibtap_writer_size(writer) >= rotation->room.share / PARTS_MIN &&
+	       rotation_is_due(rotation, writer);
 }
 
 /*
@@ -125,7 +151,7 @@ static int carry_over(struct rotation *rotation, struct ibtap_writer *writer)
 		error = dropped_write(writer, STREAM_CARRIED, side,
 				      &rotation->history.dropped[side], &data);
 	}
-	return error ?: ibtap_writer_flush(writer);
+	return error ?: ibtap_writer_seal(writer) ?: output_catch_up(ibtap_writer_output(writer));
 }
 
 /* So that a reader of this part and a much later one counts only what lies between them. */
@@ -140,70 +166,71 @@ static void hand_on(const struct rotation *rotation, struct ibtap_writer *ended)
 	}
 }
 
-/* An earlier recording of this name may have left files, which stay. */
-static struct older_part *name_older_part(struct rotation *rotation, const char *path)
+/* The next part is made first, so that nothing changes if that fails. */
+static int begin_part(struct rotation *rotation, struct ibtap_writer *ended,
+		      struct ibtap_writer **fresh)
 {
-	char *name = output_numbered_name(path, &rotation->number);
-	struct older_part *part = name ? malloc(sizeof(*part) + strlen(name) + 1) : NULL;
+	struct output *output = ibtap_writer_output(ended);
+	struct recording_file next = rotation->file;
 
-	if (part) {
-		strcpy(part->path, name);
-		part->ended_at = ibtap_now();
-	}
-	free(name);
-	return part;
-}
-
-static void remove_surplus(struct rotation *rotation)
-{
-	for (; rotation->limits.files && rotation->older_count >= rotation->limits.files;
-	     forget_oldest(rotation)) {
-		const char *path = TAILQ_FIRST(&rotation->older)->path;
-
-		if (unlink(path) && errno != ENOENT)
-			say_warning("cannot remove %s: %m", path);
-	}
+	next.part++;
+	next.own = ended;
+	destination_make_folder(output->target);
+	return output_catch_up(output) ?: output_publish(output) ?: ibtap_writer_open_recording(fresh, output->name, &next) ?:
+	       carry_over(rotation, *fresh) ?:
+	       series_add(&rotation->older, output->target, ibtap_writer_size(ended));
 }
 
 int rotation_turn(struct rotation *rotation, struct ibtap_writer **writer)
 {
-	const char *target = ibtap_writer_target(*writer);
-	struct older_part *part = name_older_part(rotation, target);
 	struct ibtap_writer *ended = *writer, *fresh = NULL;
-	int error = part ? 0 : ibtap_no_memory();
+	int error = begin_part(rotation, ended, &fresh);
 
-	/* Somebody may have taken the file away. */
-	if (!error && rename(target, part->path) && errno != ENOENT)
-		error = ibtap_fail(errno, "cannot rename %s to %s: %m", target, part->path);
-	if (error) {
-		free(part);
-		return error;
-	}
-	error = ibtap_writer_open_part(&fresh, ibtap_writer_name(ended), &rotation->host,
-				       rotation->part + 1)
-			?: carry_over(rotation, fresh);
 	if (error) {
 		ibtap_writer_discard(fresh);
-		rename(part->path, target);
-		free(part);
-		return error;
+		rotation->retry_at = ibtap_now() + RETRY_NS;
+	} else {
+		*writer = fresh;
+		rotation->file.part++;
+		set_due(rotation, fresh);
+		hand_on(rotation, ended);
+		error = ibtap_writer_flush(fresh);
+		error = ibtap_writer_close(ended) ?: error;
 	}
-	*writer = fresh;
-	rotation->part++;
-	set_due(rotation, fresh);
-	TAILQ_INSERT_TAIL(&rotation->older, part, link);
-	rotation->older_count++;
-	hand_on(rotation, ended);
-	error = ibtap_writer_close(ended);
-	remove_surplus(rotation);
-	return error;
+	return is_out_of_space(error) ? 0 : error;
+}
+
+void rotation_remove_surplus(struct rotation *rotation, struct ibtap_writer *writer)
+{
+	struct series *older = &rotation->older;
+	uint64_t size = ibtap_writer_size(writer);
+	uint64_t share = room_share(&rotation->room, older->size + size, older->count + 1);
+
+	/* Until the first part has its name, the recording may yet fail to start. */
+	if (ibtap_writer_output(writer)->temporary)
+		return;
+	while (rotation->limits.files && older->count >= rotation->limits.files)
+		series_remove_oldest(older);
+	/* The part being written will grow and may overshoot, and the next one begins beside it. */
+	while (older->count &&
+	       older->size + MAX(size, part_size(rotation)) + part_size(rotation) / 2 > share) {
+		series_remove_oldest(older);
+		rotation->has_lacked_room = true;
+	}
+	ibtap_writer_set_limit(writer, share - older->size);
+}
+
+bool rotation_has_lacked_room(const struct rotation *rotation)
+{
+	return rotation->has_lacked_room;
 }
 
 void rotation_list(const struct rotation *rotation, uint64_t since, struct words *paths)
 {
-	const struct older_part *part;
+	for (size_t i = 0; i < rotation->older.count; i++) {
+		const struct older_part *part = &rotation->older.parts[i];
 
-	TAILQ_FOREACH(part, &rotation->older, link)
-		if (part->ended_at >= since && path_is_file(part->path))
+		if (part->ended_at > since && path_is_file(part->path))
 			words_add(paths, "%s", part->path);
+	}
 }

@@ -71,10 +71,11 @@ int offers_listen(struct user_source *source)
 		snprintf(source->socket, sizeof(source->socket), "/proc/ibtap/%d-%llx", getpid(),
 			 (unsigned long long)ibtap_now());
 	error = listen_on_both(source, source->listeners, true);
-	/* The paths serve only programs in other network namespaces. */
-	if (error || !*folder)
-		return error;
-	return listen_on_both(source, source->listeners + 2, false);
+	/* The paths serve only programs in other network namespaces, so a full /tmp is no failure.
+	 */
+	if (!error && *folder)
+		listen_on_both(source, source->listeners + 2, false);
+	return error;
 }
 
 static struct network *find_network(struct user_source *source, uint64_t namespace)
@@ -243,11 +244,4 @@ void offers_close(struct user_source *source)
 		leave_network(source, &source->networks[i]);
 	while (source->waiting_count)
 		close(source->waiting[--source->waiting_count]);
-	if (source->misses.folder[0] && source->socket[0]) {
-		char overflow[sizeof(source->socket) + sizeof(IBTAP_OVERFLOW_SUFFIX)];
-
-		sprintf(overflow, "%s" IBTAP_OVERFLOW_SUFFIX, source->socket);
-		unlink(overflow);
-		unlink(source->socket);
-	}
 }

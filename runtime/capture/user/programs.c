@@ -35,9 +35,15 @@ static void emit_process(const struct program *program, enum ibtap_event_type ty
 	program_begin_record(program, &any, type, ts);
 	IBTAP_SET(record, process, uid, program->credentials.uid);
 	if (offer) {
+		size_t length = strnlen(offer->command, sizeof(offer->command));
+		/* Arguments may hold secrets, and traces are attached to tickets. */
+		const char *space = program->source->options.with_arguments
+					    ? NULL
+					    : memchr(offer->command, ' ', length);
+
 		IBTAP_SET(record, process, parent, offer->parent);
 		ibtap_record_set_tail(&any, offer->command,
-				      strnlen(offer->command, sizeof(offer->command)));
+				      space ? (size_t)(space - offer->command) : length);
 	}
 	puller_emit(program->source->base.puller, &record->head);
 }
@@ -212,6 +218,8 @@ void program_offered(struct user_source *source, const struct ucred *credentials
 	struct program *program = source->programs;
 	const char *fault;
 
+	if (offer->kind == IBTAP_OFFER_NOTHING)
+		return;
 	source->saw_program = true;
 	while (program && (program->credentials.pid != credentials->pid ||
 			   (program->image && program->image != offer->image)))

@@ -146,7 +146,6 @@ static int invite(struct user_source *source, const struct process_status *statu
 		       "are older than the recording, and so not visible");
 	program->door = *door;
 	door->memory = -1;
-	source->has_invited = true;
 	return 0;
 }
 
@@ -212,10 +211,11 @@ void running_check(struct program *program)
 	PROGRAM_NOTICE(program, ENDED_EARLY, "ran another program, %s", "which is not recorded");
 }
 
-/* A child of an invited process has inherited the invitation. */
+/* Otherwise a program that outlives the recording would go on filling its rings. */
 void running_dismiss(struct program *program)
 {
-	if (!program->source->has_invited || program->ended || program->is_dismissed ||
+	if (program->source->options.purpose == USER_OBSERVES || program->ended ||
+	    program->is_dismissed ||
 	    (program->door.memory < 0 && door_open(&program->door, program->origin.pid, O_RDWR)))
 		return;
 	program->is_dismissed = door_dismiss(&program->door, program->source->secret);

@@ -83,7 +83,7 @@ struct user_source {
 	char secret[IBTAP_SECRET_SIZE + 1];
 	struct misses misses;
 	char socket[sizeof(((struct sockaddr_un *)0)->sun_path) / 2];
-	char *environment[PRELOAD_SETTINGS + 5];
+	char *environment[PRELOAD_SETTINGS + 6];
 	struct puller_watch listeners[4];
 	struct network networks[NETWORKS_MAX];
 	int waiting[WAITING_MAX];
@@ -92,7 +92,7 @@ struct user_source {
 	struct program *programs;
 	size_t program_count, ring_count;
 	size_t ring_bytes, grown; /* the sums of the rings' sizes, and of what they have taken */
-	bool saw_program, has_invited, told_full, told_no_offer;
+	bool saw_program, told_full, told_no_offer;
 	int exit_events; /* a socket, or -1 */
 	bool hears_exits;
 	size_t exits_heard;

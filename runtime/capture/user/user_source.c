@@ -7,8 +7,8 @@ _Static_assert((int)SECRET_SIZE == IBTAP_SECRET_SIZE, "an offer holds a whole se
 /* Without these, UCX on mlx5 and libfabric on EFA write to the card's queues themselves. */
 static int keep_on_verbs(char **variables)
 {
-	return ibtap_format(&variables[0], "UCX_IB_MLX5_DV=n")
-		       ?: ibtap_format(&variables[1], "FI_EFA_USE_DATA_PATH_DIRECT=0");
+	return ibtap_format(&variables[0], "UCX_IB_MLX5_DV=n") ?: ibtap_format(&variables[1], "UCX_IB_MLX5_DEVX=n")
+		       ?: ibtap_format(&variables[2], "FI_EFA_USE_DATA_PATH_DIRECT=0");
 }
 
 static int make_environment(struct user_source *source)
@@ -32,8 +32,8 @@ static void drain(struct source *base)
 	programs_drain(source);
 	unseen_take_reports(source);
 	unseen_scan(source);
-	if (source->options.names_as_it_goes)
-		symbols_work(source->symbols, base->puller);
+	/* So that little is left to do at the end, which a launcher may not wait for. */
+	symbols_work(source->symbols, base->puller);
 }
 
 static void catch_up(struct source *base)
@@ -47,7 +47,7 @@ static void finish(struct source *base)
 
 	programs_finish(source);
 	offers_close(source);
-	/* Naming takes a while, and a launcher may not wait for it. */
+	/* Naming takes a while. */
 	puller_save(base->puller);
 	catch_up(base);
 	unseen_finish(source);

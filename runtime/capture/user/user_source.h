@@ -13,9 +13,8 @@ enum user_purpose {
 
 struct user_options {
 	uint32_t buffer_size; /* of each thread's data ring; 0 for the default */
-	bool control_only, no_stacks, through_verbs;
+	bool control_only, no_stacks, through_verbs, with_arguments;
 	enum user_purpose purpose;
-	bool names_as_it_goes; /* code addresses, which are otherwise named at the end */
 };
 
 struct user_source;

@@ -6,6 +6,7 @@
  */
 #include "preload/core/rings.h"
 
+#include "preload/core/sandbox.h"
 #include "tracebuf/tracebuf_layout.h"
 
 enum {
@@ -37,6 +38,28 @@ static bool starts_over(const struct ring *ring, uint32_t size)
 	       (allowance && end > allowance && end > ring->grown);
 }
 
+/*
+ * A puller that was killed has had no chance to say so, and a ring must not grow with nobody
+ * reading. If the puller is only out of reach, it restores the allowance at its next pass.
+ */
+static void stop_growing_if_unread(struct ring *ring)
+{
+	UNOBTRUSIVE();
+
+	if (!is_sandboxed() && puller_offer(0, IBTAP_OFFER_NOTHING, false, -1, 0) == ECONNREFUSED)
+		__atomic_store_n(&ring->memory->allowance, 1, __ATOMIC_RELAXED);
+}
+
+static void grow(struct ring *ring, uint32_t end)
+{
+	bool has_doubled = __builtin_clz(end + GROWTH_STEP) < __builtin_clz(ring->grown);
+
+	ring->grown = end + GROWTH_STEP;
+	__atomic_store_n(&ring->memory->grown, ring->grown, __ATOMIC_RELAXED);
+	if (has_doubled && ring->grown < ring->size)
+		stop_growing_if_unread(ring);
+}
+
 void ring_make_room(struct ring *ring, uint32_t size)
 {
 	struct tracectx *ctx = &ring->ctx;
@@ -46,10 +69,8 @@ void ring_make_room(struct ring *ring, uint32_t size)
 		tracebuf_end_lap(ctx, size);
 	else
 		tracebuf_reserve(ctx, size);
-	if (end_of_record(ring, size) > ring->grown) {
-		ring->grown = end_of_record(ring, size) + GROWTH_STEP;
-		__atomic_store_n(&ring->memory->grown, ring->grown, __ATOMIC_RELAXED);
-	}
+	if (end_of_record(ring, size) > ring->grown)
+		grow(ring, end_of_record(ring, size));
 	watchful = (ctx->position & ~ctx->mask) + watchful_from(ring);
 	ring->free_until = watchful < ctx->limit ? watchful : ctx->limit;
 }

@@ -2,7 +2,7 @@
 /* mlx5's direct verbs: its queues, its keys, DC's destinations, and what goes out of sight. */
 #include "preload/verbs/requests.h"
 
-#define UCX_CURE "; for UCX, set UCX_IB_MLX5_DV=n, as --through-verbs does"
+#define UCX_CURE "; for UCX, set UCX_IB_MLX5_DV=n and UCX_IB_MLX5_DEVX=n, as --through-verbs does"
 #define DEVX_CURE "; for UCX, set UCX_IB_MLX5_DEVX=n"
 
 /* The card's commands: a big-endian opcode comes first, and the QP's number is in the answer. */

@@ -2,7 +2,8 @@
 # The library that is loaded into traced programs. It links the C library alone.
 pkglib_LTLIBRARIES += libibtap-preload.la
 libibtap_preload_la_SOURCES = \
-	runtime/preload/core/code_files.c runtime/preload/core/emit.c runtime/preload/core/frames.c \
+	runtime/preload/core/code_files.c runtime/preload/core/copies.c runtime/preload/core/dynamic.c \
+	runtime/preload/core/emit.c runtime/preload/core/frames.c \
 	runtime/preload/core/functions.c runtime/preload/core/growth.c runtime/preload/core/loader.c runtime/preload/core/memcheck.c \
 	runtime/preload/core/memory.c runtime/preload/core/missed.c runtime/preload/core/objects.c \
 	runtime/preload/core/peek.c runtime/preload/core/puller.c runtime/preload/core/rings.c \

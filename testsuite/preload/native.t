@@ -24,7 +24,7 @@ bad_input() { record "$1" --buffer-size 64K -- ./bad_rings "$1"; }
 notices() { query "$1" 'of("notice") | map("\(.kind): \(.text)") | join("\n")'; }
 
 lacks 'the library needs libc alone' -Ev 'lib(c|dl|pthread)\.so|ld-linux|ld64' < <(readelf -d "$library" | grep NEEDED)
-lacks 'and exports nothing of its own' -Ev ' (ibv_|rdma_|verbs_open|[a-z0-9]+dv_|dlv?sym|mlockall$)' \
+lacks 'and exports nothing of its own' -Ev ' (ibv_|rdma_|verbs_open|[a-z0-9]+dv_|dlv?sym|dl_iterate_phdr$|mlockall$)' \
 	< <(nm -D --defined-only "$library" | grep ' T ')
 is "$(readelf -n "$library" | sed -n 's/^ *Name: //p' | sort -u | xargs)" 'completion post_recv post_send' 'it has the markers'
 ok 'it works with no recorder' env LD_PRELOAD="$library" ./scenarios plain
@@ -77,8 +77,14 @@ is "$(query rare 'map(select(.event | test("^mr_")) | "\(.event) \(.mr_type // "
 	'mr_reg DM 0x0, mr_reg DMA 0x0, mr_reg USER 0x2000, mr_dereg - -, mr_reg USER 0x3000' 'the rarer ways to register'
 
 compile_user sanitized scenarios.c -fsanitize=address -pthread -L. -lmock -Wl,-rpath,"$PWD"
-ASAN_OPTIONS=detect_leaks=0 record sanitized -- ./sanitized three
-is "$(query sanitized 'count("post_send")')" 3 'a program built with AddressSanitizer'
+record sanitized -- env ASAN_OPTIONS=detect_leaks=0 ./sanitized three
+is "$(query sanitized 'count("post_send")')" 3 'a program built with AddressSanitizer, whose script sets ASAN_OPTIONS'
+compile_user overflow overflow.c -fsanitize=address
+# ending COMMAND...: how the overflow ends with its own options, and with a script's.
+ending() { "$@" sh -c './overflow; echo $?; ASAN_OPTIONS=exitcode=43 ./overflow; echo $?' 2>&1 | grep -oE '^[0-9]+$|ERROR: [^ ]+ [^ ]+' | xargs; }
+is "$(ending env)" 'ERROR: AddressSanitizer: heap-buffer-overflow 42 ERROR: AddressSanitizer: heap-buffer-overflow 43' 'an overflow, untraced'
+is "$(ending "$IBTAP" record --user -o overflow.ibt --)" "$(ending env)" "... and recorded: the program's options and the script's hold"
+is "$(ending env LD_PRELOAD="$library")" "$(ending env)" '... and with the library preloaded by hand'
 
 cp libmock.so libbundled-1234.so
 record late -- ./late_binding ./libbundled-1234.so

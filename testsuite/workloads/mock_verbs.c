@@ -4,7 +4,9 @@
  * refused, as is a batch that ends with one. A poll for one entry finds a completion; a poll for
  * more finds none.
  */
+#include <fcntl.h>
 #include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
 #include <stdlib.h>
 
 #undef ibv_reg_mr
@@ -349,4 +351,32 @@ int mlx5dv_destroy_mkey(const uint32_t *keys)
 int efadv_query_qp_wqs(struct ibv_qp *qp, void *send_queue, void *recv_queue, uint32_t size)
 {
 	return !qp || !send_queue || !recv_queue || !size;
+}
+
+int ibv_fork_init(void)
+{
+	return 0;
+}
+
+struct rdma_event_channel *rdma_create_event_channel(void)
+{
+	struct rdma_event_channel *channel = NEW(struct rdma_event_channel);
+
+	channel->fd = open("/dev/null", O_RDONLY | O_CLOEXEC);
+	return channel;
+}
+
+int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,
+		   enum rdma_port_space space)
+{
+	*id = NEW(struct rdma_cm_id);
+	**id = (struct rdma_cm_id){ .channel = channel ?: rdma_create_event_channel(),
+				    .context = context,
+				    .ps = space };
+	return 0;
+}
+
+int rdma_listen(struct rdma_cm_id *id, int backlog)
+{
+	return !id || backlog < 0;
 }

@@ -23,12 +23,10 @@ int preload_settings(char **variables)
 		return ibtap_fail(EINVAL, "cannot preload %s: its path holds a space or a colon",
 				  library);
 	sprintf(own_filters, "%lu", ibtap_seccomp_filters(IBTAP_OWN_STATUS));
-	/*
-	 * AddressSanitizer refuses to follow any library, lest that hide its malloc. Ours does not.
-	 */
-	return ibtap_format(&variables[0], "LD_PRELOAD=%s%s%s", others, others[0] ? ":" : "", library) ?:
-	       ibtap_format(&variables[1], "ASAN_OPTIONS=verify_asan_link_order=0:%s", getenv("ASAN_OPTIONS") ?: "") ?:
-	       ibtap_format(&variables[2], IBTAP_SECCOMP_VARIABLE "=%s", trusted ?: own_filters);
+	return ibtap_format(&variables[0], "LD_PRELOAD=%s%s%s", others, others[0] ? ":" : "",
+			    library)
+		       ?: ibtap_format(&variables[1], IBTAP_SECCOMP_VARIABLE "=%s",
+				       trusted ?: own_filters);
 }
 
 static bool find_command(const char *command, char *path)

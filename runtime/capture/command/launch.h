@@ -6,7 +6,7 @@
 #include "trace/schema.h"
 
 enum {
-	PRELOAD_SETTINGS = 3
+	PRELOAD_SETTINGS = 2
 };
 
 /* To follow the command's name, when SIGSYS has ended it. */

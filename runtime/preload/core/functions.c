@@ -1,15 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Finds the real functions, and gives our wrappers to programs that look verbs up at run time. */
+/* Chooses the real function, and gives our wrappers to programs that look verbs up at run time. */
 #include "preload/core/functions.h"
 
 #include <dlfcn.h>
-#include <limits.h>
-#include <link.h>
-#include <stdio.h>
 
+#include "preload/core/copies.h"
+#include "preload/core/dynamic.h"
 #include "preload/core/loader.h"
-#include "preload/core/peek.h"
-#include "preload/core/sandbox.h"
+#include "preload/core/objects.h"
 
 static void *fail_with_null(void)
 {
@@ -33,164 +31,94 @@ static int fail_with_negative(void)
 	{ #name, version, (void *)fail_with_##failure, (void *)name },
 #define CALLED(name, version, failure) { #name, version, (void *)fail_with_##failure, NULL },
 
-static const struct function_row {
-	const char *name, *version;
-	void *stand_in, *wrapper;
-} rows[FUNCTION_COUNT] = { WRAPPED_FUNCTIONS(WRAPPED) CALLED_FUNCTIONS(CALLED) };
+const struct function_row function_rows[FUNCTION_COUNT] = { WRAPPED_FUNCTIONS(WRAPPED)
+								    CALLED_FUNCTIONS(CALLED) };
 
-static void *real_functions[FUNCTION_COUNT];
+/* The copies in whose place dlsym has given out each wrapper, and those that calls have gone to. */
+static uint64_t looked_up[FUNCTION_COUNT], in_use;
 
-struct nth_library {
-	unsigned int skip;
-	char path[PATH_MAX];
-};
-
-static int copy_nth_path(struct dl_phdr_info *info, size_t size, void *data)
+/* A tail call leaves the return address of some other file, which mostly does not use the verb. */
+static uint64_t copies_of_caller(enum function function, const void *caller)
 {
-	struct nth_library *library = data;
+	const struct link_map *file = file_at(caller);
 
-	(void)size;
-	if (!info->dlpi_name[0] || library->skip--)
-		return 0;
-	snprintf(library->path, sizeof(library->path), "%s", info->dlpi_name);
-	return 1;
+	return file_binds(file, function_rows[function].wrapper)
+		       ? copies_reached_from(file, function)
+		       : 0;
 }
 
-static void *look_in(void *library, const struct function_row *row, bool versioned)
-{
-	void *found = versioned ? loader_dlvsym()(library, row->name, row->version)
-				: loader_dlsym()(library, row->name);
+/* Keeps those of `set` that the evidence names, unless it names none of them. */
+#define NARROW(set, function, evidence) \
+	((set) = copies_function(set, function) ? (set) : ((set) & (evidence)) ?: (set))
 
-	return found == row->wrapper ? NULL : found;
+/* The surest evidence comes first. A device belongs to one copy, whoever passes it on. */
+static uint64_t choose(enum function function, uint64_t set, const struct ibv_device *device,
+		       const void *caller)
+{
+	NARROW(set, function, copies_of_device(device, function));
+	NARROW(set, function, copies_of_caller(function, caller));
+	NARROW(set, function, __atomic_load_n(&looked_up[function], __ATOMIC_RELAXED));
+	NARROW(set, function, copies_of_callers(function));
+	NARROW(set, function, copies_reached_from(file_at(caller), function));
+	NARROW(set, function, __atomic_load_n(&in_use, __ATOMIC_RELAXED));
+	NARROW(set, function, set & -set);
+	__atomic_fetch_or(&in_use, set, __ATOMIC_RELAXED);
+	return set;
 }
 
-/*
- * Without a version, so that another preloaded library's wrapper is found. But before glibc 2.36
- * that gives a library's oldest version of the function, which takes other structs.
- */
-static void *look_in_next(const struct function_row *row)
-{
-	void *any = loader_dlsym()(RTLD_NEXT, row->name);
-	void *exact =
-		any && row->version[0] ? loader_dlvsym()(RTLD_NEXT, row->name, row->version) : NULL;
-	Dl_info of_any, of_exact;
-
-	return exact && exact != any && dladdr(any, &of_any) && dladdr(exact, &of_exact) &&
-			       of_any.dli_fbase == of_exact.dli_fbase
-		       ? exact
-		       : any;
-}
-
-static void *look_in_file(const char *path, const struct function_row *row, bool versioned)
-{
-	void *handle = path[0] ? dlopen(path, RTLD_LAZY | RTLD_NOLOAD) : NULL, *found;
-
-	if (!handle)
-		return NULL;
-	found = look_in(handle, row, versioned);
-	dlclose(handle);
-	return found;
-}
-
-static void *search_locked(const struct function_row *row, bool versioned)
-{
-	struct nth_library library;
-	void *found = NULL;
-
-	for (unsigned int n = 0; !found; n++) {
-		library.skip = n;
-		if (!dl_iterate_phdr(copy_nth_path, &library))
-			break;
-		found = look_in_file(library.path, row, versioned);
-	}
-	return found;
-}
-
-/* It may miss a library, if the list changes meanwhile. */
-static void *search_unlocked(const struct function_row *row, bool versioned)
-{
-	struct link_map link = { .l_next = is_sandboxed() ? NULL : _r_debug.r_map };
-	char path[PATH_MAX];
-	void *found = NULL;
-
-	for (int i = 0; i < LINKS_MAX && !found && peek_next_link(&link); i++) {
-		path[peek_text(path, (uintptr_t)link.l_name, sizeof(path) - 1)] = 0;
-		found = look_in_file(path, row, versioned);
-	}
-	return found;
-}
-
-/*
- * For a library that was opened with RTLD_LOCAL, under whatever name. A forked child may find the
- * loader's lock held for ever, so that is the last resort, for what the program itself asks for.
- */
-static void *search_libraries(const struct function_row *row)
-{
-	void *found = row->version[0] ? search_unlocked(row, true) : NULL;
-
-	if (!found)
-		found = search_unlocked(row, false);
-	if (!found && row->wrapper && row->version[0])
-		found = search_locked(row, true);
-	if (!found && row->wrapper)
-		found = search_locked(row, false);
-	return found;
-}
-
-/* We keep the address, so its library must stay. Returns a handle to close, or NULL. */
-static void *keep(enum function function, void *found)
-{
-	Dl_info library;
-	void *handle = dladdr(found, &library)
-			       ? dlopen(library.dli_fname, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE)
-			       : NULL;
-
-	__atomic_store_n(&real_functions[function], found, __ATOMIC_RELEASE);
-	return handle;
-}
-
-/*
- * Finds the library's other functions now. Their first call may come in a forked child, whose
- * loader another thread of the parent has left locked or half way through a change.
- */
-static void find_others(void *library)
-{
-	for (enum function function = 0; function < FUNCTION_COUNT; function++) {
-		const struct function_row *row = &rows[function];
-		void *found, *handle;
-
-		if (__atomic_load_n(&real_functions[function], __ATOMIC_ACQUIRE))
-			continue;
-		found = look_in_next(row)
-				?: look_in(library, row, row->version[0])
-				   ?: look_in(library, row, false);
-		if (found && (handle = keep(function, found)))
-			dlclose(handle);
-	}
-}
-
-static void *search(enum function function)
+static void *search(enum function function, uint64_t *owners, const struct ibv_device *device,
+		    const void *caller)
 {
 	UNOBTRUSIVE();
-	const struct function_row *row = &rows[function];
-	void *found = look_in_next(row) ?: search_libraries(row), *library;
+	uint64_t known = owners ? __atomic_load_n(owners, __ATOMIC_ACQUIRE) : 0, all, chosen;
 
-	if (found && (library = keep(function, found))) {
-		find_others(library);
-		dlclose(library);
-	}
-	dlerror();
-	return found;
+	if (!(copies_with(function) & known))
+		copies_look_for(function);
+	all = copies_with(function);
+	if (!all)
+		return NULL;
+	chosen = choose(function, (all & known) ?: all, device, caller);
+	if (owners)
+		__atomic_store_n(owners, (known & ~all) | chosen, __ATOMIC_RELEASE);
+	return copies_function(chosen, function);
 }
 
-static void *find(enum function function)
+void *real_function(enum function function, uint64_t *owners, const struct ibv_device *device,
+		    const void *caller)
 {
-	return __atomic_load_n(&real_functions[function], __ATOMIC_ACQUIRE) ?: search(function);
+	const struct function_row *row = &function_rows[function];
+	uint64_t known = owners ? __atomic_load_n(owners, __ATOMIC_ACQUIRE) : 0;
+	uint64_t set = copies_with(function) & known;
+
+	/* What only we call must not go to another copy, if the object's own is too old for it. */
+	if (known && !set && !row->wrapper)
+		return row->stand_in;
+	return copies_function(set, function) ?: search(function, owners, device, caller) ?: row->stand_in;
 }
 
-void *real_function(enum function function)
+void *real_function_for(enum function function, const struct ibv_context *context,
+			const void *caller)
 {
-	return find(function) ?: rows[function].stand_in;
+	struct object *object = object_find(context, OBJECT_CONTEXT);
+
+	return real_function(function, object ? &object->provider.owners : NULL,
+			     context ? context->device : NULL, caller);
+}
+
+/* By its descriptor, since we do not see a channel end. Every id has a channel. */
+uint64_t *owners_of_channel(const struct rdma_event_channel *channel)
+{
+	static uint64_t owners[1 << 14];
+
+	return channel && (size_t)channel->fd < ARRAY_SIZE(owners) ? &owners[channel->fd] : NULL;
+}
+
+void set_channel_owners(const struct rdma_event_channel *channel, uint64_t owners)
+{
+	uint64_t *kept = owners_of_channel(channel);
+
+	if (kept)
+		__atomic_store_n(kept, owners, __ATOMIC_RELEASE);
 }
 
 #ifdef WRAPS_DLSYM
@@ -200,40 +128,60 @@ static enum function wrapped_function(const char *name)
 	enum function function = 0;
 
 	while (function < FUNCTION_COUNT &&
-	       !(rows[function].wrapper && same_name(rows[function].name, name)))
+	       !(function_rows[function].wrapper && same_name(function_rows[function].name, name)))
 		function++;
 	return function;
+}
+
+/* Whether the call's arguments show which copy it is for. */
+static bool names_a_device(enum function function)
+{
+	return function != FUNCTION_ibv_fork_init && function != FUNCTION_ibv_import_device &&
+	       strncmp(function_rows[function].name, "rdma_", strlen("rdma_"));
 }
 
 /*
  * Only the very function that our wrapper calls is replaced. Anything else is an older version, or
  * is asked for by another wrapper that ours calls, which would then call ours again.
  */
-static void *substitute(const char *name, void *found)
+static void *substitute(const char *name, void *found, const void *caller)
 {
+	UNOBTRUSIVE();
 	enum function function = wrapped_function(name);
-	void *wrapper = rows[function].wrapper, *real;
+	void *wrapper = function_rows[function].wrapper;
+	uint64_t set;
 
 	if (!found)
 		return NULL;
-	real = find(function);
-	/*
-	 * If no verbs library is loaded, the lookup must fail and set dlerror, as it would without
-	 * us.
-	 */
-	if (found == wrapper && !real)
-		return loader_dlsym()(RTLD_NEXT, name) ? wrapper : NULL;
-	return found == real ? wrapper : found;
+	if (found == wrapper) {
+		set = copies_reached_from(file_at(caller), function);
+		/* If the caller has no verbs library in reach, the lookup fails and sets dlerror.
+		 */
+		if (!set)
+			return loader_dlsym()(RTLD_NEXT, name);
+		found = copies_function(set, function);
+	} else {
+		set = copies_at(found, function);
+	}
+	/* The wrapper could not tell this copy's calls from those of a copy that it has already. */
+	if (!set ||
+	    (!names_a_device(function) && (__atomic_load_n(&looked_up[function], __ATOMIC_RELAXED) |
+					   copies_of_caller(function, caller)) &
+						  ~set))
+		return found;
+	__atomic_fetch_or(&looked_up[function], set, __ATOMIC_RELAXED);
+	return wrapper;
 }
 
 static void *dlsym_of_verb(void *handle, const char *name)
 {
-	return substitute(name, loader_dlsym()(handle, name));
+	return substitute(name, loader_dlsym()(handle, name), __builtin_return_address(0));
 }
 
 static void *dlvsym_of_verb(void *handle, const char *name, const char *version)
 {
-	return substitute(name, loader_dlvsym()(handle, name, version));
+	return substitute(name, loader_dlvsym()(handle, name, version),
+			  __builtin_return_address(0));
 }
 
 static bool asks_for_verb(const void *handle, const char *name)

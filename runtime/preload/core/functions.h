@@ -99,10 +99,36 @@ enum function {
 };
 /* clang-format on */
 
-/* Never NULL: in place of a function that no loaded library has, one that fails with ENOSYS. */
-void *real_function(enum function function);
+struct function_row {
+	const char *name, *version;
+	void *stand_in, *wrapper; /* a function that we only call has no wrapper */
+};
 
-#define REAL(name) ((__typeof__(&name))real_function(FUNCTION_##name))
+extern HIDDEN const struct function_row function_rows[FUNCTION_COUNT];
+
+/*
+ * The function in the copy of its library that the call belongs to; see copies.h. `owners` is the
+ * set of copies that the call's object belongs to. It starts empty, and is kept with the object.
+ * Never NULL: in place of a function that no loaded library has, one that fails with ENOSYS.
+ */
+void *real_function(enum function function, uint64_t *owners, const struct ibv_device *device,
+		    const void *caller);
+void *real_function_for(enum function function, const struct ibv_context *context,
+			const void *caller);
+uint64_t *owners_of_channel(const struct rdma_event_channel *channel);
+void set_channel_owners(const struct rdma_event_channel *channel, uint64_t owners);
+
+#define REAL_OWNED(owners, device, name)                                   \
+	((__typeof__(&name))real_function(FUNCTION_##name, owners, device, \
+					  __builtin_return_address(0)))
+/* For a call on a context or on one of its objects. */
+#define REAL_FOR(context, name)                                         \
+	((__typeof__(&name))real_function_for(FUNCTION_##name, context, \
+					      __builtin_return_address(0)))
+/* For a call on an rdma_cm id, which may be NULL. */
+#define REAL_CM(id, name) REAL_OWNED(owners_of_channel((id) ? (id)->channel : NULL), NULL, name)
+/* For a call that has no object. */
+#define REAL(name) REAL_OWNED(NULL, NULL, name)
 
 /* What the headers that we are built with may lack, and vendors' calls, with opaque attributes. */
 struct ibv_buf;

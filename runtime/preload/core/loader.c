@@ -1,24 +1,52 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Finds the C library's dlsym and dlvsym without calling either, and puts ours in front of them. */
+/* Finds the loader's functions without calling any of them, and puts ours in front of them. */
 #include "preload/core/preload.h"
 
 #include <dlfcn.h>
 #include <link.h>
 
+#include "preload/core/dynamic.h"
 #include "preload/core/loader.h"
 
-#ifdef WRAPS_DLSYM
+static uintptr_t dynamic_value(const struct link_map *map, long tag)
+{
+	for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == tag)
+			return entry->d_un.d_val;
+	return 0;
+}
 
 static const void *dynamic_table(const struct link_map *map, long tag)
 {
-	for (const ElfW(Dyn) *entry = map->l_ld; entry && entry->d_tag != DT_NULL; entry++) {
-		ElfW(Addr) address = entry->d_un.d_ptr;
+	return (void *)dynamic_address(map, dynamic_value(map, tag));
+}
 
-		/* The loader has relocated these, unless the section is read-only. */
-		if (entry->d_tag == tag)
-			return (void *)(address < map->l_addr ? address + map->l_addr : address);
-	}
-	return NULL;
+bool file_looks_up_symbols(const struct link_map *file)
+{
+	const char *names = dynamic_table(file, DT_STRTAB);
+	size_t size = dynamic_value(file, DT_STRSZ);
+
+	return memmem(names, size, "dlsym", sizeof("dlsym")) ||
+	       memmem(names, size, "dlvsym", sizeof("dlvsym"));
+}
+
+/* The files before ours were all loaded at the start, and are never unloaded. */
+static const struct link_map *our_file(void)
+{
+	const struct link_map *ours = _r_debug.r_map;
+
+	while (ours->l_ld != _DYNAMIC && ours->l_next)
+		ours = ours->l_next;
+	return ours;
+}
+
+bool file_is_before_ours(const struct link_map *file)
+{
+	const struct link_map *map = our_file();
+
+	while (map && map != file)
+		map = map->l_prev;
+	return map;
 }
 
 static void *function_in(const struct link_map *map, const char *name)
@@ -26,15 +54,13 @@ static void *function_in(const struct link_map *map, const char *name)
 	const uint32_t *table = dynamic_table(map, DT_GNU_HASH), *buckets, *chain;
 	const ElfW(Sym) *symbols = dynamic_table(map, DT_SYMTAB);
 	const char *names = dynamic_table(map, DT_STRTAB);
-	uint32_t hash = 5381, index;
+	uint32_t index;
 
 	if (!table || !symbols || !names || !table[0])
 		return NULL;
-	for (const char *c = name; *c; c++)
-		hash = hash * 33 + (unsigned char)*c;
 	buckets = table + 4 + table[2] * (sizeof(ElfW(Addr)) / sizeof(*table));
 	chain = buckets + table[0];
-	index = buckets[hash % table[0]];
+	index = buckets[gnu_hash(name) % table[0]];
 	if (!index || index < table[1])
 		return NULL;
 	do {
@@ -51,12 +77,11 @@ static void *function_in(const struct link_map *map, const char *name)
 static void *next_definition(void **cache, const char *name)
 {
 	void *found = __atomic_load_n(cache, __ATOMIC_RELAXED);
-	const struct link_map *ours = _r_debug.r_map, *map;
+	const struct link_map *ours, *map;
 
 	if (found)
 		return found;
-	while (ours->l_ld != _DYNAMIC && ours->l_next)
-		ours = ours->l_next;
+	ours = our_file();
 	for (map = ours->l_next; map && !found; map = map->l_next)
 		found = function_in(map, name);
 	for (map = ours->l_prev; map && !found; map = map->l_prev)
@@ -64,6 +89,42 @@ static void *next_definition(void **cache, const char *name)
 	__atomic_store_n(cache, found, __ATOMIC_RELAXED);
 	return found;
 }
+
+struct listing {
+	int (*callback)(struct dl_phdr_info *info, size_t size, void *data);
+	void *data;
+	bool wants_ours;
+};
+
+static int list_some(struct dl_phdr_info *info, size_t size, void *data)
+{
+	const struct listing *listing = data;
+
+	return (info->dlpi_addr == our_file()->l_addr) == listing->wants_ours
+		       ? listing->callback(info, size, listing->data)
+		       : 0;
+}
+
+extern void __asan_init(void) __attribute__((weak));
+
+/*
+ * AddressSanitizer ends the program unless its runtime is the first library in this list, lest
+ * another library hide its malloc. Ours hides none, so it goes last. No option could be relied on
+ * for this: a script may replace ASAN_OPTIONS, and a program __asan_default_options.
+ */
+EXPORT int dl_iterate_phdr(int (*callback)(struct dl_phdr_info *info, size_t size, void *data),
+			   void *data)
+{
+	static void *cache;
+	__typeof__(&dl_iterate_phdr) iterate = next_definition(&cache, "dl_iterate_phdr");
+
+	if (!__asan_init)
+		return iterate(callback, data);
+	return iterate(list_some, &(struct listing){ callback, data, false })
+		       ?: iterate(list_some, &(struct listing){ callback, data, true });
+}
+
+#ifdef WRAPS_DLSYM
 
 dlsym_function *loader_dlsym(void)
 {

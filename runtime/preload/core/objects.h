@@ -34,6 +34,7 @@ struct context_state {
 	__typeof__(((struct verbs_context *)0)->alloc_null_mr) alloc_null_mr;
 	__typeof__(((struct verbs_context *)0)->alloc_parent_domain) alloc_parent_domain;
 	__typeof__(((struct ibv_context_ops *)0)->alloc_mw) alloc_mw;
+	uint64_t owners;	/* see real_function */
 	uint32_t limits_serial; /* of the invitation that was told of the device's limits */
 	bool told_keys_hidden;
 };

@@ -85,7 +85,7 @@ EXPORT int ibv_fork_init(void)
 
 EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
 {
-	struct ibv_comp_channel *channel = REAL(ibv_create_comp_channel)(context);
+	struct ibv_comp_channel *channel = REAL_FOR(context, ibv_create_comp_channel)(context);
 
 	CALL_REFUSED(IBV_CREATE_COMP_CHANNEL, context, error_unless(channel));
 	return channel;
@@ -93,7 +93,7 @@ EXPORT struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *cont
 
 EXPORT int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
 {
-	int result = REAL(ibv_destroy_comp_channel)(channel);
+	int result = REAL_FOR(channel->context, ibv_destroy_comp_channel)(channel);
 
 	if (result)
 		CALL_REFUSED(IBV_DESTROY_COMP_CHANNEL, channel->context, error_of(result));
@@ -115,15 +115,17 @@ void hook_calls(struct ibv_context *context, struct context_state *provider)
 
 EXPORT struct rdma_event_channel *rdma_create_event_channel(void)
 {
-	struct rdma_event_channel *channel = REAL(rdma_create_event_channel)();
+	uint64_t owners = 0;
+	struct rdma_event_channel *channel = REAL_OWNED(&owners, NULL, rdma_create_event_channel)();
 
+	set_channel_owners(channel, owners);
 	CALL_REFUSED(RDMA_CREATE_EVENT_CHANNEL, NULL, error_unless(channel));
 	return channel;
 }
 
 EXPORT int rdma_set_option(struct rdma_cm_id *id, int level, int name, void *value, size_t size)
 {
-	int result = REAL(rdma_set_option)(id, level, name, value, size);
+	int result = REAL_CM(id, rdma_set_option)(id, level, name, value, size);
 
 	CALL_REFUSED(RDMA_SET_OPTION, NULL, error_of(result));
 	return result;
@@ -142,7 +144,7 @@ static uint32_t misfits_of(const struct rdma_cm_id *id, const struct ibv_pd *pd)
 EXPORT int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
 	uint32_t misfits = id ? misfits_of(id, pd) : 0;
-	int result = REAL(rdma_create_qp)(id, pd, attr);
+	int result = REAL_CM(id, rdma_create_qp)(id, pd, attr);
 	struct ibtap_call_detail_record detail;
 
 	if (!result || !misfits)

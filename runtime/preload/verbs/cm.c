@@ -122,9 +122,13 @@ EXPORT int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id 
 			  enum rdma_port_space space)
 {
 	CALL_BEGINS(RDMA_CREATE_ID, NULL);
-	int result = REAL(rdma_create_id)(channel, id, context, space);
+	uint64_t owners = 0;
+	int result = REAL_OWNED(owners_of_channel(channel) ?: &owners, NULL,
+				rdma_create_id)(channel, id, context, space);
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_create_id, result ? NULL : *id);
 
+	if (!result && !channel)
+		set_channel_owners((*id)->channel, owners);
 	IBTAP_SET(&record, cm, port_space, space);
 	return end(&record, result);
 }
@@ -135,11 +139,14 @@ EXPORT int rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *info, st
 {
 	CALL_BEGINS(RDMA_CREATE_EP, NULL);
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_create_id, NULL);
-	int result = REAL(rdma_create_ep)(id, info, pd, attr);
+	uint64_t owners = 0;
+	int result = REAL_OWNED(&owners, NULL, rdma_create_ep)(id, info, pd, attr);
 
 	IBTAP_SET(&record, cm, port_space, info->ai_port_space);
-	if (!result)
+	if (!result) {
 		IBTAP_SET(&record, cm, id, (uintptr_t)*id);
+		set_channel_owners((*id)->channel, owners);
+	}
 	return end(&record, result);
 }
 
@@ -153,13 +160,13 @@ EXPORT int rdma_destroy_id(struct rdma_cm_id *id)
 		put_held_cm_events(&call, id);
 	emit_with_stack(&call.head, CALL_SITE());
 	record = begin(IBTAP_EVENT_cm_destroy_id, id);
-	return end(&record, REAL(rdma_destroy_id)(id));
+	return end(&record, REAL_CM(id, rdma_destroy_id)(id));
 }
 
 EXPORT int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *address)
 {
 	CALL_BEGINS(RDMA_BIND_ADDR, context_of(id));
-	int result = REAL(rdma_bind_addr)(id, address);
+	int result = REAL_CM(id, rdma_bind_addr)(id, address);
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_bind_addr, id);
 
 	if (result)
@@ -175,7 +182,7 @@ EXPORT int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src, struct
 
 	put_addresses(&record, src, dst);
 	IBTAP_SET(&record, cm, timeout_ms, timeout_ms);
-	return end(&record, REAL(rdma_resolve_addr)(id, src, dst, timeout_ms));
+	return end(&record, REAL_CM(id, rdma_resolve_addr)(id, src, dst, timeout_ms));
 }
 
 EXPORT int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
@@ -184,7 +191,7 @@ EXPORT int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_resolve_route, id);
 
 	IBTAP_SET(&record, cm, timeout_ms, timeout_ms);
-	return end(&record, REAL(rdma_resolve_route)(id, timeout_ms));
+	return end(&record, REAL_CM(id, rdma_resolve_route)(id, timeout_ms));
 }
 
 EXPORT int rdma_listen(struct rdma_cm_id *id, int backlog)
@@ -192,7 +199,7 @@ EXPORT int rdma_listen(struct rdma_cm_id *id, int backlog)
 	CALL_BEGINS(RDMA_LISTEN, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_listen, id);
 
-	return end(&record, REAL(rdma_listen)(id, backlog));
+	return end(&record, REAL_CM(id, rdma_listen)(id, backlog));
 }
 
 EXPORT int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *param)
@@ -200,7 +207,7 @@ EXPORT int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *param)
 	CALL_BEGINS(RDMA_CONNECT, context_of(id));
 	struct ibtap_cm_record record = begin_connecting(IBTAP_EVENT_cm_connect, id, param);
 
-	return end(&record, REAL(rdma_connect)(id, param));
+	return end(&record, REAL_CM(id, rdma_connect)(id, param));
 }
 
 EXPORT int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *param)
@@ -208,7 +215,7 @@ EXPORT int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *param)
 	CALL_BEGINS(RDMA_ACCEPT, context_of(id));
 	struct ibtap_cm_record record = begin_connecting(IBTAP_EVENT_cm_accept, id, param);
 
-	return end(&record, REAL(rdma_accept)(id, param));
+	return end(&record, REAL_CM(id, rdma_accept)(id, param));
 }
 
 EXPORT int rdma_establish(struct rdma_cm_id *id)
@@ -216,7 +223,7 @@ EXPORT int rdma_establish(struct rdma_cm_id *id)
 	CALL_BEGINS(RDMA_ESTABLISH, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_establish, id);
 
-	return end(&record, REAL(rdma_establish)(id));
+	return end(&record, REAL_CM(id, rdma_establish)(id));
 }
 
 EXPORT int rdma_reject(struct rdma_cm_id *id, const void *data, uint8_t size)
@@ -224,7 +231,7 @@ EXPORT int rdma_reject(struct rdma_cm_id *id, const void *data, uint8_t size)
 	CALL_BEGINS(RDMA_REJECT, context_of(id));
 	struct ibtap_cm_record record = begin_rejecting(id, data, size);
 
-	return end(&record, REAL(rdma_reject)(id, data, size));
+	return end(&record, REAL_CM(id, rdma_reject)(id, data, size));
 }
 
 EXPORT int rdma_reject_ece(struct rdma_cm_id *id, const void *data, uint8_t size)
@@ -232,7 +239,7 @@ EXPORT int rdma_reject_ece(struct rdma_cm_id *id, const void *data, uint8_t size
 	CALL_BEGINS(RDMA_REJECT, context_of(id));
 	struct ibtap_cm_record record = begin_rejecting(id, data, size);
 
-	return end(&record, REAL(rdma_reject_ece)(id, data, size));
+	return end(&record, REAL_CM(id, rdma_reject_ece)(id, data, size));
 }
 
 EXPORT int rdma_disconnect(struct rdma_cm_id *id)
@@ -240,7 +247,7 @@ EXPORT int rdma_disconnect(struct rdma_cm_id *id)
 	CALL_BEGINS(RDMA_DISCONNECT, context_of(id));
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_disconnect, id);
 
-	return end(&record, REAL(rdma_disconnect)(id));
+	return end(&record, REAL_CM(id, rdma_disconnect)(id));
 }
 
 EXPORT int rdma_join_multicast(struct rdma_cm_id *id, struct sockaddr *group, void *context)
@@ -249,7 +256,7 @@ EXPORT int rdma_join_multicast(struct rdma_cm_id *id, struct sockaddr *group, vo
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_join_multicast, id);
 
 	put_addresses(&record, NULL, group);
-	return end(&record, REAL(rdma_join_multicast)(id, group, context));
+	return end(&record, REAL_CM(id, rdma_join_multicast)(id, group, context));
 }
 
 EXPORT int rdma_join_multicast_ex(struct rdma_cm_id *id, struct rdma_cm_join_mc_attr_ex *attr,
@@ -260,7 +267,7 @@ EXPORT int rdma_join_multicast_ex(struct rdma_cm_id *id, struct rdma_cm_join_mc_
 
 	if (attr->comp_mask & RDMA_CM_JOIN_MC_ATTR_ADDRESS)
 		put_addresses(&record, NULL, attr->addr);
-	return end(&record, REAL(rdma_join_multicast_ex)(id, attr, context));
+	return end(&record, REAL_CM(id, rdma_join_multicast_ex)(id, attr, context));
 }
 
 EXPORT int rdma_leave_multicast(struct rdma_cm_id *id, struct sockaddr *group)
@@ -269,12 +276,12 @@ EXPORT int rdma_leave_multicast(struct rdma_cm_id *id, struct sockaddr *group)
 	struct ibtap_cm_record record = begin(IBTAP_EVENT_cm_leave_multicast, id);
 
 	put_addresses(&record, NULL, group);
-	return end(&record, REAL(rdma_leave_multicast)(id, group));
+	return end(&record, REAL_CM(id, rdma_leave_multicast)(id, group));
 }
 
 EXPORT int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **got)
 {
-	int result = REAL(rdma_get_cm_event)(channel, got);
+	int result = REAL_OWNED(owners_of_channel(channel), NULL, rdma_get_cm_event)(channel, got);
 	const struct rdma_cm_event *event;
 	struct ibtap_cm_record record;
 

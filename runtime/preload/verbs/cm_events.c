@@ -40,7 +40,8 @@ EXPORT int rdma_ack_cm_event(struct rdma_cm_event *event)
 		__atomic_store_n(&held[i].event, NULL, __ATOMIC_RELEASE);
 		break;
 	}
-	return REAL(rdma_ack_cm_event)(event);
+	/* The new id of a connection request may be destroyed by now, but not its listener. */
+	return REAL_CM(event ? event->listen_id ?: event->id : NULL, rdma_ack_cm_event)(event);
 }
 
 void put_held_cm_events(struct ibtap_call_record *record, const struct rdma_cm_id *id)

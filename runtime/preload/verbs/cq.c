@@ -30,7 +30,8 @@ EXPORT struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *
 				    struct ibv_comp_channel *channel, int vector)
 {
 	bool outermost = enter_call(FAMILY_CQ, IBTAP_CALL_IBV_CREATE_CQ, context, CALL_SITE());
-	struct ibv_cq *cq = REAL(ibv_create_cq)(context, cqe, cq_context, channel, vector);
+	struct ibv_cq *cq =
+		REAL_FOR(context, ibv_create_cq)(context, cqe, cq_context, channel, vector);
 
 	if (family_leave(FAMILY_CQ, outermost))
 		cq_created(context, cq, cqe, vector);
@@ -100,7 +101,7 @@ EXPORT int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 
 	CALL_BEGINS(IBV_RESIZE_CQ, cq->context);
 	RECORD_BEGIN(&record, cq, cq_resize, cq->context);
-	result = REAL(ibv_resize_cq)(cq, cqe);
+	result = REAL_FOR(cq->context, ibv_resize_cq)(cq, cqe);
 	if (object && !result) {
 		object->listing.existing.cq.cqe = cq->cqe;
 		/* Its ring has moved. */
@@ -126,7 +127,7 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *cq)
 			  cq->async_events_completed, CALL_SITE());
 	RECORD_BEGIN(&record, cq, cq_destroy, cq->context);
 	IBTAP_SET(&record, cq, cq, handle_id(cq->context, cq->handle));
-	result = REAL(ibv_destroy_cq)(cq);
+	result = REAL_FOR(cq->context, ibv_destroy_cq)(cq);
 	IBTAP_SET(&record, cq, error, error_of(result));
 	emit(&record.head);
 	if (!result)

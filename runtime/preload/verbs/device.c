@@ -62,7 +62,7 @@ void emit_keys_hidden(const struct ibv_context *context, const char *text)
 		emit_notice(context, IBTAP_NOTICE_KEYS_HIDDEN, NULL, text);
 }
 
-static struct object *hook_context(struct ibv_context *context)
+static struct object *hook_context(struct ibv_context *context, uint64_t owners)
 {
 	uint32_t number = take_number();
 	struct object *object =
@@ -72,6 +72,7 @@ static struct object *hook_context(struct ibv_context *context)
 		return_number(number);
 		return NULL;
 	}
+	object->provider.owners = owners;
 	count_device_opened(context);
 	hook_posts(context, &object->provider);
 	hook_polls(context, &object->provider);
@@ -101,7 +102,7 @@ static void note_rank(void)
 }
 
 static struct ibv_context *opened(const struct ibv_device *device, struct ibv_context *context,
-				  bool outermost)
+				  uint64_t owners, bool outermost)
 {
 	struct ibtap_context_record record;
 	const struct object *object;
@@ -114,7 +115,7 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 	if (!context && device)
 		ibtap_set_name(record.head.origin.device, device->name, sizeof(device->name));
 	memcheck_start();
-	object = context ? hook_context(context) : NULL;
+	object = context ? hook_context(context, owners) : NULL;
 	if (object)
 		IBTAP_SET(&record, context, context, object->id);
 	emit(&record.head);
@@ -127,22 +128,29 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 EXPORT struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data)
 {
 	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, CALL_SITE());
+	uint64_t owners = 0;
+	struct ibv_context *context =
+		REAL_OWNED(&owners, device, verbs_open_device)(device, private_data);
 
-	return opened(device, REAL(verbs_open_device)(device, private_data), outermost);
+	return opened(device, context, owners, outermost);
 }
 
 EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
 	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, CALL_SITE());
+	uint64_t owners = 0;
+	struct ibv_context *context = REAL_OWNED(&owners, device, ibv_open_device)(device);
 
-	return opened(device, REAL(ibv_open_device)(device), outermost);
+	return opened(device, context, owners, outermost);
 }
 
 EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
 {
 	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, CALL_SITE());
+	uint64_t owners = 0;
+	struct ibv_context *context = REAL_OWNED(&owners, NULL, ibv_import_device)(cmd_fd);
 
-	return opened(NULL, REAL(ibv_import_device)(cmd_fd), outermost);
+	return opened(NULL, context, owners, outermost);
 }
 
 static void settle_child(struct object *object, const void *context)
@@ -168,7 +176,7 @@ EXPORT int ibv_close_device(struct ibv_context *context)
 	count_device_closing(context);
 	CALL_BEGINS(IBV_CLOSE_DEVICE, context);
 	RECORD_BEGIN(&record, context, device_close, context);
-	result = REAL(ibv_close_device)(context);
+	result = REAL_FOR(context, ibv_close_device)(context);
 	if (ticket.object)
 		IBTAP_SET(&record, context, context, number);
 	IBTAP_SET(&record, context, error, error_of(result));
@@ -198,12 +206,13 @@ static struct ibv_pd *got_pd(const struct ibv_context *context, struct ibv_pd *p
 EXPORT struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
 	CALL_BEGINS(IBV_ALLOC_PD, context);
-	return got_pd(context, REAL(ibv_alloc_pd)(context), IBTAP_EVENT_pd_alloc);
+	return got_pd(context, REAL_FOR(context, ibv_alloc_pd)(context), IBTAP_EVENT_pd_alloc);
 }
 
 EXPORT struct ibv_pd *ibv_import_pd(struct ibv_context *context, uint32_t handle)
 {
-	return got_pd(context, REAL(ibv_import_pd)(context, handle), IBTAP_EVENT_pd_existing);
+	return got_pd(context, REAL_FOR(context, ibv_import_pd)(context, handle),
+		      IBTAP_EVENT_pd_existing);
 }
 
 EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)
@@ -217,7 +226,7 @@ EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)
 		CALL_BEGINS(IBV_DEALLOC_PD, pd->context);
 	RECORD_BEGIN(&record, pd, pd_dealloc, pd->context);
 	IBTAP_SET(&record, pd, pd, handle_id(pd->context, pd->handle));
-	result = REAL(ibv_dealloc_pd)(pd);
+	result = REAL_FOR(pd->context, ibv_dealloc_pd)(pd);
 	IBTAP_SET(&record, pd, error, error_of(result));
 	if (!is_parent_domain)
 		emit(&record.head);
@@ -256,7 +265,7 @@ static void put_element(struct ibtap_async_record *record, const struct ibv_cont
 
 EXPORT int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
-	int result = REAL(ibv_get_async_event)(context, event);
+	int result = REAL_FOR(context, ibv_get_async_event)(context, event);
 	struct ibtap_async_record record;
 
 	if (result)

@@ -24,17 +24,21 @@ static int exposed(const struct direct_objects *objects, uint64_t kinds, int res
 
 EXPORT int mlx4dv_init_obj(struct direct_objects *objects, uint64_t kinds)
 {
-	return exposed(objects, kinds, REAL(mlx4dv_init_obj)(objects, kinds));
+	return exposed(
+		objects, kinds,
+		REAL_FOR(context_of_direct(objects, kinds), mlx4dv_init_obj)(objects, kinds));
 }
 
 EXPORT int manadv_init_obj(struct direct_objects *objects, uint64_t kinds)
 {
-	return exposed(objects, kinds, REAL(manadv_init_obj)(objects, kinds));
+	return exposed(
+		objects, kinds,
+		REAL_FOR(context_of_direct(objects, kinds), manadv_init_obj)(objects, kinds));
 }
 
 EXPORT int efadv_query_qp_wqs(struct ibv_qp *qp, void *send_queue, void *recv_queue, uint32_t size)
 {
-	int result = REAL(efadv_query_qp_wqs)(qp, send_queue, recv_queue, size);
+	int result = REAL_FOR(qp->context, efadv_query_qp_wqs)(qp, send_queue, recv_queue, size);
 
 	if (!result)
 		tell_bypass(qp, HIDDEN_REQUESTS EFA_CURE);
@@ -43,7 +47,7 @@ EXPORT int efadv_query_qp_wqs(struct ibv_qp *qp, void *send_queue, void *recv_qu
 
 EXPORT int efadv_query_cq(struct ibv_cq *cq, void *layout, uint32_t size)
 {
-	int result = REAL(efadv_query_cq)(cq, layout, size);
+	int result = REAL_FOR(cq->context, efadv_query_cq)(cq, layout, size);
 
 	if (!result)
 		emit_not_visible(cq->context, NULL, HIDDEN_COMPLETIONS EFA_CURE);
@@ -56,7 +60,7 @@ EXPORT int efadv_query_cq(struct ibv_cq *cq, void *layout, uint32_t size)
 	{                                                                                         \
 		struct qp_call call = qp_call_begin_extended(context, attr, CALL_SITE());         \
                                                                                                   \
-		return qp_call_end(&call, REAL(name)(context, attr, vendor));                     \
+		return qp_call_end(&call, REAL_FOR(context, name)(context, attr, vendor));        \
 	}
 
 WRAP_CREATE_QP(mlx4dv_create_qp)
@@ -68,7 +72,8 @@ EXPORT struct ibv_qp *efadv_create_qp_ex(struct ibv_context *context,
 {
 	struct qp_call call = qp_call_begin_extended(context, attr, CALL_SITE());
 
-	return qp_call_end(&call, REAL(efadv_create_qp_ex)(context, attr, vendor, size));
+	return qp_call_end(&call,
+			   REAL_FOR(context, efadv_create_qp_ex)(context, attr, vendor, size));
 }
 
 EXPORT struct ibv_qp *efadv_create_driver_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr,
@@ -76,12 +81,13 @@ EXPORT struct ibv_qp *efadv_create_driver_qp(struct ibv_pd *pd, struct ibv_qp_in
 {
 	struct qp_call call = qp_call_begin(pd, attr, CALL_SITE());
 
-	return qp_call_end(&call, REAL(efadv_create_driver_qp)(pd, attr, type));
+	return qp_call_end(&call, REAL_FOR(pd->context, efadv_create_driver_qp)(pd, attr, type));
 }
 
 EXPORT struct ibv_cq_ex *efadv_create_cq(struct ibv_context *context,
 					 struct ibv_cq_init_attr_ex *attr, void *vendor,
 					 uint32_t size)
 {
-	return cq_create_extended(REAL(efadv_create_cq), context, attr, vendor, size, CALL_SITE());
+	return cq_create_extended(REAL_FOR(context, efadv_create_cq), context, attr, vendor, size,
+				  CALL_SITE());
 }

@@ -58,6 +58,14 @@ enum {
 	DIRECT_CQ = 2,
 };
 
+static inline const struct ibv_context *context_of_direct(const struct direct_objects *objects,
+							  uint64_t kinds)
+{
+	if (kinds & DIRECT_QP)
+		return objects->qp->context;
+	return kinds & DIRECT_CQ ? objects->cq->context : NULL;
+}
+
 #define HIDDEN_REQUESTS "requests that the program writes by direct verbs are not visible"
 #define HIDDEN_COMPLETIONS "completions that the program reads by direct verbs are not visible"
 

@@ -202,7 +202,7 @@ EXPORT int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 			struct ibv_qp_init_attr *init)
 {
 	mlx5_look_at(qp);
-	return REAL(ibv_query_qp)(qp, attr, mask, init);
+	return REAL_FOR(qp->context, ibv_query_qp)(qp, attr, mask, init);
 }
 
 __attribute__((destructor)) static void look_at_all(void)

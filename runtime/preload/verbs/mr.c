@@ -121,28 +121,28 @@ static struct region in_memory(const void *addr, size_t length, uint64_t iova, u
 EXPORT struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
 	return REGISTER(pd, in_memory(addr, length, (uintptr_t)addr, access),
-			REAL(ibv_reg_mr)(pd, addr, length, access));
+			REAL_FOR(pd->context, ibv_reg_mr)(pd, addr, length, access));
 }
 
 EXPORT struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				      int access)
 {
 	return REGISTER(pd, in_memory(addr, length, iova, access),
-			REAL(ibv_reg_mr_iova)(pd, addr, length, iova, access));
+			REAL_FOR(pd->context, ibv_reg_mr_iova)(pd, addr, length, iova, access));
 }
 
 EXPORT struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				       unsigned int access)
 {
 	return REGISTER(pd, in_memory(addr, length, iova, access),
-			REAL(ibv_reg_mr_iova2)(pd, addr, length, iova, access));
+			REAL_FOR(pd->context, ibv_reg_mr_iova2)(pd, addr, length, iova, access));
 }
 
 EXPORT struct ibv_mr *ibv_reg_buf_mr(struct ibv_pd *pd, struct ibv_buf *buf, void *addr,
 				     size_t length, int access)
 {
 	return REGISTER(pd, in_memory(addr, length, (uintptr_t)addr, access),
-			REAL(ibv_reg_buf_mr)(pd, buf, addr, length, access));
+			REAL_FOR(pd->context, ibv_reg_buf_mr)(pd, buf, addr, length, access));
 }
 
 /* Memory that has no address in the process. */
@@ -154,16 +154,17 @@ static struct region elsewhere(uint32_t type, size_t length, uint64_t iova, uint
 EXPORT struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
 					uint64_t iova, int fd, int access)
 {
-	return REGISTER(pd, elsewhere(IBTAP_MRT_USER, length, iova, access),
-			REAL(ibv_reg_dmabuf_mr)(pd, offset, length, iova, fd, access));
+	return REGISTER(
+		pd, elsewhere(IBTAP_MRT_USER, length, iova, access),
+		REAL_FOR(pd->context, ibv_reg_dmabuf_mr)(pd, offset, length, iova, fd, access));
 }
 
 EXPORT struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,
 					   uint64_t iova, int fd, int access, int vendor_access)
 {
-	return REGISTER(
-		pd, elsewhere(IBTAP_MRT_USER, length, iova, access),
-		REAL(mlx5dv_reg_dmabuf_mr)(pd, offset, length, iova, fd, access, vendor_access));
+	return REGISTER(pd, elsewhere(IBTAP_MRT_USER, length, iova, access),
+			REAL_FOR(pd->context, mlx5dv_reg_dmabuf_mr)(pd, offset, length, iova, fd,
+								    access, vendor_access));
 }
 
 static struct region from_attributes(const struct mr_attributes *attr)
@@ -182,7 +183,8 @@ static struct region from_attributes(const struct mr_attributes *attr)
 
 EXPORT struct ibv_mr *ibv_reg_mr_ex(struct ibv_pd *pd, struct ibv_mr_init_attr *attr)
 {
-	return REGISTER(pd, from_attributes((const void *)attr), REAL(ibv_reg_mr_ex)(pd, attr));
+	return REGISTER(pd, from_attributes((const void *)attr),
+			REAL_FOR(pd->context, ibv_reg_mr_ex)(pd, attr));
 }
 
 static struct ibv_mr *reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm, uint64_t offset,
@@ -201,7 +203,7 @@ static struct ibv_mr *alloc_null_mr(struct ibv_pd *pd)
 
 EXPORT struct ibv_mr *ibv_import_mr(struct ibv_pd *pd, uint32_t handle)
 {
-	struct ibv_mr *mr = REAL(ibv_import_mr)(pd, handle);
+	struct ibv_mr *mr = REAL_FOR(pd->context, ibv_import_mr)(pd, handle);
 	struct region region = elsewhere(IBTAP_MRT_USER, mr ? mr->length : 0, 0, 0);
 
 	region.unknown |= UNKNOWN(iova) | UNKNOWN(access);
@@ -238,7 +240,7 @@ EXPORT int ibv_dereg_mr(struct ibv_mr *mr)
 
 	CALL_BEGINS(IBV_DEREG_MR, context);
 	begin_dereg(&record, mr);
-	result = REAL(ibv_dereg_mr)(mr);
+	result = REAL_FOR(mr->context, ibv_dereg_mr)(mr);
 	end_dereg(&record, context, error_of(result), CALL_SITE());
 	return result;
 }
@@ -257,7 +259,7 @@ EXPORT int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *a
 	region.unknown |= (moves ? 0 : UNKNOWN(iova)) |
 			  (flags & IBV_REREG_MR_CHANGE_ACCESS ? 0 : UNKNOWN(access));
 	begin_dereg(&old, mr);
-	result = REAL(ibv_rereg_mr)(mr, flags, pd, addr, length, access);
+	result = REAL_FOR(mr->context, ibv_rereg_mr)(mr, flags, pd, addr, length, access);
 	changed = !result || result == IBV_REREG_MR_ERR_DO_FORK_OLD;
 	if (changed)
 		end_dereg(&old, mr->context, 0, CALL_SITE());

@@ -99,7 +99,7 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	put_attributes(&record, attr, mask);
 	if (mask & IBV_QP_AV)
 		put_path(&record, qp->context, &attr->ah_attr);
-	result = REAL(ibv_modify_qp)(qp, attr, mask);
+	result = REAL_FOR(qp->context, ibv_modify_qp)(qp, attr, mask);
 	keep_builders_hooked(qp);
 	IBTAP_SET(&record, qp_change, error, error_of(result));
 	if (has_number(qp))
@@ -121,7 +121,7 @@ EXPORT struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *path)
 	struct ibv_ah *ah;
 
 	CALL_BEGINS(IBV_CREATE_AH, pd->context);
-	ah = REAL(ibv_create_ah)(pd, path);
+	ah = REAL_FOR(pd->context, ibv_create_ah)(pd, path);
 	if (!ah)
 		emit_limits(pd->context);
 	RECORD_BEGIN(&record, ah, ah_create, pd->context);
@@ -150,7 +150,7 @@ EXPORT int ibv_destroy_ah(struct ibv_ah *ah)
 	CALL_BEGINS(IBV_DESTROY_AH, ah->context);
 	RECORD_BEGIN(&record, ah, ah_destroy, ah->context);
 	IBTAP_SET(&record, ah, ah, (uintptr_t)ah);
-	result = REAL(ibv_destroy_ah)(ah);
+	result = REAL_FOR(ah->context, ibv_destroy_ah)(ah);
 	IBTAP_SET(&record, ah, error, error_of(result));
 	emit(&record.head);
 	return result;
@@ -175,12 +175,12 @@ EXPORT int ibv_attach_mcast(struct ibv_qp *qp, const union ibv_gid *group, uint1
 {
 	CALL_BEGINS(IBV_ATTACH_MCAST, qp->context);
 	return group_changed(IBTAP_EVENT_attach_mcast, qp, group, lid,
-			     REAL(ibv_attach_mcast)(qp, group, lid));
+			     REAL_FOR(qp->context, ibv_attach_mcast)(qp, group, lid));
 }
 
 EXPORT int ibv_detach_mcast(struct ibv_qp *qp, const union ibv_gid *group, uint16_t lid)
 {
 	CALL_BEGINS(IBV_DETACH_MCAST, qp->context);
 	return group_changed(IBTAP_EVENT_detach_mcast, qp, group, lid,
-			     REAL(ibv_detach_mcast)(qp, group, lid));
+			     REAL_FOR(qp->context, ibv_detach_mcast)(qp, group, lid));
 }

@@ -290,7 +290,7 @@ EXPORT int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq
 	RECORD_BEGIN(&record, cq_call, cq_wait, channel->context);
 	IBTAP_SET(&record, cq_call, channel, (uintptr_t)channel);
 	emit(&record.head);
-	result = REAL(ibv_get_cq_event)(channel, cq, cq_context);
+	result = REAL_FOR(channel->context, ibv_get_cq_event)(channel, cq, cq_context);
 	/* After a failure the channel may be gone: that is one way to end a wait. */
 	record.head.type = IBTAP_EVENT_cq_event;
 	record.head.ts = timestamp();

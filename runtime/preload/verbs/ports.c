@@ -14,7 +14,7 @@ bool query_port(struct ibv_context *context, uint32_t port, struct ibv_port_attr
 	UNOBTRUSIVE();
 
 	memset(attr, 0, sizeof(*attr));
-	if (!this_process() || REAL(ibv_query_port)(context, port, (void *)attr))
+	if (!this_process() || REAL_FOR(context, ibv_query_port)(context, port, (void *)attr))
 		return false;
 	memcheck_defined(attr, sizeof(*attr));
 	/* Unspecified is how old kernels say InfiniBand. */
@@ -33,10 +33,11 @@ bool query_gid(struct ibv_context *context, uint32_t port, uint32_t index, struc
 	memset(gid, 0, sizeof(*gid));
 	if (!this_process())
 		return false;
-	error = REAL(_ibv_query_gid_ex)(context, port, index, &entry, 0, sizeof(entry));
+	error = REAL_FOR(context, _ibv_query_gid_ex)(context, port, index, &entry, 0,
+						     sizeof(entry));
 	gid->has_type = !error;
 	if (error == ENOSYS)
-		error = REAL(ibv_query_gid)(context, port, index, &entry.gid);
+		error = REAL_FOR(context, ibv_query_gid)(context, port, index, &entry.gid);
 	memcheck_defined(&entry, sizeof(entry));
 	if (error || !(entry.gid.global.subnet_prefix | entry.gid.global.interface_id))
 		return false;
@@ -84,7 +85,7 @@ static const char *driver_of(const struct ibv_device_attr *device)
 static bool query_device(struct ibv_context *context, struct ibv_device_attr *device)
 {
 	memset(device, 0, sizeof(*device));
-	if (!this_process() || REAL(ibv_query_device)(context, device))
+	if (!this_process() || REAL_FOR(context, ibv_query_device)(context, device))
 		return false;
 	memcheck_defined(device, sizeof(*device));
 	return true;

@@ -69,7 +69,8 @@ static void put_granted(struct ibtap_qp_record *record, const struct ibv_qp *qp,
 static void watch_qp(const struct qp_call *call, struct ibv_qp *qp, struct object *object)
 {
 	struct object *cq = object_find(qp->recv_cq, OBJECT_CQ);
-	struct ibv_qp_ex *extended = call->send_ops_flags ? REAL(ibv_qp_to_qp_ex)(qp) : NULL;
+	struct ibv_qp_ex *extended =
+		call->send_ops_flags ? REAL_FOR(qp->context, ibv_qp_to_qp_ex)(qp) : NULL;
 
 	if (!object || !object_find(qp->context, OBJECT_CONTEXT))
 		emit_not_visible(
@@ -150,7 +151,7 @@ EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *
 {
 	struct qp_call call = qp_call_begin(pd, attr, CALL_SITE());
 
-	return qp_call_end(&call, REAL(ibv_create_qp)(pd, attr));
+	return qp_call_end(&call, REAL_FOR(pd->context, ibv_create_qp)(pd, attr));
 }
 
 static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
@@ -178,7 +179,7 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 /* Catches a QP that was made by a vendor's call which we do not know. */
 EXPORT struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 {
-	struct ibv_qp_ex *extended = REAL(ibv_qp_to_qp_ex)(qp);
+	struct ibv_qp_ex *extended = REAL_FOR(qp->context, ibv_qp_to_qp_ex)(qp);
 	struct object *object = object_find(qp, OBJECT_QP);
 
 	if (!extended)
@@ -207,7 +208,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 		IBTAP_SET(&record, qp, qp_num, qp->qp_num);
 	IBTAP_SET(&record, qp, qp_type, qp->qp_type);
 	count_qp_going(qp);
-	result = REAL(ibv_destroy_qp)(qp);
+	result = REAL_FOR(qp->context, ibv_destroy_qp)(qp);
 	IBTAP_SET(&record, qp, error, error_of(result));
 	emit(&record.head);
 	if (result)

@@ -39,7 +39,7 @@ EXPORT struct ibv_srq *ibv_create_srq(struct ibv_pd *pd, struct ibv_srq_init_att
 	struct ibv_srq_attr asked = init->attr;
 	bool outermost =
 		enter_call(FAMILY_SRQ, IBTAP_CALL_IBV_CREATE_SRQ, pd->context, CALL_SITE());
-	struct ibv_srq *srq = REAL(ibv_create_srq)(pd, init);
+	struct ibv_srq *srq = REAL_FOR(pd->context, ibv_create_srq)(pd, init);
 
 	if (!family_leave(FAMILY_SRQ, outermost))
 		return srq;
@@ -90,7 +90,7 @@ EXPORT int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int ma
 		IBTAP_SET(&record, srq, asked_wr, attr->max_wr);
 	if (mask & IBV_SRQ_LIMIT)
 		IBTAP_SET(&record, srq, srq_limit, attr->srq_limit);
-	result = REAL(ibv_modify_srq)(srq, attr, mask);
+	result = REAL_FOR(srq->context, ibv_modify_srq)(srq, attr, mask);
 	if (!result && mask & IBV_SRQ_MAX_WR)
 		IBTAP_SET(&record, srq, max_wr, attr->max_wr);
 	IBTAP_SET(&record, srq, error, error_of(result));
@@ -108,7 +108,7 @@ EXPORT int ibv_destroy_srq(struct ibv_srq *srq)
 			  CALL_SITE());
 	RECORD_BEGIN(&record, srq, srq_destroy, srq->context);
 	IBTAP_SET(&record, srq, srq, handle_id(srq->context, srq->handle));
-	result = REAL(ibv_destroy_srq)(srq);
+	result = REAL_FOR(srq->context, ibv_destroy_srq)(srq);
 	IBTAP_SET(&record, srq, error, error_of(result));
 	emit(&record.head);
 	if (result)

@@ -2,6 +2,7 @@
 /* Unwinds the snapshots of a process's threads with libdw, in a confined child. */
 #include "capture/live/stacks.h"
 
+#include <dwarf.h>
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <signal.h>
@@ -13,8 +14,8 @@
 #include "util/files.h"
 #include "util/units.h"
 
-/* A thread that enters an uninterruptible sleep never stops, and only our end lets it go. */
-#define SNAPSHOT_SECONDS 5
+/* A process that is blocked in the kernel may keep us waiting, and only our end lets it go. */
+#define SNAPSHOT_SECONDS 8
 /* On a busy host, most of a look is spent waiting for a CPU. */
 #define PROCESSES_AT_ONCE 8
 
@@ -23,8 +24,10 @@ struct unwinding {
 	int memory;
 	Dwfl *session;
 	struct snapshot *snapshot;
+	struct frame_registers first; /* where libdw begins; `fp` is 0 if it is not known */
+	uint64_t stack_read;	      /* the end of the highest word that libdw has read */
 	uint64_t addresses[IBTAP_STACK_MAX];
-	size_t depth;
+	size_t depth, first_depth;
 };
 
 static void answer(union ibtap_any_record *record)
@@ -49,11 +52,13 @@ static bool get_thread(Dwfl *session, pid_t tid, void *unwinding, void **thread)
 /* Frames beyond the copy are outer ones, which change seldom. */
 static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void *data)
 {
-	const struct unwinding *unwinding = data;
+	struct unwinding *unwinding = data;
 	const struct snapshot *snapshot = unwinding->snapshot;
 	uint64_t offset = address - snapshot->registers[DWARF_SP];
 
 	(void)session;
+	if (address >= unwinding->stack_read)
+		unwinding->stack_read = address + sizeof(*word);
 	if (offset >= snapshot->stack_size || snapshot->stack_size - offset < sizeof(*word))
 		return pread(unwinding->memory, word, sizeof(*word), address) == sizeof(*word);
 	memcpy(word, snapshot->stack + offset, sizeof(*word));
@@ -62,12 +67,15 @@ static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void 
 
 static bool set_registers(Dwfl_Thread *thread, void *data)
 {
-	const struct snapshot *snapshot = ((const struct unwinding *)data)->snapshot;
-	int first = snapshot->register_count ? 0 : DWARF_SP;
+	const struct unwinding *unwinding = data;
+	const struct frame_registers *first = &unwinding->first;
 
-	dwfl_thread_state_register_pc(thread, snapshot->pc);
-	return dwfl_thread_state_registers(thread, first, snapshot->register_count ?: 1,
-					   snapshot->registers + first);
+	dwfl_thread_state_register_pc(thread, first->pc);
+	if (unwinding->snapshot->has_all_registers)
+		return dwfl_thread_state_registers(thread, 0, DWARF_REGISTERS,
+						   unwinding->snapshot->registers);
+	return dwfl_thread_state_registers(thread, DWARF_SP, 1, &first->sp) &&
+	       (!first->fp || dwfl_thread_state_registers(thread, DWARF_FP, 1, &first->fp));
 }
 
 static uint32_t unwound_pid;
@@ -127,7 +135,7 @@ static int take_frame(Dwfl_Frame *frame, void *data)
 
 	if (!dwfl_frame_pc(frame, &pc, NULL))
 		return DWARF_CB_ABORT;
-	is_innermost = !unwinding->depth;
+	is_innermost = unwinding->depth == unwinding->first_depth;
 	module = dwfl_addrmodule(unwinding->session, pc - !is_innermost);
 	if (!module)
 		return DWARF_CB_ABORT;
@@ -135,6 +143,55 @@ static int take_frame(Dwfl_Frame *frame, void *data)
 	/* A stack's addresses each follow the instruction that is meant. */
 	unwinding->addresses[unwinding->depth++] = pc + is_innermost;
 	return unwinding->depth < IBTAP_STACK_MAX ? DWARF_CB_OK : DWARF_CB_ABORT;
+}
+
+/* Whether the function at this address is unwound by a register that /proc does not show. */
+static bool needs_register(Dwfl *session, uint64_t pc)
+{
+	Dwfl_Module *module = dwfl_addrmodule(session, pc);
+	Dwarf_Addr bias;
+	Dwarf_CFI *rules = module ? dwfl_module_eh_cfi(module, &bias) : NULL;
+	Dwarf_Op *base, room[3], *saved;
+	Dwarf_Frame *rule;
+	size_t count;
+	bool needs;
+
+	if (!rules || dwarf_cfi_addrframe(rules, pc - bias, &rule))
+		return false;
+	needs = !dwarf_frame_cfa(rule, &base, &count) && count == 1 && base->atom == DW_OP_bregx &&
+		base->number == DWARF_FP;
+	/* No place at all means that the return address is still in its register. */
+	needs |= !dwarf_frame_register(rule, dwarf_frame_info(rule, NULL, NULL, NULL), room, &saved,
+				       &count) &&
+		 !saved;
+	free(rule);
+	return needs;
+}
+
+static void unwind_from(struct unwinding *unwinding, struct frame_registers first)
+{
+	unwinding->first = first;
+	unwinding->first_depth = unwinding->depth;
+	unwinding->stack_read = first.sp;
+	dwfl_getthread_frames(unwinding->session, unwinding->snapshot->tid, take_frame, unwinding);
+}
+
+static void unwind(struct unwinding *unwinding, struct snapshot *snapshot)
+{
+	struct frame_registers last, caller;
+
+	unwinding->snapshot = snapshot;
+	unwind_from(unwinding,
+		    (struct frame_registers){ snapshot->pc, snapshot->registers[DWARF_SP], 0 });
+	if (snapshot->has_all_registers || !unwinding->depth || unwinding->depth == IBTAP_STACK_MAX)
+		return;
+	last = (struct frame_registers){ unwinding->addresses[unwinding->depth - 1] - 1,
+					 unwinding->stack_read, 0 };
+	if (!needs_register(unwinding->session, last.pc) ||
+	    !find_caller(unwinding->memory, &last, &caller))
+		return;
+	caller.pc--;
+	unwind_from(unwinding, caller);
 }
 
 static void unwind_all(struct unwinding *unwinding, struct snapshot *snapshots, size_t count)
@@ -154,13 +211,15 @@ static void unwind_all(struct unwinding *unwinding, struct snapshot *snapshots, 
 	    !dwfl_attach_state(session, NULL, unwinding->pid, &threads, unwinding))
 		return;
 	for (size_t i = 0; i < count; i++) {
-		unwinding->snapshot = &snapshots[i];
 		unwinding->depth = 0;
-		dwfl_getthread_frames(session, snapshots[i].tid, take_frame, unwinding);
+		if (snapshots[i].state == SNAPSHOT_TAKEN)
+			unwind(unwinding, &snapshots[i]);
 		ibtap_record_init(&record, IBTAP_EVENT_thread_stack, IBTAP_SIDE_USER, 0);
 		IBTAP_SET(&record.thread_stack, thread_stack, thread, snapshots[i].tid);
 		ibtap_record_set_tail(&record, unwinding->addresses, 8 * unwinding->depth);
-		if (unwinding->depth)
+		/* An empty stack tells of a thread that was missed. */
+		if (unwinding->depth || snapshots[i].state == SNAPSHOT_PENDING ||
+		    snapshots[i].state == SNAPSHOT_MISSED)
 			answer(&record);
 	}
 }
@@ -181,11 +240,12 @@ static void work(const void *data)
 	setsid();
 	signal(SIGALRM, SIG_DFL);
 	for (const struct dirent *task; count < THREADS_MAX && (task = readdir(tasks));) {
-		uint32_t tid = strtoul(task->d_name, NULL, 10);
-
-		alarm(SNAPSHOT_SECONDS);
-		count += tid && !take_snapshot(&snapshots[count], user->pid, tid, unwinding.memory);
+		snapshots[count].pid = user->pid;
+		snapshots[count].tid = strtoul(task->d_name, NULL, 10);
+		count += !!snapshots[count].tid;
 	}
+	alarm(SNAPSHOT_SECONDS);
+	take_snapshots(snapshots, count, unwinding.memory);
 	alarm(0);
 	if (confined_become(user->uid, user->gid))
 		unwind_all(&unwinding, snapshots, count);
@@ -219,16 +279,25 @@ static bool take_answer(struct program *program, union ibtap_any_record *record,
 static void collect_stacks(struct program *program, struct confined child, uint32_t look)
 {
 	union ibtap_any_record record;
-	unsigned int count = 0;
+	unsigned int count = 0, missed = 0;
 
-	while (confined_read(&child, &record, sizeof(record)) && ibtap_well_formed(&record.head))
-		count += take_answer(program, &record, look);
+	while (confined_read(&child, &record, sizeof(record)) && ibtap_well_formed(&record.head)) {
+		if (record.head.type == IBTAP_EVENT_thread_stack &&
+		    !IBTAP_TAIL_BYTES(&record.thread_stack))
+			missed++;
+		else
+			count += take_answer(program, &record, look);
+	}
 	confined_end(&child);
-	if (!count && !look)
+	if (missed && !look)
+		PROGRAM_NOTICE(
+			program, LEFT_OUT, "gave no call stack of %u of its threads: %s", missed,
+			"they got no CPU, or could not be stopped without harm; use sudo, or set kernel.perf_event_paranoid to 2");
+	else if (!count && !look)
 		PROGRAM_NOTICE(
 			program, LEFT_OUT, "gave no call stack: %s",
-			"a debugger has it, or this user may not trace it; use sudo, or set kernel.yama.ptrace_scope to 0");
-	if (count == THREADS_MAX && !look)
+			"this user may not trace it; use sudo, or set kernel.yama.ptrace_scope to 0");
+	if (count + missed == THREADS_MAX && !look)
 		PROGRAM_NOTICE(program, LEFT_OUT, "has stacks of its first %d threads only",
 			       THREADS_MAX);
 }

@@ -8,26 +8,55 @@
 enum {
 	THREADS_MAX = 64, /* of one process */
 	STACK_COPY_SIZE = 32 << 10,
-	DWARF_REGISTERS = 32,
 };
 
 #ifdef __aarch64__
+#define DWARF_FP 29
 #define DWARF_SP 31
+#define DWARF_REGISTERS 32
 #else
+#define DWARF_FP 6
 #define DWARF_SP 7
+#define DWARF_REGISTERS 17
 #endif
 
-/* A thread at one moment: enough to unwind it while it runs on. */
-struct snapshot {
-	uint32_t tid;
-	unsigned int register_count; /* 0 if only the stack pointer is known */
-	uint64_t pc, registers[DWARF_REGISTERS];
-	size_t stack_size;
-	char stack[STACK_COPY_SIZE];
+enum snapshot_state {
+	SNAPSHOT_PENDING,
+	SNAPSHOT_TAKEN,
+	SNAPSHOT_MISSED,
+	SNAPSHOT_GONE, /* the thread has ended, or we may not read it */
 };
 
-/* snapshot.c. `memory` is the process's /proc/PID/mem. Returns 0 or a negative errno. */
-int take_snapshot(struct snapshot *snapshot, uint32_t pid, uint32_t tid, int memory);
+/* A thread at one moment: enough to unwind it while it runs on. Zero it, and set the two ids. */
+struct snapshot {
+	uint32_t pid, tid;
+	enum snapshot_state state;
+	bool has_all_registers; /* if not, only the stack pointer and `pc` */
+	uint64_t pc, registers[DWARF_REGISTERS];
+	uint64_t stack_size;
+	char stack[STACK_COPY_SIZE];
+
+	void *ring;				     /* of sampling.c */
+	uint64_t spin_ends_ms, sleeps_and_transfers; /* of stopping.c */
+};
+
+/* snapshot.c. `memory` is the process's /proc/PID/mem. A snapshot may be left pending. */
+void take_snapshots(struct snapshot *snapshots, size_t count, int memory);
+void snapshot_copy_stack(struct snapshot *snapshot, int memory);
+
+/* sampling.c. Returns 0, -EAGAIN until the sample has come, or -EPERM if none can be had. */
+int sample_thread(struct snapshot *snapshot);
+void end_sampling(struct snapshot *snapshot);
+
+/* stopping.c. Call it again while the snapshot is pending. */
+enum snapshot_state stop_if_spinning(struct snapshot *snapshot, int memory);
+
+struct frame_registers {
+	uint64_t pc, sp, fp;
+};
+
+/* frame_pointer.c: from a frame's `pc` and `sp` alone. */
+bool find_caller(int memory, const struct frame_registers *frame, struct frame_registers *caller);
 
 struct program;
 /* stacks.c: a thread_stack record for each thread of this list, and a module record for new files.

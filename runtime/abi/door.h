@@ -60,6 +60,9 @@ struct ibtap_door {
 	uint32_t serials;   /* the latest that ibtap has given */
 	struct ibtap_invitation invitation;
 	struct ibtap_listing *listings;
+	/* Of devices: the opens that have begun, and those that have failed or been closed again.
+	 */
+	uint32_t opens, closes;
 };
 
 #endif

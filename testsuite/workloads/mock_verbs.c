@@ -8,6 +8,7 @@
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
 #undef ibv_reg_mr
 #undef ibv_get_device_list
@@ -177,6 +178,11 @@ struct ibv_context *verbs_open_device(struct ibv_device *opened, void *private_d
 {
 	struct verbs_context *table = NEW(struct verbs_context);
 
+#ifdef WITH_DEVICE_FILE
+	/* From outside, this looks like a device that is open and mapped. */
+	table->context.cmd_fd = memfd_create("/dev/infiniband/uverbs0", MFD_CLOEXEC);
+	mmap(NULL, 1, PROT_NONE, MAP_SHARED, table->context.cmd_fd, 0);
+#endif
 	table->sz = sizeof(*table);
 	table->create_qp_ex = create_qp_ex;
 	table->reg_dm_mr = reg_dm_mr;

@@ -11,6 +11,8 @@
 #include "util/own_files.h"
 #include "util/units.h"
 
+#define EXEC_PATIENCE_MS 100
+
 int preload_settings(char **variables)
 {
 	const char *others = getenv("LD_PRELOAD") ?: "", *trusted = getenv(IBTAP_SECCOMP_VARIABLE);
@@ -117,13 +119,47 @@ char *process_variable(uint32_t pid, const char *name)
 	return value;
 }
 
-static bool has_setting(uint32_t pid, const char *setting)
+/* For a moment in an exec, a process has no environment: its end, a field of stat, is 0. */
+static void await_environment(uint32_t pid)
+{
+	for (int waited_ms = 0; waited_ms < EXEC_PATIENCE_MS; waited_ms++) {
+		char *stat = file_read(PHRASE("/proc/%u/stat", pid), NULL);
+		bool is_missing = *stat_field(stat, 51) == '0' && process_has_memory(pid);
+
+		free(stat);
+		/* That field is 0 too for a process that we may not read. */
+		if (!is_missing || access(PHRASE("/proc/%u/ns/pid", pid), F_OK))
+			return;
+		usleep(1000);
+	}
+}
+
+bool process_has_setting(uint32_t pid, const char *setting)
 {
 	char *value = process_variable(pid, setting);
-	bool found = value && !strcmp(value, strchr(setting, '=') + 1);
+	bool found;
 
+	if (!value) {
+		await_environment(pid);
+		value = process_variable(pid, setting);
+	}
+	found = value && !strcmp(value, strchr(setting, '=') + 1);
 	free(value);
 	return found;
+}
+
+const char *why_not_preloaded(uint32_t pid)
+{
+	const char *reason = obstacle_of(PHRASE("/proc/%u/exe", pid));
+	char *libraries = process_variable(pid, "LD_PRELOAD");
+
+	if (!reason && !libraries)
+		reason = "was started without LD_PRELOAD";
+	else if (!reason && !strstr(libraries, IBTAP_PRELOAD_FILE))
+		reason =
+			"was started with an LD_PRELOAD that replaces ibtap's, and does not add to it";
+	free(libraries);
+	return reason ?: "could not load the library that LD_PRELOAD names";
 }
 
 /* Reading an environment takes that process's memory lock, so older ones are left alone. */
@@ -136,7 +172,7 @@ void find_survivors(const char *setting,
 	process_start_time(getpid(), &ours);
 	for (uint32_t pid; (pid = next_process(&all));) {
 		if (process_start_time(pid, &theirs) && theirs >= ours &&
-		    has_setting(pid, setting)) {
+		    process_has_setting(pid, setting)) {
 			struct ibtap_origin origin = process_origin(pid);
 
 			found(data, &origin);

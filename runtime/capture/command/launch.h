@@ -23,6 +23,8 @@ enum {
 int preload_settings(char **variables);
 /* Why the loader will leave the library out of this command, as in "is setuid"; or NULL. */
 const char *preload_obstacle(const char *command);
+/* Likewise, for a running process that lacks the library. Never NULL. */
+const char *why_not_preloaded(uint32_t pid);
 
 /*
  * Calls `found` for each process that started after ours, with this "NAME=value" in its
@@ -32,6 +34,8 @@ void find_survivors(const char *setting,
 		    void (*found)(void *data, const struct ibtap_origin *origin), void *data);
 /* The value that the process was started with, to be freed; or NULL. */
 char *process_variable(uint32_t pid, const char *name);
+/* Whether the process was started with this "NAME=value". */
+bool process_has_setting(uint32_t pid, const char *setting);
 /* The pid, with the process's name as its owner. */
 struct ibtap_origin process_origin(uint32_t pid);
 

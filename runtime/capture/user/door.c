@@ -4,13 +4,17 @@
 
 #include <fcntl.h>
 
+#include "util/files.h"
 #include "util/process.h"
 #include "util/units.h"
 
 enum {
 	DATA_MAX = 1 << 20, /* of the library */
 	LISTINGS_MAX = 1 << 20,
+	DESCRIPTORS_MAX = 4096, /* that are looked at */
 };
+
+#define DEVICE_FILE "/dev/infiniband/uverbs"
 
 int read_mappings(uint32_t pid, struct mappings *mappings)
 {
@@ -26,7 +30,7 @@ int read_mappings(uint32_t pid, struct mappings *mappings)
 	while (fgets(line, sizeof(line), maps)) {
 		if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s", &start, &end, rights) != 3)
 			continue;
-		if (!mappings->device && strstr(line, "/dev/infiniband/uverbs"))
+		if (!mappings->device && strstr(line, DEVICE_FILE))
 			mappings->device = start;
 		if (!mappings->data && rights[1] == 'w' && strstr(line, "/" IBTAP_PRELOAD_FILE)) {
 			mappings->data = start;
@@ -46,6 +50,35 @@ bool uses_rdma_itself(uint32_t pid)
 		return false;
 	read_mappings(status.parent, &parents);
 	return own.device != parents.device;
+}
+
+/* libibverbs sets this flag. A descriptor that was duplicated or received mostly lacks it. */
+static bool closes_on_exec(uint32_t pid, const char *descriptor)
+{
+	char *info = file_read(PHRASE("/proc/%u/fdinfo/%s", pid, descriptor), NULL);
+	const char *flags = info ? strstr(info, "flags:") : NULL;
+	bool closes = flags && strtoul(flags + strlen("flags:"), NULL, 8) & O_CLOEXEC;
+
+	free(info);
+	return closes;
+}
+
+unsigned int count_open_devices(uint32_t pid)
+{
+	DIR *folder = opendir(PHRASE("/proc/%u/fd", pid));
+	const struct dirent *entry;
+	unsigned int count = 0;
+
+	for (int i = 0; folder && i < DESCRIPTORS_MAX && (entry = readdir(folder)); i++) {
+		char path[64] = "";
+
+		if (readlinkat(dirfd(folder), entry->d_name, path, sizeof(path) - 1) > 0 &&
+		    strstr(path, DEVICE_FILE))
+			count += closes_on_exec(pid, entry->d_name);
+	}
+	if (folder)
+		closedir(folder);
+	return count;
 }
 
 static bool read_at(const struct door *door, void *to, uint64_t from, size_t size)
@@ -101,6 +134,16 @@ void door_close(struct door *door)
 	if (door->memory >= 0)
 		close(door->memory);
 	door->memory = -1;
+}
+
+/* The process may be opening and closing devices, so only the closes before the count are taken. */
+bool door_misses_a_device(struct door *door, uint32_t pid)
+{
+	uint32_t closes = door->content.closes, count = count_open_devices(pid);
+	bool has_device = !door->content.opens && uses_rdma_itself(pid);
+
+	return door_reread(door) &&
+	       (count > door->content.opens - closes || (has_device && !door->content.opens));
 }
 
 static bool copy_record(union ibtap_any_record *copy, const struct ibtap_record *head, size_t room,

@@ -25,11 +25,15 @@ int read_mappings(uint32_t pid, struct mappings *mappings);
 /* Whether it has a device mapped, other than by a fork from a parent that has. */
 bool uses_rdma_itself(uint32_t pid);
 
+unsigned int count_open_devices(uint32_t pid);
+
 /* `mode` is O_RDONLY or O_RDWR. -ENOENT means that the library is not in the process. */
 int door_open(struct door *door, uint32_t pid, int mode);
 void door_close(struct door *door);
 /* False once the process has ended, or has run another program. */
 bool door_reread(struct door *door);
+/* Whether the process has more devices open than the library has seen it open. */
+bool door_misses_a_device(struct door *door, uint32_t pid);
 /*
  * Gives the records of the objects that the process made, which knows itself as `own_pid`: all but
  * their time, side and origin. Returns false if some could not be read.

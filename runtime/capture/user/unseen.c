@@ -1,19 +1,28 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Finds the programs that use RDMA without the library, so that the trace can say so. */
+#include <fcntl.h>
 #include <signal.h>
 #include "capture/user/user.h"
 #include "util/units.h"
 
-#define SCAN_EVERY_NS NS_PER_SECOND
-/* A scan stalls the draining, so it is short. The next one starts again from the top. */
+/* Scans take one part in so many of our time, but come once a second at least. */
+#define SCAN_SHARE 200
+#define SCAN_PAUSE_MAX_NS NS_PER_SECOND
+/* A scan stalls the draining, so it is short. The next one takes the processes that are left. */
 #define SCAN_FOR_NS (5 * NS_PER_MS)
-#define DEPTH_MAX 32
 #define REPORTS_PER_PASS 32768
+
+/* Every process that the command starts inherits this, unless it changes its environment. */
+static const char *our_setting(const struct user_source *source)
+{
+	return source->environment[PRELOAD_SETTINGS];
+}
 
 void user_source_check_command(struct user_source *source, const char *command)
 {
 	const char *obstacle = preload_obstacle(command);
 
+	relatives_update(&source->relatives, our_setting(source));
 	if (!obstacle)
 		return;
 	source->saw_program = true;
@@ -21,88 +30,133 @@ void user_source_check_command(struct user_source *source, const char *command)
 		      "%s %s, so its verbs calls are not visible", command, obstacle);
 }
 
-static bool is_known(const struct user_source *source, uint32_t pid)
-{
-	for (size_t i = 0; i < source->unseen_count; i++)
-		if (source->unseen[i] == pid)
-			return true;
-	return program_find(source, pid);
-}
-
-static void tell_unseen(struct user_source *source, uint32_t pid, unsigned int kind,
+static void tell_unseen(struct user_source *source, struct relative *process, unsigned int kind,
 			const char *text)
 {
-	struct ibtap_origin origin = process_origin(pid);
+	struct ibtap_origin origin = process_origin(process->pid);
 
-	source->unseen[source->unseen_count++] = pid;
-	puller_notice(source->base.puller, IBTAP_SIDE_USER, &origin, kind, "process %u %s", pid,
-		      text);
+	process->is_reported = true;
+	if (source->unseen_count++ < UNSEEN_MAX)
+		puller_notice(source->base.puller, IBTAP_SIDE_USER, &origin, kind,
+			      "process %u (%.*s) %s", origin.pid, IBTAP_NAME_SIZE, origin.owner,
+			      text);
 }
 
 /* One whose first call came before our sockets were in its container has given up on them. */
-static void check_contained(struct user_source *source, uint32_t pid)
+static void check_contained(struct user_source *source, struct relative *process)
 {
 	offers_take(source);
-	if (program_find(source, pid))
+	if (program_find(source, process->pid))
 		return;
-	if (user_source_invite(source, pid))
-		tell_unseen(source, pid, IBTAP_NOTICE_NOT_VISIBLE,
+	if (user_source_invite(source, process->pid))
+		tell_unseen(source, process, IBTAP_NOTICE_NOT_VISIBLE,
 			    PHRASE("is not recorded: it %s", ibtap_error()));
 	else
-		tell_unseen(source, pid, IBTAP_NOTICE_LEFT_OUT,
+		tell_unseen(source, process, IBTAP_NOTICE_LEFT_OUT,
 			    "is in a container, and is recorded only from now on");
 }
 
-static void check_process(struct user_source *source, uint32_t pid)
+/* Returns words that fit after "process 7 ", or NULL if the library sees all. */
+static const char *what_library_misses(const struct user_source *source, uint32_t pid,
+				       struct door *door)
 {
+	if (door_misses_a_device(door, pid))
+		return "has opened a device past the preloaded library, so its verbs calls on that device are not visible: libibverbs is linked in statically, or was loaded with RTLD_DEEPBIND or dlmopen";
+	if (!door->content.serial && !process_has_setting(pid, our_setting(source)) &&
+	    door_reread(door))
+		return "uses RDMA, and is not recorded: it was started without " IBTAP_HANDOVER_VARIABLE;
+	return NULL;
+}
+
+static void check_with_library(struct user_source *source, struct relative *process)
+{
+	struct door door;
+	const char *missed = door_open(&door, process->pid, O_RDONLY)
+				     ? NULL
+				     : what_library_misses(source, process->pid, &door);
+
+	door_close(&door);
+	if (missed)
+		tell_unseen(source, process, IBTAP_NOTICE_NOT_VISIBLE, missed);
+}
+
+static void check_unrecorded(struct user_source *source, struct relative *process)
+{
+	uint32_t pid = process->pid;
 	struct mappings mappings;
 
-	if (source->unseen_count == UNSEEN_MAX || is_known(source, pid))
-		return;
 	offers_listen_beside(source, pid);
 	if (read_mappings(pid, &mappings) || !mappings.device)
 		return;
 	if (!mappings.data)
 		tell_unseen(
-			source, pid, IBTAP_NOTICE_NOT_VISIBLE,
-			"uses RDMA without the preloaded library (it is static or setuid, or its environment was cleared), so its verbs calls are not visible");
+			source, process, IBTAP_NOTICE_NOT_VISIBLE,
+			PHRASE("uses RDMA without the preloaded library, so its verbs calls are not visible: it %s",
+			       why_not_preloaded(pid)));
 	else if (process_namespace(pid, "net") != process_namespace(getpid(), "net") &&
 		 uses_rdma_itself(pid))
-		check_contained(source, pid);
+		check_contained(source, process);
+	else
+		check_with_library(source, process);
 }
 
-static void scan_children(struct user_source *source, uint32_t parent, int depth)
+static void check_process(struct user_source *source, struct relative *process)
 {
-	char path[64];
-	FILE *children;
-	uint32_t pid;
+	if (!program_find(source, process->pid))
+		check_unrecorded(source, process);
+	else if (count_open_devices(process->pid))
+		check_with_library(source, process);
+}
 
-	snprintf(path, sizeof(path), "/proc/%u/task/%u/children", parent, parent);
-	children = depth < DEPTH_MAX ? fopen(path, "re") : NULL;
-	if (!children)
-		return;
-	while (fscanf(children, "%u", &pid) == 1) {
-		check_process(source, pid);
-		scan_children(source, pid, depth + 1);
-		if (ibtap_now() - source->scanned > SCAN_FOR_NS && source->program_count)
+/*
+ * A young process is looked at often, since it may not live long. A look takes its memory lock, so
+ * the looks at a recorded one become ever rarer.
+ */
+static void plan_next_look(const struct user_source *source, struct relative *process)
+{
+	uint64_t now = ibtap_now(), pause = (now - process->found) / 4;
+
+	if (pause > SCAN_PAUSE_MAX_NS && !program_find(source, process->pid))
+		pause = SCAN_PAUSE_MAX_NS;
+	process->due = now + pause;
+}
+
+#define for_each_descendant(process, source)                                                     \
+	for (struct relative *process = (source)->relatives.at;                                  \
+	     process && process < (source)->relatives.at + (source)->relatives.count; process++) \
+		if (process->kinship == KIN_DESCENDANT)
+
+static void scan_descendants(struct user_source *source)
+{
+	uint64_t began;
+
+	relatives_update(&source->relatives, our_setting(source));
+	began = ibtap_now();
+	for_each_descendant(process, source) {
+		if (process->is_reported || process->due > began)
+			continue;
+		check_process(source, process);
+		plan_next_look(source, process);
+		if (ibtap_now() - began > SCAN_FOR_NS && source->program_count)
 			break;
 	}
-	fclose(children);
 }
 
 void unseen_scan(struct user_source *source)
 {
-	uint64_t now = ibtap_now(), waited = now - source->scanned;
+	uint64_t now = ibtap_now(), waited = now - source->scanned, began;
 	/* Until a program shows, a container may be starting, which our sockets should reach first.
 	 */
 	bool is_early = !source->saw_program && waited >= (now - source->started) / 4;
 
-	if (waited < SCAN_EVERY_NS && !is_early)
+	if (waited < source->scan_pause && waited < SCAN_PAUSE_MAX_NS && !is_early)
 		return;
 	source->scanned = now;
+	began = ibtap_clock(CLOCK_THREAD_CPUTIME_ID);
 	offers_leave_empty_networks(source);
 	if (source->options.purpose == USER_RECORDS_COMMAND)
-		scan_children(source, getpid(), 0);
+		scan_descendants(source);
+	source->scan_pause = (ibtap_clock(CLOCK_THREAD_CPUTIME_ID) - began) * SCAN_SHARE;
 }
 
 static void take_report(struct user_source *source, const struct ibtap_miss_report *report)
@@ -135,6 +189,11 @@ void unseen_finish(struct user_source *source)
 {
 	char reason[MISS_TEXT_SIZE];
 
+	relatives_free(&source->relatives);
+	if (source->unseen_count > UNSEEN_MAX)
+		puller_notice(source->base.puller, IBTAP_SIDE_USER, NULL, IBTAP_NOTICE_NOT_VISIBLE,
+			      "%zu more processes were not wholly recorded",
+			      source->unseen_count - UNSEEN_MAX);
 	unseen_take_reports(source);
 	for (unsigned int miss = 0; miss < IBTAP_MISSES; miss++)
 		if (miss != IBTAP_MISS_NO_SEGMENT && source->misses.programs[miss] > 1)
@@ -145,7 +204,7 @@ void unseen_finish(struct user_source *source)
 	if (source->environment[0] && !source->saw_program && !source->unseen_count)
 		puller_notice(
 			source->base.puller, IBTAP_SIDE_USER, NULL, IBTAP_NOTICE_NOT_VISIBLE,
-			"no program used libibverbs or librdmacm in sight of the preloaded library");
+			"no program used libibverbs or librdmacm in sight of the preloaded library; a short run of one that is static, or was started without ibtap's LD_PRELOAD, would not have shown");
 }
 
 static void tell_survivor(struct user_source *source, const struct ibtap_origin *origin)
@@ -162,6 +221,23 @@ static void tell_unrecorded_survivor(void *source, const struct ibtap_origin *or
 		tell_survivor(source, origin);
 }
 
+/* Those that find_survivors cannot know, since they have changed their environments. */
+static void check_survivors(struct user_source *source)
+{
+	relatives_update(&source->relatives, our_setting(source));
+	for_each_descendant(process, source) {
+		struct ibtap_origin origin;
+
+		if (!process->is_reported)
+			check_process(source, process);
+		if (!uses_rdma_itself(process->pid) ||
+		    process_has_setting(process->pid, our_setting(source)))
+			continue;
+		origin = process_origin(process->pid);
+		tell_unrecorded_survivor(source, &origin);
+	}
+}
+
 void user_source_command_ended(struct user_source *source, const char *command, int status)
 {
 	if (status == 128 + SIGSYS) {
@@ -173,5 +249,6 @@ void user_source_command_ended(struct user_source *source, const char *command, 
 	for (const struct program *program = source->programs; program; program = program->next)
 		if (!program->ended)
 			tell_survivor(source, &program->origin);
-	find_survivors(source->environment[PRELOAD_SETTINGS], tell_unrecorded_survivor, source);
+	find_survivors(our_setting(source), tell_unrecorded_survivor, source);
+	check_survivors(source);
 }

@@ -8,6 +8,7 @@
 #include "abi/handover.h"
 #include "capture/command/launch.h"
 #include "capture/command/misses.h"
+#include "capture/user/descendants.h"
 #include "capture/user/door.h"
 #include "capture/user/symbols.h"
 #include "capture/user/ticks.h"
@@ -107,9 +108,9 @@ struct user_source {
 	bool counts_ticks;
 	struct tick_clock clock;
 
-	uint64_t scanned;
-	uint32_t unseen[UNSEEN_MAX]; /* processes that were reported as out of sight */
-	size_t unseen_count;
+	uint64_t scanned, scan_pause;
+	struct relatives relatives;
+	size_t unseen_count; /* processes that were reported as out of sight */
 };
 
 /* offers.c. offers_take returns whether it took all that there were. */
@@ -186,7 +187,7 @@ void running_free_ring(const struct user_ring *ring);
 /* vetting.c */
 bool vet_record(struct ring_reader *reader, struct ibtap_record *record, uint64_t params);
 
-/* unseen.c. The scan looks among our descendants for RDMA users that the library is not in. */
+/* unseen.c. The scan looks among our descendants for RDMA users that the library cannot see. */
 void unseen_scan(struct user_source *source);
 void unseen_take_reports(struct user_source *source);
 void unseen_finish(struct user_source *source);

@@ -23,10 +23,6 @@ static struct copy {
 
 static uint64_t definers[FUNCTION_COUNT];
 
-#define for_each_copy(number, set)                                                          \
-	for (uint64_t rest = (set), number; rest && (number = __builtin_ctzll(rest), true); \
-	     rest &= rest - 1)
-
 uint64_t copies_with(enum function function)
 {
 	return __atomic_load_n(&definers[function], __ATOMIC_ACQUIRE);

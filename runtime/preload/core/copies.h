@@ -10,6 +10,10 @@
 
 #include "preload/core/functions.h"
 
+#define for_each_copy(number, set)                                                          \
+	for (uint64_t rest = (set), number; rest && (number = __builtin_ctzll(rest), true); \
+	     rest &= rest - 1)
+
 /* Those that are known to define the function. */
 uint64_t copies_with(enum function function);
 /* The function's address if it is the same for the whole set, or else NULL. */

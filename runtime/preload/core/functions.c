@@ -121,6 +121,20 @@ void set_channel_owners(const struct rdma_event_channel *channel, uint64_t owner
 		__atomic_store_n(kept, owners, __ATOMIC_RELEASE);
 }
 
+bool bypasses_wrapper(enum function function, const void *caller)
+{
+	UNOBTRUSIVE();
+	const struct link_map *file = file_at(caller);
+
+	for_each_copy(number, copies_with(function)) {
+		const void *real = copies_function(1ull << number, function);
+
+		if (file == file_at(real) || file_binds(file, real))
+			return true;
+	}
+	return false;
+}
+
 #ifdef WRAPS_DLSYM
 
 static enum function wrapped_function(const char *name)

@@ -117,6 +117,8 @@ void *real_function_for(enum function function, const struct ibv_context *contex
 			const void *caller);
 uint64_t *owners_of_channel(const struct rdma_event_channel *channel);
 void set_channel_owners(const struct rdma_event_channel *channel, uint64_t owners);
+/* Whether the code at `caller` is the real function's library, or is bound straight to it. */
+bool bypasses_wrapper(enum function function, const void *caller);
 
 #define REAL_OWNED(owners, device, name)                                   \
 	((__typeof__(&name))real_function(FUNCTION_##name, owners, device, \

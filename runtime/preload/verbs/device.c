@@ -101,6 +101,14 @@ static void note_rank(void)
 	emit(&record.head);
 }
 
+static bool begin_open(const struct frame *caller)
+{
+	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, caller);
+
+	__atomic_fetch_add(&door.opens, outermost, __ATOMIC_RELAXED);
+	return outermost;
+}
+
 static struct ibv_context *opened(const struct ibv_device *device, struct ibv_context *context,
 				  uint64_t owners, bool outermost)
 {
@@ -109,6 +117,7 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 
 	if (!family_leave(FAMILY_OPEN, outermost))
 		return context;
+	__atomic_fetch_add(&door.closes, !context, __ATOMIC_RELAXED);
 	note_rank();
 	RECORD_BEGIN(&record, context, device_open, context);
 	IBTAP_SET(&record, context, error, error_unless(context));
@@ -127,17 +136,23 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 /* Private to rdma-core. Vendors' own open calls come through here. */
 EXPORT struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data)
 {
-	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, CALL_SITE());
+	bool outermost = begin_open(CALL_SITE());
 	uint64_t owners = 0;
 	struct ibv_context *context =
 		REAL_OWNED(&owners, device, verbs_open_device)(device, private_data);
 
-	return opened(device, context, owners, outermost);
+	opened(device, context, owners, outermost);
+	if (context && outermost &&
+	    bypasses_wrapper(FUNCTION_ibv_open_device, __builtin_return_address(0)))
+		emit_notice(
+			context, IBTAP_NOTICE_NOT_VISIBLE, NULL,
+			"a library calls libibverbs past the preloaded library, as one that was opened with RTLD_DEEPBIND does, so most of its control calls are not visible");
+	return context;
 }
 
 EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, CALL_SITE());
+	bool outermost = begin_open(CALL_SITE());
 	uint64_t owners = 0;
 	struct ibv_context *context = REAL_OWNED(&owners, device, ibv_open_device)(device);
 
@@ -146,7 +161,7 @@ EXPORT struct ibv_context *ibv_open_device(struct ibv_device *device)
 
 EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
 {
-	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, CALL_SITE());
+	bool outermost = begin_open(CALL_SITE());
 	uint64_t owners = 0;
 	struct ibv_context *context = REAL_OWNED(&owners, NULL, ibv_import_device)(cmd_fd);
 
@@ -184,6 +199,7 @@ EXPORT int ibv_close_device(struct ibv_context *context)
 	if (!result) {
 		object_remove(ticket);
 		return_number(number);
+		__atomic_fetch_add(&door.closes, !!ticket.object, __ATOMIC_RELAXED);
 	}
 	return result;
 }

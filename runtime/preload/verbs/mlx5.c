@@ -43,7 +43,7 @@ enum {
 
 EXPORT int mlx5dv_init_obj(struct direct_objects *objects, uint64_t kinds)
 {
-	int result = REAL(mlx5dv_init_obj)(objects, kinds);
+	int result = REAL_FOR(context_of_direct(objects, kinds), mlx5dv_init_obj)(objects, kinds);
 
 	if (result)
 		return result;
@@ -58,7 +58,8 @@ EXPORT int mlx5dv_init_obj(struct direct_objects *objects, uint64_t kinds)
 EXPORT void *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in, size_t in_size,
 				    void *out, size_t out_size)
 {
-	void *object = REAL(mlx5dv_devx_obj_create)(context, in, in_size, out, out_size);
+	void *object =
+		REAL_FOR(context, mlx5dv_devx_obj_create)(context, in, in_size, out, out_size);
 	const uint8_t *command = in, *number = (const uint8_t *)out + DEVX_QP_NUM_AT;
 	uint32_t opcode, qp_num;
 
@@ -86,7 +87,8 @@ EXPORT struct ibv_qp *mlx5dv_create_qp(struct ibv_context *context,
 				       struct ibv_qp_init_attr_ex *attr, void *vendor)
 {
 	struct qp_call call = qp_call_begin_extended(context, attr, CALL_SITE());
-	struct ibv_qp *qp = qp_call_end(&call, REAL(mlx5dv_create_qp)(context, attr, vendor));
+	struct ibv_qp *qp =
+		qp_call_end(&call, REAL_FOR(context, mlx5dv_create_qp)(context, attr, vendor));
 	struct object *object = object_find(qp, OBJECT_QP);
 
 	if (object) {
@@ -100,7 +102,7 @@ static struct ibv_cq_ex *make_cq(struct ibv_context *context, struct ibv_cq_init
 				 void *vendor, uint32_t size)
 {
 	(void)size;
-	return REAL(mlx5dv_create_cq)(context, attr, vendor);
+	return REAL_FOR(context, mlx5dv_create_cq)(context, attr, vendor);
 }
 
 EXPORT struct ibv_cq_ex *mlx5dv_create_cq(struct ibv_context *context,
@@ -149,7 +151,8 @@ static void hook_dc(struct mlx5_builders *builders, struct object *qp)
 
 EXPORT struct mlx5_builders *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp)
 {
-	struct mlx5_builders *builders = REAL(mlx5dv_qp_ex_from_ibv_qp_ex)(qp);
+	struct mlx5_builders *builders =
+		REAL_FOR(qp->qp_base.context, mlx5dv_qp_ex_from_ibv_qp_ex)(qp);
 	struct object *object = object_find(qp, OBJECT_QP);
 
 	/* perftest passes the NULL that it gets for a DCT. */
@@ -181,7 +184,7 @@ EXPORT struct mlx5_key *mlx5dv_create_mkey(struct mlx5_key_attributes *attr)
 {
 	const struct ibv_context *context = attr->pd->context;
 	bool outermost = family_enter(FAMILY_MR);
-	struct mlx5_key *key = REAL(mlx5dv_create_mkey)(attr);
+	struct mlx5_key *key = REAL_FOR(context, mlx5dv_create_mkey)(attr);
 	struct ibtap_mr_record record;
 
 	family_leave(FAMILY_MR, outermost);
@@ -208,7 +211,7 @@ EXPORT int mlx5dv_destroy_mkey(struct mlx5_key *key)
 		return REAL(mlx5dv_destroy_mkey)(key);
 	begin_key(&record, ticket.object->context, key);
 	record.head.type = IBTAP_EVENT_mr_dereg;
-	result = REAL(mlx5dv_destroy_mkey)(key);
+	result = REAL_FOR(ticket.object->context, mlx5dv_destroy_mkey)(key);
 	IBTAP_SET(&record, mr, error, error_of(result));
 	emit_with_stack(&record.head, CALL_SITE());
 	if (!result)

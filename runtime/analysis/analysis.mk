@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 noinst_LTLIBRARIES += runtime/analysis/libanalysis.la
 runtime_analysis_libanalysis_la_SOURCES = \
-	runtime/analysis/analysis.c runtime/analysis/causes/cm.c runtime/analysis/causes/failure.c \
+	runtime/analysis/analysis.c runtime/analysis/runs.c \
+	runtime/analysis/causes/cm.c runtime/analysis/causes/failure.c \
 	runtime/analysis/causes/findings.c runtime/analysis/causes/leak.c \
 	runtime/analysis/causes/memory.c runtime/analysis/causes/overrun.c \
 	runtime/analysis/causes/path.c runtime/analysis/causes/post.c runtime/analysis/causes/receive.c \
@@ -17,7 +18,7 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/model/qp_changes.c runtime/analysis/model/queue.c \
 	runtime/analysis/model/replay.c runtime/analysis/model/requests.c \
 	runtime/analysis/model/folding.c runtime/analysis/model/inputs.c \
-	runtime/analysis/model/summary.c runtime/analysis/model/timeline.c \
+	runtime/analysis/model/summary.c runtime/analysis/model/timeline.c runtime/analysis/model/traffic.c \
 	runtime/analysis/causes/death.c runtime/analysis/causes/delivery.c runtime/analysis/causes/diagnosis.c \
 	runtime/analysis/causes/episodes.c runtime/analysis/causes/silences.c runtime/analysis/causes/stances.c \
 	runtime/analysis/causes/stall_findings.c runtime/analysis/causes/straggler.c \

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* ibtap report: explains the failures in traces, and sums their traffic up. */
+#include <ctype.h>
 #include "cli/cli.h"
+#include "cli/traces.h"
 #include "output/html/html.h"
 #include "output/report.h"
 
@@ -9,12 +11,13 @@ enum {
 };
 
 static const char help[] =
-	"Usage: ibtap report [--all] [--json] [--html OUT] [--qp N] FILE...\n"
+	"Usage: ibtap report [--all] [--json] [--html OUT] [--qp N] [--run N|all] FILE...\n"
 	"\n"
 	"Names the cause of each failure in the traces, with the request, the evidence and what to\n"
 	"change. Then come a row for each rank or kernel user, and what the traces lack.\n"
 	"Files from several processes or hosts are joined, so that one end can explain the other.\n"
-	"A folder stands for its .ibt files.\n"
+	"A folder stands for its .ibt files. Where a rank occurs twice, the latest run is reported.\n"
+	"Among several files, one that cannot be read is named and left out.\n"
 	"Exits with 0 if the files could be read, with findings or without.\n"
 	"\n"
 	"Options:\n"
@@ -22,11 +25,13 @@ static const char help[] =
 	"      --json      print one JSON object, with every row\n"
 	"      --html OUT  write a page with a timeline, to pass on; it shows no addresses\n"
 	"      --qp N      tell the life story of each QP with this number\n"
+	"      --run N     report this run, from 1 for the oldest; 'all' joins all the runs\n"
 	"\n"
 	"Examples:\n"
 	"  ibtap report trace.ibt\n"
 	"  ibtap report client.ibt server.ibt\n"
 	"  ibtap report traces/\n"
+	"  ibtap report --run 1 traces/\n"
 	"  ibtap report --html report.html trace.ibt\n"
 	"  ibtap report --qp 17 trace.ibt\n"
 	"  ibtap report --json trace.ibt | jq -r '.findings[].cause'\n";
@@ -52,19 +57,37 @@ static void warn_of_files(const struct analysis *analysis)
 			    count - FILES_WARNED_OF);
 }
 
+/* `wanted` is the value of --run, or NULL. Exits if there is no such run. */
+static size_t choose_run(const char *wanted, size_t count)
+{
+	size_t number;
+
+	if (!wanted)
+		return count;
+	if (!strcmp(wanted, "all"))
+		return ALL_RUNS;
+	if (!isdigit((unsigned char)*wanted))
+		cli_wrong_use("--run takes a number or 'all', not '%s'", wanted);
+	number = cli_number("--run", wanted, 1, UINT32_MAX);
+	if (number > count)
+		exit(say_error("there is no run %zu: the files hold %s", number,
+			       COUNT(count, "run")));
+	return number;
+}
+
 static int run(int argc, char **argv)
 {
 	static const struct option longs[] = {
-		{ "all", no_argument, NULL, 'a' },
-		{ "json", no_argument, NULL, 'j' },
-		{ "html", required_argument, NULL, 'H' },
-		{ "qp", required_argument, NULL, 'q' },
-		{ 0 },
+		{ "all", no_argument, NULL, 'a' },	  { "json", no_argument, NULL, 'j' },
+		{ "html", required_argument, NULL, 'H' }, { "qp", required_argument, NULL, 'q' },
+		{ "run", required_argument, NULL, 'r' },  { 0 },
 	};
 	struct analysis_options options = { .story_qp = UNKNOWN };
+	struct file_choice choice = { 0 };
 	struct analysis *analysis;
-	const char *const *paths, *page = NULL;
-	bool as_json = false, shows_all = false;
+	const char *const *paths, *page = NULL, *wanted_run = NULL;
+	bool as_json = false, shows_all = false, is_folder;
+	unsigned int count;
 	int option, status = EXIT_SUCCESS;
 
 	while ((option = cli_option(argc, argv, "", longs)) != -1) {
@@ -74,6 +97,8 @@ static int run(int argc, char **argv)
 			shows_all = true;
 		} else if (option == 'H') {
 			page = optarg;
+		} else if (option == 'r') {
+			wanted_run = optarg;
 		} else {
 			options.has_story = true;
 			options.story_qp = cli_number("--qp", optarg, 0, 0xffffff);
@@ -85,13 +110,24 @@ static int run(int argc, char **argv)
 		cli_wrong_use("--html shows every QP, so it does not go with --qp");
 	if (page && as_json && (!strcmp(page, "-") || !strcmp(page, "/dev/stdout")))
 		cli_wrong_use("--json and --html cannot both go to standard output");
-	argc = cli_list_traces(argc, &argv);
+	is_folder = argc - optind == 1 && cli_is_folder(argv[optind]);
+	argc = cli_list_readable_traces(argc, &argv, &choice.unreadable);
 	paths = (const char *const *)argv + optind;
+	count = argc - optind;
 	if (page)
 		cli_check_output("--html", page, argc, argv);
-	if (cli_status(page ? html_report(page, &analysis, paths, argc - optind)
-			    : analysis_run(&analysis, paths, argc - optind, &options)))
+	if (cli_status(find_runs(&choice, paths, count, is_folder)))
 		return EXIT_FAILURE;
+	choice.chosen = choose_run(wanted_run, choice.run_count);
+	if (choice.runs && choice.chosen != ALL_RUNS) {
+		paths = (const char *const *)choice.runs[choice.chosen - 1].paths.at;
+		count = choice.runs[choice.chosen - 1].paths.count;
+	}
+	if (cli_status(page ? html_report(page, &analysis, paths, count, &choice)
+			    : analysis_run(&analysis, paths, count, &options)))
+		return EXIT_FAILURE;
+	if (!page)
+		judge_runs(&choice, analysis);
 	warn_of_files(analysis);
 	if (options.has_story && !has_qp(analysis, options.story_qp))
 		status = say_error("the trace has no QP %u; report --all lists its QPs",
@@ -103,6 +139,7 @@ static int run(int argc, char **argv)
 	else if (!page)
 		report_brief(analysis);
 	analysis_free(analysis);
+	file_choice_free(&choice);
 	return status;
 }
 

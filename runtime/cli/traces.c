@@ -5,11 +5,15 @@
 #include <sys/stat.h>
 #include "abi/rank.h"
 #include "cli/cli.h"
+#include "cli/traces.h"
 #include "trace/format.h"
 #include "util/files.h"
 #include "util/hash.h"
 #include "util/units.h"
-#include "trace/joining.h"
+
+enum {
+	UNREADABLE_WARNED_OF = 10
+};
 
 static bool have_same_bytes(const char *one, const char *other)
 {
@@ -94,36 +98,97 @@ static bool is_named_like_trace(const char *path)
 	return !strcasecmp(strrchr(path, '.') ?: "", ".ibt");
 }
 
-static void add_folder(struct words *operands, const char *folder)
+bool cli_is_folder(const char *path)
+{
+	struct stat file;
+
+	return !stat(path, &file) && S_ISDIR(file.st_mode);
+}
+
+static void leave_out(struct unreadable_files *unreadable, const char *path, const char *problem)
+{
+	words_add(&unreadable->paths, "%s", path);
+	words_add(&unreadable->problems, "%s", problem);
+}
+
+static void add_if_readable(struct words *operands, const char *path,
+			    struct unreadable_files *unreadable)
+{
+	struct ibtap_reader *reader;
+
+	if (ibtap_reader_open(&reader, &path, 1))
+		leave_out(unreadable, path, ibtap_error());
+	else
+		words_add(operands, "%s", path);
+	ibtap_reader_close(reader);
+}
+
+static void add_folder(struct words *operands, const char *folder,
+		       struct unreadable_files *unreadable)
 {
 	struct words entries = { 0 };
-	size_t before = operands->count, length = strlen(folder);
+	size_t traces = 0, length = strlen(folder);
+	char path[PATH_MAX];
 
 	while (length > 1 && folder[length - 1] == '/')
 		length--;
 	if (access(folder, R_OK | X_OK))
 		exit(say_error("cannot read the folder %s: %m", folder));
 	folder_list(folder, "", &entries);
-	for (size_t i = 0; i < entries.count; i++)
-		if (is_named_like_trace(entries.at[i]) && path_is_file(entries.at[i]))
-			words_add(operands, "%.*s/%s", (int)length, folder,
-				  path_name(entries.at[i]));
+	for (size_t i = 0; i < entries.count; i++) {
+		if (!is_named_like_trace(entries.at[i]) || cli_is_folder(entries.at[i]))
+			continue;
+		traces++;
+		path_format(path, "%.*s/%s", (int)length, folder, path_name(entries.at[i]));
+		/* Opening a named pipe would wait for its writer. */
+		if (path_exists(path) && !path_is_file(path))
+			leave_out(unreadable, path, PHRASE("%s is not a plain file", path));
+		else
+			add_if_readable(operands, path, unreadable);
+	}
 	words_free(&entries);
-	if (operands->count == before)
+	if (!traces)
 		exit(say_error("the folder %s holds no .ibt file", folder));
 }
 
-int cli_list_traces(int argc, char ***argv)
+/* A pipe cannot be tried beforehand, and a name that nothing has is a mistake in the command. */
+static bool may_be_left_out(const char *path)
+{
+	struct stat link;
+
+	return strcmp(path, "-") && !lstat(path, &link) &&
+	       (path_is_file(path) || access(path, F_OK));
+}
+
+static void tell_unreadable(const struct words *problems, bool has_others)
+{
+	if (!has_others && problems->count == 1)
+		exit(say_error("%s", problems->at[0]));
+	for (size_t i = 0; i < problems->count && i < UNREADABLE_WARNED_OF; i++)
+		say_warning("left out: %s", problems->at[i]);
+	if (problems->count > UNREADABLE_WARNED_OF)
+		say_warning("left out: %s",
+			    COUNT(problems->count - UNREADABLE_WARNED_OF, "more unreadable file"));
+	if (!has_others && problems->count)
+		exit(say_error("none of the %zu files can be read", problems->count));
+}
+
+int cli_list_readable_traces(int argc, char ***argv, struct unreadable_files *unreadable)
 {
 	static struct words operands;
 	struct rlimit files;
-	struct stat file;
 
-	for (int i = 0; i < argc; i++)
-		if (i >= optind && !stat((*argv)[i], &file) && S_ISDIR(file.st_mode))
-			add_folder(&operands, (*argv)[i]);
+	for (int i = 0; i < argc; i++) {
+		const char *path = (*argv)[i];
+
+		if (i >= optind && cli_is_folder(path))
+			add_folder(&operands, path, unreadable);
+		else if (i >= optind && argc - optind > 1 && may_be_left_out(path))
+			add_if_readable(&operands, path, unreadable);
 		else
-			words_add(&operands, "%s", (*argv)[i]);
+			words_add(&operands, "%s", path);
+	}
+	tell_unreadable(&unreadable->problems, operands.count > (size_t)optind);
 	/* The more files stay open, the fewer can be replaced while they are being read. */
 	if (!getrlimit(RLIMIT_NOFILE, &files))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
@@ -131,17 +196,11 @@ int cli_list_traces(int argc, char ***argv)
 	return drop_copies(operands.count, operands.at);
 }
 
-static void warn_of_repeats(const struct ibtap_reader *reader)
+int cli_list_traces(int argc, char ***argv)
 {
-	const struct ibtap_file_info *info;
+	static struct unreadable_files unreadable;
 
-	for (unsigned int file = 0; (info = ibtap_reader_info(reader, file)); file++) {
-		int earlier = ibtap_reader_repeated(reader, file);
-
-		if (earlier >= 0)
-			say_warning(REPEATED_EVENTS, info->path,
-				    ibtap_reader_info(reader, earlier)->path);
-	}
+	return cli_list_readable_traces(argc, argv, &unreadable);
 }
 
 struct ibtap_reader *cli_open_traces(int argc, char **argv)
@@ -154,8 +213,6 @@ struct ibtap_reader *cli_open_traces(int argc, char **argv)
 	if (ibtap_reader_open(&reader, (const char *const *)argv + optind,
 			      (unsigned int)(argc - optind)))
 		say_error("%s", ibtap_error());
-	else
-		warn_of_repeats(reader);
 	return reader;
 }
 

@@ -9,7 +9,7 @@ runtime_output_liboutput_la_SOURCES = \
 	runtime/output/html/sieve.c runtime/output/html/summary.c runtime/output/html/tables.c \
 	runtime/output/html/timeline.c runtime/output/report_jobs.c runtime/output/report_storage.c runtime/output/text_page.c runtime/output/report_json.c runtime/output/report_text.c \
 	runtime/output/trace_event.c runtime/output/report_brief.c runtime/output/report_coverage.c \
-	runtime/output/verdict.c runtime/output/html/matrix.c
+	runtime/output/report_runs.c runtime/output/verdict.c runtime/output/html/matrix.c
 runtime_output_liboutput_la_LIBADD = $(CURSES_LIBS) $(HTTP_LIBS)
 
 # The HTML page's own style and scripts are compiled into the program.

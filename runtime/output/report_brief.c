@@ -21,14 +21,12 @@ static char *format_figures(char *text, const struct owner_summary *owner)
 {
 	const struct traffic *traffic = &owner->traffic;
 
-	if (!traffic->is_visible)
-		return format_phrase(text, owner->qps ? "?\t?\t?\t?\t?\t?" : "-\t-\t-\t-\t-\t-");
-	return format_phrase(text, "%s\t%s\t%" PRIu64 "\t%s\t%s\t%" PRIu64,
-			     SIZE(traffic->send_bytes + traffic->rdma_write_bytes),
-			     SIZE(traffic->recv_bytes + traffic->rdma_read_bytes),
-			     traffic->errors + traffic->refused,
-			     QUANTILE_TEXT(&traffic->latency, 500),
-			     QUANTILE_TEXT(&traffic->latency, 990), traffic->latency.count);
+	return format_phrase(
+		text, "%s\t%s\t%s\t%s\t%s\t%s", AMOUNT_TEXT(amount_out(traffic)),
+		AMOUNT_TEXT(amount_in(traffic)),
+		traffic->is_visible ? PHRASE("%" PRIu64, traffic->errors + traffic->refused) : "-",
+		QUANTILE_TEXT(&traffic->latency, 500), QUANTILE_TEXT(&traffic->latency, 990),
+		traffic->is_visible ? PHRASE("%" PRIu64, traffic->latency.count) : "-");
 }
 
 /* Ranks first, in their order; then the other users, the busiest first. NULL for an index to skip.
@@ -76,7 +74,7 @@ static void print_users(struct page *page)
 		columns_add(&page->columns, "%s\t%" PRIu64 "%s%s\t%s", OWNER_TEXT(analysis, user),
 			    user->used_qps, has_traffic ? "\t" : "",
 			    has_traffic ? format_figures(SCRATCH_TEXT, user) : "",
-			    SAFE(user->state ?: "-"));
+			    SAFE(STATE_TEXT(user, "-")));
 	}
 	end_section(page);
 }
@@ -89,6 +87,7 @@ void report_brief(const struct analysis *analysis)
 			     .is_brief = true };
 
 	print_verdict(stdout, analysis);
+	print_runs(&page);
 	print_findings_in_brief(analysis);
 	print_users(&page);
 	print_stacks(&page);

@@ -71,11 +71,41 @@ static void print_problems(const struct page *page)
 		if (analysis->files.at[i]->problem && problems++ < page->most_rows)
 			printf("  %s\n", SAFE(FILE_PROBLEM(analysis, analysis->files.at[i])));
 	print_rest(page, problems, "more such file");
-	for (size_t i = 0; i < analysis->notices.count && i < page->most_rows; i++) {
-		printf("  %s: ", NAMED(NOTICE, analysis->notices.at[i]->kind));
-		text_put(stdout, analysis->notices.at[i]->text, SIZE_MAX);
+}
+
+static void print_unreadable_files(const struct page *page)
+{
+	size_t count = count_unreadable_files(page->analysis);
+
+	for (size_t i = 0; i < count && i < page->most_rows; i++)
+		printf("  Left out: %s\n", SAFE(page->analysis->choice->unreadable.problems.at[i]));
+	print_rest(page, count, "more unreadable file");
+}
+
+/* Returns the number of notices printed so far. */
+static size_t print_some_notices(const struct page *page, bool are_early_ends, size_t printed)
+{
+	const struct analysis *analysis = page->analysis;
+
+	for (size_t i = 0; i < analysis->notices.count && printed < page->most_rows; i++) {
+		const struct notice_summary *notice = analysis->notices.at[i];
+
+		if ((notice->kind == IBTAP_NOTICE_ENDED_EARLY) != are_early_ends)
+			continue;
+		printf("  %s: ", NAMED(NOTICE, notice->kind));
+		text_put(stdout, notice->text, SIZE_MAX);
 		putchar('\n');
+		printed++;
 	}
+	return printed;
+}
+
+/* An early end comes first, since it limits all the rest. */
+static void print_notices(const struct page *page)
+{
+	const struct analysis *analysis = page->analysis;
+
+	print_some_notices(page, false, print_some_notices(page, true, 0));
 	print_rest(page, analysis->notices.count, "more notice");
 	if (analysis->omitted_notices)
 		printf("  and %s, which ibtap dump shows\n",
@@ -103,6 +133,8 @@ void print_coverage(const struct page *page)
 	if (analysis->bypassed_qps)
 		printf("  The traffic of %s is not visible. " BYPASS_CURE "\n",
 		       COUNT(analysis->bypassed_qps, "QP"));
+	if (has_lower_bounds(&analysis->total))
+		puts("  " LOWER_BOUNDS_EXPLAINED);
 	if (analysis->folded_qps)
 		printf("  %s with no finding, and count in the sums only.\n",
 		       COUNT(analysis->folded_qps, "QP ended or fell idle|QPs ended or fell idle"));
@@ -111,5 +143,7 @@ void print_coverage(const struct page *page)
 		printf("  The peer of %s is not named: several fit, and no address tells them apart.\n",
 		       COUNT(analysis->ambiguous_qps, "QP"));
 	print_clocks(page);
+	print_unreadable_files(page);
 	print_problems(page);
+	print_notices(page);
 }

@@ -18,7 +18,7 @@ void print_processes(struct page *page)
 
 		if (is_worth_a_row(analysis, process) && has_room(page))
 			columns_add(&page->columns, "%s\t%s", OWNER_TEXT(analysis, process),
-				    SAFE(process->state ?: "?"));
+				    SAFE(STATE_TEXT(process, "?")));
 	}
 	end_section(page);
 }

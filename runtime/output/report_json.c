@@ -111,9 +111,23 @@ static void put_latency(struct json *json, const char *name, const struct histog
 	json_close(json, '}');
 }
 
+static void put_amount(struct json *json, const char *name, struct amount amount)
+{
+	if (amount.bytes || !amount.is_lower_bound)
+		json_uint(json, name, amount.bytes);
+}
+
 static void put_traffic(struct json *json, const struct traffic *traffic)
 {
 	json_bool(json, "visible", traffic->is_visible);
+	put_amount(json, "out_bytes", amount_out(traffic));
+	json_bool(json, "out_complete", !amount_out(traffic).is_lower_bound);
+	put_amount(json, "in_bytes", amount_in(traffic));
+	json_bool(json, "in_complete", !amount_in(traffic).is_lower_bound);
+	put_amount(json, "peer_write_bytes",
+		   (struct amount){ traffic->peer_write_bytes, traffic->lacks_peer_writes });
+	put_amount(json, "peer_read_bytes",
+		   (struct amount){ traffic->peer_read_bytes, traffic->lacks_peer_reads });
 	if (!traffic->is_visible)
 		return;
 	json_uint(json, "sends", traffic->sends);
@@ -292,6 +306,8 @@ static void put_process(struct json *json, const struct owner_summary *process)
 {
 	put_identity(json, process);
 	json_text(json, "state", process->state);
+	if (process->has_outlived_recording)
+		json_bool(json, "recording_ended_early", true);
 	put_ending(json, process);
 	json_text(json, "stack", process->stack);
 }
@@ -374,6 +390,44 @@ static void put_host(struct json *json, const struct host_summary *host)
 		json_uint(json, "clock_error_ns", host->error);
 }
 
+static void put_words(struct json *json, const char *name, const struct words *words)
+{
+	put_texts(json, name, (const char *const *)words->at, words->count);
+}
+
+static void put_runs(struct json *json, const struct file_choice *choice)
+{
+	if (choice->chosen != ALL_RUNS)
+		json_uint(json, "run", choice->chosen);
+	json_open(json, "runs", '[');
+	for (size_t i = 0; i < choice->run_count; i++) {
+		const struct run *run = &choice->runs[i];
+
+		json_open(json, NULL, '{');
+		json_uint(json, "run", i + 1);
+		json_text(json, "started", format_date(SCRATCH_TEXT, run->start_realtime));
+		put_words(json, "files", &run->paths);
+		if (!run->is_unreadable) {
+			json_uint(json, "findings", run->findings);
+			put_words(json, "causes", &run->causes);
+		}
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
+static void put_unreadable_files(struct json *json, const struct analysis *analysis)
+{
+	json_open(json, "unreadable_files", '[');
+	for (size_t i = 0; i < count_unreadable_files(analysis); i++) {
+		json_open(json, NULL, '{');
+		json_text(json, "path", analysis->choice->unreadable.paths.at[i]);
+		json_text(json, "problem", analysis->choice->unreadable.problems.at[i]);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+}
+
 void report_json(const struct analysis *analysis, uint32_t qp_num)
 {
 	struct json *json = &(struct json){ .out = stdout };
@@ -408,6 +462,9 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 		PUT_OBJECTS("story", analysis->story.moments, put_moment);
 	PUT_OBJECTS("notices", analysis->notices, put_notice);
 	PUT_OBJECTS("files", analysis->files, put_file);
+	put_unreadable_files(json, analysis);
+	if (has_several_runs(analysis))
+		put_runs(json, analysis->choice);
 	PUT_OBJECTS("hosts", analysis->hosts, put_host);
 	json_open(json, "omitted", '{');
 	json_uint(json, "findings", analysis->omitted_findings);

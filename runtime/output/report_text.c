@@ -6,7 +6,7 @@
 #define NUMBER(value) ((value) == UNKNOWN ? "?" : PHRASE("%u", value))
 #define NAME_OR_UNKNOWN(names, value) ((value) == UNKNOWN ? "?" : NAMED(names, value))
 #define QP_NAME(qp) PHRASE("%s/%u", SAFE((qp)->device), (qp)->qp_num)
-#define TRAFFIC_HEADING "COMPLETIONS\tSENT\tRECEIVED\tWRITTEN\tREAD\tERRORS"
+#define TRAFFIC_HEADING "COMPLETIONS\tSENT\tRECEIVED\tWRITTEN\tREAD\tERRORS\tOUT\tIN"
 
 enum {
 	BAR_WIDTH = 40,
@@ -25,19 +25,26 @@ static const struct qp_summary *next_qp(const struct page *page, size_t *index)
 	return NULL;
 }
 
-static char *format_traffic(char *text, const struct traffic *traffic)
+static char *format_own_traffic(char *text, const struct traffic *traffic)
 {
 	if (!traffic->is_visible)
-		return format_phrase(text, "not visible");
+		return format_phrase(text, "not visible\t\t\t\t\t");
 	return format_phrase(text, "%" PRIu64 "\t%s\t%s\t%s\t%s\t%" PRIu64, traffic->completions,
-			     SIZE(traffic->send_bytes), SIZE(traffic->recv_bytes),
-			     SIZE(traffic->rdma_write_bytes), SIZE(traffic->rdma_read_bytes),
+			     OWN_BYTES(traffic, send_bytes), OWN_BYTES(traffic, recv_bytes),
+			     OWN_BYTES(traffic, rdma_write_bytes),
+			     OWN_BYTES(traffic, rdma_read_bytes),
 			     traffic->errors + traffic->refused);
+}
+
+static char *format_traffic(char *text, const struct traffic *traffic)
+{
+	return format_phrase(text, "%s\t%s\t%s", format_own_traffic(SCRATCH_TEXT, traffic),
+			     AMOUNT_TEXT(amount_out(traffic)), AMOUNT_TEXT(amount_in(traffic)));
 }
 
 static void print_owners(struct page *page)
 {
-	begin_section(page, "Traffic by owner", "lrrrrrrr", "OWNER\tQPS\t" TRAFFIC_HEADING);
+	begin_section(page, "Traffic by owner", "lrrrrrrrrr", "OWNER\tQPS\t" TRAFFIC_HEADING);
 	for (size_t i = 0; i < page->analysis->owners.count; i++) {
 		const struct owner_summary *owner = page->analysis->owners.at[i];
 
@@ -67,7 +74,7 @@ static void print_qps(struct page *page)
 	const struct qp_summary *qp;
 	size_t unused = 0;
 
-	begin_section(page, "Traffic by QP", "llllrrrrrr",
+	begin_section(page, "Traffic by QP", "llllrrrrrrrr",
 		      "QP\tOWNER\tTYPE\tPEER\t" TRAFFIC_HEADING);
 	for (size_t i = 0; (qp = next_qp(page, &i));)
 		if (has_room(page))
@@ -274,6 +281,7 @@ void report_text(const struct analysis *analysis, uint32_t qp_num)
 	struct page page = { .analysis = analysis, .qp_num = qp_num, .most_rows = ROWS_SHOWN };
 
 	print_findings(stdout, analysis, qp_num);
+	print_runs(&page);
 	if (qp_num == UNKNOWN) {
 		print_refusals(&page);
 		print_processes(&page);

@@ -32,6 +32,8 @@ void end_section(struct page *page);
 void print_processes(struct page *page);
 void print_stacks(struct page *page);
 void print_pauses(struct page *page);
+/* report_runs.c */
+void print_runs(struct page *page);
 /* report_coverage.c */
 void print_coverage(const struct page *page);
 /* report_storage.c */

@@ -121,5 +121,12 @@ void print_verdict(FILE *stream, const struct analysis *analysis)
 	print_notices_in_brief(stream, analysis);
 	if (repeated)
 		fputs("; some events count twice", stream);
-	fprintf(stream, "%s.\n", cut ? "; the trace is not whole" : "");
+	if (cut)
+		fputs("; the trace is not whole", stream);
+	if (count_unreadable_files(analysis))
+		fprintf(stream, "; %s could not be read",
+			COUNT(count_unreadable_files(analysis), "file"));
+	if (has_several_runs(analysis))
+		fprintf(stream, "; %s", format_chosen_run(SCRATCH_TEXT, analysis->choice));
+	fputs(".\n", stream);
 }

@@ -56,6 +56,8 @@ enum {
 /* What a part of a rotated recording repeats from the parts before it. */
 #define STREAM_CARRIED_SYMBOLS 0x7ffffffbu
 #define STREAM_CARRIED 0x7ffffffcu
+/* The `loss` and `skipped` records that count all that a flight recorder has dropped so far. */
+#define STREAM_DROPPED 0x7ffffffeu
 #define STREAM_SYMBOLS 0x7fffffffu
 
 static inline bool stream_is_cpu(uint32_t stream)

@@ -199,7 +199,10 @@ struct ibtap_file_info {
 
 struct ibtap_reader;
 
-/* A path may be "-" or a pipe. */
+/*
+ * A path may be "-" or a pipe. The files of one recording are read as one, with no event twice:
+ * its rotated parts, its snapshots, and copies of them.
+ */
 int ibtap_reader_open(struct ibtap_reader **reader, const char *const *paths, unsigned int count);
 /*
  * The files' next event in time order, well formed and valid until the next call: 1, or 0 at the

@@ -4,6 +4,8 @@
 
 static int open_files(struct ibtap_reader *reader, const char *const *paths, unsigned int count)
 {
+	int error;
+
 	reader->reopened_fd = -1;
 	if (!count || count > 1 << READER_FILE_BITS)
 		return ibtap_fail(EINVAL, "from 1 to %d files can be read at once, not %u",
@@ -16,7 +18,6 @@ static int open_files(struct ibtap_reader *reader, const char *const *paths, uns
 		return ibtap_no_memory();
 	for (unsigned int i = 0; i < count; i++) {
 		struct trace_file *file = &reader->files[reader->file_count++];
-		int error;
 
 		file->fd = -1;
 		file->info.path = strdup(paths[i]);
@@ -24,7 +25,11 @@ static int open_files(struct ibtap_reader *reader, const char *const *paths, uns
 		if (error)
 			return error;
 	}
-	return join_files(reader) ?: load_symbols(reader);
+	error = join_files(reader) ?: load_symbols(reader);
+	/* Loading the symbols has counted the damage to their blocks. */
+	reader->has_begun = true;
+	ibtap_reader_rewind(reader);
+	return error ?: measure_overlaps(reader);
 }
 
 int ibtap_reader_open(struct ibtap_reader **result, const char *const *paths, unsigned int count)
@@ -33,14 +38,9 @@ int ibtap_reader_open(struct ibtap_reader **result, const char *const *paths, un
 	int error = reader ? open_files(reader, paths, count) : ibtap_no_memory();
 
 	*result = error ? NULL : reader;
-	if (error) {
+	if (error)
 		ibtap_reader_close(reader);
-		return error;
-	}
-	/* Loading the symbols has counted the damage to their blocks. */
-	reader->has_begun = true;
-	ibtap_reader_rewind(reader);
-	return 0;
+	return error;
 }
 
 void ibtap_reader_close(struct ibtap_reader *reader)
@@ -96,7 +96,7 @@ const char *ibtap_reader_problem(struct ibtap_reader *reader, unsigned int index
 	const struct trace_file *file;
 	uint32_t earlier;
 
-	if (!info)
+	if (!info || reader->files[index].has_substitute)
 		return NULL;
 	file = &reader->files[index];
 	earlier = file->earlier_part ? file->earlier_part->description.part : 0;

@@ -21,12 +21,43 @@ enum {
 	FIRST_BLOCK_WITHIN = 512 << 10,
 };
 
+/* The flight recorder counts each of these by itself, for each side. */
+enum drop_kind {
+	DROPPED_DATA,
+	DROPPED_HISTORY,
+	DROPPED_SKIPS,
+	DROP_KINDS
+};
+
+/* Of one kind and side, in a file that overlaps others. Times are on the file's clock. */
+struct tally {
+	/* While measuring: the events so far, held or called lost. The group's are in its first
+	 * file. */
+	uint64_t in_file, in_group;
+	bool is_pending; /* `missing` waits for the other records with the time `drop_ts` */
+	/* Of the file's record of what was dropped: its time, and what no file of the group holds.
+	 */
+	uint64_t drop_ts, missing;
+	uint64_t known_until; /* what is missing is later than this; or 0 */
+};
+
 struct trace_file {
 	struct ibtap_file_info info;
 	struct description description;
 	uint64_t first_ts, last_ts; /* on its own clock */
-	const struct trace_file *repeats, *earlier_part, *first_part;
+	const struct trace_file *earlier_part;
+	struct trace_file *first_part;
 	uint32_t boot; /* a number that the files of one boot share */
+
+	/* In a recording's first part, for all its files. */
+	const struct trace_file *last_part;
+	uint64_t unread; /* the spans and blocks that the merge has yet to finish */
+
+	/* The files with the same recording and part, if there are several; else NULL. */
+	struct trace_file *group, *next_in_group;
+	struct tally tallies[DROP_KINDS][IBTAP_SIDE_USER + 1];
+	uint64_t pending_ts; /* in a group's first file: no pending tally is earlier */
+	bool has_substitute; /* a whole file of its group goes on for at least as long */
 
 	int fd; /* -1 for one that is opened for each read */
 	dev_t device;
@@ -35,7 +66,6 @@ struct trace_file {
 	uint64_t ignored_bytes; /* after the end of the trace */
 	bool has_gaps, lacks_symbols;
 	size_t memory, symbol_memory;
-	uint64_t unread; /* its spans and blocks that the merge has yet to finish */
 };
 
 /* Blocks that follow one another in a file. The index has these, and not each block. */
@@ -110,6 +140,12 @@ struct ibtap_reader {
 	uint64_t cursors_opened;
 	void *streams_past_end; /* a tree of those whose first block after `to` has been read */
 	bool has_begun, top_delivered;
+	bool is_measuring; /* it gives only the files that overlap, and all their records */
+	struct {
+		void *tree;
+		uint64_t ts;
+		size_t memory;
+	} seen; /* the records that such files have given with the latest time */
 
 	unsigned int descriptors_left;
 	const struct trace_file *reopened; /* the latest such file, and its descriptor */
@@ -182,6 +218,14 @@ static inline const struct ibtap_record *cursor_record(struct ibtap_reader *read
 
 /* reader_joining.c: puts the files on one clock, and finds those of one recording */
 int join_files(struct ibtap_reader *reader);
+
+/* reader_overlap.c */
+/* Reads the files that overlap, to learn what none of them holds. */
+int measure_overlaps(struct ibtap_reader *reader);
+/* For a file that has a group. Sets `*record` to what the other files leave of it, or to NULL. */
+int remove_overlap(struct ibtap_reader *reader, const struct cursor *cursor,
+		   const struct ibtap_record **record);
+void forget_seen_records(struct ibtap_reader *reader);
 
 /* reader_symbols.c */
 int load_symbols(struct ibtap_reader *reader);

@@ -59,45 +59,38 @@ static int compare_recordings(const struct trace_file *one, const struct trace_f
 	       strcmp(a->boot_id, b->boot_id) ?: strcmp(a->name, b->name);
 }
 
+/* Among the files of one part, the one that goes furthest comes first. */
 static int compare_parts(const void *left, const void *right)
 {
 	const struct trace_file *a = FILE_AT(left), *b = FILE_AT(right);
 
-	return compare_recordings(a, b) ?: COMPARE(a->description.part, b->description.part) ?: COMPARE(a, b);
-}
-
-static bool overlap(const struct trace_file *a, const struct trace_file *b)
-{
-	return a->info.events && b->info.events && a->first_ts <= b->last_ts &&
-	       b->first_ts <= a->last_ts;
-}
-
-static void follow(struct trace_file *file, const struct trace_file *earlier)
-{
-	file->earlier_part = earlier;
-	file->first_part = earlier->first_part;
+	return compare_recordings(a, b) ?: COMPARE(a->description.part, b->description.part) ?:
+	       COMPARE(b->last_ts, a->last_ts) ?: COMPARE(b->info.complete, a->info.complete) ?: COMPARE(a, b);
 }
 
 static void relate_files(struct trace_file **files, unsigned int count)
 {
 	qsort(files, count, sizeof(*files), compare_parts);
-	/* The files from `first` on have the same recording and part. */
+	/* `first` is the first file with the recording and the part of the file before. */
 	for (unsigned int i = 1, first = 0; i < count; i++) {
-		struct trace_file *file = files[i];
-		const struct trace_file *before = files[first];
+		struct trace_file *file = files[i], *before = files[first];
+		bool is_same_part = file->description.part == before->description.part;
 
 		if (compare_recordings(file, before) ||
-		    file->description.part != before->description.part) {
+		    !(is_same_part || before->description.part)) {
 			first = i;
-			if (before->description.part && !compare_recordings(file, before))
-				follow(file, before);
 			continue;
 		}
-		if (before->earlier_part)
-			follow(file, before->earlier_part);
-		for (unsigned int other = first; other < i && !file->repeats; other++)
-			if (overlap(file, files[other]))
-				file->repeats = files[other];
+		file->first_part = before->first_part;
+		if (is_same_part) {
+			file->earlier_part = before->earlier_part;
+			file->group = before->group = before;
+			files[i - 1]->next_in_group = file;
+		} else {
+			file->earlier_part = before;
+			file->first_part->last_part = file;
+			first = i;
+		}
 	}
 }
 
@@ -108,23 +101,23 @@ int join_files(struct ibtap_reader *reader)
 	if (!files)
 		return ibtap_no_memory();
 	for (unsigned int i = 0; i < reader->file_count; i++)
-		reader->files[i].first_part = files[i] = &reader->files[i];
+		reader->files[i].last_part = reader->files[i].first_part = files[i] =
+			&reader->files[i];
 	align_clocks(files, reader->file_count);
 	relate_files(files, reader->file_count);
 	free(files);
 	return 0;
 }
 
-int ibtap_reader_repeated(const struct ibtap_reader *reader, unsigned int file)
-{
-	const struct trace_file *repeated = reader->files[file].repeats;
-
-	return repeated ? (int)(repeated - reader->files) : -1;
-}
-
 unsigned int ibtap_reader_first_part(const struct ibtap_reader *reader, unsigned int file)
 {
 	return (unsigned int)(reader->files[file].first_part - reader->files);
+}
+
+const struct ibtap_file_info *ibtap_reader_last_part(const struct ibtap_reader *reader,
+						     unsigned int file)
+{
+	return &reader->files[file].first_part->last_part->info;
 }
 
 void ibtap_reader_set_offset(struct ibtap_reader *reader, unsigned int file, uint64_t offset)

@@ -28,6 +28,7 @@ void ibtap_reader_seek(struct ibtap_reader *reader, uint64_t from, uint64_t to)
 	reader->waiting_ts = 0;
 	tdestroy(reader->streams_past_end, keep_number);
 	reader->streams_past_end = NULL;
+	forget_seen_records(reader);
 	reader->has_begun = reader->top_delivered = false;
 	for (struct trace_file *file = reader->files; file < reader->files + reader->file_count;
 	     file++)
@@ -80,13 +81,13 @@ static int queue_spans(struct ibtap_reader *reader)
 		struct trace_file *file = &reader->files[span->file];
 		struct heap_item item = { on_common_clock(file, span->min_ts), i, .pointer = span };
 
-		if (repeats_symbols(file, span) ||
+		if (repeats_symbols(file, span) || (reader->is_measuring && !file->group) ||
 		    on_common_clock(file, span->max_ts) < reader->from ||
 		    (item.ts > reader->to && !may_have_losses(file)))
 			continue;
 		if (heap_push(&reader->waiting_spans, item))
 			return -ENOMEM;
-		file->unread++;
+		file->first_part->unread++;
 	}
 	return 0;
 }
@@ -135,7 +136,7 @@ static int queue_block(struct ibtap_reader *reader, const struct block_entry *en
 	if (on_common_clock(file, header->max_ts) < wanted_from(reader, file, is_carried) ||
 	    (item.ts > reader->to && !may_reach_back(reader, entry, header->stream)))
 		return 0;
-	file->unread++;
+	file->first_part->unread++;
 	return heap_push(&reader->waiting_blocks, item);
 }
 
@@ -143,7 +144,7 @@ static int open_span(struct ibtap_reader *reader)
 {
 	const struct span *span = heap_pop(&reader->waiting_spans).pointer;
 
-	reader->files[span->file].unread--;
+	reader->files[span->file].first_part->unread--;
 	return visit_span(reader, span, queue_block);
 }
 
@@ -167,7 +168,7 @@ static int open_block(struct ibtap_reader *reader)
 	    !(status = heap_push(&reader->cursors, place_of(reader, cursor, item.order))))
 		return 0;
 	cursor_free(cursor);
-	entry.file->unread--;
+	entry.file->first_part->unread--;
 	return status;
 }
 
@@ -206,7 +207,7 @@ static inline int advance_top(struct ibtap_reader *reader)
 		return 0;
 	}
 	heap_pop(&reader->cursors);
-	cursor->file->unread--;
+	cursor->file->first_part->unread--;
 	cursor_free(cursor);
 	return status;
 }
@@ -282,6 +283,9 @@ int ibtap_reader_next(struct ibtap_reader *reader, const struct ibtap_record **r
 			*record = shift_second_time(reader, *record, top->clock_offset);
 		if (top->header.stream == STREAM_CARRIED)
 			*record = narrow_carried_gap(reader, top->file->earlier_part, *record);
+		if (top->file->group && *record && !reader->is_measuring &&
+		    (status = remove_overlap(reader, top, record)))
+			return status;
 	} while (!*record || (top->ts > reader->to && !reaches_back(*record, reader->to)));
 	return 1;
 }
@@ -304,5 +308,5 @@ int ibtap_reader_cpu(const struct ibtap_reader *reader)
 
 bool ibtap_reader_is_past(const struct ibtap_reader *reader, unsigned int file)
 {
-	return !reader->files[file].unread;
+	return !reader->files[file].first_part->unread;
 }

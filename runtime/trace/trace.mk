@@ -5,8 +5,8 @@ runtime_trace_libfile_la_SOURCES = \
 	runtime/trace/crc.c runtime/trace/description_read.c runtime/trace/description_write.c \
 	runtime/trace/meaning.c runtime/trace/packer.c runtime/trace/reader.c runtime/trace/reader_block.c \
 	runtime/trace/reader_file.c runtime/trace/reader_index.c runtime/trace/reader_joining.c \
-	runtime/trace/reader_merge.c runtime/trace/reader_symbols.c runtime/trace/schema.c \
-	runtime/trace/transport.c runtime/trace/value.c runtime/trace/writer.c
+	runtime/trace/reader_merge.c runtime/trace/reader_overlap.c runtime/trace/reader_symbols.c \
+	runtime/trace/schema.c runtime/trace/transport.c runtime/trace/value.c runtime/trace/writer.c
 runtime_trace_libfile_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 runtime_trace_libfile_la_LIBADD = runtime/util/libbase.la $(ZSTD_LIBS)
 

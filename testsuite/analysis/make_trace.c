@@ -94,6 +94,20 @@ static void chaos(uint64_t seed)
 	write_chaos(&near, &far, seed);
 }
 
+/* So many other notices come before the one of an early end. */
+static void early_end(uint64_t count)
+{
+	start_process(&near, 0);
+	for (uint64_t i = 0; i <= count; i++) {
+		char text[32];
+
+		ibtap_record_init(&record, IBTAP_EVENT_notice, IBTAP_SIDE_USER, now += US);
+		SET(notice, kind, i < count ? IBTAP_NOTICE_LEFT_OUT : IBTAP_NOTICE_ENDED_EARLY);
+		ibtap_record_set_tail(&record, text, sprintf(text, "notice %" PRIu64, i));
+		emit(&near);
+	}
+}
+
 static void rude_names(uint64_t unused)
 {
 	(void)unused;
@@ -127,7 +141,8 @@ int main(int argc, char **argv)
 		      { "passing-mrs", passing_mrs }, { "qps", qps },
 		      { "connections", connections }, { "strangers", strangers },
 		      { "blocks", blocks },	      { "chaos", chaos },
-		      { "rude-names", rude_names },   { "wide-names", wide_names } };
+		      { "rude-names", rude_names },   { "wide-names", wide_names },
+		      { "early-end", early_end } };
 
 	for (size_t i = 0; argc == 4 && i < ARRAY_SIZE(kinds); i++)
 		if (!strcmp(argv[1], kinds[i].name)) {

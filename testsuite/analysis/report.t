@@ -17,6 +17,14 @@ like "$(outcome --all small.ibt)" '^No findings in 2006 events.*Traffic by owner
 	'--all has the other sections'
 is "$(json '[.findings, .lost, .total.rdma_write_bytes, .qps[0].send_queue.peak, .qps[0].peer.qp_num]' small.ibt)" \
 	'[[],0,64000,9,18]' 'the JSON has the figures'
+like "$(outcome small.ibt)" 'synthetic.20. +1 +0 B +62.5 KiB ' 'the passive end has the bytes that were written to it'
+is "$(json '.owners[1] | [.pid, .total_bytes, .peer_write_bytes, .in_bytes, .in_complete, .out_bytes]' small.ibt)" \
+	'[20,0,64000,64000,true,0]' '... in fields of their own'
+make_trace wide-names 0 alone.ibt
+like "$(outcome alone.ibt)" 'plain.10. +1 +>=64 B +- .*Bytes marked >= are lower bounds' 'what a peer may have moved unseen is not shown as 0'
+is "$(json '.owners[0] | [.out_bytes, .out_complete, .in_bytes, .in_complete, .peer_write_bytes]' alone.ibt)" \
+	'[64,false,null,false,null]' '... nor given as 0 in JSON'
+like "$(outcome --html - alone.ibt | grep 'plain.10.<td')" '&#62;=64 B<td class="n">-' '... nor on the page'
 is "$(json .events - <small.ibt)" 2006 'a trace may come on stdin'
 is "$(json '[.qps[].qp_num]' --qp 0x11 small.ibt)" '[17]' '--qp keeps to one QP'
 like "$(outcome --qp 99 small.ibt)" 'has no QP 99.*status 1$' 'and fails if there is none'
@@ -30,8 +38,11 @@ is "$(json .total.rdma_write_bytes small.ibt copy.ibt small.ibt 2>said) $(grep -
 make_trace traffic 400000 long.ibt
 head -c $(($(stat -c %s long.ibt) / 2)) long.ibt >cut.ibt
 like "$(outcome cut.ibt)" 'No findings in [0-9]+ events; .*not whole.*status 0$' 'a cut file is read, and not called fine'
-like "$(outcome cut.ibt long.ibt)" 'long.ibt holds events that cut.ibt holds too.*No findings.*count twice' \
-	'a part of a trace beside the whole is said to count twice'
+like "$(outcome cut.ibt long.ibt)" '^No findings in 400006 events\..*; 0 lost' 'a part of a trace beside the whole counts once'
+
+make_trace early-end 150 early.ibt
+like "$(outcome early.ibt)" '^No findings[^.]*the recording ended before what it watched.*rank 0 .*its recording ended early.*ENDED_EARLY: notice 150' \
+	'the first screen shows an early end, whatever other notices there are'
 
 # A kernel trace's symbols are stamped before its first event.
 version1=$SRCDIR/testsuite/trace/version1.ibt

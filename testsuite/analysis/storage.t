@@ -29,6 +29,8 @@ check_commands() {
 	# shellcheck disable=SC2016 # jq's variable
 	{
 		is "$(reads "$1" '[.count, .latency.count, .in_target.count, .bytes / 4096] | unique == [$fio.total_ios]')" true "$1: each of fio's reads is followed at both ends"
+		is "$(jq --slurpfile fio "$1.fio" '.owners[] | select(.owner == "nvme_rdma") | .peer_write_bytes == $fio[0].jobs[0].read.io_bytes' "$1.json")" \
+			true "... and their bytes count as the host's"
 		note "$1: ours, fio's: $(reads "$1" '[.latency.p50_ns, $fio.lat_ns.percentile["50.000000"]]')"
 		is "$(reads "$1" '.latency.p50_ns / $fio.lat_ns.percentile["50.000000"] | . > 0.9 and . < 1.1')" true "... its latency is within a tenth of fio's"
 	}

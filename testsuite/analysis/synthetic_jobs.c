@@ -62,15 +62,24 @@ static void step(void)
 		complete(&receivers[rank], steps, IBTAP_WC_RECV);
 }
 
-static void start_job(void)
+/* With `is_split`, the victim has a recording of its own, on the same host. */
+static void start_recordings(bool is_split)
 {
 	static const char *const cards[RANKS] = { "mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3" };
 
 	start();
+	now += US;
+	if (is_split)
+		open_script(&traces[1], NULL, "one", 0);
 	for (uint32_t rank = 0; rank < RANKS; rank++) {
 		senders[rank] = receivers[rank] =
-			(struct actor){ &traces[0], 10 + rank,	 10 + rank,   20 + rank,
-					1 + rank,   cards[rank], IBTAP_QPT_RC };
+			(struct actor){ &traces[is_split && rank == VICTIM],
+					10 + rank,
+					10 + rank,
+					20 + rank,
+					1 + rank,
+					cards[rank],
+					IBTAP_QPT_RC };
 		receivers[rank].qp_num += RANKS;
 		start_process(&senders[rank], rank);
 		mr(&senders[rank], IBTAP_EVENT_mr_reg, NEAR_KEY, BASE);
@@ -84,6 +93,11 @@ static void start_job(void)
 		connect_pair(&senders[rank], &receivers[(rank + 1) % RANKS]);
 	for (int i = 0; i < 8; i++)
 		step();
+}
+
+static void start_job(void)
+{
+	start_recordings(false);
 }
 
 static void end_rank(int rank, uint32_t code, uint32_t signal)
@@ -381,6 +395,68 @@ static void dark_paths(void)
 	expect("the receiver was inspected long before", "", "");
 }
 
+static void end_recording_early(struct trace *trace)
+{
+	ibtap_record_init(&record, IBTAP_EVENT_notice, IBTAP_SIDE_USER, now += US);
+	SET(notice, kind, IBTAP_NOTICE_ENDED_EARLY);
+	must(ibtap_writer_add(trace->writer, 0, &record.head));
+}
+
+/* The victim's calls go into a trace that is thrown away. */
+static void go_on_unrecorded(int more_steps, uint64_t last_wait_ms)
+{
+	struct trace nowhere = { 0 };
+
+	end_recording_early(&traces[1]);
+	open_script(senders[VICTIM].trace = receivers[VICTIM].trace = &nowhere, NULL, "one", 0);
+	for (int i = 0; i < more_steps; i++) {
+		spend(500, "pppp");
+		step();
+	}
+	spend(last_wait_ms, "ppsp");
+	end_all(0, 0);
+	ibtap_writer_discard(nowhere.writer);
+	close(nowhere.file.fd);
+}
+
+static void early_ends(void)
+{
+	start_recordings(true);
+	spend(100, "pppp");
+	post_write(&senders[VICTIM], 100, SIGNALED);
+	begin(&senders[VICTIM], IBTAP_EVENT_call_begin);
+	SET(call, function, IBTAP_CALL_IBV_DESTROY_CQ);
+	SET(call, unacked_events, 1);
+	emit(&senders[VICTIM]);
+	go_on_unrecorded(20, 0);
+	expect("a recording ends early, with a request and a call under way", "", "");
+	ok(result->longest_unpolled < MS && !result->pauses.count,
+	   "... and nothing is said to have waited");
+	ok(result->processes.at[VICTIM]->has_outlived_recording &&
+		   !result->processes.at[0]->has_outlived_recording,
+	   "... and its rank is marked");
+	ok(amount_in(&result->processes.at[VICTIM + 1]->traffic).is_lower_bound &&
+		   !amount_in(&result->processes.at[0]->traffic).is_lower_bound,
+	   "... and only its peers' bytes are lower bounds");
+
+	start_recordings(true);
+	spend(8000, "ppsp");
+	go_on_unrecorded(3, 0);
+	expect("it ends in a pause that the other recordings see the end of", "", "");
+
+	start_recordings(true);
+	go_on_unrecorded(3, 8000);
+	expect("the others wait for it at the end, and then end well", "", "");
+
+	start_job();
+	steps++;
+	send_on(VICTIM - 1);
+	spend(8000, "ppsp");
+	end_recording_early(&traces[0]);
+	expect_culprit("a recording that ends at a stall keeps its finding",
+		       "stalled-process observed", "asleep");
+}
+
 int main(void)
 {
 	stalls();
@@ -389,6 +465,7 @@ int main(void)
 	deaths();
 	stragglers();
 	dark_paths();
+	early_ends();
 	analysis_free(result);
 	return done_testing();
 }

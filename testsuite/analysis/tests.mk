@@ -2,7 +2,11 @@
 # Tests of the model and the causes.
 check_PROGRAMS += testsuite/analysis/synthetic testsuite/analysis/synthetic_transports testsuite/analysis/synthetic_jobs
 check_PROGRAMS += testsuite/analysis/synthetic_storage testsuite/analysis/synthetic_fabric testsuite/analysis/synthetic_calls
-check_PROGRAMS += testsuite/analysis/synthetic_folding
+check_PROGRAMS += testsuite/analysis/synthetic_folding testsuite/analysis/synthetic_overlap
+check_PROGRAMS += testsuite/analysis/synthetic_runs testsuite/analysis/synthetic_traffic
+testsuite_analysis_synthetic_overlap_LDADD = $(testsuite_analysis_synthetic_LDADD)
+testsuite_analysis_synthetic_runs_LDADD = $(testsuite_analysis_synthetic_LDADD)
+testsuite_analysis_synthetic_traffic_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_folding_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_storage_SOURCES = testsuite/analysis/synthetic_storage.c testsuite/analysis/script_storage.h
 testsuite_analysis_synthetic_storage_LDADD = $(testsuite_analysis_synthetic_LDADD)

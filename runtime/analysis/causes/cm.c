@@ -250,7 +250,7 @@ static void explain_eviction(struct model *model, const struct rejects *rejects,
 {
 	const struct eviction *eviction = rejects->eviction;
 	uint64_t end_ts =
-		eviction->recovered_ts ?: sight_end(rejects->claim.owner->host, IBTAP_SIDE_KERNEL);
+		eviction->recovered_ts ?: sight_end(rejects->claim.owner, IBTAP_SIDE_KERNEL);
 	struct finding *finding = raise_on_qp(model, eviction->qps.at[0], CAUSE_CM_REJECTED, true,
 					      eviction->ts, SCOPE(eviction));
 

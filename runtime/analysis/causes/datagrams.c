@@ -193,7 +193,7 @@ static bool has_waited(const struct mail *mail)
 	uint64_t since =
 		(receiver->received_ts > mail->last_ts ? receiver->received_ts : mail->last_ts) +
 		WAIT_NS;
-	uint64_t end_ts = receiver->closed_ts ?: receiver->device->host->last_ts;
+	uint64_t end_ts = receiver->closed_ts ?: sight_end(receiver->owner, IBTAP_SIDE_USER);
 
 	return cq && end_ts > since &&
 	       (cq->empty_from > since ||
@@ -221,7 +221,7 @@ static void judge_mail(struct model *model, const struct mail *mail)
 	    receiver->device->host->is_partial ||
 	    has_gap(model, receiver->owner, IBTAP_SIDE_USER, IBTAP_RING_DATA,
 		    mail->fates[worst].request.ts,
-		    receiver->closed_ts ?: receiver->device->host->last_ts))
+		    receiver->closed_ts ?: sight_end(receiver->owner, IBTAP_SIDE_USER)))
 		return;
 	if ((!mail->last && missing * LOSS_TOLERATED < mail->sent) ||
 	    !(is_hopeless(worst) || has_waited(mail)))

@@ -56,7 +56,9 @@ void note_ending(struct model *model, const struct news *news)
 			continue;
 		ending->was_working = true;
 		ending->connections += is_open_connection(model, qp);
-		ending->has_strangers |= leads_out_of_sight(model, qp);
+		ending->has_strangers |=
+			leads_out_of_sight(model, qp) ||
+			(qp->peer && qp->peer->owner->summary.has_outlived_recording);
 	}
 }
 

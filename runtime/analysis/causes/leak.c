@@ -125,7 +125,7 @@ static void check_site(struct model *model, const struct site *site)
 	struct owner *owner = site->owner;
 	uint64_t live = summary->registered - summary->deregistered,
 		 span = growth->peak_ts - growth->first_ts;
-	uint64_t end_ts = owner->exit_ts ?: owner->host->last_ts;
+	uint64_t end_ts = owner->exit_ts ?: sight_end(owner, owner->is_preloaded);
 	const char *sign = sign_of_leak(site, growth, live, end_ts);
 	struct finding *finding;
 
@@ -235,9 +235,8 @@ void check_open_maps(struct model *model, const struct news *news)
 		if (map->length == XDR_WORD && map->direction == IBTAP_DMA_FROM_DEVICE)
 			continue;
 		if (map->ts &&
-		    elapsed(map->ts, sight_end(map->device->host, IBTAP_SIDE_KERNEL)) >= OLD_MAP_NS)
-			raise_map_leak(model, map, false,
-				       sight_end(map->device->host, IBTAP_SIDE_KERNEL),
+		    elapsed(map->ts, sight_end(map->owner, IBTAP_SIDE_KERNEL)) >= OLD_MAP_NS)
+			raise_map_leak(model, map, false, sight_end(map->owner, IBTAP_SIDE_KERNEL),
 				       "the trace ended");
 	}
 }

@@ -275,7 +275,7 @@ static void check_wait(struct model *model, struct qp *qp, uint64_t ts, uint64_t
 static void watch_qp(struct model *model, struct qp *qp)
 {
 	uint64_t patience = timeout_of(qp) * 5 / 2;
-	uint64_t last_ts = sight_end(qp->device->host, qp->summary.side);
+	uint64_t last_ts = sight_end(qp->owner, qp->summary.side);
 
 	if (qp->device->watchers &&
 	    (qp->closed_ts || qp->peer_closed_ts || qp->has_failed ||

@@ -32,7 +32,7 @@ char *format_hit(char *text, const struct model *model, struct qp *const *hit, s
 
 static uint64_t end_of(const struct outage *outage)
 {
-	return outage->resumed_ts ?: sight_end(outage->near->host, outage->first->summary.side);
+	return outage->resumed_ts ?: sight_end(outage->first->owner, outage->first->summary.side);
 }
 
 /* The latest time at which something can still follow from it. */

@@ -186,7 +186,7 @@ static enum outcome outcome_of(struct model *model, const struct refused *refuse
 
 	if (refused->is_made_good || call->device->removed_ts ||
 	    has_gap(model, owner, owner->is_preloaded, IBTAP_RING_CONTROL, call->ts,
-		    owner->host->last_ts))
+		    sight_end(owner, owner->is_preloaded)))
 		return RECOVERED;
 	/* Nobody probes with these. But a program disconnects whether it is connected or not. */
 	if (is_teardown(call->function))

@@ -18,6 +18,7 @@ struct silence {
 	uint64_t due, looked_ts;
 	bool is_over; /* a member has ended it, and nothing has moved since */
 	struct diagnosis *diagnosis;
+	struct stall *left_open; /* by a member's recording that has ended; or NULL */
 	/* The longest suspicious one that the group has got over. */
 	uint64_t habit;
 };
@@ -178,8 +179,17 @@ static struct stall *end_silence(struct model *model, struct owner *member, bool
 void end_silence_by_move(struct model *model, const struct news *news)
 {
 	struct stall *stall = end_silence(model, news->owner, false);
-	struct silence *silence = stall ? silence_of(model, news->owner->conduct.group) : NULL;
+	struct silence *silence = silence_of(model, news->owner->conduct.group);
 
+	/* The recordings that go on show that the group got over it. */
+	if (!stall && silence->left_open &&
+	    news->owner->conduct.began_ts < silence->left_open->episode.end_ts) {
+		stall = silence->left_open;
+		stall->is_ongoing = false;
+		stall->episode.end_ts = model->now;
+		stall->duration = model->now - stall->episode.ts;
+	}
+	silence->left_open = NULL;
 	if (!stall)
 		return;
 	stall->has_recovered = true;
@@ -205,8 +215,10 @@ void end_silence_with_recording(struct model *model, const struct news *news)
 {
 	struct stall *stall = end_silence(model, news->owner, true);
 
-	if (stall)
-		stall->is_ongoing = true;
+	if (!stall)
+		return;
+	stall->is_ongoing = true;
+	silence_of(model, news->owner->conduct.group)->left_open = stall;
 }
 
 static void inspect_group(struct model *model, struct group *group)
@@ -255,11 +267,18 @@ void judge_inspections(struct model *model, const struct news *news)
 }
 
 /* Ranks may wait outside RDMA for one that writes the results, and then all end. */
-static bool has_ended_well(const struct group *group)
+static bool has_ended_well(const struct stall *stall)
 {
-	for (size_t i = 0; i < group->members.count; i++)
-		if (!group->members.at[i]->conduct.end_ts || has_ended_badly(group->members.at[i]))
+	const struct group *group = stall->episode.member->conduct.group;
+
+	for (size_t i = 0; i < group->members.count; i++) {
+		const struct owner *member = group->members.at[i];
+
+		if (member->summary.has_outlived_recording && !stall->is_ongoing)
+			continue;
+		if (!member->conduct.end_ts || has_ended_badly(member))
 			return false;
+	}
 	return true;
 }
 
@@ -281,7 +300,7 @@ void judge_silences(struct model *model, const struct news *news)
 	for (size_t i = 0; i < stalls->all.count; i++) {
 		struct stall *stall = stalls->all.at[i];
 		const struct owner *member = stall->episode.member;
-		bool is_well = has_ended_well(member->conduct.group);
+		bool is_well = has_ended_well(stall);
 
 		if (member->conduct.end_ts && stall->diagnosis.suspicion == SUSPECT_STOPPED)
 			stall->is_ongoing = false;

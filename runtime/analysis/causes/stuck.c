@@ -12,7 +12,7 @@
 
 static uint64_t last_sight_of(const struct owner *owner)
 {
-	return owner->conduct.end_ts ?: sight_end(owner->host, owner->is_preloaded);
+	return owner->conduct.end_ts ?: sight_end(owner, owner->is_preloaded);
 }
 
 static void word_unacknowledged(struct model *model, struct finding *finding,

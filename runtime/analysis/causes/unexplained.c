@@ -133,8 +133,7 @@ struct finding *admit_error(struct model *model, const struct failure *own,
 	/* The call that closed it may be among what was lost. */
 	if (!has_status(own) && own->async_kind == UNKNOWN &&
 	    has_gap(model, qp->owner, qp->summary.side, IBTAP_RING_CONTROL, qp->summary.created_ts,
-		    own->due_ts < sight_end(qp->device->host, qp->summary.side) ? own->due_ts
-										: own->ts))
+		    own->due_ts < sight_end(qp->owner, qp->summary.side) ? own->due_ts : own->ts))
 		return NULL;
 	finding = blame_any(model, own, request, CAUSE_UNEXPLAINED, true,
 			    hash_pair(hash_pair(SCOPE(qp->owner) + !other, SCOPE(own->destination)),

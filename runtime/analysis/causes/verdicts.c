@@ -229,7 +229,8 @@ static void note_silence(struct model *model, const struct news *news)
 }
 
 /* No completion has taken their bytes out of the traffic. */
-static void discount_hung(struct failure *failure, const struct finding *finding)
+static void discount_hung(const struct model *model, struct failure *failure,
+			  const struct finding *finding)
 {
 	const struct request *request;
 
@@ -238,7 +239,7 @@ static void discount_hung(struct failure *failure, const struct finding *finding
 		return;
 	for_each_suspect(request, &failure->sends)
 		if (request->ts >= finding->request_ts)
-			discount_send(failure->qp, request);
+			discount_send(model, failure->qp, request);
 }
 
 static void settle(struct model *model, struct failure *failure, struct finding *finding)
@@ -249,7 +250,7 @@ static void settle(struct model *model, struct failure *failure, struct finding 
 	if (charges->failure == failure)
 		charges->failure = NULL;
 	if (finding)
-		discount_hung(failure, finding);
+		discount_hung(model, failure, finding);
 	release_queues(failure);
 	/* A destination that has noticed nothing goes on serving others. */
 	if (!finding || (failure->is_bystander && failure->qp->transport->is_addressed))

@@ -11,6 +11,9 @@ enum {
 	/* So many CPUs may have begun a command on one QP and not yet sent it. */
 	UNSENT_MAX = 16,
 	NVME_ASYNC_EVENT = 0x0c,
+	/* The low bits of an opcode. Fabrics commands have both, and Connect sends its data. */
+	NVME_TO_CONTROLLER = 1,
+	NVME_TO_HOST = 2,
 };
 
 /* A key's low byte changes with each use of its MR. */
@@ -88,6 +91,13 @@ static struct command *read_command(struct model *model, struct qp *qp,
 	command->facts.bytes = record->bytes;
 	command->wr_id = record->wr_id;
 	command->name = hash_pair(hash_pair(record->id, record->opcode), record->lba);
+	if (qp->storage->user->is_nvme) {
+		command->sends_data = record->opcode & NVME_TO_CONTROLLER;
+		command->brings_data = record->opcode & NVME_TO_HOST && !command->sends_data;
+	} else {
+		command->sends_data = !strcmp(name, "WRITE");
+		command->brings_data = !strcmp(name, "READ");
+	}
 	return command;
 }
 
@@ -134,6 +144,26 @@ static void end_command(struct model *model, struct command *command)
 	command_account(model, command);
 }
 
+/* Small data travels in the call, or in an NFS reply, and so is counted already. */
+static void count_data(const struct command *command)
+{
+	struct qp *qp = command->qp;
+	const struct slow_command *facts = &command->facts;
+
+	if (!qp->storage->user->is_initiator || facts->is_cancelled || facts->has_failed)
+		return;
+	if (command->brings_data && (command->key_count || qp->storage->user->is_nvme))
+		qp->known_written += facts->bytes;
+	if (command->sends_data && command->posted_ts && !command->has_inline_data)
+		qp->known_read += facts->bytes;
+}
+
+/* An NFS call that is no READ or WRITE can have a long reply written, and gives no size. */
+bool commands_tell_all_bytes(const struct storage *storage)
+{
+	return storage->has_commands && storage->user->is_nvme;
+}
+
 static void finish_command(struct model *model, struct qp *qp,
 			   const struct ibtap_command_record *record)
 {
@@ -143,6 +173,7 @@ static void finish_command(struct model *model, struct qp *qp,
 	command->facts.bytes = FIELD_OR(record, command, bytes, command->facts.bytes);
 	command->facts.is_cancelled = record->is_cancelled;
 	command->facts.has_failed = !record->is_cancelled && (record->status || record->error);
+	count_data(command);
 	(started ? end_command : command_account)(model, command);
 }
 
@@ -195,6 +226,7 @@ static void send_command(struct model *model, struct qp *qp, const struct ibtap_
 		return;
 	command->posted_ts = model->now;
 	command->is_signaled = record->send_flags & IBTAP_SEND_SIGNALED;
+	command->has_inline_data = record->length > command->facts.bytes;
 	command->key_count = storage->key_count;
 	memcpy(command->keys, storage->keys, sizeof(command->keys));
 	for (uint32_t i = 0; i < command->key_count; i++)
@@ -322,7 +354,7 @@ void commands_forget(struct model *model, struct qp *qp, bool is_trace_over)
 			name_by_keys(model, command);
 		command->facts.is_outstanding = true;
 		command->facts.latency =
-			elapsed(command->facts.ts, sight_end(host, IBTAP_SIDE_KERNEL));
+			elapsed(command->facts.ts, sight_end(qp->owner, IBTAP_SIDE_KERNEL));
 		command_account(model, command);
 	}
 	qp->storage->key_count = 0;

@@ -138,7 +138,7 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 		if (!status)
 			take_success(model, qp, request);
 		else if (i == index || qp->is_send_queue_broken)
-			discount_send(qp, request);
+			discount_send(model, qp, request);
 		if (model->options.on_request)
 			observe(model, qp, request, i == index ? status : IBTAP_STATUS_SUCCESS,
 				request->length);
@@ -181,6 +181,8 @@ static void count_received(struct model *model, struct qp *qp,
 {
 	if (record->opcode == IBTAP_WC_RECV)
 		qp->summary.traffic.recv_bytes += record->length;
+	else if (record->opcode == IBTAP_WC_RECV_RDMA_WITH_IMM)
+		qp->known_written += record->length;
 	if (qp->landmarks && qp->messages_received < LANDMARKS)
 		qp->landmarks->received[qp->messages_received] = model->now;
 	qp->messages_received++;

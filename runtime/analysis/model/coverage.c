@@ -2,28 +2,59 @@
 /* What the trace lacks: losses and notices, and what they leave in doubt. */
 #include "analysis/model/model.h"
 
-static void widen(struct model *model, struct gaps *gaps, uint32_t ring, uint64_t from)
+static void widen(struct model *model, struct gaps *gaps, uint32_t ring, uint64_t from, uint64_t to)
 {
 	for (unsigned int kind = IBTAP_RING_DATA; kind <= IBTAP_RING_CONTROL; kind++) {
 		if (ring <= IBTAP_RING_CONTROL && ring != kind)
 			continue;
 		if (!gaps->to[kind] || from < gaps->from[kind])
 			gaps->from[kind] = from;
-		gaps->to[kind] = model->now;
+		if (to > gaps->to[kind])
+			gaps->to[kind] = to;
 		if (kind == IBTAP_RING_DATA)
 			gaps->epoch = ++model->epoch;
 	}
 }
 
+static void widen_side(struct model *model, struct input *input, enum ibtap_side side,
+		       uint32_t ring, uint64_t from, uint64_t to)
+{
+	widen(model, &input->gaps[side], ring, from, to);
+	widen(model, &input->host->gaps[side], ring, from, to);
+}
+
 static void add_gap(struct model *model, const struct ibtap_record *record, uint32_t ring,
 		    uint64_t from)
 {
-	struct gaps *sides = model->input->host->gaps;
-
 	if (is_user_record(record) && record->origin.pid)
-		widen(model, &owner_of(model, record)->gaps, ring, from);
+		widen(model, &owner_of(model, record)->gaps, ring, from, model->now);
 	else
-		widen(model, &sides[record->side], ring, from);
+		widen_side(model, model->input, record->side, ring, from, model->now);
+}
+
+void expect_hole(struct model *model, const struct hole *hole)
+{
+	struct hole *kept = ARENA_NEW(&model->arena, struct hole);
+
+	*kept = *hole;
+	if (heap_push(&model->holes, (struct heap_item){ hole->from, 0, .pointer = kept }))
+		longjmp(model->arena.out_of_memory, 1);
+}
+
+void enter_holes(struct model *model)
+{
+	while (model->holes.count && model->holes.at[0].ts < model->now) {
+		const struct hole *hole = heap_pop(&model->holes).pointer;
+
+		widen_side(model, hole->input, hole->side, IBTAP_RING_DATA, hole->from, hole->to);
+	}
+}
+
+void resume_sight(struct model *model, struct owner *owner)
+{
+	if (owner->unrecorded_ts)
+		widen(model, &owner->gaps, UNKNOWN, owner->unrecorded_ts, model->now);
+	owner->unrecorded_ts = 0;
 }
 
 void on_loss(struct model *model, const struct ibtap_loss_record *record)
@@ -36,7 +67,7 @@ void on_loss(struct model *model, const struct ibtap_loss_record *record)
 	add_gap(model, &record->head, FIELD(record, loss, ring), from);
 	/* A damaged block belongs to no ring, and to neither side. */
 	if (is_loss && !IBTAP_HAS(record, loss, ring) && !record->head.origin.pid)
-		widen(model, &model->input->host->gaps[!record->head.side], UNKNOWN, from);
+		widen_side(model, model->input, !record->head.side, UNKNOWN, from, model->now);
 }
 
 void on_capture_end(struct model *model)
@@ -72,7 +103,8 @@ static void list_notice(struct model *model, const struct ibtap_notice_record *r
 			return;
 		}
 	}
-	if (result->notices.count == NOTICES_MAX) {
+	/* No number of other notices may hide that a recording ended early. */
+	if (result->notices.count >= NOTICES_MAX + (record->kind == IBTAP_NOTICE_ENDED_EARLY)) {
 		result->omitted_notices++;
 		return;
 	}
@@ -84,11 +116,9 @@ static void list_notice(struct model *model, const struct ibtap_notice_record *r
 	LIST_ADD(&model->arena, &result->notices, notice);
 }
 
-static bool filters_whole_processes(const struct ibtap_notice_record *record)
+static bool names_filter(const struct ibtap_notice_record *record, const char *filter)
 {
-	size_t size = IBTAP_TAIL_BYTES(record);
-
-	return memmem(record->text, size, " pid=", 5) || memmem(record->text, size, " owner=", 7);
+	return memmem(record->text, IBTAP_TAIL_BYTES(record), filter, strlen(filter));
 }
 
 void on_notice(struct model *model, const struct ibtap_notice_record *record)
@@ -116,7 +146,10 @@ void on_notice(struct model *model, const struct ibtap_notice_record *record)
 		owner_of(model, &record->head)->hides_keys = true;
 		break;
 	case IBTAP_NOTICE_FILTERED:
-		model->input->host->hides_traffic |= !filters_whole_processes(record);
+		model->input->hides_traffic |=
+			!names_filter(record, " pid=") && !names_filter(record, " owner=");
+		model->input->host->hides_traffic |= model->input->hides_traffic;
+		model->input->is_control_only |= names_filter(record, " control_only=");
 		/* fall through */
 	case IBTAP_NOTICE_LEFT_OUT:
 	case IBTAP_NOTICE_NO_MATCH:
@@ -130,6 +163,13 @@ void on_notice(struct model *model, const struct ibtap_notice_record *record)
 	case IBTAP_NOTICE_CUT:
 		add_gap(model, &record->head, IBTAP_RING_DATA, model->now);
 		break;
+	case IBTAP_NOTICE_ENDED_EARLY:
+		/* It is no gap: nothing is missing before it. See end_input(). */
+		if (is_user_record(&record->head) && !record->head.origin.pid) {
+			model->input->has_ended_early = true;
+			break;
+		}
+		/* fall through */
 	default:
 		add_gap(model, &record->head, UNKNOWN, model->now);
 	}
@@ -147,13 +187,22 @@ bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_si
 	return overlaps(&owner->host->gaps[side], ring, from, to) ||
 	       (side == IBTAP_SIDE_KERNEL && owner->host->probes_are_off) ||
 	       (side == IBTAP_SIDE_USER && overlaps(&owner->gaps, ring, from, to)) ||
-	       (!owner->exit_ts && elapsed(sight_end(owner->host, side), to) > model->clock_error);
+	       (!owner->exit_ts && elapsed(sight_end(owner, side), to) > model->clock_error);
 }
 
 bool lost_data_since(const struct owner *owner, enum ibtap_side side, uint64_t epoch)
 {
 	return owner->host->gaps[side].epoch > epoch ||
 	       (side == IBTAP_SIDE_USER && owner->gaps.epoch > epoch);
+}
+
+bool has_lost_traffic(const struct qp *qp)
+{
+	const struct input *input = qp->input ?: qp->described_in;
+	uint64_t from = qp->summary.created_ts, to = qp->summary.destroyed_ts ?: UINT64_MAX;
+
+	return overlaps(&input->gaps[qp->summary.side], IBTAP_RING_DATA, from, to) ||
+	       overlaps(&qp->owner->gaps, IBTAP_RING_DATA, from, to);
 }
 
 bool qp_is_visible(const struct qp *qp)
@@ -163,7 +212,7 @@ bool qp_is_visible(const struct qp *qp)
 
 	if (traffic->sends || traffic->receives || traffic->completions || traffic->refused)
 		return true;
-	if (qp->summary.is_bypassed || qp->is_only_inspected ||
+	if (qp->summary.is_bypassed || qp->is_only_inspected || qp->described_in->is_control_only ||
 	    (host->is_partial && !host->has_traffic))
 		return false;
 	return qp->summary.side == IBTAP_SIDE_USER ||

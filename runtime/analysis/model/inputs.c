@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The files of a replay: their hosts, their clocks, and the parts that make one recording. */
+/* The files of a replay: their hosts, their clocks, and the files that make one recording. */
 #include "analysis/model/model.h"
 #include "trace/joining.h"
 
@@ -49,17 +49,25 @@ static void set_offsets(struct model *model)
 		if ((int64_t)(host_at(model, i)->wall_offset - base) < 0)
 			base = host_at(model, i)->wall_offset;
 	for (unsigned int i = 0; i < model->input_count; i++) {
-		const struct ibtap_file_info *info = ibtap_reader_info(model->reader, i);
 		struct input *input = &model->inputs[i];
-		uint64_t end;
 
 		input->summary.offset = input->host->wall_offset - base;
 		ibtap_reader_set_offset(model->reader, i, input->summary.offset);
-		end = ibtap_add_saturating(info->end.monotonic, input->summary.offset);
-		end = end > info->last_ts ? end : info->last_ts;
-		if (end > input->host->last_ts)
-			input->host->last_ts = end;
 	}
+}
+
+static void note_extent(struct model *model, unsigned int file)
+{
+	struct input *input = model->inputs[file].first_part;
+	uint64_t from, to;
+
+	input->start_ts = input->summary.described.start.monotonic + input->summary.offset;
+	input->end_ts = ibtap_recording_end(model->reader, file);
+	if (input->end_ts > input->host->last_ts)
+		input->host->last_ts = input->end_ts;
+	for (int side = IBTAP_SIDE_KERNEL; side <= IBTAP_SIDE_USER; side++)
+		if (ibtap_reader_hole(model->reader, file, side, &from, &to))
+			expect_hole(model, &(struct hole){ input, side, from, to });
 }
 
 void add_inputs(struct model *model, const struct model *survey)
@@ -69,31 +77,28 @@ void add_inputs(struct model *model, const struct model *survey)
 	model->inputs = arena_alloc(&model->arena, model->input_count * sizeof(*model->inputs));
 	for (unsigned int i = 0; i < model->input_count; i++) {
 		const struct ibtap_file_info *info = ibtap_reader_info(model->reader, i);
-		int repeated = ibtap_reader_repeated(model->reader, i);
 		struct input *input = &model->inputs[i];
 
 		input->first_part = &model->inputs[ibtap_reader_first_part(model->reader, i)];
-		input->first_part->unread_parts++;
 		input->host = host_of(model, &info->host, survey);
 		input->summary.path = arena_printf(&model->arena, "%s", info->path);
 		input->summary.host = &input->host->summary;
 		input->summary.described = info->host;
-		if (repeated >= 0)
-			input->summary.repeats = &model->inputs[repeated].summary;
 		LIST_ADD(&model->arena, &model->result.files, &input->summary);
 	}
 	set_offsets(model);
+	for (unsigned int i = 0; i < model->input_count; i++)
+		note_extent(model, i);
 }
 
-void finish_file(struct model *model, unsigned int file)
+void finish_recording(struct model *model, unsigned int file)
 {
-	struct input *input = &model->inputs[file];
+	struct input *input = model->inputs[file].first_part;
 
 	if (input->is_read)
 		return;
 	input->is_read = true;
-	if (--input->first_part->unread_parts)
-		return;
-	model->input = input->first_part;
-	end_input(model, model->input, ibtap_reader_info(model->reader, file)->complete);
+	model->input = input;
+	end_input(model, input,
+		  input->has_ended_early || ibtap_reader_last_part(model->reader, file)->complete);
 }

@@ -4,19 +4,21 @@
 
 /* The first rows are in the order of IBTAP_ROLE_*. */
 static const struct kernel_user users[] = {
-	[IBTAP_ROLE_NVME_HOST] = { "nvme_rdma", "NVMe host", true, true },
-	[IBTAP_ROLE_NVME_TARGET] = { "nvmet_rdma", "NVMe target", false, true },
-	[IBTAP_ROLE_NFS_CLIENT] = { NULL, "NFS client", true, true },
-	[IBTAP_ROLE_NFS_SERVER] = { NULL, "NFS server", false, true },
+	[IBTAP_ROLE_NVME_HOST] = { "nvme_rdma", "NVMe host", .is_initiator = true,
+				   .polls_sends = true, .is_nvme = true },
+	[IBTAP_ROLE_NVME_TARGET] = { "nvmet_rdma", "NVMe target", .polls_sends = true,
+				     .is_target = true, .is_nvme = true },
+	[IBTAP_ROLE_NFS_CLIENT] = { NULL, "NFS client", .is_initiator = true, .polls_sends = true },
+	[IBTAP_ROLE_NFS_SERVER] = { NULL, "NFS server", .polls_sends = true, .is_target = true },
 	/* Until a record says which end it is. */
-	{ "rpcrdma", "NFS", true, true },
-	{ "ib_iser", "iSER initiator", true, true },
-	{ "ib_isert", "iSER target", false, true },
+	{ "rpcrdma", "NFS", .is_initiator = true, .polls_sends = true },
+	{ "ib_iser", "iSER initiator", .is_initiator = true, .polls_sends = true },
+	{ "ib_isert", "iSER target", .polls_sends = true, .is_target = true },
 	/* It polls its sends only when it needs a buffer back. */
-	{ "ib_srp", "SRP initiator", true, false },
-	{ "ib_srpt", "SRP target", false, true },
-	{ "rds_rdma", "RDS", false, true },
-	{ "smc", "SMC-R", false, true },
+	{ "ib_srp", "SRP initiator", .is_initiator = true },
+	{ "ib_srpt", "SRP target", .polls_sends = true, .is_target = true },
+	{ "rds_rdma", "RDS", .polls_sends = true },
+	{ "smc", "SMC-R", .polls_sends = true },
 };
 
 static void adopt(struct model *model, struct qp *qp, const struct kernel_user *user)

@@ -188,6 +188,8 @@ static void register_mr(struct model *model, const struct ibtap_mr_record *recor
 	};
 	struct key *key = newest_key(model, described.device, record->lkey, false);
 
+	if (is_user_record(head))
+		described.owner->mr_rights |= described.access;
 	if (key && !key_closed_ts(key) &&
 	    (key->side != head->side || described.is_older_than_trace)) {
 		/* The other side's view of the same call. */

@@ -15,6 +15,9 @@ static bool is_recorded(const struct qp *qp)
 
 static bool is_whole(const struct qp *qp, const struct qp *peer)
 {
+	if ((peer->owner->unrecorded_ts && qp->message_ts > peer->owner->unrecorded_ts) ||
+	    (qp->owner->unrecorded_ts && peer->received_ts > qp->owner->unrecorded_ts))
+		return false;
 	return !qp->sends.is_unsure && !peer->inbox->queue.is_unsure && peer->summary.created_ts;
 }
 

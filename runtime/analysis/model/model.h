@@ -10,6 +10,7 @@
 #include "analysis/model/queue.h"
 #include "analysis/model/storage.h"
 #include "util/hash.h"
+#include "util/heap.h"
 #include "trace/words.h"
 #include "trace/meaning.h"
 #include "trace/transport.h"
@@ -101,9 +102,11 @@ struct owner {
 	struct host *host;
 	struct gaps gaps;
 	bool is_preloaded;
-	bool hides_keys; /* it makes some that the trace lacks */
+	bool hides_keys;    /* it makes some that the trace lacks */
+	uint32_t mr_rights; /* the access flags of all its MRs together */
 	uint64_t first_ts, exit_ts;
-	uint64_t work; /* completions and deregistrations so far */
+	uint64_t unrecorded_ts; /* when its recording ended, if it lived on; else 0 */
+	uint64_t work;		/* completions and deregistrations so far */
 	uint64_t live_qps;
 	LIST_OF(struct qp) qps;
 	LIST_OF(struct cq) cqs;
@@ -235,6 +238,7 @@ struct qp {
 	const struct transport *transport;
 	uint64_t epoch;
 	struct input *input, *former_input; /* of its traffic */
+	const struct input *described_in;
 	struct queue sends;
 	struct queue recent;	  /* completed, as far as order can tell after a gap */
 	struct queue unconfirmed; /* they succeeded here, but the peer may have refused them */
@@ -250,7 +254,11 @@ struct qp {
 	uint64_t message_ts, received_ts; /* of the latest */
 	struct progress progress;
 	uint64_t successes, success_ts, send_completion_ts;
-	uint64_t longest_success; /* of its sends, in bytes */
+	uint64_t longest_success;		  /* of its sends, in bytes */
+	uint64_t written_to_peer, read_from_peer; /* bytes, since its latest reset */
+	/* Bytes that its peer wrote and read, going by this end's completions and commands. */
+	uint64_t known_written, known_read;
+	uint32_t former_rights; /* of its peers to write and read, before its resets */
 
 	struct path path;
 	uint64_t state_ts, connected_ts;
@@ -305,16 +313,27 @@ struct cm_id {
 	bool is_passive, has_failed, has_depths;
 };
 
-/* A trace file. The first part of a rotated recording stands for all, in all but its summary. */
+/* A trace file. One file of a recording stands for the others, in all but their summaries. */
 struct input {
 	struct input *first_part;
 	struct host *host;
 	struct file_summary summary;
-	unsigned int unread_parts;
+	uint64_t start_ts, end_ts;
+	struct gaps gaps[2]; /* by side: those of its host's that are in this recording */
 	bool is_read;
 	uint64_t pid_namespace;
 	bool is_inspection, has_capture_ended;
+	bool hides_traffic; /* like its host's */
+	bool is_control_only;
+	bool has_ended_early; /* on purpose, while its programs went on */
 	LIST_OF(struct owner) processes;
+};
+
+/* The time between two snapshots, of which a recording has only the control events. */
+struct hole {
+	struct input *input;
+	enum ibtap_side side;
+	uint64_t from, to;
 };
 
 struct model {
@@ -326,6 +345,7 @@ struct model {
 	unsigned int input_count, file; /* the latter is the index of the current record's */
 	uint64_t now;
 	uint64_t epoch;	      /* rises with each loss of data */
+	struct heap holes;    /* those that have yet to begin */
 	uint64_t clock_error; /* between hosts */
 	uint32_t lid_bits;    /* of all known LIDs together */
 	bool is_surveying;    /* this pass only measures the clocks */
@@ -412,8 +432,8 @@ void model_free(struct model *model);
 
 /* inputs.c: the hosts and their clocks. `survey` is the pass that has measured those, or NULL. */
 void add_inputs(struct model *model, const struct model *survey);
-/* The file has no more records. */
-void finish_file(struct model *model, unsigned int file);
+/* The file's recording has no more records. */
+void finish_recording(struct model *model, unsigned int file);
 
 /* folding.c */
 void fold_ended(struct model *model);
@@ -558,21 +578,36 @@ void summarize_jobs(struct model *model);
 
 /* coverage.c */
 void on_loss(struct model *model, const struct ibtap_loss_record *record);
+/* A hole counts as a gap from its start, since its silence could pass for a stall. */
+void expect_hole(struct model *model, const struct hole *hole);
+void enter_holes(struct model *model);
 void on_notice(struct model *model, const struct ibtap_notice_record *record);
 void on_capture_end(struct model *model);
 /* A file begins with its ports. */
 void note_capture_start(struct model *model, const struct ibtap_record *record);
-/* Until when one side of a host is in sight. */
-static inline uint64_t sight_end(const struct host *host, enum ibtap_side side)
+/* The process is recorded again, after a time in which it was not. */
+void resume_sight(struct model *model, struct owner *owner);
+/* Until when one side of an owner is in sight. */
+static inline uint64_t sight_end(const struct owner *owner, enum ibtap_side side)
 {
-	return side == IBTAP_SIDE_KERNEL && host->capture_end_ts ? host->capture_end_ts
-								 : host->last_ts;
+	return (side == IBTAP_SIDE_KERNEL ? owner->host->capture_end_ts : owner->unrecorded_ts)
+		       ?: owner->host->last_ts;
+}
+
+static inline uint64_t qp_sight_end(const struct qp *qp)
+{
+	uint64_t end = sight_end(qp->owner, qp->summary.side);
+
+	return qp->summary.destroyed_ts && qp->summary.destroyed_ts < end ? qp->summary.destroyed_ts
+									  : end;
 }
 
 /* Whether events of a kind (IBTAP_RING_*) may be missing between two times. */
 bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_side side,
 	     unsigned int ring, uint64_t from, uint64_t to);
 bool lost_data_since(const struct owner *owner, enum ibtap_side side, uint64_t epoch);
+/* Whether its own recording has a gap within its life. */
+bool has_lost_traffic(const struct qp *qp);
 bool qp_is_visible(const struct qp *qp);
 /* Called for a QP's traffic, to find two files that have recorded it at once. */
 void note_input(struct model *model, struct qp *qp);
@@ -700,9 +735,19 @@ void on_completion(struct model *model, const struct ibtap_completion_record *re
 void qp_cross_gap(struct model *model, struct qp *qp);
 /* Takes sends off the queue. Unless they `arrived`, their messages are no longer expected. */
 void drop_sends(struct model *model, struct qp *qp, uint32_t index, uint32_t count, bool arrived);
-/* Takes a send's bytes out of the traffic, since it has failed or never will move. */
-void discount_send(struct qp *qp, const struct request *request);
 void summarize_queue(struct queue_summary *summary, const struct queue *queue);
+
+/* traffic.c */
+void count_bytes(const struct model *model, struct qp *qp, const struct request *request,
+		 bool is_taken_back);
+/* Takes a send's bytes out of the traffic, since it has failed or never will move. */
+void discount_send(const struct model *model, struct qp *qp, const struct request *request);
+/* Credits a peer that was just found with the bytes so far, or takes them from a wrong one. */
+void credit_peer(const struct qp *qp, bool is_taken_back);
+/* Its connection ends, and it may start another. */
+void reset_traffic(struct qp *qp);
+/* At its end: adds what is known of an unrecorded peer's bytes, and marks the lower bounds. */
+void close_traffic(const struct model *model, struct qp *qp);
 
 /* observe.c: calls the options' on_queues and on_unfinished, if they are set */
 void observe_queues(const struct model *model, const struct qp *qp);

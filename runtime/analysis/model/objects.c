@@ -104,6 +104,7 @@ static void set_owner(struct model *model, struct qp *qp, const struct ibtap_rec
 	struct owner *owner = owner_of(model, record);
 
 	qp->summary.side = record->side;
+	qp->described_in = model->input;
 	if (owner == qp->owner)
 		return;
 	if (qp->owner) {
@@ -211,7 +212,7 @@ void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
 	summarize_queue(&qp->summary.send, &qp->sends);
 	summarize_queue(&qp->summary.recv, &qp->own_inbox.queue);
 	for (uint32_t i = 0; qp->is_send_queue_broken && i < qp->sends.count; i++)
-		discount_send(qp, queue_at(&qp->sends, i));
+		discount_send(model, qp, queue_at(&qp->sends, i));
 	drop_sends(model, qp, 0, qp->sends.count, false);
 	ANNOUNCE(model, QP_RETIRED, .qp = qp);
 	if (qp->recv_cq)

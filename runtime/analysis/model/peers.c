@@ -70,6 +70,7 @@ static void join(struct model *model, struct qp *qp, struct qp *peer, bool is_as
 	qp->peer_closed_ts = peer->closed_ts;
 	qp->peer_closed_how = peer->closed_how;
 	peer->inbox->demand += qp->messages;
+	credit_peer(qp, false);
 	group_link(model, qp->owner, peer->owner);
 	tell(model, qp, "its peer is %s", QP_TEXT(model, peer));
 }
@@ -79,6 +80,7 @@ static void part(struct model *model, struct qp *qp)
 {
 	tell(model, qp, "that peer was a guess, and another QP fits too");
 	qp->summary.peer = NULL;
+	credit_peer(qp, true);
 	qp->peer = NULL;
 	qp->peer_closed_ts = 0;
 	qp->inbox->queue.is_unsure |= !!qp->inbox->demand;

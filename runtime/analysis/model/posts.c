@@ -1,31 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Requests enter their queues, and leave again if the call is refused. */
-#include "abi/counters.h"
 #include "analysis/model/model.h"
 
 enum {
 	EARLY_MAX = 1024 /* requests that are searched for one that is superseded */
 };
-
-static void count_bytes(struct traffic *traffic, uint32_t opcode, uint64_t bytes)
-{
-	int counter = ibtap_request_counter(opcode);
-
-	if (counter == IBTAP_SEND_BYTES)
-		traffic->send_bytes += bytes;
-	else if (counter == IBTAP_RDMA_WRITE_BYTES)
-		traffic->rdma_write_bytes += bytes;
-	else if (counter == IBTAP_RDMA_READ_BYTES)
-		traffic->rdma_read_bytes += bytes;
-}
-
-void discount_send(struct qp *qp, const struct request *request)
-{
-	if (ibtap_request_counter(request->opcode) < 0)
-		return;
-	count_bytes(&qp->summary.traffic, request->opcode, -request->length);
-	qp->summary.traffic.unmoved_bytes += request->length;
-}
 
 void summarize_queue(struct queue_summary *summary, const struct queue *queue)
 {
@@ -160,7 +139,8 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 	qp->message_ts = model->now;
 	if (qp->landmarks && request->ordinal < LANDMARKS)
 		qp->landmarks->sent[request->ordinal] = model->now;
-	if (!peer || (peer->summary.side == IBTAP_SIDE_KERNEL && peer->owner->summary.pid))
+	if (!peer || peer->owner->unrecorded_ts ||
+	    (peer->summary.side == IBTAP_SIDE_KERNEL && peer->owner->summary.pid))
 		return;
 	if (request->destination)
 		select_srq_for(model, qp, request);
@@ -222,7 +202,7 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 	if (is_work(request) && !is_datagram_qp(qp))
 		note_move(model, qp);
 	qp->summary.traffic.sends++;
-	count_bytes(&qp->summary.traffic, request->opcode, request->length);
+	count_bytes(model, qp, request, false);
 	qp->has_signaled |= request->is_signaled;
 	if (qp->owner->is_key_use_watched && request->sge_count && !request->is_inline)
 		key_use(model, qp->device, request->sge.lkey);
@@ -299,7 +279,7 @@ static void take_back_send(struct model *model, struct qp *qp, uint32_t index)
 	struct request *request = queue_at(&qp->sends, index);
 
 	qp->summary.traffic.sends--;
-	count_bytes(&qp->summary.traffic, request->opcode, -request->length);
+	count_bytes(model, qp, request, true);
 	qp->messages -= request->is_message;
 	request->run = 0;
 	drop_sends(model, qp, index, 1, false);

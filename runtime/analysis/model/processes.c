@@ -27,6 +27,8 @@ static void start_process(struct model *model, struct owner *owner,
 		conduct->moved_in_inspection = false;
 		return;
 	}
+	resume_sight(model, owner);
+	owner->summary.has_outlived_recording = false;
 	conduct->input = model->input;
 	conduct->began_ts = conduct->group->moved_ts = model->now;
 	conduct->moved_ts = 0;
@@ -111,6 +113,8 @@ void end_input(struct model *model, struct input *input, bool is_whole)
 		owner->conduct.is_cut_off = !is_whole;
 		ANNOUNCE(model, PROCESS_LEAVES, .owner = owner);
 		owner->conduct.input = NULL;
+		owner->summary.has_outlived_recording = input->has_ended_early;
+		owner->unrecorded_ts = input->end_ts;
 	}
 }
 

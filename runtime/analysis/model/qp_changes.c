@@ -51,6 +51,7 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 	observe_queues(model, qp);
 	qp_close(model, qp, how);
 	ANNOUNCE(model, QP_RESET, .qp = qp);
+	reset_traffic(qp);
 	qp_forget_path(qp);
 	qp->sends = qp->own_inbox.queue = (struct queue){ 0 };
 	qp->own_inbox.demand = qp->messages = qp->successes = qp->run = 0;

@@ -126,7 +126,7 @@ static int replay(struct model *model)
 		unsigned int file = ibtap_reader_file(model->reader);
 
 		if (file != model->file && ibtap_reader_is_past(model->reader, model->file))
-			finish_file(model, model->file);
+			finish_recording(model, model->file);
 		/* A survey's hosts take turns, and each has its own time. */
 		if (record->ts > model->now || (model->is_surveying && record->ts))
 			model->now = record->ts;
@@ -134,6 +134,8 @@ static int replay(struct model *model)
 		/* As in dump: a symbol's time is no event's. */
 		if (!model->result.first_ts && record->type != IBTAP_EVENT_symbol)
 			model->result.first_ts = record->ts;
+		if (model->holes.count)
+			enter_holes(model);
 		if (model->now > model->alarm_ts)
 			ANNOUNCE(model, ALARM);
 		if (model->now - ticked_ts >= TICK_NS) {
@@ -146,7 +148,7 @@ static int replay(struct model *model)
 		take_record(model, record);
 	}
 	for (unsigned int i = 0; i < model->input_count && !status; i++)
-		finish_file(model, i);
+		finish_recording(model, i);
 	return status;
 }
 
@@ -227,6 +229,7 @@ void model_free(struct model *model)
 
 	for (size_t i = 0; i < ARRAY_SIZE(hashes); i++)
 		hash_free(hashes[i]);
+	free(model->holes.at);
 	arena_free(&model->arena);
 	free(model);
 }

@@ -43,7 +43,7 @@ struct file_summary {
 	const struct host_summary *host;
 	struct ibtap_host described; /* as the file gives it */
 	const char *problem;	     /* what it lacks, or that it repeats another file; or NULL */
-	const struct file_summary *repeats; /* that file, or NULL */
+	const struct file_summary *repeats; /* another recording of the same traffic, or NULL */
 };
 
 /* Bytes count when a receive completes, or when a post is accepted unless that request then fails.
@@ -53,6 +53,11 @@ struct traffic {
 	uint64_t sends;	 /* requests of any opcode on the send queue */
 	uint64_t receives, completions;
 	uint64_t send_bytes, recv_bytes, rdma_write_bytes, rdma_read_bytes;
+	/* What peers' RDMA writes brought to this end, and what their reads took from it. */
+	uint64_t peer_write_bytes, peer_read_bytes;
+	uint64_t deduced_bytes; /* the part of those two that no recorded post accounts for */
+	/* Each makes some of the counts lower bounds. */
+	bool lacks_requests, lacks_peer_writes, lacks_peer_reads;
 	uint64_t unmoved_bytes; /* of the sends that failed, were flushed, or hung */
 	uint64_t errors, flushes, refused;
 	uint64_t unmatched;	  /* completions whose request is not in the trace */
@@ -66,10 +71,11 @@ struct owner_summary {
 	uint32_t pid;	   /* 0 in the kernel */
 	uint32_t rank;
 	/* Of a process. */
-	bool is_watched;	    /* it is in `processes` */
-	const char *state;	    /* the last that is known, in words; or NULL */
-	const char *stack;	    /* where it was found; or NULL */
-	uint32_t exit_code, signal; /* at most one is known */
+	bool has_outlived_recording; /* that recording says that it ended early */
+	bool is_watched;	     /* it is in `processes` */
+	const char *state;	     /* the last that is known, in words; or NULL */
+	const char *stack;	     /* where it was found; or NULL */
+	uint32_t exit_code, signal;  /* at most one is known */
 	uint64_t qps, used_qps;
 	struct traffic traffic;
 };
@@ -235,6 +241,7 @@ struct port_summary {
 };
 
 struct analysis {
+	const struct file_choice *choice;   /* of runs.h; NULL unless the caller has made one */
 	bool has_inspection, has_recording; /* among the files */
 	uint64_t first_ts, last_ts, events;
 	uint64_t lost, skipped;
@@ -313,13 +320,14 @@ static inline uint32_t unpolled_of(const struct qp_samples *samples)
 	return sends->unpolled + (receives == sends ? 0 : receives->unpolled);
 }
 
-/* One that has only been given receives is not. One whose traffic is not visible may be. */
+/* One that has only been given receives is not. One whose traffic is not all known may be. */
 static inline bool is_qp_used(const struct qp_summary *qp)
 {
 	const struct traffic *traffic = &qp->traffic;
 
 	return !traffic->is_visible || traffic->sends || traffic->completions || traffic->refused ||
-	       qp->finding || (qp->peer && qp->peer->traffic.sends);
+	       qp->finding || (qp->peer && qp->peer->traffic.sends) || traffic->peer_write_bytes ||
+	       traffic->peer_read_bytes || traffic->lacks_peer_writes || traffic->lacks_peer_reads;
 }
 
 static inline bool has_qp_failed(const struct qp_summary *qp)
@@ -331,6 +339,35 @@ static inline uint64_t traffic_bytes(const struct traffic *traffic)
 {
 	return traffic->send_bytes + traffic->recv_bytes + traffic->rdma_write_bytes +
 	       traffic->rdma_read_bytes;
+}
+
+struct amount {
+	uint64_t bytes;
+	bool is_lower_bound;
+};
+
+static inline struct amount own_amount(const struct traffic *traffic, uint64_t bytes)
+{
+	return (struct amount){ bytes, !traffic->is_visible || traffic->lacks_requests };
+}
+
+/* All that left this end, and all that reached it, whichever end asked for that. */
+static inline struct amount amount_out(const struct traffic *traffic)
+{
+	struct amount out = own_amount(traffic, traffic->send_bytes + traffic->rdma_write_bytes +
+							traffic->peer_read_bytes);
+
+	out.is_lower_bound |= traffic->lacks_peer_reads;
+	return out;
+}
+
+static inline struct amount amount_in(const struct traffic *traffic)
+{
+	struct amount in = own_amount(traffic, traffic->recv_bytes + traffic->rdma_read_bytes +
+						       traffic->peer_write_bytes);
+
+	in.is_lower_bound |= traffic->lacks_peer_writes;
+	return in;
 }
 
 #endif

@@ -18,6 +18,8 @@ struct kernel_user {
 	const char *module, *role;
 	bool is_initiator; /* it registers a key for each command */
 	bool polls_sends;  /* as soon as they complete */
+	bool is_target;	   /* its peer never writes or reads its memory */
+	bool is_nvme;
 };
 
 struct command {
@@ -29,6 +31,8 @@ struct command {
 	uint64_t name; /* what both ends know it by */
 	uint32_t keys[COMMAND_KEYS_MAX], key_count;
 	bool is_signaled;
+	bool brings_data, sends_data; /* to its initiator, and from it */
+	bool has_inline_data;
 };
 
 TAILQ_HEAD(command_list, command);
@@ -68,6 +72,8 @@ void commands_see_post(struct model *model, struct qp *qp, const struct ibtap_se
 void commands_see_receive(struct model *model, struct qp *qp,
 			  const struct ibtap_completion_record *record);
 void commands_see_read(struct model *model, struct qp *qp, const struct request *read);
+/* Whether its commands give the size of all that its peer writes and reads. */
+bool commands_tell_all_bytes(const struct storage *storage);
 /* Their ends will not be seen. At the end of the trace they count as outstanding. */
 void commands_forget(struct model *model, struct qp *qp, bool is_trace_over);
 

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The end of the replay: the sums, and the order of the lists. */
 #include "analysis/model/model.h"
-#include "trace/joining.h"
 
 static void add_traffic(struct model *model, struct traffic *sum, const struct traffic *part)
 {
@@ -13,6 +12,12 @@ static void add_traffic(struct model *model, struct traffic *sum, const struct t
 	sum->recv_bytes += part->recv_bytes;
 	sum->rdma_write_bytes += part->rdma_write_bytes;
 	sum->rdma_read_bytes += part->rdma_read_bytes;
+	sum->peer_write_bytes += part->peer_write_bytes;
+	sum->peer_read_bytes += part->peer_read_bytes;
+	sum->deduced_bytes += part->deduced_bytes;
+	sum->lacks_requests |= part->lacks_requests;
+	sum->lacks_peer_writes |= part->lacks_peer_writes;
+	sum->lacks_peer_reads |= part->lacks_peer_reads;
 	sum->unmoved_bytes += part->unmoved_bytes;
 	sum->errors += part->errors;
 	sum->flushes += part->flushes;
@@ -56,16 +61,16 @@ static void retire_qps(struct model *model)
 		struct qp *qp = model_qp(model, i);
 
 		if (!qp->summary.destroyed_ts)
-			qp_retire(model, qp, sight_end(qp->device->host, qp->summary.side));
+			qp_retire(model, qp, sight_end(qp->owner, qp->summary.side));
 	}
 }
 
 /* A QP that is destroyed is meant to cut its requests off, but not one that has waited long. */
-static void note_unpolled(struct analysis *result, const struct qp_summary *qp)
+static void note_unpolled(struct analysis *result, const struct qp *qp)
 {
-	uint64_t waited = elapsed(qp->send.awaited_ts, qp->destroyed_ts ?: result->last_ts);
+	uint64_t since = qp->summary.send.awaited_ts, waited = elapsed(since, qp_sight_end(qp));
 
-	if (qp->send.awaited_ts && qp->side == IBTAP_SIDE_USER && waited > result->longest_unpolled)
+	if (since && qp->summary.side == IBTAP_SIDE_USER && waited > result->longest_unpolled)
 		result->longest_unpolled = waited;
 }
 
@@ -75,11 +80,11 @@ void add_up_qp(struct model *model, struct qp *qp)
 	struct analysis *result = &model->result;
 
 	close_ledger(qp);
-	qp->summary.traffic.is_visible = qp_is_visible(qp);
+	close_traffic(model, qp);
 	if (!qp->summary.traffic.is_visible)
 		*(qp->summary.is_bypassed ? &result->bypassed_qps : &result->unrecorded_qps) += 1;
 	result->ambiguous_qps += qp->summary.is_peer_ambiguous;
-	note_unpolled(result, &qp->summary);
+	note_unpolled(result, qp);
 	list_unrecorded_peer(model, qp);
 	if (!qp->is_counted || !owner->qps) {
 		owner->used_qps += is_qp_used(&qp->summary);
@@ -88,6 +93,9 @@ void add_up_qp(struct model *model, struct qp *qp)
 	}
 	add_traffic(model, &owner->traffic, &qp->summary.traffic);
 	add_traffic(model, &result->total, &qp->summary.traffic);
+	/* A filter may have kept the owner's other QPs out. */
+	if (qp->described_in->hides_traffic)
+		owner->traffic.lacks_requests = result->total.lacks_requests = true;
 }
 
 static void add_up(struct model *model)
@@ -100,6 +108,13 @@ static void add_up(struct model *model)
 		add_up_qp(model, qp);
 		if (qp->summary.samples.slots || qp->summary.samples.receives)
 			LIST_ADD(&model->arena, &result->sampled_qps, &qp->summary);
+	}
+	/* Some of such a process's queues may be in no list. */
+	for (size_t i = 0; i < model->processes.count; i++) {
+		struct traffic *traffic = &model->processes.at[i]->summary.traffic;
+
+		if (model->processes.at[i]->conduct.hides_queues)
+			traffic->lacks_requests = result->total.lacks_requests = true;
 	}
 	for (size_t i = 0; i < result->srqs.count; i++) {
 		struct srq *srq = container_of(result->srqs.at[i], struct srq, summary);
@@ -123,10 +138,11 @@ void summarize(struct model *model)
 		*(input->first_part->is_inspection ? &result->has_inspection
 						   : &result->has_recording) = true;
 		if (input->summary.repeats)
-			input->summary.problem =
-				arena_printf(&model->arena, "%s%s" REPEATED_EVENTS, problem ?: "",
-					     problem ? "; " : "", input->summary.path,
-					     input->summary.repeats->path);
+			input->summary.problem = arena_printf(
+				&model->arena,
+				"%s%s%s holds events that %s holds too, so they count twice: give only one of them",
+				problem ?: "", problem ? "; " : "", input->summary.path,
+				input->summary.repeats->path);
 		else if (problem)
 			input->summary.problem = arena_printf(&model->arena, "%s", problem);
 		if (result->events && input->host->last_ts > result->last_ts)

@@ -104,7 +104,7 @@ static void put_page(const struct page *page, const char *library, const char *n
 }
 
 static int write_page(FILE *out, const char *library, struct analysis **analysis,
-		      const char *const *traces, unsigned int count)
+		      const char *const *traces, unsigned int count, struct file_choice *choice)
 {
 	struct plot *plot;
 	uint64_t random[2];
@@ -114,15 +114,17 @@ static int write_page(FILE *out, const char *library, struct analysis **analysis
 	if (getrandom(random, sizeof(random), 0) != sizeof(random))
 		return ibtap_fail(errno, "cannot get random bytes: %m");
 	status = plot_run(&plot, analysis, traces, count);
-	if (!status)
+	if (!status) {
+		judge_runs(choice, *analysis);
 		put_page(&(struct page){ out, *analysis, plot }, library,
 			 PHRASE("%020" PRIu64 "-%020" PRIu64, random[0], random[1]));
+	}
 	plot_free(plot);
 	return status;
 }
 
 int html_report(const char *path, struct analysis **analysis, const char *const *traces,
-		unsigned int count)
+		unsigned int count, struct file_choice *choice)
 {
 	struct output file;
 	char *library;
@@ -132,7 +134,8 @@ int html_report(const char *path, struct analysis **analysis, const char *const 
 	if (!error) {
 		error = output_open_stream(&file, path);
 		error = output_finish_stream(
-			&file, error ?: write_page(file.stream, library, analysis, traces, count));
+			&file,
+			error ?: write_page(file.stream, library, analysis, traces, count, choice));
 	}
 	if (error)
 		analysis_free(*analysis);

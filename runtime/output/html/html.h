@@ -3,13 +3,13 @@
 #ifndef IBTAP_OUTPUT_HTML_H
 #define IBTAP_OUTPUT_HTML_H
 
-#include "analysis/analysis.h"
+#include "analysis/runs.h"
 
 /*
- * Analyses the traces and writes the page to `path`. The caller frees the analysis. Errors follow
- * ibtap.h, and leave a file at `path` as it was.
+ * Analyses the traces, judges the runs and writes the page to `path`. The caller frees the
+ * analysis. Errors follow ibtap.h, and leave a file at `path` as it was.
  */
 int html_report(const char *path, struct analysis **analysis, const char *const *traces,
-		unsigned int count);
+		unsigned int count, struct file_choice *choice);
 
 #endif

@@ -13,8 +13,8 @@ struct matrix {
 	uint32_t side, ranks_per_row, highest;
 	uint64_t most;
 	struct cell {
-		uint64_t bytes;
-		bool has_failed, is_hidden;
+		struct amount amount;
+		bool has_failed;
 	} cells[SIDE_MAX][SIDE_MAX];
 };
 
@@ -29,11 +29,11 @@ static void add_qp(struct matrix *matrix, const struct qp_summary *qp)
 		 far = qp->peer->owner->rank / matrix->ranks_per_row;
 	struct cell *out = &matrix->cells[near][far], *in = &matrix->cells[far][near];
 
-	out->bytes += qp->traffic.send_bytes + qp->traffic.rdma_write_bytes;
-	in->bytes += qp->traffic.rdma_read_bytes;
+	out->amount.bytes += qp->traffic.send_bytes + qp->traffic.rdma_write_bytes;
+	in->amount.bytes += qp->traffic.rdma_read_bytes;
 	out->has_failed |= qp->finding ? qp->finding->qp == qp : has_qp_failed(qp);
-	out->is_hidden |= !qp->traffic.is_visible || qp->is_bypassed;
-	matrix->most = MAX(matrix->most, MAX(out->bytes, in->bytes));
+	out->amount.is_lower_bound |= qp->traffic.lacks_requests;
+	matrix->most = MAX(matrix->most, MAX(out->amount.bytes, in->amount.bytes));
 }
 
 static char *format_ranks_of(char *text, const struct matrix *matrix, uint32_t row)
@@ -51,18 +51,19 @@ static void put_cell(const struct page *page, const struct matrix *matrix, uint3
 		     uint32_t to)
 {
 	const struct cell *cell = &matrix->cells[from][to];
-	const char *figure = cell->is_hidden ? "?" : cell->bytes ? SIZE(cell->bytes) : "";
-	unsigned int shade =
-		cell->bytes ? 1 + (double)cell->bytes / matrix->most * (SHADES - 1) : 0;
+	uint64_t bytes = cell->amount.bytes;
+	bool is_hidden = !bytes && cell->amount.is_lower_bound;
+	const char *figure = bytes || is_hidden ? AMOUNT_TEXT(cell->amount) : "";
+	unsigned int shade = bytes ? 1 + (double)bytes / matrix->most * (SHADES - 1) : 0;
 
 	if (!*figure && !cell->has_failed)
 		return (void)fputs("<td>", page->out);
 	markup(page->out,
 	       "<td class=\"shade-{name}{name}\" title=\"{name} to {name}: {name}{name}\">{name}",
 	       DIGITS(shade), cell->has_failed ? " broken" : "", RANKS(matrix, from),
-	       RANKS(matrix, to), cell->is_hidden ? "not visible" : SIZE(cell->bytes),
+	       RANKS(matrix, to), is_hidden ? "not visible" : AMOUNT_TEXT(cell->amount),
 	       cell->has_failed ? "; a QP failed" : "",
-	       matrix->side <= LABELLED_MAX || cell->is_hidden ? figure : "");
+	       matrix->side <= LABELLED_MAX || is_hidden ? figure : "");
 }
 
 void page_put_matrix(const struct page *page)

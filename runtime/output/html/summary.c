@@ -10,17 +10,8 @@ static bool has_blind_spots(const struct analysis *analysis)
 			return true;
 	return analysis->lost || analysis->skipped || analysis->notices.count ||
 	       analysis->unrecorded_qps || analysis->bypassed_qps || analysis->ambiguous_qps ||
-	       analysis->qps_to_unrecorded || analysis->missing_ranks;
-}
-
-static char *format_date(char *text, uint64_t ns)
-{
-	time_t seconds = ns / NS_PER_SECOND;
-	struct tm date;
-
-	if (!gmtime_r(&seconds, &date) || !strftime(text, IBTAP_VALUE_SIZE, "%F %T UTC", &date))
-		strcpy(text, "an unknown time");
-	return text;
+	       analysis->qps_to_unrecorded || analysis->missing_ranks ||
+	       count_unreadable_files(analysis);
 }
 
 static void put_figure(const struct page *page, const char *id, const char *label,
@@ -56,6 +47,26 @@ static void put_files(const struct page *page)
 		fputs("</details>\n", page->out);
 }
 
+static void put_runs(const struct page *page)
+{
+	const struct file_choice *choice = page->analysis->choice;
+
+	markup(page->out,
+	       "<details id=\"runs\"><summary class=\"caveat\">Of the files given, {name}. Choose with "
+	       "<code>--run N</code>, or join them with <code>--run all</code>.</summary>\n",
+	       format_chosen_run(SCRATCH_TEXT, choice));
+	for (size_t i = 0; i < choice->run_count; i++) {
+		const struct run *run = &choice->runs[i];
+
+		markup(page->out,
+		       "<p class=\"file\"><b>Run {name}</b>, {name} from {name}: {name}</p>\n",
+		       DIGITS(i + 1), COUNT(run->paths.count, "file"),
+		       format_date(SCRATCH_TEXT, run->start_realtime),
+		       format_run_findings(SCRATCH_TEXT, run));
+	}
+	fputs("</details>\n", page->out);
+}
+
 static void put_latency(const struct page *page)
 {
 	const struct histogram *latency = &page->analysis->total.latency;
@@ -72,10 +83,14 @@ void page_put_header(const struct page *page)
 {
 	const struct analysis *analysis = page->analysis;
 	const struct traffic *total = &analysis->total;
+	uint64_t bytes = traffic_bytes(total) + total->deduced_bytes;
+	bool is_lower_bound = !total->is_visible || has_lower_bounds(total);
 	uint64_t findings = analysis->findings.count + analysis->omitted_findings;
 
 	fputs("<header>\n<h1>RDMA trace report</h1>\n", page->out);
 	put_files(page);
+	if (has_several_runs(analysis))
+		put_runs(page);
 	fputs("<dl class=\"figures\">\n", page->out);
 	put_figure(page, "finding-count", "Findings", DIGITS(findings), findings);
 	put_figure(page, "duration", "Duration", DURATION(page->plot->span), false);
@@ -83,8 +98,8 @@ void page_put_header(const struct page *page)
 	put_figure(page, "lost-count", "Events lost", DIGITS(analysis->lost), analysis->lost);
 	put_figure(page, "qp-count", "QPs", DIGITS(analysis->qps.count + analysis->folded_qps),
 		   false);
-	put_figure(page, "bytes", "Traffic",
-		   total->is_visible ? SIZE(traffic_bytes(total)) : "none visible", false);
+	put_figure(page, "bytes", is_lower_bound && bytes ? "Traffic, at least" : "Traffic",
+		   is_lower_bound && !bytes ? "none visible" : SIZE(bytes), false);
 	if (total->latency.count)
 		put_latency(page);
 	fputs("</dl>\n</header>\n", page->out);
@@ -191,6 +206,16 @@ static void put_clock(const struct page *page, const struct host_summary *host)
 		       host->name, first);
 }
 
+/* The page names files without their folders. */
+static void put_unreadable_file(const struct page *page, const char *path, const char *problem)
+{
+	const char *named = strstr(problem, path);
+
+	markup(page->out, "<li>Left out: {name}{name}{text}</li>\n",
+	       named ? PHRASE("%.*s", (int)(named - problem), problem) : "", basename(path),
+	       named ? named + strlen(path) : PHRASE(": %s", problem));
+}
+
 void page_put_coverage(const struct page *page)
 {
 	const struct analysis *analysis = page->analysis;
@@ -219,6 +244,8 @@ void page_put_coverage(const struct page *page)
 		page,
 		"<li>The peer of {name} is not named: several fit, and no address tells them apart.</li>\n",
 		analysis->ambiguous_qps, "QP");
+	if (has_lower_bounds(&analysis->total))
+		markup(page->out, "<li>{name}</li>\n", LOWER_BOUNDS_EXPLAINED);
 	if (analysis->missing_ranks)
 		markup(page->out, "<li>Not in these files: {name}.</li>\n",
 		       analysis->missing_ranks);
@@ -226,6 +253,9 @@ void page_put_coverage(const struct page *page)
 		  analysis->qps_to_unrecorded, "QP");
 	for (size_t i = 1; i < analysis->hosts.count; i++)
 		put_clock(page, analysis->hosts.at[i]);
+	for (size_t i = 0; i < count_unreadable_files(analysis); i++)
+		put_unreadable_file(page, analysis->choice->unreadable.paths.at[i],
+				    analysis->choice->unreadable.problems.at[i]);
 	for (size_t i = 0; i < analysis->files.count; i++)
 		if (analysis->files.at[i]->problem)
 			markup(page->out, "<li>{name}: {text}</li>\n",

@@ -17,7 +17,7 @@ struct page_table {
 };
 
 #define TRAFFIC_HEADINGS \
-	"#Completions|#Sent|#Received|#Written|#Read|#Errors|#Timed sends|#p50|#p99|#Max"
+	"#Completions|#Sent|#Received|#Written|#Read|#Errors|#Timed sends|#p50|#p99|#Max|#Out|#In"
 #define KNOWN(number) ((number) == UNKNOWN ? "?" : DIGITS(number))
 
 static void put_headings(const struct page *page, const char *headings)
@@ -59,8 +59,8 @@ static void put_number(const struct page *page, const char *number)
 }
 
 /* `slowest` is the QP that had the longest latency, or NULL. */
-static void put_traffic(const struct page *page, const struct traffic *traffic,
-			const struct qp_summary *slowest)
+static void put_own_traffic(const struct page *page, const struct traffic *traffic,
+			    const struct qp_summary *slowest)
 {
 	uint64_t errors = traffic->errors + traffic->refused;
 
@@ -69,16 +69,24 @@ static void put_traffic(const struct page *page, const struct traffic *traffic,
 		return;
 	}
 	put_number(page, DIGITS(traffic->completions));
-	put_number(page, SIZE(traffic->send_bytes));
-	put_number(page, SIZE(traffic->recv_bytes));
-	put_number(page, SIZE(traffic->rdma_write_bytes));
-	put_number(page, SIZE(traffic->rdma_read_bytes));
+	put_number(page, OWN_BYTES(traffic, send_bytes));
+	put_number(page, OWN_BYTES(traffic, recv_bytes));
+	put_number(page, OWN_BYTES(traffic, rdma_write_bytes));
+	put_number(page, OWN_BYTES(traffic, rdma_read_bytes));
 	markup(page->out, "<td class=\"n{name}\">{name}", errors ? " bad" : "", DIGITS(errors));
 	put_number(page, DIGITS(traffic->latency.count));
 	put_number(page, QUANTILE_TEXT(&traffic->latency, 500));
 	put_number(page, QUANTILE_TEXT(&traffic->latency, 990));
 	put_number(page, "");
 	page_put_maximum(page, slowest);
+}
+
+static void put_traffic(const struct page *page, const struct traffic *traffic,
+			const struct qp_summary *slowest)
+{
+	put_own_traffic(page, traffic, slowest);
+	put_number(page, AMOUNT_TEXT(amount_out(traffic)));
+	put_number(page, AMOUNT_TEXT(amount_in(traffic)));
 }
 
 static void put_owner(const struct page *page, size_t index)
@@ -95,7 +103,7 @@ static void put_process(const struct page *page, size_t index)
 	const struct owner_summary *process = page->analysis->processes.at[index];
 
 	markup(page->out, "<tr><td>{name}<td>{name}<td class=\"long\">{text}",
-	       OWNER_NAME(page, process), process->state ?: "?", process->stack ?: "");
+	       OWNER_NAME(page, process), STATE_TEXT(process, "?"), process->stack ?: "");
 }
 
 static void put_pause(const struct page *page, size_t index)

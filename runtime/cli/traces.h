@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* What `report` needs of the trace files that it is given, beyond cli.h. */
+#ifndef IBTAP_CLI_TRACES_H
+#define IBTAP_CLI_TRACES_H
+
+#include "analysis/runs.h"
+
+/* cli_list_traces, which also lists the files that it has left out as unreadable. */
+int cli_list_readable_traces(int argc, char ***argv, struct unreadable_files *unreadable);
+bool cli_is_folder(const char *path);
+
+#endif

@@ -18,8 +18,7 @@ extern "C" {
 /* This thread's latest failure. */
 const char *ibtap_error(void);
 
-/* Use the structs of records.h only if this equals IBTAP_LAYOUT_SIGNATURE; the tables always hold.
- */
+/* Equals IBTAP_LAYOUT_SIGNATURE in every release, since released structs keep their layout. */
 uint32_t ibtap_layout_signature(void);
 
 /* Names of values */
@@ -28,7 +27,7 @@ uint32_t ibtap_layout_signature(void);
 /* An enum or flag set of enums.h: IBTAP_NAMES_WR, IBTAP_NAMES_STATUS, IBTAP_NAMES_ACCESS, ... */
 enum ibtap_names {
 	IBTAP_NAMES_NONE,
-	IBTAP_ENUMS(IBTAP_DEFINE_NAMES) IBTAP_FLAG_SETS(IBTAP_DEFINE_NAMES) IBTAP_NAMES_COUNT
+	IBTAP_ALL_NAMES(IBTAP_DEFINE_NAMES, IBTAP_DEFINE_NAMES) IBTAP_NAMES_COUNT
 };
 
 struct ibtap_constant {
@@ -202,10 +201,17 @@ struct ibtap_reader;
 
 /* A path may be "-" or a pipe. */
 int ibtap_reader_open(struct ibtap_reader **reader, const char *const *paths, unsigned int count);
-/* The files' next event in time order, well formed and valid until the next call: 1, or 0 at the
- * end. */
+/*
+ * The files' next event in time order, well formed and valid until the next call: 1, or 0 at the
+ * end.
+ */
 int ibtap_reader_next(struct ibtap_reader *reader, const struct ibtap_record **record);
 void ibtap_reader_rewind(struct ibtap_reader *reader);
+/*
+ * Until the next rewind, gives only the events from one time to another, and the later losses that
+ * reach back into that. It does not decode the other blocks, and so does not find their damage.
+ */
+void ibtap_reader_seek(struct ibtap_reader *reader, uint64_t from, uint64_t to);
 void ibtap_reader_close(struct ibtap_reader *reader);
 
 /* The latest event's file, as an index into `paths`, and its CPU or -1. */
@@ -215,7 +221,8 @@ int ibtap_reader_cpu(const struct ibtap_reader *reader);
 /* NULL past the last file. */
 const struct ibtap_file_info *ibtap_reader_info(const struct ibtap_reader *reader,
 						unsigned int file);
-/* What a file lacks, in a sentence that lasts until the next call; NULL if nothing. Ask at the end.
+/*
+ * What a file lacks, in a sentence that lasts until the next call; NULL if nothing. Ask at the end.
  */
 const char *ibtap_reader_problem(struct ibtap_reader *reader, unsigned int file);
 

@@ -55,6 +55,18 @@
 	X(RECV, 128) \
 	X(RECV_RDMA_WITH_IMM, 129)
 
+/* Only programs have the rest. */
+#define IBTAP_ALL_WC_OPCODES(X) \
+	IBTAP_WC_OPCODES(X) \
+	X(TM_ADD, 130) \
+	X(TM_DEL, 131) \
+	X(TM_SYNC, 132) \
+	X(TM_RECV, 133) \
+	X(TM_NO_TAG, 134) \
+	X(DRIVER1, 135) \
+	X(DRIVER2, 136) \
+	X(DRIVER3, 137)
+
 #define IBTAP_WC_STATUSES(X) \
 	X(SUCCESS, 0) \
 	X(LOC_LEN_ERR, 1) \
@@ -209,6 +221,12 @@
 	X(DATA, 0) \
 	X(CONTROL, 1)
 
+#define IBTAP_ROLES(X) \
+	X(NVME_HOST, 1) \
+	X(NVME_TARGET, 2) \
+	X(NFS_CLIENT, 3) \
+	X(NFS_SERVER, 4)
+
 #define IBTAP_NOTICES(X) \
 	X(NOT_COVERED, 1) \
 	X(NOT_VISIBLE, 2) \
@@ -218,7 +236,53 @@
 	X(UNREADABLE, 6) \
 	X(ENDED_EARLY, 7) \
 	X(DRIVER_ARMED, 8) \
-	X(DRIVER_GONE, 9)
+	X(DRIVER_GONE, 9) \
+	X(PROBES_OFF, 10) \
+	X(PROBES_ON, 11) \
+	X(NO_MATCH, 12) \
+	X(KEYS_HIDDEN, 13)
+
+#define IBTAP_CALLS(X) \
+	X(IBV_OPEN_DEVICE, 1) \
+	X(IBV_CLOSE_DEVICE, 2) \
+	X(IBV_ALLOC_PD, 3) \
+	X(IBV_DEALLOC_PD, 4) \
+	X(IBV_REG_MR, 5) \
+	X(IBV_DEREG_MR, 6) \
+	X(IBV_CREATE_CQ, 7) \
+	X(IBV_RESIZE_CQ, 8) \
+	X(IBV_DESTROY_CQ, 9) \
+	X(IBV_CREATE_SRQ, 10) \
+	X(IBV_MODIFY_SRQ, 11) \
+	X(IBV_DESTROY_SRQ, 12) \
+	X(IBV_CREATE_QP, 13) \
+	X(IBV_MODIFY_QP, 14) \
+	X(IBV_DESTROY_QP, 15) \
+	X(IBV_CREATE_AH, 16) \
+	X(IBV_DESTROY_AH, 17) \
+	X(IBV_ATTACH_MCAST, 18) \
+	X(IBV_DETACH_MCAST, 19) \
+	X(IBV_CREATE_COMP_CHANNEL, 20) \
+	X(IBV_DESTROY_COMP_CHANNEL, 21) \
+	X(IBV_FORK_INIT, 22) \
+	X(IBV_ALLOC_MW, 23) \
+	X(RDMA_CREATE_EVENT_CHANNEL, 24) \
+	X(RDMA_CREATE_ID, 25) \
+	X(RDMA_CREATE_EP, 26) \
+	X(RDMA_DESTROY_ID, 27) \
+	X(RDMA_CREATE_QP, 28) \
+	X(RDMA_SET_OPTION, 29) \
+	X(RDMA_BIND_ADDR, 30) \
+	X(RDMA_RESOLVE_ADDR, 31) \
+	X(RDMA_RESOLVE_ROUTE, 32) \
+	X(RDMA_LISTEN, 33) \
+	X(RDMA_CONNECT, 34) \
+	X(RDMA_ACCEPT, 35) \
+	X(RDMA_ESTABLISH, 36) \
+	X(RDMA_REJECT, 37) \
+	X(RDMA_DISCONNECT, 38) \
+	X(RDMA_JOIN_MULTICAST, 39) \
+	X(RDMA_LEAVE_MULTICAST, 40)
 
 #define IBTAP_SEND_FLAGS(X) \
 	X(FENCE, 0x1) \
@@ -270,10 +334,33 @@
 	X(DEST_QPN, 0x100000) \
 	X(RATE_LIMIT, 0x2000000)
 
+/* One of the first six, with any of the rest. */
+#define IBTAP_ACTIVITY_FLAGS(X) \
+	X(RUNNING, 0x1) \
+	X(NAPPING, 0x2) \
+	X(ASLEEP, 0x4) \
+	X(IN_KERNEL, 0x8) \
+	X(STOPPED, 0x10) \
+	X(EXITING, 0x20) \
+	X(OTHERS_RUN, 0x100) \
+	X(FILE_IO, 0x200)
+
+#define IBTAP_PROTECTIONS(X) \
+	X(READ, 0x1) \
+	X(WRITE, 0x2) \
+	X(SHARED, 0x4)
+
+#define IBTAP_MISFITS(X) \
+	X(NO_DEVICE, 0x1) \
+	X(HAS_QP, 0x2) \
+	X(FOREIGN_PD, 0x4) \
+	X(FOREIGN_CQ, 0x8) \
+	X(NO_CQ, 0x10)
+
 /* X(name, list): the list gives the constants IBTAP_name_VALUE, such as IBTAP_WR_SEND. */
 #define IBTAP_ENUMS(X) \
 	X(WR, IBTAP_WR_OPCODES) \
-	X(WC, IBTAP_WC_OPCODES) \
+	X(WC, IBTAP_ALL_WC_OPCODES) \
 	X(STATUS, IBTAP_WC_STATUSES) \
 	X(QPS, IBTAP_QP_STATES) \
 	X(QPT, IBTAP_QP_TYPES) \
@@ -293,7 +380,16 @@
 	X(SEND, IBTAP_SEND_FLAGS) \
 	X(WCF, IBTAP_WC_FLAGS) \
 	X(ACCESS, IBTAP_ACCESS_FLAGS) \
-	X(ATTR, IBTAP_QP_ATTRS)
+	X(ATTR, IBTAP_QP_ATTRS) \
+	X(ACTIVITY, IBTAP_ACTIVITY_FLAGS)
+
+/* Programs hold each list's place in this order, so a new enum goes at the end. */
+#define IBTAP_ALL_NAMES(ENUM, FLAG_SET) \
+	IBTAP_ENUMS(ENUM) IBTAP_FLAG_SETS(FLAG_SET) \
+	ENUM(ROLE, IBTAP_ROLES) \
+	ENUM(CALL, IBTAP_CALLS) \
+	FLAG_SET(PROT, IBTAP_PROTECTIONS) \
+	FLAG_SET(MISFIT, IBTAP_MISFITS)
 
 #define IBTAP_DEFINE_WR(name, value) IBTAP_WR_##name = value,
 #define IBTAP_DEFINE_WC(name, value) IBTAP_WC_##name = value,
@@ -311,14 +407,18 @@
 #define IBTAP_DEFINE_QUEUE(name, value) IBTAP_QUEUE_##name = value,
 #define IBTAP_DEFINE_RING(name, value) IBTAP_RING_##name = value,
 #define IBTAP_DEFINE_NOTICE(name, value) IBTAP_NOTICE_##name = value,
+#define IBTAP_DEFINE_ROLE(name, value) IBTAP_ROLE_##name = value,
+#define IBTAP_DEFINE_CALL(name, value) IBTAP_CALL_##name = value,
+#define IBTAP_DEFINE_PROT(name, value) IBTAP_PROT_##name = value,
+#define IBTAP_DEFINE_MISFIT(name, value) IBTAP_MISFIT_##name = value,
 #define IBTAP_DEFINE_SEND(name, value) IBTAP_SEND_##name = value,
 #define IBTAP_DEFINE_WCF(name, value) IBTAP_WCF_##name = value,
 #define IBTAP_DEFINE_ACCESS(name, value) IBTAP_ACCESS_##name = value,
 #define IBTAP_DEFINE_ATTR(name, value) IBTAP_ATTR_##name = value,
+#define IBTAP_DEFINE_ACTIVITY(name, value) IBTAP_ACTIVITY_##name = value,
 #define IBTAP_DEFINE_ENUM(name, list) enum { list(IBTAP_DEFINE_##name) };
 
-IBTAP_ENUMS(IBTAP_DEFINE_ENUM)
-IBTAP_FLAG_SETS(IBTAP_DEFINE_ENUM)
+IBTAP_ALL_NAMES(IBTAP_DEFINE_ENUM, IBTAP_DEFINE_ENUM)
 /* clang-format on */
 
 #endif

@@ -55,6 +55,70 @@
 	F(L, u32, build_id_size, DEC, "the build id's bytes, of which at most 24 are kept") \
 	F(L, u32, unused, PAD, "")
 
+#define IBTAP_FIELDS_destination(F, L) \
+	F(L, u64, ah, HEX, "the address handle, for UD, DC and SRD") \
+	F(L, u32, qp_num, DEC, "the QP that sends") \
+	F(L, u32, remote_srqn, DEC, "the number of the peer's SRQ, for XRC") \
+	F(L, u32, remote_qkey, HEX, "a datagram's key; with the top bit set, the QP's own is sent") \
+	F(L, u32, unused, PAD, "")
+
+#define IBTAP_FIELDS_xrc_srq(F, L) \
+	F(L, u32, srq, DEC, "the SRQ") \
+	F(L, u32, srqn, DEC, "the number that senders know it by") \
+	F(L, u32, cq, DEC, "the CQ of its receives") \
+	F(L, u32, unused, PAD, "")
+
+#define IBTAP_FIELDS_direct_qp(F, L) \
+	F(L, u64, ring, HEX, "the address of its send queue") \
+	F(L, u64, doorbell, HEX, "the address of its doorbell record") \
+	F(L, u64, send_fence, HEX, "the last eight bytes of the newest completion that its send CQ already held") \
+	F(L, u64, recv_fence, HEX, "likewise for its receive CQ") \
+	F(L, u32, qp_num, DEC, "the QP") \
+	F(L, u32, qp_type, QPT, "its transport") \
+	F(L, u32, slots, DEC, "the send queue's size, in slots of 64 bytes") \
+	F(L, u32, send_cq, DEC, "the CQ of its sends") \
+	F(L, u32, recv_cq, DEC, "the CQ of its receives") \
+	F(L, u32, has_receives, DEC, "1 if it has a receive queue of its own")
+
+#define IBTAP_FIELDS_direct_cq(F, L) \
+	F(L, u64, ring, HEX, "the address of its entries") \
+	F(L, u64, doorbell, HEX, "the address of its doorbell record") \
+	F(L, u32, cq, DEC, "the CQ") \
+	F(L, u32, entries, DEC, "how many it has") \
+	F(L, u32, entry_size, DEC, "64 or 128 bytes") \
+	F(L, u32, ignores_overrun, DEC, "1 if the program need not tell the card how far it has polled")
+
+#define IBTAP_FIELDS_qp_sample(F, L) \
+	F(L, u32, qp_num, DEC, "the QP") \
+	F(L, u32, slots_posted, DEC, "slots of the send queue filled so far, modulo 65,536") \
+	F(L, u32, receives_posted, DEC, "likewise for receives") \
+	F(L, u32, outstanding, DEC, "requests after the last one that has a completion") \
+	F(L, u32, unsignaled, DEC, "those of them that will get none") \
+	F(L, u32, unused, PAD, "")
+
+#define IBTAP_FIELDS_cq_sample(F, L) \
+	F(L, u32, cq, DEC, "the CQ") \
+	F(L, u32, entries, DEC, "its size") \
+	F(L, u32, produced, DEC, "completions so far, modulo twice its size") \
+	F(L, u32, unpolled, DEC, "those that the program has not taken")
+
+/* The request's fields are absent for a receive, and if its slot has been used again. */
+#define IBTAP_FIELDS_sampled_error(F, L) \
+	F(L, u64, since, DEC, "the time of the last look that did not find it") \
+	F(L, u64, remote_addr, HEX, "the target of an RDMA or atomic request") \
+	F(L, u64, length, DEC, "bytes in all SGEs, and inline") \
+	F(L, gid, dgid, GID, "a datagram's or a DC request's destination") \
+	F(L, u32, dlid, DEC, "its LID") \
+	F(L, u32, remote_qpn, DEC, "its QP") \
+	F(L, u32, qp_num, DEC, "the QP") \
+	F(L, u32, queue, QUEUE, "the queue that failed") \
+	F(L, u32, status, STATUS, "the outcome") \
+	F(L, u32, vendor_err, HEX, "the card's own code") \
+	F(L, u32, opcode, WR, "the operation") \
+	F(L, u32, send_flags, SEND, "as posted") \
+	F(L, u32, rkey, HEX, "the remote key") \
+	F(L, u32, slot, DEC, "the request's first slot, counted as in slots_posted")
+
 #define IBTAP_USER_LAYOUTS(X) \
 	X(process, TEXT) \
 	X(context, NONE) \
@@ -62,25 +126,14 @@
 	X(mcast, NONE) \
 	X(batch, NONE) \
 	X(module, TEXT) \
-	X(cq_call, NONE)
-
-#define IBTAP_USER_EVENTS(X) \
-	X(96, process_start, process, "a process, or a new program in it, came under the library") \
-	X(97, process_exit, process, "it ended, or ran another program") \
-	X(98, req_notify_cq, cq_call, "a CQ was armed") \
-	X(99, cq_wait, cq_call, "a thread began to wait in ibv_get_cq_event") \
-	X(100, cq_event, cq_call, "that call returned") \
-	X(101, empty_polls, cq_call, "a count of polls that found nothing") \
-	X(102, device_open, context, "a process opened a device") \
-	X(103, device_close, context, "it closed the device, and with it what it had made there") \
-	X(104, ah_create, ah, "an address handle was made") \
-	X(105, ah_destroy, ah, "an address handle was destroyed") \
-	X(106, attach_mcast, mcast, "a QP was attached to a multicast group") \
-	X(107, detach_mcast, mcast, "a QP was detached from one") \
-	X(108, wr_abort, batch, "ibv_wr_abort dropped a batch") \
-	X(109, cm_bind_addr, cm, "rdma_bind_addr was called") \
-	X(110, cm_establish, cm, "rdma_establish was called") \
-	X(111, module, module, "a file of code that a call stack passes through")
+	X(cq_call, NONE) \
+	X(destination, NONE) \
+	X(xrc_srq, NONE) \
+	X(direct_qp, NONE) \
+	X(direct_cq, NONE) \
+	X(qp_sample, NONE) \
+	X(cq_sample, NONE) \
+	X(sampled_error, SGES)
 /* clang-format on */
 
 #endif

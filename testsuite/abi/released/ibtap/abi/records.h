@@ -6,17 +6,20 @@
  * A record is a header, the fields of its layout, and a tail that fills the rest of its size.
  * F(layout, type, name, format, meaning) is one field. A format is DEC, HEX, ERRNO (positive),
  * CODE (an address that a symbol record names), TEXT, GID, ENDPOINT, PAD, or the name of an enum or
- * flag set in enums.h (GID_TYPE for GID). Add fields and events freely, but never rename one or
- * reuse an event's number: old traces are matched by name.
+ * flag set in enums.h (GID_TYPE for GID). Add layouts and events freely. Never change a released
+ * layout, rename an event or reuse its number: programs hold the structs, and traces the names.
  */
 #ifndef IBTAP_ABI_RECORDS_H
 #define IBTAP_ABI_RECORDS_H
 
 #include "types.h"
 #include "enums.h"
+#include "fields_calls.h"
 #include "fields_control.h"
 #include "fields_data.h"
 #include "fields_meta.h"
+#include "fields_process.h"
+#include "fields_storage.h"
 #include "fields_user.h"
 
 /* clang-format off */
@@ -42,61 +45,123 @@
 	X(loss, NONE) \
 	X(notice, TEXT) \
 	X(symbol, TEXT) \
-	IBTAP_USER_LAYOUTS(X)
+	IBTAP_USER_LAYOUTS(X) \
+	IBTAP_PROCESS_LAYOUTS(X) \
+	IBTAP_STORAGE_LAYOUTS(X) \
+	IBTAP_CALL_LAYOUTS(X)
+
+/*
+ * ROW(X, number, event, layout, ring, side, life, meaning)
+ *
+ * ring: DATA is the data path, which --control-only leaves out. EITHER may come with every request,
+ *   so it shares the data ring if there is one. The rest is CONTROL.
+ * side: whose rings may hold it: KERNEL, USER or BOTH. With NEITHER, only the puller makes it.
+ * life: it MAKES, CHANGES or ENDS the object that it names, and the flight recorder keeps it while
+ *   that lives. Otherwise it is KEPT while there is room, or too frequent for that and so BRIEF.
+ */
+#define IBTAP_EVENT_TABLE(ROW, X) \
+	ROW(X, 1, post_send, send, DATA, BOTH, BRIEF, "a request was handed to a send queue") \
+	ROW(X, 2, post_recv, recv, DATA, BOTH, BRIEF, "a request was handed to a receive queue") \
+	ROW(X, 3, post_srq_recv, recv, DATA, BOTH, BRIEF, "a request was handed to an SRQ") \
+	ROW(X, 4, post_refused, refusal, DATA, BOTH, BRIEF, "the call that posted the latest requests failed") \
+	ROW(X, 5, doorbell, doorbell, DATA, KERNEL, BRIEF, "a program told a software driver of requests in shared memory") \
+	ROW(X, 6, completion, completion, DATA, BOTH, BRIEF, "a poll returned a completion") \
+	ROW(X, 7, mr_map, map, DATA, KERNEL, BRIEF, "the kernel pointed an MR at memory") \
+	ROW(X, 8, dma_map, map, DATA, KERNEL, BRIEF, "NFS/RDMA mapped an MR") \
+	ROW(X, 9, dma_unmap, map, DATA, KERNEL, BRIEF, "NFS/RDMA unmapped an MR") \
+	ROW(X, 10, command_start, command, DATA, KERNEL, BRIEF, "an NVMe command or an NFS call began at this end") \
+	ROW(X, 11, command_done, command, DATA, KERNEL, BRIEF, "this end finished it") \
+	ROW(X, 15, port_counter, port_counter, CONTROL, NEITHER, BRIEF, "a port's counter: at the start, and when it has changed") \
+	ROW(X, 16, port, port, CONTROL, USER, MAKES, "a port, as the recording found it") \
+	ROW(X, 17, gid, gid, CONTROL, USER, MAKES, "an entry of a port's GID table") \
+	ROW(X, 18, device_add, none, CONTROL, KERNEL, KEPT, "a device came") \
+	ROW(X, 19, device_remove, none, CONTROL, KERNEL, KEPT, "a device is going") \
+	ROW(X, 20, pd_alloc, pd, CONTROL, BOTH, MAKES, "a PD was made") \
+	ROW(X, 21, pd_dealloc, pd, CONTROL, BOTH, ENDS, "a PD was freed") \
+	ROW(X, 22, pd_existing, pd, CONTROL, USER, MAKES, "a PD is older than the recording") \
+	ROW(X, 23, gid_removed, gid, CONTROL, NEITHER, ENDS, "an entry has left a port's GID table") \
+	ROW(X, 24, cq_create, cq, CONTROL, BOTH, MAKES, "a CQ was made") \
+	ROW(X, 25, cq_resize, cq, CONTROL, BOTH, CHANGES, "a CQ was resized") \
+	ROW(X, 26, cq_destroy, cq, CONTROL, BOTH, ENDS, "a CQ was destroyed") \
+	ROW(X, 27, cq_existing, cq, CONTROL, NEITHER, MAKES, "a CQ is older than the recording") \
+	ROW(X, 28, srq_create, srq, CONTROL, BOTH, MAKES, "an SRQ was made") \
+	ROW(X, 29, srq_modify, srq, CONTROL, BOTH, CHANGES, "an SRQ's depth or limit was set") \
+	ROW(X, 30, srq_destroy, srq, CONTROL, BOTH, ENDS, "an SRQ was destroyed") \
+	ROW(X, 31, srq_existing, srq, CONTROL, NEITHER, MAKES, "an SRQ is older than the recording") \
+	ROW(X, 32, qp_create, qp, CONTROL, BOTH, MAKES, "a QP was made") \
+	ROW(X, 33, modify_qp, qp_change, CONTROL, BOTH, CHANGES, "a QP was modified, or the change refused") \
+	ROW(X, 34, qp_destroy, qp, CONTROL, BOTH, ENDS, "a QP was destroyed") \
+	ROW(X, 35, qp_existing, qp, CONTROL, BOTH, MAKES, "a QP is older than the recording") \
+	ROW(X, 36, mr_reg, mr, CONTROL, BOTH, MAKES, "memory was registered") \
+	ROW(X, 37, mr_dereg, mr, CONTROL, BOTH, ENDS, "memory was deregistered") \
+	ROW(X, 38, mr_existing, mr, CONTROL, USER, MAKES, "an MR is older than the recording") \
+	ROW(X, 39, qp_role, qp_role, CONTROL, KERNEL, CHANGES, "what a QP of NVMe-oF or NFS is for") \
+	ROW(X, 40, async_event, async, CONTROL, BOTH, KEPT, "an asynchronous event") \
+	ROW(X, 48, cm_create_id, cm, CONTROL, BOTH, MAKES, "an rdma_cm id was made") \
+	ROW(X, 49, cm_destroy_id, cm, CONTROL, BOTH, ENDS, "an rdma_cm id was destroyed") \
+	ROW(X, 50, cm_resolve_addr, cm, CONTROL, BOTH, CHANGES, "rdma_resolve_addr was called") \
+	ROW(X, 51, cm_resolve_route, cm, CONTROL, BOTH, CHANGES, "rdma_resolve_route was called") \
+	ROW(X, 52, cm_listen, cm, CONTROL, BOTH, CHANGES, "rdma_listen was called") \
+	ROW(X, 53, cm_connect, cm, CONTROL, BOTH, CHANGES, "rdma_connect was called") \
+	ROW(X, 54, cm_accept, cm, CONTROL, BOTH, CHANGES, "rdma_accept was called") \
+	ROW(X, 55, cm_reject, cm, CONTROL, BOTH, CHANGES, "rdma_reject was called") \
+	ROW(X, 56, cm_disconnect, cm, CONTROL, BOTH, CHANGES, "rdma_disconnect was called") \
+	ROW(X, 57, cm_join_multicast, cm, CONTROL, BOTH, KEPT, "rdma_join_multicast was called") \
+	ROW(X, 58, cm_leave_multicast, cm, CONTROL, BOTH, KEPT, "rdma_leave_multicast was called") \
+	ROW(X, 59, cm_event, cm, CONTROL, BOTH, CHANGES, "rdma_cm delivered an event") \
+	ROW(X, 60, cm_existing, cm, CONTROL, NEITHER, KEPT, "an rdma_cm id is older than the recording") \
+	ROW(X, 61, cm_reject_reason, reject_reason, CONTROL, KERNEL, KEPT, "why NVMe or SRP made the reject that follows") \
+	ROW(X, 80, mark, none, CONTROL, KERNEL, BRIEF, "a script's note") \
+	ROW(X, 81, loss, loss, CONTROL, NEITHER, KEPT, "events were overwritten before they were read, just before this point") \
+	ROW(X, 82, skipped, loss, CONTROL, NEITHER, BRIEF, "calls went unrecorded, each with an unknown number of events") \
+	ROW(X, 83, notice, notice, CONTROL, BOTH, KEPT, "something that the recording cannot see, in words") \
+	ROW(X, 84, symbol, symbol, CONTROL, NEITHER, MAKES, "the name of a code address") \
+	ROW(X, 85, capture_end, none, CONTROL, KERNEL, BRIEF, "the kernel side stopped recording; unloading it may take seconds more") \
+	IBTAP_USER_EVENT_TABLE(ROW, X)
+
+#define IBTAP_USER_EVENT_TABLE(ROW, X) \
+	ROW(X, 96, process_start, process, CONTROL, NEITHER, MAKES, "a process, or a new program in it, came under the library") \
+	ROW(X, 97, process_exit, process, CONTROL, NEITHER, ENDS, "it ended, or ran another program") \
+	ROW(X, 98, req_notify_cq, cq_call, EITHER, USER, BRIEF, "a CQ was armed") \
+	ROW(X, 99, cq_wait, cq_call, EITHER, USER, BRIEF, "a thread began to wait in ibv_get_cq_event") \
+	ROW(X, 100, cq_event, cq_call, EITHER, USER, BRIEF, "that call returned") \
+	ROW(X, 101, empty_polls, cq_call, EITHER, USER, BRIEF, "a count of polls that found nothing") \
+	ROW(X, 102, device_open, context, CONTROL, USER, KEPT, "a process opened a device") \
+	ROW(X, 103, device_close, context, CONTROL, USER, KEPT, "it closed the device, and with it what it had made there") \
+	ROW(X, 104, ah_create, ah, CONTROL, USER, MAKES, "an address handle was made") \
+	ROW(X, 105, ah_destroy, ah, CONTROL, USER, ENDS, "an address handle was destroyed") \
+	ROW(X, 106, attach_mcast, mcast, CONTROL, USER, KEPT, "a QP was attached to a multicast group") \
+	ROW(X, 107, detach_mcast, mcast, CONTROL, USER, KEPT, "a QP was detached from one") \
+	ROW(X, 108, wr_abort, batch, EITHER, USER, BRIEF, "ibv_wr_abort dropped a batch") \
+	ROW(X, 109, cm_bind_addr, cm, CONTROL, USER, CHANGES, "rdma_bind_addr was called") \
+	ROW(X, 110, cm_establish, cm, CONTROL, USER, CHANGES, "rdma_establish was called") \
+	ROW(X, 111, module, module, CONTROL, USER, KEPT, "a file of code that a call stack passes through") \
+	ROW(X, 112, destination, destination, DATA, USER, BRIEF, "where the thread's next request on this QP goes") \
+	ROW(X, 113, qp_numbered, qp, CONTROL, USER, MAKES, "a DCT, which is made without a number, got one") \
+	ROW(X, 114, xrc_srq, xrc_srq, CONTROL, USER, CHANGES, "the SRQ that was just made is for XRC") \
+	ROW(X, 115, direct_qp, direct_qp, CONTROL, USER, BRIEF, "a program learnt where an mlx5 QP's ring is, or reset that QP") \
+	ROW(X, 116, direct_cq, direct_cq, CONTROL, USER, BRIEF, "a program learnt where an mlx5 CQ's ring is") \
+	ROW(X, 117, qp_sample, qp_sample, CONTROL, USER, BRIEF, "such a QP was looked at") \
+	ROW(X, 118, cq_sample, cq_sample, CONTROL, USER, BRIEF, "such a CQ was looked at") \
+	ROW(X, 119, sampled_error, sampled_error, CONTROL, USER, KEPT, "such a CQ held a QP's first error") \
+	ROW(X, 120, process_rank, rank, CONTROL, USER, CHANGES, "a process is a rank of a job") \
+	ROW(X, 121, process_state, process_state, CONTROL, NEITHER, BRIEF, "what a process is doing: at each change, and once a second") \
+	ROW(X, 122, exit_status, exit_status, CONTROL, NEITHER, KEPT, "how the process ended, just before its process_exit") \
+	ROW(X, 123, thread_stack, thread_stack, CONTROL, NEITHER, BRIEF, "where a thread was") \
+	ROW(X, 124, qp_progress, qp_progress, CONTROL, NEITHER, BRIEF, "how far a QP's traffic had come") \
+	ROW(X, 125, qp_settings, qp_change, CONTROL, KERNEL, CHANGES, "the attributes of a QP that is older than the recording") \
+	ROW(X, 126, viewpoint, viewpoint, CONTROL, NEITHER, MAKES, "how the file was made, if not by recording on the host itself") \
+	ROW(X, 127, call_begin, call, CONTROL, USER, BRIEF, "a thread entered a control call, whose own record follows when it returns") \
+	ROW(X, 128, call_refused, call, CONTROL, USER, KEPT, "a control call that has no record of its own failed") \
+	ROW(X, 129, call_detail, call_detail, CONTROL, USER, KEPT, "more about the thread's refused call, whose record follows") \
+	ROW(X, 130, device_limits, limits, CONTROL, USER, MAKES, "what a device allows") \
+	ROW(X, 131, cm_reject_data, reject_data, CONTROL, USER, KEPT, "how the private data of the reject that follows begins")
 
 /* X(number, event, layout, meaning) */
-#define IBTAP_EVENTS(X) \
-	X(1, post_send, send, "a request was handed to a send queue") \
-	X(2, post_recv, recv, "a request was handed to a receive queue") \
-	X(3, post_srq_recv, recv, "a request was handed to an SRQ") \
-	X(4, post_refused, refusal, "the call that posted the latest requests failed") \
-	X(5, doorbell, doorbell, "a program told a software driver of requests in shared memory") \
-	X(6, completion, completion, "a poll returned a completion") \
-	X(7, mr_map, map, "the kernel pointed an MR at memory") \
-	X(8, dma_map, map, "NFS/RDMA mapped an MR") \
-	X(9, dma_unmap, map, "NFS/RDMA unmapped an MR") \
-	X(16, port, port, "a port, as the recording found it") \
-	X(17, gid, gid, "an entry of a port's GID table") \
-	X(18, device_add, none, "a device came") \
-	X(19, device_remove, none, "a device is going") \
-	X(20, pd_alloc, pd, "a PD was made") \
-	X(21, pd_dealloc, pd, "a PD was freed") \
-	X(22, pd_existing, pd, "a PD is older than the recording") \
-	X(24, cq_create, cq, "a CQ was made") \
-	X(25, cq_resize, cq, "a CQ was resized") \
-	X(26, cq_destroy, cq, "a CQ was destroyed") \
-	X(27, cq_existing, cq, "a CQ is older than the recording") \
-	X(28, srq_create, srq, "an SRQ was made") \
-	X(29, srq_modify, srq, "an SRQ's depth or limit was set") \
-	X(30, srq_destroy, srq, "an SRQ was destroyed") \
-	X(31, srq_existing, srq, "an SRQ is older than the recording") \
-	X(32, qp_create, qp, "a QP was made") \
-	X(33, modify_qp, qp_change, "a QP was modified, or the change refused") \
-	X(34, qp_destroy, qp, "a QP was destroyed") \
-	X(35, qp_existing, qp, "a QP is older than the recording") \
-	X(36, mr_reg, mr, "memory was registered") \
-	X(37, mr_dereg, mr, "memory was deregistered") \
-	X(38, mr_existing, mr, "an MR is older than the recording") \
-	X(40, async_event, async, "an asynchronous event") \
-	X(48, cm_create_id, cm, "an rdma_cm id was made") \
-	X(49, cm_destroy_id, cm, "an rdma_cm id was destroyed") \
-	X(50, cm_resolve_addr, cm, "rdma_resolve_addr was called") \
-	X(51, cm_resolve_route, cm, "rdma_resolve_route was called") \
-	X(52, cm_listen, cm, "rdma_listen was called") \
-	X(53, cm_connect, cm, "rdma_connect was called") \
-	X(54, cm_accept, cm, "rdma_accept was called") \
-	X(55, cm_reject, cm, "rdma_reject was called") \
-	X(56, cm_disconnect, cm, "rdma_disconnect was called") \
-	X(57, cm_join_multicast, cm, "rdma_join_multicast was called") \
-	X(58, cm_leave_multicast, cm, "rdma_leave_multicast was called") \
-	X(59, cm_event, cm, "rdma_cm delivered an event") \
-	X(60, cm_existing, cm, "an rdma_cm id is older than the recording") \
-	X(80, mark, none, "a script's note") \
-	X(81, loss, loss, "events were overwritten before they were read, just before this point") \
-	X(82, skipped, loss, "calls went unrecorded, each with an unknown number of events") \
-	X(83, notice, notice, "something that the recording cannot see, in words") \
-	X(84, symbol, symbol, "the name of a code address") \
-	IBTAP_USER_EVENTS(X)
+#define IBTAP_EVENTS(X) IBTAP_EVENT_TABLE(IBTAP_EVENT_IN_BRIEF, X)
+#define IBTAP_USER_EVENTS(X) IBTAP_USER_EVENT_TABLE(IBTAP_EVENT_IN_BRIEF, X)
+#define IBTAP_EVENT_IN_BRIEF(X, number, event, layout, ring, side, life, meaning) \
+	X(number, event, layout, meaning)
 /* clang-format on */
 
 enum {
@@ -176,12 +241,12 @@ enum ibtap_event_type { IBTAP_EVENTS(IBTAP_DEFINE_EVENT) };
 		IBTAP_FIELD_COUNT_##layout <= 32 ? 1 : -1];
 IBTAP_LAYOUTS(IBTAP_DEFINE_LAYOUT)
 
-/* Changes when a layout does, so that a ring's writer and reader can tell that they disagree. */
-#define IBTAP_MIX_FIELD(layout, type, name, format, meaning) \
-	+ offsetof(struct ibtap_##layout##_record, name) * sizeof(#layout #name #name)
-#define IBTAP_MIX_LAYOUT(layout, tail) IBTAP_FIELDS_##layout(IBTAP_MIX_FIELD, layout)
-enum { IBTAP_LAYOUT_SIGNATURE = sizeof(struct ibtap_record) IBTAP_LAYOUTS(IBTAP_MIX_LAYOUT) };
 /* clang-format on */
+
+/* It never changes: a released struct keeps its layout, and new facts go into new records. */
+enum {
+	IBTAP_LAYOUT_SIGNATURE = 384700
+};
 
 #define IBTAP_BIT(layout, field) (1u << IBTAP_INDEX_##layout##_##field)
 #define IBTAP_ALL_FIELDS(layout) ((uint32_t)((1ull << IBTAP_FIELD_COUNT_##layout) - 1))

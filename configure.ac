@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-AC_INIT([ibtap], [0.1.0])
+AC_INIT([ibtap], [0.2.0])
 AC_CONFIG_SRCDIR([runtime/abi/abi.mk])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 Name:           ibtap
-Version:        0.1.0
+Version:        0.2.0
 Release:        1%{?dist}
 Summary:        Tracer for RDMA software
 License:        (GPL-2.0-or-later OR BSD-2-Clause) AND MIT
@@ -42,7 +42,7 @@ libibtap reads, merges and writes the trace files of ibtap.
 %make_install
 find %{buildroot} -name '*.la' -delete
 install -D -m 644 -t %{buildroot}%{_datadir}/ibtap/dygraphs %{SOURCE1} %{SOURCE2}
-cp -r README.md docs %{buildroot}%{_datadir}/doc/ibtap
+cp -r README.md NEWS.md docs %{buildroot}%{_datadir}/doc/ibtap
 rm -rf %{buildroot}%{_datadir}/doc/ibtap/docs/manual
 
 %postun

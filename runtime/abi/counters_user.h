@@ -39,6 +39,7 @@ enum {
 enum {
 	IBTAP_SLOT_BYPASSED = 1, /* some of its queues are driven out of the library's sight */
 	IBTAP_SLOT_SPILLED = 2,	 /* some of its counts are in the total alone */
+	IBTAP_SLOT_EXPOSED = 4,	 /* it has let peers write or read its memory */
 };
 
 struct ibtap_slot {
@@ -78,6 +79,7 @@ struct ibtap_segment {
 	uint64_t slotless;   /* processes that have found no slot */
 	uint32_t semaphores; /* their set's id plus 1 */
 	uint32_t slots_used, cells_used;
+	uint32_t flags; /* each IBTAP_SLOT_ flag that any process has had, with a slot or without */
 	struct ibtap_segment_device devices[IBTAP_SEGMENT_DEVICES];
 	struct ibtap_slot slots[IBTAP_SLOTS];
 	struct ibtap_cell cells[IBTAP_CELLS];

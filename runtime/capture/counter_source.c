@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Samples the ports' counters into the trace. */
+/* Samples the counters of the ports in use into the trace. On a card, each is a firmware command.
+ */
 #include "capture/inventory.h"
 #include "util/port_counters.h"
 
@@ -10,6 +11,7 @@ struct counter_source {
 	enum ibtap_side side;
 	struct port_reading *readings;
 	size_t count, next; /* the port whose turn it is */
+	size_t uses;	    /* port_source_uses when the ports were listed */
 	uint64_t due;	    /* of the next round */
 	uint64_t slowest;   /* reading in this round */
 };
@@ -48,19 +50,37 @@ static void sample_port(struct counter_source *counters, struct port_reading *po
 }
 
 /* Devices come and go. Those that stay keep their readings. */
-static void begin_round(struct counter_source *counters)
+static void list_used_ports(struct counter_source *counters)
 {
 	struct port_reading *listed;
-	size_t count = ports_list(counters->sysfs, &listed);
+	size_t count = ports_list(counters->sysfs, &listed), used = 0;
 
 	for (size_t i = 0; i < count; i++)
+		if (port_source_is_used(counters->ports, listed[i].device, listed[i].port))
+			listed[used++] = listed[i];
+	for (size_t i = 0; i < used; i++)
 		for (size_t j = 0; j < counters->count; j++)
 			if (is_same_port(&listed[i], &counters->readings[j]))
 				listed[i] = counters->readings[j];
 	free(counters->readings);
 	counters->readings = listed;
-	counters->count = count;
+	counters->count = counters->next = used;
+	counters->uses = port_source_uses(counters->ports);
+}
+
+static void begin_round(struct counter_source *counters)
+{
+	list_used_ports(counters);
 	counters->next = counters->slowest = 0;
+}
+
+/* A port that has just come into use cannot wait for its turn. */
+static void take_baselines(struct counter_source *counters)
+{
+	list_used_ports(counters);
+	for (size_t i = 0; i < counters->count; i++)
+		if (!counters->readings[i].ts)
+			sample_port(counters, &counters->readings[i]);
 }
 
 static void end_round(struct counter_source *counters)
@@ -73,6 +93,8 @@ static void drain(struct source *source)
 {
 	struct counter_source *counters = container_of(source, struct counter_source, source);
 
+	if (counters->uses != port_source_uses(counters->ports))
+		take_baselines(counters);
 	if (ibtap_now() < counters->due)
 		return;
 	if (counters->next == counters->count)

@@ -10,14 +10,18 @@ struct port_source;
 /* Emits every port and GID at `ts`, and adds a source, which the puller owns, for later changes. */
 int port_source_add(struct port_source **source, struct puller *puller, const char *sysfs,
 		    enum ibtap_side side, uint64_t ts);
-/* If the record tells of a change in a device's ports, they are read again soon. */
+/* Notes the port that the record uses. If it tells of a change, the ports are read again soon. */
 void port_source_see(struct port_source *source, const struct ibtap_record *record);
-/* Likewise those that follow an interface whose link or addresses have changed. */
+/* Reads again those that follow an interface whose link or addresses have changed. */
 void port_source_see_interface(struct port_source *source, unsigned int interface,
 			       bool is_infiniband);
 /* At once if the port's state is no longer the one that was emitted. */
 void port_source_check_state(struct port_source *source, const char *device, uint32_t port);
-/* Emits the ports' counters, and adds a source that samples them, and the ports' states. */
+/* Whether the recorded traffic goes through this port. */
+bool port_source_is_used(const struct port_source *source, const char *device, uint32_t port);
+/* A number that rises whenever another port may have come into use. */
+size_t port_source_uses(const struct port_source *source);
+/* Adds a source that samples the counters and the states of the ports that are in use. */
 int counter_source_add(struct puller *puller, struct port_source *ports, const char *sysfs,
 		       enum ibtap_side side);
 

@@ -9,6 +9,7 @@
 #include <net/if_arp.h>
 #include "capture/inventory.h"
 #include "capture/port_table.h"
+#include "trace/meaning.h"
 #include "util/files.h"
 #include "util/port_counters.h"
 
@@ -18,6 +19,8 @@ enum {
 	SECOND_READING_MS = 1000,
 	/* The kernel's limit for interfaces on top of each other. */
 	STACKING_MAX = 8,
+	/* A program can put any name into its records. */
+	USES_MAX = 4096,
 };
 
 struct due {
@@ -29,6 +32,12 @@ struct port {
 	struct due due;
 };
 
+/* A port that the recorded traffic goes through. */
+struct port_use {
+	ibtap_name device;
+	uint32_t number; /* 0 if the record did not say which */
+};
+
 struct port_source {
 	struct source source;
 	struct puller_watch addresses;
@@ -37,6 +46,8 @@ struct port_source {
 	struct port *ports;
 	size_t count, capacity;
 	struct due listing;
+	struct port_use *uses;
+	size_t use_count, use_capacity;
 };
 
 static void make_due(struct due *due)
@@ -121,10 +132,82 @@ static bool changes_ports(const struct ibtap_record *record)
 		 async->kind == IBTAP_ASYNC_PORT_ACTIVE || async->kind == IBTAP_ASYNC_PORT_ERR));
 }
 
+/*
+ * A port is in use from when a QP is bound to it, which is before that QP can have traffic. To open
+ * a device or to make a QP is no use yet: UCX does both on every device, to learn what it can do.
+ */
+static bool shows_use(const struct port_source *source, const union ibtap_any_record *record,
+		      uint32_t *port)
+{
+	const struct ibtap_qp_change_record *change = &record->qp_change;
+	uint32_t qp_num;
+
+	switch (record->head.type) {
+	case IBTAP_EVENT_port:
+		/* The kernel side records every user of the ports that pass the filter. */
+		*port = record->port.port;
+		return source->side == IBTAP_SIDE_KERNEL;
+	case IBTAP_EVENT_modify_qp:
+		*port = IBTAP_HAS(change, qp_change, port) ? change->port : 0;
+		/* UCX also binds a DC target to every port, but no QP that could send. */
+		return !change->error && ((*port && change->qp_type != IBTAP_QPT_DRIVER) ||
+					  change->new_state == IBTAP_QPS_RTS);
+	case IBTAP_EVENT_qp_existing:
+		*port = IBTAP_HAS(&record->qp, qp, port) ? record->qp.port : 0;
+		return !is_management_qp(record->qp.qp_num);
+	case IBTAP_EVENT_qp_progress:
+	case IBTAP_EVENT_notice: /* all that we hear of a QP made through DEVX */
+		*port = 0;
+		return record_qp_num(&record->head, &qp_num) && !is_management_qp(qp_num);
+	}
+	return false;
+}
+
+static void note_use(struct port_source *source, const struct ibtap_record *record)
+{
+	struct port_use use;
+
+	if (!shows_use(source, (const void *)record, &use.number))
+		return;
+	memcpy(use.device, record->origin.device, sizeof(use.device));
+	for (size_t i = 0; i < source->use_count; i++)
+		if (!memcmp(&source->uses[i], &use, sizeof(use)))
+			return;
+	if (source->use_count == USES_MAX ||
+	    MAKE_ROOM(source->uses, source->use_count, source->use_capacity))
+		return;
+	source->uses[source->use_count++] = use;
+	/* The first reading of its counters is the baseline, so it must not wait. */
+	puller_hurry(source->source.puller);
+}
+
+size_t port_source_uses(const struct port_source *source)
+{
+	return source->use_count;
+}
+
+/* If no record has said which of a device's ports is in use, any may be. */
+bool port_source_is_used(const struct port_source *source, const char *device, uint32_t number)
+{
+	bool uses_device = false, uses_other_port = false;
+
+	for (const struct port_use *use = source->uses; use < source->uses + source->use_count;
+	     use++) {
+		if (!ibtap_name_is(use->device, device))
+			continue;
+		if (use->number == number)
+			return true;
+		uses_device = true;
+		uses_other_port |= use->number != 0;
+	}
+	return uses_device && !uses_other_port;
+}
+
 void port_source_see(struct port_source *source, const struct ibtap_record *record)
 {
 	bool is_removal = record->type == IBTAP_EVENT_device_remove;
 
+	note_use(source, record);
 	if (!is_removal && !changes_ports(record))
 		return;
 	make_due(&source->listing);
@@ -267,6 +350,7 @@ static void destroy(struct source *own)
 	while (source->count)
 		drop_port(source, source->ports);
 	free(source->ports);
+	free(source->uses);
 	free(source);
 }
 

@@ -28,8 +28,10 @@ void command_summarise(struct sample *summary, const struct sample *before,
 		memcpy(row.counts.of, row.gained.of,
 		       IBTAP_RISING_COUNTERS * sizeof(*row.counts.of));
 		row.counts.of[IBTAP_IO_BYTES] = row.gained.of[IBTAP_IO_BYTES];
-		if (is_user)
+		if (is_user) {
 			counts_add(&total.counts, &row.counts);
+			total.flags |= row.flags & ROW_LOWER_BOUNDS;
+		}
 		sample_add(summary, &row);
 	}
 	total.gained = total.counts;

@@ -82,6 +82,18 @@ void kernel_users_free(struct kernel_users *users)
 	free(users);
 }
 
+/* Any other may let peers write and read its memory, as every storage initiator does. */
+static bool moves_all_its_bytes_itself(const char *owner)
+{
+	static const char *const owners[] = { "ib_core", "ib_ipoib",   "ib_isert",
+					      "ib_srpt", "nvmet_rdma", IBTAP_POOLED_CQS };
+
+	for (size_t i = 0; i < ARRAY_SIZE(owners); i++)
+		if (ibtap_name_is(owner, owners[i]))
+			return true;
+	return false;
+}
+
 static struct row row_of(const struct ibtap_kernel_counters *counters, enum row_level level,
 			 uint32_t account, size_t index)
 {
@@ -89,6 +101,7 @@ static struct row row_of(const struct ibtap_kernel_counters *counters, enum row_
 
 	memcpy(row.key.device, counters->accounts[account].device, IBTAP_NAME_SIZE);
 	memcpy(row.key.name, counters->accounts[account].owner, IBTAP_NAME_SIZE);
+	row.flags = moves_all_its_bytes_itself(row.key.name) ? 0 : ROW_EXPOSED;
 	for (uint32_t cpu = 0; cpu < counters->cpus; cpu++) {
 		const struct ibtap_kernel_counts *counts =
 			&counters->counts[cpu * ibtap_counts_per_cpu(counters->qp_count) + index];

@@ -4,12 +4,10 @@
 #include "counters/readers.h"
 #include "util/process.h"
 
-/* The kernel's PROC_IPC_INIT_INO. Even root may be denied a look at process 1. */
-#define HOSTS_IPC_NAMESPACE 0xefffffffu
-
 enum {
 	SEGMENTS_PER_USER = 8,
 	SEGMENTS_MAX = 1024,
+	ENDED_SEGMENTS_MAX = 256,
 	DEVICES_MAX = 256, /* one is kept for any more */
 };
 
@@ -18,13 +16,17 @@ struct known_segment {
 	int id;
 	uint32_t number; /* unique among all that we meet */
 	uid_t user;
+	/* A later container's segment may have the same namespace and id, but not these. */
+	pid_t creator;
+	time_t created;
 	bool is_read, is_finished;
+	bool has_ended; /* its container has no process left */
 	/* In a container, what its slots' processes were to us while they lived; or NULL. */
 	struct outer_pid {
 		uint64_t serial;
 		uint32_t pid;
 	} * pids;
-	const struct ibtap_segment *memory;
+	const struct ibtap_segment *memory; /* NULL after an ended container's last reading */
 	struct ibtap_counts highest[IBTAP_SEGMENT_DEVICES];
 };
 
@@ -36,12 +38,14 @@ struct seen_slot {
 
 struct process_segments {
 	int keeper;
-	uint64_t home, namespace; /* our own IPC namespace, and the one that we are in */
+	struct containers *containers; /* or NULL */
+	uint64_t home, namespace;      /* our own IPC namespace, and the one that we are in */
 	uint32_t numbers;
 	struct known_segment *known;
 	size_t known_count, known_capacity;
 	struct row devices[DEVICES_MAX];
 	size_t device_count;
+	uint32_t total_flags;
 	/* For the segment being read. */
 	struct seen_slot slots[IBTAP_SLOTS];
 	unsigned short held[IBTAP_SEMAPHORES_MAX];
@@ -54,15 +58,38 @@ struct process_segments *process_segments_create(int keeper)
 
 	if (segments) {
 		segments->keeper = keeper;
+		segments->containers = containers_create();
 		segments->home = process_namespace(getpid(), "ipc");
 	}
 	return segments;
 }
 
-static void forget_segment(struct known_segment *known)
+struct containers *process_segments_containers(const struct process_segments *segments)
 {
-	shmdt(known->memory);
+	return segments->containers;
+}
+
+static void detach_segment(struct known_segment *known)
+{
+	if (known->memory)
+		shmdt(known->memory);
 	free(known->pids);
+	known->memory = NULL;
+	known->pids = NULL;
+}
+
+/* Keeps the rest in the order in which they were met. */
+static void forget_segment(struct process_segments *segments, struct known_segment *known)
+{
+	detach_segment(known);
+	memmove(known, known + 1,
+		(segments->known + --segments->known_count - known) * sizeof(*known));
+}
+
+/* Whether its id and its semaphores are those of the namespace that we are in. */
+static bool is_here(const struct process_segments *segments, const struct known_segment *known)
+{
+	return known->namespace == segments->namespace && !known->has_ended;
 }
 
 void process_segments_free(struct process_segments *segments)
@@ -70,7 +97,8 @@ void process_segments_free(struct process_segments *segments)
 	if (!segments)
 		return;
 	for (size_t i = 0; i < segments->known_count; i++)
-		forget_segment(&segments->known[i]);
+		detach_segment(&segments->known[i]);
+	containers_free(segments->containers);
 	free(segments->known);
 	free(segments);
 }
@@ -140,6 +168,12 @@ static void settle_levels(struct ibtap_counts *counts, bool alive)
 			counts->of[i] = 0;
 }
 
+static uint32_t lower_bounds(uint32_t slot_flags)
+{
+	return (slot_flags & IBTAP_SLOT_EXPOSED ? ROW_EXPOSED : 0) |
+	       (slot_flags & IBTAP_SLOT_BYPASSED ? ROW_FALLS_SHORT : 0);
+}
+
 static uint32_t see_slots(struct process_segments *segments, const struct known_segment *known)
 {
 	const struct ibtap_segment *segment = known->memory;
@@ -159,12 +193,12 @@ static uint32_t see_slots(struct process_segments *segments, const struct known_
 		row->pid = slot->pid;
 		row->uid = known->user;
 		row->flags = (flags & IBTAP_SLOT_BYPASSED ? ROW_BYPASSED : 0) |
-			     (flags & IBTAP_SLOT_SPILLED ? ROW_SPILLED : 0);
+			     (flags & IBTAP_SLOT_SPILLED ? ROW_SPILLED : 0) | lower_bounds(flags);
 		if (segments->keeper >= 0 && slot->keeper == (uint32_t)segments->keeper + 1)
 			row->flags |= ROW_OF_COMMAND;
 	}
-	has_set = known->namespace == segments->namespace &&
-		  ibtap_read_semaphores(set, known->user, segments->held);
+	has_set =
+		is_here(segments, known) && ibtap_read_semaphores(set, known->user, segments->held);
 	for (uint32_t i = 0; i < used; i++) {
 		struct seen_slot *seen = &segments->slots[i];
 		int pid = has_set && segments->held[i] ? semctl(set, (int)i, GETPID) : -1;
@@ -255,6 +289,8 @@ static void read_segment(struct process_segments *segments, struct known_segment
 	struct row other = new_row(ROW_OWNER, IBTAP_OTHER);
 	uint32_t slots = see_slots(segments, known);
 
+	other.flags = lower_bounds(IBTAP_SHARED(segment->flags));
+	segments->total_flags |= other.flags;
 	for (uint32_t i = 0; i < IBTAP_SEGMENT_DEVICES; i++) {
 		segments->sums[i] = load_counts(&segment->devices[i].spilled);
 		settle_levels(&segments->sums[i], false);
@@ -272,38 +308,61 @@ static void read_segment(struct process_segments *segments, struct known_segment
 	sample->slotless = ibtap_add_saturating(sample->slotless, IBTAP_SHARED(segment->slotless));
 }
 
+/*
+ * A namespace can outlive its processes and get new ones, as a pod's does when its container
+ * restarts. The totals then hold some of the segment's counts already.
+ */
+static void resume_if_known(struct process_segments *segments, struct known_segment *met)
+{
+	for (struct known_segment *known = segments->known;
+	     known < segments->known + segments->known_count; known++) {
+		if (known->namespace != met->namespace || known->id != met->id ||
+		    known->creator != met->creator || known->created != met->created)
+			continue;
+		memcpy(met->highest, known->highest, sizeof(met->highest));
+		met->number = known->number;
+		forget_segment(segments, known);
+		return;
+	}
+}
+
 static void meet_segment(struct process_segments *segments, struct sample *sample, int id,
 			 const struct shmid_ds *status)
 {
 	uid_t user = status->shm_perm.cuid;
-	struct known_segment met = { .namespace = segments->namespace, .id = id, .user = user };
-	unsigned int of_user = 0;
+	struct known_segment met = { .namespace = segments->namespace,
+				     .id = id,
+				     .user = user,
+				     .creator = status->shm_cpid,
+				     .created = status->shm_ctime };
+	unsigned int of_user = 0, attached = 0;
 
 	if (!ibtap_may_be_segment(status, user) || (geteuid() && user != geteuid()))
 		return;
 	for (struct known_segment *known = segments->known;
 	     known < segments->known + segments->known_count; known++) {
-		if (known->namespace != met.namespace)
+		attached += !!known->memory;
+		if (!is_here(segments, known))
 			continue;
 		of_user += known->user == user;
 		if (known->id == id)
 			return;
 	}
-	if (of_user >= SEGMENTS_PER_USER || segments->known_count == SEGMENTS_MAX) {
+	if (of_user >= SEGMENTS_PER_USER || attached == SEGMENTS_MAX) {
 		sample->segments_left_out++;
 		return;
 	}
 	met.memory = ibtap_attach_segment(id, user, SHM_RDONLY);
 	if (!met.memory)
 		return;
+	if (IBTAP_SHARED(met.memory->magic) != IBTAP_SEGMENT_MAGIC ||
+	    MAKE_ROOM(segments->known, segments->known_count, segments->known_capacity))
+		return detach_segment(&met);
 	met.number = ++segments->numbers;
 	if (met.namespace != segments->home)
 		met.pids = calloc(IBTAP_SLOTS, sizeof(*met.pids));
-	if (IBTAP_SHARED(met.memory->magic) == IBTAP_SEGMENT_MAGIC &&
-	    !MAKE_ROOM(segments->known, segments->known_count, segments->known_capacity))
-		segments->known[segments->known_count++] = met;
-	else
-		forget_segment(&met);
+	resume_if_known(segments, &met);
+	segments->known[segments->known_count++] = met;
 }
 
 /* A segment that was removed lives on for as long as a program counts in it. */
@@ -315,82 +374,88 @@ static bool is_finished(const struct known_segment *known)
 	       status.shm_nattch <= 1;
 }
 
+struct reading {
+	struct process_segments *segments;
+	struct sample *sample;
+	bool with_qps;
+};
+
 /* Of the namespace that we are in. */
-static void read_namespace(struct process_segments *segments, struct sample *sample, bool with_qps,
-			   uint64_t namespace)
+static void read_namespace(void *data, uint64_t namespace, bool has_ended)
 {
+	const struct reading *reading = data;
+	struct process_segments *segments = reading->segments;
 	struct shmid_ds status;
 
 	segments->namespace = namespace;
 	for (int index = 0, id; (id = ibtap_next_segment(&index, &status)) >= 0;)
-		meet_segment(segments, sample, id, &status);
+		meet_segment(segments, reading->sample, id, &status);
 	for (size_t i = 0; i < segments->known_count; i++) {
 		struct known_segment *known = &segments->known[i];
 
-		if (known->namespace != namespace)
+		if (!is_here(segments, known))
 			continue;
 		known->is_finished = is_finished(known);
 		known->is_read = true;
-		read_segment(segments, known, sample, with_qps);
+		read_segment(segments, known, reading->sample, reading->with_qps);
+		known->has_ended = has_ended;
 	}
-}
-
-static void read_containers(struct process_segments *segments, struct sample *sample, bool with_qps)
-{
-	uint64_t *visited = NULL;
-	size_t count = 0, capacity = 0, i;
-	DIR *all = NULL;
-
-	for (uint32_t pid; (pid = next_process(&all));) {
-		uint64_t namespace = process_namespace(pid, "ipc");
-		int home;
-
-		for (i = 0; i < count && visited[i] != namespace;)
-			i++;
-		if (!namespace || namespace == segments->home || i < count ||
-		    MAKE_ROOM(visited, count, capacity) || (home = enter_namespace(pid, "ipc")) < 0)
-			continue;
-		visited[count++] = namespace;
-		read_namespace(segments, sample, with_qps, namespace);
-		leave_namespace(home);
-	}
-	free(visited);
-}
-
-/* A container that has ended gets a last reading. A command's is kept for its summary. */
-static void read_and_drop_finished(struct process_segments *segments, struct sample *sample)
-{
 	segments->namespace = segments->home;
+}
+
+/* Ended containers' segments stay attached only for a command's summary. */
+static void drop_finished(struct process_segments *segments)
+{
+	size_t ended = 0;
+
 	for (size_t i = segments->known_count; i--;) {
 		struct known_segment *known = &segments->known[i];
-		bool is_finished = known->is_read ? known->is_finished : segments->keeper < 0;
 
-		if (!known->is_read)
-			read_segment(segments, known, sample, false);
 		known->is_read = false;
-		if (!is_finished)
-			continue;
-		forget_segment(known);
-		*known = segments->known[--segments->known_count];
+		if (known->has_ended && segments->keeper < 0)
+			detach_segment(known);
+		if (known->has_ended ? !known->memory && ++ended > ENDED_SEGMENTS_MAX
+				     : known->is_finished)
+			forget_segment(segments, known);
 	}
+}
+
+uint64_t process_segments_tend(struct process_segments *segments)
+{
+	struct sample unused = { 0 };
+	uint64_t due = containers_tend(segments->containers, read_namespace,
+				       &(struct reading){ segments, &unused, false });
+
+	drop_finished(segments);
+	sample_free(&unused);
+	return due;
 }
 
 void process_segments_read(struct process_segments *segments, struct sample *sample, bool with_qps)
 {
+	struct reading reading = { segments, sample, with_qps };
 	struct row total = new_row(ROW_TOTAL, ALL_PROCESSES);
 
 	for (size_t i = 0; i < segments->device_count; i++)
 		settle_levels(&segments->devices[i].counts, false);
-	read_namespace(segments, sample, with_qps, segments->home);
-	/* Whoever has given us an IPC namespace of our own means us to see that one alone. */
-	if (!geteuid() && (segments->home == HOSTS_IPC_NAMESPACE ||
-			   segments->home == process_namespace(1, "ipc")))
-		read_containers(segments, sample, with_qps);
-	read_and_drop_finished(segments, sample);
+	read_namespace(&reading, segments->home, false);
+	if (segments->containers)
+		containers_visit_all(segments->containers, read_namespace, &reading);
+	/* What is left belongs to containers that can no longer be entered. */
+	for (size_t i = 0; i < segments->known_count; i++) {
+		struct known_segment *known = &segments->known[i];
+
+		if (known->is_read || !known->memory)
+			continue;
+		known->has_ended = true;
+		read_segment(segments, known, sample, false);
+	}
+	drop_finished(segments);
 	for (size_t i = 0; i < segments->device_count; i++) {
 		sample_add(sample, &segments->devices[i]);
 		counts_add(&total.counts, &segments->devices[i].counts);
 	}
+	total.flags = segments->total_flags;
 	sample_add(sample, &total);
 	sample->has_processes = true;
 }

@@ -3,6 +3,7 @@
 #ifndef IBTAP_COUNTERS_READERS_H
 #define IBTAP_COUNTERS_READERS_H
 
+#include "counters/containers.h"
 #include "counters/sample.h"
 
 /* processes.c: the segments of this user, or for root, of all. Nothing in them is trusted. */
@@ -12,6 +13,10 @@ struct process_segments;
  * With a `keeper` other than -1, its processes are marked, and listed even once they have exited.
  */
 struct process_segments *process_segments_create(int keeper);
+/* Those whose segments are read too; NULL unless we are root on the host. */
+struct containers *process_segments_containers(const struct process_segments *segments);
+/* Between two readings: containers_tend, with the ended containers' counts added to the totals. */
+uint64_t process_segments_tend(struct process_segments *segments);
 /* The totals never go down from one call to the next, even if a segment is spoiled or removed. */
 void process_segments_read(struct process_segments *segments, struct sample *sample, bool with_qps);
 void process_segments_free(struct process_segments *segments);

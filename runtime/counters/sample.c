@@ -98,6 +98,7 @@ void sample_settle(struct sample *sample)
 			sample->rows[++last] = *row;
 			continue;
 		}
+		sample->rows[last].flags |= row->flags & ROW_LOWER_BOUNDS;
 		counts_add(&sample->rows[last].counts, &row->counts);
 		counts_add(&sample->rows[last].gained, &row->gained);
 	}

@@ -59,6 +59,10 @@ enum {
 	ROW_SPILLED = 4,
 	ROW_EXITED = 8,
 	ROW_OF_COMMAND = 16,
+	/* These two pass to each sum that holds the row. */
+	ROW_EXPOSED = 32, /* peers may write or read its memory, and it does not see those bytes */
+	ROW_FALLS_SHORT = 64, /* it misses some of its own requests and completions */
+	ROW_LOWER_BOUNDS = ROW_EXPOSED | ROW_FALLS_SHORT,
 };
 
 struct row {

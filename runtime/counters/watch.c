@@ -39,9 +39,15 @@ int watch_start(struct watch *watch)
 	if (!watch->user)
 		return 0;
 	error = watch->for_command ? make_keeper(watch) : 0;
-	if (!error && !(watch->segments = process_segments_create(watch->keeper)))
+	if (error)
+		return error;
+	watch->segments = process_segments_create(watch->keeper);
+	if (!watch->segments)
 		return ibtap_no_memory();
-	return error;
+	watch->containers = process_segments_containers(watch->segments);
+	if (watch->containers)
+		containers_listen(watch->containers);
+	return 0;
 }
 
 int watch_sample(struct watch *watch, struct sample *sample)
@@ -89,14 +95,30 @@ void watch_stop_kernel(struct watch *watch)
 	watch->recorder = NULL;
 }
 
+/* Looks after the containers meanwhile. */
+static void sleep_until(struct watch *watch, uint64_t until, int fd)
+{
+	struct pollfd wanted[] = {
+		{ fd, POLLIN, 0 },
+		{ watch->recorder ? recorder_fd(watch->recorder) : -1, POLLIN, 0 },
+		{ watch->containers ? containers_fd(watch->containers) : -1, POLLIN, 0 },
+	};
+	int ready;
+
+	do {
+		uint64_t due = watch->containers ? process_segments_tend(watch->segments) : until;
+		uint64_t now = ibtap_now(), end = due < until ? due : until;
+
+		ready = poll(wanted, ARRAY_SIZE(wanted),
+			     end > now ? (int)((end - now - 1) / NS_PER_MS + 1) : 0);
+	} while (ready >= 0 && !wanted[0].revents && !wanted[1].revents && ibtap_now() < until);
+}
+
 void watch_wait(struct watch *watch, uint64_t until, int fd)
 {
-	struct pollfd wanted[] = { { .fd = fd, .events = POLLIN },
-				   { .fd = watch->recorder ? recorder_fd(watch->recorder) : -1,
-				     .events = POLLIN } };
-	uint64_t now = ibtap_now(), ms = until > now ? (until - now - 1) / NS_PER_MS + 1 : 0;
+	uint64_t latest = ibtap_now() + SLEEP_MAX_MS * NS_PER_MS;
 
-	poll(wanted, ARRAY_SIZE(wanted), ms < SLEEP_MAX_MS ? (int)ms : SLEEP_MAX_MS);
+	sleep_until(watch, until < latest ? until : latest, fd);
 	if (watch->recorder &&
 	    (!recorder_alive(watch->recorder) || kernel_users_ended(watch->kernel_users))) {
 		/* Its counts would stand still, as if the kernel were idle. */

@@ -18,6 +18,7 @@ struct watch {
 	struct recorder *recorder;
 	struct kernel_users *kernel_users;
 	struct process_segments *segments;
+	struct containers *containers; /* the segments'; or NULL */
 	struct watched_ports ports;
 };
 

@@ -80,6 +80,7 @@ static void _ib_stop_parts(void)
 	}
 	mutex_unlock(&_ib_parts_lock);
 	unregister_module_notifier(&_ib_module_notifier);
+	_ib_release_ftrace();
 }
 
 static int _ib_start_parts(void)

@@ -118,13 +118,20 @@ void check_lockdown(const struct toolchain *tools, struct verdict *verdict)
 	}
 }
 
+#define FTRACE_SWITCH "/proc/sys/kernel/ftrace_enabled"
 #define KPROBES_SWITCH "/sys/kernel/debug/kprobes/enabled"
 
 void check_probe_switches(const struct toolchain *tools, struct verdict *verdict)
 {
-	char path[PATH_MAX];
+	char path[PATH_MAX], ftrace[16];
 
-	if (file_contains(toolchain_path(tools, path, "/proc/sys/kernel/ftrace_enabled"), "0")) {
+	if (!ibtap_read_line(ftrace, sizeof(ftrace), "%s",
+			     toolchain_path(tools, path, FTRACE_SWITCH)) &&
+	    errno == ENODEV) {
+		found(verdict, LEVEL_MISS,
+		      "the kernel has given up ftrace after an error, so no probe would fire");
+		prescribe(verdict, "reboot; until then, " USER_SIDE);
+	} else if (!strcmp(ftrace, "0")) {
 		found(verdict, LEVEL_MISS, "kernel.ftrace_enabled is 0, so no probe would fire");
 		prescribe(verdict, "sudo sysctl kernel.ftrace_enabled=1");
 	} else if (file_contains(toolchain_path(tools, path, KPROBES_SWITCH), "0")) {

@@ -35,7 +35,7 @@ enum {
 
 struct card {
 	unsigned int index;
-	bool is_dropped, lacks_path_to[CARDS_MAX];
+	bool is_dropped, requires_grh, lacks_path_to[CARDS_MAX];
 	struct mr *keys[OBJECTS_MAX]; /* by a key's upper 24 bits */
 	struct qp *qps[OBJECTS_MAX];
 	uint32_t next_qp_num, next_number;

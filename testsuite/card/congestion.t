@@ -14,9 +14,10 @@ set_counter() {
 }
 
 has_value() { ibtap dump --json "$1.ibt" 2>/dev/null | grep -q "\"value\":$2,"; }
+has_baseline() { ibtap dump --json "$1.ibt" 2>/dev/null | grep port_counter | grep -q "mlx5_$2"; }
 
 # drive NAME CARD COUNTER PER_STEP: a ping-pong on the first two cards, while the counter rises in three steps, with
-# a million packets each.
+# a million packets each on the second card.
 drive() {
 	local step server client
 
@@ -25,10 +26,11 @@ drive() {
 	wait_for eval 'ss -ltn | grep -q :18515'
 	ibv_rc_pingpong -d mlx5_1 -n 100000000 -e localhost >/dev/null &
 	client=$!
+	wait_for has_baseline "$1" 1 || return
 	for step in 1 2 3; do
 		set_counter "$2" "$3" $((step * $4))
-		set_counter "$2" port_xmit_packets "${step}000000"
-		set_counter "$2" port_rcv_packets "${step}000000"
+		set_counter 1 port_xmit_packets "${step}000000"
+		set_counter 1 port_rcv_packets "${step}000000"
 		wait_for has_value "$1" "${step}000000" || return
 	done
 	kill "$server" "$client"
@@ -38,8 +40,9 @@ drive() {
 scenario() {
 	local counter
 
-	for counter in "$3" port_{xmit,rcv}_packets; do
-		set_counter "$2" "$counter" 0
+	set_counter "$2" "$3" 0
+	for counter in port_{xmit,rcv}_packets; do
+		set_counter 1 "$counter" 0
 	done
 	recorded "$1" -- "${CALL[@]}" drive "$@"
 }

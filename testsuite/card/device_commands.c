@@ -92,6 +92,7 @@ int query_port(struct command *command)
 		.state = card->is_dropped ? IBV_PORT_DOWN : IBV_PORT_ACTIVE,
 		.phys_state = card->is_dropped ? LINK_POLLING : LINK_UP,
 		.link_layer = fabric.is_roce ? IBV_LINK_LAYER_ETHERNET : IBV_LINK_LAYER_INFINIBAND,
+		.flags = card->requires_grh ? IBV_QPF_GRH_REQUIRED : 0,
 		.lid = lid_of(card),
 		.sm_lid = lid_of(fabric.cards),
 		.gid_tbl_len = 2,

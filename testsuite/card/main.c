@@ -23,6 +23,7 @@ static const char usage[] =
 	"Usage: card-model drop-path CARD CARD   nothing passes between the two\n"
 	"       card-model drop-card CARD        its port goes down\n"
 	"       card-model drop-lookups COUNT    on RoCE, so many moves to RTR time out\n"
+	"       card-model require-grh CARD      its port refuses a path without a GRH\n"
 	"       card-model restore               ends all of these\n"
 	"Cards count from 0. This works inside testsuite/card/run.\n";
 
@@ -39,10 +40,13 @@ static int obey(const struct call *call)
 		cards[call->other].lacks_path_to[call->card] = true;
 	} else if (call->kind == CALL_DROP_CARD) {
 		set_dropped(&cards[call->card], true);
+	} else if (call->kind == CALL_REQUIRE_GRH) {
+		cards[call->card].requires_grh = true;
 	} else {
 		fabric.lookups_to_drop = 0;
 		for (struct card *card = cards; card < cards + fabric.count; card++) {
 			memset(card->lacks_path_to, 0, sizeof(card->lacks_path_to));
+			card->requires_grh = false;
 			set_dropped(card, false);
 		}
 	}
@@ -160,6 +164,7 @@ static bool parse_call(int argc, char **argv, struct call *call)
 	} calls[] = { [CALL_DROP_PATH] = { "drop-path", 2 },
 		      [CALL_DROP_CARD] = { "drop-card", 1 },
 		      [CALL_DROP_LOOKUPS] = { "drop-lookups", 1 },
+		      [CALL_REQUIRE_GRH] = { "require-grh", 1 },
 		      [CALL_RESTORE] = { "restore", 0 } };
 
 	for (call->kind = CALL_DROP_PATH; call->kind <= CALL_RESTORE; call->kind++)

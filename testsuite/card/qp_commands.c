@@ -99,7 +99,9 @@ static uint32_t needed_for(const struct qp *qp, uint8_t to)
 /* On RoCE the kernel looks the peer's MAC address up. */
 static int check_path(const struct qp *qp, const struct ib_uverbs_qp_dest *path)
 {
-	if (path->port_num != 1 || (path->is_global ? path->sgid_index > 1 : fabric.is_roce))
+	bool needs_grh = fabric.is_roce || qp->object.context->card->requires_grh;
+
+	if (path->port_num != 1 || (path->is_global ? path->sgid_index > 1 : needs_grh))
 		return EINVAL;
 	if (!fabric.is_roce || qp->type >= QPT_DCI)
 		return 0;

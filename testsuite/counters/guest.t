@@ -86,6 +86,8 @@ beside_a_server() {
 	before=$(metric rdma_read_bytes_total nvmet_rdma)
 	dd if=/dev/zero of="$disk" bs=64k count=8 oflag=direct status=none
 	is $(($(metric rdma_read_bytes_total nvmet_rdma) - before)) 524288 "NVMe-oF's target reads what the host writes"
+	like "$(ibtap stat --kernel --sort total_bytes -- dd if="$disk" of=/dev/null bs=64k count=16 iflag=direct status=none 2>&1)" \
+		$'\nnvme_rdma +[0-9]+ +[0-9]+\\+ +0 +0 +[0-9]+\\+ [^\n]* 1048576\n' "the host's own bytes are lower bounds, beside the data that it read"
 	like "$(metric cq_interrupts_total _PooledCQs)" '^[1-9]' "pooled CQs' interrupts have their own owner"
 	is "$(metric mrs nvme_rdma)" "$(rdma resource show mr | grep -c nvme_rdma)" "a kernel user's MRs"
 	qps_come_and_go "$disk"

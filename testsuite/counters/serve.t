@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # ibtap serve on loopback, scraped by a real Prometheus, over a synthetic libibverbs.
+IS_HOST=1
 # shellcheck source=testsuite/lib/counting.sh
 . "$(dirname "$0")/../lib/counting.sh"
 shipped=$SRCDIR/packaging
@@ -69,6 +70,42 @@ counted writes 1000
 ok 'and what a process added before it ended' wait_for answers "$series" 5325800
 like "$(ask "rate(${series}[5m]) > 0")" '^[0-9.]+$' 'it answers a rate query'
 is "$(ask "resets(${series}[5m])")" 0 'over a counter that never fell'
+
+end "$prometheus"
+
+serve
+server=$pid
+# keeps COUNT: the server has so many IPC namespaces open, its own among them.
+keeps() { [ "$(find "/proc/$server/fd" -lname 'ipc:*' 2>/dev/null | wc -l)" = "$1" ]; }
+
+# in_container WRITES COMMAND...: runs the workload under the command, with no scrape meanwhile.
+in_container() {
+	as_user=("${@:2}")
+	start writes "$1"
+	wait_for keeps 2 || return
+	end "$pid"
+	wait_for keeps 1
+}
+
+before=$(get "$address/metrics" | awk '/^ibtap_rdma_write_bytes_total/ { print $2 }')
+gained() { get "$address/metrics" | awk -v before="$before" '/^ibtap_rdma_write_bytes_total/ { print ($2 - before) / 4096 }'; }
+WAIT_LIMIT=60
+ok 'a container that has ended is let go, with no scrape' in_container 7 unshare --ipc
+in_container 20 unshare --ipc
+is "$(gained) $(gained)" '27 27' 'containers that lived between two scrapes are in the total, once'
+touch pod
+unshare --ipc=pod true
+at_exit 'umount pod'
+wait_for keeps 1
+in_container 100 nsenter --ipc=pod
+in_container 300 nsenter --ipc=pod
+is "$(gained)" 427 '... also those that follow one another in the namespace of a pod'
+as_user=(unshare --ipc)
+start writes 1000
+is "$(gained)" 1427 'a living container is in the total'
+end "$pid"
+start writes 2000
+is "$(gained)" 3427 '... and so is the one that takes its place'
 
 make_in_stage() { MAKEFLAGS='' make -s -C "$BUILDDIR" DESTDIR="$SCRATCH/stage" "$@" >/dev/null; }
 make_in_stage install-systemdsystemunitDATA

@@ -44,6 +44,8 @@ terminal resize-window -x 2 -y 1
 terminal send-keys NPage t t
 terminal resize-window -x 150 -y 20
 shows 'MR.SIZE.*writer.*mixer.*q quit' 'it outlives the smallest window'
+NAME=direct start writes 3 bypass 1
+shows "direct\[$pid\]\* +- +- +12.0K\+ +- +12.0K\+ .*\+ at least, - unknown" 'traffic that may have gone unseen is no plain 0'
 terminal send-keys q
 shows 'status 0' 'q ends it'
 wait_for test -s after

@@ -17,6 +17,21 @@ rows() { awk "NR > 1 { $2 }" "$1.out" | tally; }
 # poll, and stap reports how many. So its completions have no exact total, while those of the other users do.
 but_nvme_host() { sed "s/, [0-9]* nvme_rdma [^,]*//g"; }
 
+# top_bounds OWNER ROLE: whether top shows a client's reads and writes, and at most its messages besides. A command
+# whose probe the kernel has skipped is missing, and stap counts those.
+top_bounds() {
+	local shown skipped
+
+	shown=$(awk -v owner="$1" '$2 == owner { sent[$3] += $4; got[$3] += $5 }
+		END { for (qp in sent) print "{\"" qp "\": [" sent[qp] ", " got[qp] "]}" }' top.out | jq -cs add)
+	skipped=$(sed -n 's/.*skipped probes: //p' top.err)
+	query all "$shown as \$shown | $((${skipped:-0} * block)) as \$missed | \"$2\" as \$role | "'. as $all
+		| of("command_done") | map(select(.role == $role and (.operation | IN("READ", "WRITE")))) | group_by([.qp_num, .operation])
+		| length >= 2 and all(.[0] as $one | (map(.bytes) | add) as $data
+			| ($all | map(select(.qp_num == $one.qp_num and (.event == "post_send" or .opcode == "RECV")).length // 0) | add) as $messages
+			| $shown["\($one.qp_num)"][if $one.operation == "READ" then 1 else 0 end] | . >= $data - $missed and . <= $data + $messages)'
+}
+
 check_data_path() {
 	local text
 
@@ -25,11 +40,14 @@ check_data_path() {
 		'posts: a line for each recorded request'
 	is "$(grep -c "nvmet_rdma .* IB_WR_RDMA_READ  *$block IB_SEND_SIGNALED$" posts.out)" 16 '... with its flags'
 
-	is "$(awk '$1 == "rxe0" { sent[$2 " " $3] += $4; got[$2 " " $3] += $5 }
-		END { for (qp in sent) print qp, sent[qp], got[qp] }' top.out | tally | but_nvme_host)" \
-		"$(recorded 'map(select(.event == "post_send" or .opcode == "RECV")) | group_by([.owner, .qp_num])[]
+	is "$(awk '$1 == "rxe0" && $2 == "nvmet_rdma" { sent[$3] += $4; got[$3] += $5 }
+		END { for (qp in sent) print qp, sent[qp], got[qp] }' top.out | tally)" \
+		"$(recorded 'map(select(.owner == "nvmet_rdma" and (.event == "post_send" or .opcode == "RECV"))) | group_by(.qp_num)[]
 			| (map(select(.opcode | IN("RECV", "RDMA_READ")).length) | add // 0) as $in
-			| "\(.[0].owner) \(.[0].qp_num) \((map(.length) | add) - $in) \($in)"' | but_nvme_host)" "top: its tables add up to each QP's bytes"
+			| "\(.[0].qp_num) \((map(.length) | add) - $in) \($in)"')" "top: its tables add up to each of the target's QPs' bytes"
+	is "$(top_bounds nvme_rdma NVME_HOST) $(top_bounds rpcrdma NFS_CLIENT)" 'true true' "... and to the data of each client's commands"
+	silent "... whose figures alone are marked as lower bounds" \
+		awk '$2 ~ /^nvme/ && ($2 == "nvme_rdma") != ($4 " " $5 ~ /^([0-9]+\+|-) ([0-9]+\+|-)$/)' top.out
 	silent '... the largest first' \
 		awk '$1 != "rxe0" { above = "" } $1 == "rxe0" { if (above != "" && $4 + $5 > above) print; above = $4 + $5 }' top.out
 

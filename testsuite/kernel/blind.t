@@ -20,34 +20,58 @@ compile() {
 
 query() { ibtap dump --json "/tmp/$1.ibt" >/tmp/events.json && query_events /tmp/events.json "$2"; }
 
-# check_switch FILE NAME CURE ATTACH
-check_switch() {
-	echo 0 >"$1"
-	like "$(ibtap record --kernel -o /tmp/none.ibt -- true 2>&1; echo "status $?")" "no probe would fire.*cure: .*$3.*status 1\$" \
-		"with $2 off, record refuses, with the cure"
-	if [ "$1" = "$FTRACE" ]; then
-		like "$(staprun script/*.ko 2>&1; echo "status $?")" "^ERROR: .*no probe would fire.*cure: .*$3.*status 1\$" '... and so does a script'
-	else
-		start_script script
-		ok '... and a script warns' wait_for grep -q "$2 is 0, so no probe fires" /tmp/script.err
-		stop_script "$script_pid"
-	fi
-	echo 1 >"$1"
+# check_refusal STATE CURE: the cure is a pattern.
+check_refusal() {
+	like "$(ibtap record --kernel -o /tmp/none.ibt -- true 2>&1; echo "status $?")" "no probe would fire.*cure: $2.*status 1\$" \
+		"with $1, record refuses, with the cure"
+}
 
-	start_recorder switched --attach "$4"
-	echo 0 >"$1"
-	ok '... a running recorder says so at once' wait_for grep -q "$2 is 0, so no probe fires" /tmp/switched.err
-	echo 1 >"$1"
+check_script_refusal() {
+	like "$(staprun script/*.ko 2>&1; echo "status $?")" "^ERROR: .*no probe would fire.*cure: $1.*status 1\$" '... and so does a script'
+}
+
+switch_ftrace_off() { { echo 0 >"$FTRACE"; } 2>&1; cat "$FTRACE"; }
+
+# If a probe came off while ftrace is off, the kernel would warn in a later check, which fails the lab.
+check_ftrace_switch() {
+	start_recorder held --attach probes
+	like "$(switch_ftrace_off)" $'busy\n1$' 'ftrace cannot be switched off under a recorder with probes'
+	poster kinds
+	stop_recorder "$recorder"
+	is "$(query held '[of("notice")[].kind, count("post_send")]')" '[7]' '... which misses nothing'
+	start_script script
+	like "$(switch_ftrace_off)" $'busy\n1$' '... nor under a script'
+	stop_script "$script_pid"
+	is "$(switch_ftrace_off)" 0 '... and it can once they have ended'
+	check_refusal 'ftrace off' 'sudo sysctl kernel.ftrace_enabled=1'
+	check_script_refusal 'sudo sysctl kernel.ftrace_enabled=1'
+	echo 1 >"$FTRACE"
+}
+
+# This lasts until the guest ends.
+check_broken_ftrace() {
+	insmod "$LAB_MODULES/ftrace_killer.ko" "ftrace_kill_at=0x$(awk '$3 == "ftrace_kill" { print $1 }' /proc/kallsyms)"
+	check_refusal 'ftrace given up by the kernel' reboot
+	check_script_refusal reboot
+}
+
+check_kprobes_switch() {
+	echo 0 >"$KPROBES"
+	check_refusal 'kprobes off' ".*tee $KPROBES"
+	start_script script
+	ok '... and a script warns' wait_for grep -q "$KPROBES is 0, so no probe fires" /tmp/script.err
+	stop_script "$script_pid"
+	echo 1 >"$KPROBES"
+
+	start_recorder switched
+	echo 0 >"$KPROBES"
+	ok '... a running recorder says so at once' wait_for grep -q "$KPROBES is 0, so no probe fires" /tmp/switched.err
+	echo 1 >"$KPROBES"
 	wait_for grep -q 'is 1 again' /tmp/switched.err
 	poster kinds
 	stop_recorder "$recorder"
 	is "$(query switched '[of("notice")[].kind, count("post_send")]')" '["PROBES_OFF","PROBES_ON",7]' '... and the trace has both moments'
 	like "$(ibtap report /tmp/switched.ibt | head -n 1)" '^No findings.*switched off' '... which qualify "No findings"'
-}
-
-check_switches() {
-	check_switch "$FTRACE" kernel.ftrace_enabled 'sysctl kernel.ftrace_enabled=1' probes
-	check_switch "$KPROBES" "$KPROBES" "tee $KPROBES" direct
 	like "$(ibtap stat --kernel --json -- sh -c "echo 0 >$KPROBES; until grep -q 'is 0' /tmp/stat.err; do sleep 0.1; done" 2>/tmp/stat.err |
 		jq -r '.notes[]')" 'switched off' 'stat has a note'
 	echo 1 >"$KPROBES"
@@ -131,13 +155,15 @@ check_cgroup_signals() {
 
 guest() {
 	insmod "$LAB_MODULES/poster.ko"
-	check_switches
+	check_ftrace_switch
+	check_kprobes_switch
 	check_bypass
 	check_reused_chain
 	check_netlink
 	check_double_recording
 	check_clock_step
 	check_cgroup_signals
+	check_broken_ftrace
 }
 
 run_in_guest --timeout 1200

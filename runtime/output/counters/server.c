@@ -107,6 +107,9 @@ int metrics_serve(struct watch *watch, size_t processes, int fd, const char *add
 	if (!getsockname(fd, (struct sockaddr *)&bound, &size))
 		getnameinfo((struct sockaddr *)&bound, size, NULL, 0, port, sizeof(port),
 			    NI_NUMERICSERV);
+	if (watch->containers && containers_fd(watch->containers) < 0)
+		say_warning(
+			"perf events cannot be had here, so a container that lives for a second or less may be missed");
 	say_note("serving http://%.*s:%s/metrics", (int)(strrchr(address, ':') - address), address,
 		 port);
 	while (!watch_is_cancelled(watch) && !watch->failed) {

@@ -48,6 +48,8 @@ int stat_print_text(const struct view *view, const struct sample *sample)
 			puts(port);
 	for (size_t i = 0, count = view_notes(notes, sample); i < count; i++)
 		printf("note: %s\n", notes[i]);
+	if (view_legend(sample))
+		printf("note: %s\n", view_legend(sample));
 	free(rows);
 	return 0;
 }
@@ -81,6 +83,8 @@ static void put_row(struct json *json, const char *key, const struct sample *sam
 	}
 	if (row->flags & (ROW_BYPASSED | ROW_SPILLED))
 		json_bool(json, "partial", true);
+	if (row->flags & ROW_EXPOSED)
+		json_bool(json, "peers_have_access", true);
 	if (!(row->flags & ROW_NOT_VISIBLE))
 		put_counters(json, sample, row);
 	json_close(json, '}');

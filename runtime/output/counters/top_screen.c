@@ -61,6 +61,7 @@ static void lay_out(struct layout *layout, const struct row **rows)
 {
 	unsigned int sort = layout->view->sort;
 	char label[LABEL_SIZE];
+	bool has_io = false;
 	int room;
 
 	layout->label_width = LABEL_WIDTH_MIN;
@@ -69,12 +70,16 @@ static void lay_out(struct layout *layout, const struct row **rows)
 
 		if (width > layout->label_width)
 			layout->label_width = width;
+		has_io |= (*rows)->counts.of[IBTAP_IO_BYTES] != 0;
 	}
 	if (layout->label_width > COLS / 2)
 		layout->label_width = COLS / 2;
 	room = (COLS - layout->label_width) / FIGURE_WIDTH;
 	if (sort != SORT_BY_NAME && room-- > 0)
 		layout->shown[sort] = true;
+	/* It is the only column that has a storage initiator's data. */
+	if (has_io && sort != MEASURE_IO_BYTES && room-- > 0)
+		layout->shown[MEASURE_IO_BYTES] = true;
 	for (size_t i = 0; i < ARRAY_SIZE(by_importance) && room > 0; i++) {
 		room -= !layout->shown[by_importance[i]];
 		layout->shown[by_importance[i]] = true;
@@ -140,6 +145,8 @@ static int draw_notes(const struct screen *screen, const struct sample *sample)
 	attrset(A_NORMAL);
 	if (screen->message[0] && line > 5)
 		put_text(--line, 0, COLS, screen->message);
+	if (view_legend(sample) && line > 5)
+		put_text(--line, 0, COLS, view_legend(sample));
 	while (count && line > 5)
 		put_text(--line, 0, COLS, notes[--count]);
 	attrset(A_BOLD);

@@ -5,6 +5,17 @@
 #include "abi/counters_user.h"
 #include "trace/words.h"
 
+/* The counters of requests and completions come first. */
+#define DATA_PATH_COUNTERS ((1u << IBTAP_CQ_INTERRUPTS) - 1)
+
+/* A storage initiator's bytes are in its I/O alone. */
+static uint64_t weight(const struct measure *by, const struct ibtap_counts *counts)
+{
+	uint64_t value = measure_value(by, counts), io = counts->of[IBTAP_IO_BYTES];
+
+	return by == &measures[MEASURE_TOTAL_BYTES] && io > value ? io : value;
+}
+
 static int compare_rows(const void *first, const void *second, void *data)
 {
 	const struct row *a = *(const struct row *const *)first;
@@ -20,11 +31,8 @@ static int compare_rows(const void *first, const void *second, void *data)
 		const struct measure *by = &measures[view->sort];
 
 		if (!view->totals && !by->is_level)
-			order = COMPARE(measure_value(by, &b->gained),
-					measure_value(by, &a->gained));
-		order = order
-				?: COMPARE(measure_value(by, &b->counts),
-					   measure_value(by, &a->counts));
+			order = COMPARE(weight(by, &b->gained), weight(by, &a->gained));
+		order = order ?: COMPARE(weight(by, &b->counts), weight(by, &a->counts));
 	}
 	order = order ?: memcmp(a->key.name, b->key.name, IBTAP_NAME_SIZE);
 	order = order ?: COMPARE(a->pid, b->pid);
@@ -73,6 +81,32 @@ double view_rate(const struct sample *sample, const struct row *row, const struc
 	       (double)sample->elapsed;
 }
 
+static bool is_unknown(const struct row *row, const struct measure *measure)
+{
+	/* These belong to a CQ or a PD. */
+	if (row->key.level == ROW_QP &&
+	    (measure->is_level || measure == &measures[MEASURE_INTERRUPTS]))
+		return true;
+	/* Only the kernel's storage commands are seen. */
+	return row->key.side == IBTAP_SIDE_USER && measure == &measures[MEASURE_IO_BYTES];
+}
+
+static bool is_lower_bound(const struct row *row, const struct measure *measure)
+{
+	if (row->flags & ROW_FALLS_SHORT && measure->counters & DATA_PATH_COUNTERS)
+		return true;
+	return row->flags & ROW_EXPOSED && (measure == &measures[MEASURE_RECV_BYTES] ||
+					    measure == &measures[MEASURE_TOTAL_BYTES]);
+}
+
+const char *view_legend(const struct sample *sample)
+{
+	for (size_t i = 0; i < sample->count; i++)
+		if (sample->rows[i].flags & ROW_LOWER_BOUNDS)
+			return "+ at least, - unknown: peers' RDMA writes and reads, and direct verbs, go unseen";
+	return NULL;
+}
+
 char *view_figure(char figure[FIGURE_SIZE], const struct view *view, const struct sample *sample,
 		  const struct row *row, const struct measure *measure, bool exact)
 {
@@ -83,20 +117,17 @@ char *view_figure(char figure[FIGURE_SIZE], const struct view *view, const struc
 
 	for (; value >= 999.5 && unit[1]; unit++)
 		value /= measure->in_bytes ? 1024 : 1000;
-	/* These belong to a CQ or a PD. */
-	if (row->key.level == ROW_QP &&
-	    (measure->is_level || measure == &measures[MEASURE_INTERRUPTS]))
-		strcpy(figure, "-");
-	else if (is_rate && !sample->elapsed)
-		strcpy(figure, "-");
-	else if (!is_rate && (exact || *unit == ' '))
+	if (is_unknown(row, measure) || (is_rate && !sample->elapsed) ||
+	    (is_lower_bound(row, measure) && !value))
+		return strcpy(figure, "-");
+	if (!is_rate && (exact || *unit == ' '))
 		snprintf(figure, FIGURE_SIZE, "%" PRIu64, total);
 	else if (*unit == ' ')
 		snprintf(figure, FIGURE_SIZE, "%.*f", value > 0 && value < 9.95, value);
 	else
 		snprintf(figure, FIGURE_SIZE, "%.*f%c", value < 9.995 ? 2 : value < 99.95, value,
 			 *unit);
-	return figure;
+	return is_lower_bound(row, measure) ? strcat(figure, "+") : figure;
 }
 
 char *view_port(char text[PHRASE_SIZE], const struct watched_port *port, bool totals)

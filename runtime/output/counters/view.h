@@ -27,9 +27,11 @@ char *view_label(char label[LABEL_SIZE], const struct row *row);
 /* What a row's figures do not say, or "". */
 const char *view_remark(const struct row *row);
 double view_rate(const struct sample *sample, const struct row *row, const struct measure *measure);
-/* In at most six characters, but for exact totals. */
+/* In at most seven characters, but for exact totals. A lower bound ends in "+". */
 char *view_figure(char figure[FIGURE_SIZE], const struct view *view, const struct sample *sample,
 		  const struct row *row, const struct measure *measure, bool exact);
+/* What the marks on the figures mean; or NULL if no row has one. */
+const char *view_legend(const struct sample *sample);
 /* "mlx5_0/1: packet_seq_err +3", with what its error counters have gained; or NULL if nothing. */
 char *view_port(char text[PHRASE_SIZE], const struct watched_port *port, bool totals);
 /* What the whole sample lacks. Returns how many notes there are. */

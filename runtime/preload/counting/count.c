@@ -115,6 +115,7 @@ static bool lock(void)
 
 static void flag_slot(uint32_t flag)
 {
+	__atomic_fetch_or(&state->member.segment->flags, flag, __ATOMIC_RELAXED);
 	if (state->member.slot)
 		__atomic_fetch_or(&state->member.slot->flags, flag, __ATOMIC_RELAXED);
 }
@@ -383,6 +384,16 @@ void count_bypassed(void)
 	if (!lock())
 		return;
 	flag_slot(IBTAP_SLOT_BYPASSED);
+	unlock();
+}
+
+void count_exposed(void)
+{
+	UNOBTRUSIVE();
+
+	if (!lock())
+		return;
+	flag_slot(IBTAP_SLOT_EXPOSED);
 	unlock();
 }
 

@@ -85,6 +85,10 @@ static void emit_region(uint8_t type, const struct ibv_pd *pd, const struct ibv_
 	emit_with_stack(&record.head, call_site);
 	if (mr && type == IBTAP_EVENT_mr_reg)
 		count_mr(pd->context, 1, mr->length);
+	if (mr && (region->unknown & UNKNOWN(access) ||
+		   region->access &
+			   (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_MW_BIND)))
+		count_exposed();
 	if (mr && under_memcheck)
 		memcheck_region(pd->context, &record);
 }

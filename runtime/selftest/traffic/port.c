@@ -45,13 +45,24 @@ static int choose_gid(const struct port *port)
 	return chosen;
 }
 
+static bool is_ethernet(const struct port *port)
+{
+	return port->attributes.link_layer == IBV_LINK_LAYER_ETHERNET;
+}
+
+/* An InfiniBand port can require a GRH too, as that of a virtual function may. */
+static bool needs_grh(const struct port *port)
+{
+	return is_ethernet(port) || port->attributes.flags & IBV_QPF_GRH_REQUIRED;
+}
+
 static void settle_gid(struct port *port, const char *wanted)
 {
 	port->gid_index = -1;
-	if (is_iwarp(port) ||
-	    (!wanted[0] && port->attributes.link_layer != IBV_LINK_LAYER_ETHERNET))
+	if (is_iwarp(port) || (!wanted[0] && !needs_grh(port)))
 		return;
-	port->gid_index = wanted[0] ? atoi(wanted) : choose_gid(port);
+	/* On InfiniBand, the first GID is the port's own. */
+	port->gid_index = wanted[0] ? atoi(wanted) : is_ethernet(port) ? choose_gid(port) : 0;
 	if (port->gid_index < 0 || !read_gid(port, port->gid_index, &port->gid))
 		give_up("%s has no GID%s%s", port->context->device->name,
 			wanted[0] ? " at index " : "", wanted);

@@ -61,10 +61,12 @@ static unsigned int next_slot(const char *option, unsigned int *count)
 	return (*count)++;
 }
 
-static void add_names(struct names *names, const char *option, char *list)
+static void add_names(struct names *names, const char *option, char *list,
+		      char *(*parse)(char *text))
 {
-	for (const char *item; (item = cli_next_item(option, &list));)
-		ibtap_set_name(names->values[next_slot(option, &names->count)], item, SIZE_MAX);
+	for (char *item; (item = cli_next_item(option, &list));)
+		ibtap_set_name(names->values[next_slot(option, &names->count)], parse(item),
+			       SIZE_MAX);
 }
 
 static void add_numbers(struct numbers *numbers, const char *option, char *list,
@@ -132,10 +134,10 @@ static void parse_options(int argc, char **argv, struct printer *printer, struct
 			only->to = parse_moment("--to", optarg);
 			break;
 		case 'd':
-			add_names(&only->devices, "--device", optarg);
+			add_names(&only->devices, "--device", optarg, cli_device);
 			break;
 		case 'w':
-			add_names(&only->owners, "--owner", optarg);
+			add_names(&only->owners, "--owner", optarg, cli_owner);
 			break;
 		case 'p':
 			add_numbers(&only->pids, "--pid", optarg, parse_id);

@@ -15,7 +15,7 @@ static const char help[] =
 	"report. They need not have been started under ibtap. It sees your own processes, and as root\n"
 	"all. Files from several hosts join in ibtap report.\n\n"
 	"Options:\n"
-	"      --stacks          group the processes by call stack; stops each running thread briefly\n"
+	"      --stacks          group the processes by call stack\n"
 	"      --all             print every table, and not one screen\n"
 	"      --json            print the report as one JSON object\n"
 	"  -o, --output FILE     keep the trace\n"

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The trace files that a verb is given. */
-#include <ctype.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include "abi/rank.h"
 #include "cli/cli.h"
 #include "cli/traces.h"
 #include "trace/format.h"

@@ -114,9 +114,9 @@ judge_unaware() {
 	is "$(<"$name/libraries") $(<"$name/status")" '0 0' '... with no ibtap in the job, which then ends well'
 }
 
-# verdict FILE...: "CAUSE CERTAINTY rank N: the rest" for each finding. A launcher's SIGKILL may cut a file short.
+# verdict FILE...: "CAUSE CERTAINTY rank N: the rest" for each finding.
 verdict() {
-	"$IBTAP" report --json "$@" 2> >(grep -v 'cut short\|more files like' >&2) | jq -r '.findings[] | "\(.cause) \(.certainty) rank \(.culprit.rank): \(.text) \(.evidence | join("; "))"'
+	"$IBTAP" report --json "$@" | jq -r '.findings[] | "\(.cause) \(.certainty) rank \(.culprit.rank): \(.text) \(.evidence | join("; "))"'
 }
 
 # one_finding NAME VERDICT PATTERN

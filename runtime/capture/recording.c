@@ -14,6 +14,8 @@
 enum {
 	/* With the puller's longest sleep, an event is in the file within a quarter of a second. */
 	FLUSH_MS = 200,
+	/* A long pass could fill a small disk that other recordings write to as well. */
+	FOLLOW_ROOM_EVERY_EVENTS = 1024,
 };
 
 /* The kernel's notices reach stderr through staprun. */
@@ -112,10 +114,20 @@ static int write_to_part(struct capture *capture, uint32_t stream,
 	       ibtap_writer_add_checked(capture->writer, stream, record);
 }
 
+static __attribute__((noinline)) void follow_room(struct capture *capture)
+{
+	if (capture->rotation)
+		rotation_remove_surplus(capture->rotation, capture->writer);
+	if (capture->flight.writer)
+		flight_file_follow_room(&capture->flight);
+}
+
 static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
 {
 	struct capture *capture = container_of(sink, struct capture, sink);
 
+	if (++capture->events % FOLLOW_ROOM_EVERY_EVENTS == 0)
+		follow_room(capture);
 	if (!record_is_data_path(record))
 		observe(capture, stream, record);
 	capture->moves += record->side == IBTAP_SIDE_USER &&
@@ -289,10 +301,7 @@ static int keep_within_room(struct capture *capture)
 	struct flight_file *file = &capture->flight;
 	int error = 0;
 
-	if (capture->rotation)
-		rotation_remove_surplus(capture->rotation, capture->writer);
-	if (file->writer)
-		flight_file_follow_room(file);
+	follow_room(capture);
 	if (flight_file_is_full(file))
 		error = flush(capture);
 	if (capture->rotation ? rotation_has_lacked_room(capture->rotation) : file->has_lacked_room)

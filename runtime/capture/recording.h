@@ -31,6 +31,7 @@ struct capture {
 	struct error_watch *errors;
 	const struct ibtap_record *first_error;
 	uint64_t flushed_at;
+	uint64_t events;
 	uint64_t moves; /* records of programs' traffic so far */
 	unsigned int notices_shown;
 	uint64_t shown_texts[NOTICES_SHOWN_MAX]; /* their hashes */

@@ -46,15 +46,19 @@ with_half ample 16384
 is "$(tally_of ample)" '[200001,1]' 'a recording that fits is not cut'
 lacks '... and says nothing of the disk' 'disk' <ample.log
 
-new_disk ranks 1M
-pids=()
-for rank in 0 1 2 3 4 5; do
-	requests 150000 | RANK=$rank record --output-dir ranks 2>"rank$rank.log" &
-	pids+=($!)
+for first in running ended; do
+	new_disk "$first" 1M
+	pids=()
+	for rank in 0 1 2 3 4 5; do
+		requests 300000 | RANK=$rank record --output-dir "$first" 2>"rank$rank.log" &
+		pids+=($!)
+		[ "$first$rank" != ended0 ] || wait $!
+	done
+	wait "${pids[@]}"
+	taken=$(du -sk "$first" | cut -f 1)
+	ok "six ranks share one half, with the first one $first ($taken of 1024 KiB)" test "$taken" -le 512
+	is "$("$IBTAP" dump --event post_refused "$first" | grep -c post_refused)" 6 '... and each keeps its failure'
 done
-wait "${pids[@]}"
-ok "six ranks share one half ($(du -sk ranks | cut -f 1) of 1024 KiB)" test "$(du -sk ranks | cut -f 1)" -le 512
-is "$("$IBTAP" dump --event post_refused ranks | grep -c post_refused)" 6 '... and each keeps its failure'
 
 for options in '' '--flight 1M' '--rotate 100ms'; do
 	name=brief${options//[- ]/}
@@ -71,7 +75,7 @@ for options in '' '--flight 1M' '--rotate 100ms'; do
 		sleep 0.05
 	done
 	rm "$name/filler"
-	[[ $options != --rotate* ]] || ok 'a rotation goes on after its disk was full' wait_for compgen -G "$name/job.*$(($(find "$name" -name 'job.*' | wc -l) + 1)).ibt" >/dev/null 2>&1
+	[[ $options != --rotate* ]] || ok 'a rotation goes on after its disk was full' wait_for compgen -G "$name/job.*$(($(find "$name" -name 'job.*' | wc -l) + 1)).ibt"
 	request fail
 	finish
 	is "$? $("$IBTAP" report --json "$name" | jq -c '[.total.completions, .lost, .files[].problem // empty]')" "0 [$((sent + 2000)),0]" \

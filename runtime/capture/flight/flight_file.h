@@ -26,7 +26,7 @@ struct flight_file {
 /* Makes the flight recorder too. Call flight_file_free whether or not this fails. */
 int flight_file_open(struct flight_file *file, const struct destination *destination);
 void flight_file_free(struct flight_file *file);
-/* Sets the file's limit by its share of the disk. Call it after each pass. */
+/* Sets the file's limit by its share of the disk. Call it often. */
 void flight_file_follow_room(struct flight_file *file);
 /* Whether the file has reached that limit, so that the next flush rewrites it. */
 bool flight_file_is_full(const struct flight_file *file);

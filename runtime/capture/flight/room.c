@@ -32,12 +32,20 @@ int room_measure(struct room *room, const char *path)
 	return 0;
 }
 
-/* A recording may have its equal part, or what the others leave, whichever is more. */
+static uint64_t left_by(const struct room *room, uint64_t bytes)
+{
+	return room->total - MIN(bytes, room->total);
+}
+
+/*
+ * A recording may have all that the others leave. If that is little, it has an equal part of what
+ * the larger files leave. Those may never shrink, since their recordings may be idle or over.
+ */
 static uint64_t divide(const struct room *room, uint64_t own_bytes, size_t own_files)
 {
 	struct words entries = { 0 };
-	uint64_t bytes = 0, others;
-	size_t files = 0;
+	uint64_t bytes = 0, larger_bytes = 0;
+	size_t smaller_files = 0;
 	struct stat file;
 
 	folder_list(room->folder, "", &entries);
@@ -48,11 +56,14 @@ static uint64_t divide(const struct room *room, uint64_t own_bytes, size_t own_f
 		    file.st_mtime < room->began)
 			continue;
 		bytes += file.st_size;
-		files++;
+		if ((uint64_t)file.st_size > own_bytes)
+			larger_bytes += file.st_size;
+		else
+			smaller_files++;
 	}
 	words_free(&entries);
-	others = MIN(bytes - MIN(bytes, own_bytes), room->total);
-	return MAX(room->total / MAX(files, own_files) * own_files, room->total - others);
+	return MAX(left_by(room, larger_bytes) / MAX(smaller_files, own_files) * own_files,
+		   left_by(room, bytes - MIN(bytes, own_bytes)));
 }
 
 uint64_t room_share(struct room *room, uint64_t bytes, size_t files)

@@ -33,7 +33,7 @@ bool rotation_is_due(const struct rotation *rotation, const struct ibtap_writer 
 int rotation_turn(struct rotation *rotation, struct ibtap_writer **writer);
 /* Whether the part must end even before the pass does, or it would not fit in the room. */
 bool rotation_is_overdue(const struct rotation *rotation, const struct ibtap_writer *writer);
-/* Removes the oldest parts that are too many or too large. Call it after each pass. */
+/* Removes the oldest parts that are too many or too large. Call it often. */
 void rotation_remove_surplus(struct rotation *rotation, struct ibtap_writer *writer);
 /* Whether a part has been removed for lack of room. */
 bool rotation_has_lacked_room(const struct rotation *rotation);

@@ -60,8 +60,7 @@ struct ibtap_door {
 	uint32_t serials;   /* the latest that ibtap has given */
 	struct ibtap_invitation invitation;
 	struct ibtap_listing *listings;
-	/* Of devices: the opens that have begun, and those that have failed or been closed again.
-	 */
+	/* Opens of devices that have begun, and those that have failed or been closed again. */
 	uint32_t opens, closes;
 };
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Samples the counters of the ports in use into the trace. On a card, each is a firmware command.
- */
+/* Samples the counters of the ports in use. On a card, each read is a firmware command. */
 #include "capture/inventory.h"
 #include "util/port_counters.h"
 

@@ -89,7 +89,7 @@ for where in '--output-dir full/traces' '-o full/job.ibt --flight 1M' '-o full/j
 	like "$("$IBTAP" record --user -q $where -- sh -c 'echo 3 | ./on_demand' 2>&1; echo "status $?")" \
 		$'^ibtap: error: [^\n]*; the command runs without a recording\ndone\nstatus 0$' "with $where on a full disk, the job runs"
 done
-is "$(ls -A full/traces full | xargs)" 'full: filler traces full/traces:' '... and no file is left'
+is "$(find full -type f)" full/filler '... and no file is left'
 
 new_disk filled 256K
 start_on_demand filled.log -o filled/job.ibt

@@ -8,7 +8,7 @@
 # liba.so and libb.so print the calls that they get. a.so and b.so are plugins that are linked with them.
 for copy in a b; do
 	{ compile_user "lib$copy.so" mock_verbs.c "$workloads/tell_calls.c" -O0 -finstrument-functions -shared -fPIC \
-		-Wl,-soname,"lib$copy.so",--version-script="$workloads/mock_verbs.map" &&
+		"-Wl,-soname,lib$copy.so,--version-script=$workloads/mock_verbs.map" &&
 		compile_user "$copy.so" plugin.c -shared -fPIC -L. "-l$copy"; } || bail_out 'the libraries compile'
 done
 { compile_user plugins plugins.c && compile_user linked plugins.c -Wl,--no-as-needed -L. -la &&

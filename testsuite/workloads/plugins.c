@@ -24,6 +24,7 @@ static void *find(const char *file, const char *prefix, const char *name)
 
 	snprintf(symbol, sizeof(symbol), "%s%s", prefix, name);
 	MUST(handle && (found = dlsym(handle, symbol)));
+	dlclose(handle);
 	return found;
 }
 

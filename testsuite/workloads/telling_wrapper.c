@@ -5,6 +5,8 @@
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 {
+	struct ibv_pd *(*next)(struct ibv_context *) = dlsym(RTLD_NEXT, "ibv_alloc_pd");
+
 	puts("wrapper ibv_alloc_pd");
-	return ((__typeof__(&ibv_alloc_pd))dlsym(RTLD_NEXT, "ibv_alloc_pd"))(context);
+	return next(context);
 }

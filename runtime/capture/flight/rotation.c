@@ -184,7 +184,7 @@ static int begin_part(struct rotation *rotation, struct ibtap_writer *ended,
 int rotation_turn(struct rotation *rotation, struct ibtap_writer **writer)
 {
 	struct ibtap_writer *ended = *writer, *fresh = NULL;
-	int error = begin_part(rotation, ended, &fresh);
+	int error = begin_part(rotation, ended, &fresh), closing_error = 0;
 
 	if (error) {
 		ibtap_writer_discard(fresh);
@@ -195,8 +195,10 @@ int rotation_turn(struct rotation *rotation, struct ibtap_writer **writer)
 		set_due(rotation, fresh);
 		hand_on(rotation, ended);
 		error = ibtap_writer_flush(fresh);
-		error = ibtap_writer_close(ended) ?: error;
+		closing_error = ibtap_writer_close(ended);
 	}
+	if (closing_error)
+		error = closing_error;
 	return is_out_of_space(error) ? 0 : error;
 }
 

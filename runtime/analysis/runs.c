@@ -12,19 +12,21 @@
 #include "util/hash.h"
 
 enum {
-	/* Two recordings follow one another if they overlap by less than this part of the shorter.
+	/*
+	 * Two recordings follow one another if they overlap by less than this part of the shorter.
 	 */
 	OVERLAP_DIVISOR = 10,
-	/* A recording joins the next run if it began so many times nearer to that run than to its
-	 * own. */
+	/*
+	 * A recording joins the next run if it began so many times nearer to that run than to its
+	 * own.
+	 */
 	NEARER_FACTOR = 4,
 };
 
 /* What shows that a process has come again. */
 enum role_kind {
 	ROLE_RANK,
-	ROLE_CONTAINED, /* a host name, a program and its pid in a container, as when a pod restarts
-			 */
+	ROLE_CONTAINED, /* a host name, a program and its pid in a container */
 	ROLE_PROGRAM,	/* a host name and a program */
 	ROLE_HOST,	/* a host name, for a recording that saw no program */
 };

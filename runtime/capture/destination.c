@@ -65,8 +65,7 @@ static int write_again(char path[PATH_MAX], int fd)
 	return error ?: late_error;
 }
 
-/* A file that was moved cannot be told from one that was removed on NFS, which hides it until its
- * close. */
+/* NFS only renames an open file that is removed, so a moved file counts as removed too. */
 int destination_confirm(char path[PATH_MAX], int fd)
 {
 	struct stat opened, named;

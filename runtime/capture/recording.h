@@ -18,7 +18,8 @@ struct capture {
 	struct kernel_source *kernel;
 	struct port_source *ports;
 	char path[PATH_MAX]; /* the name that the file has taken; empty without a file */
-	/* Events go to one plain file, to a writer of parts or of a stream, or to some other sink.
+	/*
+	 * Events go to one plain file, to a writer of parts or of a stream, or to some other sink.
 	 */
 	struct flight_file flight; /* with one, `other` is its flight recorder */
 	struct ibtap_writer *writer;

@@ -16,7 +16,8 @@ struct containers *containers_create(void);
 void containers_listen(struct containers *containers);
 /* Becomes readable when containers_tend has work. -1 if the kernel does not tell of containers. */
 int containers_fd(const struct containers *containers);
-/* Takes up new containers and visits the ended ones. Returns when to call it again at the latest.
+/*
+ * Takes up new containers and visits the ended ones. Returns when to call it again at the latest.
  */
 uint64_t containers_tend(struct containers *containers, container_visitor *visit, void *data);
 void containers_visit_all(struct containers *containers, container_visitor *visit, void *data);

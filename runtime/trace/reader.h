@@ -31,11 +31,14 @@ enum drop_kind {
 
 /* Of one kind and side, in a file that overlaps others. Times are on the file's clock. */
 struct tally {
-	/* While measuring: the events so far, held or called lost. The group's are in its first
-	 * file. */
+	/*
+	 * While measuring: the events so far, held or called lost. The group's are in its first
+	 * file.
+	 */
 	uint64_t in_file, in_group;
 	bool is_pending; /* `missing` waits for the other records with the time `drop_ts` */
-	/* Of the file's record of what was dropped: its time, and what no file of the group holds.
+	/*
+	 * Of the file's record of what was dropped: its time, and what no file of the group holds.
 	 */
 	uint64_t drop_ts, missing;
 	uint64_t known_until; /* what is missing is later than this; or 0 */

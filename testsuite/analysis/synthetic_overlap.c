@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Files that overlap, as the flight recorder saves them from a synthetic trace, against its counts.
+/*
+ * Files that overlap, as the flight recorder saves them from a synthetic trace, against its counts.
  */
 #include "analysis/expect.h"
 #include "capture/flight/flight.h"
@@ -57,7 +58,8 @@ static void save(struct sink *flight)
 	must(ibtap_writer_close(writer));
 }
 
-/* Saves a snapshot after each of the `moments`, which count records and end with 0; and at the end.
+/*
+ * Saves a snapshot after each of the `moments`, which count records and end with 0; and at the end.
  */
 static void record_in_flight(size_t size, const uint64_t *moments)
 {
@@ -69,8 +71,10 @@ static void record_in_flight(size_t size, const uint64_t *moments)
 		close(saves[--save_count].fd);
 	true_events = 0;
 	for (uint64_t taken = 1; ibtap_reader_next(reader, &head) > 0; taken++) {
-		/* Stream 0 makes the flight recorder take a program's dropped blocks for the
-		 * kernel's. */
+		/*
+		 * Stream 0 makes the flight recorder take a program's dropped blocks for the
+		 * kernel's.
+		 */
 		must(flight->write(flight, head->type % STREAMS, head));
 		true_events += events_in(head);
 		if (taken % 1000 == 0)
@@ -198,7 +202,8 @@ static void two_recordings(void)
 	   "two recordings are not merged, even with equal events");
 }
 
-/* The snapshot ends with a request in flight, whose QP is destroyed in the time that no file has.
+/*
+ * The snapshot ends with a request in flight, whose QP is destroyed in the time that no file has.
  */
 static void hole(void)
 {

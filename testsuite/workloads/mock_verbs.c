@@ -181,8 +181,8 @@ struct ibv_context *verbs_open_device(struct ibv_device *opened, void *private_d
 #ifdef WITH_DEVICE_FILE
 	/* From outside, this looks like a device that is open and mapped. */
 	table->context.cmd_fd = memfd_create("/dev/infiniband/uverbs0", MFD_CLOEXEC);
-	if (mmap(NULL, 1, PROT_NONE, MAP_SHARED, table->context.cmd_fd, 0) == MAP_FAILED)
-		abort();
+	/* cppcheck-suppress leakReturnValNotUsed ; it stays */
+	mmap(NULL, 1, PROT_NONE, MAP_SHARED, table->context.cmd_fd, 0);
 #endif
 	table->sz = sizeof(*table);
 	table->create_qp_ex = create_qp_ex;

@@ -43,7 +43,8 @@ static uint64_t awaited_signals(const char *task)
 	return set;
 }
 
-/* A thread may enter or leave sigwait between two readings, and has the signal blocked around it.
+/*
+ * A thread may enter or leave sigwait between two readings, and has the signal blocked around it.
  */
 static bool thread_holds_back(const char *task, uint64_t bit)
 {

@@ -6,7 +6,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-/* Whether it handles the signal, keeps it blocked, or waits for it. May take a tenth of a second.
+/*
+ * Whether it handles the signal, keeps it blocked, or waits for it. May take a tenth of a second.
  */
 bool process_expects_signal(pid_t pid, int number);
 

@@ -13,8 +13,10 @@ static bool read_at(int memory, void *to, uint64_t from, size_t size)
 
 #ifdef __aarch64__
 
-/* The pair is at the bottom of a frame. A function that calls none has no pair, so this is its
- * caller's, and that caller is left out of the stack. */
+/*
+ * The pair is at the bottom of a frame. A function that calls none has no pair, so this is its
+ * caller's, and that caller is left out of the stack.
+ */
 bool find_caller(int memory, const struct frame_registers *frame, struct frame_registers *caller)
 {
 	uint64_t pair[2];

@@ -71,7 +71,8 @@ int offers_listen(struct user_source *source)
 		snprintf(source->socket, sizeof(source->socket), "/proc/ibtap/%d-%llx", getpid(),
 			 (unsigned long long)ibtap_now());
 	error = listen_on_both(source, source->listeners, true);
-	/* The paths serve only programs in other network namespaces, so a full /tmp is no failure.
+	/*
+	 * The paths serve only programs in other network namespaces, so a full /tmp is no failure.
 	 */
 	if (!error && *folder)
 		listen_on_both(source, source->listeners + 2, false);

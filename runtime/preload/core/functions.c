@@ -169,7 +169,8 @@ static void *substitute(const char *name, void *found, const void *caller)
 		return NULL;
 	if (found == wrapper) {
 		set = copies_reached_from(file_at(caller), function);
-		/* If the caller has no verbs library in reach, the lookup fails and sets dlerror.
+		/*
+		 * If the caller has no verbs library in reach, the lookup fails and sets dlerror.
 		 */
 		if (!set)
 			return loader_dlsym()(RTLD_NEXT, name);

@@ -79,6 +79,10 @@ is "$(query rare 'map(select(.event | test("^mr_")) | "\(.event) \(.mr_type // "
 compile_user sanitized scenarios.c -fsanitize=address -pthread -L. -lmock -Wl,-rpath,"$PWD"
 record sanitized -- env ASAN_OPTIONS=detect_leaks=0 ./sanitized three
 is "$(query sanitized 'count("post_send")')" 3 'a program built with AddressSanitizer, whose script sets ASAN_OPTIONS'
+# The synthetic libibverbs has leaks of its own.
+echo 'leak:mock_verbs.c' >suppressions
+leak_check() { LSAN_OPTIONS=suppressions=suppressions:print_suppressions=0 "$@" sh -c './sanitized three && ./sanitized family' 2>&1; echo "status $?"; }
+is "$(leak_check env) | $(leak_check "$IBTAP" record --user -q -o leaks.ibt --)" 'status 0 | status 0' 'LeakSanitizer finds no leak of ours'
 compile_user overflow overflow.c -fsanitize=address
 # ending COMMAND...: how the overflow ends with its own options, and with a script's.
 ending() { "$@" sh -c './overflow; echo $?; ASAN_OPTIONS=exitcode=43 ./overflow; echo $?' 2>&1 | grep -oE '^[0-9]+$|ERROR: [^ ]+ [^ ]+' | xargs; }

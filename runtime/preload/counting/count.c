@@ -29,6 +29,8 @@ struct counting_process {
 	struct membership member;
 	struct counting_thread *threads;
 	struct tally_table *qps; /* all that exist; nothing counts in these */
+	struct tally *spare_qps;
+	size_t unused_bytes; /* at the start of the newest block */
 	struct {
 		uint64_t count, bytes;
 	} mrs[CONTEXTS_MAX];
@@ -120,13 +122,40 @@ static void flag_slot(uint32_t flag)
 		__atomic_fetch_or(&state->member.slot->flags, flag, __ATOMIC_RELAXED);
 }
 
+/*
+ * Zeroed, and never freed. LeakSanitizer does not look into our mappings, and would end the program
+ * for memory that only they point to. So the blocks are in a list that it does see.
+ */
+static void *allocate(size_t size)
+{
+	static struct block {
+		struct block *next;
+		char bytes[4000];
+	} *newest;
+
+	if (state->unused_bytes < size) {
+		struct block *block = calloc(1, sizeof(*block));
+
+		if (!block)
+			return NULL;
+		block->next = newest;
+		newest = block;
+		state->unused_bytes = sizeof(block->bytes);
+	}
+	state->unused_bytes -= size;
+	return newest->bytes + state->unused_bytes;
+}
+
 static void know_qp(const struct ibv_context *context, uint32_t qp_num, uint32_t max_send_sge)
 {
-	struct tally *known =
-		find_tally(state->qps, context, qp_num) ? NULL : malloc(sizeof(*known));
+	struct tally *known;
 
+	if (find_tally(state->qps, context, qp_num))
+		return;
+	known = state->spare_qps ?: allocate(sizeof(*known));
 	if (!known)
 		return;
+	state->spare_qps = known->next;
 	*known = (struct tally){ .context = context,
 				 .qp_num = qp_num,
 				 .max_send_sge = max_send_sge };
@@ -152,9 +181,11 @@ static void retire_everywhere(const struct ibv_context *context, uint32_t qp_num
 		if (tally)
 			retire(thread, tally);
 	}
-	if (known)
-		tallies_remove(state->qps, known);
-	free(known);
+	if (!known)
+		return;
+	tallies_remove(state->qps, known);
+	known->next = state->spare_qps;
+	state->spare_qps = known;
 }
 
 /* A thread takes over the tallies of one that has ended. */
@@ -167,12 +198,12 @@ static struct counting_thread *this_thread(void)
 	while (thread && __atomic_load_n(&thread->in_use, __ATOMIC_ACQUIRE))
 		thread = thread->next;
 	if (!thread) {
-		thread = calloc(1, sizeof(*thread));
-		if (!thread || !(thread->table = tallies_create())) {
-			free(thread);
+		struct tally_table *table = tallies_create();
+
+		if (!table || !(thread = allocate(sizeof(*thread))))
 			return NULL;
-		}
-		thread->table->user = thread;
+		thread->table = table;
+		table->user = thread;
 		thread->next = state->threads;
 		state->threads = thread;
 	}
@@ -195,7 +226,7 @@ static struct tally *reuse_or_allocate(struct counting_thread *mine, uint32_t de
 		mine->spare[tally->device_index] = tally;
 	}
 	if (!(tally = mine->spare[device]))
-		return calloc(1, sizeof(*tally));
+		return allocate(sizeof(*tally));
 	mine->spare[device] = tally->next;
 	return tally;
 }

@@ -13,6 +13,8 @@ kept_or_counted() {
 	"$IBTAP" report --json "$1" | jq -c '[(.total.sends + .total.completions + .lost) / 200 | floor] + [.lost > 0, (.findings | length), .files[].problem // empty]'
 }
 fill() { ! cat /dev/zero >"$1/filler" 2>/dev/null; }
+count_files() { find "$1" -name 'job.*' | wc -l; }
+has_more_files() { [ "$(count_files "$1")" -gt "$2" ]; }
 requests() { yes 2000 | head -n "$(($1 / 2000))" && echo fail; }
 # So that the rings never overflow, which would hide what the disk has cost.
 record() { "$IBTAP" record --user --buffer-size 64M --no-report "$@" -- ./on_demand >/dev/null; }
@@ -75,7 +77,7 @@ for options in '' '--flight 1M' '--rotate 100ms'; do
 		sleep 0.05
 	done
 	rm "$name/filler"
-	[[ $options != --rotate* ]] || ok 'a rotation goes on after its disk was full' wait_for compgen -G "$name/job.*$(($(find "$name" -name 'job.*' | wc -l) + 1)).ibt"
+	[[ $options != --rotate* ]] || ok 'a rotation goes on after its disk was full' wait_for has_more_files "$name" "$(($(count_files "$name") + 1))"
 	request fail
 	finish
 	is "$? $("$IBTAP" report --json "$name" | jq -c '[.total.completions, .lost, .files[].problem // empty]')" "0 [$((sent + 2000)),0]" \

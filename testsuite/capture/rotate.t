@@ -81,7 +81,7 @@ RANK=1 rerun --output-dir shared --keep 2
 RANK=0 "$IBTAP" record --user -q --rotate 1h --keep 2 --output-dir shared -- true
 others=(shared/*)
 for _ in 1 2 3 4; do RANK=0 rerun --output-dir shared --keep 2; done
-ok 'in a folder, --keep spares a running recording, another rank and another command' ls "${others[@]}"
+ok 'in a folder, --keep spares a running recording, another rank and another command' find "${others[@]}" -false
 is "$(find shared -type f | wc -l)" 5 '... and holds across the restarts of one'
 finish
 

@@ -44,7 +44,8 @@ LD_PRELOAD=$PWD/early_end.so record early_end -- ./scenarios plain
 is "$(query early_end '[count("mr_reg"), count("completion")]')" '[2,1]' 'no ring is lost if its socket reports its end before its offer'
 
 cp scenarios replaced
-record replaced -- bash -c './replaced plain && cp bad_rings replaced'
+# The puller is stopped, or it might read the names first.
+record replaced -- bash -c 'kill -STOP $PPID && ./replaced plain && cp bad_rings replaced; kill -CONT $PPID'
 like "$(query replaced 'of("mr_reg")[0].stack[0]')" '^replaced\+0x[0-9a-f]+$' 'a file with another build id gives no names'
 
 scenario refused_unread

@@ -31,7 +31,7 @@ be_rank() {
 
 # RoCE's packets towards this guest vanish, while its port stays up.
 darken() { tc filter add dev lab0 ingress protocol ip u32 match ip dport 4791 0xffff action drop; }
-is_dark() { verdict traces | grep -q ^path-lost; }
+is_dark() { verdict traces 2>/dev/null | grep -q ^path-lost; }
 
 # In "patient" the ranks hang, and in "hasty" they run out of retries.
 dark_paths() {

@@ -59,7 +59,7 @@ as_command() {
 		sh -c 'mount -t tmpfs tmp /tmp && RANK=0 WORLD_SIZE=2 exec ring_job 1 none' 2>log &
 	ok 'root records a command that shares neither /tmp nor the network' wait_for has_qps command.ibt
 	pkill -KILL -P "$(pgrep -P "$(puller_of $!)" -x unshare)"
-	wait
+	wait 2>/dev/null
 }
 
 guest() {

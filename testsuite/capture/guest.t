@@ -116,7 +116,7 @@ test_commands() {
 	mount -t tmpfs -o size=96k tmpfs small
 	ibtap record --kernel -o small/cut.ibt -- sh -c "until grep -q 'only the newest' cut.err; do
 		dd if=$disk of=/dev/null bs=4k count=100 iflag=direct status=none; done; dd if=/dev/zero of=small/checkpoint bs=48k count=1 status=none" 2>cut.err
-	is "$? $(query small/cut '[(reads | length > 0), count("loss") > 0]')" '0 [true,true]' \
+	is "$? $(cp small/cut.ibt . && query cut '[(reads | length > 0), count("loss") > 0]')" '0 [true,true]' \
 		'on a small disk the command keeps half of the space, and the trace its newest reads'
 	ok 'no session is left' has_no_session
 }

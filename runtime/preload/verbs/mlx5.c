@@ -151,11 +151,11 @@ static void hook_dc(struct mlx5_builders *builders, struct object *qp)
 
 EXPORT struct mlx5_builders *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp)
 {
+	/* perftest passes the NULL that it gets for a DCT. */
 	struct mlx5_builders *builders =
-		REAL_FOR(qp->qp_base.context, mlx5dv_qp_ex_from_ibv_qp_ex)(qp);
+		REAL_FOR(qp ? qp->qp_base.context : NULL, mlx5dv_qp_ex_from_ibv_qp_ex)(qp);
 	struct object *object = object_find(qp, OBJECT_QP);
 
-	/* perftest passes the NULL that it gets for a DCT. */
 	if (!qp)
 		return builders;
 	if (!object || object->qp.has_own_builders)

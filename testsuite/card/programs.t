@@ -63,7 +63,7 @@ stale_key() {
 	export UCX_TLS=rc_mlx5,ud_mlx5 UCX_RCACHE_ENABLE=n
 	recorded fresh -- ./ucx_put
 	healthy fresh '[.qps[].sampled.error | values] | length' 0
-	ibtap record --user -o stale.ibt -- ./ucx_put stale >stale.log 2>&1
+	{ ibtap record --user -o stale.ibt -- ./ucx_put stale; } >stale.log 2>&1
 	like "$(<stale.log)" 'Remote access' 'with a stale key, UCX aborts'
 	report stale stale.ibt
 	check_finding 'a stale key under rc_mlx5' "$(findings stale.json)" rkey-deregistered 'observed|inferred' \

@@ -24,6 +24,8 @@ guest() {
 	wait_for systemctl -q is-active basic.target 2>/dev/null
 	is "$(</proc/1/comm)" systemd 'systemd is the first process'
 	disk=$(lab-nvme up)
+	# udev reads each new disk, and those bytes would count too.
+	udevadm settle --timeout 300
 	ok 'the unit starts' systemctl start ibtap-serve
 	wait_for scrape first
 	is "$(grep -c '^ibtap_side_counted.* 1$' first)" 2 '... and counts both sides, inside its sandbox'

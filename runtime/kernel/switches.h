@@ -34,6 +34,13 @@ static noinline __used void _ib_never_called(void)
 	barrier();
 }
 
+/* Linux 5.10 does not export ftrace_free_filter, but an empty filter takes no memory. */
+static void _ib_free_ftrace_ops(struct ftrace_ops *ops)
+{
+	ftrace_set_filter(ops, NULL, 0, true);
+	kfree(ops);
+}
+
 static int _ib_hold_ftrace(void)
 {
 	struct ftrace_ops *ops = kzalloc(sizeof(*ops), GFP_KERNEL);
@@ -49,8 +56,7 @@ static int _ib_hold_ftrace(void)
 		_ib_ftrace_hold = ops;
 		return 0;
 	}
-	ftrace_free_filter(ops);
-	kfree(ops);
+	_ib_free_ftrace_ops(ops);
 	return error;
 }
 
@@ -60,8 +66,7 @@ static void _ib_release_ftrace(void)
 	/* A kernel that has given up ftrace meanwhile keeps the callback on its list. */
 	if (!_ib_ftrace_hold || unregister_ftrace_function(_ib_ftrace_hold))
 		return;
-	ftrace_free_filter(_ib_ftrace_hold);
-	kfree(_ib_ftrace_hold);
+	_ib_free_ftrace_ops(_ib_ftrace_hold);
 	_ib_ftrace_hold = NULL;
 }
 #else

@@ -101,7 +101,8 @@ static void see_address(struct kallsyms *kallsyms, uint64_t address, uint64_t ts
 	}
 }
 
-void kallsyms_see(struct kallsyms *kallsyms, const struct ibtap_record *record)
+static __attribute__((noinline)) void see_addresses(struct kallsyms *kallsyms,
+						    const struct ibtap_record *record)
 {
 	uint32_t fields = kallsyms->code_fields[record->type] & ~record->absent;
 
@@ -119,6 +120,12 @@ void kallsyms_see(struct kallsyms *kallsyms, const struct ibtap_record *record)
 		for (size_t i = 0; i < count; i++)
 			see_address(kallsyms, stack[i], record->ts, false);
 	}
+}
+
+void kallsyms_see(struct kallsyms *kallsyms, const struct ibtap_record *record)
+{
+	if (kallsyms->code_fields[record->type] || kallsyms->has_stack[record->type])
+		see_addresses(kallsyms, record);
 }
 
 static FILE *open_in_proc(const struct kallsyms *kallsyms, const char *name)

@@ -40,8 +40,7 @@ static void show_notice(struct capture *capture, const struct ibtap_notice_recor
 	capture->notices_shown++;
 }
 
-static __attribute__((noinline)) void observe(struct capture *capture, uint32_t stream,
-					      const struct ibtap_record *record)
+static void observe(struct capture *capture, uint32_t stream, const struct ibtap_record *record)
 {
 	const struct ibtap_loss_record *loss = (const void *)record;
 
@@ -106,15 +105,15 @@ static int rotate(struct capture *capture)
 	return error;
 }
 
-static int write_to_part(struct capture *capture, uint32_t stream,
-			 const struct ibtap_record *record)
+static __attribute__((noinline)) int write_to_part(struct capture *capture, uint32_t stream,
+						   const struct ibtap_record *record)
 {
 	return (rotation_is_overdue(capture->rotation, capture->writer) ? rotate(capture) : 0) ?:
 	       rotation_see(capture->rotation, stream, record) ?:
 	       ibtap_writer_add_checked(capture->writer, stream, record);
 }
 
-static __attribute__((noinline)) void follow_room(struct capture *capture)
+static void follow_room(struct capture *capture)
 {
 	if (capture->rotation)
 		rotation_remove_surplus(capture->rotation, capture->writer);
@@ -122,25 +121,40 @@ static __attribute__((noinline)) void follow_room(struct capture *capture)
 		flight_file_follow_room(&capture->flight);
 }
 
-static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
+static int pass_on(struct capture *capture, uint32_t stream, const struct ibtap_record *record)
 {
-	struct capture *capture = container_of(sink, struct capture, sink);
-
-	if (++capture->events % FOLLOW_ROOM_EVERY_EVENTS == 0)
-		follow_room(capture);
-	if (!record_is_data_path(record))
-		observe(capture, stream, record);
 	capture->moves += record->side == IBTAP_SIDE_USER &&
 			  (record_is_data_path(record) || record->type == IBTAP_EVENT_qp_sample);
-	if (capture->has_unmatched)
-		capture->has_unmatched = filter_strike_matches(&capture->unmatched, record);
-	if (capture->errors && watch_for_errors(capture, record))
-		return -ENOMEM;
 	if (capture->rotation)
 		return write_to_part(capture, stream, record);
 	if (capture->other)
 		return capture->other->write(capture->other, stream, record);
 	return ibtap_writer_add_checked(capture->writer, stream, record);
+}
+
+static __attribute__((noinline)) int look_and_pass_on(struct capture *capture, uint32_t stream,
+						      const struct ibtap_record *record)
+{
+	if (capture->events % FOLLOW_ROOM_EVERY_EVENTS == 0)
+		follow_room(capture);
+	if (!record_is_data_path(record))
+		observe(capture, stream, record);
+	if (capture->has_unmatched)
+		capture->has_unmatched = filter_strike_matches(&capture->unmatched, record);
+	if (capture->errors && watch_for_errors(capture, record))
+		return -ENOMEM;
+	return pass_on(capture, stream, record);
+}
+
+/* Most events need no look. */
+static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
+{
+	struct capture *capture = container_of(sink, struct capture, sink);
+
+	if (++capture->events % FOLLOW_ROOM_EVERY_EVENTS == 0 || !record_is_data_path(record) ||
+	    capture->has_unmatched || capture->errors)
+		return look_and_pass_on(capture, stream, record);
+	return pass_on(capture, stream, record);
 }
 
 static enum ibtap_side main_side(const struct capture *capture)

@@ -109,16 +109,35 @@ static int hold_block(struct packer *packer, const struct packed_block *block)
 static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
 {
 	struct flight *flight = flight_of(sink);
+
+	return history_wants(record) ? sorter_add(&flight->sorter, stream, record)
+				     : packer_add(&flight->packer, stream, record);
+}
+
+static __attribute__((noinline)) int pass_rare_event(struct flight *flight, uint32_t stream,
+						     const struct ibtap_record *record)
+{
 	int error = 0;
 
 	if (history_wants(record))
 		error = sorter_add(&flight->sorter, stream, record);
-	else if (flight->size_max)
-		error = packer_add(&flight->packer, stream, record);
 	else
 		dropped_count(flight->dropped, record);
-	return error || flight->size_max ? error
-					 : ibtap_writer_add_checked(flight->copy, stream, record);
+	return error ?: ibtap_writer_add_checked(flight->copy, stream, record);
+}
+
+/* With a size of 0. Every event of a plain recording comes through here. */
+static int pass_event(struct sink *sink, uint32_t stream, const struct ibtap_record *record)
+{
+	struct flight *flight = flight_of(sink);
+	struct dropped *dropped = &flight->dropped[record->side];
+
+	if (ibtap_traits(record->type)->life != IBTAP_LIFE_BRIEF || record_is_gap(record) ||
+	    record->ts < dropped->first_ts || !dropped->first_ts)
+		return pass_rare_event(flight, stream, record);
+	dropped->events++;
+	dropped->last_ts = MAX(dropped->last_ts, record->ts);
+	return ibtap_writer_add_checked(flight->copy, stream, record);
 }
 
 static void add_to_history(void *data, uint32_t stream, const struct ibtap_record *record)
@@ -162,7 +181,7 @@ struct sink *flight_create(size_t size)
 
 	if (!flight)
 		return NULL;
-	flight->sink = (struct sink){ write_event, end_pass };
+	flight->sink = (struct sink){ size ? write_event : pass_event, end_pass };
 	flight->packer.deliver = hold_block;
 	TAILQ_INIT(&flight->blocks);
 	flight->size_max = size;
@@ -179,6 +198,7 @@ void flight_resize(struct sink *sink, size_t size, uint64_t room)
 
 	if (!flight->size_max)
 		flight_settle(sink);
+	sink->write = write_event;
 	flight->size_max = MIN(size, room / 2);
 	flight->hold_extra = MIN(HOLD_EXTRA, room / 2 - flight->size_max);
 	flight->packer.block_size = flight->size_max / BLOCKS_MIN;

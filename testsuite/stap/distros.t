@@ -40,14 +40,14 @@ hits() { sed -n "s/^$* //p" /tmp/user.out; }
 user_probes() {
 	local counted=(ibtap stat --user -- ibv_rc_pingpong -g 1 -p 18600 -n 5 -r 20 -s 250) server
 
-	"${counted[@]}" >/dev/null &
+	"${counted[@]}" &>>/tmp/stat.log &
 	server=$!
 	lab-await-port 18600 "$server"
 	staprun ./user.ko >/tmp/user.out &
 	wait_for grep -q armed /tmp/user.out
 	ibtap record --user -o /tmp/user.ibt -- lab-pingpong -n 5 -s 1000
-	[ "$DISTRO" = debian11 ] || ibtap stat --user -- lab-pingpong -n 5 -s 500 --new_send >/dev/null
-	"${counted[@]}" "$LAB_ADDR" >/dev/null
+	[ "$DISTRO" = debian11 ] || ibtap stat --user -- lab-pingpong -n 5 -s 500 --new_send &>>/tmp/stat.log
+	"${counted[@]}" "$LAB_ADDR" &>>/tmp/stat.log
 	kill $!
 	wait $! "$server"
 	is "$(hits IB_WR_SEND 1000)" 10 "$DISTRO: ib.user.post_send fires for each send"

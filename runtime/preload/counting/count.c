@@ -131,7 +131,7 @@ static void *allocate(size_t size)
 	static struct block {
 		struct block *next;
 		char bytes[4000];
-	} *newest;
+	} * newest;
 
 	if (state->unused_bytes < size) {
 		struct block *block = calloc(1, sizeof(*block));

@@ -18,6 +18,9 @@
 
 #define IBTAP_FIELDS_symbol(F, L) \
 	F(L, u64, address, HEX, "the code address named, on this side and in this process")
+
+#define IBTAP_FIELDS_value(F, L) \
+	F(L, s64, value, DEC, "the number")
 /* clang-format on */
 
 #endif

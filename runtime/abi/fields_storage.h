@@ -6,7 +6,7 @@
 /* clang-format off */
 #define IBTAP_FIELDS_command(F, L) \
 	F(L, u64, lba, DEC, "the first block of an NVMe command") \
-	F(L, u64, bytes, DEC, "its data; when an NFS read is done, what it got") \
+	F(L, u64, bytes, DEC, "its data; when an NFS client's read is done, what it got") \
 	F(L, u64, wr_id, HEX, "the send that carries it, or the receive that brought it") \
 	F(L, u64, queued_ns, DEC, "how long its host had held it before this") \
 	F(L, name, operation, TEXT, "the opcode or procedure, by name") \

@@ -48,7 +48,8 @@
 	IBTAP_USER_LAYOUTS(X) \
 	IBTAP_PROCESS_LAYOUTS(X) \
 	IBTAP_STORAGE_LAYOUTS(X) \
-	IBTAP_CALL_LAYOUTS(X)
+	IBTAP_CALL_LAYOUTS(X) \
+	X(value, TEXT)
 
 /*
  * ROW(X, number, event, layout, ring, side, life, meaning)
@@ -117,6 +118,7 @@
 	ROW(X, 83, notice, notice, CONTROL, BOTH, KEPT, "something that the recording cannot see, in words") \
 	ROW(X, 84, symbol, symbol, CONTROL, NEITHER, MAKES, "the name of a code address") \
 	ROW(X, 85, capture_end, none, CONTROL, KERNEL, BRIEF, "the kernel side stopped recording; unloading it may take seconds more") \
+	ROW(X, 86, value, value, EITHER, KERNEL, BRIEF, "a script's number, with its name as the text") \
 	IBTAP_USER_EVENT_TABLE(ROW, X)
 
 #define IBTAP_USER_EVENT_TABLE(ROW, X) \
@@ -194,6 +196,7 @@ typedef uint8_t ibtap_u8;
 typedef uint32_t ibtap_u32;
 typedef int32_t ibtap_s32;
 typedef uint64_t ibtap_u64;
+typedef int64_t ibtap_s64;
 typedef uint8_t ibtap_gid[16];
 typedef struct ibtap_endpoint ibtap_endpoint;
 typedef char ibtap_name[IBTAP_NAME_SIZE]; /* padded with NULs; a full one has none */

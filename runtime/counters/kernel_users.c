@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 
+#include "abi/kernel_users.h"
 #include "abi/counters_kernel.h"
 #include "abi/session.h"
 #include "counters/readers.h"
@@ -85,12 +86,15 @@ void kernel_users_free(struct kernel_users *users)
 /* Any other may let peers write and read its memory, as every storage initiator does. */
 static bool moves_all_its_bytes_itself(const char *owner)
 {
-	static const char *const owners[] = { "ib_core", "ib_ipoib",   "ib_isert",
-					      "ib_srpt", "nvmet_rdma", IBTAP_POOLED_CQS };
+	static const char *const owners[] = { "ib_core", "ib_ipoib", IBTAP_POOLED_CQS };
 
 	for (size_t i = 0; i < ARRAY_SIZE(owners); i++)
 		if (ibtap_name_is(owner, owners[i]))
 			return true;
+	for (size_t i = 0; i < ARRAY_SIZE(ibtap_kernel_users); i++)
+		if (ibtap_kernel_users[i].module &&
+		    ibtap_name_is(owner, ibtap_kernel_users[i].module))
+			return ibtap_kernel_users[i].is_target;
 	return false;
 }
 

@@ -157,9 +157,9 @@ static void put_queue(struct json *json, const char *name, const struct queue_su
 {
 	json_open(json, name, '{');
 	put_known(json, "depth", queue->depth);
-	json_uint(json, "peak", queue->peak);
-	json_uint(json, "outstanding", queue->outstanding);
-	json_uint(json, "unsignaled", queue->unsignaled);
+	put_known(json, "peak", queue->peak);
+	put_known(json, "outstanding", queue->outstanding);
+	put_known(json, "unsignaled", queue->unsignaled);
 	put_time(json, "oldest_ts", queue->outstanding ? queue->oldest_ts : 0);
 	json_close(json, '}');
 }

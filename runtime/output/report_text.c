@@ -153,7 +153,7 @@ static void print_latency(struct page *page)
 static void add_queue(struct page *page, const char *name, const struct owner_summary *owner,
 		      const struct queue_summary *queue, uint64_t end_ts)
 {
-	if (!queue->peak || !has_room(page))
+	if (!queue->peak || queue->peak == UNKNOWN || !has_room(page))
 		return;
 	/* Nothing tells when an unsignaled send is done, so those at the end do not count as
 	 * waiting. */

@@ -141,6 +141,20 @@ static bool is_part_of_a_slice(const struct ibtap_record *record)
 	return ibtap_is_post(record->type);
 }
 
+/* A viewer draws a graph for each name. */
+static void put_value(struct exporter *exporter, const struct ibtap_value_record *record,
+		      unsigned int pid)
+{
+	char name[IBTAP_TEXT_MAX + 1];
+
+	snprintf(name, sizeof(name), "%.*s", (int)IBTAP_TAIL_BYTES(record), record->text);
+	begin_event(&exporter->json, "C", name, pid, 0);
+	put_time(exporter, record->head.ts, "value");
+	json_open(&exporter->json, "args", '{');
+	json_int(&exporter->json, "value", record->value);
+	end_event(&exporter->json);
+}
+
 static void on_record(void *data, const struct ibtap_record *record, unsigned int file)
 {
 	struct group_key key = { .file = file, .pid = record->origin.pid };
@@ -156,6 +170,8 @@ static void on_record(void *data, const struct ibtap_record *record, unsigned in
 	exporter->started = true;
 	if (is_part_of_a_slice(record))
 		return;
+	if (record->type == IBTAP_EVENT_value)
+		return put_value(exporter, (const void *)record, file + 1);
 	memcpy(key.name, record->origin.owner, strnlen(record->origin.owner, IBTAP_NAME_SIZE));
 	tid = number_group(exporter, &key, &is_new);
 	if (is_new)

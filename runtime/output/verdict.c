@@ -13,12 +13,15 @@ static void print_notices_in_brief(FILE *stream, const struct analysis *analysis
 		[IBTAP_NOTICE_NOT_COVERED] = "not all of the kernel side was covered",
 		[IBTAP_NOTICE_KEYS_HIDDEN] = "not every key was in sight",
 		[IBTAP_NOTICE_LEFT_OUT] = "some of it is left out",
+		[IBTAP_NOTICE_SENDS_UNTRACED] = "the script did not trace every kind of event",
 	};
 	bool said[ARRAY_SIZE(phrases)] = { false };
 
 	for (size_t i = 0; i < analysis->notices.count; i++) {
 		uint32_t kind = analysis->notices.at[i]->kind;
 
+		if (kind > IBTAP_NOTICE_SENDS_UNTRACED && kind <= IBTAP_NOTICE_OBJECTS_UNTRACED)
+			kind = IBTAP_NOTICE_SENDS_UNTRACED;
 		if (kind >= ARRAY_SIZE(phrases) || !phrases[kind] || said[kind])
 			continue;
 		fprintf(stream, "; %s", phrases[kind]);

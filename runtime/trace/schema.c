@@ -35,7 +35,7 @@ enum {
 
 #define FIELD(layout, type, name, format, meaning) { \
 	#name, meaning, #type, offsetof(struct ibtap_##layout##_record, name), sizeof(ibtap_##type), \
-	IBTAP_INDEX_##layout##_##name, IS_TYPE(type, s32), \
+	IBTAP_INDEX_##layout##_##name, IS_TYPE(type, s32) || IS_TYPE(type, s64), \
 	IS_NAMED(WORD(type, format)) ? IBTAP_FORMAT_NAMED : WORD(type, format), \
 	IS_NAMED(WORD(type, format)) ? WORD(type, format) - IBTAP_FORMAT_NAMED : 0 },
 #define LAYOUT(layout, tail) \

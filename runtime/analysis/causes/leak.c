@@ -169,7 +169,8 @@ static void raise_map_leak(struct model *model, struct map *map, bool is_observe
 {
 	struct finding *finding;
 
-	if (!has_gap(model, map->owner, IBTAP_SIDE_KERNEL, IBTAP_RING_DATA, map->ts, ts)) {
+	if (!has_gap(model, map->owner, IBTAP_SIDE_KERNEL, IBTAP_RING_DATA, map->ts, ts) &&
+	    !is_untraced(map->owner->host, IBTAP_NOTICE_MAPS_UNTRACED)) {
 		finding = raise_finding(model,
 					&(struct claim){ CAUSE_DMA_MAP_LEAK, is_observed, map->ts,
 							 map->owner, map->device, UNKNOWN,

@@ -345,6 +345,8 @@ void commands_forget(struct model *model, struct qp *qp, bool is_trace_over)
 		close_command(model, command);
 		/* The polls of an older recorder were hooked later than its posts. */
 		if (!is_trace_over ||
+		    is_untraced(host, is_by_keys ? IBTAP_NOTICE_SENDS_UNTRACED
+						 : IBTAP_NOTICE_COMMANDS_UNTRACED) ||
 		    (is_by_keys && !(host->first_kernel_poll_ts &&
 				     command->facts.ts > host->first_kernel_poll_ts))) {
 			command_release(model, command);

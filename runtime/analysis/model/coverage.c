@@ -155,6 +155,13 @@ void on_notice(struct model *model, const struct ibtap_notice_record *record)
 	case IBTAP_NOTICE_NO_MATCH:
 		model->input->host->is_partial = true;
 		break;
+	case IBTAP_NOTICE_SENDS_UNTRACED:
+	case IBTAP_NOTICE_RECEIVES_UNTRACED:
+	case IBTAP_NOTICE_COMMANDS_UNTRACED:
+	case IBTAP_NOTICE_MAPS_UNTRACED:
+	case IBTAP_NOTICE_OBJECTS_UNTRACED:
+		model->input->host->untraced |= 1u << record->kind;
+		break;
 	case IBTAP_NOTICE_PROBES_OFF:
 	case IBTAP_NOTICE_PROBES_ON:
 		model->input->host->probes_are_off = record->kind == IBTAP_NOTICE_PROBES_OFF;
@@ -181,11 +188,25 @@ static bool overlaps(const struct gaps *gaps, unsigned int ring, uint64_t from, 
 	return gaps->to[ring] && gaps->to[ring] >= from && gaps->from[ring] <= to;
 }
 
+bool is_untraced(const struct host *host, uint32_t notice)
+{
+	return host->untraced >> notice & 1;
+}
+
+bool is_untraced_on(const struct qp *qp, uint32_t notice)
+{
+	return qp->summary.side == IBTAP_SIDE_KERNEL && is_untraced(qp->device->host, notice);
+}
+
 bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_side side,
 	     unsigned int ring, uint64_t from, uint64_t to)
 {
+	uint32_t notice = ring == IBTAP_RING_DATA ? IBTAP_NOTICE_SENDS_UNTRACED
+						  : IBTAP_NOTICE_OBJECTS_UNTRACED;
+
 	return overlaps(&owner->host->gaps[side], ring, from, to) ||
-	       (side == IBTAP_SIDE_KERNEL && owner->host->probes_are_off) ||
+	       (side == IBTAP_SIDE_KERNEL &&
+		(owner->host->probes_are_off || is_untraced(owner->host, notice))) ||
 	       (side == IBTAP_SIDE_USER && overlaps(&owner->gaps, ring, from, to)) ||
 	       (!owner->exit_ts && elapsed(sight_end(owner, side), to) > model->clock_error);
 }

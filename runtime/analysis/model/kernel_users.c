@@ -2,25 +2,6 @@
 /* What is known of the kernel's users of RDMA: their roles, their QPs' names and their rejects. */
 #include "analysis/model/model.h"
 
-/* The first rows are in the order of IBTAP_ROLE_*. */
-static const struct kernel_user users[] = {
-	[IBTAP_ROLE_NVME_HOST] = { "nvme_rdma", "NVMe host", .is_initiator = true,
-				   .polls_sends = true, .is_nvme = true },
-	[IBTAP_ROLE_NVME_TARGET] = { "nvmet_rdma", "NVMe target", .polls_sends = true,
-				     .is_target = true, .is_nvme = true },
-	[IBTAP_ROLE_NFS_CLIENT] = { NULL, "NFS client", .is_initiator = true, .polls_sends = true },
-	[IBTAP_ROLE_NFS_SERVER] = { NULL, "NFS server", .polls_sends = true, .is_target = true },
-	/* Until a record says which end it is. */
-	{ "rpcrdma", "NFS", .is_initiator = true, .polls_sends = true },
-	{ "ib_iser", "iSER initiator", .is_initiator = true, .polls_sends = true },
-	{ "ib_isert", "iSER target", .polls_sends = true, .is_target = true },
-	/* It polls its sends only when it needs a buffer back. */
-	{ "ib_srp", "SRP initiator", .is_initiator = true },
-	{ "ib_srpt", "SRP target", .polls_sends = true, .is_target = true },
-	{ "rds_rdma", "RDS", .polls_sends = true },
-	{ "smc", "SMC-R", .polls_sends = true },
-};
-
 static void adopt(struct model *model, struct qp *qp, const struct kernel_user *user)
 {
 	if (!qp->storage) {
@@ -38,15 +19,16 @@ void recognize_user(struct model *model, struct qp *qp)
 {
 	const struct owner_summary *owner = &qp->owner->summary;
 
-	for (size_t i = 0; i < ARRAY_SIZE(users) && !owner->pid; i++)
-		if (users[i].module && !strcmp(users[i].module, owner->name))
-			adopt(model, qp, &users[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(ibtap_kernel_users) && !owner->pid; i++)
+		if (ibtap_kernel_users[i].module &&
+		    !strcmp(ibtap_kernel_users[i].module, owner->name))
+			adopt(model, qp, &ibtap_kernel_users[i]);
 }
 
 void set_role(struct model *model, struct qp *qp, uint32_t role)
 {
 	if (role >= IBTAP_ROLE_NVME_HOST && role <= IBTAP_ROLE_NFS_SERVER)
-		adopt(model, qp, &users[role]);
+		adopt(model, qp, &ibtap_kernel_users[role]);
 }
 
 void on_qp_role(struct model *model, const struct ibtap_qp_role_record *record)

@@ -49,6 +49,7 @@ struct host {
 	bool is_partial;     /* a filter or a limit kept objects out */
 	bool hides_traffic;  /* a filter kept some of a process's requests out */
 	bool probes_are_off; /* in its kernel, as of now */
+	uint32_t untraced;   /* by a script: a bit for each IBTAP_NOTICE_*_UNTRACED */
 	bool has_traffic;
 	uint64_t first_kernel_poll_ts;
 	uint64_t capture_end_ts; /* once its kernel side has stopped recording; else 0 */
@@ -603,6 +604,9 @@ static inline uint64_t qp_sight_end(const struct qp *qp)
 }
 
 /* Whether events of a kind (IBTAP_RING_*) may be missing between two times. */
+/* Whether a script left such events out of the host's kernel side. */
+bool is_untraced(const struct host *host, uint32_t notice);
+bool is_untraced_on(const struct qp *qp, uint32_t notice);
 bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_side side,
 	     unsigned int ring, uint64_t from, uint64_t to);
 bool lost_data_since(const struct owner *owner, enum ibtap_side side, uint64_t epoch);
@@ -736,6 +740,7 @@ void qp_cross_gap(struct model *model, struct qp *qp);
 /* Takes sends off the queue. Unless they `arrived`, their messages are no longer expected. */
 void drop_sends(struct model *model, struct qp *qp, uint32_t index, uint32_t count, bool arrived);
 void summarize_queue(struct queue_summary *summary, const struct queue *queue);
+void forget_queue_figures(struct queue_summary *summary);
 
 /* traffic.c */
 void count_bytes(const struct model *model, struct qp *qp, const struct request *request,

@@ -208,9 +208,16 @@ void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
 	if (qp->epoch != model->epoch)
 		qp_cross_gap(model, qp);
 	ANNOUNCE(model, QP_RETIRES, .qp = qp, .ts = ts);
-	observe_unfinished(model, qp, ts);
 	summarize_queue(&qp->summary.send, &qp->sends);
 	summarize_queue(&qp->summary.recv, &qp->own_inbox.queue);
+	/* Without its completions, every request would seem to be outstanding. */
+	if (is_untraced_on(qp, IBTAP_NOTICE_SENDS_UNTRACED))
+		forget_queue_figures(&qp->summary.send);
+	else
+		observe_unfinished(model, qp, ts);
+	if (is_untraced_on(qp, IBTAP_NOTICE_SENDS_UNTRACED) ||
+	    is_untraced_on(qp, IBTAP_NOTICE_RECEIVES_UNTRACED))
+		forget_queue_figures(&qp->summary.recv);
 	for (uint32_t i = 0; qp->is_send_queue_broken && i < qp->sends.count; i++)
 		discount_send(model, qp, queue_at(&qp->sends, i));
 	drop_sends(model, qp, 0, qp->sends.count, false);

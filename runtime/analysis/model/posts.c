@@ -25,6 +25,12 @@ void summarize_queue(struct queue_summary *summary, const struct queue *queue)
 	}
 }
 
+void forget_queue_figures(struct queue_summary *summary)
+{
+	summary->peak = summary->outstanding = summary->unsignaled = UNKNOWN;
+	summary->oldest_ts = summary->awaited_ts = 0;
+}
+
 static void withdraw_message(struct model *model, struct qp *qp, const struct request *request)
 {
 	struct qp *peer = qp->peer;
@@ -140,6 +146,7 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 	if (qp->landmarks && request->ordinal < LANDMARKS)
 		qp->landmarks->sent[request->ordinal] = model->now;
 	if (!peer || peer->owner->unrecorded_ts ||
+	    is_untraced_on(peer, IBTAP_NOTICE_RECEIVES_UNTRACED) ||
 	    (peer->summary.side == IBTAP_SIDE_KERNEL && peer->owner->summary.pid))
 		return;
 	if (request->destination)

@@ -4,6 +4,7 @@
 #define IBTAP_ANALYSIS_MODEL_STORAGE_H
 
 #include <sys/queue.h>
+#include "abi/kernel_users.h"
 #include "analysis/model/queue.h"
 #include "util/hash.h"
 
@@ -12,14 +13,6 @@ struct qp;
 
 enum {
 	COMMAND_KEYS_MAX = 4
-};
-
-struct kernel_user {
-	const char *module, *role;
-	bool is_initiator; /* it registers a key for each command */
-	bool polls_sends;  /* as soon as they complete */
-	bool is_target;	   /* its peer never writes or reads its memory */
-	bool is_nvme;
 };
 
 struct command {

@@ -97,7 +97,7 @@ static bool lacks_requests(const struct qp *qp)
 {
 	if (!qp_is_visible(qp) || qp->summary.is_bypassed)
 		return was_connected(qp);
-	return has_lost_traffic(qp) ||
+	return has_lost_traffic(qp) || is_untraced_on(qp, IBTAP_NOTICE_SENDS_UNTRACED) ||
 	       ((qp->owner->conduct.is_cut_off || qp->owner->summary.has_outlived_recording) &&
 		(!qp->closed_ts || qp->closed_ts > qp->owner->unrecorded_ts));
 }
@@ -135,7 +135,8 @@ void close_traffic(const struct model *model, struct qp *qp)
 	traffic->peer_write_bytes += writes;
 	traffic->peer_read_bytes += reads;
 	traffic->deduced_bytes = writes + reads;
-	if (qp->storage && commands_tell_all_bytes(qp->storage) && !traffic->lacks_requests)
+	if (qp->storage && commands_tell_all_bytes(qp->storage) && !traffic->lacks_requests &&
+	    !is_untraced_on(qp, IBTAP_NOTICE_COMMANDS_UNTRACED))
 		return;
 	traffic->lacks_peer_writes = rights & IBTAP_ACCESS_REMOTE_WRITE;
 	traffic->lacks_peer_reads = rights & IBTAP_ACCESS_REMOTE_READ;

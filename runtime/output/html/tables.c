@@ -118,8 +118,9 @@ static void put_pause(const struct page *page, size_t index)
 
 static void put_peak(const struct page *page, const struct queue_summary *queue, bool is_visible)
 {
-	put_number(page,
-		   PHRASE("%s / %s", is_visible ? DIGITS(queue->peak) : "?", KNOWN(queue->depth)));
+	put_number(page, PHRASE("%s / %s",
+				is_visible && queue->peak != UNKNOWN ? DIGITS(queue->peak) : "?",
+				KNOWN(queue->depth)));
 }
 
 static bool has_qp_row(const struct page *page, size_t index)

@@ -10,6 +10,9 @@
 #define __stringify(token) #token
 #define list_for_each_entry(entry, head, member) \
 	for (entry = first_entry(head); entry; entry = next_entry(entry))
+#define list_for_each_entry_lockless(entry, head, member) list_for_each_entry(entry, head, member)
+#define list_for_each_entry_safe(entry, next, head, member) \
+	for (entry = first_entry(head); entry && (next = next_entry(entry), 1); entry = next)
 #define for_each_possible_cpu(cpu) for (cpu = 0; cpu < nr_cpu_ids; cpu++)
 #define for_each_present_cpu(cpu) for_each_possible_cpu(cpu)
 #define xa_for_each(array, index, entry) for (index = 0; (entry = xa_load(array, index)); index++)

@@ -51,6 +51,9 @@ function continue_entry(line,    e) {
 BEGIN {
 	add_group("Posts and polls", "ofed")
 	add_group("One kernel user's posts and polls", "ulp")
+	add_group("Storage commands", "commands storage issuer")
+	add_group("Latency and outstanding sends", "latency outstanding")
+	add_group("A QP's name and peer", "qp_names peers")
 	add_group("Objects and their events", "objects modify event")
 	add_group("Connections", "cm")
 	add_group("NFS/RDMA's maps", "xprtrdma")
@@ -58,7 +61,7 @@ BEGIN {
 	add_group("The tracebuf", "trace")
 	add_group("Fields", "fields_requests fields_completions fields_objects")
 	add_group("Names", "enums")
-	add_group("Printing memory", "dump")
+	add_group("Printing memory and backtraces", "dump backtrace")
 	add_group("Others", "")
 }
 

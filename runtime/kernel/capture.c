@@ -97,13 +97,13 @@ static __maybe_unused void _ib_trace(const struct _ib_hit *hit, struct pt_regs *
 
 	if (unlikely(_ib_in_place_of_trace))
 		_ib_in_place_of_trace(hit, regs, saved);
-	else if (hit->event == IBTAP_EVENT_completion && hit->takes_one)
+	else if (hit->event == IBTAP_EVENT_completion && hit->index >= 0)
 		_ib_capture_batch(hit->object,
 				  (const struct ib_wc *)saved->arguments[2] + hit->index, 1, NULL);
 	else if (hit->event == IBTAP_EVENT_completion)
 		_ib_capture_batch(hit->object, (const void *)saved->arguments[2], result,
-				  hit->only_module[0] ? hit->only_module : NULL);
-	else if (ibtap_traits(hit->event)->layout == IBTAP_LAYOUT_command)
+				  hit->only_user[0] ? hit->only_user : NULL);
+	else if (_ib_command_of(hit))
 		_ib_capture_command(hit->object);
 	else if (!ibtap_is_post(hit->event))
 		_ib_trace_call(hit, regs, saved);

@@ -68,14 +68,14 @@ fault:
 	return false;
 }
 
-/* With `only_module`, leaves out the completions of a shared CQ's other users. */
+/* With `only_user`, leaves out the completions of a shared CQ's other users. */
 static __always_inline void _ib_capture_batch(const struct ib_cq *cq, const struct ib_wc *wc,
-					      int count, const char *only_module)
+					      int count, const char *only_user)
 {
 	struct _ib_cpu *cpu = _ib_this_cpu();
 
 	for (; cpu && count > 0; count--, wc++) {
-		if (only_module && !_ib_belongs_to_module(_IB_WC, wc, only_module))
+		if (only_user && !_ib_belongs_to_user(_IB_WC, wc, only_user))
 			continue;
 		if (unlikely(!_ib_capture_completion(cpu, cq, wc)))
 			_ib_note_skipped(cpu);

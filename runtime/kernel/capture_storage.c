@@ -6,21 +6,6 @@
 #include "capture.c"
 #include "commands.c"
 
-/* 0 if it has none. */
-static u32 _ib_role_of(const struct ib_qp *qp)
-{
-	const struct _ib_role *role;
-
-	_ib_for_each_role(role) {
-		if (!_ib_belongs_to_module(_IB_QP, qp, role->module_name))
-			continue;
-		return role == &_ib_roles[IBTAP_ROLE_NFS_CLIENT] && _ib_is_nfs_server(qp)
-			       ? IBTAP_ROLE_NFS_SERVER
-			       : role - _ib_roles;
-	}
-	return 0;
-}
-
 static bool _ib_capture_role(struct _ib_cpu *cpu, const struct ib_qp *qp, bool is_survey)
 {
 	const struct _ib_call call = { .event = IBTAP_EVENT_qp_role, .is_survey = is_survey };

@@ -4,10 +4,11 @@
 #define IBTAP_KERNEL_COMMAND_H
 
 #include "../abi/records.h"
-#include "peek.h"
+#include "hit.h"
 
 struct _ib_command {
 	const struct ib_qp *qp;
+	const void *object; /* its struct request, nvmet_req, rpc_task or svc_rqst */
 	struct ibtap_command_record record; /* without its time and origin */
 };
 
@@ -16,6 +17,12 @@ enum _ib_reading {
 	_IB_NOT_RDMA, /* these tracepoints serve other transports too */
 	_IB_FAULTED,
 };
+
+/* NULL unless the probe is on a command. */
+static __maybe_unused const struct _ib_command *_ib_command_of(const struct _ib_hit *hit)
+{
+	return ibtap_traits(hit->event)->layout == IBTAP_LAYOUT_command ? hit->object : NULL;
+}
 
 /* A member of a private struct, at an offset from BTF. */
 #define _IB_AT(type, base, offset)                                          \

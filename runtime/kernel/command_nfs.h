@@ -8,6 +8,7 @@
 
 #include "btf.c"
 #include "command.h"
+#include "nfs_arguments.h"
 
 static struct {
 	int slot, endpoint, id;
@@ -76,6 +77,7 @@ static enum _ib_reading _ib_read_nfs_client(struct _ib_command *command,
 	    !(endpoint = _IB_POINTER_AT(transport, _ib_nfs_client.endpoint)))
 		return _IB_NOT_RDMA;
 	task = _IB_LOAD(call->rq_task);
+	command->object = task;
 	procedure = _IB_GET(task, tk_msg.rpc_proc);
 	_IB_NOTE(command, id, be32_to_cpu(_IB_LOAD(call->rq_xid)));
 	_ib_name_procedure(command, _IB_GET(procedure, p_name) ?: "NULL");
@@ -103,27 +105,23 @@ static enum _ib_reading _ib_read_nfs_server(struct _ib_command *command,
 	const struct svc_xprt *transport = _IB_GET(call, rq_xprt);
 	const struct svc_procedure *procedure = _IB_LOAD(call->rq_procinfo);
 	uintptr_t receive = (uintptr_t)_IB_LOAD(call->rq_xprt_ctxt);
+	struct _ib_nfs_arguments asked;
 
 	if (!transport || !within_module((unsigned long)_IB_GET(transport, xpt_ops), module))
 		return _IB_NOT_RDMA;
 	_IB_NOTE(command, id, be32_to_cpu(_IB_LOAD(call->rq_xid)));
-	if (procedure)
+	_ib_read_served_arguments(&asked, call);
+	_IB_NOTE(command, bytes, asked.count);
+	/* In NFSv4 every procedure is COMPOUND. */
+	if (asked.operation)
+		_ib_name_operation(command, asked.operation);
+	else if (procedure)
 		_ib_name_procedure(command, _IB_GET(procedure, pc_name));
 	if (!is_done && receive)
 		_IB_NOTE(command, wr_id, receive + _ib_nfs_server.receive);
 	return _ib_set_command_qp(command, _IB_POINTER_AT(transport, _ib_nfs_server.qp));
 fault:
 	return _IB_FAULTED;
-}
-
-/* One module is both. Only the server gives its QP and its CQs the same context. */
-static bool _ib_is_nfs_server(const struct ib_qp *qp)
-{
-	const struct ib_cq *cq = _IB_GET(qp, recv_cq);
-
-	return _IB_GET(cq, cq_context) == _IB_LOAD(qp->qp_context);
-fault:
-	return false;
 }
 
 #endif

@@ -14,13 +14,16 @@
 #define _IB_NVME_HOST_ABORTED 0x371
 
 static struct {
-	int command, status, send, qp, owner, queue_size, queues, controller, instance;
+	int command, status, send, registration, disk, qp, owner, queue_size, queues, controller,
+		instance;
 } _ib_nvme_host;
 
 static const struct _ib_member _ib_nvme_host_members[] = {
 	{ "nvme_request", "cmd", &_ib_nvme_host.command },
 	{ "nvme_request", "status", &_ib_nvme_host.status },
 	{ "nvme_rdma_request", "sqe", &_ib_nvme_host.send },
+	{ "nvme_rdma_request", "reg_cqe", &_ib_nvme_host.registration },
+	{ "nvme_ns", "disk", &_ib_nvme_host.disk },
 	{ "nvme_rdma_queue", "qp", &_ib_nvme_host.qp },
 	{ "nvme_rdma_queue", "ctrl", &_ib_nvme_host.owner },
 	{ "nvme_rdma_queue", NULL, &_ib_nvme_host.queue_size },
@@ -28,6 +31,26 @@ static const struct _ib_member _ib_nvme_host_members[] = {
 	{ "nvme_rdma_ctrl", "ctrl", &_ib_nvme_host.controller },
 	{ "nvme_ctrl", "instance", &_ib_nvme_host.instance },
 };
+
+/* A send's wr_id is the address of a member of its request, which holds one of these functions. */
+static struct {
+	const char *symbol;
+	const int *offset;
+	unsigned long address;
+} _ib_nvme_handlers[] = {
+	{ "nvme_rdma:nvme_rdma_send_done", &_ib_nvme_host.send },
+	{ "nvme_rdma:nvme_rdma_memreg_done", &_ib_nvme_host.registration },
+	{ "nvme_rdma:nvme_rdma_sig_done", &_ib_nvme_host.registration },
+	{ "nvme_rdma:nvme_rdma_inv_rkey_done", &_ib_nvme_host.registration },
+};
+
+static void _ib_find_nvme_handlers(void)
+{
+	size_t i;
+
+	for (i = 0; i < ARRAY_SIZE(_ib_nvme_handlers); i++)
+		_ib_nvme_handlers[i].address = kallsyms_lookup_name(_ib_nvme_handlers[i].symbol);
+}
 
 static struct {
 	int command, completion, transport, request, queue, qp, queue_id;

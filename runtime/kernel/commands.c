@@ -6,6 +6,7 @@
 #include "command_nfs.h"
 #include "command_nvme.h"
 #include "lifecycle.c"
+#include "owner.h"
 #include "tracepoints.c"
 
 #define _IB_MEMBERS(list) list, ARRAY_SIZE(list)
@@ -20,6 +21,11 @@ static struct _ib_role {
 	struct _ib_tracepoint points[2]; /* by is_done */
 	bool (*describe)(struct ibtap_qp_role_record *record, const struct ib_qp *qp);
 
+	bool is_wanted; /* its offsets, at least */
+	/* By is_done: the script has a probe there; _ib_take_command gets it. */
+	bool is_probed[2], is_heard[2];
+
+	bool has_failed;	     /* with the module that is loaded */
 	const struct module *module; /* NULL unless the offsets are known */
 	bool is_traced;
 } _ib_roles[] = {
@@ -56,12 +62,33 @@ static struct _ib_role {
 	     role++)
 
 /*
- * Set by the recorder, which takes commands straight from the tracepoints. It gets NULL for one
- * that cannot be read. Interrupts are off.
+ * Takes commands straight from the tracepoints, for the recorder or command_times.c. It gets NULL
+ * for one that cannot be read. Interrupts are off.
  */
 static void (*_ib_take_command)(const struct _ib_command *command);
-/* Which tracepoints are wanted, by is_done; and whether a target's are. */
-static bool _ib_command_ends_wanted[2] = { true, true }, _ib_targets_wanted = true;
+
+/* 0 if it has none. */
+static __maybe_unused u32 _ib_role_of(const struct ib_qp *qp)
+{
+	const struct _ib_role *role;
+
+	_ib_for_each_role(role) {
+		if (!_ib_belongs_to_module(_IB_QP, qp, role->module_name))
+			continue;
+		return role == &_ib_roles[IBTAP_ROLE_NFS_CLIENT] && _ib_is_nfs_server(qp)
+			       ? IBTAP_ROLE_NFS_SERVER
+			       : role - _ib_roles;
+	}
+	return 0;
+}
+
+/* Whether a probe on this function is one on that end of the role's commands. */
+static bool _ib_probes_role(const char *function, const struct _ib_role *role, bool is_done)
+{
+	size_t prefix = str_has_prefix(function, "__traceiter_");
+
+	return prefix && !strcmp(function + prefix, role->points[is_done].name);
+}
 
 static enum _ib_reading _ib_read_command(struct _ib_command *command, u32 role,
 					 const void *argument, bool is_done)
@@ -70,7 +97,8 @@ static enum _ib_reading _ib_read_command(struct _ib_command *command, u32 role,
 
 	if (!module)
 		return _IB_NOT_RDMA;
-	*command = (struct _ib_command){ .record.head = {
+	*command = (struct _ib_command){ .object = argument,
+					 .record.head = {
 						 .absent = IBTAP_ALL_FIELDS(command),
 						 .type = is_done ? IBTAP_EVENT_command_done
 								 : IBTAP_EVENT_command_start } };
@@ -107,10 +135,11 @@ static const char *_ib_trace_role(struct _ib_role *role)
 
 	/* The end comes first, so that no command is seen to start and then left open. */
 	for (end = ARRAY_SIZE(role->points); end--;) {
-		if (!_ib_command_ends_wanted[end])
+		if (!role->is_heard[end] && !role->is_probed[end])
 			continue;
 		if (!_ib_tracepoint_on(&role->points[end],
-				       _ib_take_command ? _ib_hear_command : NULL)) {
+				       role->is_heard[end] ? _ib_hear_command : NULL,
+				       role->is_probed[end])) {
 			_ib_untrace_role(role);
 			return "their tracepoints cannot be used";
 		}
@@ -119,18 +148,20 @@ static const char *_ib_trace_role(struct _ib_role *role)
 	return NULL;
 }
 
+/* Call it again when more is wanted. */
 static void _ib_start_role(struct _ib_role *role, const struct module *module)
 {
-	const char *problem;
+	const char *problem =
+		role->module ? NULL
+			     : _ib_btf_offsets(module->name, role->members, role->member_count);
 
-	if (!_ib_targets_wanted && (role == &_ib_roles[IBTAP_ROLE_NVME_TARGET] ||
-				    role == &_ib_roles[IBTAP_ROLE_NFS_SERVER]))
-		return;
-	problem = _ib_btf_offsets(module->name, role->members, role->member_count);
 	if (!problem) {
+		if (role == &_ib_roles[IBTAP_ROLE_NVME_HOST])
+			_ib_find_nvme_handlers();
 		smp_store_release(&role->module, module);
 		problem = _ib_trace_role(role);
 	}
+	role->has_failed = problem;
 	if (problem)
 		_ib_tell(IBTAP_NOTICE_NOT_COVERED, NULL,
 			 "%s cannot be read, and only their keys show them: %s", role->title,
@@ -160,19 +191,43 @@ static void _ib_commands_module_changed(struct module *module, enum module_state
 
 	if (state == MODULE_STATE_GOING)
 		_ib_stop_roles(module);
-	_ib_for_each_role(role)
-		if (state == MODULE_STATE_LIVE && !role->module &&
-		    !strcmp(module->name, role->module_name))
+	_ib_for_each_role(role) {
+		if (strcmp(module->name, role->module_name))
+			continue;
+		if (state == MODULE_STATE_GOING)
+			role->has_failed = false;
+		if (state == MODULE_STATE_LIVE && role->is_wanted && !role->has_failed)
 			_ib_start_role(role, module);
+	}
 }
+
+static void _ib_commands_probed(const char *function, bool on_return)
+{
+	struct _ib_role *role;
+	int is_done;
+
+	_ib_for_each_role(role) {
+		for (is_done = 0; is_done < 2; is_done++) {
+			if (role->is_probed[is_done] || !_ib_probes_role(function, role, is_done))
+				continue;
+			role->is_wanted = role->is_probed[is_done] = true;
+			role->is_heard[false] = role->is_heard[true] = _ib_take_command;
+			_ib_replay_load(role->module_name, _ib_commands_module_changed);
+		}
+	}
+}
+
+/* Defined again by storage_names.c, which reads NVMe's structs without a probe on commands. */
+static bool _ib_wants_nvme_offsets;
 
 static int _ib_commands_start(void)
 {
 	struct _ib_role *role;
 
-	_ib_for_each_role(role)
-		if (role != &_ib_roles[IBTAP_ROLE_NFS_SERVER])
-			_ib_replay_load(role->module_name, _ib_commands_module_changed);
+	_ib_for_each_role(role) {
+		role->is_wanted |= _ib_wants_nvme_offsets && role->describe;
+		_ib_replay_load(role->module_name, _ib_commands_module_changed);
+	}
 	return 0;
 }
 
@@ -185,6 +240,7 @@ static const struct _ib_part *_ib_commands_part = &(const struct _ib_part){
 	.start = _ib_commands_start,
 	.stop = _ib_commands_stop,
 	.module_changed = _ib_commands_module_changed,
+	.probed = _ib_commands_probed,
 };
 
 #endif

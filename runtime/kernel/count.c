@@ -155,11 +155,10 @@ fault:
 	_ib_count_unreadable();
 }
 
-static int _ib_keep_posted(struct kretprobe_instance *instance, struct pt_regs *regs)
+static bool _ib_keep_posted(struct _ib_entry *entry)
 {
-	_ib_add_up(&((struct _ib_entry *)instance->data)->posted,
-		   (const void *)regs_get_kernel_argument(regs, 1));
-	return _ib_keep_chain(instance, regs);
+	_ib_add_up(&entry->posted, (const void *)entry->arguments[1]);
+	return _ib_keep_chain(entry);
 }
 
 static void _ib_count_hit(const struct _ib_hit *hit, struct pt_regs *regs,
@@ -200,7 +199,6 @@ static int _ib_count_start(void)
 	_ib_size_without_rings = _ib_size_counters();
 	_ib_in_place_of_trace = _ib_count_hit;
 	_ib_send_keeper = _ib_keep_posted;
-	_ib_command_ends_wanted[false] = _ib_targets_wanted = false;
 	_ib_cm_part = _ib_xprtrdma_part = NULL;
 	return 0;
 }

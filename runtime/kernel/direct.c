@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * The recorder's own hooks on the drivers' functions, at a fraction of the cost of a pair of
- * probes.
+ * Hooks on the drivers' functions for embedded C, at a fraction of the cost of a pair of probes.
  *
- * As a live patch does, an ftrace callback diverts the call to a wrapper. The wrapper runs the same
- * capture code as ib_trace() around a direct call to the rest of the function, past its ftrace
- * site, so other tracers see the call once. No table or code of the driver is written to.
+ * As a live patch does, an ftrace callback diverts the call to a wrapper. The wrapper runs our code
+ * around a direct call to the rest of the function, past its ftrace site, so other tracers see the
+ * call once. No table or code of the driver is written to.
  *
  * Another tracer's trampoline may run between the callback and the wrapper, and it preserves only
  * the function's own arguments. So each hooked function has a wrapper of its own, which needs to be
@@ -14,16 +13,21 @@
 #ifndef IBTAP_KERNEL_DIRECT_C
 #define IBTAP_KERNEL_DIRECT_C
 
-#include "count.c"
+#include "hooks.c"
+
+/* One driver passes a fourth argument. */
+typedef int _ib_verb_function(void *object, void *second, void *third, unsigned long fourth);
+
+struct _ib_wrapper {
+	void (*aim)(_ib_verb_function *body);
+	void *divert;
+};
 
 #if defined(CONFIG_X86_64) && defined(CONFIG_DYNAMIC_FTRACE_WITH_ARGS) && \
 	defined(CONFIG_HAVE_STATIC_CALL_INLINE)
 #include <linux/delay.h>
 #include <linux/ftrace.h>
 #include <linux/static_call.h>
-
-/* One driver passes a fourth argument. */
-typedef int _ib_verb_function(void *object, void *second, void *third, unsigned long fourth);
 
 /* Drivers that can be hooked at once. Any more get probes. */
 #define _IB_SLOT_COUNT 4
@@ -47,6 +51,7 @@ static DEFINE_PER_CPU(u64, _ib_calls[_IB_STAGES][_IB_SLOT_COUNT * _IB_VERBS]);
 	static notrace int name##slot(void *object, void *second, void *third,                    \
 				      unsigned long fourth)                                       \
 	{                                                                                         \
+		const int hook __maybe_unused = slot;                                             \
 		struct _ib_posted posted __maybe_unused;                                          \
 		struct _ib_chain chain __maybe_unused;                                            \
 		unsigned long flags;                                                              \
@@ -79,37 +84,16 @@ static DEFINE_PER_CPU(u64, _ib_calls[_IB_STAGES][_IB_SLOT_COUNT * _IB_VERBS]);
 		local_irq_restore(flags); \
 	})
 
+/*
+ * Defines `name`, an array with a wrapper for each slot. `before` and `after` can use the call's
+ * arguments, `chain`, `posted`, `result`, and the slot as `hook`.
+ */
 /* clang-format off */
-#define _IB_POST_WRAPPERS(name, verb, queue) \
-	_IB_SLOTS(_IB_WRAPPER, name, verb, \
-		  _IB_UNINTERRUPTED(_ib_capture_chain(queue, object, second)), \
-		  if (unlikely(result)) \
-			_IB_UNINTERRUPTED(_ib_capture_refusal(queue, object, chain, second, third, result)))
-
-_IB_POST_WRAPPERS(_ib_send, _IB_POST_SEND, IBTAP_QUEUE_SEND)
-_IB_POST_WRAPPERS(_ib_recv, _IB_POST_RECV, IBTAP_QUEUE_RECV)
-_IB_POST_WRAPPERS(_ib_srq_recv, _IB_POST_SRQ_RECV, IBTAP_QUEUE_SRQ)
-_IB_SLOTS(_IB_WRAPPER, _ib_poll, _IB_POLL_CQ, ,
-	  if (result > 0) _IB_UNINTERRUPTED(_ib_capture_batch(object, third, result, NULL)))
-_IB_SLOTS(_IB_WRAPPER, _ib_counted_send, _IB_POST_SEND, _ib_add_up(&posted, second),
-	  _IB_UNINTERRUPTED(_ib_count_post(object, &posted, chain, second, third, result)))
-_IB_SLOTS(_IB_WRAPPER, _ib_counted_poll, _IB_POLL_CQ, ,
-	  if (result > 0) _IB_UNINTERRUPTED(_ib_count_poll(object, third, result)))
-
-#define _IB_HOOK(name, slot) { .aim = name##slot##_aim, .divert = name##slot##_divert }
-#define _IB_RECORDING_HOOKS(slot, unused) \
-	{ _IB_HOOK(_ib_send, slot), _IB_HOOK(_ib_recv, slot), _IB_HOOK(_ib_srq_recv, slot), \
-	  _IB_HOOK(_ib_poll, slot) },
-#define _IB_COUNTING_HOOKS(slot, unused) \
-	{ [_IB_POST_SEND] = _IB_HOOK(_ib_counted_send, slot), \
-	  [_IB_POLL_CQ] = _IB_HOOK(_ib_counted_poll, slot) },
+#define _IB_LIST_WRAPPER(slot, name) { name##slot##_aim, name##slot##_divert },
+#define _IB_WRAPPERS(name, verb, before, after) \
+	_IB_SLOTS(_IB_WRAPPER, name, verb, before, after) \
+	static const struct _ib_wrapper name[] = { _IB_SLOTS(_IB_LIST_WRAPPER, name) }
 /* clang-format on */
-
-static const struct _ib_wrapper {
-	void (*aim)(_ib_verb_function *body);
-	ftrace_func_t divert;
-} _ib_recording_wrappers[_IB_SLOT_COUNT][_IB_VERBS] = { _IB_SLOTS(_IB_RECORDING_HOOKS, ) },
-  _ib_counting_wrappers[_IB_SLOT_COUNT][_IB_VERBS] = { _IB_SLOTS(_IB_COUNTING_HOOKS, ) };
 
 static struct _ib_direct_hook {
 	const struct module *module; /* NULL while the hook is free */
@@ -125,6 +109,44 @@ static struct _ib_direct_hook {
 static enum _ib_verb _ib_verb_of(const struct _ib_direct_hook *hook)
 {
 	return (hook - _ib_direct_hooks[0]) % _IB_VERBS;
+}
+
+/* What a return probe's handler is given. The other registers stay 0. */
+struct _ib_direct_return {
+	struct pt_regs regs;
+	char instance[sizeof(struct kretprobe_instance) + sizeof(struct _ib_entry)];
+};
+
+static DEFINE_PER_CPU(struct _ib_direct_return, _ib_direct_returns);
+
+/*
+ * Runs the handlers of a diverted function as its return probe would. `frame` is the wrapper's, so
+ * that a backtrace starts at the caller. Interrupts are off.
+ */
+static noinline __maybe_unused void _ib_return_directly(struct _ib_function *function, void *object,
+							void *second, void *third, int result,
+							const unsigned long *frame)
+{
+	struct _ib_direct_return *state = this_cpu_ptr(&_ib_direct_returns);
+	struct kretprobe_instance *instance = (struct kretprobe_instance *)state->instance;
+	struct _ib_entry *entry = (struct _ib_entry *)instance->data;
+	struct pt_regs *regs = &state->regs;
+
+	if (unlikely(__this_cpu_read(_ib_hits.is_running) || _ib_kprobes_are_off()))
+		return _ib_miss_call(function);
+	regs->ax = result;
+	regs->bp = frame[0];
+	regs->ip = frame[1];
+	regs->sp = (unsigned long)(frame + 2);
+	regs->cs = __KERNEL_CS;
+	_stp_ret_addr_r(instance) = (typeof(_stp_ret_addr_r(instance)))regs->ip;
+	entry->arguments[0] = (unsigned long)object;
+	entry->arguments[1] = (unsigned long)second;
+	entry->arguments[2] = (unsigned long)third;
+	entry->skips_probes = function->probe_count[true] && _ib_stap_is_busy();
+	if (unlikely(entry->skips_probes))
+		atomic_inc(&function->missed);
+	_ib_run_return(function, instance, regs);
 }
 
 static u64 _ib_calls_at(enum _ib_stage stage, const struct _ib_direct_hook *hook)
@@ -156,11 +178,12 @@ static void _ib_count_bypassed(struct _ib_direct_hook *hook)
 		return;
 	if (!hook->bypassed)
 		_ib_tell(IBTAP_NOTICE_NOT_COVERED, NULL,
-			 "another tracer takes calls of %s past ibtap, so they count as skipped; "
-			 "use --attach probes beside it",
-			 _ib_drivers[hook->row].functions[_ib_verb_of(hook)]);
+			 "another tracer takes calls of %s past ibtap, so they count as skipped%s",
+			 _ib_drivers[hook->row].functions[_ib_verb_of(hook)],
+			 _ib_recorder_part ? "; use --attach probes beside it" : "");
 	hook->bypassed += missing;
 	_ib_bypassed_calls += missing;
+	atomic_inc(&_ib_listeners_missed);
 }
 
 static void _ib_check_direct_hooks(void)
@@ -197,38 +220,36 @@ static unsigned long _ib_ftrace_site(unsigned long function)
 	return 0;
 }
 
-/* Fails if a live patch or another recorder diverts the function already. */
-static void _ib_hook_directly(const struct module *module, int row, enum _ib_verb verb)
+/* Fails if a live patch or another module of ibtap's diverts the function already. */
+static void _ib_hook_directly(const struct module *module, int row, enum _ib_verb verb,
+			      const struct _ib_wrapper *wrappers)
 {
-	const struct _ib_wrapper *wrapper;
 	struct _ib_direct_hook *hook;
-	char symbol[MODULE_NAME_LEN + 64];
+	char symbol[_IB_SYMBOL_SIZE];
 	unsigned long site;
 	size_t slot = 0;
 
 	while (slot < ARRAY_SIZE(_ib_direct_hooks) && _ib_direct_hooks[slot][verb].module)
 		slot++;
-	snprintf(symbol, sizeof(symbol), "%s:%s", module->name, _ib_drivers[row].functions[verb]);
-	site = _ib_ftrace_site(kallsyms_lookup_name(symbol));
+	site = _ib_ftrace_site(kallsyms_lookup_name(_ib_driver_symbol(symbol, row, verb)));
 	if (slot == ARRAY_SIZE(_ib_direct_hooks) || !site || !_ib_can_hook_directly())
 		return;
 	hook = &_ib_direct_hooks[slot][verb];
-	wrapper = &(_ib_counting ? _ib_counting_wrappers : _ib_recording_wrappers)[slot][verb];
+	hook->row = row;
 	memset(&hook->ops, 0, sizeof(hook->ops));
-	hook->ops.func = wrapper->divert;
+	hook->ops.func = wrappers[slot].divert;
 	/* PERMANENT keeps ftrace from being switched off, which would stop our events unnoticed. */
 	hook->ops.flags = FTRACE_OPS_FL_IPMODIFY | FTRACE_OPS_FL_PERMANENT;
 	if (ftrace_set_filter_ip(&hook->ops, site, 0, 0)) {
 		ftrace_free_filter(&hook->ops);
 		return;
 	}
-	wrapper->aim((_ib_verb_function *)(site + MCOUNT_INSN_SIZE));
+	wrappers[slot].aim((_ib_verb_function *)(site + MCOUNT_INSN_SIZE));
 	if (register_ftrace_function(&hook->ops)) {
 		ftrace_free_filter(&hook->ops);
 		return;
 	}
 	hook->module = module;
-	hook->row = row;
 	atomic_inc(&_ib_hooks_on[row][verb]);
 }
 
@@ -270,11 +291,14 @@ static void _ib_unhook_all(void)
 	synchronize_rcu_tasks();
 }
 #else
-#define _ib_hook_directly(module, row, verb) ((void)0)
+#define _IB_WRAPPERS(name, verb, before, after) static const struct _ib_wrapper name[1]
+#define _ib_hook_directly(module, row, verb, wrappers) ((void)(wrappers))
 #define _ib_is_hooked_directly(row, verb) false
 #define _ib_unhook(module) ((void)0)
 #define _ib_unhook_all() ((void)0)
-#define _ib_check_direct_hooks NULL
+static void _ib_check_direct_hooks(void)
+{
+}
 #endif
 
 #endif

@@ -47,6 +47,16 @@ static struct _ib_site _ib_find_site(const char *function, bool wrappers)
 	return (struct _ib_site){ .row = -1 };
 }
 
+#define _IB_SYMBOL_SIZE (MODULE_NAME_LEN + 64)
+
+/* Fills in and returns "module:function". */
+static __maybe_unused char *_ib_driver_symbol(char *symbol, int row, enum _ib_verb verb)
+{
+	snprintf(symbol, _IB_SYMBOL_SIZE, "%s:%s", _ib_drivers[row].module,
+		 _ib_drivers[row].functions[verb]);
+	return symbol;
+}
+
 /* What a device's operations table has for a verb. NULL if nothing, or if it cannot be read. */
 static __maybe_unused const void *_ib_device_function(const struct ib_device *device,
 						      enum _ib_verb verb)

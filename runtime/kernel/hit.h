@@ -22,6 +22,7 @@ struct _ib_entry {
 	struct ib_qp_cap asked;	  /* for ib.qp.create and ib.srq.create */
 	struct _ib_chain chain;	  /* for a post */
 	struct _ib_posted posted; /* for counting */
+	bool skips_probes;	  /* stap is busy, so only listeners run */
 };
 
 /* Set by each public probe's prologue, for ib_trace() and ib_sg_dump(). */
@@ -29,10 +30,13 @@ struct _ib_hit {
 	const char *probe_point; /* tells whether the rest is this handler's */
 	const void *object;
 	enum ibtap_event_type event;
-	char only_module[IBTAP_NAME_SIZE]; /* whose completions in a batch are meant; "" for all */
-	/* A probe on a poll may take one completion at a time, and then runs once for each. */
-	bool takes_one;
-	int index;
+	char only_user[IBTAP_NAME_SIZE]; /* whose completions in a batch are meant; "" for all */
+	bool is_event, is_traced;	 /* a prologue has passed it; ib_trace() has pushed it */
+	bool is_running;		 /* a handler is, on this CPU */
+	/* A probe on a poll first runs for the batch, and may ask to run for each completion. */
+	bool *takes_one;
+	int index;	/* of the completion; -1 for the batch */
+	s64 latency_ns; /* of that completion, if sends.c is embedded */
 };
 
 static DEFINE_PER_CPU(struct _ib_hit, _ib_hits);
@@ -51,7 +55,8 @@ static DEFINE_PER_CPU(struct _ib_hit, _ib_hits);
 		_ib_latest->probe_point = CONTEXT->probe_point;       \
 		_ib_latest->object = whose;                           \
 		_ib_latest->event = what;                             \
-		_ib_latest->only_module[0] = 0;                       \
+		_ib_latest->only_user[0] = 0;                         \
+		_ib_latest->is_event = true;                          \
 	} while (0)
 #define _IB_RETURNING() (CONTEXT->probe_type == stp_probe_type_kretprobe)
 #define _IB_ENTRY() ((const struct _ib_entry *)CONTEXT->ips.krp.pi->data)

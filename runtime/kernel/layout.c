@@ -100,8 +100,17 @@ fault:
 	return 0;
 }
 
-static int _ib_compare_qp(const struct nlattr *entry, const char *name, u32 index)
+struct _ib_listed_device {
+	const char *name;
+	u32 index;
+};
+
+/* Only the first QP is compared, so it never returns 0, but 1 if all agrees. */
+static int _ib_compare_qp(const struct nlmsghdr *answer, void *data)
 {
+	const struct _ib_listed_device *device = data;
+	const struct nlattr *entry =
+		_ib_nested(nlmsg_find_attr(answer, 0, _IB_ATTR(RES_QP)), _IB_ATTR(RES_QP_ENTRY));
 	const struct nlattr *number = _ib_nested(entry, _IB_ATTR(RES_LQPN));
 	const struct nlattr *type = _ib_nested(entry, _IB_ATTR(RES_TYPE));
 
@@ -112,21 +121,19 @@ static int _ib_compare_qp(const struct nlattr *entry, const char *name, u32 inde
 				  _ib_witness.qp_num, _ib_witness.qp_type, nla_get_u32(number),
 				  nla_get_u8(type));
 	if (!_ib_witness.is_whole)
-		return _IB_DIFFER("they do not find the PD, CQ and owner of %s's QP %u", name,
-				  _ib_witness.qp_num);
-	return _ib_compare_device(_ib_witness.device, name, index);
+		return _IB_DIFFER("they do not find the PD, CQ and owner of %s's QP %u",
+				  device->name, _ib_witness.qp_num);
+	return _ib_compare_device(_ib_witness.device, device->name, device->index) ?: 1;
 }
 
-/* Returns -EAGAIN if the device shows no QP. */
-static int _ib_prove_qp(const char *name, u32 index)
+/* Returns 1 if all agrees, and 0 if the device shows no QP. */
+static int _ib_prove_qp(struct _ib_listed_device *device)
 {
 	static struct kprobe probe;
-	const struct nlmsghdr *message;
-	struct sk_buff *page;
-	int result, left;
+	int result;
 
 	if (_ib_ftrace_is_off())
-		return -EAGAIN;
+		return 0;
 	memset(&_ib_witness, 0, sizeof(_ib_witness));
 	_ib_witness.asker = current;
 	probe = (struct kprobe){ .symbol_name = "ib_core:ib_query_qp",
@@ -134,53 +141,34 @@ static int _ib_prove_qp(const char *name, u32 index)
 	result = register_kprobe(&probe);
 	if (result)
 		return result == -EILSEQ ? -EINVAL : result;
-	page = _ib_list(RDMA_NLDEV_CMD_RES_QP_GET, &index);
+	result = _ib_list(RDMA_NLDEV_CMD_RES_QP_GET, &device->index, _ib_compare_qp, device);
 	unregister_kprobe(&probe);
-	if (IS_ERR(page))
-		return PTR_ERR(page);
-	result = -EAGAIN;
-	_ib_for_each_answer(message, page, left)
-	{
-		result = _ib_compare_qp(_ib_nested(nlmsg_find_attr(message, 0, _IB_ATTR(RES_QP)),
-						   _IB_ATTR(RES_QP_ENTRY)),
-					name, index);
-		break;
-	}
-	consume_skb(page);
-	return result;
+	return result == -EAGAIN ? 0 : result;
 }
 
-static int _ib_prove_device(const struct nlmsghdr *message)
+static int _ib_prove_device(const struct nlmsghdr *answer, void *count)
 {
-	const struct nlattr *name = nlmsg_find_attr(message, 0, _IB_ATTR(DEV_NAME));
-	const struct nlattr *index = nlmsg_find_attr(message, 0, _IB_ATTR(DEV_INDEX));
+	const struct nlattr *name = nlmsg_find_attr(answer, 0, _IB_ATTR(DEV_NAME));
+	const struct nlattr *index = nlmsg_find_attr(answer, 0, _IB_ATTR(DEV_INDEX));
 	struct xarray *table = _ib_device_table();
+	struct _ib_listed_device listed;
 	const struct ib_device *device;
 
 	if (!name || !index)
 		return -ENODATA;
-	device = table ? xa_load(table, nla_get_u32(index)) : NULL;
-	return (device ? _ib_compare_device(device, nla_data(name), nla_get_u32(index)) : 0)
-		       ?: _ib_prove_qp(nla_data(name), nla_get_u32(index));
+	++*(int *)count;
+	listed = (struct _ib_listed_device){ nla_data(name), nla_get_u32(index) };
+	device = table ? xa_load(table, listed.index) : NULL;
+	return (device ? _ib_compare_device(device, listed.name, listed.index) : 0)
+		       ?: _ib_prove_qp(&listed);
 }
 
 /* Goes through the devices until one has a QP. Returns -ENODEV if there is none to compare. */
 static int _ib_prove_devices(void)
 {
-	struct sk_buff *page = _ib_list(RDMA_NLDEV_CMD_GET, NULL);
-	const struct nlmsghdr *message;
-	int result = -ENODEV, left;
+	int count = 0, result = _ib_list(RDMA_NLDEV_CMD_GET, NULL, _ib_prove_device, &count);
 
-	if (IS_ERR(page))
-		return PTR_ERR(page);
-	_ib_for_each_answer(message, page, left)
-	{
-		result = _ib_prove_device(message);
-		if (result != -EAGAIN)
-			break;
-	}
-	consume_skb(page);
-	return result == -EAGAIN ? 0 : result;
+	return result < 0 ? result : count ? 0 : -ENODEV;
 }
 
 /*

@@ -11,21 +11,8 @@
 
 #include <linux/workqueue.h>
 
+#include "interrupts.h"
 #include "layout.c"
-
-/*
- * Unless handlers run with interrupts off, stap drops a hit that interrupts one without counting
- * it. Scripts keep the action limit that they would have had.
- */
-#if INTERRUPTIBLE
-enum {
-	_IB_MAXACTION = MAXACTION_INTERRUPTIBLE
-};
-#undef MAXACTION
-#define MAXACTION _IB_MAXACTION
-#undef INTERRUPTIBLE
-#define INTERRUPTIBLE 0
-#endif
 
 static int _ib_stap_module_init(void);
 static void _ib_stap_module_exit(void);
@@ -49,6 +36,7 @@ static bool _ib_running;
 static void _ib_tick(struct work_struct *work)
 {
 	_ib_prove_layout(true);
+	_ib_stay_if_ftrace_is_dead();
 	_IB_CALL_PARTS(tick);
 	schedule_delayed_work(to_delayed_work(work), HZ / 10);
 }
@@ -95,6 +83,8 @@ static int _ib_start_parts(void)
 		_ib_parts_started += !error;
 	}
 	mutex_unlock(&_ib_parts_lock);
+	if (!error && _ib_peers_part)
+		_ib_peers_part->survey();
 	return error;
 }
 
@@ -124,6 +114,7 @@ static void systemtap_module_exit(void)
 {
 	_ib_running = false;
 	cancel_delayed_work_sync(&_ib_ticker);
+	_ib_stay_if_ftrace_is_dead();
 	_IB_CALL_PARTS(disarming);
 	_ib_stap_module_exit();
 	_ib_stop_parts();

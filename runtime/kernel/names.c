@@ -32,6 +32,13 @@ _IB_NAMES(_ib_qp_state_names, IBTAP_QP_STATES, _IB_NAME_QPS);
 _IB_NAMES(_ib_qp_type_names, IBTAP_QP_TYPES, _IB_NAME_QPT);
 _IB_NAMES(_ib_cm_event_names, IBTAP_CM_EVENTS, _IB_NAME_CM);
 _IB_NAMES(_ib_send_flag_names, IBTAP_SEND_FLAGS, _IB_NAME_SEND);
+/* The kernel spells one of the records' names in full, and has three more. */
+#define _IB_WC_FLAGS(X)      \
+	X(GRH, )             \
+	X(WITH_IMM, )        \
+	X(WITH_INVALIDATE, ) \
+	X(IP_CSUM_OK, ) X(WITH_SMAC, ) X(WITH_VLAN, ) X(WITH_NETWORK_HDR_TYPE, )
+_IB_NAMES(_ib_wc_flag_names, _IB_WC_FLAGS, _IB_NAME_WC);
 _IB_NAMES(_ib_access_flag_names, IBTAP_ACCESS_FLAGS, _IB_NAME_ACCESS);
 _IB_NAMES(_ib_qp_attr_names, IBTAP_QP_ATTRS, _IB_NAME_ATTR);
 
@@ -66,6 +73,48 @@ static __maybe_unused void _ib_flags_str(char *text, const struct _ib_name *row,
 			  flags);
 	else if (!length)
 		strscpy(text, "0", MAXSTRINGLEN);
+}
+
+/* IB_SEND_INLINE is also typed as IBV_SEND_INLINE, as INLINE, and in lower case. */
+static bool _ib_flag_is(const char *name, const char *typed, size_t length)
+{
+	const char *family = name + strlen("IB_"), *flag = strchr(family, '_') + 1;
+	size_t prefix = !strncasecmp(typed, "IBV_", 4) ? 4 : !strncasecmp(typed, "IB_", 3) ? 3 : 0;
+	const char *expected = prefix ? family : flag;
+
+	return strlen(expected) == length - prefix &&
+	       !strncasecmp(expected, typed + prefix, length - prefix);
+}
+
+static s64 _ib_flag_str2num(const struct _ib_name *row, const char *typed, size_t length)
+{
+	char *end;
+	s64 number = simple_strtoull(typed, &end, 0);
+
+	if (end == typed + length)
+		return number;
+	while (row->name && !_ib_flag_is(row->name, typed, length))
+		row++;
+	return row->name ? row->value : _IB_MISSING;
+}
+
+/* The reverse of _ib_flags_str. Its -1 has every bit, and so would match anything unnoticed. */
+static __maybe_unused s64 _ib_flags_str2num(const struct _ib_name *names, const char *text)
+{
+	static const char separators[] = "|, \t";
+	const char *rest = text + strspn(text, separators);
+	s64 flags = *rest ? 0 : -1;
+
+	while (*rest) {
+		size_t length = strcspn(rest, separators);
+
+		flags |= _ib_flag_str2num(names, rest, length);
+		rest += length + strspn(rest + length, separators);
+	}
+	if (flags == -1)
+		_stp_warn("ibtap: \"%s\" does not name flags such as %s, so its number is -1", text,
+			  names->name);
+	return flags;
 }
 
 #endif

@@ -13,11 +13,37 @@
 
 #define _IB_ATTR(name) RDMA_NLDEV_ATTR_##name
 
+/* Returns 0 to get the next answer too. */
+typedef int _ib_answer_visitor(const struct nlmsghdr *answer, void *data);
+
+/* The core makes each page of a listing only when the one before has been taken. */
+static int _ib_visit_answers(struct socket *socket, _ib_answer_visitor *visit, void *data)
+{
+	const struct nlmsghdr *answer;
+	struct sk_buff *page;
+	int result, left;
+
+	while ((page = skb_peek(&socket->sk->sk_receive_queue))) {
+		struct msghdr nowhere = {};
+
+		nlmsg_for_each_msg(answer, (struct nlmsghdr *)page->data, page->len, left) {
+			result = answer->nlmsg_type >= NLMSG_MIN_TYPE ? visit(answer, data) : 0;
+			if (result)
+				return result;
+		}
+		result = kernel_recvmsg(socket, &nowhere, NULL, 0, 0, MSG_DONTWAIT | MSG_TRUNC);
+		if (result < 0)
+			return result;
+		cond_resched();
+	}
+	return 0;
+}
+
 /*
- * The first page of a listing, to be freed, or an error. The rest is never asked for. Hold ib_core,
- * or this would load it. `device` may be NULL.
+ * Returns an error, or what the visitor returned last. Hold ib_core, or this would load it.
+ * `device` may be NULL.
  */
-static struct sk_buff *_ib_list(u32 command, const u32 *device)
+static int _ib_list(u32 command, const u32 *device, _ib_answer_visitor *visit, void *data)
 {
 	struct {
 		struct nlmsghdr header;
@@ -28,29 +54,23 @@ static struct sk_buff *_ib_list(u32 command, const u32 *device)
 			.nlmsg_flags = NLM_F_REQUEST | NLM_F_DUMP },
 		      { NLA_HDRLEN + sizeof(u32), _IB_ATTR(DEV_INDEX) },
 		      device ? *device : 0 };
-	struct kvec data = { &request, request.header.nlmsg_len };
+	struct kvec bytes = { &request, request.header.nlmsg_len };
 	/* Without an address, the check of privileges would look for a file that this socket lacks.
 	 */
 	struct sockaddr_nl kernel = { .nl_family = AF_NETLINK };
 	struct msghdr message = { .msg_name = &kernel, .msg_namelen = sizeof(kernel) };
-	struct sk_buff *page;
 	struct socket *socket;
 	int status = sock_create_kern(current->nsproxy->net_ns, AF_NETLINK, SOCK_RAW, NETLINK_RDMA,
 				      &socket);
 
 	if (status)
-		return ERR_PTR(status);
-	status = kernel_sendmsg(socket, &message, &data, 1, data.iov_len);
-	page = skb_dequeue(&socket->sk->sk_receive_queue);
-	if (page)
-		skb_orphan(page);
+		return status;
+	status = kernel_sendmsg(socket, &message, &bytes, 1, bytes.iov_len);
+	if (status >= 0)
+		status = _ib_visit_answers(socket, visit, data);
 	sock_release(socket);
-	return page ?: ERR_PTR(status < 0 ? status : -ENODATA);
+	return status;
 }
-
-#define _ib_for_each_answer(message, page, left)                                  \
-	nlmsg_for_each_msg(message, (struct nlmsghdr *)(page)->data, (page)->len, \
-			   left) if (message->nlmsg_type >= NLMSG_MIN_TYPE)
 
 /* Takes NULL. */
 static const struct nlattr *_ib_nested(const struct nlattr *outer, int type)

@@ -147,4 +147,29 @@ static __maybe_unused bool _ib_belongs_to_module(enum _ib_object kind, const voi
 	       _ib_peek_string(owner, whose.owner, sizeof(owner)) && !strcmp(owner, module);
 }
 
+/* For a QP of rpcrdma, which is both ends. Only the server gives its QP and CQs one context. */
+static __maybe_unused bool _ib_is_nfs_server(const struct ib_qp *qp)
+{
+	const struct ib_cq *cq = _IB_GET(qp, recv_cq);
+
+	return _IB_GET(cq, cq_context) == _IB_LOAD(qp->qp_context);
+fault:
+	return false;
+}
+
+/* `user` is a module, or one end of rpcrdma: "nfsd" or "nfs_client". Neither has an SRQ. */
+static __maybe_unused bool _ib_belongs_to_user(enum _ib_object kind, const void *object,
+					       const char *user)
+{
+	const struct ib_wc *wc = object;
+
+	if (!str_has_prefix(user, "nfs"))
+		return _ib_belongs_to_module(kind, object, user);
+	return kind != _IB_SRQ && _ib_belongs_to_module(kind, object, "rpcrdma") &&
+	       _ib_is_nfs_server(kind == _IB_WC ? _IB_GET(wc, qp) : object) ==
+		       !strcmp(user, "nfsd");
+fault:
+	return false;
+}
+
 #endif

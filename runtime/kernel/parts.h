@@ -17,17 +17,24 @@ struct _ib_part {
 	void (*module_changed)(struct module *module, enum module_state state);
 	/* True if the probe on this "module:function" is not to be armed. */
 	bool (*replaces)(const char *symbol, bool on_return);
+	/* The script has a probe on this function, whose module may be absent. Before `armed`. */
+	void (*probed)(const char *function, bool on_return);
+	/* Asks the RDMA core before any probe is armed. No lock is held, so it may wait. */
+	void (*survey)(void);
 	void (*notice)(u32 kind, const char *device, const char *text);
 };
 
 /* Each stays NULL unless the file that defines it again, with a value, is embedded too. */
 static const struct _ib_part *_ib_session_part, *_ib_recorder_part, *_ib_coverage_part;
 static const struct _ib_part *_ib_cm_part, *_ib_xprtrdma_part, *_ib_count_part, *_ib_commands_part;
+static const struct _ib_part *_ib_functions_part, *_ib_sends_part, *_ib_peers_part;
+static const struct _ib_part *_ib_command_times_part, *_ib_untraced_part;
 
 /* In the order of starting. */
 static const struct _ib_part *const *const _ib_parts[] = {
-	&_ib_count_part, &_ib_session_part,  &_ib_recorder_part, &_ib_coverage_part,
-	&_ib_cm_part,	 &_ib_xprtrdma_part, &_ib_commands_part,
+	&_ib_functions_part,	 &_ib_count_part,    &_ib_session_part, &_ib_untraced_part,
+	&_ib_recorder_part,	 &_ib_coverage_part, &_ib_cm_part,	&_ib_xprtrdma_part,
+	&_ib_command_times_part, &_ib_commands_part, &_ib_sends_part,	&_ib_peers_part,
 };
 
 /* Puts a line into the trace, if the script has one. */

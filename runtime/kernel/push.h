@@ -154,14 +154,14 @@ static noinline void _ib_end(struct _ib_cpu *cpu, int ring, void *record,
 	_ib_commit(&_ib_survey_ring, head, event, size);
 }
 
-/* Begins a control record with a text after `size` bytes, and adds the text's room to *size. */
-static void *_ib_begin_text(struct _ib_cpu *cpu, u32 *size, u32 fields, const char *text)
+/* Begins a record with a text after `size` bytes, and adds the text's room to *size. */
+static void *_ib_begin_text(struct _ib_cpu *cpu, int ring, u32 *size, u32 fields, const char *text)
 {
 	size_t length = strnlen(text, IBTAP_TEXT_MAX), start = *size;
 	char *record;
 
 	*size += ALIGN(length, 8);
-	record = _ib_begin(cpu, IBTAP_RING_CONTROL, *size, fields, _IB_DEVICE, NULL);
+	record = _ib_begin(cpu, ring, *size, fields, _IB_DEVICE, NULL);
 	memcpy(record + start, text, length);
 	return record;
 }
@@ -188,7 +188,8 @@ static noinline void _ib_push_notice(u32 kind, const char *device, const char *t
 	local_irq_save(flags);
 	cpu = _ib_cpu_with_rings();
 	if (cpu) {
-		record = _ib_begin_text(cpu, &size, IBTAP_ALL_FIELDS(notice), text);
+		record = _ib_begin_text(cpu, IBTAP_RING_CONTROL, &size, IBTAP_ALL_FIELDS(notice),
+					text);
 		IBTAP_SET(record, notice, kind, kind);
 		ibtap_set_name(record->head.origin.device, device ?: "", IB_DEVICE_NAME_MAX);
 		_ib_end(cpu, IBTAP_RING_CONTROL, record, IBTAP_EVENT_notice, size, _IB_NO_QP);
@@ -203,8 +204,22 @@ static void _ib_push_text(struct _ib_cpu *cpu, enum ibtap_event_type event, cons
 
 	if (!cpu)
 		return;
-	record = _ib_begin_text(cpu, &size, 0, text);
+	record = _ib_begin_text(cpu, IBTAP_RING_CONTROL, &size, 0, text);
 	_ib_end(cpu, IBTAP_RING_CONTROL, record, event, size, _IB_NO_QP);
+}
+
+/* There may be one with each request, so it goes to the data ring, past the filters. */
+static __maybe_unused void _ib_push_value(const char *name, s64 value)
+{
+	struct _ib_cpu *cpu = _ib_this_cpu();
+	struct ibtap_value_record *record;
+	u32 size = sizeof(*record);
+
+	if (!cpu)
+		return;
+	record = _ib_begin_text(cpu, IBTAP_RING_DATA, &size, 0, name);
+	record->value = value;
+	_ib_publish(cpu, IBTAP_RING_DATA, &record->head, IBTAP_EVENT_value, size);
 }
 
 static __maybe_unused void _ib_push_mark(const char *text)

@@ -9,8 +9,11 @@
 
 #define _IB_POINTER(type, value) ((const struct type *)(uintptr_t)(value))
 
-#define _IB_BAD_POINTER(type, value) \
-	STAP_ERROR("cannot read the struct " #type " at 0x%llx", (unsigned long long)(value))
+#define _IB_BAD_POINTER(type, value)                                                            \
+	STAP_ERROR("cannot read the struct " #type " at 0x%llx%s", (unsigned long long)(value), \
+		   (value) || strcmp(#type, "ib_qp")                                            \
+			   ? ""                                                                 \
+			   : "; if this probe has no `qp`, use ib_current_qp()")
 
 /* Returns an expression that makes checked reads from `it`, the argument as a struct pointer. */
 #define _IB_RETURN(type, argument, expression)                       \
@@ -26,6 +29,27 @@
 	} while (0)
 
 #define _IB_RETURN_MEMBER(type, argument, member) _IB_RETURN(type, argument, _IB_LOAD(it->member))
+
+/* The argument as a pointer that can be read. */
+#define _IB_REQUIRE_QP(argument)                                                 \
+	({                                                                       \
+		const struct ib_qp *_ib_qp = _IB_POINTER(ib_qp, argument);       \
+		u32 _ib_number;                                                  \
+                                                                                 \
+		if (!_ib_peek(&_ib_number, &_ib_qp->qp_num, sizeof(_ib_number))) \
+			_IB_BAD_POINTER(ib_qp, argument);                        \
+		_ib_qp;                                                          \
+	})
+
+/* The running probe, for a function that works only in the kernel's ib.* probes. */
+#define _IB_REQUIRE_HIT(function)                                                         \
+	({                                                                                \
+		struct _ib_hit *_ib_running_hit = _IB_HIT();                              \
+                                                                                          \
+		if (!_ib_running_hit)                                                     \
+			STAP_ERROR(function "() works only in the kernel's ib.* probes"); \
+		_ib_running_hit;                                                          \
+	})
 
 #define _IB_FIND_WHOSE(kind, argument, whose)                                                  \
 	do {                                                                                   \

@@ -8,25 +8,13 @@
 #define IBTAP_KERNEL_SURVEY_C
 
 #include "capture_storage.c"
+#include "path.h"
 
 /* Every driver fills these in for a QP that has a peer's number, whatever it is asked for. */
 #define _IB_PATH_ATTRIBUTES                                                                 \
 	(IB_QP_ACCESS_FLAGS | IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_TIMEOUT |  \
 	 IB_QP_RETRY_CNT | IB_QP_RNR_RETRY | IB_QP_MIN_RNR_TIMER | IB_QP_MAX_QP_RD_ATOMIC | \
 	 IB_QP_MAX_DEST_RD_ATOMIC)
-
-/* On iWARP, most of the attributes are left as they were. */
-static bool _ib_has_path(const struct ib_qp *qp, const struct ib_qp_attr *attr)
-{
-	const struct ib_device *device = _IB_GET(qp, device);
-	enum ib_qp_state state = _IB_GET(attr, qp_state);
-
-	return (_IB_LOAD(qp->qp_type) == IB_QPT_RC || _IB_LOAD(qp->qp_type) == IB_QPT_UC) &&
-	       !_IB_GET(device, ops.iw_connect) && state >= IB_QPS_RTS &&
-	       _IB_LOAD(attr->dest_qp_num);
-fault:
-	return false;
-}
 
 static bool _ib_survey_queues(struct _ib_cpu *cpu, const struct ib_qp *qp,
 			      const struct ib_qp_attr *attr)

@@ -6,7 +6,7 @@
 #include <linux/ftrace.h>
 #include <linux/slab.h>
 
-#include "headers.h"
+#include "parts.h"
 
 static const int *_ib_ftrace_enabled;
 static const bool *_ib_kprobes_disarmed;
@@ -28,6 +28,8 @@ static __maybe_unused bool _ib_kprobes_are_off(void)
  * off while it has a permanent callback, so we keep one on a function that nobody calls.
  */
 static struct ftrace_ops *_ib_ftrace_hold;
+/* Defined again by calls.h, which puts that callback on the probed functions too. */
+static void *_ib_ftrace_callback;
 
 static noinline __used void _ib_never_called(void)
 {
@@ -48,8 +50,8 @@ static int _ib_hold_ftrace(void)
 
 	if (!ops)
 		return -ENOMEM;
-	ops->func = (void *)_ib_never_called;
-	ops->flags = FTRACE_OPS_FL_PERMANENT;
+	ops->func = _ib_ftrace_callback ?: (void *)_ib_never_called;
+	ops->flags = FTRACE_OPS_FL_PERMANENT | FTRACE_OPS_FL_SAVE_REGS;
 	error = ftrace_set_filter_ip(ops, (unsigned long)_ib_never_called, 0, 0)
 			?: register_ftrace_function(ops);
 	if (!error) {
@@ -58,6 +60,19 @@ static int _ib_hold_ftrace(void)
 	}
 	_ib_free_ftrace_ops(ops);
 	return error;
+}
+
+/* A kernel that has given up ftrace cannot take our callback off, and may go on calling it. */
+static void _ib_stay_if_ftrace_is_dead(void)
+{
+	static bool stays;
+
+	if (stays || !_ib_ftrace_hold || !_ib_ftrace_is_off())
+		return;
+	stays = try_module_get(THIS_MODULE);
+	_ib_tell(
+		IBTAP_NOTICE_PROBES_OFF, NULL,
+		"the kernel has given up ftrace after an error, so this module stays loaded; cure: reboot");
 }
 
 /* After the last probe has come off. */
@@ -71,6 +86,7 @@ static void _ib_release_ftrace(void)
 }
 #else
 #define _ib_hold_ftrace() 0
+#define _ib_stay_if_ftrace_is_dead() ((void)0)
 #define _ib_release_ftrace() ((void)0)
 #endif
 

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * Tracepoints, which stap cannot find without debuginfo. One that has two callbacks runs them from
- * a function, __traceiter_NAME, which can be probed. So for a script we give it two that do
- * nothing.
+ * Modules' tracepoints, which stap cannot find without their source. One that has two callbacks
+ * runs them from a function, __traceiter_NAME, which can be probed. So for a script we add
+ * callbacks that do nothing.
  */
 #ifndef IBTAP_KERNEL_TRACEPOINTS_C
 #define IBTAP_KERNEL_TRACEPOINTS_C
@@ -14,7 +14,7 @@
 typedef void _ib_tracepoint_callback(void *data, const void *first);
 
 struct _ib_tracepoint {
-	const char *module, *name;
+	const char *module, *name; /* no module for one of the kernel's own */
 	/* Set while it is on. Each callback's data is its own place here. */
 	struct tracepoint *tracepoint;
 	_ib_tracepoint_callback *callbacks[2];
@@ -33,15 +33,17 @@ static bool _ib_add_callback(struct _ib_tracepoint *point, int place,
 	return point->callbacks[place];
 }
 
-/* Without a callback, it is for a probe on __traceiter_NAME. */
-static bool _ib_tracepoint_on(struct _ib_tracepoint *point, _ib_tracepoint_callback *callback)
+/* The callback may be NULL. It runs after a probe on __traceiter_NAME. */
+static bool _ib_tracepoint_on(struct _ib_tracepoint *point, _ib_tracepoint_callback *callback,
+			      bool is_probed)
 {
 	char symbol[MODULE_NAME_LEN + 64];
 
-	snprintf(symbol, sizeof(symbol), "%s:__tracepoint_%s", point->module, point->name);
+	snprintf(symbol, sizeof(symbol), "%s%s__tracepoint_%s", point->module ?: "",
+		 point->module ? ":" : "", point->name);
 	point->tracepoint = (void *)kallsyms_lookup_name(symbol);
 	return point->tracepoint && _ib_add_callback(point, 0, callback ?: _ib_ignore_tracepoint) &&
-	       (callback || _ib_add_callback(point, 1, _ib_ignore_tracepoint));
+	       (!is_probed || _ib_add_callback(point, 1, _ib_ignore_tracepoint));
 }
 
 /* Its callbacks may still run, until tracepoint_synchronize_unregister() has returned. */

@@ -38,8 +38,8 @@ static void _ib_xprtrdma_module_changed(struct module *module, enum module_state
 	if (!problem) {
 		/* Pairs with the acquire in _ib_xprtrdma_mr. */
 		smp_store_release(&_ib_xprtrdma_known, true);
-		if (_ib_tracepoint_on(&_ib_xprtrdma_map, NULL) &&
-		    _ib_tracepoint_on(&_ib_xprtrdma_unmap, NULL))
+		if (_ib_tracepoint_on(&_ib_xprtrdma_map, NULL, true) &&
+		    _ib_tracepoint_on(&_ib_xprtrdma_unmap, NULL, true))
 			return;
 		_ib_xprtrdma_stop();
 		problem = "its tracepoints xprtrdma_mr_map and xprtrdma_mr_unmap cannot be used";

@@ -1,6 +1,6 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-# iSER, SRP, RDS and SMC-R carry traffic under the recorder and the counters, and NVMe's and SRP's rejects are read.
+# iSER, SRP, RDS and SMC-R carry traffic under the recorder, their probes and the counters, and NVMe's and SRP's rejects are read.
 # Needs: lab
 # shellcheck source=testsuite/analysis/findings.sh
 . "$(dirname "$0")/../analysis/findings.sh"
@@ -9,6 +9,13 @@
 
 DISTROS=(debian13)
 MESSAGES=100
+
+compile() {
+	ok "a script with these users' probes compiles" build_script aliases -DSTP_NO_OVERLOAD -e 'global hits
+		probe ib.{iser,isert,srp,srpt,rds,smc}.post_send { hits[name, owner, ib_qp_role(qp), ib_qp_peer(qp) != ""] <<< wr_count }
+		probe ib.{iser,srp,rds,smc}.completion { hits[name, owner, "", 1] <<< 1 }
+		probe end { foreach ([a, b, c, d] in hits) printdln("|", a, b, c, d, @sum(hits[a, b, c, d])) }'
+}
 
 # read_and_write DISK...: 20 reads and 10 writes of 256 KiB, too large to go with the command.
 read_and_write() {
@@ -48,8 +55,9 @@ record_all() {
 	modprobe -a nvme-rdma rds_rdma smc && lab-wire up && lab-scsi srp serve || return
 	ibtap record --kernel -o rejects.ibt -- "${CALL[@]}" be_rejected || return
 	disks+=("$(lab-scsi iser up)") && disks+=("$(lab-scsi srp admit)") && start_sockets rds && start_sockets smc || return
-	start_recorder users --buffer-size 16M
-	count_commands "${disks[0]}" >ib_iser.commands && count_commands "${disks[1]}" >ib_srp.commands && run_sockets && stop_recorder "$recorder" && cp /tmp/users.ibt . || return
+	start_recorder users --buffer-size 16M && start_silent_script aliases || return
+	count_commands "${disks[0]}" >ib_iser.commands && count_commands "${disks[1]}" >ib_srp.commands && run_sockets &&
+		stop_script "$script_pid" && stop_recorder "$recorder" && cp /tmp/{users.ibt,aliases.out} . || return
 	disks+=("$(lab-nvme up)") && lab-nfs up && dd if=/dev/zero of=/mnt/lab-nfs/file bs=1M count=5 &&
 		ibtap stat --kernel --json -- "${CALL[@]}" read_and_write "${disks[@]}" >disks.json &&
 		ibtap stat --kernel --json -- dd if=/mnt/lab-nfs/file of=/dev/null bs=3M iflag=direct >nfs.json
@@ -76,6 +84,11 @@ judge() {
 	is "$(owner smc .rdma_write_bytes)" $((MESSAGES * 1001)) 'SMC-R writes its messages and their answers'
 	is "$(jq -c '[.qps[] | select(.sends > 0 and .qp_type == "RC") | [.peer != null, .send_queue.depth > 0, .name != null]] | unique' users.json)" \
 		'[[true,true,true]]' 'each old QP has its peer, its depth and a name'
+	is "$(cut -d'|' -f1-4 aliases.out | LC_ALL=C sort | xargs)" "ib.iser.completion|ib_iser||1 ib.iser.post_send|ib_iser|iSER initiator|1 \
+ib.isert.post_send|ib_isert|iSER target|1 ib.rds.completion|rds_rdma||1 ib.rds.post_send|rds_rdma|RDS|1 ib.smc.completion|smc||1 \
+ib.smc.post_send|smc|SMC-R|1 ib.srp.completion|ib_srp||1 ib.srp.post_send|ib_srp|SRP initiator|1 ib.srpt.post_send|ib_srpt|SRP target|1" \
+		"each user's probes fire for that user alone, and know its QPs' peers"
+	is "$(awk -F'|' '$1 == "ib.srp.post_send" { print $5 }' aliases.out)" "$(owner ib_srp .sends)" '... for every request'
 	is "$(io_bytes disks nvme_rdma)" $((30 << 18)) "stat has the NVMe host's throughput"
 	is "$(io_bytes disks nvmet_rdma)" 0 '... and does not count it again for the target'
 	is "$(io_bytes nfs rpcrdma)" $((5 << 20)) "an NFS client's counts what a short read got"

@@ -23,6 +23,17 @@ start_script() {
 	wait_for grep -qs '^armed' "/tmp/$1.out"
 }
 
+is_ready_or_gone() { [ -e "/tmp/$1.ready" ] || ! kill -0 "$2"; }
+
+# start_silent_script NAME [PARAMETER...]: likewise for any script. staprun starts its command once every probe is armed.
+start_silent_script() {
+	rm -f "/tmp/$1.ready"
+	staprun -c "touch /tmp/$1.ready; exec sleep infinity" "$1"/*.ko "${@:2}" >"/tmp/$1.out" 2>"/tmp/$1.err" &
+	# shellcheck disable=SC2034 # for the caller
+	script_pid=$!
+	wait_for is_ready_or_gone "$1" $!
+}
+
 stop_script() {
 	kill -INT "$1"
 	wait "$1"

@@ -36,9 +36,9 @@ write_enum_checks() {
 			"ib_${family[0]}_num2str(1 << 32), ib_${family[0]}_str2num(\"UNDEF\"), ib_${family[0]}_str2num(\"\")) }"
 	done
 	echo 'probe begin {'
-	for header in send access; do
+	for header in send access wc; do
 		for name in $(enumerators ib_verbs.h "ib_${header}_flags"); do
-			echo "same(\"$name\", ib_${header}_flags_str(@const(\"$name\")), 1)"
+			echo "same(\"$name\", ib_${header}_flags_str(@const(\"$name\")), ib_${header}_flags_str2num(\"$name\") == @const(\"$name\"))"
 		done
 	done
 	echo '}'
@@ -82,7 +82,7 @@ translate() { ibtap stap -r "$LAB_KERNEL" "$@" 2>&1; }
 check_listing() {
 	translate -L 'ib.**' >listing
 	lacks '-L lists public names alone, each once, and warns of nothing' -vE '^ib(\.[a-z_]+)+( \$?[a-z][a-z_0-9]*:(long|string))+$' <listing
-	is "$(grep -cE '^ib\.(completion|nfs\.(call|reply|post_send|completion)|nvmet?\.command(\.done)?) ' listing)" 9 '... with those for storage'
+	is "$(grep -cE '^ib\.(completion|nfsd?\.(call|reply|post_send|completion)|nvmet?\.command(\.done)?) ' listing)" 13 '... with those for storage'
 	# shellcheck disable=SC2016 # the warning's backticks
 	like "$(translate -p2 -e 'global rows, bytes; probe ib.post_send { rows++; bytes[owner]++ }')" \
 		'^ibtap: warning: the global `bytes` is also a variable of ib.post_send[^'$'\n'']*Rename[^'$'\n'']*.semantic error' 'a global that clashes is explained'
@@ -97,13 +97,15 @@ check_functions() {
 	for key in memory sges looping_chain huge_request wc; do
 		parameters+=("$key=$(($(fact "$key")))")
 	done
-	ok 'the functions run' staprun -o /tmp/functions.out functions/*.ko "${parameters[@]}"
+	logged /tmp/functions.err 'the functions run' staprun -o /tmp/functions.out functions/*.ko "${parameters[@]}"
 
 	lacks "each enum helper agrees with the kernel's headers" '^enum DIFFERS' </tmp/functions.out
 	is "$(lines '^enum agrees' functions | wc -l)" "$(grep -c '^same(' functions.stp)" 'for every enumerator'
 	ok 'of which there are over a hundred' test "$(grep -c '^same(' functions.stp)" -gt 100
 	is "$(lines '^unknown' functions | uniq -c | xargs)" '7 unknown UNDEF UNDEF UNDEF -1 -1' 'unknown values and names'
 	is "$(lines '^flags' functions)" 'flags IB_SEND_FENCE|IB_SEND_SIGNALED IB_SEND_INLINE|0x4000100 0 0x8000' 'flags'
+	is "$(lines '^bits' functions)" 'bits 3 3 2 67109128 0 33 -1 -1 -1' '... and their bits, as people type the names'
+	like "$(</tmp/functions.err)" '"IB_SEND_SIGNALLED" does not name flags' '... with a warning for a wrong one'
 
 	calls=$(grep -c '^try' functions.stp)
 	ok 'over fifty functions take a pointer' test "$calls" -gt 50
@@ -203,8 +205,9 @@ check_drivers() {
 
 	while read -r module prefix verbs; do
 		modprobe "$module"
-		armed=$(grep -F "$module" /sys/kernel/debug/kprobes/list | grep -vE 'GONE|DISABLED') missing=
+		armed=$(grep -F "$module" /sys/kernel/debug/kprobes/list | grep -v GONE) missing=
 		for verb in $verbs; do
+			grep -q "^$prefix$verb " /sys/kernel/tracing/enabled_functions || missing+=" $verb.ftrace"
 			grep -qE " r +$prefix$verb\+" <<<"$armed" || missing+=" $verb.return"
 			[ "$verb" = poll_cq ] || grep -qE " k +$prefix$verb\+" <<<"$armed" || missing+=" $verb"
 		done

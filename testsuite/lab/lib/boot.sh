@@ -167,4 +167,7 @@ seed_stapconf() (
 	exit "$status"
 )
 
-need_stapconf() { once "$base/stapconf/done${clean:+-clean}" seed_stapconf; }
+# stap's key holds the flags that ibtap gives to make.
+need_stapconf() {
+	once "$base/stapconf/done${clean:+-clean}-$(grep '^#define' "$lab/../../runtime/stap/cures.h" | digest)" seed_stapconf
+}

@@ -41,7 +41,9 @@ copy_sources() {
 
 # Sets $entry to the words that run a command in the base. Its operands are those of lib/enter, from LAYERS on.
 set_entry() {
-	mkdir -p "$base/stap" "$base/recorders" "$base/mnt"
+	mkdir -p "$base/stap/cache" "$base/recorders" "$base/mnt"
+	# The tests' scripts and stap's queries for tracepoints would push each other out of its usual 256 MiB.
+	echo 1024 >"$base/stap/cache/cache_mb_limit"
 	entry=(setpriv --pdeathsig KILL unshare --mount --pid --fork --kill-child "$lab/lib/enter" "$base" "$kernel")
 }
 

@@ -64,6 +64,9 @@ const char *cli_attachment(const char *text);
 /* Takes the next item off a list with commas, which it changes. NULL after the last. */
 char *cli_next_item(const char *option, char **list);
 
+/* Fills in a bundled script's path without its ending. False, having said why, if there is none. */
+bool cli_find_example(char *stem, const char *name);
+
 /* The trace files that a verb is given. */
 
 /* Opens the operands from optind on, or says why not and returns NULL. */

@@ -178,3 +178,27 @@ void check_uprobes(const struct toolchain *tools, struct verdict *verdict)
 		found(verdict, LEVEL_OK, "this SystemTap's uprobes fit the kernel");
 	}
 }
+
+void check_tracepoints(const struct toolchain *tools, struct verdict *verdict)
+{
+	char path[PATH_MAX];
+
+	if (!tools->stap[0] || !tools->headers[0]) {
+		found(verdict, LEVEL_SKIPPED, "needs stap and the headers");
+	} else if (!file_contains(path_format(path, "%s/.config", tools->build),
+				  "\nCONFIG_TRACEPOINTS=y")) {
+		found(verdict, LEVEL_WARNING,
+		      "kernel.trace() and the probes on storage commands cannot work: kernel %s was built without CONFIG_TRACEPOINTS",
+		      tools->release);
+		prescribe(verdict, "boot a kernel that has it");
+	} else if (!path_exists(path_format(path, "%s/include/trace/events", tools->headers))) {
+		found(verdict, LEVEL_WARNING, "kernel.trace() probes cannot work: %s is missing",
+		      path);
+		prescribe(verdict, "install the headers of kernel %s again", tools->release);
+	} else if (cures_tracepoints_broken(tools)) {
+		found(verdict, LEVEL_OK,
+		      "this SystemTap's search for them does not compile on this kernel; `ibtap stap` and `ibtap doctor --fix` mend that");
+	} else {
+		found(verdict, LEVEL_OK, "kernel.trace() probes need no mending");
+	}
+}

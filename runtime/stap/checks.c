@@ -19,6 +19,7 @@ const struct check checks[] = {
 	{ "compiler", check_compiler, NEED_COMPILE, false },
 	{ "vendor OFED", check_vendor_ofed, NEED_COMPILE | NEED_CHOOSE, false },
 	{ "uprobes", check_uprobes, 0, false },
+	{ "tracepoints", check_tracepoints, 0, false },
 	{ "plain stap", check_plain_stap, 0, false },
 	{ "staprun", check_staprun, NEED_LOAD, true },
 	{ "privileges", check_privileges, NEED_LOAD, true },

@@ -59,6 +59,7 @@ void check_configuration(const struct toolchain *tools, struct verdict *verdict)
 void check_features(const struct toolchain *tools, struct verdict *verdict);
 void check_compiler(const struct toolchain *tools, struct verdict *verdict);
 void check_uprobes(const struct toolchain *tools, struct verdict *verdict);
+void check_tracepoints(const struct toolchain *tools, struct verdict *verdict);
 void check_staprun(const struct toolchain *tools, struct verdict *verdict);
 void check_privileges(const struct toolchain *tools, struct verdict *verdict);
 void check_module_loading(const struct toolchain *tools, struct verdict *verdict);

@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Warns of a script's globals that its probes would overwrite. */
-#include <fcntl.h>
-
 #include "stap/cures.h"
 #include "stap/script.h"
 #include "util/files.h"
@@ -27,28 +25,14 @@ static bool tapset_has_variable(const struct toolchain *tools, const char *name)
 static char *list_variables(const struct toolchain *tools, const char *point)
 {
 	struct command stap = { 0 };
-	char *listing = NULL;
-	size_t size = 0;
-	FILE *stream;
-	pid_t child;
-	int output;
+	char *listing;
 
 	words_add(&stap.words, "%s", tools->stap);
 	cures_add_tapset(tools, NULL, &stap);
 	words_add(&stap.words, "-r%s", tools->build);
 	words_add(&stap.words, "-L%s", point);
-	child = command_start(&stap, &output);
+	listing = command_output(&stap, NULL);
 	command_free(&stap);
-	if (child < 0)
-		return NULL;
-	fcntl(output, F_SETFL, 0);
-	stream = fdopen(output, "r");
-	if (stream && getdelim(&listing, &size, 0, stream) < 0) {
-		free(listing);
-		listing = NULL;
-	}
-	stream ? fclose(stream) : close(output);
-	command_wait(child);
 	return listing;
 }
 
@@ -77,8 +61,7 @@ void warn_of_clashes(const struct toolchain *tools, const struct outline *outlin
 		if (tapset_has_variable(tools, outline->globals.at[i]))
 			words_add(&suspects, "%s", outline->globals.at[i]);
 	for (size_t i = 0; suspects.count && i < outline->points.count; i++)
-		if (!strncmp(outline->points.at[i], "ib.", 3) ||
-		    !strncmp(outline->points.at[i], "ib_", 3))
+		if (point_is_of_tapset(outline->points.at[i]))
 			check_point(tools, outline->points.at[i], &suspects);
 	words_free(&suspects);
 }

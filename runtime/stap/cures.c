@@ -36,6 +36,28 @@ bool cures_uprobes_broken(const struct toolchain *tools)
 			     "\tuprobe_unregister_nosync\t");
 }
 
+static bool holds(const char *image, size_t size, const char *text)
+{
+	return image && memmem(image, size, text, strlen(text));
+}
+
+/* stap's macro counts to 12. The queries' text is in its program. */
+bool cures_tracepoints_broken(const struct toolchain *tools)
+{
+	char path[PATH_MAX], *stap;
+	size_t size = 0;
+	bool is_broken;
+
+	if (!file_contains(path_format(path, "%s/include/linux/args.h", tools->headers), " _13,"))
+		return false;
+	stap = file_read(tools->stap, &size);
+	is_broken = holds(stap, size, "#define COUNT_ARGS(") &&
+		    !holds(stap, size, "#ifndef COUNT_ARGS") &&
+		    !holds(stap, size, "#ifndef _LINUX_ARGS_H");
+	free(stap);
+	return is_broken;
+}
+
 static bool is_cancel_renamed(const struct toolchain *tools)
 {
 	char path[PATH_MAX];

@@ -13,6 +13,14 @@
  * The kernel has split uprobe_unregister(), which this stap's modules look up whenever they load.
  */
 bool cures_uprobes_broken(const struct toolchain *tools);
+/*
+ * To find tracepoints, stap compiles each of the kernel's headers of them, with warnings as errors.
+ * This flag for make turns warnings off in that step alone, whose modules are never loaded.
+ */
+#define CURES_TRACEPOINTS_FLAG "CFLAGS_MODULE=$(if $(findstring /tracequery_kmod_,$(M)),-w)"
+
+/* This stap's queries for tracepoints define COUNT_ARGS, which the kernel defines differently. */
+bool cures_tracepoints_broken(const struct toolchain *tools);
 /* This stap's runtime does not build for the kernel without being mended. */
 bool cures_runtime_broken(const struct toolchain *tools);
 /* Tells one state of stap's runtime from another. */

@@ -19,8 +19,7 @@ static void find_folder(char folder[PATH_MAX])
 	path_format(folder, "%s", tools.examples);
 }
 
-/* False, having said why, if there are none. */
-static bool list_names(char folder[PATH_MAX], struct words *names)
+bool examples_name_all(char folder[PATH_MAX], struct words *names)
 {
 	struct words paths = { 0 };
 
@@ -44,7 +43,7 @@ int example_find(char stem[PATH_MAX], const char *name)
 	char folder[PATH_MAX];
 	bool known = false;
 
-	if (!list_names(folder, &names))
+	if (!examples_name_all(folder, &names))
 		return -1;
 	for (size_t i = 0; i < names.count; i++)
 		known |= !strcmp(names.at[i], name);
@@ -127,14 +126,14 @@ int examples_list(void)
 {
 	char folder[PATH_MAX], stem[PATH_MAX], title[FIELD_SIZE];
 	struct words names = { 0 };
-	int status = list_names(folder, &names) ? 0 : -1;
+	int status = examples_name_all(folder, &names) ? 0 : -1;
 
 	for (size_t i = 0; i < names.count; i++) {
 		char *meta = read_part(path_format(stem, "%s/%s", folder, names.at[i]), "meta");
 
 		if (meta) {
 			next_field(meta, "title", title);
-			printf("%-12s %s\n", names.at[i], title);
+			printf("%-14s %s\n", names.at[i], title);
 		} else {
 			status = -1;
 		}

@@ -52,6 +52,8 @@ static void plan(const struct toolchain *tools, struct fix *fix)
 			add_option(fix, "-I", tools->tapsets[i]);
 	if (cures_uprobes_broken(tools))
 		add_option(fix, CURES_UPROBES_OPTION, "");
+	if (cures_tracepoints_broken(tools))
+		add_option(fix, "-B", CURES_TRACEPOINTS_FLAG);
 	if (cures_runtime_broken(tools))
 		add_option(fix, "-R",
 			   path_format(fix->copy, "%s%016" PRIx64,
@@ -97,10 +99,11 @@ void check_plain_stap(const struct toolchain *tools, struct verdict *verdict)
 		      path);
 	else
 		found(verdict, LEVEL_WARNING, "without `ibtap stap`, %s",
-		      fix.copy[0]		    ? "no script compiles for this kernel"
-		      : cures_uprobes_broken(tools) ? "no script loads on this kernel"
-		      : fix.headers[0]		    ? "scripts do not get the vendor's headers"
-						    : "stap does not find the tapset");
+		      fix.copy[0]			? "no script compiles for this kernel"
+		      : cures_uprobes_broken(tools)	? "no script loads on this kernel"
+		      : fix.headers[0]			? "scripts do not get the vendor's headers"
+		      : cures_tracepoints_broken(tools) ? "no kernel.trace() probe is found"
+							: "stap does not find the tapset");
 	prescribe(verdict, "ibtap doctor --fix");
 }
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Reads a recorder's module file, and refuses what does not fit this kernel or this ibtap. */
+/* Reads the module file of a recorder or an example, and refuses what does not fit this kernel or
+ * this ibtap. */
 #include "stap/module.h"
 
 #include <gelf.h>
@@ -59,31 +60,54 @@ static char *find_name(const struct module *module)
 	return memmem(own.start, own.size - MODULE_NAME_SIZE, RECORDER_NAME, sizeof(RECORDER_NAME));
 }
 
-static bool fits(struct module *module, const char *path, const char *release)
+/* `cure` says how to make one that does. */
+static bool fits_kernel(const struct module *module, const char *path, const char *release,
+			const char *cure)
+{
+	const char *magic = find_info(find_section(module, ".modinfo"), "vermagic=");
+	size_t length = magic ? strcspn(magic, " ") : 0;
+
+	if (!magic)
+		say_miss(cure, "%s is not a kernel module", path);
+	else if (length != strlen(release) || memcmp(magic, release, length))
+		say_miss(cure, "%s was built for kernel %.*s, and this is %s", path, (int)length,
+			 magic, release);
+	else
+		return true;
+	return false;
+}
+
+static bool is_recorder(struct module *module, const char *path, const char *release)
 {
 	struct section info = find_section(module, ".modinfo");
-	const char *magic = find_info(info, "vermagic="),
-		   *mark = find_info(info, RECORDER_MARK "=");
-	size_t length = magic ? strcspn(magic, " ") : 0;
+	const char *mark = find_info(info, RECORDER_MARK "=");
 	char cure[PATH_MAX];
 
 	path_format(cure, "make one with `ibtap build -r %s -o FILE.ko`", release);
 	module->name = find_name(module);
-	if (!magic)
-		say_miss(cure, "%s is not a kernel module", path);
-	else if (!mark || !module->name)
+	if (find_info(info, "vermagic=") && (!mark || !module->name))
 		say_miss(cure, "%s is a kernel module, but not an ibtap recorder", path);
-	else if (length != strlen(release) || memcmp(magic, release, length))
-		say_miss(cure, "%s was built for kernel %.*s, and this is %s", path, (int)length,
-			 magic, release);
-	else if (strtoul(mark, NULL, 10) != ibtap_layout_hash())
+	else if (!fits_kernel(module, path, release, cure))
+		return false;
+	else if (strtoul(mark ?: "", NULL, 10) != ibtap_layout_hash())
 		say_miss(cure, "%s was built by another version of ibtap", path);
 	else
 		return true;
 	return false;
 }
 
-int module_read(struct module *module, const char *path, const char *release)
+static bool is_example(struct module *module, const char *path, const char *release)
+{
+	char cure[PATH_MAX];
+
+	return fits_kernel(module, path, release,
+			   path_format(cure,
+				       "make one with `ibtap build --examples -r %s -o FOLDER`",
+				       release));
+}
+
+static int read_module(struct module *module, const char *path, const char *release,
+		       bool (*fits)(struct module *module, const char *path, const char *release))
 {
 	const size_t trailer = strlen(SIGNATURE_TRAILER);
 
@@ -101,4 +125,14 @@ int module_read(struct module *module, const char *path, const char *release)
 		module->size > trailer &&
 		!memcmp(module->image + module->size - trailer, SIGNATURE_TRAILER, trailer);
 	return 0;
+}
+
+int module_read(struct module *module, const char *path, const char *release)
+{
+	return read_module(module, path, release, is_recorder);
+}
+
+int module_read_example(struct module *module, const char *path, const char *release)
+{
+	return read_module(module, path, release, is_example);
 }

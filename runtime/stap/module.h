@@ -28,6 +28,8 @@ struct module {
 
 /* Refuses all but this version's recorder for `release`. Returns 0, or -1 having said why. */
 int module_read(struct module *module, const char *path, const char *release);
+/* Likewise for a compiled example, of which only the kernel is checked. */
+int module_read_example(struct module *module, const char *path, const char *release);
 
 /*
  * Fills `path` with the cached recorder for the toolchain's kernel, and compiles it if need be.

@@ -15,9 +15,9 @@ struct request {
 	const char *kernel;
 	const char *file;
 	struct outline outline;
-	bool has_script;
+	bool has_script; /* and it is in the outline */
 	int last_pass;
-	bool signs;
+	bool lists, signs;
 	bool names_programs;
 	bool foreign; /* no module is made here for a kernel whose headers we can see */
 };
@@ -85,6 +85,7 @@ static void take_option(struct request *request, int option)
 		/* fall through */
 	case OPTION_LIST:
 		request->last_pass = 2;
+		request->lists = true;
 		break;
 	case 'h':
 	case 'V':
@@ -104,7 +105,7 @@ static void read_request(struct request *request, int argc, char **argv)
 {
 	int option;
 
-	opterr = 0;
+	opterr = optind = 0;
 	while ((option = getopt_long(argc, argv, STAP_SHORT_OPTIONS, stap_long_options, NULL)) !=
 	       -1)
 		take_option(request, option);
@@ -113,6 +114,7 @@ static void read_request(struct request *request, int argc, char **argv)
 	if (!request->has_script && request->file && path_is_file(request->file)) {
 		char *text = file_read(request->file, NULL);
 
+		request->has_script = true;
 		script_outline(&request->outline, text ?: "");
 		free(text);
 	}
@@ -208,9 +210,31 @@ static int add_cures(const struct toolchain *tools, const struct request *reques
 {
 	if (request->foreign)
 		return 0;
+	if (cures_tracepoints_broken(tools))
+		words_add(&stap->words, "-B%s", CURES_TRACEPOINTS_FLAG);
 	return cures_add_target(tools, stap)
 		       ?: request->last_pass < 3 ? 0
 						 : cures_add_options(tools, stap);
+}
+
+static bool fails_for_debuginfo(const struct toolchain *tools, const struct request *request,
+				const struct command *stap, char *const *arguments)
+{
+	/* A trial would use up a script from a pipe. */
+	return !request->foreign && !request->lists && request->last_pass >= 2 &&
+	       request->has_script &&
+	       advise_on_debuginfo(tools, &request->outline, stap, arguments);
+}
+
+static int add_options(const struct toolchain *tools, const struct request *request,
+		       struct command *stap)
+{
+	if (add_tapset(tools, request, stap) || add_cures(tools, request, stap))
+		return -1;
+	add_library_folder(request, stap);
+	add_code_names(tools, request, stap);
+	add_symbols(tools, request, stap);
+	return 0;
 }
 
 static void exec_stap(const struct toolchain *tools, const struct request *request,
@@ -221,10 +245,8 @@ static void exec_stap(const struct toolchain *tools, const struct request *reque
 	words_add(&stap.words, "%s", tools->stap);
 	if (!request->foreign)
 		warn_of_clashes(tools, &request->outline);
-	if (!add_tapset(tools, request, &stap) && !add_cures(tools, request, &stap)) {
-		add_library_folder(request, &stap);
-		add_code_names(tools, request, &stap);
-		add_symbols(tools, request, &stap);
+	if (!add_options(tools, request, &stap) &&
+	    !fails_for_debuginfo(tools, request, &stap, arguments)) {
 		for (; *arguments; arguments++)
 			words_add(&stap.words, "%s", *arguments);
 		command_exec(&stap);

@@ -115,9 +115,21 @@ static bool names_code(struct token token)
 	return false;
 }
 
+bool point_is_of_tapset(const char *point)
+{
+	return !strncmp(point, "ib.", 3) || !strncmp(point, "ib_", 3);
+}
+
+/* Not $1 or $#, which are the script's arguments. */
+static bool is_dollar_name(struct token token)
+{
+	return token.length > 1 && token.start[0] == '$' &&
+	       (isalpha((unsigned char)token.start[1]) || strchr("_$", token.start[1]));
+}
+
 void script_outline(struct outline *outline, const char *script)
 {
-	bool in_head = false, at_point = false;
+	bool in_head = false, at_point = false, in_tapsets_probe = false;
 	int conditionals = 0;
 
 	for (struct token token = next_token((struct token){ script, 0 }); token.length;
@@ -126,6 +138,11 @@ void script_outline(struct outline *outline, const char *script)
 		/* Which branch of a conditional counts is for stap to say. */
 		if (at_point && !conditionals)
 			add_point(&outline->points, token);
+		if (at_point)
+			in_tapsets_probe = point_is_of_tapset(token.start);
+		if (in_tapsets_probe && is_dollar_name(token))
+			words_add(&outline->dollar_names, "%.*s", (int)token.length, token.start);
+		outline->has_cast |= is(token, "@cast");
 		if (is(token, "global"))
 			add_globals(&outline->globals, token);
 		outline->names_kernel_code |= names_code(token);
@@ -141,6 +158,7 @@ void outline_free(struct outline *outline)
 {
 	words_free(&outline->points);
 	words_free(&outline->globals);
+	words_free(&outline->dollar_names);
 }
 
 static bool has_any_point(const struct outline *outline, const char *const *patterns)

@@ -116,6 +116,29 @@ pid_t command_start(const struct command *command, int *output)
 	return child;
 }
 
+char *command_output(const struct command *command, int *status)
+{
+	char *text = NULL;
+	size_t size = 0;
+	int output, ending;
+	pid_t child = command_start(command, &output);
+	FILE *stream;
+
+	if (child < 0)
+		return NULL;
+	fcntl(output, F_SETFL, 0);
+	stream = fdopen(output, "r");
+	if (stream && getdelim(&text, &size, 0, stream) < 0) {
+		free(text);
+		text = strdup("");
+	}
+	stream ? fclose(stream) : close(output);
+	ending = command_wait(child);
+	if (status)
+		*status = ending;
+	return text;
+}
+
 int command_wait(pid_t child)
 {
 	int status = 0;

@@ -33,6 +33,8 @@ int command_exec(const struct command *command);
  * *output, which does not block. Returns its pid, or a negative errno.
  */
 pid_t command_start(const struct command *command, int *output);
+/* Runs it to its end. Returns both of its streams, to be freed; or NULL. `status` may be NULL. */
+char *command_output(const struct command *command, int *status);
 /* closefrom(), which glibc has only since 2.34. */
 void close_from(int lowest);
 /* The child's wait status. */

@@ -33,6 +33,8 @@ compile() {
 	ok "$DISTRO: doctor --fix" ibtap doctor --fix -r "$LAB_KERNEL"
 	ok "$DISTRO: then plain stap compiles" stap -p4 -r "$LAB_KERNEL" -m plain \
 		-e 'probe begin { println(ib_wr_opcode_num2str(2)); exit() }'
+	# Only there do they need a cure. tapset/everything.slow has the other systems' tracepoints.
+	[ "$DISTRO" != debian13 ] || like "$(stap -r "$LAB_KERNEL" -l 'kernel.trace("block_rq_issue")' 2>&1)" 'block:block_rq_issue' "$DISTRO: and finds tracepoints"
 }
 
 hits() { sed -n "s/^$* //p" /tmp/user.out; }

@@ -50,7 +50,8 @@ healthy_machine() {
 	put "$build/include/generated/utsversion.h" '#define UTS_VERSION "#1 synthetic"'
 	put "$build/Module.symvers" ''
 	put "$build/.config" '#' 'CONFIG_CC_VERSION_TEXT="x86_64-linux-gnu-gcc-99 (synthetic)"' \
-		CONFIG_{MODULES,MODULE_UNLOAD,KALLSYMS,KPROBES,KRETPROBES,RELAY,PROC_FS,UPROBES}=y
+		CONFIG_{MODULES,MODULE_UNLOAD,KALLSYMS,KPROBES,KRETPROBES,RELAY,PROC_FS,UPROBES,TRACEPOINTS}=y
+	put "$build/include/trace/events/block.h" ''
 	put "$runtime/transport/transport.c" 'kallsyms_lookup_name("uprobe_unregister")'
 	put "$runtime/stp_task_work.c" 'typeof(&task_work_cancel)' '#define task_work_cancel x' 'lookup("task_work_cancel")'
 	mkdir -p "$root/usr/share/systemtap/tapset" "$root/home"
@@ -61,7 +62,11 @@ healthy_machine() {
 		'[[ $* != *-mibtap_recorder* ]] || mock_compile "$@"' 'echo "${SYSTEMTAP_TAPSET-}|$*"'
 }
 
-# The two misfits that Debian 13 and Debian 12 have.
+# The misfits that Debian 13 and Debian 12 have.
+redefine_count_args() {
+	put "$build/include/linux/args.h" '#define __COUNT_ARGS(_0, _12, _13, _14, _15, _n, X...) _n'
+	echo '#define COUNT_ARGS(X...)' >>"$root/usr/bin/stap"
+}
 split_uprobe_unregister() { put "$build/Module.symvers" $'0x0\tuprobe_unregister_nosync\tvmlinux'; }
 rename_task_work_cancel() { put "$build/include/linux/task_work.h" 'void *task_work_cancel_func(void *);'; }
 

@@ -41,6 +41,12 @@ put "$build/.kernelvariables" ''
 finds miss compiler x86_64-linux-gnu-gcc-99 'apt install gcc-99'
 split_uprobe_unregister
 finds warning uprobes uprobe_unregister 'record --user'
+sed -i /TRACEPOINTS/d "$build/.config"
+finds warning tracepoints CONFIG_TRACEPOINTS 'boot a kernel'
+rm -r "$build/include/trace"
+finds warning tracepoints 'trace/events is missing' 'install the headers'
+redefine_count_args
+finds ok tracepoints 'does not compile on this kernel; .ibtap stap. and'
 
 rm -r "$root/proc/modules" "$build"
 refuses 'record asks for no headers of a kernel without modules' CONFIG_MODULES record --kernel -o "$SCRATCH/no.ibt" -- true

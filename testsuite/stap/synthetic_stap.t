@@ -20,6 +20,10 @@ like "$(synthetic stap -p4 x.stp)" "-R$root/cache/runtime-" 'a renamed task_work
 echo task_work_cancel_func >>"$runtime/stp_task_work.c"
 unlike "$(synthetic stap -p4 x.stp)" -R '... unless stap knows of it'
 like "$(synthetic stap -r 1.0 -p4 x.stp)" 'linux-headers-1.0.*status 1$' '-r chooses the kernel'
+redefine_count_args
+like "$(synthetic stap -L x)" '-BCFLAGS_MODULE=.*tracequery_kmod_.*-w' "a COUNT_ARGS that differs turns warnings off in stap's search for tracepoints"
+echo '#ifndef COUNT_ARGS' >>"$root/usr/bin/stap"
+unlike "$(synthetic stap -L x)" -B '... unless stap knows of it'
 
 split_uprobe_unregister
 for script in 'probe ib.user.completion {}' 'probe begin, ib . user.* {}' 'probe process("/bin/ls").function("main") {}' \

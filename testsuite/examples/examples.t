@@ -6,6 +6,9 @@
 . "$(dirname "$0")/../lib/guest.sh"
 . "$(dirname "$0")/../lib/programs.sh"
 block=65536
+# Puts the end's name in the place of the owner rpcrdma.
+BY_USER='(of("qp_role") | map({ key: "\(.qp_num)", value: .role }) | from_entries) as $roles
+	| map(if .owner == "rpcrdma" then .owner = { NFS_CLIENT: "NFS client", NFS_SERVER: "NFS server" }[$roles["\(.qp_num)"] // ""] else . end) | '
 escaped_name='red\033[31m'
 
 # recorded FILTER: the tally of the lines that the filter makes of the recording.
@@ -13,23 +16,17 @@ recorded() { query all "$1" | tally; }
 # rows FILE PROGRAM: the tally of what awk makes of a table's rows.
 rows() { awk "NR > 1 { $2 }" "$1.out" | tally; }
 
-# The NVMe host polls in softirq, which can interrupt a probe on the same CPU. The kernel then skips the probe on that
-# poll, and stap reports how many. So its completions have no exact total, while those of the other users do.
-but_nvme_host() { sed "s/, [0-9]* nvme_rdma [^,]*//g"; }
-
-# top_bounds OWNER ROLE: whether top shows a client's reads and writes, and at most its messages besides. A command
-# whose probe the kernel has skipped is missing, and stap counts those.
+# top_bounds OWNER ROLE: whether top shows a client's reads and writes, and at most its messages besides.
 top_bounds() {
-	local shown skipped
+	local shown
 
 	shown=$(awk -v owner="$1" '$2 == owner { sent[$3] += $4; got[$3] += $5 }
 		END { for (qp in sent) print "{\"" qp "\": [" sent[qp] ", " got[qp] "]}" }' top.out | jq -cs add)
-	skipped=$(sed -n 's/.*skipped probes: //p' top.err)
-	query all "$shown as \$shown | $((${skipped:-0} * block)) as \$missed | \"$2\" as \$role | "'. as $all
+	query all "$shown as \$shown | \"$2\" as \$role | "'. as $all
 		| of("command_done") | map(select(.role == $role and (.operation | IN("READ", "WRITE")))) | group_by([.qp_num, .operation])
 		| length >= 2 and all(.[0] as $one | (map(.bytes) | add) as $data
 			| ($all | map(select(.qp_num == $one.qp_num and (.event == "post_send" or .opcode == "RECV")).length // 0) | add) as $messages
-			| $shown["\($one.qp_num)"][if $one.operation == "READ" then 1 else 0 end] | . >= $data - $missed and . <= $data + $messages)'
+			| $shown["\($one.qp_num)"][if $one.operation == "READ" then 1 else 0 end] | . >= $data and . <= $data + $messages)'
 }
 
 check_data_path() {
@@ -51,22 +48,36 @@ check_data_path() {
 	silent '... the largest first' \
 		awk '$1 != "rxe0" { above = "" } $1 == "rxe0" { if (above != "" && $4 + $5 > above) print; above = $4 + $5 }' top.out
 
+	is "$(awk '$2 == "rpcrdma" { print $6, $7 }' top.out | sort -u | xargs)" 'NFS client NFS server' '... each with its name'
+
 	is "$(grep requests, sizes.out | tally)" \
-		"$(recorded 'of("post_send") | map(select(.length > 0)) | group_by([.owner, .opcode])[]
+		"$(recorded "$BY_USER"'of("post_send") | map(select(.length > 0)) | group_by([.owner, .opcode])[]
 			| "\(.[0].owner) IB_WR_\(.[0].opcode): \(length) requests, \(map(.length) | add) bytes"')" 'sizes: the recorded totals'
 	like "$(sed -n '/nvmet_rdma IB_WR_RDMA_READ/,/^$/p' sizes.out)" "$block \|@+ +16" '... and a histogram'
 
-	is "$(sed -n 's/ completions, .*//p' latency.out | tally | but_nvme_host)" \
-		"$(recorded 'of("completion") | map(select(.opcode and .opcode != "RECV")) | group_by([.owner, .opcode])[]
-			| "\(.[0].owner) IB_WC_\(.[0].opcode): \(length)"' | but_nvme_host)" 'latency: a figure for each completed send'
+	is "$(awk -F': ' '/ completions, / { sum[$1] += $2 } END { for (row in sum) print row ":", sum[row] }' latency.out | tally)" \
+		"$(recorded "$BY_USER"'of("completion") | map(select(.opcode and .opcode != "RECV")) | group_by([.owner, .opcode])[]
+			| "\(.[0].owner) IB_WC_\(.[0].opcode): \(length)"')" "latency: its intervals add up to each completed send, with NFS's ends apart"
 	# The two clocks are read at different moments of the same calls.
 	text=$(query all 'map(select(.owner == "nvmet_rdma" and .opcode == "RDMA_READ")) | (total("completion"; .ts) - total("post_send"; .ts)) / 16000 | floor')
 	ok "... whose mean is within a factor of 4 of the recording's $text us" awk -v recorded="$text" \
-		'/^nvmet_rdma IB_WC_RDMA_READ/ { near = $9 > recorded / 4 && $9 < recorded * 4 } END { exit !near }' latency.out
+		'/^nvmet_rdma IB_WC_RDMA_READ/ { mean += $3 * $9 / 16 } END { exit !(mean > recorded / 4 && mean < recorded * 4) }' latency.out
 
-	is "$(awk '$6 == "NFS" { print $3, $4 }' slow-commands.out | tally)" \
+	is "$(awk -v address="$(<address)" '$1 == address && $3 == "target" { sent += $4; got += $5 } END { print sent, got }' peers.out)" \
+		"$(query all 'map(select(.owner == "nvmet_rdma" and (.event == "post_send" or .opcode == "RECV")))
+			| (map(select(.opcode | IN("RECV", "RDMA_READ")).length) | add) as $in | "\((map(.length) | add) - $in) \($in)"')" "peers: the target's bytes, under its peer's address"
+	is "$(awk '$3 == "host" { got += $5 } END { print (got >= 32 * 65536) }' peers.out) $(awk '$3 == "host" { print $5 ~ /\+$/ }' peers.out | uniq)" '1 1' \
+		"... and the host's, as lower bounds that hold its reads"
+	is "$(awk '$4 == "nvme0" { posts[$3] += $7 } END { for (qp in posts) print qp, posts[qp] }' queue-depth.out | tally)" \
+		"$(recorded 'of("post_send") | map(select(.owner == "nvme_rdma" and .index == 0)) | group_by(.qp_num)[] | "\(.[0].qp_num) \(length)"')" \
+		"queue-depth: each post of the NVMe host"
+	like "$(awk '$4 == "nvme0" && $5 == "queue" { print $9 }' queue-depth.out | sort -n | tail -n 1)" '^[2-4]$' "... at the depth of one dd's requests"
+	is "$(awk -v block=$block '$2 == "dd" && $6 == block { print $3, $4 }' io-path.out | tally)" '32 nvme0n1 READ, 16 nvme0n1 WRITE' 'io-path: each I/O, with its process'
+	silent '... and parts that add up' awk '$2 == "dd" && ($10 < 1 || $8 - $9 - $10 - $11 > 3 || $8 < $9 + $10 + $11 || $12 < $7 + $8)' io-path.out
+
+	is "$(awk '$8 == "NFS" { print $3, $4 }' slow-commands.out | tally)" \
 		"$(recorded 'of("command_done")[] | select(.role == "NFS_CLIENT") | "\(.operation) \(.bytes)"')" 'slow-commands: each NFS call, when all count as slow'
-	like "$(<slow-commands.out)" "rxe0 +[0-9]+ WRITE +$block +[0-9]+\.[0-9]{3}  NVMe nsid 1 LBA [1-9]" "... and the NVMe host's commands"
+	like "$(<slow-commands.out)" "rxe0 +[0-9]+ WRITE +$block +[0-9]+\.[0-9]{3} +[1-9][0-9]* dd +NVMe nvme0n1 LBA [1-9]" "... and the NVMe host's commands, with their process"
 	is "$(awk '$2 == "nvmet_rdma" && /sends waited/ { sum += $5 } END { print sum }' loss.out)" \
 		"$(query all 'of("completion") | map(select(.owner == "nvmet_rdma" and .opcode and .opcode != "RECV")) | length')" 'loss: each send, when any wait counts'
 
@@ -114,10 +125,13 @@ destroyed" "qp-states: a QP's life"
 		"errors: the NFS server's receive that was too small, and no other completion"
 	like "$(<errors.out)" "QP $(granted .sender): the change to IB_QPS_RTS is refused with EINVAL.*RDMA_CM_EVENT_REJECTED, status 28.*\
 rdma_resolve_route fails with EINVAL.*port 1: IB_EVENT_PORT_ERR" '... refused calls and bad events'
-	text=$(sed -n 's/.*skipped probes: //p' errors.err)
-	ok '... and the flushes as a count, short only by polls (of 16 at most) that stap reports as skipped' awk -v skipped="${text:-0}" \
-		-v all="$(query all 'map(select(.status == "WR_FLUSH_ERR")) | length')" \
-		'/^Not shown/ { right = $10 <= all && $10 >= all - 16 * skipped } END { exit !right }' errors.out
+	like "$(<errors.out)" 'nvmet_rdma .*NVMe target admin queue\): opcode 0xc0 fails with status 0x6001.*nvme0 admin queue\): opcode 0xc0 fails with status 0x6001.*NFS client\): REMOVE fails with ENOTEMPTY' \
+		'... failed commands and calls'
+	is "$(grep -c 'fails with status' errors.out)" 2 '... and no command of a healthy disconnect'
+	like "$(<errors.out)" 'refuses the connect from .*the connect to [^ ]+ is refused' '... both ends of a refused connect'
+	is "$(awk '/^Not shown/ { print $10 }' errors.out)" "$(query all 'map(select(.status == "WR_FLUSH_ERR")) | length')" '... and the flushes as a count'
+	like "$(<before-error.out)" "^Waiting[^Q]*${text%:*} \(NFS server\): ${text#*: }, .*Its last requests:(.  *[0-9]+ us earlier  a receive [^x]*x[0-9a-f]{16}){8}.  The request \
+that failed was posted from:.    rxe_post_recv.*svc_rdma_accept" 'before-error: the last requests, and where the one that failed was posted'
 
 	like "$(grep 20480 nfs-maps.out)" '^still mapped after [0-9]+ ms: rxe0 rkey 0x[0-9a-f]+, 20480 bytes, DMA_FROM_DEVICE.unmapped after' \
 		'nfs-maps: the read that the server sat on'
@@ -154,7 +168,7 @@ event 10 IB_EVENT_PORT_ERR 1 -1 0 0" '... ib.event'
 	while read -r ulp module post; do
 		is "$(shown "$ulp.$post" | awk '{ sum += $2 } END { print sum }')" \
 			"$(query all "map(select(.owner == \"$module\")) | count(\"$post\")")" "... ib.$ulp.$post"
-		[[ $ulp == mad || $ulp == nvme ]] || is "$(shown "$ulp.poll_cq" | cut -d' ' -f2 | tally)" \
+		[ "$ulp" = mad ] || is "$(shown "$ulp.poll_cq" | cut -d' ' -f2 | tally)" \
 			"$(recorded "of(\"completion\")[] | select(.owner == \"$module\").handler")" "... ib.$ulp.poll_cq, by handler"
 	done <<-END
 		nvme nvme_rdma post_send
@@ -164,28 +178,28 @@ event 10 IB_EVENT_PORT_ERR 1 -1 0 0" '... ib.event'
 	END
 	is "$(shown nvmet.completion | cut -d' ' -f2- | tally)" "$(recorded 'of("completion")[] | select(.owner == "nvmet_rdma")
 		| "\(.qp_num) IB_WC_\(.status) \(if .opcode then "IB_WC_" + .opcode else "UNDEF" end) \(.length // 0)"')" '... ib.nvmet.completion, once for each'
-	for post in nvme.command:NVME_HOST:start nvmet.command:NVME_TARGET:start nvmet.command.done:NVME_TARGET:done; do
+	for post in nvme.command:NVME_HOST:start nvme.command.done:NVME_HOST:done nvmet.command:NVME_TARGET:start nvmet.command.done:NVME_TARGET:done; do
 		IFS=: read -r ulp module post <<<"$post"
 		is "$(shown "$ulp" | cut -d' ' -f2- | tally)" "$(recorded "of(\"command_$post\")[] | select(.role == \"$module\")"'
-			| "\(.qp_num) \(.id) \(.opcode) \(.operation) \(.nsid // -1) \(.lba // -1) \(.bytes) \(.status // "-")"')" "... ib.$ulp"
+			| "\(.qp_num) \(.id) \(.opcode) \(.operation // "UNDEF") \(.nsid // -1) \(.lba // -1) \(.bytes) \(.status // "-")"')" "... ib.$ulp"
 	done
 	is "$(shown nfs.call | cut -d' ' -f2- | tally)" \
 		"$(recorded 'of("command_start")[] | select(.role == "NFS_CLIENT") | "\(.qp_num) \(.id) \(.operation)"')" '... ib.nfs.call'
 	is "$(shown nfs.post_send | cut -d' ' -f2- | tally)" "$(recorded 'of("post_send")[] | select(.owner == "rpcrdma" and .rkey) | "IB_WR_\(.opcode) \(.rkey)"')" \
 		'... ib.nfs.post_send, with the key of every request that has one'
-	is "$(shown nvme.poll_cq | cut -d' ' -f2 | grep -E 'send|recv' | sort -u | xargs)" 'nvme_rdma_recv_done nvme_rdma_send_done' '... ib.nvme.poll_cq'
 }
 
 compile() {
 	ok 'every example compiles, through ibtap example' "$LAB_SRC/testsuite/examples/compile_scripts.sh"
 	silent '... without a warning' cat ./*.compile
+	is "$(<ahead.list) $(stat -c %a ahead/*)" 'ahead/ibtap_payload.ko 644' '... and one ahead, through ibtap build'
 }
 
 guest() { ok 'they run at once, and end on Ctrl-C' "$LAB_SRC/testsuite/examples/examples_guest.sh"; }
 
 judge() {
 	[ "$tap_failures" = 0 ] || done_testing
-	silent '... without an error' sed '/^ibtap: \|errors: 0, skipped probes/d' ./*.err
+	silent '... without an error' sed '/^ibtap: /d' ./*.err
 	is "$(printf '%s\n' ./*.out | sed 's|^./||; s/.out$//; /variables/d' | sort)" "$("$IBTAP" examples | cut -d' ' -f1 | sort)" '... and none is left out'
 	decode all
 	check_data_path

@@ -3,16 +3,14 @@
 # The guest of examples.t: runs every compiled script at once, and ends them as Ctrl-C would.
 # shellcheck disable=SC2094 # a log is written in the background, and read to learn of its state
 . "$(dirname "$0")/../lib/storage.sh"
+# shellcheck source=testsuite/lib/kernel.sh
+. "$(dirname "$0")/../lib/kernel.sh"
 scripts=()
 
-ready_or_gone() { [ -e "/tmp/$1.ready" ] || ! kill -0 "$2"; }
-
-# start NAME OPTION...: staprun starts its command once every probe is armed.
+# start NAME OPTION...
 start() {
-	rm -f "/tmp/$1.ready"
-	staprun -c "touch /tmp/$1.ready; exec sleep infinity" "modules/$1"/*.ko "${@:2}" >"/tmp/$1.out" 2>"$1.err" &
-	scripts+=($!)
-	wait_for ready_or_gone "$1" $!
+	cd modules && start_silent_script "$@" && cd ..
+	scripts+=("$script_pid")
 }
 
 # The server cannot answer while it waits for mountd, so the read's MR stays mapped.
@@ -30,11 +28,13 @@ stall_a_read() {
 	exec 3<&-
 }
 
-at_exit 'cp /tmp/*.out .'
+at_exit 'cp /tmp/*.{out,err} .'
 modprobe -a ib_ipoib nvme-rdma nvmet-rdma rpcrdma
-for name in variables posts sizes latency errors qp-states connections ipoib; do
+for name in variables posts sizes errors qp-states connections ipoib peers queue-depth io-path; do
 	start $name
 done
+start latency interval=5
+start before-error only_owner=rpcrdma
 start top rows=100
 start slow-commands slower_than_ms=0
 start loss longer_than_ms=0
@@ -51,9 +51,13 @@ both_work 16
 # This one ends by itself.
 printf 'ibtap example payload%4075s' '' >/tmp/block
 dd if=/tmp/block of="$disk" bs=4k oflag=direct status=none
-staprun -c "dd if=$disk of=/dev/null bs=4k count=1 iflag=direct status=none; exec sleep infinity" modules/payload/*.ko \
-	only_owner=nvmet_rdma requests=2 >/tmp/payload.out 2>payload.err
+ibtap example payload --module ahead -G only_owner=nvmet_rdma -G requests=2 \
+	-c "dd if=$disk of=/dev/null bs=4k count=1 iflag=direct status=none; exec sleep infinity" >/tmp/payload.out 2>payload.err
 stall_a_read
+nvme admin-passthru /dev/nvme0 --opcode 0xc0 2>/dev/null || true
+mkdir -p $nfs/full/inside
+rmdir $nfs/full 2>/dev/null || true
+echo "$LAB_ADDR" >address
 control_calls "$LAB_ADDR" >control.json
 ln -s "$(command -v control_calls)" /tmp/$'red\e[31m'
 /tmp/$'red\e[31m' "$LAB_ADDR" >/dev/null

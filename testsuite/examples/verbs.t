@@ -30,4 +30,8 @@ refuses "no example 'nothing'" example nothing
 refuses "no example '../examples/top'" example ../examples/top
 refuses "no example 'nothing'" examples nothing
 refuses 'one example at most' examples top sizes
+refuses "no example 'nothing'" build --examples latency nothing
+refuses 'NAME=VALUE' example top --module "$SCRATCH" -G rows
+refuses 'not both' example top --module "$SCRATCH" -T 1 -c true
+like "$("$IBTAP" example qp-states --module "$SCRATCH" 2>&1)" 'ibtap_qp_states.ko: No such file' 'a folder without that example is named'
 done_testing

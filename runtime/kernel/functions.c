@@ -133,7 +133,10 @@ static struct _ib_function *_ib_get_function(const char *symbol)
 	return function;
 }
 
-/* stap's probes run in the order of their coming, which is that of the script. */
+/*
+ * stap's probes run in the script's order, even one that is switched off and on. Its array of
+ * probes has them in the opposite order.
+ */
 static void _ib_list_handler(struct _ib_handler *handler)
 {
 	struct _ib_function *function = handler->function;
@@ -145,7 +148,7 @@ static void _ib_list_handler(struct _ib_handler *handler)
 									       list);
 	handler->probe->addr = _ib_kernel_probe(function, handler->on_return)->addr;
 	list_for_each_entry(next, list, link)
-		if (next->listener && !handler->on_return)
+		if (next->listener ? !handler->on_return : next->probe < handler->probe)
 			break;
 	list_add_tail_rcu(&handler->link, &next->link);
 	function->probe_count[handler->on_return]++;

@@ -152,7 +152,7 @@ check_variables() {
 
 	own="\$5 == $(granted .pid) && \$4 == \"control_calls\""
 	is "$(cut -f2,3 variables.out | sort -u)" $'rxe0\trxe' 'variables: device and driver, in every probe'
-	is "$(shown 'device.*' | xargs)" 'remove 1 add 1' '... ib.device'
+	is "$(shown 'device.*' | xargs)" 'remove 1 remove next add 1 add next' "... ib.device, whose probes run in the script's order"
 	is "$(shown '(pd|cq|srq|mr).*' "$own" | head -n8)" "$(granted '"alloc 1", "create \(.cqe) \(.cqe)", "create \(.srq | join(" "))",
 		"reg \(.mr | join(" "))", "destroy 1", "dereg \(.mr | join(" "))", "destroy \(.cqe) \(.cqe)", "dealloc 1"')" '... ib.pd, cq, srq and mr'
 	is "$(shown 'qp.*|modify_qp' "$own" | grep " $(granted .sender) " | cut -d' ' -f1,3- | paste -sd,)" \

@@ -220,9 +220,16 @@ static void _ib_commands_probed(const char *function, bool on_return)
 /* Defined again by storage_names.c, which reads NVMe's structs without a probe on commands. */
 static bool _ib_wants_nvme_offsets;
 
+/* The command that a script's probe is on. */
+static struct _ib_command __percpu *_ib_probed_command;
+
 static int _ib_commands_start(void)
 {
 	struct _ib_role *role;
+
+	_ib_probed_command = alloc_percpu(struct _ib_command);
+	if (!_ib_probed_command)
+		return -ENOMEM;
 
 	_ib_for_each_role(role) {
 		role->is_wanted |= _ib_wants_nvme_offsets && role->describe;
@@ -234,6 +241,7 @@ static int _ib_commands_start(void)
 static void _ib_commands_stop(void)
 {
 	_ib_stop_roles(NULL);
+	free_percpu(_ib_probed_command);
 }
 
 static const struct _ib_part *_ib_commands_part = &(const struct _ib_part){

@@ -41,9 +41,31 @@ enum _ib_stage {
 	_IB_STAGES
 };
 
-static DEFINE_PER_CPU(u64, _ib_calls[_IB_STAGES][_IB_SLOT_COUNT * _IB_VERBS]);
+static struct _ib_direct_cpu {
+	u64 calls[_IB_STAGES][_IB_SLOT_COUNT * _IB_VERBS];
+	/* What a return probe's handler is given. The other registers stay 0. */
+	struct pt_regs regs;
+	char instance[sizeof(struct kretprobe_instance) + sizeof(struct _ib_entry)];
+} __percpu *_ib_direct_cpus;
 
-#define _IB_REACH(stage, slot, verb) this_cpu_inc(_ib_calls[stage][slot * _IB_VERBS + verb])
+static int _ib_direct_start(void)
+{
+	_ib_direct_cpus = alloc_percpu(struct _ib_direct_cpu);
+	return _ib_direct_cpus ? 0 : -ENOMEM;
+}
+
+static void _ib_direct_stop(void)
+{
+	free_percpu(_ib_direct_cpus);
+}
+
+static const struct _ib_part *_ib_direct_part = &(const struct _ib_part){
+	.start = _ib_direct_start,
+	.stop = _ib_direct_stop,
+};
+
+#define _IB_REACH(stage, slot, verb) \
+	this_cpu_inc(_ib_direct_cpus->calls[stage][slot * _IB_VERBS + verb])
 
 /* A static call, since an indirect one into the middle of a function would trip branch tracking. */
 #define _IB_WRAPPER(slot, name, verb, before, after)                                              \
@@ -111,14 +133,6 @@ static enum _ib_verb _ib_verb_of(const struct _ib_direct_hook *hook)
 	return (hook - _ib_direct_hooks[0]) % _IB_VERBS;
 }
 
-/* What a return probe's handler is given. The other registers stay 0. */
-struct _ib_direct_return {
-	struct pt_regs regs;
-	char instance[sizeof(struct kretprobe_instance) + sizeof(struct _ib_entry)];
-};
-
-static DEFINE_PER_CPU(struct _ib_direct_return, _ib_direct_returns);
-
 /*
  * Runs the handlers of a diverted function as its return probe would. `frame` is the wrapper's, so
  * that a backtrace starts at the caller. Interrupts are off.
@@ -127,7 +141,7 @@ static noinline __maybe_unused void _ib_return_directly(struct _ib_function *fun
 							void *second, void *third, int result,
 							const unsigned long *frame)
 {
-	struct _ib_direct_return *state = this_cpu_ptr(&_ib_direct_returns);
+	struct _ib_direct_cpu *state = this_cpu_ptr(_ib_direct_cpus);
 	struct kretprobe_instance *instance = (struct kretprobe_instance *)state->instance;
 	struct _ib_entry *entry = (struct _ib_entry *)instance->data;
 	struct pt_regs *regs = &state->regs;
@@ -155,7 +169,8 @@ static u64 _ib_calls_at(enum _ib_stage stage, const struct _ib_direct_hook *hook
 	u64 sum = 0;
 
 	for_each_possible_cpu(cpu)
-		sum += READ_ONCE(per_cpu(_ib_calls[stage][hook - _ib_direct_hooks[0]], cpu));
+		sum += READ_ONCE(per_cpu_ptr(_ib_direct_cpus, cpu)
+					 ->calls[stage][hook - _ib_direct_hooks[0]]);
 	return sum;
 }
 

@@ -39,6 +39,10 @@ struct _ib_hit {
 	s64 latency_ns; /* of that completion, if sends.c is embedded */
 };
 
+/*
+ * All modules share 8 KiB for static per-CPU variables, and none can load once that is used up. So
+ * only this small and hot struct is static, and anything larger comes from alloc_percpu().
+ */
 static DEFINE_PER_CPU(struct _ib_hit, _ib_hits);
 
 /* These are macros because stap defines its context only after all embedded C. */

@@ -28,13 +28,14 @@ struct _ib_part {
 static const struct _ib_part *_ib_session_part, *_ib_recorder_part, *_ib_coverage_part;
 static const struct _ib_part *_ib_cm_part, *_ib_xprtrdma_part, *_ib_count_part, *_ib_commands_part;
 static const struct _ib_part *_ib_functions_part, *_ib_sends_part, *_ib_peers_part;
-static const struct _ib_part *_ib_command_times_part, *_ib_untraced_part;
+static const struct _ib_part *_ib_command_times_part, *_ib_untraced_part, *_ib_direct_part;
 
 /* In the order of starting. */
 static const struct _ib_part *const *const _ib_parts[] = {
-	&_ib_functions_part,	 &_ib_count_part,    &_ib_session_part, &_ib_untraced_part,
-	&_ib_recorder_part,	 &_ib_coverage_part, &_ib_cm_part,	&_ib_xprtrdma_part,
-	&_ib_command_times_part, &_ib_commands_part, &_ib_sends_part,	&_ib_peers_part,
+	&_ib_functions_part, &_ib_direct_part,	      &_ib_count_part,	  &_ib_session_part,
+	&_ib_untraced_part,  &_ib_recorder_part,      &_ib_coverage_part, &_ib_cm_part,
+	&_ib_xprtrdma_part,  &_ib_command_times_part, &_ib_commands_part, &_ib_sends_part,
+	&_ib_peers_part,
 };
 
 /* Puts a line into the trace, if the script has one. */

@@ -192,6 +192,8 @@ event 10 IB_EVENT_PORT_ERR 1 -1 0 0" '... ib.event'
 compile() {
 	ok 'every example compiles, through ibtap example' "$LAB_SRC/testsuite/examples/compile_scripts.sh"
 	silent '... without a warning' cat ./*.compile
+	is "$(size -A modules/*/*.ko | awk '$1 == ".data..percpu" { print $2 <= 128 }' | uniq)" 1 \
+		'... and leaves the per-CPU space of modules to other modules'
 	is "$(<ahead.list) $(stat -c %a ahead/*)" 'ahead/ibtap_payload.ko 644' '... and one ahead, through ibtap build'
 }
 

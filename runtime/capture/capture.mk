@@ -11,7 +11,7 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/kallsyms.c runtime/capture/kernel_source.c \
 	runtime/capture/object_key.c runtime/capture/puller.c runtime/capture/recording.c \
 	runtime/capture/sorter.c runtime/capture/counter_source.c \
-	runtime/capture/user/naming.c runtime/capture/user/offers.c \
+	runtime/capture/user/code_files.c runtime/capture/user/naming.c runtime/capture/user/offers.c \
 	runtime/capture/user/programs.c runtime/capture/user/sampler.c \
 	runtime/capture/user/symbols.c runtime/capture/user/ticks.c \
 	runtime/capture/live/inspection.c runtime/capture/live/snapshot.c runtime/capture/live/sampling.c \

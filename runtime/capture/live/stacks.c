@@ -3,12 +3,12 @@
 #include "capture/live/stacks.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <signal.h>
 
 #include "abi/build_id.h"
 #include "capture/command/command.h"
+#include "capture/user/code_files.h"
 #include "capture/user/confined.h"
 #include "capture/user/user.h"
 #include "util/files.h"
@@ -78,49 +78,26 @@ static bool set_registers(Dwfl_Thread *thread, void *data)
 	       (!first->fp || dwfl_thread_state_registers(thread, DWARF_FP, 1, &first->fp));
 }
 
-static uint32_t unwound_pid;
-
-/* The process may have a root folder of its own. */
-static int find_elf(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-		    char **path, Elf **elf)
-{
-	char inside[PATH_MAX];
-
-	path_format(inside, "/proc/%u/root%s", unwound_pid, name);
-	return dwfl_linux_proc_find_elf(module, data,
-					*name == '/' && path_is_file(inside) ? inside : name, base,
-					path, elf);
-}
-
-/* Unwinding needs none, and reading it is slow. */
-static int find_no_debuginfo(Dwfl_Module *module, void **data, const char *name, Dwarf_Addr base,
-			     const char *path, const char *link, GElf_Word crc, char **found)
-{
-	(void)module, (void)data, (void)name, (void)base, (void)path, (void)link, (void)crc;
-	(void)found;
-	return -1;
-}
-
 static void answer_file(Dwfl_Module *module)
 {
 	union ibtap_any_record record;
 	struct ibtap_module_record *file = &record.module;
-	Dwarf_Addr start, end, bias = 0, unused;
+	Dwarf_Addr start, end, bias = 0;
 	void **is_told;
 	const char *name = dwfl_module_info(module, &is_told, &start, &end, NULL, NULL, NULL, NULL);
-	const unsigned char *id = NULL;
-	int id_size;
+	const uint8_t *id;
+	uint32_t id_size;
 
 	if (*is_told)
 		return;
 	*is_told = module;
 	ibtap_record_init(&record, IBTAP_EVENT_module, IBTAP_SIDE_USER, 0);
-	id_size =
-		dwfl_module_getelf(module, &bias) ? dwfl_module_build_id(module, &id, &unused) : 0;
+	dwfl_module_getelf(module, &bias);
+	id_size = code_file_build_id(module, &id);
 	IBTAP_SET(file, module, start, start);
 	IBTAP_SET(file, module, end, end);
 	IBTAP_SET(file, module, bias, bias);
-	if (id_size > 0)
+	if (id_size)
 		ibtap_put_build_id(file, id, id_size);
 	ibtap_record_set_tail(&record, name, strlen(name));
 	answer(&record);
@@ -196,19 +173,14 @@ static void unwind(struct unwinding *unwinding, struct snapshot *snapshot)
 
 static void unwind_all(struct unwinding *unwinding, struct snapshot *snapshots, size_t count)
 {
-	static const Dwfl_Callbacks files = { .find_elf = find_elf,
-					      .find_debuginfo = find_no_debuginfo };
 	static const Dwfl_Thread_Callbacks threads = { .next_thread = no_next_thread,
 						       .get_thread = get_thread,
 						       .memory_read = read_word,
 						       .set_initial_registers = set_registers };
-	Dwfl *session = unwinding->session = dwfl_begin(&files);
+	Dwfl *session = unwinding->session = code_files_open_mapped(unwinding->pid);
 	union ibtap_any_record record;
 
-	unwound_pid = unwinding->pid;
-	if (!session || dwfl_linux_proc_report(session, unwinding->pid) ||
-	    dwfl_report_end(session, NULL, NULL) ||
-	    !dwfl_attach_state(session, NULL, unwinding->pid, &threads, unwinding))
+	if (!session || !dwfl_attach_state(session, NULL, unwinding->pid, &threads, unwinding))
 		return;
 	for (size_t i = 0; i < count; i++) {
 		unwinding->depth = 0;

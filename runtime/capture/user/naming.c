@@ -3,11 +3,6 @@
 #include "capture/user/naming.h"
 
 #include <dwarf.h>
-#include <elfutils/libdwfl.h>
-#include <fcntl.h>
-#include <sys/stat.h>
-#include "capture/user/confined.h"
-#include "util/files.h"
 
 #define ANSWER_SIZE 256
 
@@ -15,47 +10,6 @@ struct source_place {
 	const char *function, *file;
 	Dwarf_Word line;
 };
-
-static Dwfl_Module *open_elf(Dwfl *session, const struct code_file *file, const char *path)
-{
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC), size;
-	Dwfl_Module *elf = NULL;
-	const unsigned char *id;
-	GElf_Addr unused;
-	struct stat info;
-
-	if (fd < 0)
-		return NULL;
-	if (!fstat(fd, &info) && S_ISREG(info.st_mode))
-		elf = dwfl_report_elf(session, path, path, fd, 0, true);
-	if (!elf) {
-		close(fd);
-		return NULL;
-	}
-	dwfl_report_end(session, NULL, NULL);
-	/* The file may have been rebuilt since the program loaded it. */
-	size = dwfl_module_build_id(elf, &id, &unused);
-	if (size != (int)file->build_id_size)
-		return NULL;
-	if (size > (int)sizeof(file->build_id))
-		size = sizeof(file->build_id);
-	return size && memcmp(id, file->build_id, size) ? NULL : elf;
-}
-
-/* A container's file is read through its process, or once that has ended, from our own root. */
-static Dwfl_Module *find_elf(Dwfl **session, const struct code_file *file)
-{
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = dwfl_standard_find_debuginfo,
-						  .section_address = dwfl_offline_section_address };
-	char path[PATH_MAX];
-
-	path_format(path, "/proc/%u/root%s", file->root_pid, file->path);
-	dwfl_end(*session);
-	*session = dwfl_begin(&callbacks);
-	return *session ? open_elf(*session, file,
-				   file->root_pid && path_exists(path) ? path : file->path)
-			: NULL;
-}
 
 static const char *function_of(Dwarf_Die *scope)
 {
@@ -148,7 +102,6 @@ static void answer_all(const void *data)
 	const struct questions *questions = data;
 	const struct code_place *places = questions->places;
 	Dwfl_Module *elf = NULL;
-	Dwfl *session = NULL;
 	char answer[ANSWER_SIZE];
 
 	if (!confined_become(places->file->uid, places->file->gid))
@@ -157,7 +110,7 @@ static void answer_all(const void *data)
 		if (repeats_former(places, i))
 			continue;
 		if (!i || memcmp(places[i].file, places[i - 1].file, sizeof(*places->file)))
-			elf = find_elf(&session, places[i].file);
+			elf = code_file_open(places[i].file);
 		memset(answer, 0, sizeof(answer));
 		/* The call is the instruction before the return address. */
 		if (elf)

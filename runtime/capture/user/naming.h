@@ -3,19 +3,8 @@
 #ifndef IBTAP_CAPTURE_USER_NAMING_H
 #define IBTAP_CAPTURE_USER_NAMING_H
 
-#include <sys/types.h>
-#include "abi/records.h"
+#include "capture/user/code_files.h"
 #include "capture/user/confined.h"
-
-/* Zeroed before it is filled, so that memcmp orders these, and finds equal ones. */
-struct code_file {
-	uid_t uid;
-	gid_t gid;
-	uint32_t root_pid; /* the process whose root folder the path is in; 0 for ours */
-	uint32_t build_id_size;
-	uint8_t build_id[24];
-	char path[IBTAP_TEXT_MAX + 4];
-};
 
 struct code_place {
 	const struct code_file *file;

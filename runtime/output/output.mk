@@ -7,9 +7,12 @@ runtime_output_liboutput_la_SOURCES = \
 	runtime/output/events.c runtime/output/findings.c runtime/output/html/html.c \
 	runtime/output/html/lane.c runtime/output/html/markup.c runtime/output/html/plot.c \
 	runtime/output/html/sieve.c runtime/output/html/summary.c runtime/output/html/tables.c \
-	runtime/output/html/timeline.c runtime/output/report_jobs.c runtime/output/report_storage.c runtime/output/text_page.c runtime/output/report_json.c runtime/output/report_text.c \
-	runtime/output/trace_event.c runtime/output/report_brief.c runtime/output/report_coverage.c \
-	runtime/output/report_runs.c runtime/output/verdict.c runtime/output/html/matrix.c
+	runtime/output/html/timeline.c runtime/output/html/matrix.c runtime/output/report_json.c \
+	runtime/output/report_text.c runtime/output/tables/calls.c runtime/output/tables/coverage.c \
+	runtime/output/tables/events.c runtime/output/tables/jobs.c runtime/output/tables/ports.c \
+	runtime/output/tables/queues.c runtime/output/tables/runs.c runtime/output/tables/storage.c \
+	runtime/output/tables/table.c runtime/output/tables/traffic.c runtime/output/trace_event.c \
+	runtime/output/verdict.c
 runtime_output_liboutput_la_LIBADD = $(CURSES_LIBS) $(HTTP_LIBS)
 
 # The HTML page's own style and scripts are compiled into the program.

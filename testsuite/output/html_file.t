@@ -26,7 +26,7 @@ ok 'its findings can be read without scripts' grep -q '^<dt>Request</dt><dd>RDMA
 
 like "$("$IBTAP" report --all t.ibt)" 'fedc1000.*ffff888012341770.*ffffffffc0abc123.*ffff888012340000' 'the text report shows addresses'
 is "$(grep -ciE 'fedc|ffff8880|c0abc|[0-9]{18}[^-0-9"'\'']' page.html)" 0 'the page shows none of them'
-ok 'a caller without a name keeps three digits' grep -q '>0x…123<' page.html
+ok 'a caller without a name keeps three digits' grep -q '<td class="long">0x…123$' page.html
 ok "and so does a pointer in the kernel's own words" grep -q 'read fault at …000<' page.html
 
 is "$("$IBTAP" report --json --html both.html t.ibt)" "$("$IBTAP" report --json t.ibt)" '--json prints the same with --html'
@@ -44,7 +44,7 @@ ok 'the page of a cut trace says what the warning says' grep -qF "<li>cut.ibt: $
 "$synthetic_trace" other.ibt 3 1000 0 other
 "$IBTAP" report --html hosts.html t.ibt other.ibt
 ok 'two hosts are told apart' grep -q '<h3>other <b>other</b></h3>' hosts.html
-ok 'and their clocks are not taken on trust' grep -q 'clock of other could not be checked' hosts.html
+ok 'and their clocks are not taken on trust' grep -q 'clock of other cannot be checked' hosts.html
 
 cp t.ibt trace
 cp page.html before.html

@@ -70,8 +70,9 @@ check_slowest() {
 	click '#all-qps'
 	mouse '#latency-chart .plot' "$(evaluate 'Math.round(ruler.clientWidth * (slowestIn(lanes, whole).request.to / whole.to - 0.5))'),0" down up
 	is "$(view | jq '.[1] - .[0] | . > 3e6 and . < 6e6')" true 'so does one on its point in the chart'
-	click '#qps th:nth-child(15) button'
-	is "$(cell '#qps' 15)" '3.00 ms' 'a table sorts by a column, across units'
+	click '#qp-latency th:nth-child(7) button'
+	is "$(cell '#qp-latency' 7)" '3.00 ms' 'a table sorts by a column, across units'
+	is "$(evaluate '["599 s", "10.0 min", "2.00 h"].map(figureIn)')" '[599000000000,600000000000,7200000000000]' '... also minutes and hours'
 	click '#qps th:nth-child(2) button'
 	click '#qps th:nth-child(2) button'
 	like "$(cell '#qps' 2)" '^rank 3 ' '... and backwards'

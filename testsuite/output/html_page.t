@@ -20,14 +20,15 @@ charted_bytes() {
 }
 
 check_first_sight() {
-	is "$(shown h2 | head -n 3 | paste -sd,)" 'Findings,Timeline,What was not visible' 'findings come first'
+	is "$(shown h2 | head -n 3 | paste -sd,)" 'Findings,Timeline,Coverage' 'findings come first'
 	is "$(shown .file)" 'small.ibt, recorded on synthetic (Linux 0.0) at 1970-01-02 00:00:00 UTC' 'the page says where it is from'
 	is "$(shown '.figures dd' | paste -sd,)" '1,11.0 ms,2008,77,4,3.91 MiB,5.00 us / 5.00 us / 5.00 us' 'the figures are those of the trace'
 	like "$(shown '#latency dt')" 'of 999 signaled sends' 'the latency says what it rests on'
 	is "$(shown .cause)" "$("$IBTAP" report --json small.ibt | jq -r '.findings[].cause')" 'the finding is that of the report'
 	is "$(shown '.lane b' | cut -d' ' -f3 | paste -sd,)" 100,102,101,99 "a lane per QP, the finding's first"
-	like "$(shown '#coverage')" 'Lost: 77 events.*traffic of 1 QP is not visible.*NOT_VISIBLE synthetic: read fault' 'what is missing is listed'
+	like "$(shown '#coverage')" '77 lost. Figures are too low.*traffic of 1 QP is not visible.*NOT_VISIBLE: synthetic: read fault' 'what is missing is listed'
 	like "$(shown '#findings .caveat')" 'does not show everything' 'and the findings point to it'
+	like "$(shown '#qps tbody tr' | grep 'QP 99 ')" 'not visible( -){7}$' 'a QP that was not visible has no figures of 0'
 	is "$(view)" '[0,11000000]' 'the whole trace is in view'
 	is "$(charted_bytes)" $((1000 * 4096)) 'the throughput adds up to the bytes written, without the write that failed'
 	is "$(evaluate '[...new Set(charts[1].rows.flatMap(row => row.slice(1)))].sort()')" '[5000,null]' 'every latency is 5 us'
@@ -103,7 +104,7 @@ is "$(evaluate 'lanes.flatMap(lane => lane.periods).reduce((sum, period) => sum 
 check_quiet wide
 
 show broken 400 4000 300
-is "$(evaluate 'findAll("#qps .has-failed").length')" 300 'every failed QP has a row, though there are more than lanes'
+is "$(evaluate 'findAll("#qps tr.bad").length')" 300 'every failed QP has a row, though there are more than lanes'
 
 show idle 1 0 0
 like "$(shown '#findings')" 'No findings in 5 events; the traffic of 1 QP is not visible.* The trace does not show everything' 'no findings is not passed off as all is well'

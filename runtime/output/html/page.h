@@ -5,7 +5,7 @@
 
 #include "output/html/markup.h"
 #include "output/html/plot.h"
-#include "output/report.h"
+#include "output/tables/table.h"
 
 struct page {
 	FILE *out;
@@ -20,27 +20,23 @@ static inline uint64_t page_time(const struct page *page, uint64_t ts)
 }
 
 /* Strings for markup(). Each lasts to the end of the block. */
-#define DIGITS(number) PHRASE("%" PRIu64, (uint64_t)(number))
-#define SECONDS(page, ts) PHRASE("%.6f s", page_time(page, ts) / 1e9)
+#define SECONDS(page, ts) TIME_TEXT((page)->analysis, ts)
 #define OWNER_NAME(page, owner) OWNER_ON_HOST((page)->analysis, owner)
-#define QP_TITLE(qp) PHRASE("%s QP %u", (qp)->device, (qp)->qp_num)
 
 /* "mlx5_0 QP 18 of rank 1 job[80]@node", as far as that is known; or nothing. */
 char *page_format_peer(char *text, const struct page *page, const struct qp_summary *qp);
-/* A link that shows this time on the QP's lane; `lane` may be NULL. */
-void page_put_link(const struct page *page, const struct lane *lane, uint64_t from, uint64_t to,
-		   const char *text);
-/* The longest latency, as a link to that request if its QP has a lane. `qp` may be NULL. */
-void page_put_maximum(const struct page *page, const struct qp_summary *qp);
 
 /* summary.c */
 void page_put_header(const struct page *page);
 void page_put_findings(const struct page *page);
-void page_put_coverage(const struct page *page);
 /* timeline.c */
 void page_put_timeline(const struct page *page);
 void page_put_timeline_data(const struct page *page);
 /* tables.c */
+/* `text` as a link to the timeline; or plain, if the timeline does not have that request. */
+void page_put_link(const struct page *page, const struct timeline_link *link, const char *text);
+void page_put_runs(const struct page *page);
+void page_put_coverage(const struct page *page);
 void page_put_storage(const struct page *page);
 void page_put_tables(const struct page *page);
 /* matrix.c */

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* What a reader needs first: what was traced, the findings, and what the traces lack. */
+/* What a reader needs first: what was traced, and the findings. */
 #include "output/html/page.h"
-#include "trace/words.h"
 
 static bool has_blind_spots(const struct analysis *analysis)
 {
@@ -47,26 +46,6 @@ static void put_files(const struct page *page)
 		fputs("</details>\n", page->out);
 }
 
-static void put_runs(const struct page *page)
-{
-	const struct file_choice *choice = page->analysis->choice;
-
-	markup(page->out,
-	       "<details id=\"runs\"><summary class=\"caveat\">Of the files given, {name}. Choose with "
-	       "<code>--run N</code>, or join them with <code>--run all</code>.</summary>\n",
-	       format_chosen_run(SCRATCH_TEXT, choice));
-	for (size_t i = 0; i < choice->run_count; i++) {
-		const struct run *run = &choice->runs[i];
-
-		markup(page->out,
-		       "<p class=\"file\"><b>Run {name}</b>, {name} from {name}: {name}</p>\n",
-		       DIGITS(i + 1), COUNT(run->paths.count, "file"),
-		       format_date(SCRATCH_TEXT, run->start_realtime),
-		       format_run_findings(SCRATCH_TEXT, run));
-	}
-	fputs("</details>\n", page->out);
-}
-
 static void put_latency(const struct page *page)
 {
 	const struct histogram *latency = &page->analysis->total.latency;
@@ -75,7 +54,8 @@ static void put_latency(const struct page *page)
 	       "<div id=\"latency\"><dt>Latency of {name}: p50 / p99 / max</dt><dd>{name} / {name} / ",
 	       COUNT(latency->count, "signaled send"), QUANTILE_TEXT(latency, 500),
 	       QUANTILE_TEXT(latency, 990));
-	page_put_maximum(page, slowest_qp_of(page->analysis, NULL));
+	page_put_link(page, &(struct timeline_link){ .is_to_slowest_send = true },
+		      DURATION(latency->max));
 	fputs("</dd></div>\n", page->out);
 }
 
@@ -89,8 +69,7 @@ void page_put_header(const struct page *page)
 
 	fputs("<header>\n<h1>RDMA trace report</h1>\n", page->out);
 	put_files(page);
-	if (has_several_runs(analysis))
-		put_runs(page);
+	page_put_runs(page);
 	fputs("<dl class=\"figures\">\n", page->out);
 	put_figure(page, "finding-count", "Findings", DIGITS(findings), findings);
 	put_figure(page, "duration", "Duration", DURATION(page->plot->span), false);
@@ -183,88 +162,4 @@ void page_put_findings(const struct page *page)
 		      "<a href=\"#coverage\">what was not visible</a>.</p>\n",
 		      page->out);
 	fputs("</section>\n", page->out);
-}
-
-static void put_count(const struct page *page, const char *template, uint64_t count,
-		      const char *noun)
-{
-	if (count)
-		markup(page->out, template, COUNT(count, noun));
-}
-
-static void put_clock(const struct page *page, const struct host_summary *host)
-{
-	const char *first = page->analysis->hosts.at[0]->name;
-
-	if (host->is_bounded)
-		markup(page->out,
-		       "<li>Times of {name} are within {name} of those of {name}.</li>\n",
-		       host->name, DURATION(host->error), first);
-	else
-		markup(page->out,
-		       "<li>The clock of {name} could not be checked against that of {name}.</li>\n",
-		       host->name, first);
-}
-
-/* The page names files without their folders. */
-static void put_unreadable_file(const struct page *page, const char *path, const char *problem)
-{
-	const char *named = strstr(problem, path);
-
-	markup(page->out, "<li>Left out: {name}{name}{text}</li>\n",
-	       named ? PHRASE("%.*s", (int)(named - problem), problem) : "", basename(path),
-	       named ? named + strlen(path) : PHRASE(": %s", problem));
-}
-
-void page_put_coverage(const struct page *page)
-{
-	const struct analysis *analysis = page->analysis;
-
-	fputs("<section id=\"coverage\">\n<h2>What was not visible</h2>\n<ul>\n", page->out);
-	if (!has_blind_spots(analysis))
-		fputs("<li>No event was lost, and the recording gave no warning.</li>\n",
-		      page->out);
-	put_count(page,
-		  "<li>Lost: {name}. Figures are too low where the timeline is shaded.</li>\n",
-		  analysis->lost, "event");
-	put_count(page, "<li>Unrecorded: {name}, each with an unknown number of events.</li>\n",
-		  analysis->skipped, "call");
-	put_count(page, "<li>The trace lacks the request for {name}.</li>\n",
-		  analysis->total.unmatched, "completion");
-	put_count(page,
-		  "<li>On queues whose history is incomplete, {name} may be too short.</li>\n",
-		  analysis->total.latency.uncertain, "latency|latencies");
-	put_count(page,
-		  "<li>The traffic of {name} is not visible. To see a program's, start it with "
-		  "<code>ibtap record -- COMMAND</code>.</li>\n",
-		  analysis->unrecorded_qps, "QP");
-	put_count(page, "<li>The traffic of {name} is not visible. " BYPASS_CURE "</li>\n",
-		  analysis->bypassed_qps, "QP");
-	put_count(
-		page,
-		"<li>The peer of {name} is not named: several fit, and no address tells them apart.</li>\n",
-		analysis->ambiguous_qps, "QP");
-	if (has_lower_bounds(&analysis->total))
-		markup(page->out, "<li>{name}</li>\n", LOWER_BOUNDS_EXPLAINED);
-	if (analysis->missing_ranks)
-		markup(page->out, "<li>Not in these files: {name}.</li>\n",
-		       analysis->missing_ranks);
-	put_count(page, "<li>The peer of {name} was not recorded.</li>\n",
-		  analysis->qps_to_unrecorded, "QP");
-	for (size_t i = 1; i < analysis->hosts.count; i++)
-		put_clock(page, analysis->hosts.at[i]);
-	for (size_t i = 0; i < count_unreadable_files(analysis); i++)
-		put_unreadable_file(page, analysis->choice->unreadable.paths.at[i],
-				    analysis->choice->unreadable.problems.at[i]);
-	for (size_t i = 0; i < analysis->files.count; i++)
-		if (analysis->files.at[i]->problem)
-			markup(page->out, "<li>{name}: {text}</li>\n",
-			       basename(analysis->files.at[i]->path),
-			       analysis->files.at[i]->problem);
-	for (size_t i = 0; i < analysis->notices.count; i++)
-		markup(page->out, "<li><code>{name}</code> {text}</li>\n",
-		       NAMED(NOTICE, analysis->notices.at[i]->kind), analysis->notices.at[i]->text);
-	put_count(page, "<li>And {name}, which <code>ibtap dump</code> shows.</li>\n",
-		  analysis->omitted_notices, "more notice");
-	fputs("</ul>\n</section>\n", page->out);
 }

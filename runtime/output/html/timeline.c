@@ -48,31 +48,6 @@ char *page_format_peer(char *text, const struct page *page, const struct qp_summ
 			     qp->peer_address ?: "");
 }
 
-void page_put_link(const struct page *page, const struct lane *lane, uint64_t from, uint64_t to,
-		   const char *text)
-{
-	uint64_t margin = (to - from) / 4 + 1;
-
-	markup(page->out,
-	       "<a href=\"#from={name}&amp;to={name}{name}\" title=\"Show on the timeline\">{name}</a>",
-	       DIGITS(page_time(page, from > margin ? from - margin : 0)),
-	       DIGITS(page_time(page, to + margin)),
-	       lane ? PHRASE("&lane=%td", lane - page->plot->lanes) : "", text);
-}
-
-void page_put_maximum(const struct page *page, const struct qp_summary *qp)
-{
-	const struct lane *lane = lane_of(qp);
-	const char *text =
-		qp && qp->traffic.latency.count ? DURATION(qp->traffic.latency.max) : "-";
-
-	if (lane && lane->slowest_count)
-		page_put_link(page, lane, lane->slowest[0].post_ts, lane->slowest[0].completion_ts,
-			      text);
-	else
-		markup(page->out, "{name}", text);
-}
-
 /* By host, then by rank or owner; within those, in the plot's order. */
 static int compare_lanes(const void *left, const void *right)
 {

@@ -7,6 +7,8 @@ const UNIT_FACTORS = {
 	"µs": 1e3,
 	ms: 1e6,
 	s: 1e9,
+	min: 60e9,
+	h: 3600e9,
 	KiB: 2 ** 10,
 	MiB: 2 ** 20,
 	GiB: 2 ** 30,
@@ -29,20 +31,6 @@ const forgetOrder = table =>
 	findAll("th", table).forEach(heading => heading.removeAttribute("aria-sort"));
 
 /**
- * A cell that spans columns stands in for none of them.
- * @type {(row: HTMLElement, column: number) => string}
- */
-function cellText(row, column) {
-	const cells = findAll("td", row).flatMap(cell => {
-		const span = Number(cell.getAttribute("colspan") ?? 1);
-
-		return span > 1 ? Array(span).fill("") : cell.textContent;
-	});
-
-	return cells[column] ?? "";
-}
-
-/**
  * Figures begin with the largest, and words with the first.
  * @type {(table: HTMLElement, heading: HTMLElement, column: number) => void}
  */
@@ -50,7 +38,8 @@ function sortTable(table, heading, column) {
 	const isFigure = heading.classList.contains("n"), was = heading.getAttribute("aria-sort");
 	const sign = (was ? was === "ascending" : isFigure) ? -1 : 1;
 	const { compare } = new Intl.Collator("en", { numeric: true });
-	const rows = findAll("tbody tr", table).map(row => ({ row, text: cellText(row, column) }));
+	const rows = findAll("tbody tr", table)
+			     .map(row => ({ row, text: row.children[column]?.textContent ?? "" }));
 
 	rows.sort((a, b) => sign * (isFigure ? figureIn(a.text) - figureIn(b.text)
 					     : compare(a.text, b.text)));

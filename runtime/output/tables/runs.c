@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* What a report says of the runs among its files. */
-#include "output/text_page.h"
+#include "output/tables/table.h"
 
 char *format_date(char *text, uint64_t realtime)
 {
@@ -33,7 +33,8 @@ char *format_chosen_run(char *text, const struct file_choice *choice)
 			      : "no other run has findings");
 }
 
-char *format_run_findings(char *text, const struct run *run)
+/* "2 findings: hang, process-died" */
+static char *format_run_findings(char *text, const struct run *run)
 {
 	const struct words *causes = &run->causes;
 
@@ -49,25 +50,23 @@ char *format_run_findings(char *text, const struct run *run)
 }
 
 /* The latest come first. Where not all fit, those without findings make room. */
-void print_runs(struct page *page)
+void fill_runs(struct table *table, const struct analysis *analysis)
 {
-	const struct file_choice *choice = page->analysis->choice;
+	const struct file_choice *choice = analysis->choice;
+	size_t count = has_several_runs(analysis) ? choice->run_count : 0;
+	size_t most = table->format->most_rows;
 
-	if (!has_several_runs(page->analysis))
-		return;
-	begin_section(page, "Runs in these files; choose with --run N, or join them with --run all",
-		      "rlrl", "RUN\tSTARTED\tFILES\tRESULT");
-	for (size_t number = choice->run_count; number; number--) {
+	for (size_t number = count; number; number--) {
 		const struct run *run = &choice->runs[number - 1];
+		bool is_wanted = count <= most || run->findings || number == choice->chosen;
 
-		if (choice->run_count > page->most_rows && !run->findings &&
-		    number != choice->chosen)
-			page->omitted++;
-		else if (has_room(page))
-			columns_add(&page->columns, "%zu\t%s\t%zu\t%s%s", number,
-				    format_date(SCRATCH_TEXT, run->start_realtime),
-				    run->paths.count, format_run_findings(SCRATCH_TEXT, run),
-				    number == choice->chosen ? " (this report)" : "");
+		if (!add_row_if(table, is_wanted && table->rows.count < most))
+			continue;
+		add_count(table, "Run", number);
+		add_name(table, "Started", format_date(SCRATCH_TEXT, run->start_realtime));
+		add_count(table, "Files", run->paths.count);
+		add_name(table, "Result",
+			 PHRASE("%s%s", format_run_findings(SCRATCH_TEXT, run),
+				number == choice->chosen ? " (this report)" : ""));
 	}
-	end_section(page);
 }

@@ -101,9 +101,10 @@ static void put_sentences(const struct table *table)
 	fputs("</ul>\n</section>\n", out);
 }
 
-static bool has_room_for_qp(const struct qp_summary *qp)
+/* Thousands of QPs may fail, so only one table lists them all. */
+static bool has_room_for_qp(const struct table *table, const struct qp_summary *qp)
 {
-	return has_qp_failed(qp) || lane_of(qp);
+	return lane_of(qp) || (table->lists_failed_qps && has_qp_failed(qp));
 }
 
 static void put_part(const struct page *page, enum report_part part,

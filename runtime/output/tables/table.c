@@ -83,7 +83,7 @@ bool add_qp_row(struct table *table, const struct qp_summary *qp)
 
 	if (format->qp_num == UNKNOWN ? !is_qp_used(qp) : qp->qp_num != format->qp_num)
 		return false;
-	return format->has_room_for_qp ? add_row_if(table, format->has_room_for_qp(qp))
+	return format->has_room_for_qp ? add_row_if(table, format->has_room_for_qp(table, qp))
 				       : add_row(table);
 }
 
@@ -94,7 +94,7 @@ struct table_cell *add_cell(struct table *table, enum cell_kind kind, const char
 
 	cell->kind = kind;
 	cell->heading = heading;
-	cell->text = arena_printf(&table->arena, "%s", text ?: "-");
+	cell->text = text ? strcpy(arena_alloc(&table->arena, strlen(text) + 1), text) : "-";
 	LIST_ADD(&table->arena, &table->row->cells, cell);
 	return cell;
 }

@@ -57,6 +57,7 @@ struct table {
 	struct table_row *row; /* the latest, which gets the new cells */
 	uint64_t omitted;      /* rows that did not fit */
 	uint64_t not_kept;     /* rows that the analysis has dropped, so the JSON lacks them too */
+	bool lists_failed_qps; /* on the page, also those that have no lane */
 	struct arena arena;
 };
 
@@ -67,7 +68,7 @@ struct table_format {
 	bool is_brief;
 	const struct page *page; /* NULL for text */
 	/* If set, this chooses the QPs that get rows, in place of `most_rows`. */
-	bool (*has_room_for_qp)(const struct qp_summary *qp);
+	bool (*has_room_for_qp)(const struct table *table, const struct qp_summary *qp);
 };
 
 /* Calls `show` for each table of these parts that is not empty. Out of memory, it exits. */

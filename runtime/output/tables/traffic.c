@@ -63,6 +63,7 @@ void fill_qp_traffic(struct table *table, const struct analysis *analysis)
 {
 	size_t idle = 0;
 
+	table->lists_failed_qps = true;
 	for_each_item(qp, analysis->qps) {
 		idle += !is_qp_used(qp);
 		if (!add_qp_row(table, qp))

@@ -1,5 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Tells errors from the flushes of a QP that was stopped on purpose. */
+/*
+ * Tells errors from the flushes of a QP that was stopped on purpose.
+ *
+ * It cannot ask the analysis, which replays whole files. On a busy recording that takes seconds, in
+ * which a rotation or the flight recorder may drop the error. Both take their rules from
+ * trace/meaning.h and trace/transport.h, and testsuite/capture/in_flight.c compares their verdicts.
+ */
 #include "capture/error_watch.h"
 #include "capture/sorter.h"
 #include "trace/meaning.h"

@@ -2,6 +2,7 @@
 /* The flight recorder and the watch for errors, on synthetic events. */
 #include <malloc.h>
 #include "lib/tap.h"
+#include "analysis/analysis.h"
 #include "capture/error_watch.h"
 #include "capture/flight/flight.h"
 #include "trace/synthetic.h"
@@ -128,12 +129,20 @@ static void test_flight(void)
 }
 
 static struct error_watch *watch;
+/* What the watch has seen, for the analysis. Each record has a stream, as they are out of order. */
+static struct memory_file seen;
+static struct ibtap_writer *seen_writer;
+static uint32_t seen_count;
 
 static void see(const struct ibtap_record *record)
 {
-	if (!watch)
+	if (!watch) {
 		watch = error_watch_create();
+		seen = memory_file(NULL, 0);
+		must(ibtap_writer_open(&seen_writer, seen.path, NULL));
+	}
 	must(error_watch_see(watch, record));
+	must(ibtap_writer_add(seen_writer, ++seen_count, record));
 }
 
 static void see_flush(uint64_t ts, uint32_t qp_num)
@@ -155,10 +164,41 @@ static void error_is_at(long long ts, const char *name)
 	is(error ? (long long)error->ts : 0, ts, name);
 	error_watch_destroy(watch);
 	watch = NULL;
+	must(ibtap_writer_close(seen_writer));
 }
 
-static void test_errors(void)
+/* The watch must judge these flushes as the analysis does. 0 means that all are harmless. */
+static void bad_flush_is_at(long long ts, const char *name)
 {
+	const char *path = seen.path;
+	struct analysis *analysis;
+	long long found = 0;
+
+	error_is_at(ts, name);
+	must(analysis_run(&analysis, &path, 1, NULL));
+	for (size_t i = 0; i < analysis->findings.count && !found; i++)
+		if (analysis->findings.at[i]->flushes)
+			found = analysis->findings.at[i]->ts - analysis->files.at[0]->offset;
+	is(found, ts, "... and the analysis agrees");
+	analysis_free(analysis);
+}
+
+static void see_harmless_flushes(void)
+{
+	start_record(&made, IBTAP_EVENT_cm_reject, 10);
+	IBTAP_SET(&made.cm, cm, qp_num, 17);
+	see(&made.head);
+	see_flush(11, 17);
+	see_flush(12, 1);
+	start_record(&made, IBTAP_EVENT_device_remove, 20);
+	see(&made.head);
+	see_flush(21, 18);
+}
+
+static void test_flushes(void)
+{
+	for (uint32_t qp_num = 17; qp_num <= 19; qp_num++)
+		see(make_qp(&made, IBTAP_EVENT_qp_create, 1, qp_num));
 	see(make_completion(&made, 10, 17, 0, IBTAP_STATUS_SUCCESS));
 	see_async(11, IBTAP_ASYNC_QP_LAST_WQE_REACHED);
 	see_flush(30, 17);
@@ -171,34 +211,32 @@ static void test_errors(void)
 	IBTAP_SET(&made.cm, cm, qp_num, 19);
 	see(&made.head);
 	see_flush(51, 19);
-	error_is_at(
+	bad_flush_is_at(
 		0,
 		"flushes after ERR, a destroy or a disconnect are no error, in whatever order they come");
 
 	see(make_change(&made, 5, 18, IBTAP_QPS_ERR));
 	see(make_qp(&made, IBTAP_EVENT_qp_destroy, 11, 17));
 	see_flush(10, 17);
-	error_is_at(10, "a flush that nobody asked for is one, though the QP is destroyed next");
+	bad_flush_is_at(10,
+			"a flush that nobody asked for is one, though the QP is destroyed next");
 
 	see(make_qp(&made, IBTAP_EVENT_qp_destroy, 10, 17));
 	see(make_qp(&made, IBTAP_EVENT_qp_create, 20, 17));
 	see_flush(30, 17);
-	error_is_at(30, "a reused QP number starts afresh");
+	bad_flush_is_at(30, "a reused QP number starts afresh");
 
-	start_record(&made, IBTAP_EVENT_cm_reject, 10);
-	IBTAP_SET(&made.cm, cm, qp_num, 17);
-	see(&made.head);
-	see_flush(11, 17);
-	see_flush(12, 1);
-	start_record(&made, IBTAP_EVENT_device_remove, 20);
-	see(&made.head);
-	see_flush(21, 18);
+	see_harmless_flushes();
+	bad_flush_is_at(0, "a reject, a management QP and a removed device flush harmlessly");
+
+	see_harmless_flushes();
 	see(make_qp(&made, IBTAP_EVENT_qp_create, 30, 18));
 	see_flush(31, 18);
-	error_is_at(
-		31,
-		"as in the report, a reject, a management QP and a removed device flush harmlessly");
+	bad_flush_is_at(31, "a device that has come back starts afresh");
+}
 
+static void test_errors(void)
+{
 	see_async(20, IBTAP_ASYNC_CQ_ERR);
 	see(make_completion(&made, 10, 17, 0, IBTAP_STATUS_RETRY_EXC_ERR));
 	error_is_at(10, "the earliest error is the one");
@@ -212,6 +250,7 @@ static void test_errors(void)
 int main(void)
 {
 	test_flight();
+	test_flushes();
 	test_errors();
 	return done_testing();
 }

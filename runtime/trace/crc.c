@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The headers' CRC, a word at a time: opening a long trace checks millions of them. */
+/*
+ * The headers' CRC, a word at a time: opening a long trace checks millions of them. zlib's crc32()
+ * gives the same value, but on a header's 52 bytes it takes four times as long.
+ */
 #include <endian.h>
 #include "trace/format.h"
 

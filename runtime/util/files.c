@@ -165,6 +165,11 @@ bool file_extract(const char *path, const char *before, const char *ends, char *
 	return found;
 }
 
+bool file_read_at(int fd, void *to, uint64_t from, size_t size)
+{
+	return pread(fd, to, size, from) == (ssize_t)size;
+}
+
 bool file_contains(const char *path, const char *text)
 {
 	char nothing[1];

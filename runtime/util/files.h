@@ -27,6 +27,8 @@ bool path_is_trusted(const char *path, char culprit[PATH_MAX]);
 
 /* The content with a NUL behind it, to be freed. `size` may be NULL. Refuses more than 256 MiB. */
 char *file_read(const char *path, size_t *size);
+/* False unless it has read all `size` bytes, as from a process's /proc/PID/mem. */
+bool file_read_at(int fd, void *to, uint64_t from, size_t size);
 bool file_contains(const char *path, const char *text);
 /* Copies what stands between `before` and the next character of `ends`. */
 bool file_extract(const char *path, const char *before, const char *ends, char *value, size_t size);

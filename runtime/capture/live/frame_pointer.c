@@ -5,11 +5,7 @@
  * caller's frame pointer beside its return address, and this file finds that pair.
  */
 #include "capture/live/stacks.h"
-
-static bool read_at(int memory, void *to, uint64_t from, size_t size)
-{
-	return pread(memory, to, size, from) == (ssize_t)size;
-}
+#include "util/files.h"
 
 #ifdef __aarch64__
 
@@ -22,11 +18,11 @@ bool find_caller(int memory, const struct frame_registers *frame, struct frame_r
 	uint64_t pair[2];
 	uint32_t call;
 
-	if (!read_at(memory, pair, frame->sp, sizeof(pair)) || pair[0] <= frame->sp)
+	if (!file_read_at(memory, pair, frame->sp, sizeof(pair)) || pair[0] <= frame->sp)
 		return false;
 	/* The address's high bits may be a signature. */
 	*caller = (struct frame_registers){ pair[1] & ((1ull << 48) - 1), pair[0], pair[0] };
-	return read_at(memory, &call, caller->pc - sizeof(call), sizeof(call)) &&
+	return file_read_at(memory, &call, caller->pc - sizeof(call), sizeof(call)) &&
 	       (call >> 26 == 0x25 /* bl */ || call >> 10 == 0x358fc0 /* blr */);
 }
 
@@ -46,7 +42,7 @@ static int64_t size_of_locals(int memory, uint64_t pc)
 	uint32_t locals;
 
 	/* The function may lie at the start of its mapping. */
-	while (size && !read_at(memory, code, pc - size, size))
+	while (size && !file_read_at(memory, code, pc - size, size))
 		size /= 2;
 	for (start = size; start >= 3 && memcmp(code + start - 3, "\x48\x89\xe5", 3);)
 		start--;
@@ -70,7 +66,7 @@ static bool follows_call(int memory, uint64_t address)
 {
 	uint8_t code[7];
 
-	if (!read_at(memory, code, address - sizeof(code), sizeof(code)))
+	if (!file_read_at(memory, code, address - sizeof(code), sizeof(code)))
 		return false;
 	for (size_t i = 0; i + 1 < sizeof(code); i++)
 		if (code[i] == 0xff && (code[i + 1] >> 3 & 7) == 2)
@@ -85,7 +81,7 @@ bool find_caller(int memory, const struct frame_registers *frame, struct frame_r
 	uint64_t lowest = (frame->sp + locals + 15) & ~15ull, pair[2];
 
 	for (uint64_t at = lowest; locals >= 0 && at <= lowest + PUSHED_MAX; at += sizeof(pair)) {
-		if (read_at(memory, pair, at, sizeof(pair)) && follows_call(memory, pair[1])) {
+		if (file_read_at(memory, pair, at, sizeof(pair)) && follows_call(memory, pair[1])) {
 			*caller = (struct frame_registers){ pair[1], at + sizeof(pair), pair[0] };
 			return true;
 		}

@@ -60,7 +60,7 @@ static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void 
 	if (address >= unwinding->stack_read)
 		unwinding->stack_read = address + sizeof(*word);
 	if (offset >= snapshot->stack_size || snapshot->stack_size - offset < sizeof(*word))
-		return pread(unwinding->memory, word, sizeof(*word), address) == sizeof(*word);
+		return file_read_at(unwinding->memory, word, address, sizeof(*word));
 	memcpy(word, snapshot->stack + offset, sizeof(*word));
 	return true;
 }

@@ -81,17 +81,12 @@ unsigned int count_open_devices(uint32_t pid)
 	return count;
 }
 
-static bool read_at(const struct door *door, void *to, uint64_t from, size_t size)
-{
-	return pread(door->memory, to, size, from) == (ssize_t)size;
-}
-
 static bool search(struct door *door, const struct mappings *mappings)
 {
 	uint64_t size = mappings->data_end - mappings->data;
 	uint64_t *words = size <= DATA_MAX ? malloc(size) : NULL;
 
-	if (words && read_at(door, words, mappings->data, size))
+	if (words && file_read_at(door->memory, words, mappings->data, size))
 		for (size_t i = 0; !door->address && i + 1 < size / 8; i++)
 			if (words[i] == IBTAP_DOOR_MAGIC && words[i + 1] == mappings->data + 8 * i)
 				door->address = words[i + 1];
@@ -101,7 +96,7 @@ static bool search(struct door *door, const struct mappings *mappings)
 
 bool door_reread(struct door *door)
 {
-	return read_at(door, &door->content, door->address, sizeof(door->content)) &&
+	return file_read_at(door->memory, &door->content, door->address, sizeof(door->content)) &&
 	       door->content.magic == IBTAP_DOOR_MAGIC &&
 	       (uintptr_t)door->content.self == door->address;
 }
@@ -186,8 +181,8 @@ static bool read_listing(const struct door *door, struct ibtap_listing *listing,
 	struct ibtap_listing again;
 
 	for (int tries = 0; tries < 4; tries++)
-		if (read_at(door, listing, address, sizeof(*listing)) &&
-		    read_at(door, &again, address, sizeof(again)) &&
+		if (file_read_at(door->memory, listing, address, sizeof(*listing)) &&
+		    file_read_at(door->memory, &again, address, sizeof(again)) &&
 		    !memcmp(listing, &again, sizeof(again)))
 			return true;
 	return false;

@@ -7,7 +7,7 @@
 #include "capture/object_key.h"
 #include "capture/user/user.h"
 #include "mlx5/rings.h"
-#include "util/process.h"
+#include "util/files.h"
 
 #define INTERVAL_NS (100 * NS_PER_MS)
 
@@ -221,7 +221,7 @@ static void look_at(const void *node, VISIT visit, int depth)
 
 static bool read_memory(const struct mlx5_memory *memory, void *to, uint64_t from, size_t size)
 {
-	return pread(memory->fd, to, size, from) == (ssize_t)size;
+	return file_read_at(memory->fd, to, from, size);
 }
 
 /* The addresses are the program's word, so root must not read them in another user's process. */

@@ -27,6 +27,7 @@ struct counting_process {
 	pthread_mutex_t lock; /* never taken for a QP that the thread has used before */
 	bool joined;
 	struct membership member;
+	uint32_t flags; /* those that it has set in the segment */
 	struct counting_thread *threads;
 	struct tally_table *qps; /* all that exist; nothing counts in these */
 	struct tally *spare_qps;
@@ -117,6 +118,7 @@ static bool lock(void)
 
 static void flag_slot(uint32_t flag)
 {
+	__atomic_fetch_or(&state->flags, flag, __ATOMIC_RELAXED);
 	__atomic_fetch_or(&state->member.segment->flags, flag, __ATOMIC_RELAXED);
 	if (state->member.slot)
 		__atomic_fetch_or(&state->member.slot->flags, flag, __ATOMIC_RELAXED);
@@ -408,23 +410,13 @@ void count_mr(const struct ibv_context *context, int change, uint64_t length)
 	unlock();
 }
 
-void count_bypassed(void)
+void count_flag(uint32_t flag)
 {
 	UNOBTRUSIVE();
 
-	if (!lock())
+	if (!counting || __atomic_load_n(&state->flags, __ATOMIC_RELAXED) & flag || !lock())
 		return;
-	flag_slot(IBTAP_SLOT_BYPASSED);
-	unlock();
-}
-
-void count_exposed(void)
-{
-	UNOBTRUSIVE();
-
-	if (!lock())
-		return;
-	flag_slot(IBTAP_SLOT_EXPOSED);
+	flag_slot(flag);
 	unlock();
 }
 

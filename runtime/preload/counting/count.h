@@ -53,8 +53,7 @@ void count_qp_going(const struct ibv_qp *qp);
 void count_one(const struct ibv_context *context, enum ibtap_counter counter);
 /* `change` is 1 or -1. */
 void count_mr(const struct ibv_context *context, int change, uint64_t length);
-void count_bypassed(void);
-/* Peers may now write or read the process's memory, which it does not see. */
-void count_exposed(void);
+/* Sets an IBTAP_SLOT_* flag, for the rest of the process's life. */
+void count_flag(uint32_t flag);
 
 #endif

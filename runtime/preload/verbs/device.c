@@ -49,7 +49,7 @@ static void emit_notice(const struct ibv_context *context, uint32_t kind, const 
 
 void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text)
 {
-	count_bypassed();
+	count_flag(IBTAP_SLOT_BYPASSED);
 	door.is_bypassed = true;
 	emit_notice(context, IBTAP_NOTICE_NOT_VISIBLE, qp_num, text);
 }

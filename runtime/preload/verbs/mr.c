@@ -88,7 +88,7 @@ static void emit_region(uint8_t type, const struct ibv_pd *pd, const struct ibv_
 	if (mr && (region->unknown & UNKNOWN(access) ||
 		   region->access &
 			   (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_MW_BIND)))
-		count_exposed();
+		count_flag(IBTAP_SLOT_EXPOSED);
 	if (mr && under_memcheck)
 		memcheck_region(pd->context, &record);
 }

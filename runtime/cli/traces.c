@@ -96,13 +96,6 @@ static bool is_named_like_trace(const char *path)
 	return !strcasecmp(strrchr(path, '.') ?: "", ".ibt");
 }
 
-bool cli_is_folder(const char *path)
-{
-	struct stat file;
-
-	return !stat(path, &file) && S_ISDIR(file.st_mode);
-}
-
 static void leave_out(struct unreadable_files *unreadable, const char *path, const char *problem)
 {
 	words_add(&unreadable->paths, "%s", path);
@@ -134,7 +127,7 @@ static void add_folder(struct words *operands, const char *folder,
 		exit(say_error("cannot read the folder %s: %m", folder));
 	folder_list(folder, "", &entries);
 	for (size_t i = 0; i < entries.count; i++) {
-		if (!is_named_like_trace(entries.at[i]) || cli_is_folder(entries.at[i]))
+		if (!is_named_like_trace(entries.at[i]) || path_is_folder(entries.at[i]))
 			continue;
 		traces++;
 		path_format(path, "%.*s/%s", (int)length, folder, path_name(entries.at[i]));
@@ -179,7 +172,7 @@ int cli_list_readable_traces(int argc, char ***argv, struct unreadable_files *un
 	for (int i = 0; i < argc; i++) {
 		const char *path = (*argv)[i];
 
-		if (i >= optind && cli_is_folder(path))
+		if (i >= optind && path_is_folder(path))
 			add_folder(&operands, path, unreadable);
 		else if (i >= optind && argc - optind > 1 && may_be_left_out(path))
 			add_if_readable(&operands, path, unreadable);

@@ -4,9 +4,11 @@
 #define IBTAP_CLI_TRACES_H
 
 #include "analysis/runs.h"
+#include "util/files.h"
 
 /* cli_list_traces, which also lists the files that it has left out as unreadable. */
 int cli_list_readable_traces(int argc, char ***argv, struct unreadable_files *unreadable);
-bool cli_is_folder(const char *path);
+/* Only report.c uses this name. */
+#define cli_is_folder path_is_folder
 
 #endif

@@ -56,6 +56,13 @@ bool path_is_file(const char *path)
 	return !stat(path, &status) && S_ISREG(status.st_mode);
 }
 
+bool path_is_folder(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
 bool path_same_file(const char *one, const char *other)
 {
 	struct stat a, b;

@@ -16,6 +16,7 @@ char *path_folder(char folder[PATH_MAX], const char *path);
 const char *path_name(const char *path);
 bool path_exists(const char *path);
 bool path_is_file(const char *path);
+bool path_is_folder(const char *path);
 bool path_same_file(const char *one, const char *other);
 /* Searches $PATH, also for a program that this user may not run. A miss leaves `path` empty. */
 bool path_find_program(char path[PATH_MAX], const char *name);

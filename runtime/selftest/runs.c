@@ -1,15 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Runs the traffic program and ibtap's own commands as a user would, and keeps what they print. */
-#include <poll.h>
-
 #include "selftest/selftest.h"
 #include "util/files.h"
 #include "util/own_files.h"
 #include "util/units.h"
-
-enum {
-	WAKE_MS = 100
-};
 
 void command_ibtap(struct command *command, const struct selftest *test, const char *const *words)
 {
@@ -28,29 +22,6 @@ void command_traffic(struct command *command, const struct selftest *test, const
 		words_add(&command->words, "%s", words[i]);
 }
 
-static void collect(const struct selftest *test, const struct command *command, FILE *log)
-{
-	struct pollfd output = { .events = POLLIN };
-	pid_t child = command_start(command, &output.fd);
-	char text[4096];
-	ssize_t count;
-
-	if (child < 0) {
-		fprintf(log, "error %s\n", ibtap_error());
-		return;
-	}
-	while ((count = read(output.fd, text, sizeof(text))) && !*test->cancelled) {
-		if (count > 0)
-			fwrite(text, 1, count, log);
-		else
-			poll(&output, 1, WAKE_MS);
-	}
-	if (*test->cancelled)
-		kill(child, SIGTERM);
-	close(output.fd);
-	command_wait(child);
-}
-
 const char *selftest_run(struct selftest *test, struct command *command)
 {
 	char *text = NULL;
@@ -63,8 +34,8 @@ const char *selftest_run(struct selftest *test, struct command *command)
 		for (size_t i = 0; i < command->words.count; i++)
 			fprintf(log, " %s", path_name(command->words.at[i]));
 		fputc('\n', log);
-		if (!*test->cancelled)
-			collect(test, command, log);
+		if (!*test->cancelled && command_log(command, log, test->cancelled, NULL) < 0)
+			fprintf(log, "error %s\n", ibtap_error());
 		fclose(log);
 	}
 	words_add(&test->log, "%s", text ?: "");

@@ -18,7 +18,6 @@
 enum {
 	RECORDERS_KEPT = 12,
 	WAKE_MS = 100,
-	PROGRESS_MS = 15000,
 	LOG_LINES_SHOWN = 40,
 };
 
@@ -88,30 +87,6 @@ static uint64_t recorder_key(const struct toolchain *tools)
 	return digest;
 }
 
-/* Copies stap's output to the log until stap ends. */
-static void follow(const struct compilation *job, pid_t stap, int output, FILE *log)
-{
-	struct pollfd wanted = { .fd = output, .events = POLLIN };
-	long long start = monotonic_ms(), shown = start;
-	char text[4096];
-	ssize_t count;
-
-	while ((count = read(output, text, sizeof(text)))) {
-		if (is_cancelled(job)) {
-			kill(stap, SIGTERM);
-			return;
-		}
-		if (count > 0)
-			fwrite(text, 1, count, log);
-		else
-			poll(&wanted, 1, WAKE_MS);
-		if (monotonic_ms() - shown >= PROGRESS_MS) {
-			shown = monotonic_ms();
-			say_note("still compiling (%lld s)", (shown - start) / 1000);
-		}
-	}
-}
-
 static void explain_failure(const struct compilation *job)
 {
 	char *log = file_read(job->log, NULL), *rest = log, *line;
@@ -131,8 +106,7 @@ static void explain_failure(const struct compilation *job)
 static int run_stap(const struct compilation *job, const struct command *stap)
 {
 	FILE *log = fopen(job->log, "we");
-	int output, status;
-	pid_t child;
+	int status;
 
 	if (!log) {
 		say_miss(CACHE_CURE, "cannot write %s: %s", job->log, strerror(errno));
@@ -140,17 +114,11 @@ static int run_stap(const struct compilation *job, const struct command *stap)
 	}
 	say_note("compiling the recorder for kernel %s (once; about a minute)",
 		 job->tools->release);
-	child = command_start(stap, &output);
-	if (child < 0) {
-		say_error("%s", ibtap_error());
-		fclose(log);
-		return -1;
-	}
-	follow(job, child, output, log);
-	close(output);
+	status = command_log(stap, log, job->cancelled, "still compiling");
 	fclose(log);
-	status = command_wait(child);
-	if (status && !is_cancelled(job))
+	if (status < 0)
+		say_error("%s", ibtap_error());
+	else if (status && !is_cancelled(job))
 		explain_failure(job);
 	return status ? -1 : 0;
 }

@@ -3,10 +3,15 @@
 #include "util/process.h"
 
 #include <fcntl.h>
-#include <signal.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 #include "util/message.h"
+
+enum {
+	WAKE_MS = 100,
+	PROGRESS_MS = 15000,
+};
 
 void words_add(struct words *words, const char *format, ...)
 {
@@ -137,6 +142,35 @@ char *command_output(const struct command *command, int *status)
 	if (status)
 		*status = ending;
 	return text;
+}
+
+int command_log(const struct command *command, FILE *log, const volatile sig_atomic_t *cancelled,
+		const char *progress)
+{
+	struct pollfd output = { .events = POLLIN };
+	pid_t child = command_start(command, &output.fd);
+	long long start = monotonic_ms(), shown = start;
+	char text[4096];
+	ssize_t count;
+
+	if (child < 0)
+		return child;
+	while ((count = read(output.fd, text, sizeof(text)))) {
+		if (cancelled && *cancelled) {
+			kill(child, SIGTERM);
+			break;
+		}
+		if (count > 0)
+			fwrite(text, 1, count, log);
+		else
+			poll(&output, 1, WAKE_MS);
+		if (progress && monotonic_ms() - shown >= PROGRESS_MS) {
+			shown = monotonic_ms();
+			say_note("%s (%lld s)", progress, (shown - start) / 1000);
+		}
+	}
+	close(output.fd);
+	return command_wait(child);
 }
 
 int command_wait(pid_t child)

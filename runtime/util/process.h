@@ -4,6 +4,7 @@
 #define IBTAP_UTIL_PROCESS_H
 
 #include <dirent.h>
+#include <signal.h>
 #include <sys/types.h>
 
 #include "util/util.h"
@@ -35,6 +36,13 @@ int command_exec(const struct command *command);
 pid_t command_start(const struct command *command, int *output);
 /* Runs it to its end. Returns both of its streams, to be freed; or NULL. `status` may be NULL. */
 char *command_output(const struct command *command, int *status);
+/*
+ * Runs it to its end, with both of its streams copied to `log`. It gets SIGTERM once *cancelled is
+ * set. `progress`, as in "still compiling", is said every 15 s. Either may be NULL. Returns its
+ * wait status, or a negative errno.
+ */
+int command_log(const struct command *command, FILE *log, const volatile sig_atomic_t *cancelled,
+		const char *progress);
 /* closefrom(), which glibc has only since 2.34. */
 void close_from(int lowest);
 /* The child's wait status. */

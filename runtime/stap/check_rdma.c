@@ -118,14 +118,15 @@ static void judge_driver(Elf *elf, const char *module, struct coverage *coverage
 		append(coverage->covered, sizeof(coverage->covered), module);
 }
 
-static bool open_loaded(struct module_file *file, const struct toolchain *tools, const char *module)
+static bool open_loaded(struct module_file *file, const struct toolchain *tools, const char *top,
+			const char *module)
 {
-	module_file_open(file, tools, "", module);
-	if (module_file_may_be_loaded(file, tools, module))
+	module_file_find(file, tools, top, module);
+	module_file_open(file);
+	if (file->elf && module_file_may_be_loaded(file, tools, module))
 		return true;
 	module_file_close(file);
-	module_file_open(file, tools, DRIVER_CONTAINER, module);
-	return module_file_may_be_loaded(file, tools, module);
+	return false;
 }
 
 static void judge_module(const struct toolchain *tools, const char *module,
@@ -134,10 +135,13 @@ static void judge_module(const struct toolchain *tools, const char *module,
 	struct module_file file;
 	char gap[PATH_MAX];
 
-	if (!open_loaded(&file, tools, module) || !file.elf)
+	if (!open_loaded(&file, tools, "", module) &&
+	    !open_loaded(&file, tools, DRIVER_CONTAINER, module)) {
 		append(coverage->gaps, sizeof(coverage->gaps),
 		       path_format(gap, "the file of the loaded %s cannot be read", module));
-	else if (has_symbol(file.elf, is_same, "ib_register_device", false))
+		return;
+	}
+	if (has_symbol(file.elf, is_same, "ib_register_device", false))
 		judge_driver(file.elf, module, coverage);
 	module_file_close(&file);
 }

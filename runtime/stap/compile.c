@@ -70,11 +70,9 @@ static uint64_t recorder_key(const struct toolchain *tools)
 						    "include/generated/utsversion.h" };
 	uint64_t digest = cures_runtime_digest(tools);
 	struct words options = { 0 };
-	struct vendor_stack vendor;
 	char path[PATH_MAX];
 
-	vendor_find(tools, &vendor);
-	digest += vendor_digest(&vendor);
+	digest += vendor_digest(tools);
 	digest_tapset(&digest, tools);
 	digest_file(&digest, tools->recorder_script);
 	digest_text(&digest, tools->release);

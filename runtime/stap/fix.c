@@ -20,7 +20,6 @@ struct fix {
 	char line[5 * PATH_MAX]; /* without its newline; empty if stap needs none */
 	char copy[PATH_MAX];	 /* the mended runtime, or empty */
 	char headers[PATH_MAX];	 /* the copy of the vendor's, or empty */
-	struct vendor_stack vendor;
 	bool unquotable;
 };
 
@@ -59,11 +58,10 @@ static void plan(const struct toolchain *tools, struct fix *fix)
 			   path_format(fix->copy, "%s%016" PRIx64,
 				       state_path(state, "/" COPY_PREFIX),
 				       cures_runtime_digest(tools)));
-	vendor_find(tools, &fix->vendor);
-	if (!fix->vendor.tree[0])
+	if (!tools->vendor.tree[0])
 		return;
 	path_format(fix->headers, "%s%016" PRIx64, state_path(state, "/" HEADERS_PREFIX),
-		    vendor_digest(&fix->vendor));
+		    vendor_digest(tools));
 	add_option(fix, "-B", vendor_build_flag(flag, fix->headers));
 }
 
@@ -234,7 +232,7 @@ int fix_apply(const struct toolchain *tools)
 		report("made a mended copy of stap's runtime in", fix.copy, NULL);
 	}
 	if (fix.headers[0] && !path_exists(fix.headers)) {
-		if (vendor_copy_headers(&fix.vendor, fix.headers))
+		if (vendor_copy_headers(tools, fix.headers))
 			return -1;
 		report("made a copy of the vendor's headers in", fix.headers, NULL);
 	}

@@ -16,7 +16,7 @@ static bool is_file_of(const char *file, const char *module)
 	return !strncmp(file, ".ko", 3);
 }
 
-bool module_file_open(struct module_file *file, const struct toolchain *tools, const char *top,
+bool module_file_find(struct module_file *file, const struct toolchain *tools, const char *top,
 		      const char *module)
 {
 	char folder[PATH_MAX], path[PATH_MAX], *list, *rest, *line;
@@ -32,6 +32,11 @@ bool module_file_open(struct module_file *file, const struct toolchain *tools, c
 		file->is_in_tree = !strncmp(line, "kernel/", strlen("kernel/"));
 	}
 	free(list);
+	return file->path[0];
+}
+
+void module_file_open(struct module_file *file)
+{
 	elf_version(EV_CURRENT);
 	file->fd = open(file->path, O_RDONLY | O_CLOEXEC);
 	/* Unlike elf_begin(), it unpacks a compressed module. */
@@ -41,7 +46,6 @@ bool module_file_open(struct module_file *file, const struct toolchain *tools, c
 		elf_end(file->elf);
 		file->elf = NULL;
 	}
-	return file->path[0];
 }
 
 void module_file_close(struct module_file *file)

@@ -5,6 +5,7 @@
 #include <libgen.h>
 #include <sys/utsname.h>
 
+#include "stap/vendor.h"
 #include "util/files.h"
 #include "util/own_files.h"
 
@@ -146,6 +147,7 @@ void toolchain_inspect(struct toolchain *tools, const char *kernel)
 	tools->root = getenv("IBTAP_SYSROOT") ?: "";
 	find_running_kernel(tools);
 	find_kernel(tools, kernel ?: tools->running);
+	vendor_find(tools);
 	path_find_program(tools->stap, "stap");
 	path_find_program(tools->staprun, "staprun");
 	find_stap_folder(tools, tools->stap_runtime, "SYSTEMTAP_RUNTIME", "runtime");

@@ -17,6 +17,13 @@ struct architecture {
 	const char *option, *triplet;
 };
 
+/* See vendor.h. */
+struct vendor_stack {
+	bool is_in_use;
+	bool is_stranger;    /* the loaded ib_core is no file that modprobe knows */
+	char tree[PATH_MAX]; /* holds its include/rdma; empty if not found, or not in use */
+};
+
 /* What was not found is empty. */
 struct toolchain {
 	const char *root; /* $IBTAP_SYSROOT: stands before every path of the kernel's */
@@ -25,6 +32,7 @@ struct toolchain {
 	char build[PATH_MAX];		      /* its build tree, whether or not that exists */
 	char headers[PATH_MAX];		      /* the tree that holds its include/linux */
 	const struct architecture *cross;     /* that kernel's, if it is not ours */
+	struct vendor_stack vendor;
 	char stap[PATH_MAX];
 	char staprun[PATH_MAX];
 	char stap_runtime[PATH_MAX];

@@ -2,8 +2,6 @@
 /* Finds a vendor's RDMA headers, and has stap compile with them. */
 #include "stap/vendor.h"
 
-#include <sys/stat.h>
-
 #include "stap/cache.h"
 #include "stap/checks.h"
 #include "stap/module_files.h"
@@ -55,10 +53,12 @@ static void judge_core(const struct toolchain *tools, struct vendor_stack *stack
 		!strcmp(tools->release, tools->running) &&
 		ibtap_read_line(taint, sizeof(taint), "%s/sys/module/ib_core/taint", tools->root);
 	struct module_file file;
-	bool is_installed = module_file_open(&file, tools, "", "ib_core") && !file.is_in_tree;
+	bool is_installed = module_file_find(&file, tools, "", "ib_core") && !file.is_in_tree;
 
 	stack->is_in_use = is_installed;
 	if (is_loaded) {
+		if (is_installed)
+			module_file_open(&file);
 		stack->is_stranger =
 			!is_installed || !module_file_may_be_loaded(&file, tools, "ib_core");
 		/* The kernel marks a module that was built outside its tree with an O. */
@@ -74,8 +74,9 @@ static const char *named_tree(void)
 	return tree && tree[0] ? tree : NULL;
 }
 
-void vendor_find(const struct toolchain *tools, struct vendor_stack *stack)
+void vendor_find(struct toolchain *tools)
 {
+	struct vendor_stack *stack = &tools->vendor;
 	char path[PATH_MAX];
 
 	*stack = (struct vendor_stack){ .is_in_use = named_tree() };
@@ -91,8 +92,9 @@ void vendor_find(const struct toolchain *tools, struct vendor_stack *stack)
 		find_tree(tools, "", stack);
 }
 
-uint64_t vendor_digest(const struct vendor_stack *stack)
+uint64_t vendor_digest(const struct toolchain *tools)
 {
+	const struct vendor_stack *stack = &tools->vendor;
 	uint64_t digest = DIGEST_START;
 	char path[PATH_MAX];
 
@@ -117,8 +119,10 @@ static int copy_folders(const void *stack, const char *copy)
 	return 0;
 }
 
-int vendor_copy_headers(const struct vendor_stack *stack, const char *copy)
+int vendor_copy_headers(const struct toolchain *tools, const char *copy)
 {
+	const struct vendor_stack *stack = &tools->vendor;
+
 	if (strpbrk(copy, " \t\n\"'`$#&;|<>()\\")) {
 		say_error(
 			"the kernel's build cannot take headers from %s: a shell would split that name",
@@ -141,16 +145,14 @@ char *vendor_build_flag(char flag[PATH_MAX], const char *copy)
 int vendor_add_options(const struct toolchain *tools, struct command *stap)
 {
 	char cache[PATH_MAX], copy[PATH_MAX], flag[PATH_MAX];
-	struct vendor_stack stack;
 
-	vendor_find(tools, &stack);
-	if (!stack.tree[0])
+	if (!tools->vendor.tree[0])
 		return 0;
 	if (cache_open(cache))
 		return -1;
 	/* By this name, stap's own cache notices other headers too. */
-	path_format(copy, "%s/ofed-%016" PRIx64, cache, vendor_digest(&stack));
-	if (vendor_copy_headers(&stack, copy) || !cache_trusts(copy, CACHE_CURE))
+	path_format(copy, "%s/ofed-%016" PRIx64, cache, vendor_digest(tools));
+	if (vendor_copy_headers(tools, copy) || !cache_trusts(copy, CACHE_CURE))
 		return -1;
 	cache_touch(copy);
 	cache_prune(cache, "ofed-", COPIES_KEPT);
@@ -171,12 +173,11 @@ static void prescribe_headers(const struct toolchain *tools, struct verdict *ver
 
 void check_vendor_ofed(const struct toolchain *tools, struct verdict *verdict)
 {
-	struct vendor_stack stack;
+	const struct vendor_stack *stack = &tools->vendor;
 
-	vendor_find(tools, &stack);
-	if (!stack.is_in_use) {
+	if (!stack->is_in_use) {
 		found(verdict, LEVEL_OK, "no vendor's stack replaces the kernel's");
-	} else if (!stack.tree[0]) {
+	} else if (!stack->tree[0]) {
 		if (named_tree())
 			found(verdict, LEVEL_MISS,
 			      VENDOR_VARIABLE " is %s, which has no " VERBS_HEADER, named_tree());
@@ -184,13 +185,13 @@ void check_vendor_ofed(const struct toolchain *tools, struct verdict *verdict)
 			found(verdict, LEVEL_MISS,
 			      "ib_core is not the kernel's own, and its headers were not found: probes would misread its structures");
 		prescribe_headers(tools, verdict);
-	} else if (stack.is_stranger && !strstr(stack.tree, DRIVER_CONTAINER)) {
+	} else if (stack->is_stranger && !strstr(stack->tree, DRIVER_CONTAINER)) {
 		found(verdict, LEVEL_WARNING,
 		      "the loaded ib_core is not the installed one, so the headers in %s may be of another version",
-		      stack.tree);
+		      stack->tree);
 		prescribe(verdict, "load the installed modules, or set " VENDOR_VARIABLE
 				   " to the loaded ones' headers");
 	} else {
-		found(verdict, LEVEL_OK, "probes are built with the headers in %s", stack.tree);
+		found(verdict, LEVEL_OK, "probes are built with the headers in %s", stack->tree);
 	}
 }

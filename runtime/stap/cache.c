@@ -9,6 +9,10 @@
 #include "stap/checks.h"
 #include "util/files.h"
 
+enum {
+	COPIES_KEPT = 4
+};
+
 /* FNV-1a, with the length mixed in to keep neighbouring inputs apart. */
 static void digest_bytes(uint64_t *digest, const void *bytes, size_t size)
 {
@@ -137,4 +141,20 @@ void cache_prune(const char *folder, const char *prefix, unsigned int keep)
 	for (size_t i = keep; i < entries.count; i++)
 		folder_remove(entries.at[i]);
 	words_free(&entries);
+}
+
+int cache_provide(char copy[PATH_MAX], const char *prefix, uint64_t digest,
+		  int (*make)(const struct toolchain *tools, const char *copy),
+		  const struct toolchain *tools)
+{
+	char cache[PATH_MAX];
+
+	if (cache_open(cache))
+		return -1;
+	path_format(copy, "%s/%s%016" PRIx64, cache, prefix, digest);
+	if (make(tools, copy) || !cache_trusts(copy, CACHE_CURE))
+		return -1;
+	cache_touch(copy);
+	cache_prune(cache, prefix, COPIES_KEPT);
+	return 0;
 }

@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "stap/toolchain.h"
+
 #define DIGEST_START UINT64_C(0xcbf29ce484222325)
 
 #define CACHE_CURE "set IBTAP_CACHE_DIR to a folder that you alone can write to"
@@ -26,6 +28,13 @@ int cache_open(char folder[PATH_MAX]);
 void cache_touch(const char *entry);
 /* Removes all but the `keep` last used entries whose names start with `prefix`. */
 void cache_prune(const char *folder, const char *prefix, unsigned int keep);
+/*
+ * Fills `copy` with the path of the entry PREFIXDIGEST, and has `make` see that it exists. Both
+ * return 0, or -1 having said why.
+ */
+int cache_provide(char copy[PATH_MAX], const char *prefix, uint64_t digest,
+		  int (*make)(const struct toolchain *tools, const char *copy),
+		  const struct toolchain *tools);
 
 /* path_is_trusted(), which on refusal says why and what to do. */
 bool cache_trusts(const char *path, const char *cure);

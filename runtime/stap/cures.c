@@ -12,10 +12,6 @@
 #define OLD_CANCEL "task_work_cancel"
 #define NEW_CANCEL OLD_CANCEL "_func"
 
-enum {
-	RUNTIMES_KEPT = 4
-};
-
 /* Whether a file of stap's runtime speaks of an old function, and not of its successor. */
 static bool runtime_lags(const struct toolchain *tools, const char *file, const char *old,
 			 const char *successor)
@@ -229,7 +225,7 @@ int cures_add_target(const struct toolchain *tools, struct command *stap)
 
 int cures_add_options(const struct toolchain *tools, struct command *stap)
 {
-	char cache[PATH_MAX], copy[PATH_MAX];
+	char copy[PATH_MAX];
 
 	if (cures_uprobes_broken(tools)) {
 		words_add(&stap->words, CURES_UPROBES_OPTION);
@@ -242,13 +238,8 @@ int cures_add_options(const struct toolchain *tools, struct command *stap)
 	}
 	if (!cures_runtime_broken(tools))
 		return 0;
-	if (cache_open(cache))
+	if (cache_provide(copy, "runtime-", cures_runtime_digest(tools), cures_copy_runtime, tools))
 		return -1;
-	path_format(copy, "%s/runtime-%016" PRIx64, cache, cures_runtime_digest(tools));
-	if (cures_copy_runtime(tools, copy) || !cache_trusts(copy, CACHE_CURE))
-		return -1;
-	cache_touch(copy);
-	cache_prune(cache, "runtime-", RUNTIMES_KEPT);
 	words_add(&stap->words, "-R%s", copy);
 	return 0;
 }

@@ -10,10 +10,6 @@
 
 #define VERBS_HEADER "include/rdma/ib_verbs.h"
 
-enum {
-	COPIES_KEPT = 4
-};
-
 /* Its other headers stand in for the kernel's, and work only with its compatibility layer. */
 static const char *const folders[] = { "rdma", "uapi/rdma" };
 
@@ -144,18 +140,13 @@ char *vendor_build_flag(char flag[PATH_MAX], const char *copy)
 
 int vendor_add_options(const struct toolchain *tools, struct command *stap)
 {
-	char cache[PATH_MAX], copy[PATH_MAX], flag[PATH_MAX];
+	char copy[PATH_MAX], flag[PATH_MAX];
 
 	if (!tools->vendor.tree[0])
 		return 0;
-	if (cache_open(cache))
-		return -1;
 	/* By this name, stap's own cache notices other headers too. */
-	path_format(copy, "%s/ofed-%016" PRIx64, cache, vendor_digest(tools));
-	if (vendor_copy_headers(tools, copy) || !cache_trusts(copy, CACHE_CURE))
+	if (cache_provide(copy, "ofed-", vendor_digest(tools), vendor_copy_headers, tools))
 		return -1;
-	cache_touch(copy);
-	cache_prune(cache, "ofed-", COPIES_KEPT);
 	words_add(&stap->words, "-B%s", vendor_build_flag(flag, copy));
 	return 0;
 }

@@ -7,9 +7,3 @@ runtime_stap_libstap_la_SOURCES = \
 	runtime/stap/recorder.c runtime/stap/run.c runtime/stap/script.c runtime/stap/toolchain.c \
 	runtime/stap/clashes.c runtime/stap/symbols.c runtime/stap/module_files.c runtime/stap/vendor.c
 runtime_stap_libstap_la_LIBADD = $(DW_LIBS)
-
-# By this link an uninstalled ibtap knows itself, and finds its tapset.
-BUILT_SOURCES += .source-tree
-CLEANFILES += .source-tree
-.source-tree:
-	$(AM_V_GEN)ln -sfn '$(top_srcdir)' $@

@@ -109,26 +109,11 @@ static void find_stap_folder(const struct toolchain *tools, char folder[PATH_MAX
 		path_format(folder, "%s/share/systemtap/%s", dirname(dirname(program)), name);
 }
 
-/* make leaves a link to the sources beside the program, and does not install it. */
-static bool find_build_tree(char build[PATH_MAX], char checkout[PATH_MAX])
-{
-	char program[PATH_MAX], link[PATH_MAX];
-	char *folder;
-
-	if (!realpath("/proc/self/exe", program))
-		return false;
-	folder = dirname(program);
-	if (!strcmp(basename(folder), ".libs"))
-		folder = dirname(folder);
-	path_format(build, "%s", folder);
-	return realpath(path_format(link, "%s/.source-tree", build), checkout);
-}
-
 static void find_own_files(struct toolchain *tools)
 {
 	char build[PATH_MAX], checkout[PATH_MAX];
 
-	if (!find_build_tree(build, checkout)) {
+	if (!own_build_tree(build, checkout)) {
 		own_folder(tools->tapsets[tools->tapset_count++], OWN_TAPSET);
 		path_format(tools->recorder_script, "%s/recorder.stp", own_folder(build, OWN_DATA));
 		path_format(tools->examples, "%s/examples", build);

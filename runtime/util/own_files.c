@@ -38,13 +38,26 @@ char *own_folder(char path[PATH_MAX], enum own_folder folder)
 	return path_format(path, "%s", installed[folder]);
 }
 
+bool own_build_tree(char build[PATH_MAX], char sources[PATH_MAX])
+{
+	char program[PATH_MAX];
+	char *folder;
+
+	if (!realpath("/proc/self/exe", program))
+		return false;
+	folder = dirname(program);
+	if (!strcmp(path_name(folder), ".libs"))
+		folder = dirname(folder);
+	return realpath(BUILD_DIR, build) && !strcmp(folder, build) &&
+	       realpath(SOURCE_DIR, sources);
+}
+
 int own_helper(char path[PATH_MAX], const char *built_in, const char *name)
 {
-	char program[PATH_MAX], folder[PATH_MAX], file[PATH_MAX];
+	char folder[PATH_MAX], sources[PATH_MAX], file[PATH_MAX];
 
-	if (realpath("/proc/self/exe", program) && realpath(BUILD_DIR, folder) &&
-	    inside(folder, program) &&
-	    realpath(path_format(file, BUILD_DIR "/%s/%s", built_in, name), path))
+	if (own_build_tree(folder, sources) &&
+	    realpath(path_format(file, "%s/%s/%s", folder, built_in, name), path))
 		return 0;
 	path_format(file, "%s/%s", own_folder(folder, OWN_HELPERS), name);
 	return realpath(file, path) ? 0

@@ -13,6 +13,8 @@ enum own_folder {
 
 /* Returns `path`, filled with the installed folder, or with its twin beside a moved program. */
 char *own_folder(char path[PATH_MAX], enum own_folder folder);
+/* Whether this program runs from where it was built. If so, gives that folder and the sources'. */
+bool own_build_tree(char build[PATH_MAX], char sources[PATH_MAX]);
 /* Finds a helper, which a build tree has in the folder `built_in`. Errors follow ibtap.h. */
 int own_helper(char path[PATH_MAX], const char *built_in, const char *name);
 

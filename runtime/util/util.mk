@@ -10,4 +10,5 @@ runtime_util_libutil_la_SOURCES = \
 	runtime/util/port_counters.c runtime/util/proc.c runtime/util/text.c runtime/util/units.c \
 	runtime/util/own_files.c
 runtime_util_libutil_la_CPPFLAGS = $(AM_CPPFLAGS) -DPREFIX='"$(prefix)"' -DPKGLIBDIR='"$(pkglibdir)"' \
-	-DPKGDATADIR='"$(pkgdatadir)"' -DTAPSETDIR='"$(tapsetdir)"' -DBUILD_DIR='"$(abs_top_builddir)"'
+	-DPKGDATADIR='"$(pkgdatadir)"' -DTAPSETDIR='"$(tapsetdir)"' -DBUILD_DIR='"$(abs_top_builddir)"' \
+	-DSOURCE_DIR='"$(abs_top_srcdir)"'

@@ -3,8 +3,8 @@
 #include "analysis/analysis.h"
 #include "capture/command/launch.h"
 #include "selftest/selftest.h"
-#include "stap/checks.h"
 #include "stap/module.h"
+#include "stap/recorder.h"
 #include "util/files.h"
 #include "util/text.h"
 #include "util/units.h"
@@ -177,19 +177,16 @@ static bool may_record_kernel(struct selftest *test)
 	char path[PATH_MAX];
 
 	toolchain_inspect(&tools, NULL);
-	tools.signed_module = test->module;
 	if (test->leaves_out_kernel)
 		add_row(test, "skipped", "kernel", "--user leaves it out");
-	else if (!checks_pass(&tools,
-			      test->module
-				      ? NEED_LOAD
-				      : NEED_LOAD | NEED_TRANSLATE | NEED_CHOOSE | NEED_COMPILE,
-			      &verdict))
+	else if (!recorder_may_start(&tools, test->module, &verdict))
 		add_row(test, "skipped", "kernel", verdict.finding);
-	else if (!test->module && module_compile(&tools, path, test->cancelled))
-		judge(test, false, "kernel", "the recorder does not compile");
-	else
+	else if (test->module || !module_compile(&tools, path, test->cancelled))
 		return true;
+	else if (!checks_pass(&tools, NEED_COMPILE, &verdict))
+		add_row(test, "skipped", "kernel", verdict.finding);
+	else
+		judge(test, false, "kernel", "the recorder does not compile");
 	return false;
 }
 

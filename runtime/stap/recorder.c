@@ -7,7 +7,6 @@
 #include <sys/wait.h>
 
 #include "stap/cache.h"
-#include "stap/checks.h"
 #include "util/files.h"
 #include "stap/loaded.h"
 #include "util/message.h"
@@ -36,16 +35,11 @@ struct recorder {
 	struct words errors;
 };
 
-/* Looks, quickly and silently, for what would keep the recorder from starting. */
-static bool may_start(const struct recorder_options *options, struct verdict *verdict)
+bool recorder_may_start(struct toolchain *tools, const char *module, struct verdict *verdict)
 {
-	struct toolchain tools;
-
-	toolchain_inspect(&tools, NULL);
 	/* The start will look; until then, the module may well be signed. */
-	tools.signed_module = options->module;
-	return checks_pass(&tools,
-			   options->module ? NEED_LOAD : NEED_LOAD | NEED_TRANSLATE | NEED_CHOOSE,
+	tools->signed_module = module;
+	return checks_pass(tools, module ? NEED_LOAD : NEED_LOAD | NEED_TRANSLATE | NEED_CHOOSE,
 			   verdict);
 }
 
@@ -307,7 +301,7 @@ static struct recorder *await_arming(struct recorder *recorder,
 	return NULL;
 }
 
-static struct recorder *load(const struct recorder_options *options)
+static struct recorder *load(const struct toolchain *tools, const struct recorder_options *options)
 {
 	struct recorder *recorder = calloc(1, sizeof(*recorder));
 	struct module module = { 0 };
@@ -318,7 +312,7 @@ static struct recorder *load(const struct recorder_options *options)
 		say_error("out of memory");
 		return NULL;
 	}
-	toolchain_inspect(&recorder->tools, NULL);
+	recorder->tools = *tools;
 	launched = parameters_are_sound(options) &&
 		   !obtain_module(&recorder->tools, options, &module) &&
 		   !stage(recorder, &module, file) && !launch(recorder, options, file);
@@ -332,11 +326,14 @@ static struct recorder *load(const struct recorder_options *options)
 int recorder_start(struct recorder **recorder, const struct recorder_options *options,
 		   char left_out[LEFT_OUT_SIZE])
 {
+	struct toolchain tools;
 	struct verdict verdict;
-	/* Where it is required, the attempt itself names the cause and the cure. */
-	bool is_tried = options->is_required || may_start(options, &verdict);
+	bool is_tried;
 
-	*recorder = is_tried ? load(options) : NULL;
+	toolchain_inspect(&tools, NULL);
+	/* Where it is required, the attempt itself names the cause and the cure. */
+	is_tried = options->is_required || recorder_may_start(&tools, options->module, &verdict);
+	*recorder = is_tried ? load(&tools, options) : NULL;
 	if (*recorder) {
 		if (!options->open_session(options->data, (*recorder)->session))
 			return 0;

@@ -4,6 +4,7 @@
 #define IBTAP_STAP_RECORDER_H
 
 #include <signal.h>
+#include "stap/checks.h"
 #include "util/process.h"
 
 struct recorder;
@@ -29,6 +30,9 @@ struct recorder_options {
 enum {
 	LEFT_OUT_SIZE = 512
 };
+
+/* Looks, quickly and silently, for what would keep the recorder from starting. */
+bool recorder_may_start(struct toolchain *tools, const char *module, struct verdict *verdict);
 
 /*
  * Returns 0 once the session is armed and open; or 0 with *recorder NULL and the reason in

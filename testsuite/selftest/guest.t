@@ -21,9 +21,19 @@ beside_a_stranger() {
 	lacks '... and nothing of that program' -e stranger -e "\\[$stranger\\]" <ibtap-selftest.txt
 }
 
+without_a_compiler() {
+	mkdir tools
+	ln -s "$(command -v ibtap)" "$(command -v stap)" "$(command -v staprun)" tools
+	like "$(says env PATH="$PWD/tools" ibtap selftest -o cached.txt)" 'All 26 checks passed.*status 0$' \
+		'with no compiler, the cached recorder serves the kernel side'
+	like "$(says env PATH="$PWD/tools" IBTAP_CACHE_DIR=/root/empty-cache ibtap selftest -o uncached.txt)" \
+		'skipped +kernel +make is not installed.*All 22 checks passed.*status 0$' '... and without one, that side is skipped'
+}
+
 guest() {
 	cd /tmp || exit
 	beside_a_stranger
+	without_a_compiler
 	like "$(says runuser -u user1 -- env -C /home/user1 ibtap selftest --device ' RXE0:1 ' -o mine.txt)" \
 		'skipped +kernel +[^ ].*All 22 checks passed.*Wrote mine.txt.*status 0$' 'an ordinary user gets all but the kernel side'
 	like "$(says env LD_PRELOAD=/opt/ibtap-lab/bin/extra_post.so ibtap selftest --user -o wrong.txt)" \

@@ -4,9 +4,10 @@
 IS_HOST=1
 # shellcheck source=testsuite/lib/counting.sh
 . "$(dirname "$0")/../lib/counting.sh"
+# shellcheck source=testsuite/lib/prometheus.sh
+. "$SRCDIR/testsuite/lib/prometheus.sh"
 shipped=$SRCDIR/packaging
 
-get() { curl --noproxy '*' -sS -m 60 "$@"; }
 quietly() { "$@" >said || ! cat said; }
 
 # serve OPTION...: sets $address and $pid.
@@ -60,10 +61,9 @@ lacks 'the rules use only metrics that exist' -vxFf <(grep -o '^ibtap_[a-z_]*' p
 
 in_background prometheus --config.file=prometheus.yml --storage.tsdb.path=tsdb --web.listen-address=127.0.0.1:0 2>prometheus.log
 prometheus=$pid
-port_known() { port=$(ss -Hltnp | grep "pid=$prometheus," | grep -o '127.0.0.1:[0-9]*'); }
 ask() { get "$port/api/v1/query" --data-urlencode "query=$1" 2>/dev/null | jq -r '.data.result[0].value[1]' 2>/dev/null; }
 answers() { [ "$(ask "$1")" = "$2" ]; }
-wait_for port_known
+wait_for port_known "$prometheus"
 series='ibtap_rdma_write_bytes_total{device="mock0"}'
 ok 'Prometheus scrapes the exact total' wait_for answers "$series" 1229800
 counted writes 1000

@@ -6,8 +6,9 @@
 . "$(dirname "$0")/../lib/guest.sh"
 # shellcheck source=testsuite/lib/main_job.sh
 . "$(dirname "$0")/../lib/main_job.sh"
+# shellcheck source=testsuite/lib/prometheus.sh
+. "$(dirname "$0")/../lib/prometheus.sh"
 
-get() { curl --noproxy '*' -sf -m 60 "$@"; }
 scrape() { get 127.0.0.1:9746/metrics >"$1"; }
 property() { systemctl show --value -p "$1" ibtap-serve; }
 has_restarted() { [ "$(property NRestarts)" = 1 ] && scrape /tmp/again; }
@@ -51,8 +52,6 @@ backfill() {
 	echo '# EOF'
 }
 
-port_known() { port=$(ss -Hltnp | grep "pid=$prometheus," | grep -o '127.0.0.1:[0-9]*'); }
-
 # panel TITLE: its series, as Grafana would ask for them.
 panel() {
 	# shellcheck disable=SC2016 # Grafana's variables
@@ -70,7 +69,7 @@ judge() {
 	prometheus --config.file=/dev/null --storage.tsdb.path=tsdb --web.listen-address=127.0.0.1:0 2>prometheus.log &
 	prometheus=$!
 	at_exit "kill $prometheus"
-	wait_for port_known
+	wait_for port_known "$prometheus"
 	wait_for get -o /dev/null "$port/-/ready"
 	while read -r title; do
 		like "$(panel "$title")" '^[_a-zA-Z]+ [0-9]' "the panel '$title' has data"

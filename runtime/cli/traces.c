@@ -102,44 +102,65 @@ static void leave_out(struct unreadable_files *unreadable, const char *path, con
 	words_add(&unreadable->problems, "%s", problem);
 }
 
+static bool can_open(const char *const *paths, unsigned int count)
+{
+	struct ibtap_reader *reader;
+	int error = ibtap_reader_open(&reader, paths, count);
+
+	ibtap_reader_close(reader);
+	return !error;
+}
+
 static void add_if_readable(struct words *operands, const char *path,
 			    struct unreadable_files *unreadable)
 {
-	struct ibtap_reader *reader;
-
-	if (ibtap_reader_open(&reader, &path, 1))
-		leave_out(unreadable, path, ibtap_error());
-	else
+	if (can_open(&path, 1))
 		words_add(operands, "%s", path);
-	ibtap_reader_close(reader);
+	else
+		leave_out(unreadable, path, ibtap_error());
 }
 
-static void add_folder(struct words *operands, const char *folder,
-		       struct unreadable_files *unreadable)
+static void list_folder(const char *folder, struct words *traces)
 {
 	struct words entries = { 0 };
-	size_t traces = 0, length = strlen(folder);
-	char path[PATH_MAX];
+	size_t length = strlen(folder);
 
 	while (length > 1 && folder[length - 1] == '/')
 		length--;
 	if (access(folder, R_OK | X_OK))
 		exit(say_error("cannot read the folder %s: %m", folder));
 	folder_list(folder, "", &entries);
-	for (size_t i = 0; i < entries.count; i++) {
-		if (!is_named_like_trace(entries.at[i]) || path_is_folder(entries.at[i]))
-			continue;
-		traces++;
-		path_format(path, "%.*s/%s", (int)length, folder, path_name(entries.at[i]));
-		/* Opening a named pipe would wait for its writer. */
-		if (path_exists(path) && !path_is_file(path))
+	for (size_t i = 0; i < entries.count; i++)
+		if (is_named_like_trace(entries.at[i]) && !path_is_folder(entries.at[i]))
+			words_add(traces, "%.*s/%s", (int)length, folder, path_name(entries.at[i]));
+	words_free(&entries);
+	if (!traces->count)
+		exit(say_error("the folder %s holds no .ibt file", folder));
+}
+
+static void add_folder(struct words *operands, const char *folder,
+		       struct unreadable_files *unreadable)
+{
+	struct words traces = { 0 };
+	bool are_all_good = true;
+
+	list_folder(folder, &traces);
+	/* Opening a named pipe would wait for its writer. */
+	for (size_t i = 0; i < traces.count; i++)
+		are_all_good &= path_is_file(traces.at[i]);
+	/* One reader for all takes a third of the time of a reader for each. */
+	are_all_good = are_all_good && can_open((const char *const *)traces.at, traces.count);
+	for (size_t i = 0; i < traces.count; i++) {
+		const char *path = traces.at[i];
+
+		if (are_all_good)
+			words_add(operands, "%s", path);
+		else if (path_exists(path) && !path_is_file(path))
 			leave_out(unreadable, path, PHRASE("%s is not a plain file", path));
 		else
 			add_if_readable(operands, path, unreadable);
 	}
-	words_free(&entries);
-	if (!traces)
-		exit(say_error("the folder %s holds no .ibt file", folder));
+	words_free(&traces);
 }
 
 /* A pipe cannot be tried beforehand, and a name that nothing has is a mistake in the command. */

@@ -16,7 +16,7 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/user/symbols.c runtime/capture/user/ticks.c \
 	runtime/capture/live/inspection.c runtime/capture/live/snapshot.c runtime/capture/live/sampling.c \
 	runtime/capture/live/stopping.c runtime/capture/live/frame_pointer.c runtime/capture/live/stacks.c \
-	runtime/capture/user/activity.c runtime/capture/user/confined.c runtime/capture/user/descendants.c runtime/capture/user/door.c \
+	runtime/capture/user/activity.c runtime/capture/user/confined.c runtime/capture/user/descendants.c runtime/capture/user/control_block.c \
 	runtime/capture/user/exits.c runtime/capture/user/running.c \
 	runtime/capture/user/unseen.c runtime/capture/user/user_source.c runtime/capture/user/vetting.c
 runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la runtime/mlx5/libmlx5rings.la $(DW_LIBS) $(ZSTD_LIBS)

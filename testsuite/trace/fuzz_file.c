@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * A libFuzzer target for the reader. Checksums would stop almost any mutation at the door, so an
+ * A libFuzzer target for the reader. Checksums would stop almost any mutation at once, so an
  * input is a recipe: it gives the content of blocks, which get right checksums, and then damage.
  */
 #include "trace/description.h"

@@ -123,7 +123,7 @@ struct program *program_add(struct user_source *source, const struct ucred *cred
 	program->credentials = *credentials;
 	program->origin.pid = credentials->pid;
 	ibtap_set_name(program->origin.owner, offer->owner, sizeof(offer->owner));
-	program->door.memory = program->wait_status = -1;
+	program->control_block.memory = program->wait_status = -1;
 	program->network = process_namespace(credentials->pid, "net");
 	program->image = offer->image;
 	program->started =
@@ -337,7 +337,7 @@ static void drain_program(struct program *program, bool last)
 static void free_program(struct program *program)
 {
 	running_dismiss(program);
-	door_close(&program->door);
+	control_block_close(&program->control_block);
 	if (program->exit_watch.fd >= 0) {
 		puller_unwatch(program->source->base.puller, &program->exit_watch);
 		close(program->exit_watch.fd);

@@ -54,13 +54,14 @@ static void take_listed(void *data, union ibtap_any_record *record)
 	puller_emit(program->source->base.puller, &record->head);
 }
 
-static void take_listings(struct program *program, struct door *door, uint32_t own_pid)
+static void take_listings(struct program *program, struct control_block *block, uint32_t own_pid)
 {
-	if (!door_reread(door) || !door_list(door, own_pid, take_listed, program))
+	if (!control_block_reread(block) ||
+	    !control_block_list(block, own_pid, take_listed, program))
 		PROGRAM_NOTICE(program, LEFT_OUT, "has queues that %s", "could not be listed");
-	if (door->content.rank)
-		emit_rank(program, door->content.rank - 1);
-	if (door->content.is_bypassed)
+	if (block->content.rank)
+		emit_rank(program, block->content.rank - 1);
+	if (block->content.is_bypassed)
 		PROGRAM_NOTICE(program, NOT_VISIBLE, "drives some queues itself, %s",
 			       "so their requests are not visible");
 }
@@ -79,12 +80,13 @@ static uint32_t own_uid_as_seen_by(uint32_t pid)
 										     : uid;
 }
 
-static int check_free(const struct user_source *source, uint32_t pid, struct ibtap_door *door)
+static int check_free(const struct user_source *source, uint32_t pid,
+		      struct ibtap_control_block *block)
 {
-	char *socket = door->invitation.socket;
+	char *socket = block->invitation.socket;
 
-	socket[sizeof(door->invitation.socket) - 1] = 0;
-	if (door->serial && *socket && strcmp(socket, source->socket) &&
+	socket[sizeof(block->invitation.socket) - 1] = 0;
+	if (block->serial && *socket && strcmp(socket, source->socket) &&
 	    (file_contains(PHRASE("/proc/%u/net/unix", pid), socket) ||
 	     file_contains("/proc/self/net/unix", socket)))
 		return ibtap_fail(EBUSY, "is being recorded by another ibtap");
@@ -123,11 +125,11 @@ static struct ibtap_invitation invitation_for(const struct user_source *source, 
 
 /* The listing comes after the invitation, so that no queue is made between the two. */
 static int invite(struct user_source *source, const struct process_status *status,
-		  struct door *door)
+		  struct control_block *block)
 {
 	struct ibtap_invitation invitation = invitation_for(source, status->pid);
 	struct program *program;
-	int error = check_free(source, status->pid, &door->content) ?:
+	int error = check_free(source, status->pid, &block->content) ?:
 		    check_filters(status->pid)			   ?:
 		    offers_listen_beside(source, status->pid);
 
@@ -136,31 +138,31 @@ static int invite(struct user_source *source, const struct process_status *statu
 	program = add_running(source, status);
 	if (!program)
 		return -ENOSPC;
-	error = door_invite(door, &invitation);
+	error = control_block_invite(block, &invitation);
 	if (error) {
 		program->ended = ibtap_now();
 		return error;
 	}
-	take_listings(program, door, status->own_pid);
+	take_listings(program, block, status->own_pid);
 	PROGRAM_NOTICE(program, KEYS_HIDDEN, "may have keys and address handles that %s",
 		       "are older than the recording, and so not visible");
-	program->door = *door;
-	door->memory = -1;
+	program->control_block = *block;
+	block->memory = -1;
 	return 0;
 }
 
 int user_source_invite(struct user_source *source, uint32_t pid)
 {
 	struct process_status status;
-	struct door door;
+	struct control_block block;
 	int error;
 
 	if (!process_read_status(pid, &status))
 		return ibtap_fail(ESRCH, "does not exist");
 	if (program_find(source, status.pid))
 		return 0;
-	error = door_open(&door, status.pid, O_RDWR) ?: invite(source, &status, &door);
-	door_close(&door);
+	error = control_block_open(&block, status.pid, O_RDWR) ?: invite(source, &status, &block);
+	control_block_close(&block);
 	return error;
 }
 
@@ -177,7 +179,7 @@ int user_source_observe(struct user_source *source, uint32_t pid)
 {
 	struct process_status status;
 	struct program *program;
-	struct door door;
+	struct control_block block;
 	uint32_t rank;
 	int error;
 
@@ -188,22 +190,23 @@ int user_source_observe(struct user_source *source, uint32_t pid)
 	program = add_running(source, &status);
 	if (!program)
 		return -ENOSPC;
-	error = door_open(&door, status.pid, O_RDONLY);
+	error = control_block_open(&block, status.pid, O_RDONLY);
 	if (!error)
-		take_listings(program, &door, status.own_pid);
+		take_listings(program, &block, status.own_pid);
 	else if (error != -ENOENT)
 		PROGRAM_NOTICE(program, LEFT_OUT, "%s", ibtap_error());
-	if (!door.content.rank && ibtap_find_rank(variable_of, &status.pid, &rank))
+	if (!block.content.rank && ibtap_find_rank(variable_of, &status.pid, &rank))
 		emit_rank(program, rank);
-	door_close(&door);
+	control_block_close(&block);
 	return 0;
 }
 
 void running_check(struct program *program)
 {
-	if (program->door.memory < 0 || program->ended || door_reread(&program->door))
+	if (program->control_block.memory < 0 || program->ended ||
+	    control_block_reread(&program->control_block))
 		return;
-	door_close(&program->door);
+	control_block_close(&program->control_block);
 	if (!process_has_memory(program->origin.pid))
 		return;
 	program->ended = ibtap_now();
@@ -216,10 +219,12 @@ void running_dismiss(struct program *program)
 {
 	if (program->source->options.purpose == USER_OBSERVES || program->ended ||
 	    program->is_dismissed ||
-	    (program->door.memory < 0 && door_open(&program->door, program->origin.pid, O_RDWR)))
+	    (program->control_block.memory < 0 &&
+	     control_block_open(&program->control_block, program->origin.pid, O_RDWR)))
 		return;
-	program->is_dismissed = door_dismiss(&program->door, program->source->secret);
-	door_close(&program->door);
+	program->is_dismissed =
+		control_block_dismiss(&program->control_block, program->source->secret);
+	control_block_close(&program->control_block);
 }
 
 /* Under strict overcommit, a thread that is still writing a record might be refused its page. */

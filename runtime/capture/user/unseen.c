@@ -58,24 +58,24 @@ static void check_contained(struct user_source *source, struct relative *process
 
 /* Returns words that fit after "process 7 ", or NULL if the library sees all. */
 static const char *what_library_misses(const struct user_source *source, uint32_t pid,
-				       struct door *door)
+				       struct control_block *block)
 {
-	if (door_misses_a_device(door, pid))
+	if (control_block_misses_a_device(block, pid))
 		return "has opened a device past the preloaded library, so its verbs calls on that device are not visible: libibverbs is linked in statically, or was loaded with RTLD_DEEPBIND or dlmopen";
-	if (!door->content.serial && !process_has_setting(pid, our_setting(source)) &&
-	    door_reread(door))
+	if (!block->content.serial && !process_has_setting(pid, our_setting(source)) &&
+	    control_block_reread(block))
 		return "uses RDMA, and is not recorded: it was started without " IBTAP_HANDOVER_VARIABLE;
 	return NULL;
 }
 
 static void check_with_library(struct user_source *source, struct relative *process)
 {
-	struct door door;
-	const char *missed = door_open(&door, process->pid, O_RDONLY)
+	struct control_block block;
+	const char *missed = control_block_open(&block, process->pid, O_RDONLY)
 				     ? NULL
-				     : what_library_misses(source, process->pid, &door);
+				     : what_library_misses(source, process->pid, &block);
 
-	door_close(&door);
+	control_block_close(&block);
 	if (missed)
 		tell_unseen(source, process, IBTAP_NOTICE_NOT_VISIBLE, missed);
 }

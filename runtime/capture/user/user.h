@@ -9,7 +9,7 @@
 #include "capture/command/launch.h"
 #include "capture/command/misses.h"
 #include "capture/user/descendants.h"
-#include "capture/user/door.h"
+#include "capture/user/control_block.h"
 #include "capture/user/symbols.h"
 #include "capture/user/ticks.h"
 #include "capture/user/user_source.h"
@@ -61,8 +61,8 @@ struct program {
 	struct ibtap_origin origin;
 	struct ucred credentials;
 	struct activity activity;
-	struct door door; /* open if we have invited it */
-	uint64_t image;	  /* 0 until the first offer of one that was already running */
+	struct control_block control_block; /* open if we have invited it */
+	uint64_t image; /* 0 until the first offer of one that was already running */
 	uint64_t started, ended, drained;
 	uint64_t network;
 	int wait_status;   /* or -1 */

@@ -22,7 +22,7 @@ static unsigned int ring_kind_of(const struct ibtap_record *head)
 
 	if (kind != IBTAP_RING_EITHER)
 		return kind;
-	return door.invitation.control_only ? IBTAP_RING_CONTROL : IBTAP_RING_DATA;
+	return control_block.invitation.control_only ? IBTAP_RING_CONTROL : IBTAP_RING_DATA;
 }
 
 void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t tail_size)

@@ -93,9 +93,10 @@ static struct object *new_object(void)
 
 	if (!object)
 		return NULL;
-	object->listing.next = __atomic_load_n(&door.listings, __ATOMIC_ACQUIRE);
-	while (!__atomic_compare_exchange_n(&door.listings, &object->listing.next, &object->listing,
-					    false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE))
+	object->listing.next = __atomic_load_n(&control_block.listings, __ATOMIC_ACQUIRE);
+	while (!__atomic_compare_exchange_n(&control_block.listings, &object->listing.next,
+					    &object->listing, false, __ATOMIC_ACQ_REL,
+					    __ATOMIC_ACQUIRE))
 		;
 	return object;
 }
@@ -186,7 +187,8 @@ void object_remove(struct object_ticket ticket)
 
 void objects_visit(void (*visit)(struct object *object, const void *data), const void *data)
 {
-	for (struct ibtap_listing *listing = __atomic_load_n(&door.listings, __ATOMIC_ACQUIRE);
+	for (struct ibtap_listing *listing =
+		     __atomic_load_n(&control_block.listings, __ATOMIC_ACQUIRE);
 	     listing; listing = listing->next) {
 		struct object *object =
 			(void *)((char *)listing - offsetof(struct object, listing));

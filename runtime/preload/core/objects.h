@@ -6,7 +6,7 @@
 #include "preload/core/preload.h"
 
 #include "abi/counters.h"
-#include "abi/door.h"
+#include "abi/control_block.h"
 
 enum object_kind {
 	OBJECT_CONTEXT,

@@ -12,8 +12,9 @@
 
 #include "preload/core/missed.h"
 
-struct ibtap_door door = { IBTAP_DOOR_MAGIC, &door, .version = IBTAP_HANDOVER_VERSION };
-static struct ibtap_invitation *const invitation = &door.invitation;
+struct ibtap_control_block control_block = { IBTAP_CONTROL_BLOCK_MAGIC, &control_block,
+					     .version = IBTAP_HANDOVER_VERSION };
+static struct ibtap_invitation *const invitation = &control_block.invitation;
 
 static void read_environment(void)
 {
@@ -30,10 +31,10 @@ static void read_environment(void)
 		invitation->counts_ticks = flags & IBTAP_HANDOVER_TSC;
 		invitation->control_only = flags & IBTAP_HANDOVER_CONTROL_ONLY;
 		invitation->no_stacks = flags & IBTAP_HANDOVER_NO_STACKS;
-		door.serial = door.serials = 1;
-		door.wants_records = true;
+		control_block.serial = control_block.serials = 1;
+		control_block.wants_records = true;
 	}
-	__atomic_store_n(&door.layout_hash, ibtap_layout_hash(), __ATOMIC_RELEASE);
+	__atomic_store_n(&control_block.layout_hash, ibtap_layout_hash(), __ATOMIC_RELEASE);
 }
 
 /* Also a constructor, since a program may clear its environment before its first verb. */
@@ -125,7 +126,7 @@ int puller_offer(uint64_t image, uint32_t kind, bool overflow, int memfd, int er
 	memset(&offer, 0, sizeof(offer));
 	memcpy(offer.secret, invitation->secret, sizeof(offer.secret));
 	offer.version = IBTAP_HANDOVER_VERSION;
-	offer.layout_hash = door.layout_hash;
+	offer.layout_hash = control_block.layout_hash;
 	offer.image = image;
 	offer.kind = kind;
 	offer.error = error;

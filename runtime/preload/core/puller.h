@@ -7,14 +7,14 @@
 
 #include <time.h>
 
-#include "abi/door.h"
+#include "abi/control_block.h"
 
-extern HIDDEN struct ibtap_door door;
+extern HIDDEN struct ibtap_control_block control_block;
 
 /* That of the present invitation, from the environment or from outside; or 0. */
 HOT uint32_t invitation_serial(void)
 {
-	return __atomic_load_n(&door.serial, __ATOMIC_ACQUIRE);
+	return __atomic_load_n(&control_block.serial, __ATOMIC_ACQUIRE);
 }
 
 /* Reads the environment, the first time. */
@@ -37,7 +37,7 @@ static inline uint64_t monotonic_ns(void)
 HOT uint64_t timestamp(void)
 {
 #ifdef __x86_64__
-	if (likely(door.invitation.counts_ticks))
+	if (likely(control_block.invitation.counts_ticks))
 		return __builtin_ia32_rdtsc();
 #endif
 	return monotonic_ns();

@@ -210,13 +210,14 @@ static int make_ring(struct ring *ring, unsigned int kind, bool overflow)
 {
 	size_t size = sizeof(struct ibtap_ring_prefix) +
 		      ibtap_user_ring_size(kind, ring - process->rings[kind],
-					   door.invitation.buffer_size);
+					   control_block.invitation.buffer_size);
 	uint32_t serial = invitation_serial();
 	int memfd = memfd_create(IBTAP_RING_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
 	struct ibtap_ring_prefix *memory = NULL;
 	struct tracectx ctx;
 	/* A size that the user has asked for is taken whole. */
-	bool sparse = (overflow || !door.invitation.buffer_size) && !overcommit_is_strict();
+	bool sparse =
+		(overflow || !control_block.invitation.buffer_size) && !overcommit_is_strict();
 	int error = memfd < 0 ? errno : share_memory(memfd, overflow, sparse, &size, &memory);
 
 	if (!error)
@@ -234,7 +235,8 @@ static int make_ring(struct ring *ring, unsigned int kind, bool overflow)
 	ring->ctx = ctx;
 	ring->memory = memory;
 	ring->size = size;
-	ring->grown = sparse && !door.invitation.buffer_size ? ring_first_bytes(size) : size;
+	ring->grown =
+		sparse && !control_block.invitation.buffer_size ? ring_first_bytes(size) : size;
 	ring->free_until = 0;
 	__atomic_store_n(&ring->serial, serial, __ATOMIC_SEQ_CST);
 	if (!present_prefix())
@@ -285,7 +287,7 @@ static bool try_to_make_ring(struct ring *ring, unsigned int kind)
 	process->told_serial = serial;
 	if (error == ECONNREFUSED && serial == invitation_serial()) {
 		process->gone_serial = serial;
-		door.wants_records = door.needs_records;
+		control_block.wants_records = control_block.needs_records;
 	}
 	return false;
 }
@@ -319,7 +321,7 @@ static bool is_wanted(unsigned int kind)
 {
 	uint32_t serial = invitation_serial();
 
-	return serial && (kind == IBTAP_RING_CONTROL || !door.invitation.control_only) &&
+	return serial && (kind == IBTAP_RING_CONTROL || !control_block.invitation.control_only) &&
 	       (!process || process->gone_serial != serial);
 }
 

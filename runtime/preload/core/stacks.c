@@ -96,7 +96,7 @@ void emit_with_frames(const struct ibtap_record *head, const struct frame *calle
 	if (!process || process->gone_serial == invitation_serial())
 		return;
 	forget_other_pullers(process);
-	if (door.invitation.no_stacks)
+	if (control_block.invitation.no_stacks)
 		depth = 0;
 	else if (is_sandboxed())
 		tell_trouble(IBTAP_TROUBLE_SANDBOX);

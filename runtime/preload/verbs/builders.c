@@ -445,8 +445,8 @@ static int wr_complete(struct ibv_qp_ex *qp)
 	int result;
 
 	forget_bytes(batch);
-	result = door.wants_records || batch->requests ? record_and_complete(qp, object)
-						       : object->qp.wr_complete(qp);
+	result = control_block.wants_records || batch->requests ? record_and_complete(qp, object)
+								: object->qp.wr_complete(qp);
 	if (likely(!result))
 		tally_posted(tally, &bytes);
 	return result;

@@ -50,7 +50,7 @@ static void emit_notice(const struct ibv_context *context, uint32_t kind, const 
 void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text)
 {
 	count_flag(IBTAP_SLOT_BYPASSED);
-	door.is_bypassed = true;
+	control_block.is_bypassed = true;
 	emit_notice(context, IBTAP_NOTICE_NOT_VISIBLE, qp_num, text);
 }
 
@@ -95,7 +95,7 @@ static void note_rank(void)
 
 	if (!ibtap_find_rank(ibtap_own_variable, NULL, &rank))
 		return;
-	door.rank = rank + 1;
+	control_block.rank = rank + 1;
 	RECORD_BEGIN(&record, rank, process_rank, NULL);
 	IBTAP_SET(&record, rank, rank, rank);
 	emit(&record.head);
@@ -105,7 +105,7 @@ static bool begin_open(const struct frame *caller)
 {
 	bool outermost = enter_call(FAMILY_OPEN, IBTAP_CALL_IBV_OPEN_DEVICE, NULL, caller);
 
-	__atomic_fetch_add(&door.opens, outermost, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&control_block.opens, outermost, __ATOMIC_RELAXED);
 	return outermost;
 }
 
@@ -117,7 +117,7 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 
 	if (!family_leave(FAMILY_OPEN, outermost))
 		return context;
-	__atomic_fetch_add(&door.closes, !context, __ATOMIC_RELAXED);
+	__atomic_fetch_add(&control_block.closes, !context, __ATOMIC_RELAXED);
 	note_rank();
 	RECORD_BEGIN(&record, context, device_open, context);
 	IBTAP_SET(&record, context, error, error_unless(context));
@@ -199,7 +199,7 @@ EXPORT int ibv_close_device(struct ibv_context *context)
 	if (!result) {
 		object_remove(ticket);
 		return_number(number);
-		__atomic_fetch_add(&door.closes, !!ticket.object, __ATOMIC_RELAXED);
+		__atomic_fetch_add(&control_block.closes, !!ticket.object, __ATOMIC_RELAXED);
 	}
 	return result;
 }

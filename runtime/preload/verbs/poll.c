@@ -157,7 +157,7 @@ static int poll_counting_alone(struct ibv_cq *cq, int entries, struct ibv_wc *wc
 {
 	int found;
 
-	if (unlikely(door.wants_records))
+	if (unlikely(control_block.wants_records))
 		return poll_first_provider(cq, entries, wc);
 	found = first_poll_cq(cq, entries, wc);
 	return found > 0 ? count_polled_alone(cq, wc, found) : found;
@@ -312,7 +312,7 @@ void hook_polls(struct ibv_context *context, struct context_state *provider)
 					__ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE) ||
 	    first == context->ops.poll_cq)
 		HOOK(context->ops.poll_cq, provider->poll_cq,
-		     door.wants_records ? poll_first_provider : poll_counting_alone);
+		     control_block.wants_records ? poll_first_provider : poll_counting_alone);
 	else
 		HOOK(context->ops.poll_cq, provider->poll_cq, poll_any);
 	HOOK(context->ops.req_notify_cq, provider->req_notify_cq, req_notify_cq);

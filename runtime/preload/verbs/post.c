@@ -325,7 +325,7 @@ static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_
 	bad = first_refused(wr, bad_wr, requests, leftover);
 	if (requests > 1 && bad != wr)
 		count_accepted(tally, qp, &bytes, bad);
-	if (door.wants_records)
+	if (control_block.wants_records)
 		refuse_chain(qp->context, qp, IBTAP_QUEUE_SEND, result, requests, wr, bad_wr,
 			     leftover);
 	return result;
@@ -423,7 +423,7 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 void hook_posts(struct ibv_context *context, struct context_state *provider)
 {
 	if (under_memcheck)
-		door.wants_records = door.needs_records = true;
+		control_block.wants_records = control_block.needs_records = true;
 	HOOK(context->ops.post_send, provider->post_send, post_send);
 	HOOK(context->ops.post_recv, provider->post_recv, post_recv);
 	HOOK(context->ops.post_srq_recv, provider->post_srq_recv, post_srq_recv);

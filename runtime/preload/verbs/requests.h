@@ -25,7 +25,7 @@ extern HIDDEN unsigned short ibtap_post_send_semaphore, ibtap_post_recv_semaphor
 /* For a recording, memcheck or a marker. If not, a post is only counted. */
 HOT bool wants_records(unsigned short marker_semaphore)
 {
-	return door.wants_records || marker_semaphore;
+	return control_block.wants_records || marker_semaphore;
 }
 
 /* No send queue is deeper. The provider would refuse a circular chain; we must not hang on it. */

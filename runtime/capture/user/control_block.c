@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The outside of a process's door, through /proc/PID/mem. */
-#include "capture/user/door.h"
+/* The outside of a process's control block, through /proc/PID/mem. */
+#include "capture/user/control_block.h"
 
 #include <fcntl.h>
 
@@ -81,64 +81,66 @@ unsigned int count_open_devices(uint32_t pid)
 	return count;
 }
 
-static bool search(struct door *door, const struct mappings *mappings)
+static bool search(struct control_block *block, const struct mappings *mappings)
 {
 	uint64_t size = mappings->data_end - mappings->data;
 	uint64_t *words = size <= DATA_MAX ? malloc(size) : NULL;
 
-	if (words && file_read_at(door->memory, words, mappings->data, size))
-		for (size_t i = 0; !door->address && i + 1 < size / 8; i++)
-			if (words[i] == IBTAP_DOOR_MAGIC && words[i + 1] == mappings->data + 8 * i)
-				door->address = words[i + 1];
+	if (words && file_read_at(block->memory, words, mappings->data, size))
+		for (size_t i = 0; !block->address && i + 1 < size / 8; i++)
+			if (words[i] == IBTAP_CONTROL_BLOCK_MAGIC &&
+			    words[i + 1] == mappings->data + 8 * i)
+				block->address = words[i + 1];
 	free(words);
-	return door->address;
+	return block->address;
 }
 
-bool door_reread(struct door *door)
+bool control_block_reread(struct control_block *block)
 {
-	return file_read_at(door->memory, &door->content, door->address, sizeof(door->content)) &&
-	       door->content.magic == IBTAP_DOOR_MAGIC &&
-	       (uintptr_t)door->content.self == door->address;
+	return file_read_at(block->memory, &block->content, block->address,
+			    sizeof(block->content)) &&
+	       block->content.magic == IBTAP_CONTROL_BLOCK_MAGIC &&
+	       (uintptr_t)block->content.self == block->address;
 }
 
-int door_open(struct door *door, uint32_t pid, int mode)
+int control_block_open(struct control_block *block, uint32_t pid, int mode)
 {
 	struct mappings mappings;
 	int error = read_mappings(pid, &mappings);
 
-	*door = (struct door){ .memory = -1 };
+	*block = (struct control_block){ .memory = -1 };
 	if (error)
 		return error;
 	if (!mappings.data)
 		return ibtap_fail(ENOENT, "was not started with " IBTAP_PRELOAD_FILE " preloaded");
-	door->memory = open(PHRASE("/proc/%u/mem", pid), mode | O_CLOEXEC);
-	if (door->memory < 0)
+	block->memory = open(PHRASE("/proc/%u/mem", pid), mode | O_CLOEXEC);
+	if (block->memory < 0)
 		return ibtap_fail(
 			errno,
 			"keeps its memory from this user; use sudo, or set kernel.yama.ptrace_scope to 0");
-	if (search(door, &mappings) && door_reread(door) &&
-	    door->content.version == IBTAP_HANDOVER_VERSION &&
-	    door->content.layout_hash == ibtap_layout_hash())
+	if (search(block, &mappings) && control_block_reread(block) &&
+	    block->content.version == IBTAP_HANDOVER_VERSION &&
+	    block->content.layout_hash == ibtap_layout_hash())
 		return 0;
-	door_close(door);
+	control_block_close(block);
 	return ibtap_fail(EPROTO, "has another version of the library, or is still starting");
 }
 
-void door_close(struct door *door)
+void control_block_close(struct control_block *block)
 {
-	if (door->memory >= 0)
-		close(door->memory);
-	door->memory = -1;
+	if (block->memory >= 0)
+		close(block->memory);
+	block->memory = -1;
 }
 
 /* The process may be opening and closing devices, so only the closes before the count are taken. */
-bool door_misses_a_device(struct door *door, uint32_t pid)
+bool control_block_misses_a_device(struct control_block *block, uint32_t pid)
 {
-	uint32_t closes = door->content.closes, count = count_open_devices(pid);
-	bool has_device = !door->content.opens && uses_rdma_itself(pid);
+	uint32_t closes = block->content.closes, count = count_open_devices(pid);
+	bool has_device = !block->content.opens && uses_rdma_itself(pid);
 
-	return door_reread(door) &&
-	       (count > door->content.opens - closes || (has_device && !door->content.opens));
+	return control_block_reread(block) &&
+	       (count > block->content.opens - closes || (has_device && !block->content.opens));
 }
 
 static bool copy_record(union ibtap_any_record *copy, const struct ibtap_record *head, size_t room,
@@ -176,30 +178,31 @@ static void give_listing(const struct ibtap_listing *listing,
 }
 
 /* The process may be changing it, so it counts only if it reads the same twice. */
-static bool read_listing(const struct door *door, struct ibtap_listing *listing, uint64_t address)
+static bool read_listing(const struct control_block *block, struct ibtap_listing *listing,
+			 uint64_t address)
 {
 	struct ibtap_listing again;
 
 	for (int tries = 0; tries < 4; tries++)
-		if (file_read_at(door->memory, listing, address, sizeof(*listing)) &&
-		    file_read_at(door->memory, &again, address, sizeof(again)) &&
+		if (file_read_at(block->memory, listing, address, sizeof(*listing)) &&
+		    file_read_at(block->memory, &again, address, sizeof(again)) &&
 		    !memcmp(listing, &again, sizeof(again)))
 			return true;
 	return false;
 }
 
 /* A QP's record names its CQs and its SRQ, so those come in a first round. */
-bool door_list(const struct door *door, uint32_t own_pid,
-	       void (*take)(void *data, union ibtap_any_record *record), void *data)
+bool control_block_list(const struct control_block *block, uint32_t own_pid,
+			void (*take)(void *data, union ibtap_any_record *record), void *data)
 {
 	for (int wants_qps = 0; wants_qps < 2; wants_qps++) {
-		struct ibtap_listing listing = { .next = door->content.listings };
+		struct ibtap_listing listing = { .next = block->content.listings };
 
 		for (size_t count = 0; listing.next; count++) {
 			const struct ibtap_record *made = &listing.existing.head;
 
 			if (count == LISTINGS_MAX ||
-			    !read_listing(door, &listing, (uintptr_t)listing.next))
+			    !read_listing(block, &listing, (uintptr_t)listing.next))
 				return false;
 			if (made->origin.pid == own_pid &&
 			    (made->type == IBTAP_EVENT_qp_existing) == wants_qps)
@@ -209,34 +212,35 @@ bool door_list(const struct door *door, uint32_t own_pid,
 	return true;
 }
 
-#define WRITE(door, member)                                                              \
-	(pwrite((door)->memory, &(door)->content.member, sizeof((door)->content.member), \
-		(door)->address + offsetof(struct ibtap_door, member)) ==                \
-	 sizeof((door)->content.member))
+#define WRITE(block, member)                                                                \
+	(pwrite((block)->memory, &(block)->content.member, sizeof((block)->content.member), \
+		(block)->address + offsetof(struct ibtap_control_block, member)) ==         \
+	 sizeof((block)->content.member))
 
-int door_invite(struct door *door, const struct ibtap_invitation *invitation)
+int control_block_invite(struct control_block *block, const struct ibtap_invitation *invitation)
 {
-	struct ibtap_door *content = &door->content;
+	struct ibtap_control_block *content = &block->content;
 	bool is_written;
 
 	content->serial = 0;
 	content->serials = content->serials + 1 ?: 1;
 	content->invitation = *invitation;
-	is_written = WRITE(door, serial) && WRITE(door, serials) && WRITE(door, invitation);
+	is_written = WRITE(block, serial) && WRITE(block, serials) && WRITE(block, invitation);
 	content->serial = content->serials;
 	content->wants_records = true;
-	if (is_written && WRITE(door, serial) && WRITE(door, wants_records))
+	if (is_written && WRITE(block, serial) && WRITE(block, wants_records))
 		return 0;
 	return ibtap_fail(errno, "cannot be told to begin: %m");
 }
 
-bool door_dismiss(struct door *door, const char *secret)
+bool control_block_dismiss(struct control_block *block, const char *secret)
 {
-	struct ibtap_door *content = &door->content;
+	struct ibtap_control_block *content = &block->content;
 
-	if (!door_reread(door) || memcmp(content->invitation.secret, secret, IBTAP_SECRET_SIZE))
+	if (!control_block_reread(block) ||
+	    memcmp(content->invitation.secret, secret, IBTAP_SECRET_SIZE))
 		return false;
 	content->serial = 0;
 	content->wants_records = content->needs_records;
-	return WRITE(door, serial) && WRITE(door, wants_records);
+	return WRITE(block, serial) && WRITE(block, wants_records);
 }

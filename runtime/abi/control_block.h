@@ -1,18 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * The part of the preloaded library's data that ibtap reads and writes through /proc/PID/mem, to
- * record a process that is already running. That works across all namespaces, and while the process
- * is stopped. ibtap finds it by searching the library's writable mapping.
+ * The control block: the part of the preloaded library's data that ibtap reads and writes through
+ * /proc/PID/mem, to record a process that is already running. That works across all namespaces, and
+ * while the process is stopped. ibtap finds it by searching the library's writable mapping.
  *
  * To invite, ibtap writes `invitation`, then a new `serial`, then `wants_records`. Each thread
  * then hands its rings over at its next call, as in handover.h. To dismiss, it clears the last two.
  */
-#ifndef IBTAP_ABI_DOOR_H
-#define IBTAP_ABI_DOOR_H
+#ifndef IBTAP_ABI_CONTROL_BLOCK_H
+#define IBTAP_ABI_CONTROL_BLOCK_H
 
 #include "handover.h"
 
-#define IBTAP_DOOR_MAGIC 0x726f6f6470617469ull /* "itapdoor" */
+#define IBTAP_CONTROL_BLOCK_MAGIC 0x726f6f6470617469ull
 
 struct ibtap_invitation {
 	uint32_t uid; /* the puller's, as the process sees it */
@@ -46,10 +46,10 @@ struct ibtap_listing {
 	} settings;
 };
 
-struct ibtap_door {
+struct ibtap_control_block {
 	/* These four stand first in every version. The hash is 0 until the library has started. */
 	uint64_t magic;
-	const struct ibtap_door *self;
+	const struct ibtap_control_block *self;
 	uint32_t version, layout_hash;
 
 	bool wants_records; /* if not, requests are only counted */

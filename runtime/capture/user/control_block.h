@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Reads and writes a running process's door, which abi/door.h describes. Nothing there is trusted.
+/*
+ * Reads and writes a running process's control block, which abi/control_block.h describes. Nothing
+ * there is trusted.
  */
-#ifndef IBTAP_CAPTURE_USER_DOOR_H
-#define IBTAP_CAPTURE_USER_DOOR_H
+#ifndef IBTAP_CAPTURE_USER_CONTROL_BLOCK_H
+#define IBTAP_CAPTURE_USER_CONTROL_BLOCK_H
 
-#include "abi/door.h"
+#include "abi/control_block.h"
 #include "trace/schema.h"
 
 /* What a process's mappings say of it. An address is 0 if there is no such mapping. */
@@ -13,10 +15,10 @@ struct mappings {
 	uint64_t data, data_end; /* of the preloaded library */
 };
 
-struct door {
+struct control_block {
 	int memory; /* -1 while it is closed */
 	uint64_t address;
-	struct ibtap_door content; /* as it was when last read */
+	struct ibtap_control_block content; /* as it was when last read */
 };
 
 /* Errors follow ibtap.h, with words that fit after "process 7 ". */
@@ -28,20 +30,20 @@ bool uses_rdma_itself(uint32_t pid);
 unsigned int count_open_devices(uint32_t pid);
 
 /* `mode` is O_RDONLY or O_RDWR. -ENOENT means that the library is not in the process. */
-int door_open(struct door *door, uint32_t pid, int mode);
-void door_close(struct door *door);
+int control_block_open(struct control_block *block, uint32_t pid, int mode);
+void control_block_close(struct control_block *block);
 /* False once the process has ended, or has run another program. */
-bool door_reread(struct door *door);
+bool control_block_reread(struct control_block *block);
 /* Whether the process has more devices open than the library has seen it open. */
-bool door_misses_a_device(struct door *door, uint32_t pid);
+bool control_block_misses_a_device(struct control_block *block, uint32_t pid);
 /*
  * Gives the records of the objects that the process made, which knows itself as `own_pid`: all but
  * their time, side and origin. Returns false if some could not be read.
  */
-bool door_list(const struct door *door, uint32_t own_pid,
-	       void (*take)(void *data, union ibtap_any_record *record), void *data);
-int door_invite(struct door *door, const struct ibtap_invitation *invitation);
+bool control_block_list(const struct control_block *block, uint32_t own_pid,
+			void (*take)(void *data, union ibtap_any_record *record), void *data);
+int control_block_invite(struct control_block *block, const struct ibtap_invitation *invitation);
 /* Returns whether the invitation with this secret was there, and has been taken back. */
-bool door_dismiss(struct door *door, const char *secret);
+bool control_block_dismiss(struct control_block *block, const char *secret);
 
 #endif

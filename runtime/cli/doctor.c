@@ -10,7 +10,7 @@
 static const char help[] =
 	"Usage: ibtap doctor [--fix | --undo] [-r KERNEL]\n"
 	"\n"
-	"Checks everything that capture in the kernel needs, gives the cure for each miss,\n"
+	"Checks everything that capture in the kernel needs, gives the fix for each miss,\n"
 	"and ends by loading the recorder for a moment. A warning limits what can be seen;\n"
 	"a miss prevents capture, and makes the exit status 1.\n"
 	"\n"
@@ -36,9 +36,9 @@ static void print_verdict(const char *name, const struct verdict *verdict)
 	printf("%s%-7s%s  %-14s  ", colour_code(stdout, colours[verdict->level]),
 	       level_word(verdict->level), colour_code(stdout, COLOUR_PLAIN), name);
 	text_put(stdout, verdict->finding, SIZE_MAX);
-	if (verdict->cure[0]) {
-		printf("\n%-7s  %-14s  cure: ", "", "");
-		text_put(stdout, verdict->cure, SIZE_MAX);
+	if (verdict->fix[0]) {
+		printf("\n%-7s  %-14s  fix: ", "", "");
+		text_put(stdout, verdict->fix, SIZE_MAX);
 	}
 	putchar('\n');
 	fflush(stdout);
@@ -86,7 +86,7 @@ static int examine(const struct toolchain *tools, bool compiling_only)
 		return missed ? EXIT_FAILURE : EXIT_SUCCESS;
 	if (missed || tools->root[0])
 		found(&verdict, LEVEL_SKIPPED, "%s",
-		      missed ? "cure the misses first" : "IBTAP_SYSROOT is set");
+		      missed ? "fix the misses first" : "IBTAP_SYSROOT is set");
 	else
 		load_probe(&verdict);
 	print_verdict("probe", &verdict);
@@ -125,4 +125,4 @@ static int run(int argc, char **argv)
 	return examine(&tools, kernel);
 }
 
-CLI_VERB(doctor, "check what capture needs, and give the cure for each miss", help, run);
+CLI_VERB(doctor, "check what capture needs, and give the fix for each miss", help, run);

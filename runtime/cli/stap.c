@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* ibtap stap: runs stap with the tapset, and with the cures that this stap and kernel need. */
+/* ibtap stap: runs stap with the tapset, and the workarounds that this stap and kernel need. */
 #include "cli/cli.h"
 #include "stap/run.h"
 

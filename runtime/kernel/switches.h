@@ -72,7 +72,7 @@ static void _ib_stay_if_ftrace_is_dead(void)
 	stays = try_module_get(THIS_MODULE);
 	_ib_tell(
 		IBTAP_NOTICE_PROBES_OFF, NULL,
-		"the kernel has given up ftrace after an error, so this module stays loaded; cure: reboot");
+		"the kernel has given up ftrace after an error, so this module stays loaded; fix: reboot");
 }
 
 /* After the last probe has come off. */
@@ -99,12 +99,12 @@ static int _ib_require_ftrace(void)
 	_ib_kprobes_disarmed = (void *)kallsyms_lookup_name("kprobes_all_disarmed");
 	if (error == -ENODEV) {
 		_stp_error(
-			"ibtap: the kernel has given up ftrace after an error, so no probe would fire; cure: reboot");
+			"ibtap: the kernel has given up ftrace after an error, so no probe would fire; fix: reboot");
 		return error;
 	}
 	if (error == -EBUSY || (error && _ib_ftrace_is_off())) {
 		_stp_error(
-			"ibtap: kernel.ftrace_enabled is 0, so no probe would fire; cure: sudo sysctl kernel.ftrace_enabled=1");
+			"ibtap: kernel.ftrace_enabled is 0, so no probe would fire; fix: sudo sysctl kernel.ftrace_enabled=1");
 		return -EBUSY;
 	}
 	if (error)

@@ -83,13 +83,13 @@ static void choose_folder(char folder[PATH_MAX])
 		path_format(folder, "%s/.cache/ibtap", path_home());
 }
 
-bool cache_trusts(const char *path, const char *cure)
+bool cache_trusts(const char *path, const char *fix)
 {
 	char culprit[PATH_MAX];
 
 	if (geteuid() != 0 || path_is_trusted(path, culprit))
 		return true;
-	say_miss(cure, "will not take kernel code from %s: another user can change %s", path,
+	say_miss(fix, "will not take kernel code from %s: another user can change %s", path,
 		 strcmp(path, culprit) ? culprit : "it");
 	return false;
 }
@@ -101,15 +101,15 @@ int cache_open(char folder[PATH_MAX])
 
 	choose_folder(chosen);
 	if (folder_make(chosen) || !realpath(chosen, folder) || stat(folder, &status)) {
-		say_miss(CACHE_CURE, "cannot make the cache %s: %s", chosen, strerror(errno));
+		say_miss(CACHE_FIX, "cannot make the cache %s: %s", chosen, strerror(errno));
 		return -1;
 	}
 	/* A sticky folder is a safe parent, but anyone could add entries to it. */
 	if (status.st_mode & S_IWOTH) {
-		say_miss(CACHE_CURE, "will not use the cache %s: any user can write to it", folder);
+		say_miss(CACHE_FIX, "will not use the cache %s: any user can write to it", folder);
 		return -1;
 	}
-	return cache_trusts(folder, CACHE_CURE) ? 0 : -1;
+	return cache_trusts(folder, CACHE_FIX) ? 0 : -1;
 }
 
 void cache_touch(const char *entry)
@@ -152,7 +152,7 @@ int cache_provide(char copy[PATH_MAX], const char *prefix, uint64_t digest,
 	if (cache_open(cache))
 		return -1;
 	path_format(copy, "%s/%s%016" PRIx64, cache, prefix, digest);
-	if (make(tools, copy) || !cache_trusts(copy, CACHE_CURE))
+	if (make(tools, copy) || !cache_trusts(copy, CACHE_FIX))
 		return -1;
 	cache_touch(copy);
 	cache_prune(cache, prefix, COPIES_KEPT);

@@ -11,7 +11,7 @@
 
 #define DIGEST_START UINT64_C(0xcbf29ce484222325)
 
-#define CACHE_CURE "set IBTAP_CACHE_DIR to a folder that you alone can write to"
+#define CACHE_FIX "set IBTAP_CACHE_DIR to a folder that you alone can write to"
 
 /* It tells versions apart. It is no defence against an adversary: the folder's modes are. */
 void digest_text(uint64_t *digest, const char *text);
@@ -37,6 +37,6 @@ int cache_provide(char copy[PATH_MAX], const char *prefix, uint64_t digest,
 		  const struct toolchain *tools);
 
 /* path_is_trusted(), which on refusal says why and what to do. */
-bool cache_trusts(const char *path, const char *cure);
+bool cache_trusts(const char *path, const char *fix);
 
 #endif

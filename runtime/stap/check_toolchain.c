@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The checks of what compiling a script needs. */
 #include "stap/checks.h"
-#include "stap/cures.h"
+#include "stap/workarounds.h"
 #include "util/files.h"
 
 #define OR_ELSEWHERE "; or build elsewhere with `ibtap build`, for `ibtap record --module`"
@@ -167,7 +167,7 @@ void check_uprobes(const struct toolchain *tools, struct verdict *verdict)
 		      "ib.user.* and process probes cannot work: kernel %s was built without CONFIG_UPROBES",
 		      tools->release);
 		prescribe(verdict, "use `ibtap record --user`, which needs no uprobes");
-	} else if (cures_uprobes_broken(tools)) {
+	} else if (workarounds_uprobes_broken(tools)) {
 		found(verdict, LEVEL_WARNING,
 		      "ib.user.* and process probes cannot work: this SystemTap's uprobes call uprobe_unregister(), which kernel %s no longer has",
 		      tools->release);
@@ -195,7 +195,7 @@ void check_tracepoints(const struct toolchain *tools, struct verdict *verdict)
 		found(verdict, LEVEL_WARNING, "kernel.trace() probes cannot work: %s is missing",
 		      path);
 		prescribe(verdict, "install the headers of kernel %s again", tools->release);
-	} else if (cures_tracepoints_broken(tools)) {
+	} else if (workarounds_tracepoints_broken(tools)) {
 		found(verdict, LEVEL_OK,
 		      "this SystemTap's search for them does not compile on this kernel; `ibtap stap` and `ibtap doctor --fix` mend that");
 	} else {

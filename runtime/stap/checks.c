@@ -6,7 +6,7 @@
 #include "util/files.h"
 #include "util/message.h"
 
-/* A command names only its first miss, so those that no package cures come first. */
+/* A command names only its first miss, so those that no package fixes come first. */
 const struct check checks[] = {
 	{ "modules", check_module_loading, NEED_LOAD, true },
 	{ "lockdown", check_lockdown, NEED_LOAD, true },
@@ -38,7 +38,7 @@ const struct check checks[] = {
 
 /* What no check can foresee, by a part of staprun's message. Without a finding, that is its own. */
 static const struct {
-	const char *sign, *finding, *cure;
+	const char *sign, *finding, *fix;
 } staprun_errors[] = {
 	{ "would misread the RDMA modules' structs", NULL,
 	  "the recorder needs the headers that the loaded modules were built with. Install them, or set " VENDOR_VARIABLE
@@ -78,7 +78,7 @@ void found(struct verdict *verdict, enum level level, const char *format, ...)
 	va_list arguments;
 
 	verdict->level = level;
-	verdict->cure[0] = '\0';
+	verdict->fix[0] = '\0';
 	va_start(arguments, format);
 	vsnprintf(verdict->finding, sizeof(verdict->finding), format, arguments);
 	va_end(arguments);
@@ -89,11 +89,11 @@ void prescribe(struct verdict *verdict, const char *format, ...)
 	va_list arguments;
 
 	va_start(arguments, format);
-	vsnprintf(verdict->cure, sizeof(verdict->cure), format, arguments);
+	vsnprintf(verdict->fix, sizeof(verdict->fix), format, arguments);
 	va_end(arguments);
 }
 
-void say_miss(const char *cure, const char *format, ...)
+void say_miss(const char *fix, const char *format, ...)
 {
 	char finding[2 * PATH_MAX];
 	va_list arguments;
@@ -102,7 +102,7 @@ void say_miss(const char *cure, const char *format, ...)
 	vsnprintf(finding, sizeof(finding), format, arguments);
 	va_end(arguments);
 	say_error("%s", finding);
-	say_note("cure: %s", cure);
+	say_note("fix: %s", fix);
 }
 
 bool checks_pass(const struct toolchain *tools, unsigned int needs, struct verdict *verdict)
@@ -123,7 +123,7 @@ bool checks_require(const struct toolchain *tools, unsigned int needs)
 
 	if (checks_pass(tools, needs, &verdict))
 		return true;
-	say_miss(verdict.cure, "%s", verdict.finding);
+	say_miss(verdict.fix, "%s", verdict.finding);
 	return false;
 }
 
@@ -138,7 +138,7 @@ void checks_explain_staprun(const struct words *errors)
 		}
 		for (size_t known = 0; known < ARRAY_SIZE(staprun_errors); known++) {
 			if (strstr(errors->at[i], staprun_errors[known].sign)) {
-				say_miss(staprun_errors[known].cure, "%s",
+				say_miss(staprun_errors[known].fix, "%s",
 					 staprun_errors[known].finding ?: errors->at[i]);
 				return;
 			}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The one table of what capture needs, with the cure for each miss. */
+/* The one table of what capture needs, with the fix for each miss. */
 #ifndef IBTAP_STAP_CHECKS_H
 #define IBTAP_STAP_CHECKS_H
 
@@ -26,7 +26,7 @@ const char *level_word(enum level level);
 struct verdict {
 	enum level level;
 	char finding[1024];
-	char cure[1024];
+	char fix[1024];
 };
 
 struct check {
@@ -41,12 +41,12 @@ extern const struct check checks[];
 
 /* Stops at the first miss, and leaves it in `verdict`. */
 bool checks_pass(const struct toolchain *tools, unsigned int needs, struct verdict *verdict);
-/* Likewise, and says the miss with its cure. */
+/* Likewise, and says the miss with its fix. */
 bool checks_require(const struct toolchain *tools, unsigned int needs);
 /* Says what staprun's lines of error mean. */
 void checks_explain_staprun(const struct words *errors);
 
-PRINTF_AT(2) void say_miss(const char *cure, const char *format, ...);
+PRINTF_AT(2) void say_miss(const char *fix, const char *format, ...);
 
 /* For the judges. */
 PRINTF_AT(3) void found(struct verdict *verdict, enum level level, const char *format, ...);

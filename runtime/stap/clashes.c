@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Warns of a script's globals that its probes would overwrite. */
-#include "stap/cures.h"
+#include "stap/workarounds.h"
 #include "stap/script.h"
 #include "util/files.h"
 #include "util/message.h"
@@ -28,7 +28,7 @@ static char *list_variables(const struct toolchain *tools, const char *point)
 	char *listing;
 
 	words_add(&stap.words, "%s", tools->stap);
-	cures_add_tapset(tools, NULL, &stap);
+	workarounds_add_tapset(tools, NULL, &stap);
 	words_add(&stap.words, "-r%s", tools->build);
 	words_add(&stap.words, "-L%s", point);
 	listing = command_output(&stap, NULL);

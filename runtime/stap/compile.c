@@ -9,7 +9,7 @@
 #include "abi/layout_hash.h"
 #include "stap/cache.h"
 #include "stap/checks.h"
-#include "stap/cures.h"
+#include "stap/workarounds.h"
 #include "util/files.h"
 #include "stap/module.h"
 #include "stap/vendor.h"
@@ -68,7 +68,7 @@ static uint64_t recorder_key(const struct toolchain *tools)
 	static const char *const kernel_files[] = { ".config", "Module.symvers",
 						    "include/generated/compile.h",
 						    "include/generated/utsversion.h" };
-	uint64_t digest = cures_runtime_digest(tools);
+	uint64_t digest = workarounds_runtime_digest(tools);
 	struct words options = { 0 };
 	char path[PATH_MAX];
 
@@ -88,13 +88,13 @@ static uint64_t recorder_key(const struct toolchain *tools)
 static void explain_failure(const struct compilation *job)
 {
 	char *log = file_read(job->log, NULL), *rest = log, *line;
-	char cure[PATH_MAX];
+	char fix[PATH_MAX];
 
 	for (int i = 0; i < LOG_LINES_SHOWN && (line = strsep(&rest, "\n")); i++)
 		if (line[0])
 			say_note("stap: %s", line);
 	free(log);
-	say_miss(path_format(cure,
+	say_miss(path_format(fix,
 			     "run `ibtap doctor`; if that finds nothing, this kernel needs a "
 			     "newer SystemTap. The whole output is in %s",
 			     job->log),
@@ -107,7 +107,7 @@ static int run_stap(const struct compilation *job, const struct command *stap)
 	int status;
 
 	if (!log) {
-		say_miss(CACHE_CURE, "cannot write %s: %s", job->log, strerror(errno));
+		say_miss(CACHE_FIX, "cannot write %s: %s", job->log, strerror(errno));
 		return -1;
 	}
 	say_note("compiling the recorder for kernel %s (once; about a minute)",
@@ -126,7 +126,7 @@ static int make_private(const char *folder)
 {
 	if ((!mkdir(folder, 0700) || errno == EEXIST) && !chmod(folder, 0700))
 		return 0;
-	say_miss(CACHE_CURE, "cannot make %s: %s", folder, strerror(errno));
+	say_miss(CACHE_FIX, "cannot make %s: %s", folder, strerror(errno));
 	return -1;
 }
 
@@ -161,8 +161,8 @@ static int compile(const struct compilation *job)
 	words_add(&stap.words, "%s", tools->stap);
 	words_add(&stap.words, "-r%s", tools->build);
 	add_recorder_options(&stap.words);
-	cures_add_tapset(tools, NULL, &stap);
-	result = cures_add_target(tools, &stap) ?: cures_add_options(tools, &stap);
+	workarounds_add_tapset(tools, NULL, &stap);
+	result = workarounds_add_target(tools, &stap) ?: workarounds_add_options(tools, &stap);
 	words_add(&stap.words, "%s", tools->recorder_script);
 	result = result ?: run_stap(job, &stap);
 	command_free(&stap);
@@ -191,7 +191,7 @@ static int lock_cache(const struct compilation *job)
 		poll(NULL, 0, WAKE_MS);
 	}
 	if (!is_cancelled(job))
-		say_miss(CACHE_CURE, "cannot lock %s: %s", path, strerror(errno));
+		say_miss(CACHE_FIX, "cannot lock %s: %s", path, strerror(errno));
 	if (lock >= 0)
 		close(lock);
 	return -1;
@@ -224,5 +224,5 @@ int module_compile(const struct toolchain *tools, char path[PATH_MAX],
 	if (!path_exists(path) && compile_once(&job, path))
 		return -1;
 	cache_touch(job.entry);
-	return cache_trusts(path, CACHE_CURE) ? 0 : -1;
+	return cache_trusts(path, CACHE_FIX) ? 0 : -1;
 }

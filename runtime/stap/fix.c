@@ -5,7 +5,7 @@
 #include <sys/stat.h>
 
 #include "stap/checks.h"
-#include "stap/cures.h"
+#include "stap/workarounds.h"
 #include "stap/vendor.h"
 #include "util/files.h"
 #include "util/message.h"
@@ -47,17 +47,17 @@ static void plan(const struct toolchain *tools, struct fix *fix)
 
 	memset(fix, 0, sizeof(*fix));
 	for (unsigned int i = 0; i < tools->tapset_count; i++)
-		if (!cures_stap_searches(tools, tools->tapsets[i]))
+		if (!workarounds_stap_searches(tools, tools->tapsets[i]))
 			add_option(fix, "-I", tools->tapsets[i]);
-	if (cures_uprobes_broken(tools))
-		add_option(fix, CURES_UPROBES_OPTION, "");
-	if (cures_tracepoints_broken(tools))
-		add_option(fix, "-B", CURES_TRACEPOINTS_FLAG);
-	if (cures_runtime_broken(tools))
+	if (workarounds_uprobes_broken(tools))
+		add_option(fix, WORKAROUNDS_UPROBES_OPTION, "");
+	if (workarounds_tracepoints_broken(tools))
+		add_option(fix, "-B", WORKAROUNDS_TRACEPOINTS_FLAG);
+	if (workarounds_runtime_broken(tools))
 		add_option(fix, "-R",
 			   path_format(fix->copy, "%s%016" PRIx64,
 				       state_path(state, "/" COPY_PREFIX),
-				       cures_runtime_digest(tools)));
+				       workarounds_runtime_digest(tools)));
 	if (!tools->vendor.tree[0])
 		return;
 	path_format(fix->headers, "%s%016" PRIx64, state_path(state, "/" HEADERS_PREFIX),
@@ -97,11 +97,11 @@ void check_plain_stap(const struct toolchain *tools, struct verdict *verdict)
 		      path);
 	else
 		found(verdict, LEVEL_WARNING, "without `ibtap stap`, %s",
-		      fix.copy[0]			? "no script compiles for this kernel"
-		      : cures_uprobes_broken(tools)	? "no script loads on this kernel"
-		      : fix.headers[0]			? "scripts do not get the vendor's headers"
-		      : cures_tracepoints_broken(tools) ? "no kernel.trace() probe is found"
-							: "stap does not find the tapset");
+		      fix.copy[0]			  ? "no script compiles for this kernel"
+		      : workarounds_uprobes_broken(tools) ? "no script loads on this kernel"
+		      : fix.headers[0] ? "scripts do not get the vendor's headers"
+		      : workarounds_tracepoints_broken(tools) ? "no kernel.trace() probe is found"
+							      : "stap does not find the tapset");
 	prescribe(verdict, "ibtap doctor --fix");
 }
 
@@ -227,7 +227,7 @@ int fix_apply(const struct toolchain *tools)
 		return -1;
 	}
 	if (fix.copy[0] && !path_exists(fix.copy)) {
-		if (cures_copy_runtime(tools, fix.copy))
+		if (workarounds_copy_runtime(tools, fix.copy))
 			return -1;
 		report("made a mended copy of stap's runtime in", fix.copy, NULL);
 	}

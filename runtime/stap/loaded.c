@@ -116,11 +116,11 @@ static bool try_to_remove(const struct toolchain *tools, const char *name)
 int loaded_remove(const struct toolchain *tools, const char *name)
 {
 	long long deadline = monotonic_ms() + REMOVE_LIMIT_MS;
-	char cure[PATH_MAX];
+	char fix[PATH_MAX];
 
 	while (is_loaded(name) && !try_to_remove(tools, name)) {
 		if (monotonic_ms() > deadline) {
-			say_miss(path_format(cure, "sudo rmmod %s", name),
+			say_miss(path_format(fix, "sudo rmmod %s", name),
 				 "the recorder's module is still loaded");
 			return -1;
 		}

@@ -60,17 +60,17 @@ static char *find_name(const struct module *module)
 	return memmem(own.start, own.size - MODULE_NAME_SIZE, RECORDER_NAME, sizeof(RECORDER_NAME));
 }
 
-/* `cure` says how to make one that does. */
+/* `fix` says how to make one that does. */
 static bool fits_kernel(const struct module *module, const char *path, const char *release,
-			const char *cure)
+			const char *fix)
 {
 	const char *magic = find_info(find_section(module, ".modinfo"), "vermagic=");
 	size_t length = magic ? strcspn(magic, " ") : 0;
 
 	if (!magic)
-		say_miss(cure, "%s is not a kernel module", path);
+		say_miss(fix, "%s is not a kernel module", path);
 	else if (length != strlen(release) || memcmp(magic, release, length))
-		say_miss(cure, "%s was built for kernel %.*s, and this is %s", path, (int)length,
+		say_miss(fix, "%s was built for kernel %.*s, and this is %s", path, (int)length,
 			 magic, release);
 	else
 		return true;
@@ -81,16 +81,16 @@ static bool is_recorder(struct module *module, const char *path, const char *rel
 {
 	struct section info = find_section(module, ".modinfo");
 	const char *mark = find_info(info, RECORDER_MARK "=");
-	char cure[PATH_MAX];
+	char fix[PATH_MAX];
 
-	path_format(cure, "make one with `ibtap build -r %s -o FILE.ko`", release);
+	path_format(fix, "make one with `ibtap build -r %s -o FILE.ko`", release);
 	module->name = find_name(module);
 	if (find_info(info, "vermagic=") && (!mark || !module->name))
-		say_miss(cure, "%s is a kernel module, but not an ibtap recorder", path);
-	else if (!fits_kernel(module, path, release, cure))
+		say_miss(fix, "%s is a kernel module, but not an ibtap recorder", path);
+	else if (!fits_kernel(module, path, release, fix))
 		return false;
 	else if (strtoul(mark ?: "", NULL, 10) != ibtap_layout_hash())
-		say_miss(cure, "%s was built by another version of ibtap", path);
+		say_miss(fix, "%s was built by another version of ibtap", path);
 	else
 		return true;
 	return false;
@@ -98,10 +98,10 @@ static bool is_recorder(struct module *module, const char *path, const char *rel
 
 static bool is_example(struct module *module, const char *path, const char *release)
 {
-	char cure[PATH_MAX];
+	char fix[PATH_MAX];
 
 	return fits_kernel(module, path, release,
-			   path_format(cure,
+			   path_format(fix,
 				       "make one with `ibtap build --examples -r %s -o FOLDER`",
 				       release));
 }

@@ -11,7 +11,7 @@
 #include "stap/loaded.h"
 #include "util/message.h"
 
-#define MODULE_CURE "copy it with `sudo install -m 644 FILE.ko /root`, and name the copy"
+#define MODULE_FIX "copy it with `sudo install -m 644 FILE.ko /root`, and name the copy"
 
 enum {
 	ARM_POLL_MS = 5,
@@ -197,7 +197,7 @@ static int obtain_module(struct toolchain *tools, const struct recorder_options 
 		say_error("cannot read %s: %m", options->module);
 		return -1;
 	}
-	if (!cache_trusts(path, MODULE_CURE) || module_read(module, path, tools->running))
+	if (!cache_trusts(path, MODULE_FIX) || module_read(module, path, tools->running))
 		return -1;
 	tools->signed_module = module->is_signed;
 	return checks_require(tools, NEED_LOAD) ? 0 : -1;
@@ -239,7 +239,7 @@ static void spare_settings(const struct toolchain *tools, struct command *stapru
 	if (verdict.level == LEVEL_OK)
 		words_add(&staprun->environment, "STAP_BZ1552745_OVERRIDE=1");
 	else
-		say_warning("%s; %s", verdict.finding, verdict.cure);
+		say_warning("%s; %s", verdict.finding, verdict.fix);
 }
 
 static int launch(struct recorder *recorder, const struct recorder_options *options,
@@ -331,7 +331,7 @@ int recorder_start(struct recorder **recorder, const struct recorder_options *op
 	bool is_tried;
 
 	toolchain_inspect(&tools, NULL);
-	/* Where it is required, the attempt itself names the cause and the cure. */
+	/* Where it is required, the attempt itself names the cause and the fix. */
 	is_tried = options->is_required || recorder_may_start(&tools, options->module, &verdict);
 	*recorder = is_tried ? load(&tools, options) : NULL;
 	if (*recorder) {
@@ -345,7 +345,7 @@ int recorder_start(struct recorder **recorder, const struct recorder_options *op
 		return -1;
 	if (snprintf(left_out, LEFT_OUT_SIZE, "the kernel side is left out: %s%s%s",
 		     is_tried ? "its recorder did not start" : verdict.finding,
-		     is_tried ? "" : "; cure: ", is_tried ? "" : verdict.cure) >= LEFT_OUT_SIZE)
+		     is_tried ? "" : "; fix: ", is_tried ? "" : verdict.fix) >= LEFT_OUT_SIZE)
 		strcpy(left_out + LEFT_OUT_SIZE - sizeof("..."), "...");
 	return 0;
 }

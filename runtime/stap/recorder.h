@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The life of the kernel recorder. Whatever fails here says why on stderr, with the cure. */
+/* The life of the kernel recorder. Whatever fails here says why on stderr, with the fix. */
 #ifndef IBTAP_STAP_RECORDER_H
 #define IBTAP_STAP_RECORDER_H
 

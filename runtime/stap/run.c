@@ -1,16 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Runs a user's script under stap, with the checks and cures that its command line calls for. */
+/* Runs a user's script under stap, with the checks and workarounds that its arguments call for. */
 #include <getopt.h>
 
 #include "stap/checks.h"
-#include "stap/cures.h"
+#include "stap/workarounds.h"
 #include "stap/run.h"
 #include "stap/script.h"
 #include "util/files.h"
 #include "util/message.h"
 #include "util/own_files.h"
 
-/* As much of stap's command line as decides the checks and cures. */
+/* As much of stap's command line as decides the checks and workarounds. */
 struct request {
 	const char *kernel;
 	const char *file;
@@ -127,7 +127,7 @@ static bool uprobes_suffice(const struct toolchain *tools, const struct request 
 	if (outline_needs_uprobes(&request->outline))
 		check_uprobes(tools, &verdict);
 	if (verdict.level != LEVEL_OK)
-		say_miss(verdict.cure, "%s", verdict.finding);
+		say_miss(verdict.fix, "%s", verdict.finding);
 	return verdict.level == LEVEL_OK;
 }
 
@@ -146,7 +146,8 @@ static bool can_serve(const struct toolchain *tools, const struct request *reque
 static bool hides_user_probes(const struct toolchain *tools, const struct request *request)
 {
 	return !request->foreign && request->last_pass >= 4 &&
-	       outline_may_match_user_probes(&request->outline) && cures_uprobes_broken(tools);
+	       outline_may_match_user_probes(&request->outline) &&
+	       workarounds_uprobes_broken(tools);
 }
 
 static int add_tapset(const struct toolchain *tools, const struct request *request,
@@ -155,12 +156,12 @@ static int add_tapset(const struct toolchain *tools, const struct request *reque
 	bool hides = hides_user_probes(tools, request);
 	char folder[PATH_MAX];
 
-	if (hides && cures_hide_user_probes(folder))
+	if (hides && workarounds_hide_user_probes(folder))
 		return -1;
 	if (hides)
 		say_warning(
-			"the wildcard leaves out ib.user.*, since this stap cannot probe programs on this kernel; `ibtap doctor` has the cure");
-	cures_add_tapset(tools, hides ? folder : NULL, stap);
+			"the wildcard leaves out ib.user.*, since this stap cannot probe programs on this kernel; `ibtap doctor` has the fix");
+	workarounds_add_tapset(tools, hides ? folder : NULL, stap);
 	return 0;
 }
 
@@ -174,7 +175,7 @@ static void add_code_names(const struct toolchain *tools, const struct request *
 	words_add(&stap->words, "-dkernel");
 	words_add(&stap->words, "--all-modules");
 	/* stap's usual path has the build tree too, whose vmlinux on Debian names no function. */
-	if (cures_lack_symbols(tools) && !getenv("SYSTEMTAP_DEBUGINFO_PATH"))
+	if (workarounds_lack_symbols(tools) && !getenv("SYSTEMTAP_DEBUGINFO_PATH"))
 		words_add(&stap->environment, "SYSTEMTAP_DEBUGINFO_PATH=+:.debug:/usr/lib/debug");
 }
 
@@ -189,7 +190,7 @@ static void add_symbols(const struct toolchain *tools, const struct request *req
 	    (outline_may_match_user_probes(&request->outline) &&
 	     !hides_user_probes(tools, request)))
 		return;
-	cures_find_symbols(tools, sysroot);
+	workarounds_find_symbols(tools, sysroot);
 	if (sysroot[0])
 		words_add(&stap->words, "--sysroot=%s", sysroot);
 }
@@ -205,16 +206,16 @@ static void add_library_folder(const struct request *request, struct command *st
 			  own_folder(folder, OWN_HELPERS));
 }
 
-static int add_cures(const struct toolchain *tools, const struct request *request,
-		     struct command *stap)
+static int add_workarounds(const struct toolchain *tools, const struct request *request,
+			   struct command *stap)
 {
 	if (request->foreign)
 		return 0;
-	if (cures_tracepoints_broken(tools))
-		words_add(&stap->words, "-B%s", CURES_TRACEPOINTS_FLAG);
-	return cures_add_target(tools, stap)
+	if (workarounds_tracepoints_broken(tools))
+		words_add(&stap->words, "-B%s", WORKAROUNDS_TRACEPOINTS_FLAG);
+	return workarounds_add_target(tools, stap)
 		       ?: request->last_pass < 3 ? 0
-						 : cures_add_options(tools, stap);
+						 : workarounds_add_options(tools, stap);
 }
 
 static bool fails_for_debuginfo(const struct toolchain *tools, const struct request *request,
@@ -229,7 +230,7 @@ static bool fails_for_debuginfo(const struct toolchain *tools, const struct requ
 static int add_options(const struct toolchain *tools, const struct request *request,
 		       struct command *stap)
 {
-	if (add_tapset(tools, request, stap) || add_cures(tools, request, stap))
+	if (add_tapset(tools, request, stap) || add_workarounds(tools, request, stap))
 		return -1;
 	add_library_folder(request, stap);
 	add_code_names(tools, request, stap);

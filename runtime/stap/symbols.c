@@ -6,14 +6,14 @@
 #include <sys/stat.h>
 
 #include "stap/cache.h"
-#include "stap/cures.h"
+#include "stap/workarounds.h"
 #include "util/files.h"
 
 enum {
 	SYSROOTS_KEPT = 4
 };
 
-bool cures_lack_symbols(const struct toolchain *tools)
+bool workarounds_lack_symbols(const struct toolchain *tools)
 {
 	char path[PATH_MAX];
 	struct stat status;
@@ -68,13 +68,13 @@ static int fill_sysroot(const void *tools, const char *sysroot)
 	       !link_folder(tools, sysroot, "/lib") || !link_folder(tools, sysroot, "/usr");
 }
 
-void cures_find_symbols(const struct toolchain *tools, char sysroot[PATH_MAX])
+void workarounds_find_symbols(const struct toolchain *tools, char sysroot[PATH_MAX])
 {
 	char cache[PATH_MAX], path[PATH_MAX];
 	uint64_t digest = DIGEST_START;
 
 	sysroot[0] = 0;
-	if (!cures_lack_symbols(tools) || cache_open(cache))
+	if (!workarounds_lack_symbols(tools) || cache_open(cache))
 		return;
 	digest_text(&digest, tools->build);
 	digest_file(&digest, path_format(path, "%s/include/generated/utsversion.h", tools->build));
@@ -83,6 +83,6 @@ void cures_find_symbols(const struct toolchain *tools, char sysroot[PATH_MAX])
 		cache_prune(cache, "sysroot-", SYSROOTS_KEPT - 1);
 		folder_make_once(sysroot, fill_sysroot, tools);
 	}
-	if (!path_exists(sysroot) || !cache_trusts(sysroot, CACHE_CURE))
+	if (!path_exists(sysroot) || !cache_trusts(sysroot, CACHE_FIX))
 		sysroot[0] = 0;
 }

@@ -20,14 +20,14 @@ compile() {
 
 query() { ibtap dump --json "/tmp/$1.ibt" >/tmp/events.json && query_events /tmp/events.json "$2"; }
 
-# check_refusal STATE CURE: the cure is a pattern.
+# check_refusal STATE FIX: the fix is a pattern.
 check_refusal() {
-	like "$(ibtap record --kernel -o /tmp/none.ibt -- true 2>&1; echo "status $?")" "no probe would fire.*cure: $2.*status 1\$" \
-		"with $1, record refuses, with the cure"
+	like "$(ibtap record --kernel -o /tmp/none.ibt -- true 2>&1; echo "status $?")" "no probe would fire.*fix: $2.*status 1\$" \
+		"with $1, record refuses, with the fix"
 }
 
 check_script_refusal() {
-	like "$(staprun script/*.ko 2>&1; echo "status $?")" "^ERROR: .*no probe would fire.*cure: $1.*status 1\$" '... and so does a script'
+	like "$(staprun script/*.ko 2>&1; echo "status $?")" "^ERROR: .*no probe would fire.*fix: $1.*status 1\$" '... and so does a script'
 }
 
 switch_ftrace_off() { { echo 0 >"$FTRACE"; } 2>&1; cat "$FTRACE"; }

@@ -145,7 +145,7 @@ guest() {
 	check_stopped_puller
 	stop_load
 	is "$(sort -u /tmp/load.log)" intact "the data read back was intact, all $(passes) times"
-	[ ! -e /sys/module/stale_breakpoints ] || note "QEMU's stale breakpoints: $(</sys/module/stale_breakpoints/parameters/cured)"
+	[ ! -e /sys/module/stale_breakpoints ] || note "QEMU's stale breakpoints: $(</sys/module/stale_breakpoints/parameters/repaired)"
 	wait_for footprint_is "$clean"
 	is "$(footprint)" "$clean" 'no module, probe, hook, reference or memory area is left'
 }

@@ -105,6 +105,6 @@ is "$(query control '[total("empty_polls"; .count), (map(.event) - ["notice"] - 
 record small -- ./scenarios control_flood
 like "$(query small 'of("loss")[].ring') $(<small.log)" '^CONTROL .*control events overflowed.*--buffer-size' 'a control ring that overflows names its option'
 record large --buffer-size "$(grep -oP '\d+M(?= or more)' small.log)" -- ./scenarios control_flood
-is "$(query large '[count("pd_alloc"), count("loss")]')" '[60001,0]' '... which cures it'
+is "$(query large '[count("pd_alloc"), count("loss")]')" '[60001,0]' '... which fixes it'
 
 done_testing

@@ -58,7 +58,7 @@ is "$(query vendors 'of("completion") | map(.status)')" '["SUCCESS","RETRY_EXC_E
 is "$(query vendors 'of("qp_create")[0].qp_num as $qp | of("notice") | map([.kind, if .qp_num == $qp then "own" else .qp_num end])')" \
 	'[["NOT_VISIBLE","own"],["NOT_VISIBLE",42]]' 'direct verbs get a notice for each QP'
 like "$(cat vendors.log)" 'direct verbs are not visible' 'and a line on stderr'
-like "$(notices vendors)" 'UCX_IB_MLX5_DV=n and UCX_IB_MLX5_DEVX=n, as --through-verbs does.*DEVX is not visible; for UCX, set UCX_IB_MLX5_DEVX=n' 'each with its cure'
+like "$(notices vendors)" 'UCX_IB_MLX5_DV=n and UCX_IB_MLX5_DEVX=n, as --through-verbs does.*DEVX is not visible; for UCX, set UCX_IB_MLX5_DEVX=n' 'each with its fix'
 
 scenario vendor_keys
 is "$(query vendor_keys 'map(select(.event | test("^(mr_|notice)")) | [.event, .lkey, .length])')" \
@@ -66,7 +66,7 @@ is "$(query vendor_keys 'map(select(.event | test("^(mr_|notice)")) | [.event, .
 
 scenario out_of_sight
 like "$(notices out_of_sight)" $'^KEYS_HIDDEN: [^\n]*UCX_IB_MLX5_DEVX=n\nNOT_VISIBLE: [^\n]*FI_EFA_USE_DATA_PATH_DIRECT=0' \
-	"DEVX's keys and EFA's direct path each get one notice, with the cure"
+	"DEVX's keys and EFA's direct path each get one notice, with the fix"
 lacks '... and the report does not ask for a recording' 'start it with' < <("$IBTAP" report out_of_sight.ibt)
 
 scenario rare

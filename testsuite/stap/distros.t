@@ -21,7 +21,7 @@ compile() {
 	mkdir "$DISTRO"
 	cd "$DISTRO" || exit
 	if [ "$DISTRO" = debian13 ]; then
-		like "$(ibtap stap -r "$LAB_KERNEL" -p4 -e "$user_script" 2>&1)" 'ib.user.* cannot work.*uprobe_unregister.*cure: ' \
+		like "$(ibtap stap -r "$LAB_KERNEL" -p4 -e "$user_script" 2>&1)" 'ib.user.* cannot work.*uprobe_unregister.*fix: ' \
 			"$DISTRO: ib.user.* is refused with the reason"
 	else
 		ok "$DISTRO: ib.user.* compiles" ibtap stap -r "$LAB_KERNEL" -p4 -m user -e "$user_script"
@@ -33,7 +33,7 @@ compile() {
 	ok "$DISTRO: doctor --fix" ibtap doctor --fix -r "$LAB_KERNEL"
 	ok "$DISTRO: then plain stap compiles" stap -p4 -r "$LAB_KERNEL" -m plain \
 		-e 'probe begin { println(ib_wr_opcode_num2str(2)); exit() }'
-	# Only there do they need a cure. tapset/everything.slow has the other systems' tracepoints.
+	# Only there do they need a workaround. tapset/everything.slow has the other systems' tracepoints.
 	[ "$DISTRO" != debian13 ] || like "$(stap -r "$LAB_KERNEL" -l 'kernel.trace("block_rq_issue")' 2>&1)" 'block:block_rq_issue' "$DISTRO: and finds tracepoints"
 }
 

@@ -92,7 +92,7 @@ modules() {
 
 users() {
 	like "$(runuser -u user1 -- ibtap record --kernel -o /tmp/user1.ibt -- true 2>&1)" \
-		'stapusr and stapdev.*usermod -aG stapusr,stapdev user1' 'a user gets the cure'
+		'stapusr and stapdev.*usermod -aG stapusr,stapdev user1' 'a user gets the fix'
 	usermod -aG stapusr,stapdev user1
 	ok '... and with it can record' runuser -u user1 -- \
 		ibtap record --kernel --buffer-size 64K --module any-name.ko -o /tmp/user1.ibt -- true
@@ -117,7 +117,7 @@ signing() {
 	finish "$owner"
 	mount -t securityfs none /sys/kernel/security
 	echo integrity >/sys/kernel/security/lockdown
-	refuses 'under lockdown, record gives the cure' any-name.ko 'only signed modules.*cure: sign the recorder'
+	refuses 'under lockdown, record gives the fix' any-name.ko 'only signed modules.*fix: sign the recorder'
 	refuses '... also for an unknown key' signed.ko "does not trust the recorder's signature"
 }
 

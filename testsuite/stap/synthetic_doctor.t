@@ -1,19 +1,19 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-# Each check of ibtap doctor, its cure, and --fix and --undo, on a synthetic machine.
+# Each check of ibtap doctor, its fix, and --fix and --undo, on a synthetic machine.
 # shellcheck source=testsuite/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
 # shellcheck source=testsuite/stap/synthetic.sh
 . "$(dirname "$0")/synthetic.sh"
 
-# finds LEVEL CHECK FINDING [CURE]: judges the machine as it is, and makes it healthy again.
+# finds LEVEL CHECK FINDING [FIX]: judges the machine as it is, and makes it healthy again.
 finds() {
-	like "$(synthetic doctor | grep -A1 -E "^$1 +$2  ")" "$3${4:+.*cure: .*$4}" "$2, $1: $3"
+	like "$(synthetic doctor | grep -A1 -E "^$1 +$2  ")" "$3${4:+.*fix: .*$4}" "$2, $1: $3"
 	healthy_machine
 }
 
-# refuses NAME CURE ARGUMENT...
-refuses() { like "$(synthetic "${@:3}")" "cure: .*$2.*status 1\$" "$1"; }
+# refuses NAME FIX ARGUMENT...
+refuses() { like "$(synthetic "${@:3}")" "fix: .*$2.*status 1\$" "$1"; }
 
 healthy_machine
 like "$(synthetic doctor -r "$release")" 'status 0$' 'a healthy machine passes'
@@ -22,12 +22,12 @@ finds ok devices rxe7
 
 rm "$root/usr/bin/stap"
 like "$(synthetic doctor)" 'skipped +probe.*status 1$' 'a miss fails, and no probe is tried'
-refuses 'build gives the same cure' 'apt install systemtap' build
+refuses 'build gives the same fix' 'apt install systemtap' build
 finds miss stap 'not installed' 'apt install systemtap'
 rm "$root/usr/bin/staprun"
 finds miss staprun 'not installed' 'apt install systemtap-runtime'
 rm -r "$build"
-refuses 'stap gives the same cure' "apt install linux-headers-$release" stap -e 'probe begin {}'
+refuses 'stap gives the same fix' "apt install linux-headers-$release" stap -e 'probe begin {}'
 refuses '... and so does record' "apt install linux-headers-$release" record --kernel -o "$SCRATCH/no.ibt" -- true
 put "$root/etc/redhat-release" ''
 finds miss headers "kernel $release" "dnf install kernel-devel-$release"
@@ -141,7 +141,7 @@ like "$(synthetic doctor)" 'warning +plain stap +[^:]*no script compiles.*doctor
 like "$(synthetic doctor --fix)" "^made a mended copy.*added to $rc: .*ok +plain stap" '--fix says what it changed'
 eval "options=($(head -n1 "$rc"))"
 # shellcheck disable=SC2154 # set by the eval
-like "${options[*]}" "-I/.*/tapset -DSTAPCONF_UPROBE_UNREGISTER_EXPORTED -R${rc%/*}/ibtap-runtime-" '... adds the tapset and both cures'
+like "${options[*]}" "-I/.*/tapset -DSTAPCONF_UPROBE_UNREGISTER_EXPORTED -R${rc%/*}/ibtap-runtime-" '... adds the tapset and both workarounds'
 is "$(cat "${options[-1]#-R}/stp_task_work.c")" \
 	$'typeof(&task_work_cancel_func)\n#define task_work_cancel x\nlookup("task_work_cancel_func")' '... mends the copy'
 unlike "$(cat "$runtime/stp_task_work.c")" _func "... and not stap's own file"

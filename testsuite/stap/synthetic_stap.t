@@ -9,7 +9,7 @@ cd "$SCRATCH" || exit
 tapset=$(realpath "$SRCDIR/tapset")
 
 healthy_machine
-like "$(synthetic stap -p4 -e 'a  b' -- -x)" "^\\|-I$tapset( -I[^ ]*)? -p4 -e a  b -- -x.status 0\$" 'stap gets the tapset, and no needless cure'
+like "$(synthetic stap -p4 -e 'a  b' -- -x)" "^\\|-I$tapset( -I[^ ]*)? -p4 -e a  b -- -x.status 0\$" 'stap gets the tapset, and no needless workaround'
 put "$root/usr/share/systemtap/tapset/ofed.stp" '# another version'
 like "$(synthetic stap -p4 x.stp)" "^$tapset\\|.*-I$root/usr/share/systemtap/tapset -p4" 'ours goes before an installed one'
 rm -r "$root/usr/share/systemtap/tapset"
@@ -34,7 +34,7 @@ for script in 'probe ib.user.completion {}' 'probe begin, ib . user.* {}' 'probe
 done
 for script in 'probe ib.post_send { print("\"probe ib.user.x") } # probe ib.user.x' '/* probe process.mark("m") */ probe begin {}' \
 	'probe begin { f(1, process) } function g() {}' '%( 1 == 0 %? probe ib.user.x {} %) probe begin {}' $'probe "\\'; do
-	like "$(synthetic stap -p4 -e "$script")" '-DSTAPCONF_UPROBE_UNREGISTER_EXPORTED.*status 0$' "... and cure: $script"
+	like "$(synthetic stap -p4 -e "$script")" '-DSTAPCONF_UPROBE_UNREGISTER_EXPORTED.*status 0$' "... and the workaround: $script"
 done
 like "$(synthetic stap -L 'ib.user.*')" 'status 0$' '... and still list'
 
@@ -63,7 +63,7 @@ chmod 1777 "$root/cache"
 like "$(synthetic build)" 'any user can write.*IBTAP_CACHE_DIR.*status 1$' 'a cache that all can write is refused'
 chmod 755 "$root/cache"
 mock stap 'echo "semantic error: synthetic"; exit 1'
-like "$(synthetic build)" 'stap: semantic error: synthetic.*does not compile.*cure: .*status 1$' 'a failed compilation is explained'
+like "$(synthetic build)" 'stap: semantic error: synthetic.*does not compile.*fix: .*status 1$' 'a failed compilation is explained'
 
 # refused NAME MODULE REGEX
 refused() { like "$(synthetic record --kernel -o no.ibt --module "$2" -- true)" "$3.*status 1\$" "$1"; }
@@ -86,7 +86,7 @@ chown 1001 "$root/cache"
 like "$(synthetic build)" 'another user can change.*status 1$' "root refuses another user's cache"
 
 mock staprun 'echo "WARNING: synthetic warning"' "echo \"ERROR: Couldn't insert module 'x': Invalid module format\"" 'exit 1'
-refused "staprun's warning is passed on, and its error becomes the cure" copy.ko 'warning: synthetic warning.*another build of this kernel.*cure: '
+refused "staprun's warning is passed on, and its error becomes the fix" copy.ko 'warning: synthetic warning.*another build of this kernel.*fix: '
 mock staprun 'echo "ERROR: something new"' 'exit 1'
 refused '... and an unknown error is shown' copy.ko 'recorder failed: something new'
 done_testing

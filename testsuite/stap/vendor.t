@@ -47,15 +47,15 @@ on_stock_stack() {
 	wait_for grep -qs armed swapped.log
 	lab-vendor container
 	wait $! || status=$?
-	like "$status $(<swapped.log)" '^1 .*would misread.*cure: ' 'a recorder stops when another stack is loaded under it'
+	like "$status $(<swapped.log)" '^1 .*would misread.*fix: ' 'a recorder stops when another stack is loaded under it'
 }
 
 without_headers() {
 	mount -t tmpfs none "$container/usr/src"
-	like "$(vendor_check)" '^miss .*headers were not found.*cure: .*mlnx-ofed-kernel-dkms' 'with the headers hidden, doctor misses them'
-	like "$(ibtap record --kernel -o no.ibt -- true 2>&1; echo "$?")" 'would misread.*cure: .*IBTAP_OFED.*1$' \
-		'... record refuses with the cure, though the stock recorder is in the cache'
-	like "$(ibtap stap -e "$plain_script" 2>&1; echo "$?")" 'would misread.*cure: .*1$' '... and so does a script'
+	like "$(vendor_check)" '^miss .*headers were not found.*fix: .*mlnx-ofed-kernel-dkms' 'with the headers hidden, doctor misses them'
+	like "$(ibtap record --kernel -o no.ibt -- true 2>&1; echo "$?")" 'would misread.*fix: .*IBTAP_OFED.*1$' \
+		'... record refuses with the fix, though the stock recorder is in the cache'
+	like "$(ibtap stap -e "$plain_script" 2>&1; echo "$?")" 'would misread.*fix: .*1$' '... and so does a script'
 	like "$(ibtap record -o user.ibt -- lab-pingpong -n 5 2>&1)" 'kernel side is left out.*would misread.*No findings' \
 		'... while programs are still recorded'
 	ok '... and a recorder that was built elsewhere runs' \
@@ -66,7 +66,7 @@ without_headers() {
 with_wrong_headers() {
 	install -m 644 stock.ko /root
 	like "$(ibtap record --kernel --module /root/stock.ko -o no.ibt -- true 2>&1; echo "$?")" \
-		'would misread.*the name of rxe0.*cure: .*1$' "the stock recorder finds that it would misread a device"
+		'would misread.*the name of rxe0.*fix: .*1$' "the stock recorder finds that it would misread a device"
 	ok '... and leaves no file' test ! -e no.ibt
 	like "$(staprun ./other.ko 2>&1 | xargs -d '\n')" '^ERROR: .*would misread.*where netlink gives 1 of type 1' \
 		'a script finds that it would misread a QP, before it begins'

@@ -32,7 +32,7 @@ int misses_open(struct misses *misses);
 void misses_close(struct misses *misses);
 /* False if no report is waiting. A program's first report is added to `programs`. */
 bool misses_next(struct misses *misses, struct ibtap_miss_report *report);
-/* The cause and the cure, to follow "process 7 is not recorded: ". Returns `text`. */
+/* The cause and the fix, to follow "process 7 is not recorded: ". Returns `text`. */
 const char *miss_reason(char text[MISS_TEXT_SIZE], enum ibtap_miss miss, int error);
 
 #endif

@@ -3,7 +3,7 @@
  * sight. */
 #include "preload/verbs/hooks.h"
 
-#define EFA_CURE "; for libfabric, set FI_EFA_USE_DATA_PATH_DIRECT=0, as --through-verbs does"
+#define EFA_FIX "; for libfabric, set FI_EFA_USE_DATA_PATH_DIRECT=0, as --through-verbs does"
 
 void tell_bypass(const struct ibv_qp *qp, const char *text)
 {
@@ -41,7 +41,7 @@ EXPORT int efadv_query_qp_wqs(struct ibv_qp *qp, void *send_queue, void *recv_qu
 	int result = REAL_FOR(qp->context, efadv_query_qp_wqs)(qp, send_queue, recv_queue, size);
 
 	if (!result)
-		tell_bypass(qp, HIDDEN_REQUESTS EFA_CURE);
+		tell_bypass(qp, HIDDEN_REQUESTS EFA_FIX);
 	return result;
 }
 
@@ -50,7 +50,7 @@ EXPORT int efadv_query_cq(struct ibv_cq *cq, void *layout, uint32_t size)
 	int result = REAL_FOR(cq->context, efadv_query_cq)(cq, layout, size);
 
 	if (!result)
-		emit_not_visible(cq->context, NULL, HIDDEN_COMPLETIONS EFA_CURE);
+		emit_not_visible(cq->context, NULL, HIDDEN_COMPLETIONS EFA_FIX);
 	return result;
 }
 

@@ -2,8 +2,8 @@
 /* mlx5's direct verbs: its queues, its keys, DC's destinations, and what goes out of sight. */
 #include "preload/verbs/requests.h"
 
-#define UCX_CURE "; for UCX, set UCX_IB_MLX5_DV=n and UCX_IB_MLX5_DEVX=n, as --through-verbs does"
-#define DEVX_CURE "; for UCX, set UCX_IB_MLX5_DEVX=n"
+#define UCX_FIX "; for UCX, set UCX_IB_MLX5_DV=n and UCX_IB_MLX5_DEVX=n, as --through-verbs does"
+#define DEVX_FIX "; for UCX, set UCX_IB_MLX5_DEVX=n"
 
 /* The card's commands: a big-endian opcode comes first, and the QP's number is in the answer. */
 enum {
@@ -48,9 +48,9 @@ EXPORT int mlx5dv_init_obj(struct direct_objects *objects, uint64_t kinds)
 	if (result)
 		return result;
 	if (kinds & DIRECT_QP)
-		tell_bypass(objects->qp, HIDDEN_REQUESTS UCX_CURE);
+		tell_bypass(objects->qp, HIDDEN_REQUESTS UCX_FIX);
 	if (kinds & DIRECT_CQ)
-		emit_not_visible(objects->cq->context, NULL, HIDDEN_COMPLETIONS UCX_CURE);
+		emit_not_visible(objects->cq->context, NULL, HIDDEN_COMPLETIONS UCX_FIX);
 	mlx5_note_rings(objects, kinds);
 	return 0;
 }
@@ -70,11 +70,11 @@ EXPORT void *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in,
 	if (opcode == DEVX_CREATE_QP || opcode == DEVX_CREATE_DCT)
 		emit_not_visible(
 			context, &qp_num,
-			"a QP made through DEVX is not visible" DEVX_CURE
+			"a QP made through DEVX is not visible" DEVX_FIX
 			" to have its queues sampled, or use --through-verbs to see every request");
 	/* mlx5dv_create_mkey comes through here too. */
 	if (opcode == DEVX_CREATE_KEY && !(self.inside & FAMILY_MR))
-		emit_keys_hidden(context, "keys made through DEVX are not visible" DEVX_CURE);
+		emit_keys_hidden(context, "keys made through DEVX are not visible" DEVX_FIX);
 	return object;
 }
 

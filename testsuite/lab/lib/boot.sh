@@ -169,5 +169,5 @@ seed_stapconf() (
 
 # stap's key holds the flags that ibtap gives to make.
 need_stapconf() {
-	once "$base/stapconf/done${clean:+-clean}-$(grep '^#define' "$lab/../../runtime/stap/cures.h" | digest)" seed_stapconf
+	once "$base/stapconf/done${clean:+-clean}-$(grep '^#define' "$lab/../../runtime/stap/workarounds.h" | digest)" seed_stapconf
 }

@@ -12,8 +12,8 @@
 
 #define BREAKPOINT 0xcc
 
-static unsigned int cured;
-module_param(cured, uint, 0444);
+static unsigned int repaired;
+module_param(repaired, uint, 0444);
 
 /* Atomic, so that it cannot undo another CPU's next patch. write_cr0() keeps code read-only. */
 static void touch(u8 *code)
@@ -26,10 +26,10 @@ static void touch(u8 *code)
 }
 
 /* Stands in for the kprobes' handler, and reports the trap as handled. */
-static int cure(struct pt_regs *trap)
+static int repair(struct pt_regs *trap)
 {
 	touch((u8 *)--trap->ip);
-	cured++;
+	repaired++;
 	return 1;
 }
 
@@ -40,7 +40,7 @@ static notrace void on_trap(unsigned long ip, unsigned long parent, struct ftrac
 	struct pt_regs *trap = (struct pt_regs *)regs_get_kernel_argument(call, 0);
 
 	if (!user_mode(trap) && *(u8 *)(trap->ip - 1) != BREAKPOINT)
-		call->ip = (unsigned long)cure;
+		call->ip = (unsigned long)repair;
 }
 
 static struct ftrace_ops hook = {

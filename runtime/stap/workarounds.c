@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Mends the known misfits of stap and kernel. Distributions backport, so no version is compared. */
-#include "stap/cures.h"
+#include "stap/workarounds.h"
 
 #include "stap/cache.h"
 #include "stap/vendor.h"
@@ -22,7 +22,7 @@ static bool runtime_lags(const struct toolchain *tools, const char *file, const 
 	return file_contains(path, old) && !file_contains(path, successor);
 }
 
-bool cures_uprobes_broken(const struct toolchain *tools)
+bool workarounds_uprobes_broken(const struct toolchain *tools)
 {
 	char path[PATH_MAX];
 
@@ -38,7 +38,7 @@ static bool holds(const char *image, size_t size, const char *text)
 }
 
 /* stap's macro counts to 12. The queries' text is in its program. */
-bool cures_tracepoints_broken(const struct toolchain *tools)
+bool workarounds_tracepoints_broken(const struct toolchain *tools)
 {
 	char path[PATH_MAX], *stap;
 	size_t size = 0;
@@ -84,12 +84,12 @@ static const struct mending {
 	{ is_module_mutex_private, KPROBES_FILE, "mutex_unlock(&module_mutex);", "" },
 };
 
-bool cures_runtime_broken(const struct toolchain *tools)
+bool workarounds_runtime_broken(const struct toolchain *tools)
 {
 	return is_cancel_renamed(tools) || is_module_mutex_private(tools);
 }
 
-uint64_t cures_runtime_digest(const struct toolchain *tools)
+uint64_t workarounds_runtime_digest(const struct toolchain *tools)
 {
 	uint64_t digest = DIGEST_START;
 	char path[PATH_MAX];
@@ -134,7 +134,7 @@ static int copy_and_mend(const void *data, const char *copy)
 	return result;
 }
 
-int cures_copy_runtime(const struct toolchain *tools, const char *copy)
+int workarounds_copy_runtime(const struct toolchain *tools, const char *copy)
 {
 	if (!folder_make_once(copy, copy_and_mend, tools))
 		return 0;
@@ -153,7 +153,7 @@ static void list_searched(const struct toolchain *tools, struct words *folders)
 	}
 }
 
-bool cures_stap_searches(const struct toolchain *tools, const char *folder)
+bool workarounds_stap_searches(const struct toolchain *tools, const char *folder)
 {
 	struct words searched = { 0 };
 	bool found = false;
@@ -182,7 +182,7 @@ static bool another_tapset_comes_first(const struct toolchain *tools)
 	return found;
 }
 
-void cures_add_tapset(const struct toolchain *tools, const char *first, struct command *stap)
+void workarounds_add_tapset(const struct toolchain *tools, const char *first, struct command *stap)
 {
 	if (first || another_tapset_comes_first(tools)) {
 		words_add(&stap->environment, "SYSTEMTAP_TAPSET=%s", first ?: tools->tapsets[0]);
@@ -193,11 +193,11 @@ void cures_add_tapset(const struct toolchain *tools, const char *first, struct c
 		return;
 	}
 	for (unsigned int i = 0; i < tools->tapset_count; i++)
-		if (!cures_stap_searches(tools, tools->tapsets[i]))
+		if (!workarounds_stap_searches(tools, tools->tapsets[i]))
 			words_add(&stap->words, "-I%s", tools->tapsets[i]);
 }
 
-int cures_hide_user_probes(char folder[PATH_MAX])
+int workarounds_hide_user_probes(char folder[PATH_MAX])
 {
 	static const char empty[] =
 		"// It stands in for the ib.user probes, where they do not compile.\n";
@@ -211,10 +211,10 @@ int cures_hide_user_probes(char folder[PATH_MAX])
 		say_error("cannot write %s: %m", file);
 		return -1;
 	}
-	return cache_trusts(file, CACHE_CURE) ? 0 : -1;
+	return cache_trusts(file, CACHE_FIX) ? 0 : -1;
 }
 
-int cures_add_target(const struct toolchain *tools, struct command *stap)
+int workarounds_add_target(const struct toolchain *tools, struct command *stap)
 {
 	if (tools->cross) {
 		words_add(&stap->words, "-a%s", tools->cross->name);
@@ -223,12 +223,12 @@ int cures_add_target(const struct toolchain *tools, struct command *stap)
 	return vendor_add_options(tools, stap);
 }
 
-int cures_add_options(const struct toolchain *tools, struct command *stap)
+int workarounds_add_options(const struct toolchain *tools, struct command *stap)
 {
 	char copy[PATH_MAX];
 
-	if (cures_uprobes_broken(tools)) {
-		words_add(&stap->words, CURES_UPROBES_OPTION);
+	if (workarounds_uprobes_broken(tools)) {
+		words_add(&stap->words, WORKAROUNDS_UPROBES_OPTION);
 		/*
 		 * Where a uprobe hides from outline_needs_uprobes(), the compiler gives the reason.
 		 */
@@ -236,9 +236,10 @@ int cures_add_options(const struct toolchain *tools, struct command *stap)
 			&stap->words,
 			"-Duprobe_unregister=process_probes_need_a_newer_systemtap_on_this_kernel");
 	}
-	if (!cures_runtime_broken(tools))
+	if (!workarounds_runtime_broken(tools))
 		return 0;
-	if (cache_provide(copy, "runtime-", cures_runtime_digest(tools), cures_copy_runtime, tools))
+	if (cache_provide(copy, "runtime-", workarounds_runtime_digest(tools),
+			  workarounds_copy_runtime, tools))
 		return -1;
 	words_add(&stap->words, "-R%s", copy);
 	return 0;

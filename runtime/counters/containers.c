@@ -104,6 +104,7 @@ static void see_process(struct containers *containers, uint32_t pid, uint64_t na
 		containers->at[i].fd = keep_if_spare(open_namespace(pid, namespace));
 }
 
+/* Unlike enter_namespace, a last visit opens nothing, so it works with no descriptor free. */
 static void enter(const struct containers *containers, const struct container *container,
 		  container_visitor *visit, void *data)
 {

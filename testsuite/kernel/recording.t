@@ -125,7 +125,7 @@ filtered() {
 	local events='map(select(.event | test("existing|^(port|port_counter|gid|gid_removed|notice|symbol|skipped)$") | not))' what='tally("\(.owner) \(.event)")'
 	local host='map(select(.owner == "nvme_rdma"))' others='map(select(.owner != "nvme_rdma"))' skipped short
 
-	isnt "$(query "$1" "$events | $what")" '' "the filter on $1 lets something through"
+	like "$(query "$1" "$events | $what")" '^[1-9][0-9]* ' "the filter on $1 lets something through"
 	is "$(query "$1" "$events | $others | $what")" "$(query unfiltered "$events | map(select($2)) | $others | $what")" '... and exactly what it should'
 	skipped=$(query "$1" 'total("skipped"; .count)')
 	short=$(($(query unfiltered "$events | map(select($2)) | $host | length") - $(query "$1" "$events | $host | length")))

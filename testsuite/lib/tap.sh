@@ -97,11 +97,18 @@ lacks() {
 	if [ -n "$text" ] && [ "$status" = 1 ]; then pass "$1"; else fail "$1" "in ${#text} characters, found: $found"; fi
 }
 
-# is GOT EXPECTED NAME, and isnt
+# is GOT EXPECTED NAME, and isnt. Either text may come from a command, so isnt refuses an empty one on both sides.
 is() {
 	if [ -n "$2" ] && [ "$1" = "$2" ]; then pass "$3"; else fail "$3" "     got: $1" "expected: ${2:-nothing; use silent or lacks}"; fi
 }
-isnt() { if [ "$1" != "$2" ]; then pass "$3"; else fail "$3" "got what it should not: $1"; fi; }
+
+isnt() {
+	if [ -n "$1" ] && [ -n "$2" ] && [ "$1" != "$2" ]; then
+		pass "$3"
+	else
+		fail "$3" "         got: ${1:-nothing}" "expected not: ${2:-nothing; use like}"
+	fi
+}
 
 # like GOT REGEX NAME, and unlike. The expression is extended; ^ and $ are the ends of the whole text.
 like() { if [[ $1 =~ $2 ]]; then pass "$3"; else fail "$3" "     got: $1" "expected: /$2/"; fi; }

@@ -20,7 +20,7 @@ compile() {
 	mkdir -p /var/cache/ibtap/stap
 	ln -sfn ~/.systemtap/cache /var/cache/ibtap/stap/cache
 	vendor=$(ibtap build -r "$LAB_KERNEL" 2>build.log) || diag "$(<build.log)"
-	isnt "${vendor:-$stock}" "$stock" "the vendor's headers give another recorder"
+	isnt "$vendor" "$stock" "the vendor's headers give another recorder"
 	cp -a "${vendor%/*}" .
 	logged script.log 'a script compiles with them' ibtap stap -r "$LAB_KERNEL" -p4 -m script -e "$script"
 

@@ -20,13 +20,13 @@ requests() { yes 2000 | head -n "$(($1 / 2000))" && echo fail; }
 record() { "$IBTAP" record --user --buffer-size 64M --no-report "$@" -- ./on_demand >/dev/null; }
 
 # The job has its half of the disk from the moment that the recording has started.
-# with_half NAME SIZE_KIB OPTION...: makes 200,001 requests, and then one that fails.
+# with_half NAME SIZE_KIB OPTION...: makes 800,001 requests, and then one that fails. They pack into 300 KiB or more.
 with_half() {
 	new_disk "$1" "$2K"
-	start_on_demand "$1.log" --no-report --buffer-size 64M -o "$1/job.ibt" "${@:3}"
+	start_on_demand "$1.log" --no-report --buffer-size 256M -o "$1/job.ibt" "${@:3}"
 	request 1
 	fallocate -l "$(($2 / 2))K" "$1/checkpoint"
-	for _ in {1..100}; do request 2000; done
+	for _ in {1..400}; do request 2000; done
 	request fail
 	finish
 }
@@ -34,7 +34,7 @@ with_half() {
 while read -r name size options; do
 	# shellcheck disable=SC2086 # words
 	with_half "$name" "$size" $options </dev/null
-	is "$? $(kept_or_counted "$name")" '0 [2000,true,1]' "on $size KiB${options:+, with $options}, the newest events are kept, and the others are counted"
+	is "$? $(kept_or_counted "$name")" '0 [8000,true,1]' "on $size KiB${options:+, with $options}, the newest events are kept, and the others are counted"
 	like "$(<"$name.log") | $("$IBTAP" dump --event notice "$name")" 'only the newest events.* \| .*only the newest events' '... which is said'
 	lacks '... and half of the disk is enough' 'is full\|error' <"$name.log"
 done <<-END
@@ -45,7 +45,7 @@ done <<-END
 END
 is "$("$IBTAP" report --json small | jq -c '[.qps[0].qp_type, .mr_sites[0].site]')" '["RC","register_pool"]' 'the live objects are kept too'
 with_half ample 16384
-is "$(tally_of ample)" '[200001,1]' 'a recording that fits is not cut'
+is "$(tally_of ample)" '[800001,1]' 'a recording that fits is not cut'
 lacks '... and says nothing of the disk' 'disk' <ample.log
 
 for first in running ended; do

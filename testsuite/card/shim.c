@@ -51,7 +51,8 @@ static struct device *device_of(int fd)
  */
 static void give_registers(int fd, const char *path)
 {
-	int memory = memfd_create(path, MFD_CLOEXEC);
+	/* With MFD_CLOEXEC, ibtap could count this descriptor as a second open device. */
+	int memory = memfd_create(path, 0);
 
 	if (ftruncate(memory, REGISTERS_SIZE) || dup3(memory, fd, O_CLOEXEC) < 0)
 		err(125, "the model of the card has no registers");

@@ -71,7 +71,7 @@ static bool starts_qp(const union ibtap_any_record *record)
 	return record->head.type == IBTAP_EVENT_qp_create && !record->qp.error;
 }
 
-static bool is_news(const struct ibtap_record *record)
+static bool changes_marks(const struct ibtap_record *record)
 {
 	return record->type == IBTAP_EVENT_device_remove || record->type == IBTAP_EVENT_port ||
 	       record_stops_qp(record) || starts_qp((const void *)record);
@@ -81,7 +81,7 @@ int error_watch_see(struct error_watch *watch, const struct ibtap_record *record
 {
 	bool suspect = is_suspect((const void *)record);
 
-	if (watch->found || (!suspect && !is_news(record)))
+	if (watch->found || (!suspect && !changes_marks(record)))
 		return 0;
 	watch->unjudged += suspect;
 	return sorter_add(&watch->sorter, 0, record);

@@ -216,7 +216,7 @@ void port_source_see(struct port_source *source, const struct ibtap_record *reco
 
 		if (!ibtap_name_is(record->origin.device, port->table.device))
 			continue;
-		/* A device that comes back under its old name is new, and its ports are news. */
+		/* A device that comes back under its old name is new, and so are its ports. */
 		if (is_removal)
 			drop_port(source, port);
 		else

@@ -275,11 +275,11 @@ static void tell_troubles(const struct user_ring *ring)
 	program->troubles |= fresh;
 }
 
-static void tell_ring(uint64_t *place, uint64_t news)
+static void tell_ring(uint64_t *place, uint64_t value)
 {
 	/* A store would take the cache line from the program. */
-	if (__atomic_load_n(place, __ATOMIC_RELAXED) != news)
-		__atomic_store_n(place, news, __ATOMIC_RELEASE);
+	if (__atomic_load_n(place, __ATOMIC_RELAXED) != value)
+		__atomic_store_n(place, value, __ATOMIC_RELEASE);
 }
 
 static uint64_t allowance_of(const struct user_ring *ring)

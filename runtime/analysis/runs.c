@@ -5,7 +5,7 @@
  * told apart.
  */
 #include <ctype.h>
-#include <sys/param.h>
+
 #include "analysis/runs.h"
 #include "trace/joining.h"
 #include "util/files.h"
@@ -99,14 +99,11 @@ static bool may_have_several_runs(const struct sorting *sorting)
 {
 	const struct recording *latest = sorting->all.at[sorting->all.count - 1];
 
-	for (size_t i = 0; i < sorting->all.count; i++) {
-		const struct recording *recording = sorting->all.at[i];
-
+	for_each_item(recording, sorting->all)
 		if (recording != latest &&
 		    recording->end - (recording->end - recording->start) / OVERLAP_DIVISOR <=
 			    latest->start)
 			return true;
-	}
 	return false;
 }
 
@@ -175,8 +172,7 @@ static void add_other_roles(struct sorting *sorting, struct recording *recording
 		add_role(sorting, recording, ROLE_RANK, rank);
 	if (recording->has_rank)
 		return;
-	for (size_t i = 0; i < recording->processes.count; i++) {
-		const struct ibtap_origin *process = recording->processes.at[i];
+	for_each_item(process, recording->processes) {
 		uint64_t program = hash_bytes(host, process->owner, IBTAP_NAME_SIZE);
 
 		if (recording->is_contained)
@@ -206,8 +202,8 @@ static void hold(struct sorting *sorting, struct hash *hash, uint64_t id,
 static void join_latest_run(struct sorting *sorting, struct recording *recording)
 {
 	recording->first_run = recording->last_run = sorting->openers.count - 1;
-	for (size_t i = 0; i < recording->roles.count; i++)
-		hold(sorting, &sorting->holders, recording->roles.at[i]->id, recording);
+	for_each_item(role, recording->roles)
+		hold(sorting, &sorting->holders, role->id, recording);
 	for (size_t i = 0; i < recording->processes.count; i++)
 		hold(sorting, &sorting->processes, process_id(recording, i), recording);
 }
@@ -242,8 +238,7 @@ static const struct recording *find_predecessor(const struct sorting *sorting, s
 
 	if (is_another_look(sorting, recording))
 		return NULL;
-	for (size_t i = 0; i < recording->roles.count; i++) {
-		const struct role *role = recording->roles.at[i];
+	for_each_item(role, recording->roles) {
 		const struct recording *holder =
 			hash_get(&sorting->holders, sorting->openers.count - 1, role->id);
 
@@ -293,8 +288,7 @@ static void assign_runs(struct sorting *sorting)
 static bool is_replaced_in(const struct sorting *sorting, const struct recording *recording,
 			   size_t run)
 {
-	for (size_t i = 0; i < recording->roles.count; i++) {
-		const struct role *role = recording->roles.at[i];
+	for_each_item(role, recording->roles) {
 		const struct recording *holder = hash_get(&sorting->holders, run, role->id);
 
 		if (role->kind <= ROLE_CONTAINED && holder && precedes(recording, holder))
@@ -320,8 +314,8 @@ static void list_runs(struct sorting *sorting, struct file_choice *choice, unsig
 	for (size_t run = 0; run < choice->run_count; run++)
 		choice->runs[run].start_realtime =
 			sorting->openers.at[run]->info->host.start.realtime;
-	for (size_t i = 0; i < sorting->all.count; i++)
-		extend(sorting, sorting->all.at[i]);
+	for_each_item(each, sorting->all)
+		extend(sorting, each);
 	for (unsigned int file = 0; file < count; file++) {
 		const struct recording *recording = recording_of(sorting, file);
 
@@ -343,8 +337,8 @@ static int sort_files(struct sorting *sorting, struct file_choice *choice, unsig
 	error = read_processes(sorting);
 	if (error)
 		return error;
-	for (size_t i = 0; i < sorting->all.count; i++)
-		add_other_roles(sorting, sorting->all.at[i]);
+	for_each_item(each, sorting->all)
+		add_other_roles(sorting, each);
 	assign_runs(sorting);
 	if (sorting->openers.count > 1)
 		list_runs(sorting, choice, count);
@@ -365,24 +359,26 @@ int find_runs(struct file_choice *choice, const char *const *paths, unsigned int
 	error = ibtap_reader_open(&sorting.reader, paths, count)
 			?: sort_files(&sorting, choice, count);
 	ibtap_reader_close(sorting.reader);
-	hash_free(&sorting.holders);
-	hash_free(&sorting.processes);
 	arena_free(&sorting.arena);
 	return error;
 }
 
+void list_causes(struct words *causes, const struct analysis *analysis)
+{
+	for_each_item(finding, analysis->findings) {
+		size_t known = 0;
+
+		while (known < causes->count && strcmp(causes->at[known], finding->cause))
+			known++;
+		if (known == causes->count)
+			words_add(causes, "%s", finding->cause);
+	}
+}
+
 static void note_findings(struct run *run, const struct analysis *analysis)
 {
-	uint64_t seen = 0;
-
 	run->findings = analysis->findings.count + analysis->omitted_findings;
-	for (size_t i = 0; i < analysis->findings.count; i++) {
-		const struct finding *finding = analysis->findings.at[i];
-
-		if (!(seen >> finding->kind & 1))
-			words_add(&run->causes, "%s", finding->cause);
-		seen |= 1ull << finding->kind;
-	}
+	list_causes(&run->causes, analysis);
 }
 
 void judge_runs(struct file_choice *choice, struct analysis *chosen)

@@ -40,4 +40,7 @@ int find_runs(struct file_choice *choice, const char *const *paths, unsigned int
 void judge_runs(struct file_choice *choice, struct analysis *chosen);
 void file_choice_free(struct file_choice *choice);
 
+/* Adds the cause of each finding, once. */
+void list_causes(struct words *causes, const struct analysis *analysis);
+
 #endif

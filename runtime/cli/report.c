@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include "cli/cli.h"
 #include "cli/traces.h"
+#include "output/findings.h"
 #include "output/html/html.h"
 #include "output/report.h"
 
@@ -11,7 +12,7 @@ enum {
 };
 
 static const char help[] =
-	"Usage: ibtap report [--all] [--json] [--html OUT] [--qp N] [--run N|all] FILE...\n"
+	"Usage: ibtap report [--all] [--json] [--html OUT] [--qp N] [--run N|all] [--why] FILE...\n"
 	"\n"
 	"Names the cause of each failure in the traces, with the request, the evidence and what to\n"
 	"change. Then come a row for each rank or kernel user, and what the traces lack.\n"
@@ -26,6 +27,7 @@ static const char help[] =
 	"      --html OUT  write a page with a timeline, to pass on; it shows no addresses\n"
 	"      --qp N      tell the life story of each QP with this number\n"
 	"      --run N     report this run, from 1 for the oldest; 'all' joins all the runs\n"
+	"      --why       also list what each finding took in, and by which relation\n"
 	"\n"
 	"Examples:\n"
 	"  ibtap report trace.ibt\n"
@@ -78,15 +80,19 @@ static size_t choose_run(const char *wanted, size_t count)
 static int run(int argc, char **argv)
 {
 	static const struct option longs[] = {
-		{ "all", no_argument, NULL, 'a' },	  { "json", no_argument, NULL, 'j' },
-		{ "html", required_argument, NULL, 'H' }, { "qp", required_argument, NULL, 'q' },
-		{ "run", required_argument, NULL, 'r' },  { 0 },
+		{ "all", no_argument, NULL, 'a' },
+		{ "json", no_argument, NULL, 'j' },
+		{ "html", required_argument, NULL, 'H' },
+		{ "qp", required_argument, NULL, 'q' },
+		{ "run", required_argument, NULL, 'r' },
+		{ "why", no_argument, NULL, 'w' },
+		{ 0 },
 	};
 	struct analysis_options options = { .story_qp = UNKNOWN };
 	struct file_choice choice = { 0 };
 	struct analysis *analysis;
 	const char *const *paths, *page = NULL, *wanted_run = NULL;
-	bool as_json = false, shows_all = false, is_folder;
+	bool as_json = false, shows_all = false, says_why = false, is_folder;
 	unsigned int count;
 	int option, status = EXIT_SUCCESS;
 
@@ -95,6 +101,8 @@ static int run(int argc, char **argv)
 			as_json = true;
 		} else if (option == 'a') {
 			shows_all = true;
+		} else if (option == 'w') {
+			says_why = true;
 		} else if (option == 'H') {
 			page = optarg;
 		} else if (option == 'r') {
@@ -108,9 +116,11 @@ static int run(int argc, char **argv)
 		cli_wrong_use("name at least one trace file");
 	if (page && options.has_story)
 		cli_wrong_use("--html shows every QP, so it does not go with --qp");
+	if (page && says_why && !as_json)
+		cli_wrong_use("--why is for the text report, so it does not go with --html");
 	if (page && as_json && (!strcmp(page, "-") || !strcmp(page, "/dev/stdout")))
 		cli_wrong_use("--json and --html cannot both go to standard output");
-	is_folder = argc - optind == 1 && cli_is_folder(argv[optind]);
+	is_folder = argc - optind == 1 && path_is_folder(argv[optind]);
 	argc = cli_list_readable_traces(argc, &argv, &choice.unreadable);
 	paths = (const char *const *)argv + optind;
 	count = argc - optind;
@@ -138,6 +148,8 @@ static int run(int argc, char **argv)
 		report_text(analysis, options.story_qp);
 	else if (!page)
 		report_brief(analysis);
+	if (says_why && !as_json && !status)
+		print_reasons(analysis, options.story_qp);
 	analysis_free(analysis);
 	file_choice_free(&choice);
 	return status;

@@ -8,7 +8,5 @@
 
 /* cli_list_traces, which also lists the files that it has left out as unreadable. */
 int cli_list_readable_traces(int argc, char ***argv, struct unreadable_files *unreadable);
-/* Only report.c uses this name. */
-#define cli_is_folder path_is_folder
 
 #endif

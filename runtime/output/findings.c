@@ -36,11 +36,16 @@ static void print_folded(FILE *stream, const char *label, int indent, const char
 static void print_headline(FILE *stream, const struct analysis *analysis,
 			   const struct finding *finding)
 {
-	fprintf(stream, "%s%s%s%s (%s) at %s s: %s", colour_code(stream, COLOUR_BOLD),
-		colour_code(stream, finding->is_observed ? COLOUR_RED : COLOUR_YELLOW),
+	fprintf(stream, "%s%s%s%s (%s%s) at %s s: %s", colour_code(stream, COLOUR_BOLD),
+		colour_code(stream, finding->is_observed && finding->severity == SEVERITY_FAILURE
+					    ? COLOUR_RED
+					    : COLOUR_YELLOW),
 		finding->cause, colour_code(stream, COLOUR_PLAIN),
-		finding->is_observed ? "observed" : "inferred", MOMENT(analysis, finding->ts),
-		OWNER_TEXT(analysis, finding->owner));
+		finding->is_observed ? "observed" : "inferred",
+		finding->severity == SEVERITY_FAILURE
+			? ""
+			: PHRASE(", %s", severity_name(finding->severity)),
+		MOMENT(analysis, finding->ts), OWNER_TEXT(analysis, finding->owner));
 	if (finding->device)
 		fprintf(stream, ", %s", SAFE(finding->device));
 	if (finding->qp_num != UNKNOWN)
@@ -115,20 +120,74 @@ void print_findings(FILE *stream, const struct analysis *analysis, unsigned int 
 	print_some(stream, analysis, qp_num, FINDINGS_MAX);
 }
 
+/* Cut to one line, after a whole word. */
+static void print_minor(const struct finding *finding)
+{
+	size_t room = WIDTH - strlen(" (minor): ...") - strlen(finding->cause),
+	       length = strlen(finding->text);
+	const char *space = length > room ? memrchr(finding->text, ' ', room + 1) : NULL;
+
+	printf("%s (minor): ", finding->cause);
+	text_put(stdout, finding->text, space ? (size_t)(space - finding->text) : length);
+	puts(space ? "..." : "");
+}
+
 /* The more there are, the less each gets. */
 void print_findings_in_brief(const struct analysis *analysis)
 {
-	size_t count = analysis->findings.count, whole = count > WHOLE_IN_BRIEF ? 1 : count;
+	size_t count = analysis->findings.count, major = 0, shown = MIN(count, FINDINGS_IN_BRIEF);
 
-	for (size_t i = 0; i < count && i < FINDINGS_IN_BRIEF; i++) {
-		putchar('\n');
-		(i < whole ? print_finding : print_headline)(stdout, analysis,
-							     analysis->findings.at[i]);
+	while (major < count && analysis->findings.at[major]->severity != SEVERITY_MINOR)
+		major++;
+	for (size_t i = 0; i < shown; i++) {
+		if (i <= major)
+			putchar('\n');
+		if (i >= major)
+			print_minor(analysis->findings.at[i]);
+		else
+			(!i || major <= WHOLE_IN_BRIEF ? print_finding : print_headline)(
+				stdout, analysis, analysis->findings.at[i]);
 	}
-	if (count > FINDINGS_IN_BRIEF)
+	if (count > shown)
 		printf("\n%s: see ibtap report --all.\n",
-		       COUNT(count - FINDINGS_IN_BRIEF + analysis->omitted_findings,
-			     "more finding"));
+		       COUNT(count - shown + analysis->omitted_findings, "more finding"));
+	else if (count > major)
+		puts("ibtap report --all shows a minor finding whole.");
+}
+
+static void print_reasons_of(const struct analysis *analysis, const struct finding *root)
+{
+	putchar('\n');
+	print_headline(stdout, analysis, root);
+	for (size_t i = 0; i < root->consequences.count; i++) {
+		const struct consequence *consequence = root->consequences.at[i];
+		const struct finding *first = consequence->first;
+
+		print_folded(stdout, "took in", LABEL_WIDTH,
+			     PHRASE("%" PRIu64 " of %s, the first at %s s in %s",
+				    consequence->count, first->cause, MOMENT(analysis, first->ts),
+				    OWNER_ON_HOST(analysis, first->owner)));
+		print_folded(stdout, "", LABEL_WIDTH, first->text);
+		print_folded(stdout, "because", LABEL_WIDTH,
+			     first->explainer->relation
+				     ? PHRASE("%s; that followed from the %s", first->relation,
+					      first->explainer->cause)
+				     : first->relation);
+	}
+	if (!root->consequences.count)
+		puts("  It took nothing in.");
+}
+
+void print_reasons(const struct analysis *analysis, unsigned int qp_num)
+{
+	if (!analysis->findings.count && !analysis->dismissed.count)
+		return (void)puts("\nNothing was taken in, as there is no finding.");
+	puts("\nWhat each finding took in");
+	for (size_t i = 0; i < analysis->findings.count; i++)
+		if (finding_concerns(analysis, analysis->findings.at[i], qp_num))
+			print_reasons_of(analysis, analysis->findings.at[i]);
+	for (size_t i = 0; i < analysis->dismissed.count; i++)
+		print_reasons_of(analysis, analysis->dismissed.at[i]);
 }
 
 int print_findings_of(FILE *stream, const char *const *paths, unsigned int count)

@@ -17,6 +17,8 @@ struct analysis;
 int print_findings_of(FILE *stream, const char *const *paths, unsigned int count);
 /* Those of one QP only, if `qp_num` is not UINT32_MAX. */
 void print_findings_in_brief(const struct analysis *analysis);
+/* What each finding took in, and by which relation. */
+void print_reasons(const struct analysis *analysis, unsigned int qp_num);
 void print_findings(FILE *stream, const struct analysis *analysis, unsigned int qp_num);
 
 #endif

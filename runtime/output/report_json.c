@@ -51,10 +51,24 @@ static void put_ending(struct json *json, const struct owner_summary *process)
 	put_known(json, "signal", process->signal);
 }
 
+static void put_consequence(struct json *json, const struct consequence *consequence)
+{
+	const struct finding *first = consequence->first;
+
+	json_text(json, "cause", first->cause);
+	json_uint(json, "count", consequence->count);
+	json_text(json, "relation", first->relation);
+	json_text(json, "follows", first->explainer->cause);
+	json_uint(json, "ts", first->ts);
+	put_identity(json, first->owner);
+	json_text(json, "text", first->text);
+}
+
 static void put_finding(struct json *json, const struct finding *finding)
 {
 	json_text(json, "cause", finding->cause);
 	json_text(json, "certainty", finding->is_observed ? "observed" : "inferred");
+	json_text(json, "severity", severity_name(finding->severity));
 	json_text(json, "text", finding->text);
 	json_uint(json, "ts", finding->ts);
 	put_identity(json, finding->owner);
@@ -81,6 +95,7 @@ static void put_finding(struct json *json, const struct finding *finding)
 	json_uint(json, "flushes", finding->flushes);
 	json_uint(json, "count", finding->count);
 	json_uint(json, "last_ts", finding->last_ts);
+	PUT_OBJECTS("explains", finding->consequences, put_consequence);
 }
 
 static void put_latency(struct json *json, const char *name, const struct histogram *latency)
@@ -319,11 +334,11 @@ static void put_stack_group(struct json *json, const struct stack_group *group)
 	json_text(json, "stack", group->stack);
 }
 
-static void put_pause(struct json *json, const struct pause *pause)
+static void put_pause(struct json *json, const struct finding *pause)
 {
 	json_uint(json, "ts", pause->ts);
-	json_uint(json, "duration_ns", pause->duration);
-	json_bool(json, "ongoing", pause->is_open);
+	json_uint(json, "duration_ns", pause->lost_ns);
+	json_bool(json, "ongoing", pause->is_ongoing);
 	json_text(json, "text", pause->text);
 }
 

@@ -51,20 +51,24 @@ static void print_open_commands(FILE *stream, const struct analysis *analysis)
 
 static void print_open_ends(FILE *stream, const struct analysis *analysis)
 {
-	uint64_t longest = 0;
+	uint64_t longest = 0, refused = analysis->omitted_refusals;
 
 	for (size_t i = 0; i < analysis->pauses.count; i++)
-		if (analysis->pauses.at[i]->is_open && analysis->pauses.at[i]->duration > longest)
-			longest = analysis->pauses.at[i]->duration;
+		if (analysis->pauses.at[i]->is_ongoing && analysis->pauses.at[i]->lost_ns > longest)
+			longest = analysis->pauses.at[i]->lost_ns;
 	if (longest)
 		fprintf(stream, "; some traffic stood still for the last %s", DURATION(longest));
 	print_open_commands(stream, analysis);
 	if (analysis->longest_unpolled >= NS_PER_SECOND)
 		fprintf(stream, "; a send's completion had not been polled after %s",
 			DURATION(analysis->longest_unpolled));
-	if (analysis->refused_calls)
-		fprintf(stream, "; %s refused",
-			COUNT(analysis->refused_calls, "call was|calls were"));
+	/* Libraries probe with calls that they expect to be refused. */
+	for (size_t i = 0; i < analysis->refusals.count; i++)
+		refused += analysis->refusals.at[i]->has_recovered
+				   ? 0
+				   : analysis->refusals.at[i]->count;
+	if (refused)
+		fprintf(stream, "; %s refused", COUNT(refused, "call was|calls were"));
 	if (analysis->has_inspection && !analysis->stacks.count && analysis->processes.count)
 		fputs("; inspect --stacks would show where each process is", stream);
 	if (analysis->has_inspection && !analysis->processes.count && !analysis->qps.count)
@@ -81,18 +85,13 @@ static void print_causes(FILE *stream, const struct analysis *analysis)
 	enum {
 		CAUSES_NAMED = 4
 	};
-	uint64_t seen = 0;
+	struct words causes = { 0 };
 
-	for (size_t i = 0; i < analysis->findings.count; i++) {
-		const struct finding *finding = analysis->findings.at[i];
-
-		if (seen >> finding->kind & 1)
-			continue;
-		if (__builtin_popcountll(seen) == CAUSES_NAMED)
-			return (void)fputs(", and others", stream);
-		fprintf(stream, "%s%s", seen ? ", " : ": ", finding->cause);
-		seen |= 1ull << finding->kind;
-	}
+	list_causes(&causes, analysis);
+	for (size_t i = 0; i < causes.count && i <= CAUSES_NAMED; i++)
+		fprintf(stream, "%s%s", i ? ", " : ": ",
+			i < CAUSES_NAMED ? causes.at[i] : "and others");
+	words_free(&causes);
 }
 
 /* "No findings" must not pass for "all is well" if the trace saw little. */

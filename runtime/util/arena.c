@@ -12,6 +12,11 @@ struct arena_chunk {
 	char bytes[];
 };
 
+struct arena_loan {
+	struct arena_loan *next;
+	void **place;
+};
+
 void *arena_lend(struct arena *arena, size_t count, size_t size)
 {
 	void *memory = calloc(count ? count : 1, size);
@@ -82,8 +87,18 @@ char *arena_printf(struct arena *arena, const char *format, ...)
 	return text;
 }
 
+void arena_free_at_end(struct arena *arena, void *place)
+{
+	struct arena_loan *loan = ARENA_NEW(arena, struct arena_loan);
+
+	*loan = (struct arena_loan){ arena->loans, place };
+	arena->loans = loan;
+}
+
 void arena_free(struct arena *arena)
 {
+	for (; arena->loans; arena->loans = arena->loans->next)
+		free(*arena->loans->place);
 	while (arena->chunks) {
 		struct arena_chunk *chunk = arena->chunks;
 

@@ -15,6 +15,7 @@ struct arena {
 	char *next;
 	size_t left;
 	void *released[ARENA_REUSED_MAX / 8 + 1]; /* lists, by size */
+	struct arena_loan *loans;
 	jmp_buf out_of_memory;
 };
 
@@ -27,6 +28,13 @@ struct arena {
 #define LIST_ADD(arena, list, item)                                                         \
 	((list)->at = arena_make_room(arena, (list)->at, (list)->count, &(list)->capacity), \
 	 (list)->at[(list)->count++] = (item))
+/* The list may grow meanwhile. `value` gives the item from its index, which is ITEM_index. */
+#define for_each_as(item, list, value)                                                             \
+	for (size_t item##_index = 0, item##_done = 1; item##_done && item##_index < (list).count; \
+	     item##_index++)                                                                       \
+		for (__typeof__(value) item = (item##_done = 0, value); !item##_done;              \
+		     item##_done = 1)
+#define for_each_item(item, list) for_each_as(item, list, (list).at[item##_index])
 /* Keeps the items for which `keeps` is true, in their order. */
 #define LIST_FILTER(list, keeps)                                    \
 	do {                                                        \
@@ -52,6 +60,8 @@ char *arena_vprintf(struct arena *arena, const char *format, va_list args);
 PRINTF_AT(2) char *arena_printf(struct arena *arena, const char *format, ...);
 /* Like calloc, for what the caller frees, but it never returns NULL. */
 void *arena_lend(struct arena *arena, size_t count, size_t size);
+/* arena_free will free what the pointer at `place` holds by then. */
+void arena_free_at_end(struct arena *arena, void *place);
 void arena_free(struct arena *arena);
 
 #endif

@@ -14,6 +14,8 @@ static void grow(struct arena *arena, struct hash *hash)
 	size_t size = hash->slots ? hash->mask + 1 : 0;
 	struct hash larger = { .mask = size ? 2 * size - 1 : 15, .count = hash->count };
 
+	if (!size)
+		arena_free_at_end(arena, &hash->slots);
 	larger.slots = arena_lend(arena, larger.mask + 1, sizeof(*larger.slots));
 	for (size_t i = 0; i < size; i++) {
 		const struct hash_slot *slot = &hash->slots[i];
@@ -63,9 +65,4 @@ void hash_filter(struct hash *hash, bool (*keeps)(struct hash_slot *slot))
 	for_each_slot(slot, hash)
 		while (slot->value && !keeps(slot))
 			hash_remove(hash, slot->scope, slot->id);
-}
-
-void hash_free(struct hash *hash)
-{
-	free(hash->slots);
 }

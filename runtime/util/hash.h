@@ -44,10 +44,9 @@ static inline void *hash_get(const struct hash *hash, uint64_t scope, uint64_t i
 		if (slot->value)
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);
-/* Adds or replaces. The value is not NULL. */
+/* Adds or replaces. The value is not NULL. The hash stays in its place until the arena is freed. */
 void hash_put(struct arena *arena, struct hash *hash, uint64_t scope, uint64_t id, void *value);
 void hash_remove(struct hash *hash, uint64_t scope, uint64_t id);
 void hash_filter(struct hash *hash, bool (*keeps)(struct hash_slot *slot));
-void hash_free(struct hash *hash);
 
 #endif

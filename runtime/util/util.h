@@ -12,6 +12,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -56,6 +57,17 @@ static inline uint64_t ibtap_clock(clockid_t clock)
 static inline uint64_t ibtap_now(void)
 {
 	return ibtap_clock(CLOCK_MONOTONIC);
+}
+
+/* 0 if `to` is the earlier. */
+static inline uint64_t elapsed(uint64_t from, uint64_t to)
+{
+	return to > from ? to - from : 0;
+}
+
+static inline uint64_t time_apart(uint64_t one, uint64_t other)
+{
+	return one > other ? one - other : other - one;
 }
 
 static inline uint64_t ibtap_add_saturating(uint64_t a, uint64_t b)

@@ -74,12 +74,12 @@ static inline bool has_same_findings_folded(const char **paths, unsigned int cou
 static inline void analyse(void)
 {
 	const char *paths[3] = { traces[0].file.path, traces[1].file.path };
-	unsigned int count = traces[1].writer ? 2 : 1;
+	unsigned int count = traces[1].file.path[0] ? 2 : 1;
 
 	analysis_free(result);
 	observed_requests = 0;
 	for (unsigned int i = 0; i < count; i++)
-		must(ibtap_writer_close(traces[i].writer));
+		must(traces[i].writer ? ibtap_writer_close(traces[i].writer) : 0);
 	must(analysis_run(&result, paths, count,
 			  &(struct analysis_options){ .on_request = count_request,
 						      .data = &observed_requests }));
@@ -89,7 +89,7 @@ static inline void analyse(void)
 	memset(traces, 0, sizeof(traces));
 }
 
-/* `wanted` is "CAUSE CERTAINTY" of the only finding, which has the `words`; or "" for none. */
+/* `wanted` is "CAUSE CERTAINTY" of each finding, with ", " between. Each has the `words`. */
 static inline void expect(const char *name, const char *wanted, const char *words)
 {
 	char got[4096] = "";
@@ -101,9 +101,10 @@ static inline void expect(const char *name, const char *wanted, const char *word
 		bool has_words = strstr(finding->text, words) ||
 				 (finding->result && strstr(finding->result, words));
 
-		length += snprintf(got + length, sizeof(got) - length, "%s %s%.900s",
-				   finding->cause, finding->is_observed ? "observed" : "inferred",
-				   has_words ? "" : finding->text);
+		length +=
+			snprintf(got + length, sizeof(got) - length, "%s%s %s%.900s", i ? ", " : "",
+				 finding->cause, finding->is_observed ? "observed" : "inferred",
+				 has_words ? "" : finding->text);
 	}
 	is_text(survives_folding ? got : "other findings once QPs are folded", wanted, name);
 }

@@ -34,7 +34,7 @@ like "$(outcome report used)" '^No findings.*the latest of 2 runs, and 1 other r
 	'in a folder that was used twice, the latest run is reported, and the (synthetic) old failure is counted'
 is "$(json '[.findings, .processes[].owner, .run, [.runs[] | .run, .findings, .causes, (.files | length)]]' used/*)" \
 	'[[],"counted",2,[1,1,["unexplained"],1,2,0,[],1]]' '... in JSON, also from a pattern'
-like "$(page used)" 'id="runs".*the latest of 2 runs.*Run 1.*1 finding: unexplained' '... and on the page'
+like "$(page used)" 'id="runs".*the latest of 2 runs.*<td class="n">1<td>[^<]*UTC.*1 finding: unexplained' '... and on the page'
 like "$(outcome report --all --run 1 used)" '^unexplained.* 1 .*unexplained .this report' '--run chooses an earlier one'
 is "$(json '[(.findings | length), .processes[].owner, .run, [.runs[].findings]]' --run all used)" '[1,"counted",null,[1,0]]' '--run all joins them'
 like "$(outcome report --run 3 used)" 'no run 3: the files hold 2 runs.*status 1$' 'a run that is not there is an error'

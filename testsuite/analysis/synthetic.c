@@ -31,7 +31,7 @@ static void statuses_of_cards(void)
 	emit(&near);
 	complete_badly(&near, 1, IBTAP_STATUS_REM_INV_REQ_ERR);
 	expect("a misaligned atomic that the peer refuses", "atomic-misaligned observed",
-	       "0x100004");
+	       "0x000000100004");
 
 	start_connected();
 	post(&near, IBTAP_WR_SEND, 1, SIGNALED | IBTAP_SEND_INLINE, 65);
@@ -71,7 +71,8 @@ static void histories_of_keys(void)
 	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
 	mr(&far, IBTAP_EVENT_mr_reg, FAR_KEY, 2 * BASE);
 	fail_write(1);
-	expect("a reused key is judged by its new MR", "remote-out-of-range observed", "0x200000");
+	expect("a reused key is judged by its new MR", "remote-out-of-range observed",
+	       "0x000000200000");
 
 	start_connected();
 	now += 3 * MS - US;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Synthetic outages, loss and congestion, with synthetic counters under mlx5's names; and what
  * looks like them. */
+#include <signal.h>
 #include "analysis/script_storage.h"
 #include "util/port_counters.h"
 
@@ -133,10 +134,8 @@ static void start_program(void)
 	complete_write(&near, 1);
 }
 
-static void wait_in_program(bool polls)
+static void poll_in_vain(bool polls)
 {
-	start_program();
-	post_write(&near, 2, SIGNALED);
 	for (int i = 0; i < 6; i++) {
 		pass_seconds(1, TIMEOUTS, 2, 0);
 		begin(&near, IBTAP_EVENT_empty_polls);
@@ -145,6 +144,13 @@ static void wait_in_program(bool polls)
 		if (polls)
 			emit(&near);
 	}
+}
+
+static void wait_in_program(bool polls)
+{
+	start_program();
+	post_write(&near, 2, SIGNALED);
+	poll_in_vain(polls);
 	complete_write(&near, 2);
 }
 
@@ -170,6 +176,15 @@ static void ports(void)
 	pass_seconds(1, "link_downed", 1, 0);
 	reads(20, 0, MS);
 	expect("a flap between two looks", "port-down observed", "for a moment");
+
+	start_busy(ONE_FILE);
+	pass_seconds(1, "link_downed", 1, 0);
+	set_port(IBTAP_PORT_DOWN);
+	hold_read(TIMEOUTS);
+	set_port(IBTAP_PORT_ACTIVE);
+	reconnect();
+	expect("a flap that its counter shows first", "port-down observed", "down for 6.00 s");
+	is(result->findings.at[0]->count, 1, "... happened once");
 
 	start_busy(HOST_ALONE);
 	near.device = "mlx5_2";
@@ -226,24 +241,106 @@ static void mark(const char *counter, uint64_t amount, uint64_t wire_ns)
 	}
 }
 
+/* Marks come with the large writes, which take 100 times as long as the small ones before them. */
+static void mark_large_writes(uint32_t length)
+{
+	start_connected();
+	for (int i = 0; i < 5; i++) {
+		post(&near, IBTAP_WR_RDMA_WRITE, i, SIGNALED, i ? length : 4096);
+		now += i ? 500 * MS : 5 * MS;
+		complete_write(&near, i);
+		pass_seconds(1, "rp_cnp_handled", i ? 50000 : 0, 1000000);
+	}
+}
+
 static void congestion(void)
 {
-	mark("rp_cnp_handled", 50000, 2 * MS);
+	mark("rp_cnp_handled", 50000, 190 * MS);
 	expect("a sender is slowed", "congestion observed", "told 200000 times to slow down");
 	ok(result->findings.at[0]->lost_ns > 3 * SECOND, "... and loses most of that time");
-	mark("np_ecn_marked_roce_packets", 50000, 0);
+	mark("np_ecn_marked_roce_packets", 50000, 190 * MS);
 	expect("a receiver gets marks", "congestion observed",
 	       "200000 packets came with ECN marks");
-	mark("port_xmit_wait", 200000000, 0);
-	expect("a port waits for credit", "congestion observed", "leave to send");
-	mark("rp_cnp_handled", 900, 0);
+	mark("port_xmit_wait", 200000000, 190 * MS);
+	expect("a port waits for credit", "congestion observed", "the switch held it back");
+	mark("np_ecn_marked_roce_packets", 50000, 0);
+	expect("marks that cost no time", "", "");
+	mark_large_writes(1000 * 4096);
+	expect("notices while the writes are larger by more than they are slower", "", "");
+	mark_large_writes(2 * 4096);
+	expect("... and by less", "congestion observed", "to slow down");
+	mark("rp_cnp_handled", 50000, 2 * MS);
+	expect("notices that cost 40 ms in all", "", "");
+	mark("rp_cnp_handled", 900, 190 * MS);
 	expect("a few notices in heavy traffic", "", "");
-	mark("port_xmit_wait", 2000000, 0);
+	mark("port_xmit_wait", 2000000, 190 * MS);
 	expect("a few waits in heavy traffic", "", "");
+}
+
+static void crash(const struct actor *actor)
+{
+	begin(actor, IBTAP_EVENT_exit_status);
+	SET(exit_status, signal, SIGSEGV);
+	emit(actor);
+	begin(actor, IBTAP_EVENT_process_exit);
+	emit(actor);
+}
+
+static void leak_mrs(const struct actor *actor)
+{
+	for (uint32_t i = 0; i < 40; i++) {
+		mr(actor, IBTAP_EVENT_mr_reg, 0x1000 + i, BASE + i * MR_SIZE);
+		post_write(actor, 10 + i, SIGNALED);
+		complete_write(actor, 10 + i);
+	}
+}
+
+static void two_causes(void)
+{
+	struct actor other = { &traces[0], 30, 30, 40, 3, "mlx5_3", IBTAP_QPT_RC };
+
+	start_program();
+	start_process(&near, UNKNOWN);
+	leak_mrs(&near);
+	post_write(&near, 99, SIGNALED);
+	poll_in_vain(true);
+	expect("a leak hides no lost path", "path-lost inferred, mr-leak inferred", "");
+
+	start_busy(HOST_ALONE);
+	begin(&near, IBTAP_EVENT_port);
+	SET(port, port, 2);
+	SET(port, state, IBTAP_PORT_DOWN);
+	emit(&near);
+	pass_seconds(5, "packet_seq_err", 300, 100000);
+	expect("an unplugged second port hides no loss on the first", "packet-loss inferred", "");
+
+	start_busy(HOST_ALONE);
+	start_process(&other, UNKNOWN);
+	qp(&other, IBTAP_EVENT_qp_create);
+	crash(&other);
+	pass_seconds(5, "packet_seq_err", 300, 100000);
+	expect("a death elsewhere hides no loss", "process-died observed, packet-loss inferred",
+	       "");
+
+	start_program();
+	pass_seconds(60, "packet_seq_err", 300, 100000);
+	post_write(&near, 2, SIGNALED);
+	complete_badly(&near, 2, IBTAP_STATUS_RETRY_EXC_ERR);
+	expect("nor does a failure on the same port, long after the loss began",
+	       "peer-gone inferred, packet-loss inferred", "");
+
+	start_program();
+	post_write(&near, 2, SIGNALED);
+	pass_seconds(4, TIMEOUTS, 8, 1000);
+	complete_badly(&near, 2, IBTAP_STATUS_RETRY_EXC_ERR);
+	expect("the retries of a request that fails are no loss", "peer-gone inferred", "");
+	is_text(result->findings.at[0]->consequences.at[0]->first->cause, "packet-loss",
+		"... and the finding lists them");
 }
 
 int main(void)
 {
+	two_causes();
 	paths();
 	programs();
 	ports();

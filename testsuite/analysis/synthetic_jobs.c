@@ -169,7 +169,8 @@ static void stalls(void)
 	spend(8000, "ppcp");
 	step();
 	expect("a long step of one rank", "", "");
-	ok(result->pauses.count == 1 && !result->pauses.at[0]->is_open, "... is listed as a pause");
+	ok(result->pauses.count == 1 && !result->pauses.at[0]->is_ongoing,
+	   "... is listed as a pause");
 
 	start_job();
 	spend(8000, "ppcp");
@@ -322,6 +323,41 @@ static void inspect_hosts(uint32_t missing, uint64_t apart)
 	inspect_end(&near, &far, 0, 116, 29);
 }
 
+static void show_stack(const struct actor *actor, uint32_t look, const char *function)
+{
+	uint64_t address = BASE + actor->pid;
+
+	begin(actor, IBTAP_EVENT_symbol);
+	SET(symbol, address, address);
+	ibtap_record_set_tail(&record, function, strlen(function));
+	emit(actor);
+	begin(actor, IBTAP_EVENT_thread_stack);
+	SET(thread_stack, thread, actor->tid);
+	SET(thread_stack, look, look);
+	ibtap_record_set_tail(&record, &address, sizeof(address));
+	emit(actor);
+}
+
+/* The others wait in MPI. The victim has a letter for each look, as in spend(). */
+static void inspect_job(const char *victim)
+{
+	start();
+	begin(&near, IBTAP_EVENT_viewpoint);
+	SET(viewpoint, is_inspection, 1);
+	emit(&near);
+	for (uint32_t look = 0; victim[look]; look++, now += 700 * MS)
+		for (uint32_t rank = 0; rank < RANKS; rank++) {
+			struct actor actor = { .trace = traces,
+					       .pid = 10 + rank,
+					       .tid = 10 + rank };
+
+			if (!look)
+				start_process(&actor, rank);
+			show_stack(&actor, look, rank == VICTIM ? "load_batch" : "MPI_Allreduce");
+			show(&actor, rank == VICTIM ? victim[look] : 'c');
+		}
+}
+
 /* Ranks 1 and 2 both run out of retries towards each other, the former first. */
 static void give_up(void)
 {
@@ -393,6 +429,11 @@ static void dark_paths(void)
 	expect("all have arrived", "", "");
 	inspect_hosts(4, 10000 * MS);
 	expect("the receiver was inspected long before", "", "");
+
+	inspect_job("ssc");
+	expect("the last look finds a sleeper awake", "stalled-process inferred", "was asleep");
+	inspect_job("scc");
+	expect("... and so does the one before", "stalled-process inferred", "was running");
 }
 
 static void end_recording_early(struct trace *trace)
@@ -421,6 +462,16 @@ static void go_on_unrecorded(int more_steps, uint64_t last_wait_ms)
 
 static void early_ends(void)
 {
+	start_recordings(true);
+	must(ibtap_writer_close(traces[1].writer));
+	traces[1].writer = NULL;
+	spend(1000, "pp-p");
+	end_rank(0, 1, 0);
+	spend(1000, "-p-p");
+	expect("a rank whose recording ended first may have died first", "process-died inferred",
+	       "exited with status 1");
+	ok(!strstr(result->findings.at[0]->text, "before any other"), "... so no order is claimed");
+
 	start_recordings(true);
 	spend(100, "pppp");
 	post_write(&senders[VICTIM], 100, SIGNALED);
@@ -457,8 +508,26 @@ static void early_ends(void)
 		       "stalled-process observed", "asleep");
 }
 
+/* Each round makes a new ring, and uses it once. */
+static void add_rings(void)
+{
+	start_job();
+	for (uint32_t round = 1; round <= 60; round++) {
+		for (int rank = 0; rank < RANKS; rank++) {
+			senders[rank].qp_num += 2 * RANKS;
+			receivers[rank].qp_num += 2 * RANKS;
+		}
+		for (int rank = 0; rank < RANKS; rank++)
+			connect_pair(&senders[rank], &receivers[(rank + 1) % RANKS]);
+		step();
+	}
+	end_all(0, 0);
+	expect("communicators that are added and left idle", "", "");
+}
+
 int main(void)
 {
+	add_rings();
 	stalls();
 	unsignaled_waits();
 	idle_server();

@@ -18,10 +18,17 @@ testsuite_analysis_synthetic_SOURCES = testsuite/analysis/synthetic.c testsuite/
 testsuite_analysis_synthetic_LDADD = runtime/analysis/libanalysis.la $(TRACE_LIBS)
 
 analysis_test_tools = testsuite/analysis/make_trace$(EXEEXT) testsuite/analysis/make_cluster$(EXEEXT)
-EXTRA_PROGRAMS += testsuite/analysis/make_trace testsuite/analysis/make_cluster
+analysis_test_tools += testsuite/analysis/threshold_tables$(EXEEXT)
+EXTRA_PROGRAMS += testsuite/analysis/make_trace testsuite/analysis/make_cluster testsuite/analysis/threshold_tables
 testsuite_analysis_make_trace_SOURCES = testsuite/analysis/make_trace.c testsuite/analysis/churn.h
 testsuite_analysis_make_trace_LDADD = $(TRACE_LIBS)
 testsuite_analysis_make_cluster_LDADD = $(TRACE_LIBS)
 check_DATA += $(analysis_test_tools)
 CLEANFILES += $(analysis_test_tools)
 check-programs: $(analysis_test_tools)
+
+# Run this after a change to runtime/analysis/model/thresholds.h.
+update-thresholds-page: testsuite/analysis/threshold_tables$(EXEEXT)
+	{ sed '/^## /,$$d' $(top_srcdir)/docs/thresholds.md | sed '$$d' && $<; } >thresholds.new
+	mv thresholds.new $(top_srcdir)/docs/thresholds.md
+.PHONY: update-thresholds-page

@@ -197,8 +197,6 @@ static void see_harmless_flushes(void)
 
 static void test_flushes(void)
 {
-	for (uint32_t qp_num = 17; qp_num <= 19; qp_num++)
-		see(make_qp(&made, IBTAP_EVENT_qp_create, 1, qp_num));
 	see(make_completion(&made, 10, 17, 0, IBTAP_STATUS_SUCCESS));
 	see_async(11, IBTAP_ASYNC_QP_LAST_WQE_REACHED);
 	see_flush(30, 17);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Findings, and how a cause makes one. */
+/* A finding, or a candidate for one. */
 #ifndef IBTAP_ANALYSIS_CAUSES_FINDINGS_H
 #define IBTAP_ANALYSIS_CAUSES_FINDINGS_H
 
@@ -7,9 +7,17 @@
 #include "analysis/model/results.h"
 
 enum {
-	FINDINGS_MAX = 1000,
-	EVIDENCE_MAX = 8,
+	FINDINGS_LISTED = 1000, /* and after those, the first of each other cause */
+	FINDINGS_MAX = FINDINGS_LISTED + CAUSE_COUNT,
+	EVIDENCE_MAX = 12,
 	CITATIONS_MAX = 4,
+};
+
+enum severity {
+	SEVERITY_FAILURE,
+	SEVERITY_SLOWDOWN,
+	SEVERITY_MINOR,
+	SEVERITY_NONE, /* it is no finding, and nor is what it explains */
 };
 
 /* An event that a finding rests on. Its text holds no address. */
@@ -18,11 +26,19 @@ struct citation {
 	const char *text;
 };
 
+/* The candidates of one kind that a finding has taken in by one relation. */
+struct consequence {
+	const struct finding *first;
+	uint64_t count;
+};
+
 struct finding {
 	const char *cause;
 	enum cause kind;
-	bool is_observed; /* or else inferred */
-	uint64_t ts, last_ts, count;
+	enum severity severity;
+	bool is_observed;  /* or else inferred */
+	bool is_withdrawn; /* by its detector, as after a retry that worked */
+	uint64_t ts, last_ts, count, flushes;
 	const struct owner_summary *owner;
 	const struct owner_summary *culprit; /* the process at fault, or NULL */
 	uint64_t lost_ns;		     /* how long it held traffic up, or 0 */
@@ -31,62 +47,29 @@ struct finding {
 	uint32_t qp_num;
 	const struct qp_summary *qp; /* that has this number; or NULL */
 	uint64_t request_ts;	     /* when its request was posted, or 0 */
-	const char *key;	     /* "rkey 0x719", if that is at fault; or NULL */
-	struct citation citations[CITATIONS_MAX];
-	unsigned int citation_count;
-	const char *qp_name; /* or NULL */
-	uint64_t remote;     /* a hash of the IP address that it is about, or 0 */
-	uint64_t flushes;
 	const char *text, *advice;
-	const char *device, *site, *request, *result; /* each may be NULL */
+	/* Each may be NULL. The key is the one at fault, as in "rkey 0x719". */
+	const char *device, *qp_name, *site, *request, *result, *key;
 	const char *evidence[EVIDENCE_MAX];
-	unsigned int evidence_count;
+	struct citation citations[CITATIONS_MAX];
+	unsigned int evidence_count, citation_count;
+
+	/* What the relations compare. */
+	LIST_OF(const struct qp) qps;
+	const struct cq *cq;
+	uint64_t address;	  /* a hash of the peer's IP address, or 0 */
 	bool is_about_connecting; /* `count` is that of the attempts */
-	bool is_outage;		  /* it has taken in its consequences, and is none itself */
-	/* It turned out to follow from something else: from `root`, or from a job's end. */
-	bool is_withdrawn;
-	struct finding *root;
+	uint64_t onset_ts;	  /* when it began to show, if that was not at `ts` */
+	uint64_t from_ts, to_ts;  /* when it had effects, if not from `ts` to `last_ts` */
+	uint64_t identity;	  /* candidates with the same cause and identity are one finding */
+
+	struct arena *arena; /* for its text; NULL past the limit, where it is only counted */
+	size_t serial;
+	struct finding *explainer;
+	const char *relation; /* that ties it to its explainer, in words; NULL for a repeat */
+	LIST_OF(struct consequence) consequences;
 };
 
-struct site;
-
-struct claim {
-	enum cause cause;
-	bool is_observed;
-	uint64_t ts;
-	struct owner *owner;
-	const struct device *device;
-	uint32_t qp_num;
-	uint64_t root; /* claims with the same cause and root are one finding */
-};
-
-/* The writers below leave a finding as its first claim wrote it. */
-struct finding *raise_finding(struct model *model, const struct claim *claim);
-struct finding *raise_on_qp(struct model *model, const struct qp *qp, enum cause cause,
-			    bool is_observed, uint64_t ts, uint64_t root);
-struct finding *raise_on_cq(struct model *model, const struct cq *cq, enum cause cause,
-			    bool is_observed, uint64_t ts);
-/* So many more of the same, once it has been worded. */
-void add_repeats(struct finding *finding, uint64_t count, uint64_t last_ts);
-PRINTF_AT(3) void say(struct model *model, struct finding *finding, const char *format, ...);
-PRINTF_AT(3)
-void add_evidence(struct model *model, struct finding *finding, const char *format, ...);
-PRINTF_AT(3) void advise(struct model *model, struct finding *finding, const char *format, ...);
-PRINTF_AT(3) void set_result(struct model *model, struct finding *finding, const char *format, ...);
-PRINTF_AT(3)
-void set_request(struct model *model, struct finding *finding, const char *format, ...);
-PRINTF_AT(4)
-void cite(struct model *model, struct finding *finding, uint64_t ts, const char *format, ...);
-/* Adds the site's stack as evidence: "`what` at ...". */
-void add_stack(struct model *model, struct finding *finding, const struct site *site,
-	       const char *what);
-/* Likewise, and it becomes the finding's site. */
-void set_site(struct model *model, struct finding *finding, const struct site *site,
-	      const char *what);
-
-#define SETTING(value) ((value) == UNKNOWN ? "unknown" : PHRASE("%u", value))
-
-/* Drops the withdrawn, puts the rest in time order, and begins their sentences with capitals. */
-void findings_finish(struct model *model, const struct news *news);
+const char *severity_name(enum severity severity);
 
 #endif

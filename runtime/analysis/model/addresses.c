@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Which device has which GID or LID. Unrelated networks can use the same one. */
-#include "analysis/model/model.h"
+#include "analysis/model/addresses.h"
+#include "analysis/model/gids.h"
 
 /* Stands for the holders of an address that has more than one. */
 static struct device several;

@@ -1,61 +1,54 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Joins the beginning of each control call to its result. Only programs' calls have a beginning. */
-#include "analysis/model/model.h"
+#include "analysis/model/holdings.h"
+#include "analysis/model/owners.h"
 
-#define FUNCTION(name, event, effect, kind)                           \
-	{                                                             \
-		name, IBTAP_EVENT_##event, CALL_##effect, HELD_##kind \
-	}
+#define FUNCTION(call, name, event, effect, kind) \
+	[IBTAP_CALL_##call] = { name, IBTAP_EVENT_##event, CALL_##effect, HELD_##kind }
 
 static const struct function functions[] = {
-	[IBTAP_CALL_IBV_OPEN_DEVICE] = FUNCTION("ibv_open_device", device_open, MAKES, CONTEXT),
-	[IBTAP_CALL_IBV_CLOSE_DEVICE] =
-		FUNCTION("ibv_close_device", device_close, DESTROYS, CONTEXT),
-	[IBTAP_CALL_IBV_ALLOC_PD] = FUNCTION("ibv_alloc_pd", pd_alloc, MAKES, PD),
-	[IBTAP_CALL_IBV_DEALLOC_PD] = FUNCTION("ibv_dealloc_pd", pd_dealloc, DESTROYS, PD),
-	[IBTAP_CALL_IBV_REG_MR] = FUNCTION("ibv_reg_mr", mr_reg, MAKES, MR),
-	[IBTAP_CALL_IBV_DEREG_MR] = FUNCTION("ibv_dereg_mr", mr_dereg, DESTROYS, MR),
-	[IBTAP_CALL_IBV_CREATE_CQ] = FUNCTION("ibv_create_cq", cq_create, MAKES, CQ),
-	[IBTAP_CALL_IBV_RESIZE_CQ] = FUNCTION("ibv_resize_cq", cq_resize, OTHER, CQ),
-	[IBTAP_CALL_IBV_DESTROY_CQ] = FUNCTION("ibv_destroy_cq", cq_destroy, DESTROYS, CQ),
-	[IBTAP_CALL_IBV_CREATE_SRQ] = FUNCTION("ibv_create_srq", srq_create, MAKES, SRQ),
-	[IBTAP_CALL_IBV_MODIFY_SRQ] = FUNCTION("ibv_modify_srq", srq_modify, OTHER, SRQ),
-	[IBTAP_CALL_IBV_DESTROY_SRQ] = FUNCTION("ibv_destroy_srq", srq_destroy, DESTROYS, SRQ),
-	[IBTAP_CALL_IBV_CREATE_QP] = FUNCTION("ibv_create_qp", qp_create, MAKES, QP),
-	[IBTAP_CALL_IBV_MODIFY_QP] = FUNCTION("ibv_modify_qp", modify_qp, OTHER, QP),
-	[IBTAP_CALL_IBV_DESTROY_QP] = FUNCTION("ibv_destroy_qp", qp_destroy, DESTROYS, QP),
-	[IBTAP_CALL_IBV_CREATE_AH] = FUNCTION("ibv_create_ah", ah_create, MAKES, AH),
-	[IBTAP_CALL_IBV_DESTROY_AH] = FUNCTION("ibv_destroy_ah", ah_destroy, DESTROYS, AH),
-	[IBTAP_CALL_IBV_ATTACH_MCAST] = FUNCTION("ibv_attach_mcast", attach_mcast, OTHER, QP),
-	[IBTAP_CALL_IBV_DETACH_MCAST] = FUNCTION("ibv_detach_mcast", detach_mcast, OTHER, QP),
-	[IBTAP_CALL_IBV_CREATE_COMP_CHANNEL] =
-		FUNCTION("ibv_create_comp_channel", call_refused, OTHER, NOTHING),
-	[IBTAP_CALL_IBV_DESTROY_COMP_CHANNEL] =
-		FUNCTION("ibv_destroy_comp_channel", call_refused, OTHER, NOTHING),
-	[IBTAP_CALL_IBV_FORK_INIT] = FUNCTION("ibv_fork_init", call_refused, OTHER, NOTHING),
-	[IBTAP_CALL_IBV_ALLOC_MW] = FUNCTION("ibv_alloc_mw", call_refused, OTHER, NOTHING),
-	[IBTAP_CALL_RDMA_CREATE_EVENT_CHANNEL] =
-		FUNCTION("rdma_create_event_channel", call_refused, OTHER, NOTHING),
-	[IBTAP_CALL_RDMA_CREATE_ID] = FUNCTION("rdma_create_id", cm_create_id, MAKES, CM_ID),
-	[IBTAP_CALL_RDMA_CREATE_EP] = FUNCTION("rdma_create_ep", cm_create_id, MAKES, CM_ID),
-	[IBTAP_CALL_RDMA_DESTROY_ID] = FUNCTION("rdma_destroy_id", cm_destroy_id, DESTROYS, CM_ID),
-	[IBTAP_CALL_RDMA_CREATE_QP] = FUNCTION("rdma_create_qp", call_refused, OTHER, NOTHING),
-	[IBTAP_CALL_RDMA_SET_OPTION] = FUNCTION("rdma_set_option", call_refused, OTHER, NOTHING),
-	[IBTAP_CALL_RDMA_BIND_ADDR] = FUNCTION("rdma_bind_addr", cm_bind_addr, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_RESOLVE_ADDR] =
-		FUNCTION("rdma_resolve_addr", cm_resolve_addr, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_RESOLVE_ROUTE] =
-		FUNCTION("rdma_resolve_route", cm_resolve_route, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_LISTEN] = FUNCTION("rdma_listen", cm_listen, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_CONNECT] = FUNCTION("rdma_connect", cm_connect, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_ACCEPT] = FUNCTION("rdma_accept", cm_accept, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_ESTABLISH] = FUNCTION("rdma_establish", cm_establish, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_REJECT] = FUNCTION("rdma_reject", cm_reject, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_DISCONNECT] = FUNCTION("rdma_disconnect", cm_disconnect, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_JOIN_MULTICAST] =
-		FUNCTION("rdma_join_multicast", cm_join_multicast, OTHER, CM_ID),
-	[IBTAP_CALL_RDMA_LEAVE_MULTICAST] =
-		FUNCTION("rdma_leave_multicast", cm_leave_multicast, OTHER, CM_ID),
+	FUNCTION(IBV_OPEN_DEVICE, "ibv_open_device", device_open, MAKES, CONTEXT),
+	FUNCTION(IBV_CLOSE_DEVICE, "ibv_close_device", device_close, DESTROYS, CONTEXT),
+	FUNCTION(IBV_ALLOC_PD, "ibv_alloc_pd", pd_alloc, MAKES, PD),
+	FUNCTION(IBV_DEALLOC_PD, "ibv_dealloc_pd", pd_dealloc, DESTROYS, PD),
+	FUNCTION(IBV_REG_MR, "ibv_reg_mr", mr_reg, MAKES, MR),
+	FUNCTION(IBV_DEREG_MR, "ibv_dereg_mr", mr_dereg, DESTROYS, MR),
+	FUNCTION(IBV_CREATE_CQ, "ibv_create_cq", cq_create, MAKES, CQ),
+	FUNCTION(IBV_RESIZE_CQ, "ibv_resize_cq", cq_resize, OTHER, CQ),
+	FUNCTION(IBV_DESTROY_CQ, "ibv_destroy_cq", cq_destroy, DESTROYS, CQ),
+	FUNCTION(IBV_CREATE_SRQ, "ibv_create_srq", srq_create, MAKES, SRQ),
+	FUNCTION(IBV_MODIFY_SRQ, "ibv_modify_srq", srq_modify, OTHER, SRQ),
+	FUNCTION(IBV_DESTROY_SRQ, "ibv_destroy_srq", srq_destroy, DESTROYS, SRQ),
+	FUNCTION(IBV_CREATE_QP, "ibv_create_qp", qp_create, MAKES, QP),
+	FUNCTION(IBV_MODIFY_QP, "ibv_modify_qp", modify_qp, OTHER, QP),
+	FUNCTION(IBV_DESTROY_QP, "ibv_destroy_qp", qp_destroy, DESTROYS, QP),
+	FUNCTION(IBV_CREATE_AH, "ibv_create_ah", ah_create, MAKES, AH),
+	FUNCTION(IBV_DESTROY_AH, "ibv_destroy_ah", ah_destroy, DESTROYS, AH),
+	FUNCTION(IBV_ATTACH_MCAST, "ibv_attach_mcast", attach_mcast, OTHER, QP),
+	FUNCTION(IBV_DETACH_MCAST, "ibv_detach_mcast", detach_mcast, OTHER, QP),
+	FUNCTION(IBV_CREATE_COMP_CHANNEL, "ibv_create_comp_channel", call_refused, OTHER, NOTHING),
+	FUNCTION(IBV_DESTROY_COMP_CHANNEL, "ibv_destroy_comp_channel", call_refused, OTHER,
+		 NOTHING),
+	FUNCTION(IBV_FORK_INIT, "ibv_fork_init", call_refused, OTHER, NOTHING),
+	FUNCTION(IBV_ALLOC_MW, "ibv_alloc_mw", call_refused, OTHER, NOTHING),
+	FUNCTION(RDMA_CREATE_EVENT_CHANNEL, "rdma_create_event_channel", call_refused, OTHER,
+		 NOTHING),
+	FUNCTION(RDMA_CREATE_ID, "rdma_create_id", cm_create_id, MAKES, CM_ID),
+	FUNCTION(RDMA_CREATE_EP, "rdma_create_ep", cm_create_id, MAKES, CM_ID),
+	FUNCTION(RDMA_DESTROY_ID, "rdma_destroy_id", cm_destroy_id, DESTROYS, CM_ID),
+	FUNCTION(RDMA_CREATE_QP, "rdma_create_qp", call_refused, OTHER, NOTHING),
+	FUNCTION(RDMA_SET_OPTION, "rdma_set_option", call_refused, OTHER, NOTHING),
+	FUNCTION(RDMA_BIND_ADDR, "rdma_bind_addr", cm_bind_addr, OTHER, CM_ID),
+	FUNCTION(RDMA_RESOLVE_ADDR, "rdma_resolve_addr", cm_resolve_addr, OTHER, CM_ID),
+	FUNCTION(RDMA_RESOLVE_ROUTE, "rdma_resolve_route", cm_resolve_route, OTHER, CM_ID),
+	FUNCTION(RDMA_LISTEN, "rdma_listen", cm_listen, OTHER, CM_ID),
+	FUNCTION(RDMA_CONNECT, "rdma_connect", cm_connect, OTHER, CM_ID),
+	FUNCTION(RDMA_ACCEPT, "rdma_accept", cm_accept, OTHER, CM_ID),
+	FUNCTION(RDMA_ESTABLISH, "rdma_establish", cm_establish, OTHER, CM_ID),
+	FUNCTION(RDMA_REJECT, "rdma_reject", cm_reject, OTHER, CM_ID),
+	FUNCTION(RDMA_DISCONNECT, "rdma_disconnect", cm_disconnect, OTHER, CM_ID),
+	FUNCTION(RDMA_JOIN_MULTICAST, "rdma_join_multicast", cm_join_multicast, OTHER, CM_ID),
+	FUNCTION(RDMA_LEAVE_MULTICAST, "rdma_leave_multicast", cm_leave_multicast, OTHER, CM_ID),
 };
 
 const struct function *function_numbered(uint32_t number)
@@ -121,10 +114,9 @@ void on_call_begin(struct model *model, const struct ibtap_call_record *record)
 void on_call_detail(struct model *model, const struct ibtap_call_detail_record *record)
 {
 	struct caller *caller = caller_of(model, &record->head);
-	static char key;
 
 	/* The last byte stays 0, and ends the text. */
-	caller->detail = model_state(model, &key, SCOPE(caller), IBTAP_RECORD_MAX + 1);
+	caller->detail = model_state(model, OWN_KEY, SCOPE(caller), IBTAP_RECORD_MAX + 1);
 	memset(caller->detail, 0, IBTAP_RECORD_MAX);
 	memcpy(caller->detail, record, record->head.size);
 }

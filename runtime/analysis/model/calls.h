@@ -51,8 +51,7 @@ struct call {
 	struct device *device;
 	struct site *site; /* or NULL */
 	uint32_t unacked_events, unacked_async, unacked_kind;
-	/* Once it has returned: what the process added to a refusal. Without that, all is absent.
-	 */
+	/* What the process added to a refusal. If it added nothing, all fields are absent. */
 	const struct ibtap_call_detail_record *detail;
 };
 
@@ -78,5 +77,11 @@ struct held {
 	uint32_t groups; /* multicast groups that a QP is attached to */
 	uint8_t kind;
 };
+
+struct model;
+
+void on_call_begin(struct model *model, const struct ibtap_call_record *record);
+/* Takes any control record, once the rest of the model has. */
+void see_call_result(struct model *model, const struct ibtap_record *record);
 
 #endif

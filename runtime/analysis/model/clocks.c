@@ -3,7 +3,7 @@
  * How far the hosts' clocks are apart. A cause comes before its effect, so each pair of events
  * that crosses a connection limits the difference from one side.
  */
-#include "analysis/model/model.h"
+#include "analysis/model/clocks.h"
 
 /* What may be added to a host's times. */
 struct bounds {
@@ -60,10 +60,8 @@ static struct clock_link *link_of(struct model *survey, struct host *from, struc
 
 static void narrow(struct bounds *bounds, int64_t low, int64_t high)
 {
-	if (low > bounds->low)
-		bounds->low = low;
-	if (high < bounds->high)
-		bounds->high = high;
+	bounds->low = MAX(bounds->low, low);
+	bounds->high = MIN(bounds->high, high);
 }
 
 void note_clock_bounds(struct model *survey, const struct qp *qp)
@@ -80,8 +78,7 @@ static struct bounds bounds_of(const struct host *host)
 {
 	struct bounds bounds = { -INT64_MAX, INT64_MAX };
 
-	for (size_t i = 0; i < host->clock_links.count; i++) {
-		const struct clock_link *link = host->clock_links.at[i];
+	for_each_item(link, host->clock_links) {
 		const struct host_summary *placed = &link->other->summary;
 
 		if (placed->is_bounded)
@@ -98,13 +95,13 @@ static bool place(struct host_summary *host, struct bounds bounds)
 	int64_t half_width = bounds.high / 2 - bounds.low / 2;
 
 	if (bounds.low == -INT64_MAX || bounds.high == INT64_MAX) {
-		host->correction = bounds.low > 0 ? bounds.low : bounds.high < 0 ? bounds.high : 0;
+		host->correction = bounds.low > 0 ? bounds.low : MIN(bounds.high, 0);
 		return false;
 	}
 	host->is_bounded = true;
 	if (bounds.low <= 0 && bounds.high >= 0) {
 		host->correction = 0;
-		host->error = bounds.high > -bounds.low ? bounds.high : -bounds.low;
+		host->error = MAX(bounds.high, -bounds.low);
 	} else {
 		/* Clocks that drift can make the bounds cross. */
 		host->correction = bounds.low + half_width;
@@ -113,19 +110,25 @@ static bool place(struct host_summary *host, struct bounds bounds)
 	return true;
 }
 
-/* Errors add up from host to host, so each is reached by the shortest way. */
+/* Errors add up, so each host is reached by the shortest way from the first of its network. */
 void compare_clocks(struct model *survey)
 {
 	LIST_OF(struct host) placed = { 0 };
+	size_t next = 0, with_first = 0;
 
-	for (size_t i = 0; i < survey->result.qps.count; i++)
-		note_clock_bounds(survey, model_qp(survey, i));
-	LIST_ADD(&survey->arena, &placed, survey->inputs[0].host)->summary.is_bounded = true;
-	for (size_t i = 0; i < placed.count; i++)
-		for (size_t j = 0; j < placed.at[i]->clock_links.count; j++) {
-			struct host *host = placed.at[i]->clock_links.at[j]->other;
-
-			if (!host->summary.is_bounded && place(&host->summary, bounds_of(host)))
-				LIST_ADD(&survey->arena, &placed, host);
-		}
+	for_each_qp(qp, survey)
+		note_clock_bounds(survey, qp);
+	for (unsigned int i = 0; i < survey->input_count; i++) {
+		if (!survey->inputs[i].host->summary.is_bounded)
+			LIST_ADD(&survey->arena, &placed, survey->inputs[i].host)
+				->summary.is_bounded = true;
+		for (; next < placed.count; next++)
+			for_each_item(link, placed.at[next]->clock_links)
+				if (!link->other->summary.is_bounded &&
+				    place(&link->other->summary, bounds_of(link->other)))
+					LIST_ADD(&survey->arena, &placed, link->other);
+		with_first = with_first ?: placed.count;
+	}
+	while (placed.count > with_first)
+		placed.at[--placed.count]->summary.is_bounded = false;
 }

@@ -3,12 +3,13 @@
  * Adds finished commands up, and splits an initiator's time among host, fabric and target. Each end
  * measures on its own clock, so the clocks need not agree; but either half may then come first.
  */
-#include "analysis/model/model.h"
+#include "analysis/model/command_times.h"
+#include "analysis/model/commands.h"
+#include "analysis/model/kernel_users.h"
+#include "analysis/model/posts.h"
 
-/* A half waits for the other one so long, and behind so many. */
-#define WAIT_NS (2 * NS_PER_SECOND)
 enum {
-	WAITING_MAX = 1 << 17
+	WAITING_MAX = 1 << 17 /* halves that wait for the other end's */
 };
 
 struct command_summary *command_kind(struct model *model, const struct qp *qp,
@@ -32,7 +33,7 @@ struct command_summary *command_kind(struct model *model, const struct qp *qp,
 
 void command_release(struct model *model, struct command *command)
 {
-	TAILQ_INSERT_HEAD(&model->commands.spare, command, link);
+	arena_release(&model->arena, command, sizeof(*command));
 }
 
 /* The slowest comes first. */
@@ -101,7 +102,7 @@ static uint64_t take_read_time(struct model *model, const struct command *comman
 
 		if (ns)
 			hash_remove(times, SCOPE(command->qp->peer), command->keys[i]);
-		longest = ns > longest ? ns : longest;
+		longest = MAX(ns, longest);
 	}
 	return longest;
 }
@@ -153,7 +154,7 @@ static void await_other_half(struct model *model, struct command *half)
 		give_up(model, other);
 	while ((other = TAILQ_FIRST(&all->waiting)) &&
 	       (all->waiting_count == WAITING_MAX ||
-		other->facts.ts + other->facts.latency + WAIT_NS < model->now))
+		other->facts.ts + other->facts.latency + COMMAND_HALF_WAIT_NS < model->now))
 		give_up(model, other);
 	TAILQ_INSERT_TAIL(&all->waiting, half, link);
 	all->waiting_count++;
@@ -190,7 +191,7 @@ static void count_outstanding(struct model *model, struct qp *qp)
 {
 	if (qp->epoch != model->epoch)
 		qp_cross_gap(model, qp);
-	commands_forget(model, qp, !qp->closed_ts && !qp->has_failed);
+	commands_forget(model, qp, !qp->end.ts && !qp->has_failed);
 }
 
 static int compare_kinds(const void *left, const void *right)
@@ -209,12 +210,9 @@ void commands_finish(struct model *model)
 	for_each_storage_qp(model, count_outstanding);
 	while (!TAILQ_EMPTY(&model->commands.waiting))
 		give_up(model, TAILQ_FIRST(&model->commands.waiting));
-	for (size_t i = 0; i < result->commands.count; i++) {
-		struct command_summary *kind = result->commands.at[i];
-
+	for_each_item(kind, result->commands)
 		if (kind->count || kind->cancelled || kind->outstanding)
 			result->commands.at[kept++] = kind;
-	}
 	result->commands.count = kept;
 	LIST_SORT(result->commands, compare_kinds);
 }

@@ -4,7 +4,10 @@
  * record of it, a command is a send with the keys that were registered for it, and ends when one
  * of them is invalidated.
  */
-#include "analysis/model/model.h"
+#include "analysis/model/command_times.h"
+#include "analysis/model/commands.h"
+#include "analysis/model/kernel_users.h"
+#include "analysis/model/objects.h"
 
 enum {
 	OPEN_MAX = 1 << 16, /* on one QP; past this the oldest is forgotten */
@@ -19,21 +22,10 @@ enum {
 /* A key's low byte changes with each use of its MR. */
 #define MR_OF(key) ((key) >> 8)
 
-void commands_begin(struct commands *commands)
-{
-	TAILQ_INIT(&commands->waiting);
-	TAILQ_INIT(&commands->spare);
-}
-
 static struct command *new_command(struct model *model, struct qp *qp)
 {
-	struct command_list *spare = &model->commands.spare;
-	struct command *command = TAILQ_FIRST(spare);
+	struct command *command = ARENA_NEW(&model->arena, struct command);
 
-	if (command)
-		TAILQ_REMOVE(spare, command, link);
-	else
-		command = ARENA_NEW(&model->arena, struct command);
 	*command = (struct command){ .qp = qp,
 				     .facts = { .qp = &qp->summary,
 						.id = UNKNOWN,
@@ -101,8 +93,7 @@ static struct command *read_command(struct model *model, struct qp *qp,
 	return command;
 }
 
-/* A target's time runs from when it polled the command, however long that then waits for a thread.
- */
+/* A target's time runs from its poll of the command, and includes the wait for a thread. */
 static uint64_t arrival_of(const struct model *model, const struct command *command)
 {
 	const struct qp *qp = command->qp;
@@ -185,7 +176,7 @@ void on_command(struct model *model, const struct ibtap_command_record *record)
 	if (!qp || !qp->summary.destroyed_ts || record->head.type == IBTAP_EVENT_command_start)
 		qp = qp_of(model, &record->head, record->qp_num);
 	set_role(model, qp, record->role);
-	/* This one waits for news, for as long as the connection lives. */
+	/* This one waits for an event, for as long as the connection lives. */
 	if (!qp->storage || record->id == UNKNOWN ||
 	    (record->opcode == NVME_ASYNC_EVENT && !IBTAP_HAS(record, command, nsid)))
 		return;
@@ -345,8 +336,7 @@ void commands_forget(struct model *model, struct qp *qp, bool is_trace_over)
 		close_command(model, command);
 		/* The polls of an older recorder were hooked later than its posts. */
 		if (!is_trace_over ||
-		    is_untraced(host, is_by_keys ? IBTAP_NOTICE_SENDS_UNTRACED
-						 : IBTAP_NOTICE_COMMANDS_UNTRACED) ||
+		    !is_visible(qp->owner, is_by_keys ? REQUESTS : COMMAND_ENDS) ||
 		    (is_by_keys && !(host->first_kernel_poll_ts &&
 				     command->facts.ts > host->first_kernel_poll_ts))) {
 			command_release(model, command);
@@ -355,8 +345,7 @@ void commands_forget(struct model *model, struct qp *qp, bool is_trace_over)
 		if (is_by_keys)
 			name_by_keys(model, command);
 		command->facts.is_outstanding = true;
-		command->facts.latency =
-			elapsed(command->facts.ts, sight_end(qp->owner, IBTAP_SIDE_KERNEL));
+		command->facts.latency = elapsed(command->facts.ts, sight_end(qp->owner));
 		command_account(model, command);
 	}
 	qp->storage->key_count = 0;

@@ -3,33 +3,21 @@
  * Matches completions to requests. Most queues complete in order, so order decides, and wr_id only
  * confirms it or finds the place again after a gap.
  */
-#include "analysis/model/model.h"
-
-/* Posts from two threads can be stamped in another order than they entered the queue. */
-#define REORDER_NS (100 * NS_PER_MS)
+#include "analysis/model/commands.h"
+#include "analysis/model/cqs.h"
+#include "analysis/model/destinations.h"
+#include "analysis/model/keys.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/observe.h"
+#include "analysis/model/ports.h"
+#include "analysis/model/posts.h"
+#include "analysis/model/processes.h"
+#include "analysis/model/traffic.h"
+#include "analysis/model/unconfirmed.h"
 
 enum {
 	SEARCH_MAX = 1 << 15
 };
-
-static void observe(struct model *model, const struct qp *qp, const struct request *request,
-		    uint32_t status, uint64_t bytes)
-{
-	uint32_t recv_queue = qp->srq ? IBTAP_QUEUE_SRQ : IBTAP_QUEUE_RECV;
-	struct matched_request match = {
-		.qp = &qp->summary,
-		.queue = request->opcode == UNKNOWN ? recv_queue : IBTAP_QUEUE_SEND,
-		.opcode = request->opcode,
-		.status = status,
-		.is_signaled = request->is_signaled,
-		.wr_id = request->wr_id,
-		.bytes = bytes,
-		.post_ts = request->ts,
-		.completion_ts = model->now,
-	};
-
-	model->options.on_request(model->options.data, &match);
-}
 
 /* The oldest request with this wr_id, or UNKNOWN. */
 static uint32_t find(const struct queue *queue, uint64_t wr_id, bool must_be_signaled)
@@ -91,8 +79,7 @@ static void take_success(struct model *model, struct qp *qp, const struct reques
 		ANNOUNCE(model, STARVED_SEND, .qp = qp, .request = request);
 	if (request->is_message)
 		qp->messages_arrived = request->ordinal + 1;
-	if (request->length > qp->longest_success)
-		qp->longest_success = request->length;
+	qp->longest_success = MAX(qp->longest_success, request->length);
 	if (request->sge_count && !request->is_inline)
 		qp->good_lkey = request->sge.lkey;
 	if (request->destination) {
@@ -111,12 +98,12 @@ static void take_success(struct model *model, struct qp *qp, const struct reques
 /* Only the time in which its queue stood still counts as its wait. */
 static void note_answer(struct model *model, struct qp *qp, const struct request *request)
 {
-	uint64_t since =
-		request->ts > qp->send_completion_ts ? request->ts : qp->send_completion_ts;
-	struct port *port = port_of_qp(model, qp);
+	uint64_t since = MAX(request->ts, qp->send_completion_ts);
+	struct answers *answers = &port_of_qp(model, qp)->answers;
 
-	port->answers++;
-	port->answer_ns += model->now - request->ts;
+	answers->count++;
+	answers->bytes += request->length;
+	answers->ns += model->now - request->ts;
 	if (qp->storage && is_read(request->opcode))
 		commands_see_read(model, qp, request);
 	if (model->now - since >= NS_PER_MS || qp->device->watchers)
@@ -140,13 +127,14 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 		else if (i == index || qp->is_send_queue_broken)
 			discount_send(model, qp, request);
 		if (model->options.on_request)
-			observe(model, qp, request, i == index ? status : IBTAP_STATUS_SUCCESS,
-				request->length);
+			observe_request(model, qp, request,
+					i == index ? status : IBTAP_STATUS_SUCCESS,
+					request->length);
 	}
 	if (!status) {
 		histogram_add(&model->arena, latency, model->now - last->ts);
 		if (is_work(last) && !is_datagram_qp(qp))
-			note_move(model, qp);
+			note_move(model, qp, 1);
 		/* The kernel's own users never have one wr_id outstanding twice. */
 		latency->uncertain += qp->sends.is_unsure && last->is_repeated && !qp->storage;
 		note_answer(model, qp, last);
@@ -170,7 +158,7 @@ static void complete_receive(struct model *model, struct qp *qp, uint32_t index,
 
 	note_peak(qp->inbox->summary, queue);
 	if (model->options.on_request)
-		observe(model, qp, queue_at(queue, index), record->status, record->length);
+		observe_request(model, qp, queue_at(queue, index), record->status, record->length);
 	queue_remove(queue, index, 1);
 	if (given_up)
 		queue_remove(queue, 0, given_up);
@@ -187,10 +175,10 @@ static void count_received(struct model *model, struct qp *qp,
 		qp->landmarks->received[qp->messages_received] = model->now;
 	qp->messages_received++;
 	qp->received_ts = model->now;
-	note_move(model, qp);
-	if (qp->owed_receives) {
-		qp->owed_receives--;
-		qp->recv_cq->owed -= !!qp->recv_cq->owed;
+	note_move(model, qp, 1);
+	if (qp->due_receives) {
+		qp->due_receives--;
+		qp->recv_cq->due -= !!qp->recv_cq->due;
 	}
 	if (IBTAP_HAS(record, completion, invalidated_rkey))
 		key_invalidate(model, qp->device, record->invalidated_rkey);
@@ -226,7 +214,7 @@ static void on_success(struct model *model, struct qp *qp,
 	}
 	qp->summary.traffic.unmatched += index == UNKNOWN;
 	if (!qp->successes++)
-		tell(model, qp, "first completion: %s", NAMED(WC, record->opcode));
+		add_to_story(model, qp, "first completion: %s", NAMED(WC, record->opcode));
 	qp->success_ts = model->now;
 }
 
@@ -238,31 +226,31 @@ static bool is_only_for_sends(uint32_t status)
 	       status == IBTAP_STATUS_REM_INV_RD_REQ_ERR || status == IBTAP_STATUS_RESP_TIMEOUT_ERR;
 }
 
-static void take_flush(struct model *model, const struct news *news)
+static void take_flush(struct model *model, const struct event *event)
 {
-	struct qp *qp = news->qp;
+	struct qp *qp = event->qp;
 
 	if (!qp->summary.traffic.flushes++)
-		tell(model, qp, "first flush");
-	announce(model, NEWS_FLUSH, news);
+		add_to_story(model, qp, "first flush");
+	announce(model, EVENT_FLUSH, event);
 	if (qp->has_failed || qp->summary.destroyed_ts)
 		return;
-	if (!qp->closed_ts)
+	if (!qp->end.ts)
 		qp->summary.state = IBTAP_QPS_ERR;
 	qp->has_failed = true;
 }
 
-static void take_error(struct model *model, const struct news *news)
+static void take_error(struct model *model, const struct event *event)
 {
-	const struct ibtap_completion_record *record = &news->record->completion;
-	struct qp *qp = news->qp;
+	const struct ibtap_completion_record *record = &event->record->completion;
+	struct qp *qp = event->qp;
 
 	qp->summary.traffic.errors++;
 	if (is_back_pressure(qp->transport, &record->head))
 		return;
-	tell(model, qp, "wr_id 0x%" PRIx64 " completed with %s", record->wr_id,
-	     NAMED(STATUS, record->status));
-	announce(model, NEWS_ERROR, news);
+	add_to_story(model, qp, "wr_id %s completed with %s", WR_ID_TEXT(record->wr_id),
+		     NAMED(STATUS, record->status));
+	announce(model, EVENT_ERROR, event);
 	qp_fail(qp);
 }
 
@@ -284,11 +272,11 @@ static void on_error(struct model *model, struct qp *qp,
 	if (!may_be_receive)
 		receive = UNKNOWN;
 	(record->status == IBTAP_STATUS_WR_FLUSH_ERR ? take_flush : take_error)(
-		model, &(struct news){ .qp = qp,
-				       .record = (const void *)record,
-				       .may_be_send = may_be_send &&
-						      (send != UNKNOWN || receive == UNKNOWN),
-				       .receive = receive });
+		model, &(struct event){ .qp = qp,
+					.record = (const void *)record,
+					.may_be_send = may_be_send &&
+						       (send != UNKNOWN || receive == UNKNOWN),
+					.receive = receive });
 	if (send != UNKNOWN)
 		complete_send(model, qp, send, record->status);
 	else if (receive != UNKNOWN)

@@ -1,6 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* rdma_cm ids and asynchronous events: the timeline, and what they mean for the QPs. */
-#include "analysis/model/model.h"
+#include "analysis/model/connections.h"
+#include "analysis/model/kernel_users.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/peers.h"
+#include "analysis/model/ports.h"
 
 /* The connection manager's reject codes. Those from 18 to 23 repeat 12 to 17 for the other path. */
 static const char *const reasons[] = {
@@ -106,7 +110,7 @@ static void add_moment(struct model *model, const struct ibtap_record *record, u
 	moment->is_failure = is_failure;
 	moment->is_of_device = moment->device && !record->origin.owner[0] && !record->origin.pid;
 	if (qp)
-		tell(model, qp, "%s", text);
+		add_to_story(model, qp, "%s", text);
 }
 
 static void list_cm(struct model *model, const struct cm_id *id,
@@ -167,22 +171,38 @@ static bool is_iwarp(const struct qp *qp)
 
 bool was_abandoned(const struct qp *qp)
 {
-	return qp->transport->ends_with_peer && qp->peer && qp->peer_closed_ts &&
-	       !qp->peer->has_disconnected && !qp->peer->is_cut_off;
+	return qp->transport->ends_with_peer && qp->peer_end.ts &&
+	       !has_disconnected(&qp->peer_end) && qp->peer_end.how != END_CUT_OFF;
 }
 
-static void stop_qp(struct model *model, struct qp *qp, const struct ibtap_cm_record *record)
+/* On iWARP the kernel brings a QP to RTS. Another thread may post between the kernel's move and the
+ * event that tells of it. */
+static void establish(struct model *model, struct qp *qp)
 {
-	bool is_event = record->head.type == IBTAP_EVENT_cm_event;
+	qp->transport = &iwarp_transport;
+	if (qp->summary.state >= IBTAP_QPS_RTS)
+		return;
+	qp->summary.state = IBTAP_QPS_RTS;
+	qp->connected_ts = qp->state_ts = model->now;
+	qp->state_site = NULL;
+	for_each_request(request, &qp->sends)
+		request->state = IBTAP_QPS_RTS;
+	add_to_story(model, qp, "the kernel has moved it to RTS");
+}
 
-	if (!qp->closed_ts && is_event && record->kind == IBTAP_CM_DISCONNECTED) {
-		/* Nobody asked for this one. */
-		if (was_abandoned(qp))
-			return;
-		qp->is_cut_off = !qp->peer_closed_ts || (qp->peer && qp->peer->is_cut_off);
-	}
-	qp->has_disconnected |= !qp->closed_ts && record->head.type == IBTAP_EVENT_cm_disconnect;
-	qp_shut_down(model, qp, record_stops_qp(&record->head), !is_event);
+static enum qp_ending ending_by(const struct qp *qp, const struct ibtap_cm_record *record)
+{
+	/* A QP that is closed because of its flushes was not flushed because of the close. */
+	if (record->head.type == IBTAP_EVENT_cm_disconnect)
+		return qp->has_failed ? END_DISCONNECTED_AFTER_ERROR : END_DISCONNECTED;
+	if (record->head.type != IBTAP_EVENT_cm_event)
+		return qp->has_failed ? END_DESTROYED : END_SHUT_DOWN;
+	if (record->kind != IBTAP_CM_DISCONNECTED)
+		return END_SHUT_DOWN;
+	/* Nobody asked for this one. */
+	if (was_abandoned(qp))
+		return END_NONE;
+	return !qp->peer_end.ts || qp->peer_end.how == END_CUT_OFF ? END_CUT_OFF : END_SHUT_DOWN;
 }
 
 void on_cm(struct model *model, const struct ibtap_cm_record *record)
@@ -195,25 +215,27 @@ void on_cm(struct model *model, const struct ibtap_cm_record *record)
 	if (is_worth_listing(record) && !is_echo(model, head))
 		list_cm(model, id, record);
 	qp = qp_find(model, device_of(model, head), id->qp_num);
+	if (!qp && IBTAP_HAS(record, cm, qp_num) && record_stops_qp(head) && !is_echo(model, head))
+		qp = qp_of(model, head, record->qp_num);
 	/* The peer's neighbour entry has changed. That ends no connection that stands. */
 	if (head->type == IBTAP_EVENT_cm_event && record->kind == IBTAP_CM_UNREACHABLE && qp &&
 	    (qp->successes || (!qp->summary.created_ts && qp->summary.state == IBTAP_QPS_RTS)))
 		return;
 	ANNOUNCE(model, CM_STEP, .id = id, .record = (const void *)record);
 	id->has_failed |= record->error || record->status;
-	if (qp && !qp->closed_ts && shows_connection(record) && is_iwarp(qp)) {
-		qp_establish(model, qp);
+	if (qp && !qp->end.ts && shows_connection(record) && is_iwarp(qp)) {
+		establish(model, qp);
 		find_peer_by_endpoints(model, qp, id);
 	}
-	if (qp && !qp->closed_ts && id->dst.port && !qp->cm_peer.port) {
+	if (qp && !qp->end.ts && id->dst.port && !qp->cm_peer.port) {
 		qp->cm_peer = id->dst;
 		qp->summary.peer_address =
 			qp_keep_text(model, qp, &qp->cm_peer, ENDPOINT_TEXT(&id->dst));
 	}
 	id->reject_reason = NULL;
 	id->reject_data = 0;
-	if (qp && record_stops_qp(head))
-		stop_qp(model, qp, record);
+	if (qp && record_stops_qp(head) && ending_by(qp, record))
+		qp_close(model, qp, ending_by(qp, record), record_stops_qp(head));
 	if (head->type != IBTAP_EVENT_cm_event)
 		id->step_ts = model->now;
 	if (head->type == IBTAP_EVENT_cm_destroy_id) {
@@ -270,7 +292,7 @@ static void take_fatal_event(struct model *model, struct qp *qp,
 {
 	/* siw says so when the connection is closed just as it ends its answer to a read. */
 	if (record->kind == IBTAP_ASYNC_QP_REQ_ERR && qp->transport->ends_with_peer &&
-	    (qp->closed_ts || qp->peer_closed_ts))
+	    (qp->end.ts || qp->peer_end.ts))
 		return;
 	ANNOUNCE(model, FATAL_EVENT, .qp = qp, .record = (const void *)record);
 	qp->summary.state = IBTAP_QPS_ERR;

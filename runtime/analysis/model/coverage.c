@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* What the trace lacks: losses and notices, and what they leave in doubt. */
-#include "analysis/model/model.h"
+#include "analysis/model/coverage.h"
+#include "analysis/model/objects.h"
 
 static void widen(struct model *model, struct gaps *gaps, uint32_t ring, uint64_t from, uint64_t to)
 {
@@ -9,8 +10,7 @@ static void widen(struct model *model, struct gaps *gaps, uint32_t ring, uint64_
 			continue;
 		if (!gaps->to[kind] || from < gaps->from[kind])
 			gaps->from[kind] = from;
-		if (to > gaps->to[kind])
-			gaps->to[kind] = to;
+		gaps->to[kind] = MAX(gaps->to[kind], to);
 		if (kind == IBTAP_RING_DATA)
 			gaps->epoch = ++model->epoch;
 	}
@@ -121,8 +121,27 @@ static bool names_filter(const struct ibtap_notice_record *record, const char *f
 	return memmem(record->text, IBTAP_TAIL_BYTES(record), filter, strlen(filter));
 }
 
+/* It concerns only the programs that this recording has. */
+static void hide_in_programs(struct input *input, unsigned int what)
+{
+	input->hidden |= what;
+	for_each_item(owner, input->processes)
+		owner->hidden |= what;
+}
+
+static void hide(struct input *input, unsigned int what)
+{
+	input->host->hidden |= what;
+	hide_in_programs(input, what);
+}
+
 void on_notice(struct model *model, const struct ibtap_notice_record *record)
 {
+	static const unsigned int untraced[] = { [IBTAP_NOTICE_SENDS_UNTRACED] = REQUESTS,
+						 [IBTAP_NOTICE_RECEIVES_UNTRACED] = RECEIVE_ENDS,
+						 [IBTAP_NOTICE_COMMANDS_UNTRACED] = COMMAND_ENDS,
+						 [IBTAP_NOTICE_MAPS_UNTRACED] = MAP_ENDS,
+						 [IBTAP_NOTICE_OBJECTS_UNTRACED] = CALLS };
 	struct qp *qp =
 		qp_find(model, device_of(model, &record->head), FIELD(record, notice, qp_num));
 
@@ -140,27 +159,27 @@ void on_notice(struct model *model, const struct ibtap_notice_record *record)
 		if (qp && is_user_record(&record->head))
 			qp_hide(qp);
 		if (is_user_record(&record->head) && record->head.origin.pid)
-			owner_of(model, &record->head)->conduct.hides_queues = true;
+			owner_of(model, &record->head)->hidden |= EVERY_QUEUE;
 		break;
 	case IBTAP_NOTICE_KEYS_HIDDEN:
-		owner_of(model, &record->head)->hides_keys = true;
+		owner_of(model, &record->head)->hidden |= EVERY_KEY;
 		break;
 	case IBTAP_NOTICE_FILTERED:
-		model->input->hides_traffic |=
-			!names_filter(record, " pid=") && !names_filter(record, " owner=");
-		model->input->host->hides_traffic |= model->input->hides_traffic;
+		if (!names_filter(record, " pid=") && !names_filter(record, " owner="))
+			hide(model->input, EVERY_REQUEST);
 		model->input->is_control_only |= names_filter(record, " control_only=");
 		/* fall through */
-	case IBTAP_NOTICE_LEFT_OUT:
 	case IBTAP_NOTICE_NO_MATCH:
-		model->input->host->is_partial = true;
+		hide(model->input, EVERY_OBJECT);
 		break;
-	case IBTAP_NOTICE_SENDS_UNTRACED:
-	case IBTAP_NOTICE_RECEIVES_UNTRACED:
-	case IBTAP_NOTICE_COMMANDS_UNTRACED:
-	case IBTAP_NOTICE_MAPS_UNTRACED:
-	case IBTAP_NOTICE_OBJECTS_UNTRACED:
-		model->input->host->untraced |= 1u << record->kind;
+	case IBTAP_NOTICE_LEFT_OUT:
+		if (is_user_record(&record->head))
+			hide_in_programs(model->input, EVERY_OBJECT);
+		else
+			model->input->host->hidden |= EVERY_OBJECT;
+		break;
+	case IBTAP_NOTICE_SENDS_UNTRACED ... IBTAP_NOTICE_OBJECTS_UNTRACED:
+		model->input->host->hidden |= untraced[record->kind];
 		break;
 	case IBTAP_NOTICE_PROBES_OFF:
 	case IBTAP_NOTICE_PROBES_ON:
@@ -183,38 +202,28 @@ void on_notice(struct model *model, const struct ibtap_notice_record *record)
 	list_notice(model, record);
 }
 
-static bool overlaps(const struct gaps *gaps, unsigned int ring, uint64_t from, uint64_t to)
+static bool overlaps(const struct gaps *gaps, unsigned int what, uint64_t from, uint64_t to)
 {
-	return gaps->to[ring] && gaps->to[ring] >= from && gaps->from[ring] <= to;
+	for (unsigned int ring = IBTAP_RING_DATA; ring <= IBTAP_RING_CONTROL; ring++)
+		if (what & (ring == IBTAP_RING_DATA ? REQUESTS : CALLS) && gaps->to[ring] &&
+		    gaps->to[ring] >= from && gaps->from[ring] <= to)
+			return true;
+	return false;
 }
 
-bool is_untraced(const struct host *host, uint32_t notice)
+bool was_visible(const struct owner *owner, unsigned int what, uint64_t from, uint64_t to)
 {
-	return host->untraced >> notice & 1;
+	const struct host *host = owner->host;
+
+	return is_visible(owner, what) && (owner->is_preloaded || !host->probes_are_off) &&
+	       !overlaps(&host->gaps[owner->is_preloaded], what, from, to) &&
+	       !overlaps(&owner->gaps, what, from, to) &&
+	       (owner->exit_ts || elapsed(sight_end(owner), to) <= host->clock_error);
 }
 
-bool is_untraced_on(const struct qp *qp, uint32_t notice)
+bool lost_data_since(const struct owner *owner, uint64_t epoch)
 {
-	return qp->summary.side == IBTAP_SIDE_KERNEL && is_untraced(qp->device->host, notice);
-}
-
-bool has_gap(const struct model *model, const struct owner *owner, enum ibtap_side side,
-	     unsigned int ring, uint64_t from, uint64_t to)
-{
-	uint32_t notice = ring == IBTAP_RING_DATA ? IBTAP_NOTICE_SENDS_UNTRACED
-						  : IBTAP_NOTICE_OBJECTS_UNTRACED;
-
-	return overlaps(&owner->host->gaps[side], ring, from, to) ||
-	       (side == IBTAP_SIDE_KERNEL &&
-		(owner->host->probes_are_off || is_untraced(owner->host, notice))) ||
-	       (side == IBTAP_SIDE_USER && overlaps(&owner->gaps, ring, from, to)) ||
-	       (!owner->exit_ts && elapsed(sight_end(owner, side), to) > model->clock_error);
-}
-
-bool lost_data_since(const struct owner *owner, enum ibtap_side side, uint64_t epoch)
-{
-	return owner->host->gaps[side].epoch > epoch ||
-	       (side == IBTAP_SIDE_USER && owner->gaps.epoch > epoch);
+	return MAX(owner->host->gaps[owner->is_preloaded].epoch, owner->gaps.epoch) > epoch;
 }
 
 bool has_lost_traffic(const struct qp *qp)
@@ -222,19 +231,18 @@ bool has_lost_traffic(const struct qp *qp)
 	const struct input *input = qp->input ?: qp->described_in;
 	uint64_t from = qp->summary.created_ts, to = qp->summary.destroyed_ts ?: UINT64_MAX;
 
-	return overlaps(&input->gaps[qp->summary.side], IBTAP_RING_DATA, from, to) ||
-	       overlaps(&qp->owner->gaps, IBTAP_RING_DATA, from, to);
+	return overlaps(&input->gaps[qp->summary.side], REQUESTS, from, to) ||
+	       overlaps(&qp->owner->gaps, REQUESTS, from, to);
 }
 
-bool qp_is_visible(const struct qp *qp)
+bool qp_is_recorded(const struct qp *qp)
 {
 	const struct traffic *traffic = &qp->summary.traffic;
-	const struct host *host = qp->device->host;
 
 	if (traffic->sends || traffic->receives || traffic->completions || traffic->refused)
 		return true;
 	if (qp->summary.is_bypassed || qp->is_only_inspected || qp->described_in->is_control_only ||
-	    (host->is_partial && !host->has_traffic))
+	    (!is_visible(qp->owner, EVERY_OBJECT) && !qp->device->host->has_traffic))
 		return false;
 	return qp->summary.side == IBTAP_SIDE_USER ||
 	       (!qp->owner->summary.pid && !qp->device->is_uncovered);

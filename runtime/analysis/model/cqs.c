@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* CQs: what they are owed, their polls, and the threads that wait for their events. */
-#include "analysis/model/model.h"
+/* CQs: the completions that are due, their polls, and the threads that wait on them. */
+#include "analysis/model/cqs.h"
+#include "analysis/model/owners.h"
+#include "analysis/model/processes.h"
 
 static struct cq *new_cq(struct model *model, const struct ibtap_record *record, uint32_t id)
 {
@@ -65,7 +67,7 @@ void on_cq_call(struct model *model, const struct ibtap_cq_call_record *record)
 	if (type == IBTAP_EVENT_empty_polls || type == IBTAP_EVENT_cq_wait)
 		note_empty_poll(model, owner_of(model, &record->head), cq);
 	if (cq && type == IBTAP_EVENT_empty_polls) {
-		cq->empty_from = cq->empty_ts > cq->notify_ts ? cq->empty_ts : cq->notify_ts;
+		cq->empty_from = MAX(cq->empty_ts, cq->notify_ts);
 		cq->empty_ts = model->now;
 	}
 	if (!channel || type == IBTAP_EVENT_empty_polls)
@@ -79,7 +81,7 @@ void on_cq_call(struct model *model, const struct ibtap_cq_call_record *record)
 		ANNOUNCE(model, WAIT_FAILED, .cq = channel->latest_cq);
 	} else if (cq && !record->error) {
 		cq->channel = channel;
-		cq->ripe = cq->owed;
+		cq->due_when_armed = cq->due;
 		cq->is_armed = type == IBTAP_EVENT_req_notify_cq;
 		cq->is_solicited_only = record->solicited_only;
 		cq->notify_ts = model->now;
@@ -94,8 +96,8 @@ void cq_expect(struct model *model, struct cq *cq)
 {
 	if (cq->channel)
 		ANNOUNCE(model, CQ_EXPECTS, .cq = cq);
-	if (++cq->owed > cq->peak_owed) {
-		cq->peak_owed = cq->owed;
+	if (++cq->due > cq->peak_due) {
+		cq->peak_due = cq->due;
 		cq->peak_ts = model->now;
 	}
 }
@@ -103,6 +105,6 @@ void cq_expect(struct model *model, struct cq *cq)
 void cq_take(struct model *model, struct cq *cq)
 {
 	ANNOUNCE(model, CQ_POLLED, .cq = cq);
-	cq->ripe -= !!cq->ripe;
+	cq->due_when_armed -= !!cq->due_when_armed;
 	cq->polled_ts = model->now;
 }

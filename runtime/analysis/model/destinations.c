@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Requests that each say where they go: by an address handle and a QP, or by an SRQ's number. */
-#include "analysis/model/model.h"
+#include "analysis/model/addresses.h"
+#include "analysis/model/cqs.h"
+#include "analysis/model/destinations.h"
+#include "analysis/model/objects.h"
 
 /* A QP's latest `destination` record, which belongs to the post that follows it. */
 struct aim {
@@ -107,7 +110,7 @@ struct qp *qp_at(const struct model *model, const struct qp *from,
 
 	/* One that ended before the sender began was of some other job. */
 	return qp && qp->transport == from->transport &&
-			       !(qp->closed_ts && qp->closed_ts < from->owner->first_ts)
+			       !(qp->end.ts && qp->end.ts < from->owner->first_ts)
 		       ? qp
 		       : NULL;
 }

@@ -2,15 +2,20 @@
 /*
  * Bounds the memory of a trace in which connections come and go. While new QPs are being made,
  * those that ended long ago with nothing against them are added to their owners' sums and freed,
- * with their CQs. So whoever keeps a pointer to a QP or a CQ must keep or spare it.
+ * with their CQs. What keep_qp() or keep_cq() has returned is never folded.
  */
-#include "analysis/model/model.h"
+#include "analysis/model/clocks.h"
+#include "analysis/model/folding.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/observe.h"
+#include "analysis/model/peers.h"
+#include "analysis/model/summary.h"
 
 enum {
 	NUMBERS_PER_WORD = 32
 };
 
-void spare_qp(const struct qp *qp)
+static void spare_qp(const struct qp *qp)
 {
 	/* A row names its peer. */
 	for (struct qp *at = (struct qp *)qp; at && at->marks.is_folding;
@@ -18,22 +23,30 @@ void spare_qp(const struct qp *qp)
 		at->marks.is_folding = false;
 }
 
-void spare_cq(const struct cq *cq)
+static void spare_cq(const struct cq *cq)
 {
 	for (struct cq *at = (struct cq *)cq; at && at->marks.is_folding; at = at->twin)
 		at->marks.is_folding = false;
 }
 
-void keep_qp(const struct qp *qp)
+struct qp *keep_qp(const struct qp *qp)
 {
 	if (qp)
-		((struct qp *)qp)->marks.is_kept = true;
+		((struct qp *)qp)->marks.keepers++;
+	return (struct qp *)qp;
 }
 
-void keep_cq(const struct cq *cq)
+struct cq *keep_cq(const struct cq *cq)
 {
 	if (cq)
-		((struct cq *)cq)->marks.is_kept = true;
+		((struct cq *)cq)->marks.keepers++;
+	return (struct cq *)cq;
+}
+
+void release_qp(const struct qp *qp)
+{
+	if (qp)
+		((struct qp *)qp)->marks.keepers--;
 }
 
 static size_t kept_count(const struct model *model)
@@ -41,30 +54,26 @@ static size_t kept_count(const struct model *model)
 	return model->options.ended_qps_kept ?: ENDED_QPS_KEPT;
 }
 
-static bool has_ended_long_ago(const struct model *model, const struct qp *qp)
+bool has_ended_long_ago(const struct model *model, const struct qp *qp)
 {
-	return qp->ending && qp->ending + kept_count(model) <= model->endings;
+	return qp->end_number && qp->end_number + kept_count(model) <= model->endings;
 }
 
 /* Where control events were lost, as in a flight recorder's file, a QP's end is lost with its
  * birth. */
-static bool is_idle_stranger(const struct model *model, struct qp *qp)
+static bool is_idle_and_unknown(const struct model *model, struct qp *qp)
 {
 	const struct traffic *traffic = &qp->summary.traffic;
 	uint64_t before = qp->events_at_fold;
-	const struct request *request;
 
-	if (qp->ending || qp->summary.created_ts || qp->summary.qp_type != UNKNOWN)
+	if (qp->end_number || qp->summary.created_ts || qp->summary.qp_type != UNKNOWN)
 		return false;
 	qp->events_at_fold = 1 + traffic->sends + traffic->receives + traffic->completions;
 	if (qp->events_at_fold != before ||
 	    qp->summary.serial + kept_count(model) > model->qp_serial ||
 	    (qp->storage && qp->storage->open_count))
 		return false;
-	for_each_request(request, &qp->sends)
-		if (request->is_signaled)
-			return false;
-	return true;
+	return !first_signaled(&qp->sends);
 }
 
 static uintptr_t idle_numbers_near(const struct model *model, const struct qp *qp)
@@ -84,7 +93,7 @@ void recall_idle_qp(struct model *model, struct qp *qp)
 
 	if (!(numbers & bit_of(qp)))
 		return;
-	qp->is_counted = qp->marks.is_kept = true;
+	keep_qp(qp)->is_counted = true;
 	model->result.folded_qps--;
 	if (numbers == bit_of(qp))
 		hash_remove(&model->idle_numbers, SCOPE(qp->device),
@@ -96,7 +105,7 @@ void recall_idle_qp(struct model *model, struct qp *qp)
 
 static bool is_needed(const struct model *model, const struct qp *qp)
 {
-	return qp->marks.is_kept || has_qp_failed(&qp->summary) || has_story(model, qp);
+	return qp->marks.keepers || has_qp_failed(&qp->summary) || has_story(model, qp);
 }
 
 /* Returns whether there is anything to fold. */
@@ -104,19 +113,13 @@ static bool plan(struct model *model)
 {
 	bool has_any = false;
 
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		struct qp *qp = model_qp(model, i);
-
+	for_each_qp(qp, model)
 		has_any |= qp->marks.is_folding =
-			(has_ended_long_ago(model, qp) || is_idle_stranger(model, qp)) &&
+			(has_ended_long_ago(model, qp) || is_idle_and_unknown(model, qp)) &&
 			!is_needed(model, qp);
-	}
-	for (size_t i = 0; i < model->all_cqs.count; i++) {
-		struct cq *cq = model->all_cqs.at[i];
-
+	for_each_item(cq, model->all_cqs)
 		has_any |= cq->marks.is_folding =
-			(cq->is_gone || cq->owner->exit_ts) && !cq->marks.is_kept;
-	}
+			(cq->is_gone || cq->owner->exit_ts) && !cq->marks.keepers;
 	return has_any;
 }
 
@@ -124,19 +127,13 @@ static void spare_qps_in_use(struct model *model)
 {
 	const struct command *half;
 
-	for (size_t i = 0; i < model->result.slowest.count; i++)
-		spare_qp(container_of(model->result.slowest.at[i]->qp, struct qp, summary));
+	for_each_item(command, model->result.slowest)
+		spare_qp(container_of(command->qp, struct qp, summary));
 	TAILQ_FOREACH(half, &model->commands.waiting, link)
 		spare_qp(half->qp);
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		const struct qp *qp = model_qp(model, i);
-
-		/* A listener may just have found something against it. */
-		if (is_needed(model, qp))
-			spare_qp(qp);
+	for_each_qp(qp, model)
 		if (!qp->marks.is_folding && qp->summary.peer)
 			spare_qp(container_of(qp->summary.peer, struct qp, summary));
-	}
 }
 
 static const struct cq *cq_of_samples(const struct cq_samples *samples)
@@ -146,9 +143,7 @@ static const struct cq *cq_of_samples(const struct cq_samples *samples)
 
 static void spare_cqs_in_use(struct model *model)
 {
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		struct qp *qp = model_qp(model, i);
-
+	for_each_qp(qp, model) {
 		if (qp->marks.is_folding)
 			continue;
 		spare_cq(qp->send_cq);
@@ -156,14 +151,9 @@ static void spare_cqs_in_use(struct model *model)
 		spare_cq(cq_of_samples(qp->summary.samples.send_cq));
 		spare_cq(cq_of_samples(qp->summary.samples.recv_cq));
 	}
-	for (size_t i = 0; i < model->all_cqs.count; i++) {
-		const struct cq *cq = model->all_cqs.at[i];
-
-		if (cq->marks.is_kept)
-			spare_cq(cq);
+	for_each_item(cq, model->all_cqs)
 		if (!cq->marks.is_folding)
 			spare_cq(cq->twin);
-	}
 }
 
 static bool qp_stays(const struct qp *qp)
@@ -189,8 +179,7 @@ static void fold_qp(struct model *model, struct qp *qp)
 {
 	struct owner *owner = qp->owner;
 
-	ANNOUNCE(model, QP_FOLDS, .qp = qp);
-	if (!qp->ending) {
+	if (!qp->end_number) {
 		hash_put(&model->arena, &model->idle_numbers, SCOPE(qp->device),
 			 qp->summary.qp_num / NUMBERS_PER_WORD,
 			 (void *)(idle_numbers_near(model, qp) | bit_of(qp)));
@@ -205,8 +194,7 @@ static void fold_qp(struct model *model, struct qp *qp)
 	if (model->options.on_fold)
 		model->options.on_fold(model->options.data, &qp->summary);
 	model->result.folded_qps++;
-	if (qp->success_ts > owner->folded_success_ts)
-		owner->folded_success_ts = qp->success_ts;
+	owner->folded_success_ts = MAX(owner->folded_success_ts, qp->success_ts);
 	prune_owner(model, owner);
 	prune_owner(model, qp->former_owner);
 	if (qp->device->fold_number != model->folds)
@@ -239,14 +227,11 @@ static void unlink_folding(struct model *model)
 	hash_filter(&model->cqs, leads_to_staying_cq);
 	forget_folding_candidates(model);
 	LIST_FILTER(model->storage_qps, qp_stays);
-	for (size_t i = 0; i < model->all_srqs.count; i++)
-		LIST_FILTER(model->all_srqs.at[i]->qps, qp_stays);
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		struct qp *qp = model_qp(model, i);
-
-		if (qp->suitor && !qp_stays(qp->suitor))
-			qp->suitor = NULL;
-	}
+	for_each_item(srq, model->all_srqs)
+		LIST_FILTER(srq->qps, qp_stays);
+	for_each_qp(qp, model)
+		if (qp->claimant && !qp_stays(qp->claimant))
+			qp->claimant = NULL;
 	for_each_slot(slot, &model->holdings) {
 		struct held *held = slot->value;
 
@@ -263,13 +248,11 @@ static void unlink_folding(struct model *model)
 
 static void free_folding(struct model *model)
 {
-	size_t kept = 0;
+	size_t qps = 0, cqs = 0;
 
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		struct qp *qp = model_qp(model, i);
-
+	for_each_qp(qp, model) {
 		if (qp_stays(qp)) {
-			model->result.qps.at[kept++] = &qp->summary;
+			model->result.qps.at[qps++] = &qp->summary;
 			continue;
 		}
 		qp_release_queues(qp);
@@ -277,33 +260,29 @@ static void free_folding(struct model *model)
 		model_detach_all(model, qp->attachments);
 		free(qp);
 	}
-	model->result.qps.count = kept;
-	kept = 0;
-	for (size_t i = 0; i < model->all_cqs.count; i++) {
-		struct cq *cq = model->all_cqs.at[i];
-
+	for_each_item(cq, model->all_cqs) {
 		if (cq_stays(cq)) {
-			model->all_cqs.at[kept++] = cq;
+			model->all_cqs.at[cqs++] = cq;
 			continue;
 		}
 		model_detach_all(model, cq->attachments);
 		free(cq);
 	}
-	model->all_cqs.count = kept;
+	model->result.qps.count = qps;
+	model->all_cqs.count = cqs;
 }
 
 static void fold(struct model *model)
 {
 	model->folds++;
-	ANNOUNCE(model, FOLD_PLANNED);
 	spare_qps_in_use(model);
 	spare_cqs_in_use(model);
-	for (size_t i = 0; i < model->result.qps.count; i++)
-		if (!qp_stays(model_qp(model, i)))
-			fold_qp(model, model_qp(model, i));
-	for (size_t i = 0; i < model->all_cqs.count; i++)
-		if (!cq_stays(model->all_cqs.at[i]))
-			prune_owner(model, model->all_cqs.at[i]->owner);
+	for_each_qp(qp, model)
+		if (!qp_stays(qp))
+			fold_qp(model, qp);
+	for_each_item(cq, model->all_cqs)
+		if (!cq_stays(cq))
+			prune_owner(model, cq->owner);
 	unlink_folding(model);
 	free_folding(model);
 }

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Each device's GID table, with the entries that it has had. */
-#include "analysis/model/model.h"
+#include "analysis/model/addresses.h"
+#include "analysis/model/gids.h"
+#include "analysis/model/owners.h"
 
 enum {
 	ENTRIES_MAX = 1024, /* the oldest that was removed makes room */
@@ -31,8 +33,8 @@ void on_gid(struct model *model, const struct ibtap_gid_record *record)
 	bool is_there = record->head.type == IBTAP_EVENT_gid;
 	struct gid_entry *entry;
 
-	for (size_t i = 0; i < device->gids.count; i++) {
-		entry = device->gids.at[i];
+	for_each_item(each, device->gids) {
+		entry = each;
 		if (entry->removed_ts || entry->port != record->port ||
 		    entry->index != record->gid_index)
 			continue;
@@ -58,26 +60,20 @@ const struct gid_entry *former_gid(const struct device *device, uint32_t port, u
 {
 	const struct gid_entry *found = NULL;
 
-	for (size_t i = 0; i < device->gids.count; i++) {
-		const struct gid_entry *entry = device->gids.at[i];
-
+	for_each_item(entry, device->gids)
 		if (entry->port == port && entry->index == index && entry->added_ts <= ts &&
 		    (!found || gid_moved_to(device, entry) || !gid_moved_to(device, found)))
 			found = entry;
-	}
 	return found;
 }
 
 const struct gid_entry *gid_moved_to(const struct device *device, const struct gid_entry *former)
 {
-	for (size_t i = 0; i < device->gids.count; i++) {
-		const struct gid_entry *entry = device->gids.at[i];
-
+	for_each_item(entry, device->gids)
 		if (entry->port == former->port && entry->index != former->index &&
 		    entry->type == former->type && !entry->removed_ts &&
 		    !memcmp(entry->gid, former->gid, sizeof(ibtap_gid)))
 			return entry;
-	}
 	return NULL;
 }
 
@@ -93,9 +89,7 @@ char *format_gid_table(char *text, const struct device *device, uint32_t port, u
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < device->gids.count; i++) {
-		const struct gid_entry *entry = device->gids.at[i];
-
+	for_each_item(entry, device->gids) {
 		if (entry->port != port || entry->index == empty_index || entry->added_ts > ts ||
 		    (entry->removed_ts && entry->removed_ts <= ts) || count++ >= ENTRIES_SHOWN)
 			continue;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Which processes work together: those with a connection between them, and the ranks of one job. */
-#include "analysis/model/model.h"
+#include "analysis/model/groups.h"
+#include "analysis/model/owners.h"
 
 enum {
 	LABELS_SHOWN = 3
@@ -9,9 +10,8 @@ enum {
 /* What a key of the model's `kin` leads to. */
 enum kinship {
 	KIN_LINK,      /* two owners: the second */
-	KIN_SIBLINGS,  /* a parent: the first of a job's ranks */
-	KIN_NAMESAKES, /* a program's name: likewise, of its latest job */
-	KIN_RANK,      /* such a first rank and a number: that rank of its job */
+	KIN_SIBLINGS,  /* a parent: its latest child with a rank */
+	KIN_NAMESAKES, /* a program's name: its latest rank */
 	KIN_CHILD,     /* a parent: its first inspected child */
 	KIN_MEMBER,    /* a group and a number: the member with that rank */
 };
@@ -32,23 +32,23 @@ static void add_rank(struct model *model, struct group *group, struct owner *own
 	const struct owner *twin = get_kin(model, KIN_MEMBER, SCOPE(group), owner->summary.rank);
 
 	group->ranks++;
-	group->has_twin_ranks |= twin && !twin->conduct.end_ts;
+	group->has_twin_ranks |= twin && !twin->activity.end_ts;
 	put_kin(model, KIN_MEMBER, SCOPE(group), owner->summary.rank, owner);
 }
 
 static void admit(struct model *model, struct group *group, struct owner *owner)
 {
-	owner->conduct.group = group;
+	owner->activity.group = group;
 	LIST_ADD(&model->arena, &group->members, owner);
 	if (owner->summary.rank != UNKNOWN)
 		add_rank(model, group, owner);
-	if (owner->conduct.end_ts)
+	if (owner->activity.end_ts)
 		return;
 	if (!group->living.count) {
 		group->index = model->groups.count;
 		LIST_ADD(&model->arena, &model->groups, group);
 	}
-	owner->conduct.index = group->living.count;
+	owner->activity.index = group->living.count;
 	LIST_ADD(&model->arena, &group->living, owner);
 }
 
@@ -60,10 +60,10 @@ void group_add(struct model *model, struct owner *owner)
 
 void group_remove(struct model *model, struct owner *owner)
 {
-	struct group *group = owner->conduct.group, *last_group;
+	struct group *group = owner->activity.group, *last_group;
 	struct owner *last = group->living.at[--group->living.count];
 
-	group->living.at[last->conduct.index = owner->conduct.index] = last;
+	group->living.at[last->activity.index = owner->activity.index] = last;
 	if (group->living.count)
 		return;
 	last_group = model->groups.at[--model->groups.count];
@@ -72,20 +72,19 @@ void group_remove(struct model *model, struct owner *owner)
 
 static void unite(struct model *model, const struct owner *one, const struct owner *other)
 {
-	struct group *a = one->conduct.group, *b = other->conduct.group;
+	struct group *a = one->activity.group, *b = other->activity.group;
 	struct group *kept = a->members.count < b->members.count ? b : a, *gone = kept == a ? b : a;
 
 	if (a == b)
 		return;
-	for (size_t i = 0; i < gone->members.count; i++) {
-		if (!gone->members.at[i]->conduct.end_ts)
-			group_remove(model, gone->members.at[i]);
-		admit(model, kept, gone->members.at[i]);
+	for_each_item(member, gone->members) {
+		if (!member->activity.end_ts)
+			group_remove(model, member);
+		admit(model, kept, member);
 	}
 	kept->moves += gone->moves;
 	kept->links += gone->links;
-	if (gone->moved_ts > kept->moved_ts)
-		kept->moved_ts = gone->moved_ts;
+	kept->moved_ts = MAX(kept->moved_ts, gone->moved_ts);
 }
 
 void group_link(struct model *model, struct owner *one, struct owner *other)
@@ -93,49 +92,59 @@ void group_link(struct model *model, struct owner *one, struct owner *other)
 	struct owner *low = SCOPE(one) < SCOPE(other) ? one : other,
 		     *high = low == one ? other : one;
 
-	if (one == other || !one->conduct.group || !other->conduct.group ||
+	if (one == other || !one->activity.group || !other->activity.group ||
 	    get_kin(model, KIN_LINK, SCOPE(low), SCOPE(high)))
 		return;
 	put_kin(model, KIN_LINK, SCOPE(low), SCOPE(high), high);
 	unite(model, one, other);
-	one->conduct.group->links++;
+	one->activity.group->links++;
 }
 
-static bool has_room_for(const struct model *model, const struct owner *first, uint32_t rank)
+static bool may_be_one_job(const struct model *model, const struct group *a, const struct group *b)
 {
-	return first && first->conduct.group->living.count &&
-	       !get_kin(model, KIN_RANK, SCOPE(first), rank);
+	if (a->members.count > b->members.count)
+		return may_be_one_job(model, b, a);
+	for_each_item(member, a->members)
+		if (get_kin(model, KIN_MEMBER, SCOPE(b), member->summary.rank))
+			return false;
+	return a->living.count && b->living.count;
 }
 
-/*
- * Some transports show no connections, and no job id is kept. So a rank joins its siblings, or else
- * the latest job of its program, unless that has such a rank already.
- */
+/* No job id is kept. So a rank joins the job of the one before it, unless both have some rank. */
+static void join_latest(struct model *model, struct owner *owner, enum kinship kind, uint64_t a,
+			uint64_t b)
+{
+	const struct owner *latest = get_kin(model, kind, a, b);
+
+	if (latest && latest->activity.group != owner->activity.group &&
+	    may_be_one_job(model, latest->activity.group, owner->activity.group))
+		unite(model, latest, owner);
+	put_kin(model, kind, a, b, owner);
+}
+
+/* Some transports show no connections. */
 void group_add_rank(struct model *model, struct owner *owner)
 {
-	uint64_t name = hash_bytes(0, owner->summary.name, strlen(owner->summary.name));
-	uint32_t rank = owner->summary.rank;
-	struct owner *first =
-		get_kin(model, KIN_SIBLINGS, SCOPE(owner->host), owner->conduct.parent);
+	add_rank(model, owner->activity.group, owner);
+	join_latest(model, owner, KIN_SIBLINGS, SCOPE(owner->host), owner->activity.parent);
+	LIST_ADD(&model->arena, &model->new_ranks, owner);
+}
 
-	add_rank(model, owner->conduct.group, owner);
-	if (!has_room_for(model, first, rank))
-		first = get_kin(model, KIN_NAMESAKES, name, 0);
-	if (!has_room_for(model, first, rank))
-		first = owner;
-	put_kin(model, KIN_SIBLINGS, SCOPE(owner->host), owner->conduct.parent, first);
-	put_kin(model, KIN_NAMESAKES, name, 0, first);
-	put_kin(model, KIN_RANK, SCOPE(first), rank, owner);
-	unite(model, first, owner);
+void group_namesakes(struct model *model)
+{
+	for_each_item(owner, model->new_ranks)
+		join_latest(model, owner, KIN_NAMESAKES,
+			    hash_bytes(0, owner->summary.name, strlen(owner->summary.name)), 0);
+	model->new_ranks.count = 0;
 }
 
 void group_siblings(struct model *model)
 {
-	for (size_t i = 0; i < model->processes.count; i++) {
-		struct owner *owner = model->processes.at[i], *first;
-		uint32_t parent = owner->conduct.parent;
+	for_each_item(owner, model->processes) {
+		struct owner *first;
+		uint32_t parent = owner->activity.parent;
 
-		if (!owner->conduct.is_inspected || has_had_qps(owner) || parent <= 1 ||
+		if (!owner->activity.is_inspected || has_had_qps(owner) || parent <= 1 ||
 		    owner->summary.rank != UNKNOWN)
 			continue;
 		first = get_kin(model, KIN_CHILD, SCOPE(owner->host), parent);
@@ -153,6 +162,13 @@ bool is_job(const struct group *group)
 		return false;
 	return group->ranks == group->members.count || group->ranks > 1 ||
 	       group->links >= group->members.count;
+}
+
+bool has_fellow_ranks(const struct owner *owner)
+{
+	const struct group *group = owner->activity.group;
+
+	return group && group->members.count > 1 && is_job(group);
 }
 
 int compare_ranks(const void *left, const void *right)
@@ -181,7 +197,7 @@ char *format_ranks(char *text, const uint32_t *ranks, size_t count)
 	return text;
 }
 
-char *format_processes(char *text, const struct model *model, struct owner **owners, size_t count)
+char *format_processes(char *text, struct owner **owners, size_t count)
 {
 	uint32_t *ranks;
 	size_t length = 0;
@@ -199,8 +215,7 @@ char *format_processes(char *text, const struct model *model, struct owner **own
 		return text;
 	}
 	for (size_t i = 0; i < count && i < LABELS_SHOWN; i++)
-		length += sprintf(text + length, "%s%.80s", i ? ", " : "",
-				  PROCESS_TEXT(model, owners[i]));
+		length += sprintf(text + length, "%s%.80s", i ? ", " : "", PROCESS_TEXT(owners[i]));
 	if (count > LABELS_SHOWN)
 		sprintf(text + length, " and %zu more", count - LABELS_SHOWN);
 	return text;

@@ -25,8 +25,7 @@ static void widen(struct histogram *histogram, uint64_t count, uint64_t min, uin
 {
 	if (!histogram->count || min < histogram->min)
 		histogram->min = min;
-	if (max > histogram->max)
-		histogram->max = max;
+	histogram->max = MAX(histogram->max, max);
 	histogram->count += count;
 }
 

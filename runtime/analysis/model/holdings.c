@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The live objects of each owner, and where it made them. */
-#include "analysis/model/model.h"
+#include "analysis/model/holdings.h"
+#include "analysis/model/objects.h"
 
 const char *held_noun(enum held_kind kind)
 {
@@ -60,8 +61,7 @@ static void release(struct model *model, struct owner *owner, struct held *held)
 		held->older->newer = held->newer;
 	owner->held[held->kind]--;
 	owner->endings++;
-	held->older = model->spare_held;
-	model->spare_held = held;
+	arena_release(&model->arena, held, sizeof(*held));
 }
 
 static uint32_t pd_of(const union ibtap_any_record *record, enum held_kind kind)
@@ -90,8 +90,7 @@ static struct held *hold(struct model *model, enum held_kind kind,
 	struct held *held;
 
 	release(model, owner, held_find(model, owner, device, kind, id));
-	held = model->spare_held ?: ARENA_NEW(&model->arena, struct held);
-	model->spare_held = held->older;
+	held = ARENA_NEW(&model->arena, struct held);
 	*held = (struct held){ .older = owner->newest_held,
 			       .device = device,
 			       .qp = kind == HELD_QP ? qp_find(model, device, id) : NULL,

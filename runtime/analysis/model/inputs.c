@@ -1,10 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The files of a replay: their hosts, their clocks, and the files that make one recording. */
-#include "analysis/model/model.h"
+#include "analysis/model/coverage.h"
+#include "analysis/model/inputs.h"
+#include "analysis/model/processes.h"
 #include "trace/joining.h"
-
-/* Assumed between hosts whose traffic says nothing of their clocks. */
-#define UNCHECKED_CLOCK_ERROR (10 * NS_PER_MS)
 
 static struct host *host_at(const struct model *model, size_t index)
 {
@@ -28,13 +27,9 @@ static struct host *host_of(struct model *model, const struct ibtap_host *descri
 	host->summary.name = arena_printf(&model->arena, "%s", described->name);
 	host->wall_offset =
 		described->start.realtime - described->start.monotonic + host->summary.correction;
-	if (index) {
-		uint64_t error =
-			host->summary.is_bounded ? host->summary.error : UNCHECKED_CLOCK_ERROR;
-
-		if (error > model->clock_error)
-			model->clock_error = error;
-	}
+	if (index && !host->summary.is_bounded)
+		model->clock_error = MAX(model->clock_error, UNCHECKED_CLOCK_ERROR_NS);
+	model->clock_error = MAX(model->clock_error, (uint64_t)host->summary.error);
 	hash_put(&model->arena, &model->hosts, name == described->name, id, host);
 	LIST_ADD(&model->arena, &model->result.hosts, &host->summary);
 	return host;
@@ -52,6 +47,8 @@ static void set_offsets(struct model *model)
 		struct input *input = &model->inputs[i];
 
 		input->summary.offset = input->host->wall_offset - base;
+		input->host->clock_error = model->clock_error;
+		input->host->is_only_host = model->result.hosts.count == 1;
 		ibtap_reader_set_offset(model->reader, i, input->summary.offset);
 	}
 }
@@ -63,8 +60,7 @@ static void note_extent(struct model *model, unsigned int file)
 
 	input->start_ts = input->summary.described.start.monotonic + input->summary.offset;
 	input->end_ts = ibtap_recording_end(model->reader, file);
-	if (input->end_ts > input->host->last_ts)
-		input->host->last_ts = input->end_ts;
+	input->host->last_ts = MAX(input->host->last_ts, input->end_ts);
 	for (int side = IBTAP_SIDE_KERNEL; side <= IBTAP_SIDE_USER; side++)
 		if (ibtap_reader_hole(model->reader, file, side, &from, &to))
 			expect_hole(model, &(struct hole){ input, side, from, to });

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The end of the replay, for jobs: who was there, where their stacks agree, and who was not seen.
- */
-#include "analysis/model/model.h"
+/* The sums about jobs: who was there, where their stacks agree, and who was not seen. */
+#include "analysis/model/addresses.h"
+#include "analysis/model/groups.h"
+#include "analysis/model/job_summary.h"
+#include "analysis/model/processes.h"
+#include "analysis/model/stacks.h"
 
 enum {
 	RANK_MAX = 1 << 20 /* above it, the gaps are not listed */
@@ -9,16 +12,16 @@ enum {
 
 static void summarize_process(struct model *model, struct owner *owner)
 {
-	const struct conduct *conduct = &owner->conduct;
+	const struct activity *activity = &owner->activity;
 	unsigned int looks;
 	const struct place *place = usual_place(owner, &looks);
-	bool is_polling = conduct->wait_ts &&
-			  elapsed(conduct->polled_ts, conduct->looked_ts) < NS_PER_SECOND &&
-			  conduct->activity & (IBTAP_ACTIVITY_RUNNING | IBTAP_ACTIVITY_NAPPING);
+	bool is_polling = activity->wait_ts &&
+			  elapsed(activity->polled_ts, activity->looked_ts) < NS_PER_SECOND &&
+			  activity->state & (IBTAP_ACTIVITY_RUNNING | IBTAP_ACTIVITY_NAPPING);
 
-	if (conduct->end_ts)
+	if (activity->end_ts)
 		owner->summary.state = arena_printf(&model->arena, "%s", ENDING_TEXT(owner));
-	else if (conduct->activity)
+	else if (activity->state)
 		owner->summary.state =
 			is_polling ? "polling"
 				   : arena_printf(&model->arena, "%s", ACTIVITY_TEXT(owner));
@@ -63,9 +66,9 @@ static void group_stacks(struct model *model)
 		group = ARENA_NEW(&model->arena, struct stack_group);
 		group->count = end - first;
 		group->stack = all[first]->summary.stack;
-		group->processes = arena_printf(
-			&model->arena, "%s",
-			format_processes(SCRATCH_TEXT, model, all + first, end - first));
+		group->processes =
+			arena_printf(&model->arena, "%s",
+				     format_processes(SCRATCH_TEXT, all + first, end - first));
 		LIST_ADD(&model->arena, &model->result.stacks, group);
 	}
 	LIST_SORT(model->result.stacks, compare_stack_groups);
@@ -94,13 +97,12 @@ static void list_missing_ranks(struct model *model)
 	free(missing);
 }
 
-static void count_unrecorded_peer(struct model *model, const struct qp *qp)
+void count_unrecorded_peer(struct model *model, const struct qp *qp)
 {
-	static char key;
 	struct ibtap_endpoint endpoint = qp->path.endpoint;
 	const struct device *device = device_at(model, qp->device, &qp->path.to);
 	struct unrecorded_peer *peer = model_state(
-		model, &key,
+		model, OWN_KEY,
 		hash_bytes(hash_ip_address(&endpoint), &qp->path.to, sizeof(qp->path.to)),
 		sizeof(*peer));
 	const char *address = ADDRESS_TEXT(&qp->path.to);
@@ -119,16 +121,10 @@ static void count_unrecorded_peer(struct model *model, const struct qp *qp)
 	LIST_ADD(&model->arena, &model->result.unrecorded_peers, peer);
 }
 
-void list_unrecorded_peer(struct model *model, const struct qp *qp)
-{
-	if (leads_out_of_sight(model, qp))
-		count_unrecorded_peer(model, qp);
-}
-
 void summarize_jobs(struct model *model)
 {
-	for (size_t i = 0; i < model->processes.count; i++)
-		summarize_process(model, model->processes.at[i]);
+	for_each_item(process, model->processes)
+		summarize_process(model, process);
 	LIST_SORT(model->result.processes, compare_ranks);
 	group_stacks(model);
 	list_missing_ranks(model);

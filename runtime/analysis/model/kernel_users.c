@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* What is known of the kernel's users of RDMA: their roles, their QPs' names and their rejects. */
-#include "analysis/model/model.h"
+#include "analysis/model/kernel_users.h"
+#include "analysis/model/objects.h"
 
 static void adopt(struct model *model, struct qp *qp, const struct kernel_user *user)
 {
@@ -54,9 +55,7 @@ void for_each_storage_qp(struct model *model, void (*visit)(struct model *model,
 {
 	size_t kept = 0;
 
-	for (size_t i = 0; i < model->storage_qps.count; i++) {
-		struct qp *qp = model->storage_qps.at[i];
-
+	for_each_item(qp, model->storage_qps) {
 		if (qp->summary.destroyed_ts)
 			continue;
 		model->storage_qps.at[kept++] = qp;

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* MRs, and the history of their keys. */
-#include "analysis/model/model.h"
+#include "analysis/model/keys.h"
+#include "analysis/model/owners.h"
 
 static struct key *newest_key(const struct model *model, const struct device *device,
 			      uint32_t value, bool is_remote)
@@ -58,8 +59,7 @@ static void forget_oldest(struct model *model, struct key_history *history)
 		hash_remove(&model->keys, SCOPE(key->device), key->lkey);
 	if (hash_get(&model->remote_keys, SCOPE(key->device), key->rkey) == key)
 		hash_remove(&model->remote_keys, SCOPE(key->device), key->rkey);
-	key->next_closed = model->spare_keys;
-	model->spare_keys = key;
+	arena_release(&model->arena, key, sizeof(*key));
 }
 
 static void close_key(struct model *model, struct key *key, enum key_end end)
@@ -82,8 +82,7 @@ static struct key *open_key(struct model *model, const struct key *described)
 
 	if (older)
 		close_key(model, older, older->is_fast ? KEY_INVALIDATED : KEY_DEREGISTERED);
-	key = model->spare_keys ?: ARENA_NEW(&model->arena, struct key);
-	model->spare_keys = key->next_closed;
+	key = ARENA_NEW(&model->arena, struct key);
 	*key = *described;
 	key->opened_ts = model->now;
 	key->older = older;

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* For each direction of a connection: the messages that were posted, have arrived, and were polled.
- */
-#include "analysis/model/model.h"
+/* The messages that a QP has posted, and how many of them have arrived and were polled. */
+#include "analysis/model/ledger.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/peers.h"
+#include "analysis/model/posts.h"
+#include "analysis/model/processes.h"
 
 enum {
 	LOOP_IN_FLIGHT_MAX = 64 /* packets */
@@ -10,7 +13,7 @@ enum {
 static bool is_recorded(const struct qp *qp)
 {
 	return qp->summary.side == IBTAP_SIDE_USER && !qp->summary.is_bypassed &&
-	       !qp->is_only_inspected && !qp->device->host->hides_traffic;
+	       !qp->is_only_inspected && is_visible(qp->owner, EVERY_REQUEST);
 }
 
 static bool is_whole(const struct qp *qp, const struct qp *peer)
@@ -26,8 +29,7 @@ uint64_t unpolled_from(struct model *model, struct qp *qp)
 	struct qp *peer = mutual_peer(qp);
 	uint64_t slack;
 
-	if (!peer || !is_reliably_connected(qp) || qp->has_failed || qp->closed_ts ||
-	    peer->closed_ts)
+	if (!peer || !is_reliably_connected(qp) || qp->has_failed || qp->end.ts || peer->end.ts)
 		return 0;
 	if (!is_recorded(qp) || !is_recorded(peer))
 		return qp->progress.has_counts && peer->progress.has_counts &&
@@ -36,13 +38,11 @@ uint64_t unpolled_from(struct model *model, struct qp *qp)
 	qp_cross_gap(model, peer);
 	if (is_whole(qp, peer))
 		return elapsed(peer->messages_received, qp->messages);
-	/* Without the totals, the latest message is sure to be unpolled if nothing came after it.
-	 */
-	slack = clock_slack(model, qp, peer);
+	/* Without the totals: the latest message is unpolled if nothing came after it. */
+	slack = clock_slack(qp, peer);
 	return qp->message_ts > peer->received_ts + slack &&
-	       qp->message_ts > peer->owner->conduct.began_ts + slack &&
-	       !has_gap(model, peer->owner, IBTAP_SIDE_USER, IBTAP_RING_DATA, qp->message_ts,
-			model->now);
+	       qp->message_ts > peer->owner->activity.began_ts + slack &&
+	       was_visible(peer->owner, REQUESTS, qp->message_ts, model->now);
 }
 
 void close_ledger(struct qp *qp)
@@ -92,7 +92,7 @@ void on_qp_progress(struct model *model, const struct ibtap_qp_progress_record *
 	if (!qp || is_datagram_qp(qp))
 		return;
 	/* What an earlier inspection saw is no baseline for this one. */
-	if (progress->ts < qp->owner->conduct.inspected_ts)
+	if (progress->ts < qp->owner->activity.inspected_ts)
 		*progress = (struct progress){ 0 };
 	progress->ts = model->now;
 	if (IBTAP_HAS(record, qp_progress, work)) {
@@ -110,7 +110,8 @@ void on_qp_progress(struct model *model, const struct ibtap_qp_progress_record *
 		progress->has_psns = true;
 	}
 	/* A driver that leaves the packet numbers at 0, as iWARP's do, shows nothing. */
-	qp->owner->conduct.shows_progress |= progress->work || progress->sq_psn || progress->rq_psn;
+	qp->owner->activity.shows_progress |=
+		progress->work || progress->sq_psn || progress->rq_psn;
 	if (has_moved)
-		note_move(model, qp);
+		note_move(model, qp, 1);
 }

@@ -1,13 +1,20 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The lives of SRQs and QPs. */
-#include "analysis/model/model.h"
+#include "analysis/model/commands.h"
+#include "analysis/model/cqs.h"
+#include "analysis/model/kernel_users.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/observe.h"
+#include "analysis/model/peers.h"
+#include "analysis/model/ports.h"
+#include "analysis/model/posts.h"
+#include "analysis/model/traffic.h"
 
 static struct srq *new_srq(struct model *model, const struct ibtap_record *record, uint32_t id)
 {
 	struct srq *srq = ARENA_NEW(&model->arena, struct srq);
 
 	srq->owner = owner_of(model, record);
-	srq->side = record->side;
 	srq->epoch = model->epoch;
 	srq->summary.owner = &srq->owner->summary;
 	srq->summary.device = device_of(model, record)->name;
@@ -48,10 +55,9 @@ void on_srq(struct model *model, const struct ibtap_srq_record *record)
 	}
 }
 
-char *format_qp(char *text, const struct model *model, const struct qp *qp)
+char *format_qp(char *text, const struct qp *qp)
 {
-	return format_phrase(text, "QP %u of %s%s", qp->summary.qp_num,
-			     PROCESS_TEXT(model, qp->owner),
+	return format_phrase(text, "QP %u of %s%s", qp->summary.qp_num, PROCESS_TEXT(qp->owner),
 			     qp->summary.name ? PHRASE(" (%s)", qp->summary.name) : "");
 }
 
@@ -126,10 +132,8 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 	struct qp_summary *summary;
 	static char observer;
 
-	if (former) {
-		former->was_replaced |= !former->closed_ts;
-		qp_destroy(model, former, "was replaced");
-	}
+	if (former)
+		qp_destroy(model, former, END_REPLACED, "was replaced");
 	qp = arena_lend(&model->arena, 1, sizeof(*qp));
 	summary = &qp->summary;
 	LIST_ADD(&model->arena, &model->result.qps, summary);
@@ -141,7 +145,7 @@ static struct qp *new_qp(struct model *model, const struct ibtap_record *record,
 	qp->inbox->summary = &summary->recv;
 	qp->sends.is_unsure = qp->inbox->queue.is_unsure = true;
 	qp->pd = qp->signals_all = qp->max_send_sge = qp->max_inline = UNKNOWN;
-	qp->asked_inline = qp->asked_send_wr = qp->good_lkey = qp->inbox->max_sge = UNKNOWN;
+	qp->asked_inline = qp->good_lkey = qp->inbox->max_sge = UNKNOWN;
 	summary->device = device->name;
 	summary->serial = model->qp_serial++;
 	summary->observed =
@@ -175,24 +179,15 @@ struct qp *qp_of(struct model *model, const struct ibtap_record *record, uint32_
 	return qp;
 }
 
-void qp_close(struct model *model, struct qp *qp, const char *how)
+void qp_close(struct model *model, struct qp *qp, enum qp_ending how, const char *text)
 {
-	if (qp->closed_ts)
+	if (qp->end.ts)
 		return;
-	qp->closed_ts = model->now;
-	qp->closed_how = how;
+	qp->end = (struct qp_end){ model->now, how, text };
 	if (mutual_peer(qp)) {
-		qp->peer->peer_closed_ts = model->now;
-		qp->peer->peer_closed_how = how;
-		tell(model, qp->peer, "its peer, %s, %s", QP_TEXT(model, qp), how);
+		qp->peer->peer_end = qp->end;
+		add_to_story(model, qp->peer, "its peer, %s, %s", QP_TEXT(qp), text);
 	}
-}
-
-void qp_shut_down(struct model *model, struct qp *qp, const char *how, bool may_be_answer)
-{
-	/* A QP that is closed because of its flushes was not flushed because of the close. */
-	qp->is_flush_expected |= !qp->closed_ts && !(qp->has_failed && may_be_answer);
-	qp_close(model, qp, how);
 }
 
 void qp_release_queues(struct qp *qp)
@@ -211,51 +206,46 @@ void qp_retire(struct model *model, struct qp *qp, uint64_t ts)
 	summarize_queue(&qp->summary.send, &qp->sends);
 	summarize_queue(&qp->summary.recv, &qp->own_inbox.queue);
 	/* Without its completions, every request would seem to be outstanding. */
-	if (is_untraced_on(qp, IBTAP_NOTICE_SENDS_UNTRACED))
+	if (!is_visible(qp->owner, REQUESTS))
 		forget_queue_figures(&qp->summary.send);
 	else
 		observe_unfinished(model, qp, ts);
-	if (is_untraced_on(qp, IBTAP_NOTICE_SENDS_UNTRACED) ||
-	    is_untraced_on(qp, IBTAP_NOTICE_RECEIVES_UNTRACED))
+	if (!is_visible(qp->owner, REQUESTS | RECEIVE_ENDS))
 		forget_queue_figures(&qp->summary.recv);
 	for (uint32_t i = 0; qp->is_send_queue_broken && i < qp->sends.count; i++)
 		discount_send(model, qp, queue_at(&qp->sends, i));
 	drop_sends(model, qp, 0, qp->sends.count, false);
 	ANNOUNCE(model, QP_RETIRED, .qp = qp);
 	if (qp->recv_cq)
-		qp->recv_cq->owed = elapsed(qp->owed_receives, qp->recv_cq->owed);
-	qp->owed_receives = 0;
+		qp->recv_cq->due = elapsed(qp->due_receives, qp->recv_cq->due);
+	qp->due_receives = 0;
 	qp_release_queues(qp);
 }
 
-void qp_destroy(struct model *model, struct qp *qp, const char *how)
+void qp_destroy(struct model *model, struct qp *qp, enum qp_ending how, const char *text)
 {
 	if (qp->summary.destroyed_ts)
 		return;
-	tell(model, qp, "%s, with %s and %s outstanding", how, COUNT(qp->sends.count, "send"),
-	     COUNT(qp->own_inbox.queue.count, "receive"));
+	add_to_story(model, qp, "%s, with %s and %s outstanding", text,
+		     COUNT(qp->sends.count, "send"), COUNT(qp->own_inbox.queue.count, "receive"));
 	qp_retire(model, qp, model->now);
 	observe_queues(model, qp);
 	if (qp->storage)
 		commands_forget(model, qp, false);
-	qp_close(model, qp, how);
+	qp_close(model, qp, how, text);
 	qp->summary.destroyed_ts = model->now;
-	qp->ending = ++model->endings;
+	qp->end_number = ++model->endings;
 	qp->owner->live_qps--;
 }
 
+/* Another process can take its number before the puller has noticed the exit. */
 void qp_note_process_end(struct model *model, struct qp *qp)
 {
-	/* Another process can take its number before the puller has noticed the exit. */
-	bool is_late = qp->was_replaced && model->now - qp->closed_ts < NOTICE_DELAY_NS;
-
-	qp->has_ended_with_process = !qp->closed_ts || is_late;
-	if (!is_late)
+	if (qp->end.how != END_REPLACED || model->now - qp->end.ts >= NOTICE_DELAY_NS)
 		return;
-	qp->is_torn_down = true;
-	qp->closed_how = ENDED_WITH_PROCESS;
+	qp->end = (struct qp_end){ qp->end.ts, END_WITH_PROCESS, ENDED_WITH_PROCESS };
 	if (mutual_peer(qp))
-		qp->peer->peer_closed_how = qp->closed_how;
+		qp->peer->peer_end = qp->end;
 }
 
 static struct cq *join_cq(struct model *model, struct qp *qp, const struct ibtap_record *record,
@@ -287,7 +277,6 @@ static void describe_qp(struct model *model, struct qp *qp, const struct ibtap_q
 	qp->own_inbox.max_sge = FIELD(record, qp, max_recv_sge);
 	qp->max_inline = FIELD(record, qp, max_inline_data);
 	qp->asked_inline = FIELD(record, qp, asked_inline_data);
-	qp->asked_send_wr = FIELD(record, qp, asked_send_wr);
 	qp->send_cq = join_cq(model, qp, head, qp->send_cq, FIELD(record, qp, send_cq));
 	qp->recv_cq = join_cq(model, qp, head, qp->recv_cq, FIELD(record, qp, recv_cq));
 	if (summary->srq != UNKNOWN) {
@@ -310,30 +299,30 @@ static void describe_qp(struct model *model, struct qp *qp, const struct ibtap_q
 	if (record->port)
 		qp->port = port_of(model, qp->device, record->port);
 	if (record_stops_qp(head))
-		qp_shut_down(model, qp, record_stops_qp(head), false);
-	/* If the recorder has described it, its path follows, with the address that proves its
-	 * peer. */
+		qp_close(model, qp, END_SHUT_DOWN, record_stops_qp(head));
+	/* If the recorder has described it, the address that proves its peer follows. */
 	else if (summary->state >= IBTAP_QPS_RTR &&
 		 (is_user_record(head) || !IBTAP_HAS(record, qp, path_mtu)))
 		find_peer(model, qp);
 }
 
-static void tell_birth(struct model *model, const struct qp *qp)
+static void add_creation_to_story(struct model *model, const struct qp *qp)
 {
 	const struct qp_summary *summary = &qp->summary;
 
 	if (!has_story(model, qp))
 		return;
 	if (!summary->created_ts)
-		tell(model, qp, "is older than the recording");
+		add_to_story(model, qp, "is older than the recording");
 	else if (summary->send.depth == UNKNOWN)
-		tell(model, qp, "was created: %s", NAMED(QPT, summary->qp_type));
+		add_to_story(model, qp, "was created: %s", NAMED(QPT, summary->qp_type));
 	else
-		tell(model, qp, "was created: %s, %u sends of %u SGEs or %u inline bytes, %s",
-		     NAMED(QPT, summary->qp_type), summary->send.depth, qp->max_send_sge,
-		     qp->max_inline,
-		     qp->srq ? PHRASE("SRQ %u", summary->srq)
-			     : COUNT(summary->recv.depth, "receive"));
+		add_to_story(model, qp,
+			     "was created: %s, %u sends of %u SGEs or %u inline bytes, %s",
+			     NAMED(QPT, summary->qp_type), summary->send.depth, qp->max_send_sge,
+			     qp->max_inline,
+			     qp->srq ? PHRASE("SRQ %u", summary->srq)
+				     : COUNT(summary->recv.depth, "receive"));
 }
 
 void on_qp(struct model *model, const struct ibtap_qp_record *record)
@@ -345,10 +334,11 @@ void on_qp(struct model *model, const struct ibtap_qp_record *record)
 	if (record->error || !IBTAP_HAS(record, qp, qp_num))
 		return;
 	if (head->type == IBTAP_EVENT_qp_destroy) {
-		if (!qp)
-			return;
-		qp->is_torn_down |= !qp->closed_ts && !is_user_record(head);
-		qp_destroy(model, qp, record_stops_qp(head));
+		/* If it is older than the trace, its flushes may still follow. */
+		qp = qp || is_echo(model, head) ? qp : qp_of(model, head, record->qp_num);
+		if (qp)
+			qp_destroy(model, qp, is_user_record(head) ? END_DESTROYED : END_BY_KERNEL,
+				   record_stops_qp(head));
 		return;
 	}
 	if (is_live && head->type == IBTAP_EVENT_qp_existing) {
@@ -368,5 +358,5 @@ void on_qp(struct model *model, const struct ibtap_qp_record *record)
 	}
 	describe_qp(model, qp, record);
 	if (!is_echo(model, head))
-		tell_birth(model, qp);
+		add_creation_to_story(model, qp);
 }

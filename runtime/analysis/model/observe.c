@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Tells an observer what the queues hold. */
-#include "analysis/model/model.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/observe.h"
 
 void observe_queues(const struct model *model, const struct qp *qp)
 {
@@ -37,24 +38,38 @@ void observe_queues_after(struct model *model, const struct ibtap_record *record
 		observe_queues(model, qp);
 }
 
+static struct matched_request match(const struct qp *qp, const struct request *request,
+				    uint32_t status, uint64_t bytes, uint64_t ts)
+{
+	uint32_t recv_queue = qp->srq ? IBTAP_QUEUE_SRQ : IBTAP_QUEUE_RECV;
+
+	return (struct matched_request){ .qp = &qp->summary,
+					 .queue = request->opcode == UNKNOWN ? recv_queue
+									     : IBTAP_QUEUE_SEND,
+					 .opcode = request->opcode,
+					 .status = status,
+					 .is_signaled = request->is_signaled,
+					 .wr_id = request->wr_id,
+					 .bytes = bytes,
+					 .post_ts = request->ts,
+					 .completion_ts = ts };
+}
+
+void observe_request(const struct model *model, const struct qp *qp, const struct request *request,
+		     uint32_t status, uint64_t bytes)
+{
+	struct matched_request matched = match(qp, request, status, bytes, model->now);
+
+	model->options.on_request(model->options.data, &matched);
+}
+
 void observe_unfinished(const struct model *model, const struct qp *qp, uint64_t ts)
 {
-	const struct request *request;
-
 	if (!model->options.on_unfinished)
 		return;
 	for_each_request(request, &qp->sends) {
-		struct matched_request unfinished = {
-			.qp = &qp->summary,
-			.queue = IBTAP_QUEUE_SEND,
-			.opcode = request->opcode,
-			.status = UNKNOWN,
-			.is_signaled = request->is_signaled,
-			.wr_id = request->wr_id,
-			.bytes = request->length,
-			.post_ts = request->ts,
-			.completion_ts = ts,
-		};
+		struct matched_request unfinished =
+			match(qp, request, UNKNOWN, request->length, ts);
 
 		if (!request->is_stale)
 			model->options.on_unfinished(model->options.data, &unfinished);

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Devices, the processes and modules that own objects, and the places that they call from. */
-#include "analysis/model/model.h"
+#include "analysis/model/addresses.h"
+#include "analysis/model/coverage.h"
+#include "analysis/model/owners.h"
+#include "analysis/model/ports.h"
 
 static uint64_t hash_name(const char *name)
 {
@@ -48,8 +51,7 @@ void on_port(struct model *model, const struct ibtap_port_record *record)
 	if (record->lid && record->link_layer == IBTAP_LINK_INFINIBAND)
 		learn_lid(model, device, record->lid);
 	device->is_ethernet |= record->link_layer == IBTAP_LINK_ETHERNET;
-	if (record->active_mtu > device->active_mtu)
-		device->active_mtu = record->active_mtu;
+	device->active_mtu = MAX(device->active_mtu, record->active_mtu);
 	if (IBTAP_HAS(record, port, state))
 		set_port_state(model, port_of(model, device, record->port), record->state);
 }
@@ -61,10 +63,9 @@ static uint64_t owner_id(const struct model *model, const struct ibtap_origin *o
 			   : hash_name(origin->owner) | 1ull << 63;
 }
 
-char *format_on_host(char *text, const struct model *model, const char *name,
-		     const struct host *host)
+char *format_on_host(char *text, const char *name, const struct host *host)
 {
-	if (model->result.hosts.count == 1)
+	if (host->is_only_host)
 		return format_phrase(text, "%s", name);
 	return format_phrase(text, "%s on %s", name, host->summary.name);
 }
@@ -117,6 +118,7 @@ struct owner *owner_of(struct model *model, const struct ibtap_record *record)
 		owner = new_owner(model, origin);
 	if (is_user_record(record) && !owner->is_preloaded) {
 		owner->is_preloaded = true;
+		owner->hidden |= model->input->hidden;
 		/* The kernel knows a thread's name only. */
 		if (origin->owner[0])
 			name_owner(model, owner, origin->owner);
@@ -192,7 +194,7 @@ static void name_site(struct model *model, struct site_summary *site,
 
 		if (!symbol)
 			site->frames[site->frame_count++] =
-				arena_printf(&model->arena, "%#" PRIx64, stack[i]);
+				arena_printf(&model->arena, "%s", MEMORY_TEXT(stack[i]));
 		else if (site->frame_count || i + 1 == depth || !is_wrapper(symbol))
 			site->frames[site->frame_count++] =
 				arena_printf(&model->arena, "%s", symbol);

@@ -3,7 +3,12 @@
  * Joins the two ends of a connection, on one host or two. QP numbers coincide across cards, so a
  * join that no address proves is undone when another QP turns out to fit as well.
  */
-#include "analysis/model/model.h"
+#include "analysis/model/addresses.h"
+#include "analysis/model/connections.h"
+#include "analysis/model/groups.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/peers.h"
+#include "analysis/model/traffic.h"
 
 enum {
 	CANDIDATES_MAX = 32 /* of one list */
@@ -65,24 +70,23 @@ static void join(struct model *model, struct qp *qp, struct qp *peer, bool is_as
 	qp->peer = peer;
 	qp->summary.peer = &peer->summary;
 	qp->summary.is_peer_ambiguous = false;
-	qp->suitor = NULL;
+	qp->claimant = NULL;
 	qp->is_peer_assumed = is_assumed;
-	qp->peer_closed_ts = peer->closed_ts;
-	qp->peer_closed_how = peer->closed_how;
+	qp->peer_end = peer->end;
 	peer->inbox->demand += qp->messages;
 	credit_peer(qp, false);
 	group_link(model, qp->owner, peer->owner);
-	tell(model, qp, "its peer is %s", QP_TEXT(model, peer));
+	add_to_story(model, qp, "its peer is %s", QP_TEXT(peer));
 }
 
 /* What was expected of its receives came from the wrong QP. */
 static void part(struct model *model, struct qp *qp)
 {
-	tell(model, qp, "that peer was a guess, and another QP fits too");
+	add_to_story(model, qp, "that peer was a guess, and another QP fits too");
 	qp->summary.peer = NULL;
 	credit_peer(qp, true);
 	qp->peer = NULL;
-	qp->peer_closed_ts = 0;
+	qp->peer_end = (struct qp_end){ 0 };
 	qp->inbox->queue.is_unsure |= !!qp->inbox->demand;
 }
 
@@ -92,7 +96,7 @@ static void leave_undecided(struct qp *qp, unsigned int tied_fit)
 	qp->summary.is_peer_ambiguous = true;
 }
 
-/* Returns false if `best` has a suitor that fits as well or better. */
+/* Returns false if `best` has a claimant that fits as well or better. */
 static bool outbid(struct model *model, struct qp *qp, struct qp *best, unsigned int bid)
 {
 	struct qp *rival = best->peer;
@@ -116,7 +120,7 @@ static bool outbid(struct model *model, struct qp *qp, struct qp *best, unsigned
 
 static unsigned int bid_for(const struct model *model, const struct qp *qp, const struct qp *other)
 {
-	bool is_taken = other->peer && (!other->is_peer_assumed || other->peer_closed_ts);
+	bool is_taken = other->peer && (!other->is_peer_assumed || other->peer_end.ts);
 
 	return is_taken || is_over(model, other, qp) ? 0 : fit(model, qp, other);
 }
@@ -199,8 +203,8 @@ static struct qp *best_candidate(struct model *model, struct qp *qp)
 	gather(model, qp, id_of(BY_NUMBERS, 0), &all);
 	if (!all.is_cut)
 		return choose(model, qp, &all);
-	if (qp->suitor)
-		likely.at[likely.count++] = qp->suitor;
+	if (qp->claimant)
+		likely.at[likely.count++] = qp->claimant;
 	gather(model, qp, id_of(BY_SQ_PSN, qp->path.rq_psn), &likely);
 	gather(model, qp, id_of(BY_RQ_PSN, qp->path.sq_psn), &likely);
 	return choose(model, qp, &likely) ?: choose(model, qp, &all);
@@ -265,7 +269,7 @@ void find_peer(struct model *model, struct qp *qp)
 		join(model, best, qp, is_assumed);
 	}
 	if (!qp->peer && addressee && !addressee->peer)
-		addressee->suitor = qp;
+		addressee->claimant = qp;
 	if (!qp->peer || qp->is_peer_assumed)
 		add_candidate(model, qp);
 }

@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Ports: when they were down, and what their counters gained. */
-#include "analysis/model/model.h"
-
-/* A program may read of a port's failure this long after the port is back. */
-#define LATE_EVENT_NS (10 * NS_PER_SECOND)
+#include "analysis/model/owners.h"
+#include "analysis/model/ports.h"
 
 enum {
 	PORTS_MAX = 255
@@ -32,10 +30,9 @@ struct port *port_of_qp(struct model *model, struct qp *qp)
 	return qp->port ?: (qp->port = port_of(model, qp->device, 1));
 }
 
-char *format_port(char *text, const struct model *model, const struct port *port)
+char *format_port(char *text, const struct port *port)
 {
-	return format_phrase(text, "port %u of %s", port->summary.port,
-			     DEVICE_TEXT(model, port->device));
+	return format_phrase(text, "port %u of %s", port->summary.port, DEVICE_TEXT(port->device));
 }
 
 static void take_down(struct model *model, struct port *port, uint64_t ts)
@@ -58,10 +55,12 @@ static bool is_up(uint32_t state)
 void set_port_state(struct model *model, struct port *port, uint32_t state)
 {
 	uint32_t before = port->summary.state;
+	bool is_counted = port->up_ts && port->up_ts == port->gained_ts[PORT_DOWNS] &&
+			  model->now - port->up_ts < LINK_DELAY_NS;
 
 	port->summary.state = state;
 	if (!is_up(state) && (before == UNKNOWN || is_up(before))) {
-		port->summary.downs += before != UNKNOWN;
+		port->summary.downs += before != UNKNOWN && !is_counted;
 		take_down(model, port, model->now);
 	} else if (is_up(state) && before != UNKNOWN && !is_up(before)) {
 		bring_up(model, port);
@@ -74,7 +73,7 @@ void on_port_event(struct model *model, const struct ibtap_async_record *record)
 	bool has_failed = record->kind == IBTAP_ASYNC_PORT_ERR;
 
 	if (has_failed && is_user_record(&record->head) && port->up_ts &&
-	    model->now - port->up_ts < LATE_EVENT_NS)
+	    model->now - port->up_ts < LATE_PORT_EVENT_NS)
 		return;
 	if (port->summary.state == UNKNOWN)
 		port->summary.state = IBTAP_PORT_ACTIVE;
@@ -97,17 +96,16 @@ static void begin_interval(struct model *model, struct port *port, uint64_t sinc
 
 	if (latest)
 		ANNOUNCE(model, PORT_INTERVAL, .port = port);
-	port->interval = (struct port_interval){ .from = since > latest ? since : latest,
+	port->interval = (struct port_interval){ .from = MAX(since, latest),
 						 .to = model->now,
-						 .answers = port->answers,
-						 .answer_ns = port->answer_ns };
-	port->answers = port->answer_ns = 0;
+						 .answers = port->answers };
+	port->answers = (struct answers){ 0 };
 }
 
 void end_port_intervals(struct model *model)
 {
-	for (size_t i = 0; i < model->result.ports.count; i++)
-		begin_interval(model, model_port(model, i), 0);
+	for_each_port(port, model)
+		begin_interval(model, port, 0);
 }
 
 /* Several files may have read the same counter, so it is the value that counts. */
@@ -129,7 +127,7 @@ void on_port_counter(struct model *model, const struct ibtap_port_counter_record
 	gain = elapsed(port->values[counter], record->value);
 	if (!gain)
 		return;
-	since = since < model->now ? since : model->now;
+	since = MIN(since, model->now);
 	if (port->interval.to != model->now)
 		begin_interval(model, port, since);
 	port->interval.gained[topic] = ibtap_add_saturating(port->interval.gained[topic], gain);
@@ -153,12 +151,9 @@ struct qp *busiest_on(struct model *model, const struct port *port)
 {
 	struct qp *busiest = NULL;
 
-	for (size_t i = 0; i < port->device->qps.count; i++) {
-		struct qp *qp = port->device->qps.at[i];
-
+	for_each_item(qp, port->device->qps)
 		if (port_of_qp(model, qp) == port && qp->transport->is_reliable &&
 		    work_of(qp) > (busiest ? work_of(busiest) : 0))
 			busiest = qp;
-	}
 	return busiest;
 }

@@ -1,6 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Requests enter their queues, and leave again if the call is refused. */
-#include "analysis/model/model.h"
+#include "analysis/model/commands.h"
+#include "analysis/model/cqs.h"
+#include "analysis/model/destinations.h"
+#include "analysis/model/groups.h"
+#include "analysis/model/keys.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/posts.h"
+#include "analysis/model/processes.h"
+#include "analysis/model/traffic.h"
 
 enum {
 	EARLY_MAX = 1024 /* requests that are searched for one that is superseded */
@@ -8,10 +16,7 @@ enum {
 
 void summarize_queue(struct queue_summary *summary, const struct queue *queue)
 {
-	const struct request *request;
-
-	if (queue->count > summary->peak)
-		summary->peak = queue->count;
+	summary->peak = MAX(summary->peak, queue->count);
 	summary->outstanding = summary->unsignaled = 0;
 	summary->awaited_ts = 0;
 	for_each_request(request, queue) {
@@ -40,9 +45,9 @@ static void withdraw_message(struct model *model, struct qp *qp, const struct re
 	select_srq_for(model, qp, request);
 	if (peer->inbox->demand)
 		peer->inbox->demand--;
-	if (!request->is_starved && peer->owed_receives) {
-		peer->owed_receives--;
-		peer->recv_cq->owed -= !!peer->recv_cq->owed;
+	if (!request->is_starved && peer->due_receives) {
+		peer->due_receives--;
+		peer->recv_cq->due -= !!peer->recv_cq->due;
 	}
 }
 
@@ -51,8 +56,8 @@ void drop_sends(struct model *model, struct qp *qp, uint32_t index, uint32_t cou
 	for (uint32_t i = index; i < index + count; i++) {
 		const struct request *request = queue_at(&qp->sends, i);
 
-		if (request->is_owed && qp->send_cq->owed)
-			qp->send_cq->owed--;
+		if (request->is_due && qp->send_cq->due)
+			qp->send_cq->due--;
 		if (request->is_message && !arrived)
 			withdraw_message(model, qp, request);
 		if (request->run > qp->summary.send.depth)
@@ -76,7 +81,7 @@ static uint32_t mark_stale(struct queue *queue)
 
 static void srq_cross_gap(struct model *model, struct srq *srq)
 {
-	if (lost_data_since(srq->owner, srq->side, srq->epoch)) {
+	if (lost_data_since(srq->owner, srq->epoch)) {
 		queue_remove(&srq->inbox.queue, 0, srq->inbox.queue.count);
 		srq->inbox.queue.is_unsure = true;
 	}
@@ -85,7 +90,7 @@ static void srq_cross_gap(struct model *model, struct srq *srq)
 
 void qp_cross_gap(struct model *model, struct qp *qp)
 {
-	if (lost_data_since(qp->owner, qp->summary.side, qp->epoch)) {
+	if (lost_data_since(qp->owner, qp->epoch)) {
 		drop_sends(model, qp, 0, mark_stale(&qp->sends), true);
 		queue_remove(&qp->own_inbox.queue, 0, mark_stale(&qp->own_inbox.queue));
 		qp->run = 0;
@@ -145,8 +150,7 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 	qp->message_ts = model->now;
 	if (qp->landmarks && request->ordinal < LANDMARKS)
 		qp->landmarks->sent[request->ordinal] = model->now;
-	if (!peer || peer->owner->unrecorded_ts ||
-	    is_untraced_on(peer, IBTAP_NOTICE_RECEIVES_UNTRACED) ||
+	if (!peer || peer->owner->unrecorded_ts || !is_visible(peer->owner, RECEIVE_ENDS) ||
 	    (peer->summary.side == IBTAP_SIDE_KERNEL && peer->owner->summary.pid))
 		return;
 	if (request->destination)
@@ -157,8 +161,8 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 	if (inbox->demand++ >= inbox->queue.posted && !inbox->queue.is_unsure &&
 	    !qp->sends.is_unsure) {
 		request->is_starved = inbox->is_starving = true;
-	} else if (peer->recv_cq && !peer->closed_ts) {
-		peer->owed_receives++;
+	} else if (peer->recv_cq && !peer->end.ts) {
+		peer->due_receives++;
 		cq_expect(model, peer->recv_cq);
 	}
 }
@@ -192,22 +196,21 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 	request->rkey = record->rkey;
 	request->opcode = FIELD(record, send, opcode);
 	request->num_sge = record->num_sge;
-	request->state = qp->summary.state < IBTAP_QPS_RTS ? qp->summary.state : IBTAP_QPS_RTS;
+	request->state = MIN(qp->summary.state, IBTAP_QPS_RTS);
 	request->is_inline = record->send_flags & IBTAP_SEND_INLINE;
 	request->is_signaled = record->send_flags & IBTAP_SEND_SIGNALED || qp->signals_all == 1;
 	request_set_sges(&model->arena, request, record->sges,
 			 IBTAP_TAIL_BYTES(record) / sizeof(*record->sges));
 	if (qp->aim || IBTAP_HAS(record, send, remote_qpn))
 		request->destination = destination_of(model, qp, record);
-	qp->run =
-		request->is_signaled || qp->signals_all || qp->closed_ts || qp->summary.is_bypassed
-			? 0
-			: qp->run + 1;
+	qp->run = request->is_signaled || qp->signals_all || qp->end.ts || qp->summary.is_bypassed
+			  ? 0
+			  : qp->run + 1;
 	request->run = qp->run;
 	if (request->destination && request->destination != qp->linked)
 		link_destination(model, qp, request->destination);
 	if (is_work(request) && !is_datagram_qp(qp))
-		note_move(model, qp);
+		note_move(model, qp, 1);
 	qp->summary.traffic.sends++;
 	count_bytes(model, qp, request, false);
 	qp->has_signaled |= request->is_signaled;
@@ -222,7 +225,7 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 		 request->opcode == IBTAP_WR_REG_MR_INTEGRITY)
 		key_open_fast(model, qp, record);
 	if (request->is_signaled && !request->is_starved && qp->send_cq) {
-		request->is_owed = true;
+		request->is_due = true;
 		cq_expect(model, qp->send_cq);
 	}
 	if (request->is_message && !qp->transport->is_reliable)
@@ -230,8 +233,10 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 			 .record = (const void *)record);
 	if (qp->storage)
 		commands_see_post(model, qp, record);
+	if (qp->sends.is_watched)
+		ANNOUNCE(model, POSTED_AGAIN, .queue = &qp->sends, .request = request);
 	if (qp->sends.posted == 1)
-		tell(model, qp, "first send: %s", REQUEST_TEXT(request));
+		add_to_story(model, qp, "first send: %s", REQUEST_TEXT(request));
 }
 
 void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
@@ -257,7 +262,8 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 		if (qp->summary.state == IBTAP_QPS_RESET)
 			state = IBTAP_QPS_RESET;
 		if (!qp->summary.traffic.receives++)
-			tell(model, qp, "first receive posted: %s", COUNT(record->length, "byte"));
+			add_to_story(model, qp, "first receive posted: %s",
+				     COUNT(record->length, "byte"));
 	}
 	if (inbox->queue.count == QUEUE_MAX) {
 		queue_remove(&inbox->queue, 0, 1);
@@ -273,8 +279,9 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 	request->is_signaled = true;
 	request_set_sges(&model->arena, request, record->sges,
 			 IBTAP_TAIL_BYTES(record) / sizeof(*record->sges));
-	if (record->length > inbox->largest)
-		inbox->largest = record->length;
+	if (inbox->queue.is_watched)
+		ANNOUNCE(model, POSTED_AGAIN, .queue = &inbox->queue, .request = request);
+	inbox->largest = MAX(inbox->largest, record->length);
 	inbox->last_post_ts = model->now;
 	if (inbox->is_starving)
 		inbox->refill_ts = model->now;

@@ -2,7 +2,9 @@
 /* The lives of processes, and what they do between their requests. */
 #include <signal.h>
 
-#include "analysis/model/model.h"
+#include "analysis/model/groups.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/processes.h"
 
 void on_viewpoint(struct model *model, const struct ibtap_viewpoint_record *record)
 {
@@ -13,36 +15,38 @@ void on_viewpoint(struct model *model, const struct ibtap_viewpoint_record *reco
 static void start_process(struct model *model, struct owner *owner,
 			  const struct ibtap_process_record *record)
 {
-	struct conduct *conduct = &owner->conduct;
+	struct activity *activity = &owner->activity;
 
-	if (conduct->end_ts)
+	if (activity->end_ts)
 		return;
-	conduct->is_cut_off = false;
-	conduct->parent = record->parent;
-	if (!conduct->group)
+	activity->is_cut_off = false;
+	activity->parent = record->parent;
+	if (!activity->group)
 		group_add(model, owner);
 	if (model->input->is_inspection) {
-		conduct->is_inspected = true;
-		conduct->inspected_ts = model->now;
-		conduct->moved_in_inspection = false;
+		activity->is_inspected = true;
+		activity->inspected_ts = model->now;
+		activity->moved_in_inspection = false;
 		return;
 	}
 	resume_sight(model, owner);
 	owner->summary.has_outlived_recording = false;
-	conduct->input = model->input;
-	conduct->began_ts = conduct->group->moved_ts = model->now;
-	conduct->moved_ts = 0;
+	owner->hidden |= model->input->hidden;
+	activity->input = model->input;
+	activity->began_ts = activity->group->moved_ts = model->now;
+	activity->moved_ts = 0;
 	LIST_ADD(&model->arena, &model->input->processes, owner);
 }
 
 static void begin_ending(struct model *model, struct owner *owner)
 {
-	struct conduct *conduct = &owner->conduct;
+	struct activity *activity = &owner->activity;
 
-	if (conduct->end_ts || !conduct->group)
+	if (activity->end_ts || !activity->group)
 		return;
+	group_namesakes(model);
 	ANNOUNCE(model, PROCESS_ENDS, .owner = owner);
-	conduct->end_ts = model->now;
+	activity->end_ts = model->now;
 	group_remove(model, owner);
 }
 
@@ -54,12 +58,12 @@ void on_process(struct model *model, const struct ibtap_process_record *record)
 		return start_process(model, owner, record);
 	if (owner->exit_ts)
 		return;
-	for (size_t i = 0; i < owner->qps.count; i++)
-		qp_note_process_end(model, owner->qps.at[i]);
+	for_each_item(qp, owner->qps)
+		qp_note_process_end(model, qp);
 	begin_ending(model, owner);
 	owner->exit_ts = model->now;
-	for (size_t i = 0; i < owner->qps.count; i++)
-		qp_destroy(model, owner->qps.at[i], ENDED_WITH_PROCESS);
+	for_each_item(qp, owner->qps)
+		qp_destroy(model, qp, END_WITH_PROCESS, ENDED_WITH_PROCESS);
 }
 
 void on_exit_status(struct model *model, const struct ibtap_exit_status_record *record)
@@ -85,10 +89,10 @@ bool was_asked_to_end(const struct owner *owner)
 	return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
 }
 
-bool sleeps_in_poll(const struct conduct *conduct)
+bool sleeps_in_poll(const struct activity *activity)
 {
-	return conduct->activity & IBTAP_ACTIVITY_ASLEEP &&
-	       (strstr(conduct->sleeps_in, "poll") || strstr(conduct->sleeps_in, "select"));
+	return activity->state & IBTAP_ACTIVITY_ASLEEP &&
+	       (strstr(activity->sleeps_in, "poll") || strstr(activity->sleeps_in, "select"));
 }
 
 void on_rank(struct model *model, const struct ibtap_rank_record *record)
@@ -98,103 +102,108 @@ void on_rank(struct model *model, const struct ibtap_rank_record *record)
 	if (owner->summary.rank != UNKNOWN || FIELD(record, rank, rank) == UNKNOWN)
 		return;
 	set_rank(model, owner, record->rank);
-	if (owner->conduct.group)
+	if (owner->activity.group)
 		group_add_rank(model, owner);
 }
 
 /* A file with no proper end was still being written, or its ibtap was killed with the process. */
 void end_input(struct model *model, struct input *input, bool is_whole)
 {
-	for (size_t i = 0; i < input->processes.count; i++) {
-		struct owner *owner = input->processes.at[i];
-
-		if (owner->conduct.input != input || owner->conduct.end_ts)
+	group_namesakes(model);
+	for_each_item(owner, input->processes) {
+		if (owner->activity.input != input || owner->activity.end_ts)
 			continue;
-		owner->conduct.is_cut_off = !is_whole;
+		owner->activity.is_cut_off = !is_whole;
 		ANNOUNCE(model, PROCESS_LEAVES, .owner = owner);
-		owner->conduct.input = NULL;
-		owner->summary.has_outlived_recording = input->has_ended_early;
-		owner->unrecorded_ts = input->end_ts;
+		owner->summary.has_outlived_recording = owner->activity.input->has_ended_early;
+		owner->unrecorded_ts = owner->activity.input->end_ts;
+		owner->activity.input = NULL;
 	}
 }
 
 uint64_t time_asleep(const struct model *model, const struct owner *owner)
 {
-	const struct conduct *conduct = &owner->conduct;
-	uint64_t since =
-		conduct->activity_ts > conduct->moved_ts ? conduct->activity_ts : conduct->moved_ts;
-	bool is_asleep = conduct->activity & (IBTAP_ACTIVITY_ASLEEP | IBTAP_ACTIVITY_IN_KERNEL);
+	const struct activity *activity = &owner->activity;
+	uint64_t since = MAX(activity->state_ts, activity->moved_ts);
+	bool is_asleep = activity->state & (IBTAP_ACTIVITY_ASLEEP | IBTAP_ACTIVITY_IN_KERNEL);
 
-	return conduct->asleep_ns + (is_asleep ? model->now - since : 0);
+	return activity->asleep_ns + (is_asleep ? model->now - since : 0);
 }
 
 void on_process_state(struct model *model, const struct ibtap_process_state_record *record)
 {
 	struct owner *owner = owner_of(model, &record->head);
-	struct conduct *conduct = &owner->conduct;
+	struct activity *activity = &owner->activity;
 	size_t length;
 	const char *function = ibtap_record_tail(&record->head, &length);
 
-	if (!conduct->group || conduct->end_ts)
+	if (!activity->group || activity->end_ts)
 		return;
 	if (record->activity & IBTAP_ACTIVITY_EXITING)
 		return begin_ending(model, owner);
-	if ((record->activity ^ conduct->activity) & ACTIVITY_KINDS) {
-		conduct->asleep_ns = time_asleep(model, owner);
-		conduct->activity_ts = model->now;
+	/* An inspection may find a sleeper awake for a moment, so waking takes two looks. */
+	activity->has_just_woken = model->input->is_inspection && !activity->has_just_woken &&
+				   activity->state & IBTAP_ACTIVITY_ASLEEP &&
+				   record->activity == IBTAP_ACTIVITY_RUNNING;
+	if (activity->has_just_woken)
+		return;
+	if ((record->activity ^ activity->state) & ACTIVITY_KINDS) {
+		activity->asleep_ns = time_asleep(model, owner);
+		activity->state_ts = model->now;
 	}
-	conduct->activity = record->activity;
-	conduct->looked_ts = model->now;
-	snprintf(conduct->sleeps_in, sizeof(conduct->sleeps_in), "%.*s", (int)length, function);
+	activity->state = record->activity;
+	activity->looked_ts = model->now;
+	snprintf(activity->sleeps_in, sizeof(activity->sleeps_in), "%.*s", (int)length, function);
 	ANNOUNCE(model, PROCESS_STATE, .owner = owner);
 }
 
-void note_move(struct model *model, struct qp *qp)
+void note_move(struct model *model, struct qp *qp, uint32_t requests)
 {
-	struct conduct *conduct = &qp->owner->conduct;
-	struct group *group = conduct->group;
+	struct activity *activity = &qp->owner->activity;
 
-	if (!group || (is_datagram_qp(qp) && conduct->has_connected_traffic))
+	if (!activity->group || (is_datagram_qp(qp) && activity->has_connected_traffic))
 		return;
 	if (model->input->is_inspection) {
-		conduct->moved_in_inspection = true;
+		activity->moved_in_inspection = true;
 		return;
 	}
-	if (model->now - conduct->moved_ts >= PAUSE_MIN_NS)
+	if (model->now - activity->moved_ts >= PAUSE_MIN_NS) {
+		group_namesakes(model);
 		ANNOUNCE(model, OWNER_MOVES, .owner = qp->owner);
-	conduct->has_connected_traffic |= !is_datagram_qp(qp);
-	conduct->moved_ts = group->moved_ts = model->now;
-	conduct->wait_ts = conduct->asleep_ns = conduct->neglect_ns = 0;
-	group->moves++;
+	}
+	activity->has_connected_traffic |= !is_datagram_qp(qp);
+	activity->moved_ts = activity->group->moved_ts = model->now;
+	activity->wait_ts = activity->asleep_ns = activity->neglect_ns = 0;
+	activity->group->moves += requests;
 }
 
 /* While UCX's program sleeps, a thread of its own still polls for datagrams. */
 void note_empty_poll(struct model *model, struct owner *owner, const struct cq *cq)
 {
-	struct conduct *conduct = &owner->conduct;
+	struct activity *activity = &owner->activity;
 
-	if (cq && !cq->serves_connections && conduct->has_connected_traffic)
+	if (cq && !cq->serves_connections && activity->has_connected_traffic)
 		return;
-	conduct->wait_ts = conduct->wait_ts ?: model->now;
-	conduct->polled_ts = model->now;
+	activity->wait_ts = activity->wait_ts ?: model->now;
+	activity->polled_ts = model->now;
 }
 
-char *format_activity(char *text, const struct conduct *conduct)
+char *format_activity(char *text, const struct activity *activity)
 {
-	const char *where = conduct->sleeps_in[0] ? PHRASE(" (%s)", conduct->sleeps_in) : "";
+	const char *where = activity->sleeps_in[0] ? PHRASE(" (%s)", activity->sleeps_in) : "";
 
-	if (conduct->activity & IBTAP_ACTIVITY_STOPPED)
+	if (activity->state & IBTAP_ACTIVITY_STOPPED)
 		return format_phrase(text, "stopped");
-	if (conduct->activity & IBTAP_ACTIVITY_FILE_IO)
+	if (activity->state & IBTAP_ACTIVITY_FILE_IO)
 		return format_phrase(text, "reading or writing files");
-	if (conduct->activity & IBTAP_ACTIVITY_IN_KERNEL)
+	if (activity->state & IBTAP_ACTIVITY_IN_KERNEL)
 		return format_phrase(text, "blocked in the kernel%s", where);
-	if (conduct->activity & IBTAP_ACTIVITY_ASLEEP)
+	if (activity->state & IBTAP_ACTIVITY_ASLEEP)
 		return format_phrase(text, "asleep%s%s", where,
-				     conduct->activity & IBTAP_ACTIVITY_OTHERS_RUN
+				     activity->state & IBTAP_ACTIVITY_OTHERS_RUN
 					     ? ", while other threads run"
 					     : "");
-	return format_phrase(text, conduct->activity & IBTAP_ACTIVITY_NAPPING
+	return format_phrase(text, activity->state & IBTAP_ACTIVITY_NAPPING
 					   ? "waking from short sleeps"
 					   : "running");
 }

@@ -1,6 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* A QP's moves from state to state, and the attributes that come with them. */
-#include "analysis/model/model.h"
+#include "analysis/model/addresses.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/observe.h"
+#include "analysis/model/peers.h"
+#include "analysis/model/ports.h"
+#include "analysis/model/traffic.h"
 
 static void take_attributes(struct model *model, struct qp *qp,
 			    const struct ibtap_qp_change_record *record)
@@ -49,20 +54,19 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 {
 	qp_retire(model, qp, model->now);
 	observe_queues(model, qp);
-	qp_close(model, qp, how);
+	qp_close(model, qp, END_DESTROYED, how);
 	ANNOUNCE(model, QP_RESET, .qp = qp);
 	reset_traffic(qp);
 	qp_forget_path(qp);
 	qp->sends = qp->own_inbox.queue = (struct queue){ 0 };
 	qp->own_inbox.demand = qp->messages = qp->successes = qp->run = 0;
 	qp->messages_arrived = qp->messages_received = 0;
-	qp->closed_ts = qp->peer_closed_ts = qp->connected_ts = 0;
-	qp->peer = qp->suitor = NULL;
+	qp->end = qp->peer_end = (struct qp_end){ 0 };
+	qp->peer = qp->claimant = NULL;
 	qp->tied_fit = 0;
-	qp->slots_posted = qp->receives_posted = (struct dial){ 0 };
-	qp->has_failed = qp->has_sampled_error = qp->is_flush_expected = false;
-	qp->is_cut_off = qp->has_disconnected = qp->is_send_queue_broken = false;
-	qp->longest_success = 0;
+	qp->slots_posted = qp->receives_posted = (struct wrapping_count){ 0 };
+	qp->has_failed = qp->has_sampled_error = qp->is_send_queue_broken = false;
+	qp->longest_success = qp->connected_ts = 0;
 	if (qp->summary.is_bypassed)
 		qp_hide(qp);
 }
@@ -70,20 +74,22 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 /* ", timeout 14", or nothing for an attribute that was never set. */
 #define IF_SET(name, value) ((value) == UNKNOWN ? "" : PHRASE(", %s %u", name, value))
 
-static void tell_change(struct model *model, const struct qp *qp, uint32_t state)
+static void add_change_to_story(struct model *model, const struct qp *qp, uint32_t state)
 {
 	const struct path *path = &qp->path;
 	const char *where = SITE_TEXT(qp->state_site);
 
 	if (state == IBTAP_QPS_RTR && qp->connected_ts)
-		tell(model, qp, "moved to RTR%s: peer QP %u%s%s%s", where, qp->summary.dest_qp_num,
-		     ADDRESS_TEXT(&path->to), IF_SET("path MTU", path->mtu),
-		     IF_SET("min_rnr_timer", path->min_rnr_timer));
+		add_to_story(model, qp, "moved to RTR%s: peer QP %u%s%s%s", where,
+			     qp->summary.dest_qp_num, ADDRESS_TEXT(&path->to),
+			     IF_SET("path MTU", path->mtu),
+			     IF_SET("min_rnr_timer", path->min_rnr_timer));
 	else if (state == IBTAP_QPS_RTS && path->timeout != UNKNOWN)
-		tell(model, qp, "moved to RTS%s: timeout %u%s%s", where, path->timeout,
-		     IF_SET("retry_cnt", path->retry_cnt), IF_SET("rnr_retry", path->rnr_retry));
+		add_to_story(model, qp, "moved to RTS%s: timeout %u%s%s", where, path->timeout,
+			     IF_SET("retry_cnt", path->retry_cnt),
+			     IF_SET("rnr_retry", path->rnr_retry));
 	else
-		tell(model, qp, "moved to %s%s", NAMED(QPS, state), where);
+		add_to_story(model, qp, "moved to %s%s", NAMED(QPS, state), where);
 }
 
 void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *record)
@@ -102,7 +108,7 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 	if (qp->summary.side == IBTAP_SIDE_USER && !is_user_record(head)) {
 		/* The kernel's record comes first, and before the flushes. */
 		if (!record->error && state == IBTAP_QPS_ERR)
-			qp_shut_down(model, qp, record_stops_qp(head), false);
+			qp_close(model, qp, END_SHUT_DOWN, record_stops_qp(head));
 		return;
 	}
 	if (qp->summary.qp_type == UNKNOWN)
@@ -119,23 +125,7 @@ void on_modify_qp(struct model *model, const struct ibtap_qp_change_record *reco
 	qp->state_ts = model->now;
 	qp->state_site = site_of(model, head);
 	if (has_story(model, qp))
-		tell_change(model, qp, state);
+		add_change_to_story(model, qp, state);
 	if (state == IBTAP_QPS_ERR)
-		qp_shut_down(model, qp, record_stops_qp(head), false);
-}
-
-/* Another thread may post between the kernel's move and the event that tells of it. */
-void qp_establish(struct model *model, struct qp *qp)
-{
-	struct request *request;
-
-	qp->transport = &iwarp_transport;
-	if (qp->summary.state >= IBTAP_QPS_RTS)
-		return;
-	qp->summary.state = IBTAP_QPS_RTS;
-	qp->connected_ts = qp->state_ts = model->now;
-	qp->state_site = NULL;
-	for_each_request(request, &qp->sends)
-		request->state = IBTAP_QPS_RTS;
-	tell(model, qp, "the kernel has moved it to RTS");
+		qp_close(model, qp, END_SHUT_DOWN, record_stops_qp(head));
 }

@@ -37,20 +37,20 @@ struct request {
 	bool is_signaled : 1, is_inline : 1;
 	bool is_message : 1;  /* it takes a receive at the peer */
 	bool is_starved : 1;  /* and none was posted for it yet */
-	bool is_owed : 1;     /* counted in its CQ's `owed` */
+	bool is_due : 1;      /* counted in its CQ's `due` */
 	bool is_repeated : 1; /* a neighbour has the same wr_id */
 	bool is_stale : 1;    /* older than a gap, in which it may have completed */
-	bool is_early : 1;   /* older than the first completion, when polls may not have been hooked
-			      */
-	bool is_passed : 1;  /* a later one has completed */
-	bool is_sampled : 1; /* read from a ring: it has no wr_id, and `ts` is when it was read */
-	bool is_marked : 1;  /* free for whoever holds a copy of the queue */
+	bool is_early : 1;    /* from before the polls are known to have been hooked */
+	bool is_passed : 1;   /* a later one has completed */
+	bool is_sampled : 1;  /* read from a ring: it has no wr_id, and `ts` is when it was read */
+	bool is_marked : 1;   /* free for whoever holds a copy of the queue */
 };
 
 struct queue {
 	struct request *slots;
 	uint32_t head, count, capacity;
 	bool is_unsure;	 /* requests or completions may be missing */
+	bool is_watched; /* a listener wants EVENT_POSTED_AGAIN */
 	bool reuses_ids; /* wr_id has not always risen */
 	uint64_t posted, last_wr_id;
 };
@@ -71,10 +71,16 @@ static inline bool is_work(const struct request *request)
 	return request->length || request->opcode != IBTAP_WR_RDMA_WRITE;
 }
 
-#define for_each_request(request, queue)                                                         \
-	for (uint32_t request##_index = 0;                                                       \
-	     request##_index < (queue)->count && ((request) = queue_at(queue, request##_index)); \
-	     request##_index++)
+#define for_each_request(request, queue) \
+	for_each_as(request, *(queue), queue_at(queue, request##_index))
+
+static inline const struct request *first_signaled(const struct queue *queue)
+{
+	for_each_request(request, queue)
+		if (request->is_signaled)
+			return request;
+	return NULL;
+}
 
 /* A new, zeroed request at the tail. */
 struct request *queue_push(struct arena *arena, struct queue *queue);
@@ -84,21 +90,5 @@ void queue_push_copy(struct arena *arena, struct queue *queue, const struct requ
 void queue_remove(struct queue *queue, uint32_t index, uint32_t count);
 /* Frees the requests, and keeps the counts. */
 void queue_release(struct queue *queue);
-
-/* requests.c */
-#define REQUEST_TEXT(request) format_request(SCRATCH_TEXT, request)
-#define OPERATION(request) format_operation(SCRATCH_TEXT, request) /* an RDMA_WRITE of 8 bytes */
-/* " at LID 3", or nothing. */
-#define ADDRESS_TEXT(address) format_address(SCRATCH_TEXT, address)
-char *format_address(char *text, const struct address *address);
-/* What its `ts` is the time of, after "before the". */
-const char *moment_of(const struct request *request);
-char *format_request(char *text, const struct request *request);
-char *format_operation(char *text, const struct request *request);
-bool takes_receive(uint32_t opcode);
-bool is_atomic(uint32_t opcode);
-bool is_read(uint32_t opcode);
-/* The IBTAP_ACCESS_* right that an opcode needs at the peer, or 0. */
-uint32_t remote_right(uint32_t opcode);
 
 #endif

@@ -1,92 +1,27 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The replay: hands each record of the merged files to the part of the model that it is about. */
-#include "analysis/model/model.h"
+#include "analysis/model/clocks.h"
+
+#include "analysis/model/holdings.h"
+#include "analysis/model/inputs.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/observe.h"
+#include "analysis/model/replay.h"
+#include "analysis/model/summary.h"
 #include "trace/joining.h"
 
 #define TICK_NS (250 * NS_PER_MS)
 
-/* Each handler takes every event of its layout. The model has no use for the other layouts. */
+#define HANDLE(layout, handler)     \
+	case IBTAP_LAYOUT_##layout: \
+		return handler(model, &any->layout);
+
 static void dispatch(struct model *model, const struct ibtap_record *record)
 {
 	const union ibtap_any_record *any = (const void *)record;
 
 	switch (ibtap_traits(record->type)->layout) {
-	case IBTAP_LAYOUT_send:
-		return on_post_send(model, &any->send);
-	case IBTAP_LAYOUT_recv:
-		return on_post_recv(model, &any->recv);
-	case IBTAP_LAYOUT_completion:
-		return on_completion(model, &any->completion);
-	case IBTAP_LAYOUT_refusal:
-		return on_post_refused(model, &any->refusal);
-	case IBTAP_LAYOUT_port:
-		return on_port(model, &any->port);
-	case IBTAP_LAYOUT_cq:
-		return on_cq(model, &any->cq);
-	case IBTAP_LAYOUT_cq_call:
-		return on_cq_call(model, &any->cq_call);
-	case IBTAP_LAYOUT_srq:
-		return on_srq(model, &any->srq);
-	case IBTAP_LAYOUT_qp:
-		return on_qp(model, &any->qp);
-	case IBTAP_LAYOUT_qp_change:
-		return on_modify_qp(model, &any->qp_change);
-	case IBTAP_LAYOUT_mr:
-		return on_mr(model, &any->mr);
-	case IBTAP_LAYOUT_cm:
-		return on_cm(model, &any->cm);
-	case IBTAP_LAYOUT_loss:
-		return on_loss(model, &any->loss);
-	case IBTAP_LAYOUT_notice:
-		return on_notice(model, &any->notice);
-	case IBTAP_LAYOUT_async:
-		return on_async_event(model, &any->async);
-	case IBTAP_LAYOUT_process:
-		return on_process(model, &any->process);
-	case IBTAP_LAYOUT_rank:
-		return on_rank(model, &any->rank);
-	case IBTAP_LAYOUT_process_state:
-		return on_process_state(model, &any->process_state);
-	case IBTAP_LAYOUT_exit_status:
-		return on_exit_status(model, &any->exit_status);
-	case IBTAP_LAYOUT_viewpoint:
-		return on_viewpoint(model, &any->viewpoint);
-	case IBTAP_LAYOUT_module:
-		return on_module(model, &any->module);
-	case IBTAP_LAYOUT_thread_stack:
-		return on_thread_stack(model, &any->thread_stack);
-	case IBTAP_LAYOUT_qp_progress:
-		return on_qp_progress(model, &any->qp_progress);
-	case IBTAP_LAYOUT_direct_qp:
-		return on_direct_qp(model, &any->direct_qp);
-	case IBTAP_LAYOUT_ah:
-		return on_ah(model, &any->ah);
-	case IBTAP_LAYOUT_destination:
-		return on_destination(model, &any->destination);
-	case IBTAP_LAYOUT_xrc_srq:
-		return on_xrc_srq(model, &any->xrc_srq);
-	case IBTAP_LAYOUT_qp_sample:
-		return on_qp_sample(model, &any->qp_sample);
-	case IBTAP_LAYOUT_cq_sample:
-		return on_cq_sample(model, &any->cq_sample);
-	case IBTAP_LAYOUT_sampled_error:
-		return on_sampled_error(model, &any->sampled_error);
-	case IBTAP_LAYOUT_command:
-		return on_command(model, &any->command);
-	case IBTAP_LAYOUT_qp_role:
-		return on_qp_role(model, &any->qp_role);
-	case IBTAP_LAYOUT_reject_reason:
-		return on_reject_reason(model, &any->reject_reason);
-	case IBTAP_LAYOUT_port_counter:
-		return on_port_counter(model, &any->port_counter);
-	case IBTAP_LAYOUT_gid:
-		return on_gid(model, &any->gid);
-	case IBTAP_LAYOUT_call_detail:
-		return on_call_detail(model, &any->call_detail);
-	case IBTAP_LAYOUT_limits:
-		return on_limits(model, &any->limits);
-	case IBTAP_LAYOUT_reject_data:
-		return on_reject_data(model, &any->reject_data);
+		RECORD_HANDLERS(HANDLE)
 	}
 	if (record->type == IBTAP_EVENT_call_begin)
 		on_call_begin(model, &any->call);
@@ -96,16 +31,30 @@ static void dispatch(struct model *model, const struct ibtap_record *record)
 		on_capture_end(model);
 }
 
+/* On a channel that does not block, librdmacm makes the call and finds no event for it yet. */
+static bool is_under_way(const struct ibtap_record *record)
+{
+	return ibtap_traits(record->type)->layout == IBTAP_LAYOUT_cm && is_user_record(record) &&
+	       ((const struct ibtap_cm_record *)record)->error == EAGAIN;
+}
+
 static void take_record(struct model *model, const struct ibtap_record *record)
 {
+	bool is_control = ibtap_traits(record->type)->ring == IBTAP_RING_CONTROL;
+	union ibtap_any_record accepted;
+
 	model->input = model->inputs[model->file].first_part;
 	model->inputs[model->file].summary.events++;
 	if (model->options.on_record)
 		model->options.on_record(model->options.data, record, model->file);
+	if (is_control && is_under_way(record)) {
+		record = memcpy(&accepted, record, record->size);
+		accepted.cm.error = 0;
+	}
 	if (model->listeners[record->type].count)
-		announce(model, record->type, &(struct news){ .record = (const void *)record });
+		announce(model, record->type, &(struct event){ .record = (const void *)record });
 	dispatch(model, record);
-	if (ibtap_traits(record->type)->ring == IBTAP_RING_CONTROL && !model->is_surveying) {
+	if (is_control && !model->is_surveying) {
 		see_call_result(model, record);
 		see_held_object(model, record);
 	}
@@ -121,7 +70,6 @@ static int replay(struct model *model)
 
 	/* 0 stands for "never" in the model. */
 	model->now = 1;
-	model->alarm_ts = UINT64_MAX;
 	while ((status = ibtap_reader_next(model->reader, &record)) > 0) {
 		unsigned int file = ibtap_reader_file(model->reader);
 
@@ -160,7 +108,8 @@ static int run_pass(struct model *model, struct model **survey,
 
 	if (setjmp(model->arena.out_of_memory))
 		return ibtap_no_memory();
-	commands_begin(&model->commands);
+	model->alarm_ts = UINT64_MAX;
+	TAILQ_INIT(&model->commands.waiting);
 	TAILQ_INIT(&model->all_callers);
 	add_inputs(model, *survey);
 	model->is_surveying = !*survey && model->result.hosts.count > 1;
@@ -185,50 +134,16 @@ void model_free(struct model *model)
 	if (!model)
 		return;
 	ANNOUNCE(model, MODEL_ENDS);
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		qp_release_queues(model_qp(model, i));
-		free(model_qp(model, i));
+	for_each_qp(qp, model) {
+		qp_release_queues(qp);
+		free(qp);
 	}
-	for (size_t i = 0; i < model->all_cqs.count; i++)
-		free(model->all_cqs.at[i]);
-	for (size_t i = 0; i < model->all_srqs.count; i++)
-		queue_release(&model->all_srqs.at[i]->inbox.queue);
+	for_each_item(cq, model->all_cqs)
+		free(cq);
+	for_each_item(srq, model->all_srqs)
+		queue_release(&srq->inbox.queue);
 	for_each_slot(slot, &model->cm_ids)
 		free(slot->value);
-
-	struct hash *hashes[] = { &model->hosts,
-				  &model->clock_links,
-				  &model->callers,
-				  &model->idle_numbers,
-				  &model->devices,
-				  &model->owners,
-				  &model->qps,
-				  &model->cqs,
-				  &model->srqs,
-				  &model->channels,
-				  &model->addresses,
-				  &model->endpoints,
-				  &model->handles,
-				  &model->destinations,
-				  &model->xrc_srqs,
-				  &model->xrc_uses,
-				  &model->unpaired,
-				  &model->keys,
-				  &model->sites,
-				  &model->remote_keys,
-				  &model->cm_ids,
-				  &model->states,
-				  &model->kin,
-				  &model->holdings,
-				  &model->commands.open,
-				  &model->commands.by_key,
-				  &model->commands.halves,
-				  &model->commands.receipts,
-				  &model->commands.read_times,
-				  &model->commands.kinds };
-
-	for (size_t i = 0; i < ARRAY_SIZE(hashes); i++)
-		hash_free(hashes[i]);
 	free(model->holes.at);
 	arena_free(&model->arena);
 	free(model);

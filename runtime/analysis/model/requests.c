@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* What an opcode needs, and a request in words. */
-#include "analysis/model/queue.h"
+#include "analysis/model/requests.h"
 #include "trace/words.h"
 
 bool takes_receive(uint32_t opcode)
@@ -19,6 +19,11 @@ bool is_atomic(uint32_t opcode)
 bool is_read(uint32_t opcode)
 {
 	return opcode == IBTAP_WR_RDMA_READ || opcode == IBTAP_WR_RDMA_READ_WITH_INV;
+}
+
+bool brings_data_back(uint32_t opcode)
+{
+	return is_read(opcode) || is_atomic(opcode);
 }
 
 uint32_t remote_right(uint32_t opcode)
@@ -65,13 +70,13 @@ static char *format_destination(char *text, const struct destination *destinatio
 char *format_request(char *text, const struct request *request)
 {
 	const char *target = remote_right(request->opcode)
-				     ? PHRASE(" at 0x%" PRIx64 ", rkey 0x%x", request->remote_addr,
-					      request->rkey)
+				     ? PHRASE(" at %s, rkey 0x%x",
+					      MEMORY_TEXT(request->remote_addr), request->rkey)
 				     : "";
 
 	return format_phrase(
 		text, "%s%s%s%s%s%s", strchr(OPERATION(request), ' ') + 1, target,
 		format_destination(SCRATCH_TEXT, request->destination),
-		request->is_sampled ? "" : PHRASE(", wr_id 0x%" PRIx64, request->wr_id),
+		request->is_sampled ? "" : PHRASE(", wr_id %s", WR_ID_TEXT(request->wr_id)),
 		request->is_inline ? ", inline" : "", request->is_signaled ? "" : ", unsignaled");
 }

@@ -23,7 +23,7 @@ enum {
 };
 
 /* For a program that drives its queues itself, and so is out of sight even under `record`. */
-#define BYPASS_CURE \
+#define BYPASS_FIX \
 	"Direct verbs bypass the provider. For UCX and libfabric, add --through-verbs to ibtap record."
 
 /* The model leaves every finding, and every pointer to one, to its listeners. */
@@ -46,8 +46,7 @@ struct file_summary {
 	const struct file_summary *repeats; /* another recording of the same traffic, or NULL */
 };
 
-/* Bytes count when a receive completes, or when a post is accepted unless that request then fails.
- */
+/* Bytes count when a receive completes or a post is accepted, unless the request fails. */
 struct traffic {
 	bool is_visible; /* if not, the rest is unknown rather than 0 */
 	uint64_t sends;	 /* requests of any opcode on the send queue */
@@ -89,8 +88,7 @@ struct queue_summary {
 	uint64_t awaited_ts; /* of the oldest that is signaled; or 0 */
 };
 
-/* What was read from the rings of a queue that its program drives itself. Counts are lower bounds.
- */
+/* Read from the rings of a queue that its program drives itself. Counts are lower bounds. */
 struct cq_samples {
 	uint64_t ts; /* of the latest; 0 if there is none */
 	uint64_t completions;
@@ -185,14 +183,6 @@ struct notice_summary {
 	uint64_t ts, count;
 };
 
-/* A time in which a job's traffic stood still, and which is no finding. */
-struct pause {
-	uint64_t ts, duration;
-	bool is_open; /* it lasted to the end */
-	const char *text;
-	const struct owner_summary *member; /* of the job that paused */
-};
-
 /* The processes whose stacks agree. */
 struct stack_group {
 	const char *stack, *processes;
@@ -247,7 +237,9 @@ struct analysis {
 	uint64_t lost, skipped;
 	LIST_OF(struct file_summary) files;
 	LIST_OF(struct host_summary) hosts;
-	LIST_OF(struct finding) findings; /* in time order */
+	LIST_OF(struct finding) findings; /* by severity, and then by time */
+	LIST_OF(struct finding)
+	dismissed; /* no findings themselves, they explain other candidates */
 	uint64_t omitted_findings;
 	struct traffic total;
 	LIST_OF(struct owner_summary) owners; /* those with a QP; most bytes first */
@@ -257,7 +249,8 @@ struct analysis {
 				      end */
 	LIST_OF(struct owner_summary) processes; /* those watched from outside; by rank */
 	LIST_OF(struct stack_group) stacks;	 /* the largest first */
-	LIST_OF(struct pause) pauses;
+	LIST_OF(struct finding)
+	pauses; /* times in which traffic stood still, and which are no findings */
 	uint64_t omitted_pauses;
 	LIST_OF(struct unrecorded_peer) unrecorded_peers;
 	uint64_t qps_to_unrecorded;
@@ -266,7 +259,7 @@ struct analysis {
 	LIST_OF(struct slow_command) slowest;
 	LIST_OF(struct port_summary) ports;
 	LIST_OF(struct refusal_summary) refusals; /* in order of first sight */
-	uint64_t refused_calls, omitted_refusals;
+	uint64_t omitted_refusals;
 	LIST_OF(struct srq_summary) srqs;
 	LIST_OF(struct site_summary) sites; /* most live bytes first */
 	struct timeline connections;	    /* rdma_cm, and asynchronous events */

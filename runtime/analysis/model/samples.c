@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* What was read, now and then, from the rings of the queues that programs drive themselves. */
-#include "analysis/model/model.h"
+#include "analysis/model/destinations.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/processes.h"
 
 /* A doorbell record counts in 16 bits. */
 #define DOORBELL_TURN (1u << 16)
@@ -9,15 +11,16 @@
  * The least that a count has gained. The puller and the program both take samples, and theirs can
  * cross, so a large step from one to the other is taken for an older reading.
  */
-static uint32_t turn_dial(struct dial *dial, const struct ibtap_record *record, uint32_t value,
-			  uint32_t turn)
+static uint32_t advance(struct wrapping_count *counter, const struct ibtap_record *record,
+			uint32_t value, uint32_t turn)
 {
-	uint32_t gain = (value - dial->value) % turn;
+	uint32_t gain = (value - counter->value) % turn;
 	bool is_from_program = record->origin.tid;
 
-	if (dial->value && is_from_program != dial->is_from_program && gain >= turn - turn / 16)
+	if (counter->value && is_from_program != counter->is_from_program &&
+	    gain >= turn - turn / 16)
 		return 0;
-	*dial = (struct dial){ value, is_from_program };
+	*counter = (struct wrapping_count){ value, is_from_program };
 	return gain;
 }
 
@@ -46,22 +49,22 @@ void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *reco
 
 	if (!qp)
 		return;
-	slots = turn_dial(&qp->slots_posted, &record->head, record->slots_posted, DOORBELL_TURN);
+	slots = advance(&qp->slots_posted, &record->head, record->slots_posted, DOORBELL_TURN);
 	/* The first sample of an older QP shows its whole past. */
 	if (slots && (samples->ts || qp->summary.created_ts)) {
 		samples->moved_ts = model->now;
 		if (!is_datagram_qp(qp))
-			note_move(model, qp);
+			note_move(model, qp, slots);
 	}
 	if (!is_datagram_qp(qp))
-		qp->owner->conduct.has_samples = qp->owner->conduct.shows_progress = true;
+		qp->owner->activity.has_samples = qp->owner->activity.shows_progress = true;
 	samples->ts = model->now;
 	samples->slots += slots;
 	samples->has_receives = IBTAP_HAS(record, qp_sample, receives_posted);
-	samples->receives += turn_dial(&qp->receives_posted, &record->head, record->receives_posted,
-				       DOORBELL_TURN);
+	samples->receives += advance(&qp->receives_posted, &record->head, record->receives_posted,
+				     DOORBELL_TURN);
 	/* Closing a QP flushes it, which hides what it was waiting for. */
-	if (!qp->closed_ts || slots) {
+	if (!qp->end.ts || slots) {
 		samples->outstanding = FIELD(record, qp_sample, outstanding);
 		samples->unsignaled = FIELD(record, qp_sample, unsignaled);
 	}
@@ -71,12 +74,12 @@ void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *reco
 
 static void note_neglect(const struct model *model, struct cq *cq)
 {
-	struct conduct *conduct = &cq->owner->conduct;
+	struct activity *activity = &cq->owner->activity;
 	uint64_t taken = elapsed(cq->samples.unpolled, cq->samples.completions);
 
 	if (cq->unpolled_ts && taken != cq->taken) {
-		if (model->now - cq->unpolled_ts > conduct->neglect_ns)
-			conduct->neglect_ns = model->now - cq->unpolled_ts;
+		if (model->now - cq->unpolled_ts > activity->neglect_ns)
+			activity->neglect_ns = model->now - cq->unpolled_ts;
 		cq->unpolled_ts = 0;
 	}
 	cq->taken = taken;
@@ -94,7 +97,7 @@ void on_cq_sample(struct model *model, const struct ibtap_cq_sample_record *reco
 	cq->samples.ts = model->now;
 	cq->samples.cq = cq->id;
 	cq->samples.completions +=
-		turn_dial(&cq->produced, &record->head, record->produced, 2 * record->entries);
+		advance(&cq->produced, &record->head, record->produced, 2 * record->entries);
 	cq->samples.unpolled = FIELD(record, cq_sample, unpolled);
 	if (cq->serves_connections && cq->samples.unpolled != UNKNOWN)
 		note_neglect(model, cq);
@@ -137,7 +140,7 @@ void on_sampled_error(struct model *model, const struct ibtap_sampled_error_reco
 		return;
 	if (has_request)
 		describe_request(model, qp, record, &request);
-	tell(model, qp, "a sample of its CQ shows %s", NAMED(STATUS, record->status));
+	add_to_story(model, qp, "a sample of its CQ shows %s", NAMED(STATUS, record->status));
 	ANNOUNCE(model, SAMPLED_ERROR, .qp = qp, .record = (const void *)record,
 		 .request = has_request ? &request : NULL);
 	free(request.more_sges);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Where an inspected process is: in a communication library, or in which function of its own. */
-#include "analysis/model/model.h"
+#include "analysis/model/owners.h"
+#include "analysis/model/stacks.h"
 
 enum frame_kind {
 	FRAME_OWN,
@@ -57,16 +58,16 @@ static enum frame_kind kind_of_file(const char *name)
 
 void on_module(struct model *model, const struct ibtap_module_record *record)
 {
-	struct conduct *conduct = &owner_of(model, &record->head)->conduct;
+	struct activity *activity = &owner_of(model, &record->head)->activity;
 	char path[IBTAP_TEXT_MAX + 1];
 	struct code_file *file;
 
-	if (!model->input->is_inspection || conduct->files.count == FILES_MAX)
+	if (!model->input->is_inspection || activity->files.count == FILES_MAX)
 		return;
 	snprintf(path, sizeof(path), "%.*s", (int)IBTAP_TAIL_BYTES(record), record->text);
 	file = ARENA_NEW(&model->arena, struct code_file);
 	*file = (struct code_file){ record->start, record->end, kind_of_file(basename(path)) };
-	LIST_ADD(&model->arena, &conduct->files, file);
+	LIST_ADD(&model->arena, &activity->files, file);
 }
 
 /* The calls that all ranks must make together. A program may have them linked in. */
@@ -84,12 +85,9 @@ static struct frame read_frame(struct model *model, const struct owner *owner,
 				       ?: "?",
 			       FRAME_OWN };
 
-	for (size_t i = 0; i < owner->conduct.files.count; i++) {
-		const struct code_file *file = owner->conduct.files.at[i];
-
+	for_each_item(file, owner->activity.files)
 		if (address > file->start && address <= file->end)
 			frame.kind = file->kind;
-	}
 	if (is_job_call(frame.name))
 		frame.kind = FRAME_LIBRARY;
 	return frame;
@@ -140,8 +138,8 @@ static void describe(struct model *model, struct place *place, const struct fram
 void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record *record)
 {
 	struct owner *owner = owner_of(model, &record->head);
-	struct conduct *conduct = &owner->conduct;
-	struct place *kept = &conduct->places[record->look % STACK_LOOKS];
+	struct activity *activity = &owner->activity;
+	struct place *kept = &activity->places[record->look % STACK_LOOKS];
 	struct place place = { .ts = model->now, .interest = INTEREST_WORKER };
 	struct frame frames[IBTAP_STACK_MAX] = { 0 }, *entry = NULL, *own = frames, *end = frames;
 	bool is_main = record->thread == record->head.origin.pid;
@@ -156,7 +154,7 @@ void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record
 	while (own < end && own->kind != FRAME_OWN)
 		own++;
 	/* A library's own thread has no frame of the program's. */
-	if (!depth || !conduct->group || (own == end && !is_main))
+	if (!depth || !activity->group || (own == end && !is_main))
 		return;
 	place.is_in_library = entry && entry->kind == FRAME_LIBRARY;
 	place.is_in_gpu_call = entry && entry->kind == FRAME_GPU;
@@ -167,7 +165,7 @@ void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record
 									      : INTEREST_MAIN;
 	if (entry && is_job_call(entry->name))
 		place.interest = INTEREST_JOB_CALL;
-	if (kept->ts < conduct->inspected_ts)
+	if (kept->ts < activity->inspected_ts)
 		*kept = (struct place){ 0 };
 	kept->is_in_library = place.is_in_library |= kept->is_in_library;
 	kept->is_in_gpu_call = place.is_in_gpu_call |= kept->is_in_gpu_call;
@@ -175,13 +173,13 @@ void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record
 		describe(model, &place, entry ?: own > frames ? own - 1 : NULL, own, end);
 		*kept = place;
 	}
-	conduct->stack_ts = model->now;
+	activity->stack_ts = model->now;
 	ANNOUNCE(model, STACK, .owner = owner);
 }
 
 const struct place *usual_place(const struct owner *owner, unsigned int *looks)
 {
-	const struct place *places = owner->conduct.places, *usual = NULL;
+	const struct place *places = owner->activity.places, *usual = NULL;
 
 	*looks = 0;
 	for (size_t i = 0; i < STACK_LOOKS; i++) {

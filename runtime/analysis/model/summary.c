@@ -1,6 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The end of the replay: the sums, and the order of the lists. */
-#include "analysis/model/model.h"
+#include "analysis/model/command_times.h"
+#include "analysis/model/groups.h"
+#include "analysis/model/job_summary.h"
+#include "analysis/model/ledger.h"
+#include "analysis/model/objects.h"
+#include "analysis/model/ports.h"
+#include "analysis/model/posts.h"
+#include "analysis/model/summary.h"
+#include "analysis/model/traffic.h"
 
 static void add_traffic(struct model *model, struct traffic *sum, const struct traffic *part)
 {
@@ -57,12 +65,9 @@ static int compare_sites(const void *left, const void *right)
 
 static void retire_qps(struct model *model)
 {
-	for (size_t i = 0; i < model->result.qps.count; i++) {
-		struct qp *qp = model_qp(model, i);
-
+	for_each_qp(qp, model)
 		if (!qp->summary.destroyed_ts)
-			qp_retire(model, qp, sight_end(qp->owner, qp->summary.side));
-	}
+			qp_retire(model, qp, sight_end(qp->owner));
 }
 
 /* A QP that is destroyed is meant to cut its requests off, but not one that has waited long. */
@@ -80,12 +85,13 @@ void add_up_qp(struct model *model, struct qp *qp)
 	struct analysis *result = &model->result;
 
 	close_ledger(qp);
-	close_traffic(model, qp);
+	close_traffic(qp);
 	if (!qp->summary.traffic.is_visible)
 		*(qp->summary.is_bypassed ? &result->bypassed_qps : &result->unrecorded_qps) += 1;
 	result->ambiguous_qps += qp->summary.is_peer_ambiguous;
 	note_unpolled(result, qp);
-	list_unrecorded_peer(model, qp);
+	if (leads_out_of_sight(model, qp))
+		count_unrecorded_peer(model, qp);
 	if (!qp->is_counted || !owner->qps) {
 		owner->used_qps += is_qp_used(&qp->summary);
 		if (!owner->qps++)
@@ -94,7 +100,7 @@ void add_up_qp(struct model *model, struct qp *qp)
 	add_traffic(model, &owner->traffic, &qp->summary.traffic);
 	add_traffic(model, &result->total, &qp->summary.traffic);
 	/* A filter may have kept the owner's other QPs out. */
-	if (qp->described_in->hides_traffic)
+	if (qp->described_in->hidden & EVERY_REQUEST)
 		owner->traffic.lacks_requests = result->total.lacks_requests = true;
 }
 
@@ -102,22 +108,20 @@ static void add_up(struct model *model)
 {
 	struct analysis *result = &model->result;
 
-	for (size_t i = 0; i < result->qps.count; i++) {
-		struct qp *qp = model_qp(model, i);
-
+	for_each_qp(qp, model) {
 		add_up_qp(model, qp);
 		if (qp->summary.samples.slots || qp->summary.samples.receives)
 			LIST_ADD(&model->arena, &result->sampled_qps, &qp->summary);
 	}
 	/* Some of such a process's queues may be in no list. */
-	for (size_t i = 0; i < model->processes.count; i++) {
-		struct traffic *traffic = &model->processes.at[i]->summary.traffic;
+	for_each_item(process, model->processes) {
+		struct traffic *traffic = &process->summary.traffic;
 
-		if (model->processes.at[i]->conduct.hides_queues)
+		if (!is_visible(process, EVERY_QUEUE))
 			traffic->lacks_requests = result->total.lacks_requests = true;
 	}
-	for (size_t i = 0; i < result->srqs.count; i++) {
-		struct srq *srq = container_of(result->srqs.at[i], struct srq, summary);
+	for_each_item(each, result->srqs) {
+		struct srq *srq = container_of(each, struct srq, summary);
 
 		if (!srq->is_destroyed)
 			summarize_queue(&srq->summary.recv, &srq->inbox.queue);
@@ -148,6 +152,7 @@ void summarize(struct model *model)
 		if (result->events && input->host->last_ts > result->last_ts)
 			result->last_ts = input->host->last_ts;
 	}
+	group_namesakes(model);
 	group_siblings(model);
 	end_port_intervals(model);
 	ANNOUNCE(model, LAST_LOOK);

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Lists of moments in bounded memory: the connections, and one QP's story. */
-#include "analysis/model/model.h"
+#include "analysis/model/timeline.h"
 
 enum {
 	HALF = MOMENTS_MAX / 2
@@ -34,7 +34,7 @@ struct moment *timeline_add(struct model *model, struct timeline *timeline,
 	return moment;
 }
 
-void tell(struct model *model, const struct qp *qp, const char *format, ...)
+void add_to_story(struct model *model, const struct qp *qp, const char *format, ...)
 {
 	struct moment *moment;
 	va_list args;

@@ -4,7 +4,10 @@
  * write or read leaves no event at its passive end, so that end's bytes come from its peer's posts.
  */
 #include "abi/counters.h"
-#include "analysis/model/model.h"
+#include "analysis/model/commands.h"
+#include "analysis/model/coverage.h"
+#include "analysis/model/destinations.h"
+#include "analysis/model/traffic.h"
 
 #define PASSIVE_RIGHTS (IBTAP_ACCESS_REMOTE_WRITE | IBTAP_ACCESS_REMOTE_READ)
 
@@ -76,13 +79,12 @@ static uint32_t rights_of_qp(const struct qp *qp)
 		       : qp->path.access & PASSIVE_RIGHTS;
 }
 
-static uint32_t rights_of_mrs(const struct model *model, const struct qp *qp)
+static uint32_t rights_of_mrs(const struct qp *qp)
 {
 	const struct owner *owner = qp->owner;
 	bool knows_all = qp->summary.side == IBTAP_SIDE_USER && qp->summary.created_ts &&
-			 !owner->hides_keys && !(owner->mr_rights & IBTAP_ACCESS_MW_BIND) &&
-			 !has_gap(model, owner, IBTAP_SIDE_USER, IBTAP_RING_CONTROL, 0,
-				  qp->summary.destroyed_ts);
+			 !(owner->mr_rights & IBTAP_ACCESS_MW_BIND) &&
+			 was_visible(owner, CALLS | EVERY_KEY, 0, qp->summary.destroyed_ts);
 
 	return knows_all ? owner->mr_rights : PASSIVE_RIGHTS;
 }
@@ -95,11 +97,11 @@ void reset_traffic(struct qp *qp)
 
 static bool lacks_requests(const struct qp *qp)
 {
-	if (!qp_is_visible(qp) || qp->summary.is_bypassed)
+	if (!qp_is_recorded(qp) || qp->summary.is_bypassed)
 		return was_connected(qp);
-	return has_lost_traffic(qp) || is_untraced_on(qp, IBTAP_NOTICE_SENDS_UNTRACED) ||
-	       ((qp->owner->conduct.is_cut_off || qp->owner->summary.has_outlived_recording) &&
-		(!qp->closed_ts || qp->closed_ts > qp->owner->unrecorded_ts));
+	return has_lost_traffic(qp) || !is_visible(qp->owner, REQUESTS) ||
+	       ((qp->owner->activity.is_cut_off || qp->owner->summary.has_outlived_recording) &&
+		(!qp->end.ts || qp->end.ts > qp->owner->unrecorded_ts));
 }
 
 static uint64_t first_sight_of(const struct qp *qp)
@@ -108,35 +110,35 @@ static uint64_t first_sight_of(const struct qp *qp)
 }
 
 /* Whether the trace has all that the peer posted while this QP was in sight. */
-static bool has_peers_requests(const struct model *model, const struct qp *qp)
+static bool has_peers_requests(const struct qp *qp)
 {
 	const struct qp *peer =
 		qp->summary.peer ? container_of(qp->summary.peer, struct qp, summary) : NULL;
 
-	if (!peer || !qp_is_visible(peer) || lacks_requests(peer))
+	if (!peer || !qp_is_recorded(peer) || lacks_requests(peer))
 		return false;
 	return (peer->summary.created_ts ||
-		first_sight_of(peer) <= first_sight_of(qp) + clock_slack(model, qp, peer)) &&
+		first_sight_of(peer) <= first_sight_of(qp) + clock_slack(qp, peer)) &&
 	       (peer->summary.destroyed_ts == qp_sight_end(peer) ||
-		qp_sight_end(peer) + clock_slack(model, qp, peer) >= qp_sight_end(qp));
+		qp_sight_end(peer) + clock_slack(qp, peer) >= qp_sight_end(qp));
 }
 
-void close_traffic(const struct model *model, struct qp *qp)
+void close_traffic(struct qp *qp)
 {
 	struct traffic *traffic = &qp->summary.traffic;
 	uint64_t writes = elapsed(traffic->peer_write_bytes, qp->known_written),
 		 reads = elapsed(traffic->peer_read_bytes, qp->known_read);
-	uint32_t rights = (qp->former_rights | rights_of_qp(qp)) & rights_of_mrs(model, qp);
+	uint32_t rights = (qp->former_rights | rights_of_qp(qp)) & rights_of_mrs(qp);
 
-	traffic->is_visible = qp_is_visible(qp);
+	traffic->is_visible = qp_is_recorded(qp);
 	traffic->lacks_requests = lacks_requests(qp);
-	if (has_peers_requests(model, qp))
+	if (has_peers_requests(qp))
 		return;
 	traffic->peer_write_bytes += writes;
 	traffic->peer_read_bytes += reads;
 	traffic->deduced_bytes = writes + reads;
 	if (qp->storage && commands_tell_all_bytes(qp->storage) && !traffic->lacks_requests &&
-	    !is_untraced_on(qp, IBTAP_NOTICE_COMMANDS_UNTRACED))
+	    is_visible(qp->owner, COMMAND_ENDS))
 		return;
 	traffic->lacks_peer_writes = rights & IBTAP_ACCESS_REMOTE_WRITE;
 	traffic->lacks_peer_reads = rights & IBTAP_ACCESS_REMOTE_READ;

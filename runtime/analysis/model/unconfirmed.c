@@ -3,7 +3,8 @@
  * On iWARP a request can succeed here and be refused there. Those that may have been are kept until
  * something behind them is known to have arrived.
  */
-#include "analysis/model/model.h"
+#include "analysis/model/keys.h"
+#include "analysis/model/unconfirmed.h"
 
 enum {
 	UNCONFIRMED_MAX = 4096 /* the oldest stay, since the first refusal ends the connection */
@@ -11,7 +12,6 @@ enum {
 
 uint32_t count_confirmed(const struct queue *queue, const struct qp *peer)
 {
-	const struct request *request;
 	uint32_t count = 0;
 
 	for_each_request(request, queue) {
@@ -49,12 +49,11 @@ static bool has_doubtful_key(const struct model *model, const struct qp *peer,
 void note_unconfirmed(struct model *model, struct qp *qp, const struct request *request)
 {
 	struct queue *queue = &qp->unconfirmed;
-	/* Only a read's own completion needs the peer's answer: on siw, a later write's does not.
-	 */
+	/* Only a read's completion needs the peer's answer. On siw a later write's does not. */
 	bool was_answered = is_read(request->opcode) && request->is_signaled;
 	uint32_t confirmed;
 
-	if (!qp->peer || (qp->peer_closed_ts && qp->peer_closed_ts < request->ts))
+	if (!qp->peer || (qp->peer_end.ts && qp->peer_end.ts < request->ts))
 		return;
 	if (!was_answered && queue->count < UNCONFIRMED_MAX &&
 	    (request->is_message || has_doubtful_key(model, qp->peer, request)))

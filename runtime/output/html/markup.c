@@ -2,9 +2,8 @@
 /*
  * Writes HTML in which text from a trace stays text, and shows no address.
  *
- * An address's value does not tell whose it is: a DMA address can be small, and a program's
- * request can name memory of a peer's kernel. So every hexadecimal number is cut to its offset in
- * a page, unless the words before it say that it is something else.
+ * An address's value does not tell whose it is, so each is cut to its offset in a page. The
+ * analysis writes an address with at least 12 digits, and any other number with at most 8.
  */
 #include "util/units.h"
 #include "output/html/markup.h"
@@ -15,34 +14,16 @@
 enum {
 	OFFSET_DIGITS = 3,
 	COUNTER_DIGITS = 6, /* a wr_id this short is no pointer */
+	NUMBER_DIGITS = 8,
 	POINTER_DIGITS = 16,
 };
 
-static const struct harmless {
-	const char *before;
-	size_t digits;
-} harmless[] = {
-	{ "rkey 0x", 8 },	 { "lkey 0x", 8 }, { "rkey was 0x", 8 },
-	{ "swapped, 0x", 8 },	 { "qkey 0x", 8 }, { "vendor_err 0x", 8 },
-	{ "dest_qp_num 0x", 8 }, { "+0x", 7 },	   { "wr_id 0x", COUNTER_DIGITS },
-};
-
-static bool follows(const char *text, const char *at, const char *before)
-{
-	size_t length = strlen(before);
-
-	return (size_t)(at - text) >= length && !strncasecmp(at - length, before, length);
-}
-
 /* The kernel's own messages print pointers without 0x. */
-static bool may_be_address(const char *text, const char *at, size_t digits)
+static bool is_address(const char *text, const char *at, size_t digits)
 {
-	if (!follows(text, at, "0x"))
-		return digits >= POINTER_DIGITS && strspn(at, "0123456789") < digits;
-	for (size_t i = 0; i < ARRAY_SIZE(harmless); i++)
-		if (digits <= harmless[i].digits && follows(text, at, harmless[i].before))
-			return false;
-	return digits > OFFSET_DIGITS;
+	if (at - text >= 2 && !strncasecmp(at - 2, "0x", 2))
+		return digits > NUMBER_DIGITS;
+	return digits >= POINTER_DIGITS && strspn(at, "0123456789") < digits;
 }
 
 static void put_escaped(FILE *out, const char *text, size_t length)
@@ -65,7 +46,7 @@ static void put_without_addresses(FILE *out, const char *text)
 	while (*at) {
 		size_t digits = strspn(at, "0123456789abcdefABCDEF");
 
-		if (digits && may_be_address(text, at, digits)) {
+		if (digits && is_address(text, at, digits)) {
 			put_escaped(out, pending, at - pending);
 			fputs(ELLIPSIS, out);
 			pending = at + digits - OFFSET_DIGITS;

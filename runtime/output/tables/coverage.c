@@ -159,7 +159,7 @@ void fill_coverage(struct table *table, const struct analysis *analysis)
 			"The traffic of %s is not visible. To see a program's, start it with ibtap record -- COMMAND.",
 			COUNT(analysis->unrecorded_qps, "QP"));
 	if (analysis->bypassed_qps)
-		add_sentence(table, "The traffic of %s is not visible. " BYPASS_CURE,
+		add_sentence(table, "The traffic of %s is not visible. " BYPASS_FIX,
 			     COUNT(analysis->bypassed_qps, "QP"));
 	if (has_lower_bounds(&analysis->total))
 		add_sentence(

@@ -107,8 +107,8 @@ void fill_pauses(struct table *table, const struct analysis *analysis)
 	for_each_row(table, pause, analysis->pauses) {
 		add_number(table, "Time", TIME_TEXT(analysis, pause->ts));
 		add_number(table, "Length",
-			   PHRASE("%s%s", pause->is_open ? "at least " : "",
-				  DURATION(pause->duration)));
+			   PHRASE("%s%s", pause->is_ongoing ? "at least " : "",
+				  DURATION(pause->lost_ns)));
 		add_prose(table, "What happened", pause->text);
 	}
 }

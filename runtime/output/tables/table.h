@@ -81,10 +81,6 @@ bool add_row_if(struct table *table, bool has_room);
 /* Also false for a QP that is idle, or that the report is not about. */
 bool add_qp_row(struct table *table, const struct qp_summary *qp);
 
-/* `break` does not work in these two. */
-#define for_each_item(item, list)                                         \
-	for (size_t item##_at = 0; item##_at < (list).count; item##_at++) \
-		for (const __typeof__(**(list).at) *item = (list).at[item##_at]; item; item = NULL)
 #define for_each_row(table, item, list) \
 	for_each_item(item, list)       \
 		if (add_row(table))

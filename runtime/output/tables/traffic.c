@@ -48,8 +48,7 @@ static void add_qp_notes(struct table *table, const struct qp_summary *qp)
 {
 	bool is_page = table->format->page;
 
-	/* A finding that did not fit in the report has no cause. */
-	if (is_page && qp->finding && qp->finding->cause)
+	if (is_page && qp->finding)
 		add_note(table, "%s", qp->finding->cause);
 	if (qp->name)
 		add_note(table, "%s", qp->name);

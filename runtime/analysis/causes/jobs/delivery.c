@@ -1,0 +1,138 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Requests that do not arrive, though both ends are alive and the receiver has room for them. */
+#include "analysis/causes/connection/failure.h"
+#include "analysis/causes/jobs/stall.h"
+#include "analysis/model/ledger.h"
+
+#define PSN_MASK 0xffffff
+
+enum {
+	LARGE_REQUEST = 1 << 20,
+	PACKETS_IN_FLIGHT_MAX = 1 << 16,
+};
+
+static bool may_be_under_way(const struct model *model, const struct qp *qp)
+{
+	uint64_t bytes = 0;
+
+	for_each_request(request, &qp->sends)
+		if (request->length >= LARGE_REQUEST && !request->is_stale)
+			bytes += request->length;
+	return bytes / (qp->device->is_software ? SOFTWARE_SPEED : CARD_SPEED) * 1000 >
+	       model->now - qp->owner->activity.group->moved_ts;
+}
+
+#define for_each_member_qp(qp, group)          \
+	for_each_item(member, (group)->living) \
+		for_each_item(qp, member->qps)
+
+bool has_long_transfer(const struct census *census)
+{
+	for_each_member_qp(qp, census->group)
+		if (may_be_under_way(census->model, qp))
+			return true;
+	return false;
+}
+
+static bool was_polled_after(const struct cq *cq, uint64_t ts)
+{
+	return cq && cq->empty_ts > ts + OVERDUE_NS;
+}
+
+static bool is_in_order(const struct qp *qp)
+{
+	return !qp->has_failed && !qp->end.ts && qp->summary.state != IBTAP_QPS_SQD &&
+	       qp->summary.state >= IBTAP_QPS_RTR && qp->owner->activity.group;
+}
+
+/* Something other than the path holds it up, and all that are behind it. */
+static bool is_held_up(const struct qp *qp, const struct request *request)
+{
+	const struct qp *peer = qp->peer;
+
+	if (request->is_message && (peer->inbox->is_starving || !peer->inbox->queue.count))
+		return true;
+	if (brings_data_back(request->opcode) &&
+	    (!qp->path.max_rd_atomic || !peer->path.max_dest_rd_atomic))
+		return true;
+	return (qp->path.mtu != peer->path.mtu && request->length > SMALLEST_MTU) ||
+	       outgrows_port(qp, request);
+}
+
+static bool is_acknowledgement_due(const struct qp *qp, const struct request *message)
+{
+	return message->is_signaled && qp->summary.created_ts && !qp->sends.is_unsure &&
+	       message->ordinal < qp->peer->messages_received;
+}
+
+/* Its completion is missing, or it is the latest message and its receiver has polled in vain. */
+static const struct request *find_overdue(struct model *model, struct qp *qp, bool *was_delivered)
+{
+	const struct qp *peer = qp->peer;
+	bool has_unpolled = unpolled_from(model, qp);
+
+	if (!qp->successes && !peer->messages_received && !qp->messages_received &&
+	    qp->summary.created_ts)
+		return NULL;
+	for_each_request(request, &qp->sends) {
+		bool has_arrived = request->is_message && !has_unpolled;
+
+		if (request->is_stale || request->is_passed ||
+		    (has_arrived && !is_acknowledgement_due(qp, request)))
+			continue;
+		if ((!has_arrived && is_held_up(qp, request)) ||
+		    peer->owner->activity.looked_ts < request->ts + OVERDUE_NS)
+			return NULL;
+		*was_delivered = has_arrived;
+		if (request->is_signaled && was_polled_after(qp->send_cq, request->ts))
+			return request;
+		if (request->is_message && !has_arrived && request->ordinal + 1 == qp->messages &&
+		    was_polled_after(peer->recv_cq, request->ts))
+			return request;
+	}
+	return NULL;
+}
+
+/* Looks from two hosts compare only if they were taken at about the same time. */
+static uint32_t packets_missing(const struct qp *qp)
+{
+	const struct progress *own = &qp->progress, *far = &qp->peer->progress;
+	uint32_t ahead = (own->sq_psn - far->rq_psn) & PSN_MASK;
+
+	return own->has_psns && far->has_psns && ahead < PACKETS_IN_FLIGHT_MAX &&
+			       qp->device != qp->peer->device &&
+			       time_apart(own->ts, far->ts) < OVERDUE_NS
+		       ? ahead
+		       : 0;
+}
+
+static bool is_path_lost(const struct census *census, struct qp *qp, struct diagnosis *diagnosis)
+{
+	const struct request *request;
+
+	if (census->in_inspection) {
+		enum wait_state receiver = wait_state_of(census, qp->peer->owner);
+		uint32_t missing = packets_missing(qp);
+
+		format_phrase(diagnosis->detail, "%s", COUNT(missing, "packet"));
+		/* One that does not wait may simply have run out of receives. */
+		return missing && (receiver == MEMBER_WAITING || receiver == MEMBER_RESTLESS);
+	}
+	request = find_overdue(census->model, qp, &diagnosis->was_delivered);
+	if (!request || may_be_under_way(census->model, qp))
+		return false;
+	diagnosis->stuck = *request;
+	diagnosis->is_observed =
+		!qp->is_peer_assumed && was_polled_after(qp->peer->recv_cq, request->ts);
+	return true;
+}
+
+const struct qp *find_lost_path(const struct census *census, struct diagnosis *diagnosis)
+{
+	for_each_member_qp(qp, census->group)
+		if (is_reliably_connected(qp) && mutual_peer(qp) && is_in_order(qp) &&
+		    is_in_order(qp->peer) && is_path_lost(census, qp, diagnosis))
+			return qp;
+	diagnosis->detail[0] = 0;
+	return NULL;
+}

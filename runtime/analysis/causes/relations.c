@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* The one table of what may explain what. `report --why` prints the words of a row. */
+#include "analysis/causes/relations.h"
+
+#define ALWAYS UINT64_MAX, UINT64_MAX
+#define IF_FAILURE(cause, name, severity) \
+	| (SEVERITY_##severity == SEVERITY_FAILURE ? OF(cause) : 0)
+/* A failed command leaves its connection as it was. */
+#define STOPS_TRAFFIC ((0 CAUSES(IF_FAILURE, SKIP, SKIP, SKIP, SKIP)) & ~OF(COMMAND_FAILED))
+
+#define STALLS (OF(PROCESS_STOPPED) | OF(RANK_STALLED) | OF(STALLED_PROCESS))
+#define OF_WHOLE_GROUP (STALLS | DEATHS | OF(JOB_ENDED) | OF(HANG) | OF(PATH_SILENT))
+#define OUTAGES (OF(PORT_DOWN) | OF(PATH_OUTAGE) | OF(SERVER_WITHDRAWN))
+#define LOST_PATHS (OF(PATH_LOST) | OF(PATH_SILENT) | OF(PATH_UNANSWERED))
+/* What those suffer whose peer does not answer, and those whose peer takes no more messages. */
+#define NO_ANSWER                                                                     \
+	(OF(PEER_GONE) | OF(PEER_UNREACHABLE) | OF(CM_REJECTED) | OF(CM_UNRESOLVED) | \
+	 OF(UNEXPLAINED))
+#define NO_RECEIVE (OF(RNR_STALL) | OF(RNR_HANG) | OF(NO_RECEIVE_POSTED) | OF(SRQ_EMPTY))
+#define CUT_OFF (NO_ANSWER | LOST_PATHS | OF(RNR_STALL) | OF(RNR_HANG) | OF(DATAGRAM_DROPPED))
+#define TORN_DOWN                                                                              \
+	(OF(RKEY_DEREGISTERED) | OF(RKEY_UNKNOWN) | OF(LKEY_INVALID) | OF(NO_RECEIVE_POSTED) | \
+	 OF(WRONG_QP_STATE))
+
+static bool is_on_another_port(const struct finding *port_down, const struct finding *other)
+{
+	return other->qp && other->qps.at[0]->port &&
+	       other->qps.at[0]->port != port_down->qps.at[0]->port;
+}
+
+static bool is_of_program(const struct finding *outage, const struct finding *other)
+{
+	(void)outage;
+	return !other->qp_name;
+}
+
+/* Then it may have died of that. The other end may have had the first error, and so own it. */
+static bool hit_the_dead(const struct finding *death, const struct finding *other)
+{
+	for_each_item(qp, other->qps)
+		if (qp->summary.owner == death->owner &&
+		    (qp->summary.traffic.errors || qp->summary.traffic.flushes))
+			return true;
+	return other->owner == death->owner && other->ts < death->ts;
+}
+
+const struct relation *list_relations(struct arena *arena)
+{
+#define EXPLAINS(...) { __VA_ARGS__ },
+	/* clang-format off */
+	const struct relation table[] = {
+	EXPLAINS(OUTAGES, CUT_OFF, SHARES_QP | SAME_ADDRESS, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, NULL,
+		 "an outage cuts off the connections that it hits, and new ones to the same address")
+	EXPLAINS(OUTAGES, TORN_DOWN, SHARES_QP | SAME_ADDRESS, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, is_of_program,
+		 "a kernel user takes its keys and receives back when it gives a connection up")
+	EXPLAINS(OUTAGES, OF(DMA_MAP_LEAK), SAME_PROCESS, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, NULL,
+		 "an RPC that an outage keeps from its reply keeps its map")
+	EXPLAINS(OUTAGES | OF(PATH_UNANSWERED), OF(HANG) | OF(PAUSE), SAME_GROUP, BEGINS_DURING, LINK_DELAY_NS, 0, NULL,
+		 "processes wait while a path between them carries nothing")
+	EXPLAINS(OF(PORT_DOWN), CUT_OFF, SAME_DEVICE, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, is_on_another_port,
+		 "nothing gets through a port that is down")
+	EXPLAINS(OF(PORT_DOWN), OF(PATH_OUTAGE), SHARES_QP, BEGINS_DURING, LINK_DELAY_NS, 0, NULL,
+		 "a port that is down cuts its paths")
+	EXPLAINS(OF(PATH_SILENT) | OF(PATH_UNANSWERED), OF(UNEXPLAINED) | OF(PEER_GONE) | OF(HANG), SAME_GROUP, BEGINS_DURING, NOTICE_DELAY_NS, TEARDOWN_NS, NULL,
+		 "requests on a lost path get no answer")
+	EXPLAINS(OF(PATH_LOST) | OF(PATH_SILENT), OF(PATH_UNANSWERED), SAME_GROUP, BEGINS_DURING, AFTERMATH_NS, AFTERMATH_NS, NULL,
+		 "the port's counters show the same lost path")
+	EXPLAINS(OF(PROCESS_STOPPED), NO_ANSWER | NO_RECEIVE | OF(HANG) | OF(LOST_WAKEUP) | OF(CQ_OVERRUN) | OF(ENDLESS_WAIT), SAME_GROUP, BEGINS_DURING, NOTICE_DELAY_NS, TEARDOWN_NS, NULL,
+		 "a stopped process polls nothing, posts no receives and answers no request to connect")
+	EXPLAINS(OF(RANK_STALLED), NO_RECEIVE | OF(HANG) | OF(UNEXPLAINED), SAME_GROUP, BEGINS_DURING, NOTICE_DELAY_NS, TEARDOWN_NS, NULL,
+		 "a rank that is busy elsewhere takes no more messages")
+	EXPLAINS(OF(STRAGGLER), OF(RNR_STALL), SAME_GROUP, BEGINS_DURING, NOTICE_DELAY_NS, 0, NULL,
+		 "a straggler posts its receives late")
+	EXPLAINS(OF(RANK_DIED) | OF(RANK_TERMINATED) | OF(JOB_ENDED), NO_ANSWER | NO_RECEIVE | STALLS | OF(HANG) | OF(ENDLESS_WAIT), SAME_GROUP, BEGINS_DURING, 0, 0, hit_the_dead,
+		 "once a rank has ended, the others fail or wait for it")
+	EXPLAINS(OF(RANK_DIED), LOST_PATHS, SAME_GROUP, BEGINS_DURING, 0, 0, hit_the_dead,
+		 "a dead rank's QPs answer nothing, as if the path were lost")
+	EXPLAINS(OF(CQ_OVERRUN), OF(LOST_WAKEUP), SAME_CQ, BEGINS_DURING, ALWAYS, NULL,
+		 "completions that a full CQ has dropped raise no event")
+	EXPLAINS(OUTAGES | LOST_PATHS | OF(PEER_GONE) | OF(PEER_UNREACHABLE) | OF(MTU_MISMATCH) | OF(UNEXPLAINED), OF(RESENDS), SHARES_PORT, BEGINS_DURING, AFTERMATH_NS, AFTERMATH_NS, NULL,
+		 "a port sends again when no answer comes")
+	EXPLAINS(STOPS_TRAFFIC & ~OF_WHOLE_GROUP, OF(ENDLESS_WAIT) | OF(DATAGRAM_DROPPED) | OF(PATH_UNANSWERED), SHARES_QP, OVERLAPS, ALWAYS, NULL,
+		 "a QP that has failed carries nothing more")
+	EXPLAINS((STOPS_TRAFFIC & ~OF_WHOLE_GROUP) | OF(OBJECT_LEAK), OF(CALL_FAILED), SAME_PROCESS, OVERLAPS, ALWAYS, NULL,
+		 "a call with nothing wrong in it is most likely refused for its process's other trouble")
+	EXPLAINS(STOPS_TRAFFIC, OF(PROCESS_DIED), SAME_CULPRIT, OVERLAPS, ALWAYS, NULL,
+		 "the finding names that process already")
+	EXPLAINS(STOPS_TRAFFIC, OF_WHOLE_GROUP, SAME_GROUP, OVERLAPS, 0, TEARDOWN_NS, NULL,
+		 "a failure brings its processes to a stand, and then they end")
+	{ 0 } };
+	/* clang-format on */
+
+	return memcpy(arena_alloc(arena, sizeof(table)), table, sizeof(table));
+}

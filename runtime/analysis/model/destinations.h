@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/* Requests that each say where they go. */
+#ifndef IBTAP_ANALYSIS_MODEL_DESTINATIONS_H
+#define IBTAP_ANALYSIS_MODEL_DESTINATIONS_H
+
+#include "analysis/model/model.h"
+
+struct destination *destination_at(struct model *model, const struct qp *from,
+				   const struct address *address, uint32_t qp_num);
+/* NULL if the request has none. */
+struct destination *destination_of(struct model *model, struct qp *qp,
+				   const struct ibtap_send_record *record);
+/* The qkey that a datagram carries, or UNKNOWN. */
+uint32_t qkey_of(const struct qp *qp, const struct ibtap_send_record *record);
+/* The traced QP that is or was there; or NULL. */
+struct qp *qp_at(const struct model *model, const struct qp *from,
+		 const struct destination *destination);
+/* An XRC target has many SRQs. These give it the one that a request or a completion is about. */
+void select_srq_for(struct model *model, const struct qp *sender, const struct request *request);
+void select_srq_of(struct model *model, struct qp *target,
+		   const struct ibtap_completion_record *record);
+
+#endif

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * Every number that decides a verdict, with its reason. docs/thresholds.md is made from this table.
+ * A TIME is given in ms, and its constant is in ns.
+ */
+#ifndef IBTAP_ANALYSIS_MODEL_THRESHOLDS_H
+#define IBTAP_ANALYSIS_MODEL_THRESHOLDS_H
+
+#include "util/util.h"
+
+/* clang-format off */
+#define THRESHOLDS(TOPIC, TIME, NUMBER) \
+	TOPIC("What a trace can show") \
+	TIME(NOTICE_DELAY, 1000, "The puller notices a change in a process at most this long after its first effects.") \
+	TIME(LINK_DELAY, 2000, "A port's state and its GID table are polled, so a change is noticed at most this late.") \
+	TIME(LATE_PORT_EVENT, 10000, "A program may read of a port's failure this long after the port is back.") \
+	TIME(UNCHECKED_CLOCK_ERROR, 10, "Hosts whose traffic says nothing of their clocks are taken to agree as well as NTP makes them.") \
+	TIME(REORDER, 100, "Posts of two threads can be stamped this far out of the order in which they entered the queue.") \
+	TIME(COMMAND_HALF_WAIT, 2000, "One end's half of a storage command waits this long for the other end's, whose clock may differ.") \
+	TOPIC("Broken connections") \
+	TIME(VERDICT_DELAY, 1000, "A verdict waits this long for the other end's error, and for the flushes.") \
+	TIME(HANG, 1000, "A signaled request that is this old at the end of its QP has hung. A working link needs far less.") \
+	TIME(HANG_BEFORE_CLOSE, 5000, "The same, if the QP was closed on purpose, since closing is meant to cut requests off.") \
+	TIME(LONG_RNR_TIMER, 10, "With a min_rnr_timer this long, one late receive is an `rnr-stall`. Usual timers are under 1 ms.") \
+	TIME(LATE_RECEIVE, 500, "With a shorter timer, the receive must be this late. A busy machine delays it less.") \
+	TOPIC("Queues and CQs") \
+	TIME(SLEEP_ON_CQ, 200, "A `lost-wakeup` needs this much sleep in ibv_get_cq_event. An event takes far less to arrive.") \
+	TIME(SLEEP_IN_POLL, 1000, "The same in epoll_wait, poll or select, which only the puller's looks show.") \
+	TIME(PROMPT_POLL, 100, "A poll this soon after a wait finds only what was there during the wait.") \
+	TIME(ENDLESS_WAIT, 1000, "An `endless-wait` must last this long, in a process whose traffic has stopped.") \
+	NUMBER(REPEATS_TRUSTED, 64, "A program that has repeated this many refused posts of a queue is trusted to repeat the rest.") \
+	TIME(DATAGRAM_WAIT, 500, "A receiver must look this long for a datagram, which could else be on its way.") \
+	NUMBER(DATAGRAMS_PER_DROP, 10, "Protocols on datagrams send again, so fewer drops than one in this many are no finding.") \
+	TOPIC("Control calls") \
+	TIME(UNACKNOWLEDGED, 1000, "A destroy call is stuck after waiting this long for an event that another thread may acknowledge.") \
+	TIME(STUCK_CALL, 5000, "Any other call is stuck after this long. Pinning memory and finding a route can take seconds.") \
+	TIME(UNANSWERED_CONNECT, 3000, "A request to connect is unanswered after this long. A live listener needs far less.") \
+	TIME(CONNECT_TIE, 5000, "A reject this close to a connection from the same host settles two programs' tie.") \
+	TOPIC("Leaks") \
+	NUMBER(LEAK_MIN, 16, "A leak needs this many objects of no more use. Programs leave a few to their exit.") \
+	NUMBER(LEAK_STEPS_MIN, 8, "They must have been made in this many steps between other work. A pool is filled in one go.") \
+	NUMBER(CHURN_FACTOR, 4, "A site that also frees MRs needs this many times as much of both.") \
+	TIME(POOL_PAUSE, 5, "A pool's MRs follow one another within this time, plus the time to pin them.") \
+	NUMBER(PIN_NS_PER_BYTE, 4, "Pinning takes at most this many ns a byte, also when the pages must first be made.") \
+	NUMBER(REUSE_GAP, 8, "An MR that is used again after this many other registrations is cached. No pipeline is as deep.") \
+	NUMBER(MRS_PER_REUSE, 32, "A site is a cache if one in this many of its MRs is used again in that way.") \
+	TIME(OLD_MAP, 5000, "An NFS/RDMA map that is this old at the end has leaked, or its RPC has no reply.") \
+	TOPIC("Jobs") \
+	TIME(STOP_MIN, 1000, "A stopped process counts after this long. Profilers and debuggers stop one for less.") \
+	TIME(SILENCE_MIN, 3000, "Any other silence of a group counts after this long, in which each process is looked at several times.") \
+	TIME(POLL_FRESH, 1500, "A process still polls if it did this recently. Its empty polls are recorded several times in that.") \
+	TIME(STATE_FRESH, 3000, "A process's state is unknown if the latest look at it is older than this.") \
+	TIME(NEGLECT, 800, "A completion in a sampled CQ is unpolled once it has been there this long, in several samples.") \
+	NUMBER(MOVES_MIN, 4, "With fewer requests than this for each process, a job may talk through shared memory.") \
+	TIME(OVERDUE, 2000, "A request is overdue once both ends were seen alive this long after its post.") \
+	NUMBER(CARD_SPEED, 100, "A working card moves at least this many MB a second, so a large request may be under way.") \
+	NUMBER(SOFTWARE_SPEED, 2, "The same for a software device.") \
+	TIME(PAUSE_MIN, 4, "A shorter gap in a process's traffic is no pause. The scheduler gives such gaps to every process.") \
+	NUMBER(STRAGGLER_STEPS_MIN, 8, "A straggler is the last in this many steps more than chance gives to ranks that take turns.") \
+	NUMBER(STRAGGLER_PERCENT_MIN, 5, "It must cost the others this percentage of the time over which it was late.") \
+	TIME(ENDED_TOGETHER, 500, "Processes that end alike within this time were ended together, as by Ctrl-C.") \
+	TIME(ORDER_DOUBT, 20, "A busy puller notices exits that are this close in any order.") \
+	TIME(COASTING, 2000, "A job that needs a dead process comes to a stand within this time.") \
+	TOPIC("Ports and paths") \
+	TIME(OUTAGE_MIN, 2000, "A request that has no answer for this long, and for 2.5 ACK timeouts, shows an outage.") \
+	TIME(USUAL_ACK_TIMEOUT, 1500, "This stands for an ACK timeout that is not known. What rdma_cm sets lies below it.") \
+	TIME(OUTAGE_CALM, 60000, "After this long with nothing stuck, a new wait is a new outage.") \
+	NUMBER(UNLUCKY_TIMEOUTS, 6, "On a path that loses packets, this many timeouts in a row are no outage.") \
+	NUMBER(STALLS_MIN, 6, "A `packet-loss` needs this many requests that waited for the ACK timeout. Fewer can be chance.") \
+	NUMBER(STALL_TIMEOUTS_MAX, 3, "Each waited at most this many timeouts, since any longer wait is close to some multiple.") \
+	NUMBER(RESENDS_MIN, 30, "By counters alone, loss needs this many timeouts or gaps. Healthy links count a few.") \
+	NUMBER(RESEND_READINGS_MIN, 3, "They must be spread over this many readings of the counters.") \
+	NUMBER(PACKETS_PER_RESEND, 10000, "They must be at least one in this many packets.") \
+	NUMBER(CONGESTION_SIGNS_MIN, 500, "Congestion needs this many marks, notices or waiting ticks a second. A busy fabric has a few.") \
+	NUMBER(PACKETS_PER_MARK, 100, "Marks and notices must also be one in this many packets.") \
+	NUMBER(WORDS_PER_WAIT, 4, "Waiting ticks must be one in this many words sent. A tick is about the time of a word.") \
+	NUMBER(SEVERE_CONGESTION, 10, "One reading is enough if it is this many times past those limits. Else it takes two.") \
+	NUMBER(CONGESTION_PERCENT_MIN, 20, "Sends must then take this percentage longer than at other times, since marks alone cost nothing.") \
+	TOPIC("All causes") \
+	TIME(COST_MIN, 200, "A straggler, or congestion, must cost this much in all. Less drowns in a run's own noise.") \
+	TIME(TEARDOWN, 5000, "A launcher's kills, and a job's last traffic, follow a failure within this time.") \
+	TIME(AFTERMATH, 10000, "A connection may break, and an attempt to connect may time out, this long after an outage.")
+
+#define SKIP(...)
+#define AS_TIME(name, ms, reason) THRESHOLD(name##_NS, (ms) * NS_PER_MS)
+#define AS_NUMBER(name, number, reason) THRESHOLD(name, number)
+/* The test that halves and doubles them builds the analysis with variables in their place. */
+#ifndef THRESHOLD
+#define THRESHOLD(name, value) static const uint64_t name = value;
+#endif
+THRESHOLDS(SKIP, AS_TIME, AS_NUMBER)
+/* clang-format on */
+
+#endif

@@ -17,7 +17,7 @@ CLEANFILES =
 EXTRA_DIST = CONTRIBUTING.md COPYING NEWS.md README.md
 # The fragments list only C files.
 EXTRA_DIST += $(filter-out %/abi/drivers.h,$(patsubst $(top_srcdir)/%,%,$(wildcard \
-	$(top_srcdir)/runtime/*/*.h $(top_srcdir)/runtime/*/*/*.h)))
+	$(top_srcdir)/runtime/*/*.h $(top_srcdir)/runtime/*/*/*.h $(top_srcdir)/runtime/*/*/*/*.h)))
 
 # TAP programs that prove runs on this machine.
 check_PROGRAMS =
@@ -51,6 +51,7 @@ include testsuite/trace/tests.mk
 include testsuite/kernel/tests.mk
 include testsuite/capture/tests.mk
 include testsuite/analysis/tests.mk
+include testsuite/corpus/tests.mk
 include testsuite/output/tests.mk
 include testsuite/workloads/workloads.mk
 include testsuite/lab/lab.mk

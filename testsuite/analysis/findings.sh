@@ -3,11 +3,20 @@
 # shellcheck shell=bash
 
 here=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
+# A test that only judges the corpus has sourced tap.sh itself, and needs no lab.
 # shellcheck source=testsuite/lib/guest.sh
-. "$here/../lib/guest.sh"
+declare -F done_testing >/dev/null || . "$here/../lib/guest.sh"
+# shellcheck source=testsuite/corpus/keep.sh
+. "$here/../corpus/keep.sh"
 
 # report NAME FILE...: writes NAME.json.
 report() { "$IBTAP" report --json "${@:2}" >"$1.json" || bail_out "report reads ${*:2}"; }
+
+# report_and_keep NAME FILE...: also offers the files to the corpus.
+report_and_keep() {
+	report "$@"
+	keep "$@"
+}
 
 # findings REPORT: a line for each, "WHO CAUSE CERTAINTY the rest". WHO is a pid, or a kernel QP.
 findings() {
@@ -45,6 +54,7 @@ check_runs() {
 	all=$(findings "$4") || bail_out "$4 can be read"
 	while IFS='|' read -r scenario cause certainty pattern; do
 		[[ $scenario != '#'* ]] || continue
+		expect_in_run "${4%.json}" "$3" "$scenario" "$cause" "$certainty${5:+|$5}"
 		read -r _ status pids < <(grep "^$scenario " "$3")
 		if [ "$status" = 0 ]; then
 			check_finding "$1, $scenario" "$(grep -E "^(${pids// /|}) " <<<"$all")" \

@@ -75,11 +75,17 @@ guest() {
 causes() { jq -r '[.findings[] | "\(.host) \(.cause) \(.certainty)"] | join(", ")' "$1"; }
 
 judge() {
-	report client client.ibt
+	report_and_keep client client.ibt
+	expect client unexplained observed
+	expect client unexplained observed
+	expect client peer-gone inferred
 	is "$(causes client.json)" 'client unexplained observed, client unexplained observed, client peer-gone inferred' \
 		"the client's file alone does not guess"
 	like "$(jq -r '.findings[0] | .text + .advice' client.json)" 'REM_ACCESS_ERR.*Record the peer too' 'it says what to record next'
-	report joined client.ibt server.ibt
+	report_and_keep joined client.ibt server.ibt
+	expect joined rkey-deregistered observed
+	expect joined receive-too-small observed
+	expect joined peer-gone observed "$UNSTATED"
 	is "$(causes joined.json)" 'client rkey-deregistered observed, client receive-too-small observed, client peer-gone observed' \
 		'both files give each cause once'
 	is "$(jq -r '.findings[0].site' joined.json)" retire_target "the server's call site is named"
@@ -88,8 +94,13 @@ judge() {
 	like "$("$IBTAP" report client.ibt server.ibt)" "clock of server was .* ahead of client's.*to within" 'the text says so'
 	report reversed server.ibt client.ibt
 	is "$(causes reversed.json)" "$(causes joined.json)" 'the order of the files does not matter'
-	one_finding 'a dark path, with endless retries' "$(verdict patient/traces)" '^path-lost [a-z]+ rank null: The path between rxe0 on [a-z]+ and rxe0 on'
-	one_finding 'a dark path, with few' "$(verdict hasty/traces)" '^path-lost [a-z]+ rank null: .*got no answer'
+	# A starved guest really loses packets on the link, which is a slowdown.
+	one_finding 'a dark path, with endless retries' "$(verdict patient/traces | grep -v ^packet-loss)" '^path-lost [a-z]+ rank null: The path between rxe0 on [a-z]+ and rxe0 on'
+	one_finding 'a dark path, with few' "$(verdict hasty/traces | grep -v ^packet-loss)" '^path-lost [a-z]+ rank null: .*got no answer'
+	for ranks in patient hasty; do
+		keep $ranks $ranks/traces
+		expect $ranks path-lost "$UNSTATED"
+	done
 }
 
 run_in_guest --timeout 900

@@ -173,8 +173,9 @@ judge_incidents() {
 	for trace in {nvme,nfs,program}-*.ibt; do
 		[ -e "$trace" ] || continue
 		name=${trace%.ibt}
-		report "$name" "$trace"
+		report_and_keep "$name" "$trace"
 		IFS='|' read -r _ cause certainty pattern < <(grep "^$name|" "$here/incidents.list") || fail "$name has its line"
+		[ -z "$cause" ] || expect "$name" "$cause" "$certainty"
 		check_finding "$name" "$(findings "$name.json")" "$cause" "$certainty" "${pattern//%s/[0-9.]+ m?s}"
 	done
 }

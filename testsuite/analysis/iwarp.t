@@ -44,9 +44,9 @@ judge_healthy() {
 	local sum='def sum(owner; f): [.owners[] | select(.owner == owner) | f] | add;'
 
 	is "$(grep -c ' 0$' healthy.runs)" 5 'perftest, rping and NVMe-oF all ran'
-	report user healthy-user.ibt
-	report kernel healthy-kernel.ibt
-	report both healthy-user.ibt healthy-kernel.ibt
+	report_and_keep user healthy-user.ibt
+	report_and_keep kernel healthy-kernel.ibt
+	report_and_keep both healthy-user.ibt healthy-kernel.ibt
 	for sides in user kernel both; do
 		silent "$sides: no finding" findings $sides.json
 		is "$(jq -c '[.lost, .total.errors, .total.unmatched]' $sides.json)" '[0,0,0]' '... and every completion is matched'
@@ -61,14 +61,14 @@ judge_healthy() {
 
 judge() {
 	judge_healthy
-	report old old.ibt
+	report_and_keep old old.ibt
 	is "$(jq -c '[.findings, ([.qps[] | .peer.owner != null and .peer.owner != .owner] | length, all)]' old.json)" '[[],6,true]' \
 		'those are joined too'
-	report user faulty-user.ibt
-	report both faulty-user.ibt faulty-kernel.ibt
-	check_runs 'user side' "$here/iwarp.list" faulty.runs user.json
-	check_runs 'both sides' "$here/iwarp.list" faulty.runs both.json observed
-	is "$(jq '.findings | length' both.json)" "$(grep -c '^[^#]*|' "$here/iwarp.list")" 'there is no other finding'
+	report_and_keep faulty-user faulty-user.ibt
+	report_and_keep faulty-both faulty-user.ibt faulty-kernel.ibt
+	check_runs 'user side' "$here/iwarp.list" faulty.runs faulty-user.json
+	check_runs 'both sides' "$here/iwarp.list" faulty.runs faulty-both.json observed
+	is "$(jq '.findings | length' faulty-both.json)" "$(grep -c '^[^#]*|' "$here/iwarp.list")" 'there is no other finding'
 }
 
 run_in_guest --driver siw --timeout 600

@@ -9,6 +9,8 @@ export UCX_HANDLE_ERRORS=none UCX_WARN_UNUSED_ENV_VARS=n
 WAIT_LIMIT=${WAIT_LIMIT:-100}
 RANKS=4
 STEPS=16
+# The rank that a mishap befalls. Only a ring's can be changed.
+VICTIM=${VICTIM:-2}
 # What each rank is started through.
 EACH=()
 
@@ -35,11 +37,16 @@ mpi() {
 }
 
 # torch ARGUMENT...: starts ring_job as torchrun would, and like it ends all ranks when one fails, or on SIGTERM.
+# ring_job takes its place in the ring from RANK, and the mishap befalls place 2. ibtap prefers Open MPI's variable.
 torch() {
 	local rank pids=() status=0 ended
 
 	for ((rank = 0; rank < RANKS; rank++)); do
-		RANK=$rank WORLD_SIZE=$RANKS "${EACH[@]}" ring_job "$@" &
+		if [ "$VICTIM" = 2 ]; then
+			RANK=$rank WORLD_SIZE=$RANKS "${EACH[@]}" ring_job "$@" &
+		else
+			OMPI_COMM_WORLD_RANK=$rank RANK=$(((RANKS + rank - VICTIM + 2) % RANKS)) WORLD_SIZE=$RANKS "${EACH[@]}" ring_job "$@" &
+		fi
 		pids[$!]=1
 	done
 	trap 'status=143' TERM
@@ -69,11 +76,19 @@ has_finding() { ibtap report --json "$@" 2>/dev/null | jq -e '.findings[0]' >/de
 has_traffic() { ibtap report --json "$1" 2>/dev/null | jq -e '[.owners[].completions] | min > 50' >/dev/null; }
 end_job() { kill -TERM "$(<launcher)"; }
 
+# victim_of KIND MISHAP: a ring's victim differs from mishap to mishap, and is the same in every run.
+victim_of() {
+	case $1 in
+	ring | proxy) echo $(($(cksum <<<"$1 $2" | cut -d' ' -f1) % RANKS)) ;;
+	*) echo 2 ;;
+	esac
+}
+
 # record_job KIND MISHAP [FOLDER]: to job.ibt in KIND.MISHAP. A job that hangs is ended through its launcher, once the
 # growing trace shows it. One that is out of step is inspected first.
 record_job() (
 	mkdir "${3-$1.$2}" && cd "${3-$1.$2}" || exit
-	ibtap record --user -o job.ibt -- "${CALL[@]}" launch "$RANKS" "$STEPS" "$1" "$2" >log 2>&1 &
+	VICTIM=$(victim_of "$1" "$2") ibtap record --user -o job.ibt -- "${CALL[@]}" launch "$RANKS" "$STEPS" "$1" "$2" >log 2>&1 &
 	case $2 in
 	stop | asleep | spin) wait_for test -e victim && wait_for has_finding job.ibt && cp job.ibt so_far ;;&
 	skip) wait_for test -e victim && wait_for is_still job.ibt && ibtap inspect --stacks -q -o stacks.ibt ;;&
@@ -108,8 +123,8 @@ inspect_unaware() {
 judge_unaware() {
 	local name=$1.unaware
 
-	blames "$name, stopped" "$(verdict "$name/stopped.ibt")" stalled-process 'was stopped throughout'
-	blames "$name, asleep" "$(verdict "$name/asleep.ibt")" stalled-process 'was asleep.* in await_input'
+	blames "$name.stopped" "$name/stopped.ibt" stalled-process "$UNSTATED" 'was stopped throughout'
+	blames "$name.asleep" "$name/asleep.ibt" stalled-process inferred 'was asleep.* in await_input'
 	like "$(<"$name/asleep.txt")" " 1 +rank 2 [a-z_]+\[$(<"$name/victim")\] +await_input \(mishap.h" '... and stands alone among the stacks'
 	is "$(<"$name/libraries") $(<"$name/status")" '0 0' '... with no ibtap in the job, which then ends well'
 }
@@ -122,24 +137,34 @@ verdict() {
 # one_finding NAME VERDICT PATTERN
 one_finding() { if [[ $2 == *$'\n'* ]]; then fail "$1: one finding" "$2"; else like "$2" "$3" "$1"; fi; }
 
-# blames NAME VERDICT CAUSE PATTERN: the only finding has that cause, and rank 2 as its culprit.
-blames() { one_finding "$1: $3" "$2" "^$3 [a-z]+ rank 2: .*$4"; }
+# blames NAME TRACE CAUSE CERTAINTY PATTERN: the only finding of the file or folder is that, with the victim as its culprit.
+# Only the corpus is held to the certainty, which in a live job can depend on the machine's load.
+blames() {
+	keep "$1" "$2"
+	expect "$1" "$3" "$4" "rank$VICTIM"
+	one_finding "$1: $3" "$(verdict "$2")" "^$3 [a-z]+ rank $VICTIM: .*$5"
+}
 
 # judge_job KIND MISHAP [FOLDER]: what record_job has left.
 judge_job() {
-	local name=${3-$1.$2} said
+	local name=${3-$1.$2} of_polls=observed VICTIM
 
-	said=$(verdict "$name"/*.ibt)
+	# Under rc_mlx5 the polls do not show.
+	[ "$1" != rc_mlx5 ] || of_polls=inferred
+	VICTIM=$(victim_of "$1" "$2")
 	case $2 in
-	slow | busy) blames "$name" "$said" straggler 'the last, step after step' ;;
-	stop) blames "$name" "$said" stalled-process 'was stopped for' ;;
-	asleep) blames "$name" "$said" stalled-process 'was asleep' ;;
-	spin) blames "$name" "$said" stalled-process '(was running|other threads run).*not polling' ;;
-	skip) blames "$name" "$said" stalled-process '(out of step: it waited in MPI_|odd one out: it was in (broadcast|run, called from main))' ;;
-	kill) blames "$name" "$said" process-died '(before any other.*ended only afterwards|just as the others)' ;;
-	crash) blames "$name" "$said" process-died 'SIGSEGV' ;;
-	quit) blames "$name" "$said" process-died 'exited with status 3' ;;
-	*) is "status $(<"$name/status"), findings: $said" 'status 0, findings: ' "$name: no finding" ;;
+	slow | busy) blames "$name" "$name" straggler "$of_polls" 'the last, step after step' ;;
+	stop) blames "$name" "$name" stalled-process observed 'was stopped for' ;;
+	asleep) blames "$name" "$name" stalled-process "$UNSTATED" 'was asleep' ;;
+	spin) blames "$name" "$name" stalled-process "$UNSTATED" '(was running|other threads run).*not polling' ;;
+	skip) blames "$name" "$name" stalled-process inferred '(out of step: it waited in MPI_|odd one out: it was in (broadcast|run, called from main))' ;;
+	kill) blames "$name" "$name" process-died observed '(before any other.*ended only afterwards|just as the others)' ;;
+	crash) blames "$name" "$name" process-died observed 'SIGSEGV' ;;
+	quit) blames "$name" "$name" process-died observed 'exited with status 3' ;;
+	*)
+		keep "$name" "$name"
+		is "status $(<"$name/status"), findings: $(verdict "$name" || echo unknown)" 'status 0, findings: ' "$name: no finding"
+		;;
 	esac
 }
 

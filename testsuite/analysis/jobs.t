@@ -76,16 +76,16 @@ judge() {
 
 	judge_unaware ring
 	like "$(<moving/moving.txt)" '^No findings' 'a job that moves gets no finding'
-	report moving moving/moving.ibt
+	report_and_keep moving moving/moving.ibt
 	is "$(jq -c '[.pauses, .unrecorded_peers, ([.qps[] | select(.peer) | "\(.rank)>\(.peer.rank)"] | sort | join(" "))]' moving.json)" \
 		'[[],[],"0>1 0>3 1>0 1>2 2>1 2>3 3>0 3>2"]' '... and netlink alone shows its progress and its ring'
 	ok 'an inspection takes a few KiB a process' test "$(stat -c %s moving/moving.ibt)" -lt $((4 * 8192))
 	is "$(jq -c '[.processes, any(.notices[]; .text | test("other users are left out"))]' others/stranger.json)" '[[],true]' \
 		"another user's job is out of sight, and inspect says so"
 	is "$(jq -r '[.processes[].pid] | sort | join(",")' contained/stat.json)" "$(<contained/pids)" "stat gives the host's pids"
-	report host contained/host.ibt
+	report_and_keep host contained/host.ibt
 	is "$(jq -c "$joined" host.json)" '[[],[0,1],true,true]' 'root on the host records them'
-	report inside inside/traces
+	report_and_keep inside inside/traces
 	is "$(jq -c "$joined" inside.json)" '[[],[0,1],true,true]' '... as does the user from inside'
 }
 

@@ -65,7 +65,7 @@ guest() { logged guest.log 'the guest records' record_both; }
 judge() {
 	local all
 
-	report healthy healthy.ibt
+	report_and_keep healthy healthy.ibt
 	is "$(grep -c ' 0$' healthy.runs)" 9 'perftest, the pingpongs, rping, NVMe-oF and NFS all ran'
 	silent 'none of them gets a finding' findings healthy.json
 	like "$(<guest.log)" $'\nNo findings in [0-9]+ events' 'record ends by saying so'
@@ -75,11 +75,13 @@ judge() {
 		"perftest's bytes are counted once"
 	is "$(jq '["nvme_rdma", "nvmet_rdma", "rpcrdma"] - [.owners[] | select(.latency.count >= 40).owner] == []' healthy.json)" true 'the kernel users are all there'
 
-	report faulty faulty.ibt
+	report_and_keep faulty faulty.ibt
 	all=$(findings faulty.json)
 	check_runs kernel "$here/kernel.list" module.runs faulty.json
 	check_finding 'NVMe-oF against a closed port' "$(grep ' cm-' <<<"$all")" cm-rejected observed ':4421 was rejected: nothing listens'
 	check_finding 'an NFS write with no reply' "$(grep ' dma-' <<<"$all")" dma-map-leak inferred 'MR [0-9]+ was mapped for 64 KiB, and [0-9.]+ s later'
+	expect faulty cm-rejected observed
+	expect faulty dma-map-leak inferred
 	is "$(jq '.findings | length' faulty.json)" $(($(grep -c '^[^#]*|' "$here/kernel.list") + 2)) 'there is no other finding'
 }
 

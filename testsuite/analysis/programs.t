@@ -21,8 +21,8 @@ guest() { logged guest.log 'the guest records' record_all; }
 judge() {
 	local api of_programs='[.owners[], .mr_sites[] | select(.pid > 0) | [.pid, .qps, .completions, .total_bytes, .live]] | sort'
 
-	report user user.ibt
-	report both user.ibt kernel.ibt
+	report_and_keep user user.ibt
+	report_and_keep both user.ibt kernel.ibt
 	report kernel kernel.ibt
 	for api in post wr; do
 		check_runs "$api, user side" "$here/programs.list" $api.runs user.json
@@ -57,7 +57,8 @@ check_figures() {
 }
 
 check_flight() {
-	report flight flight.ibt
+	report_and_keep flight flight.ibt
+	expect flight rkey-deregistered observed
 	check_finding 'the flight recorder' "$(findings flight.json)" rkey-deregistered observed 'in release_buffer'
 	is "$(jq '.lost > .events' flight.json)" true 'it had dropped most of the traffic before'
 }

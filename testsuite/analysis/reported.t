@@ -31,7 +31,7 @@ of_scenario() {
 }
 
 judge() {
-	report user user.ibt
+	report_and_keep user user.ibt
 	check_runs setup "$here/setup.list" setup.runs user.json
 	check_runs waits "$here/waits.list" waits.runs user.json
 	is "$(jq '.findings | length' user.json)" "$(cat "$here"/{setup,waits}.list | grep -c '^[^#]*|')" 'there is no other finding'

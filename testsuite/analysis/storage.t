@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-# NVMe-oF's commands agree with fio, and each incident on the wire gets its one cause. all_storage.slow has every pair.
+# NVMe-oF's commands agree with fio, and incidents on the wire are captured and get their one cause.
+# all_storage.slow has every incident under every user, and the corpus has its traces.
 # Needs: lab
 # shellcheck source=testsuite/analysis/incidents.sh
 . "$(dirname "$0")/incidents.sh"
@@ -9,13 +10,13 @@ DISTROS=(debian13)
 
 guest() {
 	lab-wire up || bail_out 'the wire comes up'
-	stage_all nvme media-error loss black-hole flap removed reset
+	stage_all nvme media-error loss black-hole flap
 	logged shallow.log 'fio reads at depth 1' measure shallow 2 1 5
 	ROTATE=2s logged deep.log '... and at depth 32, recorded in parts' measure deep 3 32 6
 	nvme_down
 	stage_all nfs media-error
 	nfs_down
-	stage_all program loss flap
+	stage_all program loss
 	program_down
 }
 
@@ -25,6 +26,7 @@ reads() { jq -c --slurpfile fio "$1.fio" "\$fio[0].jobs[0].read as \$fio | .comm
 # check_commands NAME DISK_MS DEPTH
 check_commands() {
 	report "$1" "$1".*ibt
+	keep "$1" "$1.*ibt"
 	silent "$1: no finding" findings "$1.json"
 	# shellcheck disable=SC2016 # jq's variable
 	{

@@ -5,6 +5,9 @@
 # shellcheck source=testsuite/card/cards.sh
 . "$(dirname "$0")/cards.sh"
 
+# Large messages are few, which keeps the traces small.
+MESSAGE_SIZE=$((32 << 20))
+
 # set_counter CARD NAME VALUE
 set_counter() {
 	local folder=/sys/class/infiniband/mlx5_$1/ports/1/hw_counters
@@ -16,27 +19,27 @@ set_counter() {
 has_value() { ibtap dump --json "$1.ibt" 2>/dev/null | grep -q "\"value\":$2,"; }
 has_baseline() { ibtap dump --json "$1.ibt" 2>/dev/null | grep port_counter | grep -q "mlx5_$2"; }
 
-# drive NAME CARD COUNTER PER_STEP: a ping-pong on the first two cards, while the counter rises in three steps, with
-# a million packets each on the second card.
+# drive NAME CARD COUNTER PER_STEP [PACKETS]: a ping-pong on the first two cards, while the counter rises in three steps,
+# with so many packets each on the second card.
 drive() {
 	local step server client
 
-	ibv_rc_pingpong -d mlx5_0 -n 100000000 -e >/dev/null &
+	ibv_rc_pingpong -d mlx5_0 -n 100000000 -s $MESSAGE_SIZE -e >/dev/null &
 	server=$!
 	wait_for eval 'ss -ltn | grep -q :18515'
-	ibv_rc_pingpong -d mlx5_1 -n 100000000 -e localhost >/dev/null &
+	ibv_rc_pingpong -d mlx5_1 -n 100000000 -s $MESSAGE_SIZE -e localhost >/dev/null &
 	client=$!
 	wait_for has_baseline "$1" 1 || return
 	for step in 1 2 3; do
 		set_counter "$2" "$3" $((step * $4))
-		set_counter 1 port_xmit_packets "${step}000000"
-		set_counter 1 port_rcv_packets "${step}000000"
-		wait_for has_value "$1" "${step}000000" || return
+		set_counter 1 port_xmit_packets $((step * ${5:-0}))
+		set_counter 1 port_rcv_packets $((step * ${5:-0}))
+		wait_for has_value "$1" $((step * ${5:-$4})) || return
 	done
 	kill "$server" "$client"
 }
 
-# scenario NAME CARD COUNTER PER_STEP
+# scenario NAME CARD COUNTER PER_STEP [PACKETS]
 scenario() {
 	local counter
 
@@ -66,17 +69,20 @@ check_viewers() {
 shows() { tmux -S tmux capture-pane -p | grep -q "$1"; }
 
 three_cards() {
-	scenario busy 1 rp_cnp_handled 2000
+	scenario busy 1 rp_cnp_handled 2000 1000000
 	silent 'a few notices in a million packets are how a busy fabric works' findings busy.json
 	is "$(jq -c '.ports[] | select(.device == "mlx5_1").counters' busy.json)" \
 		'{"rp_cnp_handled":6000,"port_xmit_packets":3000000,"port_rcv_packets":3000000}' '... and they are listed'
-	scenario elsewhere 2 rp_cnp_handled 300000
-	silent 'many on a port that the program does not use are not its trouble' findings elsewhere.json
-	scenario congested 1 rp_cnp_handled 300000
-	check_finding 'many on its own' "$(findings congested.json)" congestion observed \
-		'The fabric at port 1 of mlx5_1 was congested for .*: it was told 900000 times to slow down'
-	ibtap report --html congested.html congested.ibt
-	like "$(<congested.html)" '"portGains":\[\{"from":[0-9]+,"to":[0-9]+,"gains":\[0,300000,0\]' 'the timeline has the gains'
+	scenario elsewhere 2 port_xmit_wait 300000 1000000
+	silent 'waits on a port that the program does not use are not its trouble' findings elsewhere.json
+	scenario marked 1 rp_cnp_handled 300000
+	silent 'many notices are no finding, unless sends took longer' findings marked.json
+	scenario congested 1 port_xmit_wait 300000
+	expect congested congestion observed
+	check_finding 'waits on its own port' "$(findings congested.json)" congestion observed \
+		'The fabric at port 1 of mlx5_1 was congested for .*: the switch held it back for 900000 ticks'
+	ibtap report --html marked.html marked.ibt
+	like "$(<marked.html)" '"portGains":\[\{"from":[0-9]+,"to":[0-9]+,"gains":\[0,300000,0\]' 'the timeline has the gains'
 	check_viewers
 }
 

@@ -46,7 +46,7 @@ check_samples() {
 	wait_for eval 'ibtap dump outside.ibt 2>/dev/null | grep -q "qp_sample.*slots_posted=14"'
 	kill -KILL "$pid"
 	wait "$recorder"
-	report outside outside.ibt
+	report_and_keep outside outside.ibt
 	is "$(jq -c "$rings" outside.json)" '[14,5,4,1,10,6]' 'samples from outside give the same for a process that is killed'
 }
 

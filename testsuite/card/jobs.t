@@ -1,6 +1,7 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
 # Jobs of 16 ranks on the model of the card: the rank that slows, stops or leaves them is named, and no other.
+# These few show that jobs are captured. The corpus has the other mishaps, and all_jobs.slow runs them at this size.
 # Needs: lab
 # shellcheck source=testsuite/card/cards.sh
 . "$(dirname "$0")/cards.sh"
@@ -14,21 +15,22 @@ one_recorder_each() {
 	wait "$job"
 	like "$(cd traces && echo *.rank2.*)" "^$HOSTNAME\\.rank2\\.[0-9]+\\.ibt\$" 'a file is named after its host, rank and pid'
 	lacks 'with --quiet the recorders say nothing' '^ibtap' <log
-	blames 'a file for each rank' "$(verdict traces)" process-died SIGKILL
+	blames file_for_each_rank traces process-died observed SIGKILL
 	report all traces 2>warnings
 	is "$(jq -c '[([.owners[].rank] | sort == [range(16)]), .unrecorded_peers, .missing_ranks, .findings[0].culprit.pid]' all.json)" \
 		"[true,[],null,$(<victim)]" 'every owner has its rank, and nobody is missing'
 	is "$(jq '[.qps[].peer | values | .device == "mlx5_\(.rank % 4)" and .host != null] | length > 64 and all' all.json)" true \
 		'every peer has its host, rank and device'
-	rm traces/*.rank[23].*
-	like "$(ibtap report traces 2>warnings)" "^No findings.*peers were not recorded; the files lack ranks 2-3.*Not recorded: the peer of" \
+	cp -r traces some && rm some/*.rank[23].*
+	keep two_files_missing 'traces/*.rank[!23]*.ibt'
+	like "$(ibtap report some 2>warnings)" "^No findings.*peers were not recorded; the files lack ranks 2-3.*Not recorded: the peer of" \
 		'without two of the files, the job does not look whole, and those that the launcher killed are not blamed'
 }
 
 unattended() {
 	start_job unattended 4 16 ring stop each --flight 1M --until stall=3
-	wait_for are_saved 4
-	blames '--until stall, in each rank' "$(verdict traces)" stalled-process 'was stopped'
+	ok "each rank's recording is saved" wait_for are_saved 4
+	blames until_stall_in_each_rank traces stalled-process observed 'was stopped'
 	is "$(ibtap dump --json traces | jq -s 'map(select(.event == "post_send").pid) | unique | length')" 4 "... saves every rank's last requests"
 	kill -CONT "$(<victim)"
 	ok '... and the job runs on' wait "$job"
@@ -36,8 +38,8 @@ unattended() {
 
 rotated() {
 	start_job rotated 4 16 ring stop each --rotate 1s --until stall=3
-	wait_for are_saved 4
-	blames '--until stall, longer than each part of a rotated recording' "$(verdict traces)" stalled-process 'was stopped'
+	ok "each rank's recording is saved" wait_for are_saved 4
+	blames stall_longer_than_each_part traces stalled-process observed 'was stopped'
 	kill -CONT "$(<victim)"
 	ok '... and that job runs on too' wait "$job"
 }
@@ -59,7 +61,7 @@ running_service() {
 		ibtap record --user --pid "$pids" -o "$round.ibt" 2>"$round.log" &
 		wait_for grep -qs armed "$round.log" && wait_for has_traffic "$round.ibt"
 		kill -TERM $! && wait $!
-		report "$round" "$round.ibt"
+		report_and_keep "$round" "$round.ibt"
 		healthy "$round" '[([.owners[].rank] | sort), ([.qps[].peer.rank] | length), all(.qps[]; .peer)]' '[[0,1,2,3],12,true]'
 	done
 	like "$(ibtap inspect --stacks)" '^No findings' 'inspect finds nothing in a job that moves'
@@ -69,20 +71,19 @@ running_service() {
 
 mpi_jobs() {
 	compile_mpi_job
-	try_jobs rc_verbs slow stop kill skip
+	try_jobs rc_verbs slow stop skip
 	is "$(ibtap report --json rc_verbs.stop/so_far 2>/dev/null | jq -c '[.qps[] | select(.messages.posted > .messages.polled).peer.rank] | unique')" \
 		'[2]' 'every unpolled message was addressed to the stopped rank'
 	is "$(ibtap report --json rc_verbs.slow/job.ibt | jq '.findings[0].lost_ns > 2.4e9')" true 'the straggler costs most of its 4.8 s'
-	like "$(verdict rc_verbs.skip/job.ibt)" '^hang inferred rank null: .*ranks 0-15 waited' 'without stacks, that rank is not known'
-	try_jobs rc_mlx5 slow stop kill skip
-	like "$(ibtap report rc_mlx5.skip/job.ibt)" '^No findings.*some traffic stood still' 'where polls do not show, a standstill is told'
+	try_jobs rc_mlx5 skip
+	judge_without_stacks
 	inspect_unaware rc_mlx5
 	judge_unaware rc_mlx5
 	one_recorder_each
 }
 
 rings() {
-	try_jobs proxy slow stop kill skip turns
+	try_jobs proxy stop kill
 	checkpoint
 	unattended
 	rotated

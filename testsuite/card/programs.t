@@ -50,7 +50,7 @@ ucx_tests() {
 		UCX_RNDV_THRESH=inf UCX_TLS=rc_mlx5,ud_mlx5 recorded "mlx5_$test" -- "${CALL[@]}" ucx_pair "$test"
 		healthy "mlx5_$test" "$rings" '[0,true]'
 	done
-	like "$(ibtap report mlx5_tag_bw.ibt)" 'add --through-verbs to ibtap record.*UCX_IB_MLX5_DV=n' 'the report gives the cure for rc_mlx5'
+	like "$(ibtap report mlx5_tag_bw.ibt)" 'add --through-verbs to ibtap record.*UCX_IB_MLX5_DV=n' 'the report gives the workaround for rc_mlx5'
 	lacks '... and not the advice to record it' 'start it with' < <(ibtap report mlx5_tag_bw.ibt)
 	UCX_TLS=rc recorded through --through-verbs -- "${CALL[@]}" ucx_pair ucp_put_bw
 	healthy through '[(.total.rdma_write_bytes / 8192 / 10 | floor), all(.qps[]; .visible)]' '[20,true]'
@@ -65,7 +65,8 @@ stale_key() {
 	healthy fresh '[.qps[].sampled.error | values] | length' 0
 	{ ibtap record --user -o stale.ibt -- ./ucx_put stale; } >stale.log 2>&1
 	like "$(<stale.log)" 'Remote access' 'with a stale key, UCX aborts'
-	report stale stale.ibt
+	report_and_keep stale stale.ibt
+	expect stale rkey-deregistered "$UNSTATED"
 	check_finding 'a stale key under rc_mlx5' "$(findings stale.json)" rkey-deregistered 'observed|inferred' \
 		'RDMA_WRITE of 8192 bytes used rkey.*before the error was found.*status 10.*found in a sample'
 	is "$(jq -r '.findings[0].device' stale.json)" mlx5_0 "... on the sender's card"
@@ -103,6 +104,7 @@ rings() {
 	is "$(jq -r "$pairs" ring.json)" '0>0 0>1 0>3 1>0 1>1 1>2 2>1 2>2 2>3 3>0 3>2 3>3' 'each QP has its own peer'
 	is "$(jq -c '[.qps[].qp_num] | unique' ring.json)" '[256,257,258]' '... though all cards give the same numbers'
 	recorded leaver -- ring 4 4 2
+	expect leaver peer-gone observed
 	check_finding 'a rank closes its QP' "$(findings leaver.json)" peer-gone observed "The peer, QP 260 of rank2"
 	is "$(jq -r '.findings[0].owner' leaver.json)" rank1 '... and its neighbour is the one that fails'
 }
@@ -113,6 +115,7 @@ four_cards() {
 }
 
 on_roce() {
+	mkdir roce && cd roce || exit
 	card-model drop-lookups 20
 	rings
 	is "$(ibtap dump ring.ibt | grep -c 'modify_qp.*ETIMEDOUT')" 20 'twenty moves to RTR had timed out, and were retried'

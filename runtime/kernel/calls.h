@@ -281,7 +281,8 @@ static bool _ib_hear_function(struct _ib_function *function, struct kprobe *prob
 	if (function->address)
 		return true;
 	if (!_ib_running_kprobe)
-		_ib_running_kprobe = (void *)kallsyms_lookup_name("current_kprobe");
+		_ib_running_kprobe =
+			(typeof(_ib_running_kprobe))kallsyms_lookup_name("current_kprobe");
 	if (!_ib_ftrace_hold || !_ib_running_kprobe || !kprobe_ftrace(probe) ||
 	    function->is_armed[false] || function->is_armed[true] ||
 	    !_ib_set_ftrace_filter(address, true))

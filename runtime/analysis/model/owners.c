@@ -21,15 +21,11 @@ static void set_driver(struct device *device, const char *name)
 	device->is_software = device->driver == DRIVER_RXE || device->driver == DRIVER_SIW;
 }
 
-struct device *device_of(struct model *model, const struct ibtap_record *record)
+static __attribute__((noinline)) struct device *device_named(struct model *model, const char *name)
 {
-	const char *name = record->origin.device;
 	struct host *host = model->input->host;
-	struct device *device = host->latest_device;
+	struct device *device = hash_get(&model->devices, SCOPE(host), hash_name(name));
 
-	if (device && !memcmp(device->raw_name, name, IBTAP_NAME_SIZE))
-		return device;
-	device = hash_get(&model->devices, SCOPE(host), hash_name(name));
 	if (!device) {
 		device = ARENA_NEW(&model->arena, struct device);
 		device->host = host;
@@ -39,6 +35,15 @@ struct device *device_of(struct model *model, const struct ibtap_record *record)
 		hash_put(&model->arena, &model->devices, SCOPE(host), hash_name(name), device);
 	}
 	return host->latest_device = device;
+}
+
+struct device *device_of(struct model *model, const struct ibtap_record *record)
+{
+	struct device *device = model->input->host->latest_device;
+
+	return device && !memcmp(device->raw_name, record->origin.device, IBTAP_NAME_SIZE)
+		       ? device
+		       : device_named(model, record->origin.device);
 }
 
 void on_port(struct model *model, const struct ibtap_port_record *record)

@@ -310,8 +310,6 @@ static void add_creation_to_story(struct model *model, const struct qp *qp)
 {
 	const struct qp_summary *summary = &qp->summary;
 
-	if (!has_story(model, qp))
-		return;
 	if (!summary->created_ts)
 		add_to_story(model, qp, "is older than the recording");
 	else if (summary->send.depth == UNKNOWN)

@@ -34,13 +34,11 @@ struct moment *timeline_add(struct model *model, struct timeline *timeline,
 	return moment;
 }
 
-void add_to_story(struct model *model, const struct qp *qp, const char *format, ...)
+void tell_story(struct model *model, const struct qp *qp, const char *format, ...)
 {
 	struct moment *moment;
 	va_list args;
 
-	if (!has_story(model, qp))
-		return;
 	va_start(args, format);
 	moment = add(model, &model->result.story, qp->owner, format, args);
 	va_end(args);

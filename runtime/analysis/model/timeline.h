@@ -13,7 +13,9 @@ static inline bool has_story(const struct model *model, const struct qp *qp)
 {
 	return model->options.has_story && model->options.story_qp == qp->summary.qp_num;
 }
-/* Adds to the QP's story, if that was asked for. */
-PRINTF_AT(3) void add_to_story(struct model *model, const struct qp *qp, const char *format, ...);
+PRINTF_AT(3) void tell_story(struct model *model, const struct qp *qp, const char *format, ...);
+/* Adds to the QP's story, if that was asked for. Only then are the arguments worked out. */
+#define add_to_story(model, qp, ...) \
+	(has_story(model, qp) ? tell_story(model, qp, __VA_ARGS__) : (void)0)
 
 #endif

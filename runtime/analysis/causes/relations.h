@@ -5,7 +5,7 @@
 
 #include "analysis/causes/candidates.h"
 
-typedef unsigned __int128 cause_set;
+typedef unsigned __int128 cause_set __attribute__((aligned(8))); /* as the arena gives */
 #define OF(cause) ((cause_set)1 << CAUSE_##cause)
 #define DEATHS (OF(RANK_DIED) | OF(RANK_TERMINATED) | OF(PROCESS_DIED))
 _Static_assert(CAUSE_COUNT <= 128, "a cause has a bit");

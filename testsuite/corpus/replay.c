@@ -28,6 +28,13 @@ static void print_case(const struct corpus_case *kept, const struct analysis *an
 /* A trace that has lost its events has no finding either. */
 static void check_case(const struct corpus_case *kept, const struct analysis *analysis)
 {
+	struct analysis *folded;
+
+	/* Under the sanitizers, this shows a cause that holds a QP or a CQ which folding frees. */
+	if (analysis_run(&folded, (const char *const *)kept->traces.gl_pathv, kept->traces.gl_pathc,
+			 &(struct analysis_options){ .ended_qps_kept = 1 }))
+		errx(1, "%s", ibtap_error());
+	analysis_free(folded);
 	ok(!count_wrong_verdicts(kept, analysis, stderr) && analysis->events, "%s", kept->name);
 }
 

@@ -34,7 +34,7 @@ void on_cq(struct model *model, const struct ibtap_cq_record *record)
 	const struct ibtap_record *head = &record->head;
 	struct cq *cq;
 
-	if (record->error || !IBTAP_HAS(record, cq, cq))
+	if (record->error || FIELD(record, cq, cq) == UNKNOWN)
 		return;
 	cq = head->type == IBTAP_EVENT_cq_create ? new_cq(model, head, record->cq)
 						 : cq_of(model, head, record->cq);

@@ -50,8 +50,14 @@ static struct _ib_direct_cpu {
 
 static int _ib_direct_start(void)
 {
+	unsigned int cpu;
+
 	_ib_direct_cpus = alloc_percpu(struct _ib_direct_cpu);
-	return _ib_direct_cpus ? 0 : -ENOMEM;
+	if (!_ib_direct_cpus)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu)
+		per_cpu_ptr(_ib_direct_cpus, cpu)->regs.cs = __KERNEL_CS;
+	return 0;
 }
 
 static void _ib_direct_stop(void)
@@ -152,7 +158,6 @@ static noinline __maybe_unused void _ib_return_directly(struct _ib_function *fun
 	regs->bp = frame[0];
 	regs->ip = frame[1];
 	regs->sp = (unsigned long)(frame + 2);
-	regs->cs = __KERNEL_CS;
 	_stp_ret_addr_r(instance) = (typeof(_stp_ret_addr_r(instance)))regs->ip;
 	entry->arguments[0] = (unsigned long)object;
 	entry->arguments[1] = (unsigned long)second;

@@ -120,7 +120,7 @@ static __always_inline int _ib_slot_of_qp(const struct ib_qp *qp)
 	return _ib_find_slot(_ib_sends->qps, _IB_SEND_QUEUE_BITS, (uintptr_t)qp);
 }
 
-static void _ib_note_sends(const struct ib_qp *qp, const struct ib_send_wr *wr)
+static __always_inline void _ib_note_sends(const struct ib_qp *qp, const struct ib_send_wr *wr)
 {
 	int slot = _ib_get_slot(_ib_sends->qps, _IB_SEND_QUEUE_BITS, (uintptr_t)qp);
 	u64 now = ktime_get_mono_fast_ns() & ~1ull;

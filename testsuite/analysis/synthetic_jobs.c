@@ -347,9 +347,9 @@ static void inspect_job(const char *victim)
 	emit(&near);
 	for (uint32_t look = 0; victim[look]; look++, now += 700 * MS)
 		for (uint32_t rank = 0; rank < RANKS; rank++) {
-			struct actor actor = { .trace = traces,
-					       .pid = 10 + rank,
-					       .tid = 10 + rank };
+			struct actor actor = {
+				.trace = traces, .pid = 10 + rank, .tid = 10 + rank, .device = ""
+			};
 
 			if (!look)
 				start_process(&actor, rank);

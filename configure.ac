@@ -21,6 +21,8 @@ PKG_CHECK_MODULES([MNL], [libmnl])
 PKG_CHECK_MODULES([VERBS], [libibverbs librdmacm])
 PKG_CHECK_MODULES([CURSES], [ncursesw])
 PKG_CHECK_MODULES([HTTP], [libmicrohttpd >= 0.9.71])
+AC_CHECK_LIB([iberty], [cplus_demangle], [AC_SUBST([IBERTY_LIBS], [-liberty])],
+	[AC_MSG_ERROR([libiberty is missing: install libiberty-dev, or binutils-devel])])
 AC_CHECK_HEADERS([sys/sdt.h valgrind/memcheck.h])
 
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat compiler warnings as errors])])

@@ -11,7 +11,7 @@ Source1:        dygraph.min.js
 Source2:        copyright
 
 BuildRequires:  gcc make pkgconfig elfutils-devel libmicrohttpd-devel libmnl-devel libzstd-devel ncurses-devel
-BuildRequires:  rdma-core-devel systemtap-sdt-devel valgrind-devel
+BuildRequires:  binutils-devel rdma-core-devel systemtap-sdt-devel valgrind-devel
 Recommends:     systemtap kernel-devel elfutils-libelf-devel
 
 # The preloaded library defines the symbol versions of libibverbs, and must not seem to provide them.

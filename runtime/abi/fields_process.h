@@ -21,6 +21,9 @@
 	F(L, u32, thread, DEC, "the thread") \
 	F(L, u32, look, DEC, "which of the looks at its process this is, from 0")
 
+/* The tail has a line for each frame, the innermost first. */
+#define IBTAP_FIELDS_python_stack(F, L) IBTAP_FIELDS_thread_stack(F, L)
+
 #define IBTAP_FIELDS_qp_progress(F, L) \
 	F(L, u64, send_bytes, DEC, "bytes of the sends posted so far, by its process's counters") \
 	F(L, u64, recv_bytes, DEC, "likewise of the receives polled") \

@@ -49,7 +49,8 @@
 	IBTAP_PROCESS_LAYOUTS(X) \
 	IBTAP_STORAGE_LAYOUTS(X) \
 	IBTAP_CALL_LAYOUTS(X) \
-	X(value, TEXT)
+	X(value, TEXT) \
+	X(python_stack, TEXT)
 
 /*
  * ROW(X, number, event, layout, ring, side, life, meaning)
@@ -157,7 +158,9 @@
 	ROW(X, 128, call_refused, call, CONTROL, USER, KEPT, "a control call that has no record of its own failed") \
 	ROW(X, 129, call_detail, call_detail, CONTROL, USER, KEPT, "more about the thread's refused call, whose record follows") \
 	ROW(X, 130, device_limits, limits, CONTROL, USER, MAKES, "what a device allows") \
-	ROW(X, 131, cm_reject_data, reject_data, CONTROL, USER, KEPT, "how the private data of the reject that follows begins")
+	ROW(X, 131, cm_reject_data, reject_data, CONTROL, USER, KEPT, "how the private data of the reject that follows begins") \
+	ROW(X, 132, job_abort, exit_status, CONTROL, USER, KEPT, "the process called MPI_Abort, with this code") \
+	ROW(X, 133, python_stack, python_stack, CONTROL, NEITHER, BRIEF, "where a thread's Python code was, after its thread_stack")
 
 /* X(number, event, layout, meaning) */
 #define IBTAP_EVENTS(X) IBTAP_EVENT_TABLE(IBTAP_EVENT_IN_BRIEF, X)

@@ -17,9 +17,9 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/live/inspection.c runtime/capture/live/snapshot.c runtime/capture/live/sampling.c \
 	runtime/capture/live/stopping.c runtime/capture/live/frame_pointer.c runtime/capture/live/stacks.c \
 	runtime/capture/user/activity.c runtime/capture/user/confined.c runtime/capture/user/descendants.c runtime/capture/user/control_block.c \
-	runtime/capture/user/exits.c runtime/capture/user/running.c \
+	runtime/capture/user/demangling.c runtime/capture/live/python.c runtime/capture/user/exits.c runtime/capture/user/running.c \
 	runtime/capture/user/unseen.c runtime/capture/user/user_source.c runtime/capture/user/vetting.c
-runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la runtime/mlx5/libmlx5rings.la $(DW_LIBS) $(ZSTD_LIBS)
+runtime_capture_libcapture_la_LIBADD = runtime/tracebuf/libtracebuf.la runtime/mlx5/libmlx5rings.la $(DW_LIBS) $(IBERTY_LIBS) $(ZSTD_LIBS)
 
 witnessdir = $(pkglibdir)
 witness_PROGRAMS = signal-witness

@@ -190,7 +190,8 @@ static bool goes_on(struct recording *recording)
 		recording->early_end = "at the first error, as --until asked";
 		return false;
 	}
-	if (recording->stall.patience && stall_watch_sees_stall(&recording->stall, capture)) {
+	if (recording->stall.patience &&
+	    stall_watch_sees_stall(&recording->stall, capture, recording->user)) {
 		say_note("the recording ends at a stall");
 		recording->early_end = "at a stall, as --until asked";
 		return false;
@@ -285,7 +286,7 @@ static int run(int argc, char **argv)
 	int error, status;
 
 	record_parse_options(argc, argv, options);
-	recording.stall.patience = options->until_stall;
+	stall_watch_begin(&recording.stall, options->until_stall, options->destination.path);
 	if (options->quiet)
 		say_errors_only();
 	if (options->command &&

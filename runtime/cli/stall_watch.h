@@ -5,17 +5,24 @@
 
 #include "capture/recording.h"
 #include "capture/user/confined.h"
+#include "capture/user/user_source.h"
 
-/* Set the first, and zero the rest. */
 struct stall_watch {
-	uint64_t patience;
-	uint64_t moves, counted_at, busy_at;
+	uint64_t patience; /* 0 if it is off */
+	uint64_t moves, counted_at, moved_at, busy_at;
 	uint64_t asked_at, due;
 	struct confined judge; /* its pid is 0 while there is none */
+	/* The file by which recorders tell each other of a checkpoint, and its latest time. */
+	char sign[PATH_MAX];
+	struct timespec sign_time;
+	bool has_made_sign;
 };
 
-/* Never waits. Call it after each step. */
-bool stall_watch_sees_stall(struct stall_watch *watch, const struct capture *capture);
+/* `trace` is the path of the recording. */
+void stall_watch_begin(struct stall_watch *watch, uint64_t patience, const char *trace);
+/* Never waits for the report. Call it after each step. */
+bool stall_watch_sees_stall(struct stall_watch *watch, const struct capture *capture,
+			    const struct user_source *programs);
 void stall_watch_end(struct stall_watch *watch);
 
 #endif

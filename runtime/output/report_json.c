@@ -78,6 +78,8 @@ static void put_finding(struct json *json, const struct finding *finding)
 		put_ending(json, finding->culprit);
 		json_close(json, '}');
 	}
+	if (finding->suspects.count)
+		PUT_OBJECTS("suspects", finding->suspects, put_identity);
 	put_time(json, "lost_ns", finding->lost_ns);
 	put_time(json, "recovered_ts", finding->recovered_ts);
 	if (finding->is_ongoing)

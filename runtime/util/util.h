@@ -59,6 +59,11 @@ static inline uint64_t ibtap_now(void)
 	return ibtap_clock(CLOCK_MONOTONIC);
 }
 
+static inline bool starts_with(const char *text, const char *start)
+{
+	return !strncmp(text, start, strlen(start));
+}
+
 /* 0 if `to` is the earlier. */
 static inline uint64_t elapsed(uint64_t from, uint64_t to)
 {

@@ -20,6 +20,21 @@ inspect_as_user() {
 	wait "$job"
 }
 
+# The freezer of cgroup v2 leaves its threads looking asleep.
+freeze() {
+	mkdir "$SCRATCH/groups" && mount -t cgroup2 none "$SCRATCH/groups" && mkdir "$SCRATCH/groups/frozen" || return
+	start_job frozen 4 16 ring spin
+	wait_for test -e victim
+	cat victim >../groups/frozen/cgroup.procs
+	echo 1 >../groups/frozen/cgroup.freeze
+	wait_for grep -q 'frozen 1' ../groups/frozen/cgroup.events
+	ibtap inspect -q -o frozen.ibt
+	echo 0 >../groups/frozen/cgroup.freeze
+	touch wake
+	wait "$job"
+	umount "$SCRATCH/groups"
+}
+
 inspect_others() {
 	start_job others 4 0 ring none
 	wait_for test -e going.0
@@ -66,6 +81,7 @@ guest() {
 	chmod 777 "$SCRATCH"
 	ok 'a user inspects their own job' "${as_user[@]}" "${CALL[@]}" inspect_as_user
 	inspect_others
+	freeze
 	from_the_host
 	from_inside
 	as_command
@@ -75,6 +91,7 @@ judge() {
 	local joined='[.findings, ([.owners[].rank] | sort), all(.qps[]; .peer), .total.rdma_write_bytes > 0]'
 
 	judge_unaware ring
+	blames frozen frozen/frozen.ibt stalled-process "$UNSTATED" 'was stopped throughout'
 	like "$(<moving/moving.txt)" '^No findings' 'a job that moves gets no finding'
 	report_and_keep moving moving/moving.ibt
 	is "$(jq -c '[.pauses, .unrecorded_peers, ([.qps[] | select(.peer) | "\(.rank)>\(.peer.rank)"] | sort | join(" "))]' moving.json)" \

@@ -1,137 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Synthetic jobs of four ranks in a ring: whom they wait for, and the healthy ones that look alike.
  */
-#include <signal.h>
-
-#include "analysis/expect.h"
-
-enum {
-	RANKS = 4,
-	VICTIM = 2,
-};
-
-static struct actor senders[RANKS], receivers[RANKS];
-static uint64_t steps;
-
-static void show(const struct actor *actor, char doing)
-{
-	static const uint32_t activities[] = {
-		['p'] = IBTAP_ACTIVITY_RUNNING,
-		['c'] = IBTAP_ACTIVITY_RUNNING,
-		['s'] = IBTAP_ACTIVITY_ASLEEP,
-		['T'] = IBTAP_ACTIVITY_STOPPED,
-		['D'] = IBTAP_ACTIVITY_IN_KERNEL,
-		['w'] = IBTAP_ACTIVITY_RUNNING | IBTAP_ACTIVITY_FILE_IO,
-	};
-
-	if (doing == '-')
-		return;
-	begin(actor, IBTAP_EVENT_process_state);
-	SET(process_state, activity, activities[(int)doing]);
-	emit(actor);
-	if (doing != 'p')
-		return;
-	begin(actor, IBTAP_EVENT_empty_polls);
-	SET(cq_call, cq, 1);
-	SET(cq_call, count, 100);
-	emit(actor);
-}
-
-/* A letter for each rank: it polls, computes, sleeps, writes files, is sTopped, in D state, or -
- * gone. */
-static void spend(uint64_t ms, const char *doings)
-{
-	for (uint64_t end = now + ms * MS; now < end; now += 50 * MS)
-		for (int rank = 0; rank < RANKS; rank++)
-			show(&senders[rank], doings[rank]);
-}
-
-static void send_on(int rank)
-{
-	post_receive(&receivers[(rank + 1) % RANKS], steps, 64);
-	post(&senders[rank], IBTAP_WR_SEND, steps, SIGNALED, 64);
-	complete(&senders[rank], steps, IBTAP_WC_SEND);
-}
-
-static void step(void)
-{
-	steps++;
-	for (int rank = 0; rank < RANKS; rank++)
-		send_on(rank);
-	for (int rank = 0; rank < RANKS; rank++)
-		complete(&receivers[rank], steps, IBTAP_WC_RECV);
-}
-
-/* With `is_split`, the victim has a recording of its own, on the same host. */
-static void start_recordings(bool is_split)
-{
-	static const char *const cards[RANKS] = { "mlx5_0", "mlx5_1", "mlx5_2", "mlx5_3" };
-
-	start();
-	now += US;
-	if (is_split)
-		open_script(&traces[1], NULL, "one", 0);
-	for (uint32_t rank = 0; rank < RANKS; rank++) {
-		senders[rank] = receivers[rank] =
-			(struct actor){ &traces[is_split && rank == VICTIM],
-					10 + rank,
-					10 + rank,
-					20 + rank,
-					1 + rank,
-					cards[rank],
-					IBTAP_QPT_RC };
-		receivers[rank].qp_num += RANKS;
-		start_process(&senders[rank], rank);
-		mr(&senders[rank], IBTAP_EVENT_mr_reg, NEAR_KEY, BASE);
-		mr(&senders[rank], IBTAP_EVENT_mr_reg, FAR_KEY, BASE);
-		begin(&senders[rank], IBTAP_EVENT_cq_create);
-		SET(cq, cq, 1);
-		SET(cq, cqe, 64);
-		emit(&senders[rank]);
-	}
-	for (int rank = 0; rank < RANKS; rank++)
-		connect_pair(&senders[rank], &receivers[(rank + 1) % RANKS]);
-	for (int i = 0; i < 8; i++)
-		step();
-}
-
-static void start_job(void)
-{
-	start_recordings(false);
-}
-
-static void end_rank(int rank, uint32_t code, uint32_t signal)
-{
-	begin(&senders[rank], IBTAP_EVENT_exit_status);
-	if (signal)
-		SET(exit_status, signal, signal);
-	else
-		SET(exit_status, code, code);
-	emit(&senders[rank]);
-	begin(&senders[rank], IBTAP_EVENT_process_exit);
-	emit(&senders[rank]);
-}
-
-static void end_others(uint32_t code, uint32_t signal)
-{
-	for (int rank = 0; rank < RANKS; rank++)
-		if (rank != VICTIM)
-			end_rank(rank, code, signal);
-}
-
-static void end_all(uint32_t code, uint32_t signal)
-{
-	end_others(code, signal);
-	end_rank(VICTIM, code, signal);
-}
-
-static void expect_culprit(const char *name, const char *wanted, const char *words)
-{
-	expect(name, wanted, words);
-	ok(result->findings.count && result->findings.at[0]->culprit &&
-		   result->findings.at[0]->culprit->rank == VICTIM,
-	   "... with its culprit");
-}
+#include "analysis/script_ring.h"
 
 /* The job stands still until its time limit. */
 static void stand_still(const char *doings, bool is_owed)
@@ -267,11 +137,18 @@ static void late_steps(int count, bool take_turns)
 {
 	start_job();
 	for (int i = 0; i < count; i++) {
+		int late = take_turns ? i % RANKS : VICTIM;
 		char doings[] = "pppp";
 
-		doings[take_turns ? i % RANKS : VICTIM] = 'c';
+		steps++;
+		for (int rank = 0; rank < RANKS; rank++)
+			if (rank != late)
+				send_on(rank);
+		doings[late] = 'c';
 		spend(200, doings);
-		step();
+		send_on(late);
+		for (int rank = 0; rank < RANKS; rank++)
+			complete(&receivers[rank], steps, IBTAP_WC_RECV);
 	}
 }
 
@@ -283,6 +160,8 @@ static void stragglers(void)
 	   "... which costs 20 times 0.2 s");
 	late_steps(40, true);
 	expect("they take turns", "", "");
+	ok(result->pauses.count == 1 && result->pauses.at[0]->lost_ns / (100 * MS) == 20,
+	   "... and each is said to have waited 10 times 0.2 s for the rank before it");
 	late_steps(3, false);
 	expect("three late steps", "", "");
 }

@@ -3,7 +3,10 @@
 check_PROGRAMS += testsuite/analysis/synthetic testsuite/analysis/synthetic_transports testsuite/analysis/synthetic_jobs
 check_PROGRAMS += testsuite/analysis/synthetic_storage testsuite/analysis/synthetic_fabric testsuite/analysis/synthetic_calls
 check_PROGRAMS += testsuite/analysis/synthetic_folding testsuite/analysis/synthetic_overlap
-check_PROGRAMS += testsuite/analysis/synthetic_runs testsuite/analysis/synthetic_traffic
+check_PROGRAMS += testsuite/analysis/synthetic_runs testsuite/analysis/synthetic_traffic testsuite/analysis/synthetic_waits
+check_PROGRAMS += testsuite/analysis/synthetic_turns
+testsuite_analysis_synthetic_turns_LDADD = $(testsuite_analysis_synthetic_LDADD)
+testsuite_analysis_synthetic_waits_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_overlap_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_runs_LDADD = $(testsuite_analysis_synthetic_LDADD)
 testsuite_analysis_synthetic_traffic_LDADD = $(testsuite_analysis_synthetic_LDADD)

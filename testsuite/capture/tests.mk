@@ -1,4 +1,5 @@
 # SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause
-check_PROGRAMS += testsuite/capture/pulling testsuite/capture/in_flight
+check_PROGRAMS += testsuite/capture/pulling testsuite/capture/in_flight testsuite/capture/demangling
+testsuite_capture_demangling_LDADD = $(TRACE_LIBS)
 testsuite_capture_pulling_LDADD = $(TRACE_LIBS)
 testsuite_capture_in_flight_LDADD = runtime/analysis/libanalysis.la $(TRACE_LIBS)

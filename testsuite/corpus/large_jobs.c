@@ -103,15 +103,18 @@ static void end_process(const struct actor *own, uint32_t code, uint32_t signal)
 	emit(own);
 }
 
-static void take_steps(const struct job *job, const struct actor *own, bool is_victim)
+/* The victim writes first, and the others in the order of the ring. */
+static void take_steps(const struct job *job, const struct actor *own, uint32_t rank)
 {
+	uint64_t place = (rank + job->ranks - job->victim) % job->ranks;
+
 	for (uint64_t step = 0; step < STEPS; step++) {
-		now = FIRST_STEP_TS + step * STEP_NS + random_below(100 * US);
+		now = FIRST_STEP_TS + step * STEP_NS + place * 10 * US + random_below(5 * US);
 		post_write(own, step, SIGNALED);
 		complete_write(own, step);
 		if (job->mishap == SLOWNESS)
 			spend(own, FIRST_STEP_TS + (step + 1) * STEP_NS, IBTAP_ACTIVITY_RUNNING,
-			      !is_victim);
+			      place);
 	}
 	now = MISHAP_TS;
 }
@@ -156,7 +159,7 @@ static void write_rank(const struct job *job, struct trace *trace, uint32_t rank
 	make_ends(job, trace, rank, false);
 	now = CONNECT_TS;
 	make_ends(job, trace, rank, true);
-	take_steps(job, &own, rank == job->victim);
+	take_steps(job, &own, rank);
 	end_rank(job, &own, rank);
 	must(ibtap_writer_close(trace->writer));
 }

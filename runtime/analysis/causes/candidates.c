@@ -96,6 +96,17 @@ struct finding *raise_on_process(struct model *model, const struct owner *culpri
 	return finding;
 }
 
+struct finding *raise_on_node(struct model *model, struct owner *const *suspects, size_t count,
+			      enum cause cause, uint64_t ts)
+{
+	struct finding *finding =
+		raise_finding(model, suspects[0], NULL, cause, false, ts, SCOPE(suspects[0]));
+
+	for (size_t i = 0; finding->arena && i < count; i++)
+		LIST_ADD(finding->arena, &finding->suspects, &suspects[i]->summary);
+	return finding;
+}
+
 struct finding *raise_pause(struct model *model, const struct owner *member, uint64_t ts,
 			    uint64_t duration, bool is_open)
 {

@@ -30,6 +30,9 @@ struct finding *raise_on_cq(struct model *model, const struct cq *cq, enum cause
 			    bool is_observed, uint64_t ts);
 struct finding *raise_on_process(struct model *model, const struct owner *culprit, enum cause cause,
 				 bool is_observed, uint64_t ts);
+/* One of these processes of one host is at fault, and they wait for each other outside RDMA. */
+struct finding *raise_on_node(struct model *model, struct owner *const *suspects, size_t count,
+			      enum cause cause, uint64_t ts);
 /* A time in which a group's traffic stood still, and which is no finding. */
 struct finding *raise_pause(struct model *model, const struct owner *member, uint64_t ts,
 			    uint64_t duration, bool is_open);

@@ -40,10 +40,11 @@ struct finding {
 	bool is_withdrawn; /* by its detector, as after a retry that worked */
 	uint64_t ts, last_ts, count, flushes;
 	const struct owner_summary *owner;
-	const struct owner_summary *culprit; /* the process at fault, or NULL */
-	uint64_t lost_ns;		     /* how long it held traffic up, or 0 */
-	bool is_ongoing;		     /* that wait lasted to the end of a recording */
-	uint64_t recovered_ts;		     /* when traffic moved again after an outage, or 0 */
+	const struct owner_summary *culprit;	      /* the process at fault, or NULL */
+	LIST_OF(const struct owner_summary) suspects; /* in its place, those of one node */
+	uint64_t lost_ns;			      /* how long it held traffic up, or 0 */
+	bool is_ongoing;       /* that wait lasted to the end of a recording */
+	uint64_t recovered_ts; /* when traffic moved again after an outage, or 0 */
 	uint32_t qp_num;
 	const struct qp_summary *qp; /* that has this number; or NULL */
 	uint64_t request_ts;	     /* when its request was posted, or 0 */

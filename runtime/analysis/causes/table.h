@@ -95,10 +95,11 @@
 		ON(PROCESS_LEAVES, end_silence_with_recording) ON(LAST_LOOK, judge_inspections) \
 		AT_END(judge_silences) \
 	CAUSE(STALLED_PROCESS, "stalled-process", FAILURE) /* of a group that is no job */ \
+		ON(PROCESS_STATE, watch_neglect) \
 	CAUSE(PATH_SILENT, "path-lost", FAILURE) \
 	CAUSE(HANG, "hang", FAILURE) \
 	CAUSE(PAUSE, "pause", NONE) \
-	CAUSE(STRAGGLER, "straggler", SLOWDOWN) ON(OWNER_MOVES, count_pause) AT_END(find_stragglers) \
+	CAUSE(STRAGGLER, "straggler", SLOWDOWN) ON(DELAY_HOLDS, count_delay) AT_END(find_stragglers) \
 	CAUSE(RANK_DIED, "process-died", FAILURE) \
 		ON(PROCESS_ENDS, note_ending) ON(PROCESS_LEAVES, note_ending) AT_END(judge_endings) \
 	CAUSE(RANK_TERMINATED, "process-died", FAILURE) /* it was asked to end */ \

@@ -11,11 +11,14 @@
 enum {
 	STACK_LOOKS = 3,
 	CALLERS_SHOWN = 4,
+	DELAYS_KEPT = 4,
+	EDGES_KEPT = 4,
 };
 
 /* Where a process was at one look. */
 struct place {
 	uint64_t ts;
+	uint32_t thread;
 	uint64_t id; /* equal in all processes that are at this place */
 	const char *text, *function;
 	const char *callers[CALLERS_SHOWN]; /* its own frames, innermost first; then NULL */
@@ -29,6 +32,63 @@ struct code_file {
 	uint8_t kind;
 };
 
+struct span {
+	uint64_t from, to;
+};
+
+/* A gap in a process's traffic that it ended by itself. See wait_graph.c. */
+struct delay {
+	uint64_t number;
+	struct span span;
+	uint64_t silent_ts; /* of its post before */
+	uint64_t
+		work_ns; /* all of its own time in that gap, also before the messages that it got */
+	uint64_t absent_ns; /* how much of that no thread listened */
+	uint64_t held_ns;   /* the longest that another process is known to have waited for it */
+	bool was_awaited;
+	bool is_attended; /* one of its threads listened for messages meanwhile */
+	bool is_behind;	  /* it had received more than it had sent */
+	bool is_asleep;	  /* for most of `absent_ns` */
+};
+
+struct delay_id {
+	struct owner *owner;
+	uint64_t number, end_ts;
+};
+
+/* How often, and for how long, a process has waited for this one. */
+struct wait_edge {
+	struct owner *owner;
+	uint64_t count, ns;
+};
+
+/* How a process keeps up with its peers. */
+struct pace {
+	uint64_t posted_ts;
+	uint64_t absent_ns, asleep_ns; /* of its delays since then, as in struct delay */
+	uint64_t polling_ts; /* since when it has polled in vain, with no post and no delay; or 0 */
+	uint64_t due_ts;     /* of the first message that was posted to it after its latest move */
+	uint64_t written_ts; /* of the latest plain write that was posted to it */
+	/* The bytes of its messages, less those received; and the least before any of its posts. */
+	int64_t lead, lowest_lead;
+	uint64_t messages, messages_since_balance, gaps_since_balance;
+	uint64_t steps_ahead;	       /* in a row, that it ended by itself with a lead above 0 */
+	bool has_lost_count;	       /* a QP of its own is older than the recording */
+	struct span step, former_step; /* its latest gaps that look like a step's work */
+	uint64_t step_messages, former_step_messages; /* `messages` when each was quietest */
+	/* The longest time between two messages since its latest post, and `messages` in it. */
+	uint64_t message_ts, quiet_ns, quiet_messages;
+	bool has_regular_exchanges; /* about as many messages came before each of those */
+	struct routine *routine;    /* or NULL */
+
+	uint64_t carried_ts; /* the latest end among `carried` */
+	struct delay_id carried[DELAYS_KEPT];
+	uint64_t delay_count;
+	struct delay delays[DELAYS_KEPT];
+	uint64_t waited_ns, waited_ts; /* in all, and until when */
+	struct wait_edge edges[EDGES_KEPT];
+};
+
 /* "Moving" is posting or completing work, as opposed to keep-alives and set-up datagrams. */
 struct activity {
 	struct group *group;	   /* NULL unless the process is watched from outside */
@@ -37,6 +97,9 @@ struct activity {
 	uint32_t parent;
 	uint64_t began_ts, end_ts; /* of that recording; and when it was first seen to be ending */
 	bool is_cut_off;	   /* its file breaks off */
+	bool has_aborted;	   /* it has called MPI_Abort */
+	uint32_t abort_code;
+	struct owner *circle; /* leads to one of those that its connections reach; or NULL */
 
 	uint64_t moved_ts;
 	uint64_t wait_ts, polled_ts; /* its first empty poll since then, or 0; and its latest */
@@ -44,7 +107,11 @@ struct activity {
 	uint64_t neglect_ns;	     /* since then, the longest that a sampled completion waited */
 	bool has_connected_traffic;
 	bool has_samples;
+	bool is_sampled;  /* so was its latest move */
+	bool uses_events; /* the CQ of its latest completion does */
+	struct pace pace;
 
+	bool is_helper_watched;	      /* `state` is not that of its first thread */
 	uint32_t state;		      /* IBTAP_ACTIVITY_*; 0 until it is known */
 	uint64_t state_ts, looked_ts; /* when its kind last changed, and was last confirmed */
 	char sleeps_in[64];
@@ -61,8 +128,9 @@ struct group {
 	uint64_t moved_ts, moves;
 	size_t links; /* pairs of members that are connected */
 	size_t ranks; /* members that have one */
-	bool has_twin_ranks;
-	size_t index; /* in the model's `groups`, while it has a living member */
+	bool has_twin_ranks, has_several_hosts;
+	bool is_uneven; /* between its steps, some members have sent more than they have received */
+	size_t index;	/* in the model's `groups`, while it has a living member */
 };
 
 /* What a QP's counts were at the latest look of an inspection. */

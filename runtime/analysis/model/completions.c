@@ -11,9 +11,9 @@
 #include "analysis/model/observe.h"
 #include "analysis/model/ports.h"
 #include "analysis/model/posts.h"
-#include "analysis/model/processes.h"
 #include "analysis/model/traffic.h"
 #include "analysis/model/unconfirmed.h"
+#include "analysis/model/wait_graph.h"
 
 enum {
 	SEARCH_MAX = 1 << 15
@@ -134,7 +134,7 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 	if (!status) {
 		histogram_add(&model->arena, latency, model->now - last->ts);
 		if (is_work(last) && !is_datagram_qp(qp))
-			note_move(model, qp, 1);
+			note_send_completion(model, qp, last->length);
 		/* The kernel's own users never have one wr_id outstanding twice. */
 		latency->uncertain += qp->sends.is_unsure && last->is_repeated && !qp->storage;
 		note_answer(model, qp, last);
@@ -173,9 +173,9 @@ static void count_received(struct model *model, struct qp *qp,
 		qp->known_written += record->length;
 	if (qp->landmarks && qp->messages_received < LANDMARKS)
 		qp->landmarks->received[qp->messages_received] = model->now;
+	note_receive(model, qp, record->length);
 	qp->messages_received++;
 	qp->received_ts = model->now;
-	note_move(model, qp, 1);
 	if (qp->due_receives) {
 		qp->due_receives--;
 		qp->recv_cq->due -= !!qp->recv_cq->due;

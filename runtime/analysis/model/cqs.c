@@ -2,7 +2,7 @@
 /* CQs: the completions that are due, their polls, and the threads that wait on them. */
 #include "analysis/model/cqs.h"
 #include "analysis/model/owners.h"
-#include "analysis/model/processes.h"
+#include "analysis/model/wait_graph.h"
 
 static struct cq *new_cq(struct model *model, const struct ibtap_record *record, uint32_t id)
 {
@@ -85,8 +85,10 @@ void on_cq_call(struct model *model, const struct ibtap_cq_call_record *record)
 		cq->is_armed = type == IBTAP_EVENT_req_notify_cq;
 		cq->is_solicited_only = record->solicited_only;
 		cq->notify_ts = model->now;
-		if (!cq->is_armed)
+		if (!cq->is_armed) {
 			channel->wait_ts = 0;
+			cq->event_ts = model->now;
+		}
 		if (!cq->is_armed || !channel->latest_cq)
 			channel->latest_cq = cq;
 	}

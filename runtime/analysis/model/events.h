@@ -48,6 +48,7 @@ enum event_kind {
 	EVENT_TICK,		  /* time has passed; it comes before the next record */
 	EVENT_LAST_LOOK,      /* the records are over, and no QP has been retired for that yet */
 	EVENT_OWNER_MOVES,    /* owner: after a pause, before that is forgotten */
+	EVENT_DELAY_HOLDS,    /* owner, delay, ts: its held_ns is about to rise to `ts` */
 	EVENT_PROCESS_STATE,  /* owner */
 	EVENT_STACK,	      /* owner */
 	EVENT_PROCESS_ENDS,   /* owner: before it counts as ended, and its QPs with it */
@@ -70,6 +71,7 @@ struct event {
 	const struct cm_id *id;
 	const struct call *call;
 	const struct held *held;
+	const struct delay *delay;
 	uint64_t ts;
 	/* An error has no opcode. It may be a send's, or that of the receive with this index. */
 	bool may_be_send;

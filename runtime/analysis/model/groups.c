@@ -9,7 +9,7 @@ enum {
 
 /* What a key of the model's `kin` leads to. */
 enum kinship {
-	KIN_LINK,      /* two owners: the second */
+	KIN_LINK,      /* two owners that are connected: one of them */
 	KIN_SIBLINGS,  /* a parent: its latest child with a rank */
 	KIN_NAMESAKES, /* a program's name: its latest rank */
 	KIN_CHILD,     /* a parent: its first inspected child */
@@ -27,12 +27,20 @@ static void put_kin(struct model *model, enum kinship kind, uint64_t a, uint64_t
 	hash_put(&model->arena, &model->kin, hash_pair(a, kind), b, owner);
 }
 
+/* No launcher gives two of its children one rank. Such processes have inherited their variable. */
+static bool are_workers(const struct owner *a, const struct owner *b)
+{
+	return a->host == b->host && a->activity.parent > 1 &&
+	       (a->activity.parent == b->activity.parent || a->activity.parent == b->summary.pid ||
+		a->summary.pid == b->activity.parent);
+}
+
 static void add_rank(struct model *model, struct group *group, struct owner *owner)
 {
 	const struct owner *twin = get_kin(model, KIN_MEMBER, SCOPE(group), owner->summary.rank);
 
 	group->ranks++;
-	group->has_twin_ranks |= twin && !twin->activity.end_ts;
+	group->has_twin_ranks |= twin && !twin->activity.end_ts && !are_workers(twin, owner);
 	put_kin(model, KIN_MEMBER, SCOPE(group), owner->summary.rank, owner);
 }
 
@@ -40,6 +48,7 @@ static void admit(struct model *model, struct group *group, struct owner *owner)
 {
 	owner->activity.group = group;
 	LIST_ADD(&model->arena, &group->members, owner);
+	group->has_several_hosts |= owner->host != group->members.at[0]->host;
 	if (owner->summary.rank != UNKNOWN)
 		add_rank(model, group, owner);
 	if (owner->activity.end_ts)
@@ -84,18 +93,40 @@ static void unite(struct model *model, const struct owner *one, const struct own
 	}
 	kept->moves += gone->moves;
 	kept->links += gone->links;
+	kept->is_uneven |= gone->is_uneven;
 	kept->moved_ts = MAX(kept->moved_ts, gone->moved_ts);
+}
+
+static struct owner *circle_of(struct owner *owner)
+{
+	struct owner **next = &owner->activity.circle;
+
+	for (; *next; owner = *next, next = &owner->activity.circle)
+		*next = (*next)->activity.circle ?: *next;
+	return owner;
+}
+
+static struct owner *link_between(const struct model *model, const struct owner *one,
+				  const struct owner *other)
+{
+	return get_kin(model, KIN_LINK, MIN(SCOPE(one), SCOPE(other)),
+		       MAX(SCOPE(one), SCOPE(other)));
+}
+
+bool are_node_mates(const struct model *model, struct owner *one, struct owner *other)
+{
+	return one->host == other->host && one != other && !link_between(model, one, other) &&
+	       (one->activity.group->has_several_hosts || circle_of(one) != circle_of(other));
 }
 
 void group_link(struct model *model, struct owner *one, struct owner *other)
 {
-	struct owner *low = SCOPE(one) < SCOPE(other) ? one : other,
-		     *high = low == one ? other : one;
-
 	if (one == other || !one->activity.group || !other->activity.group ||
-	    get_kin(model, KIN_LINK, SCOPE(low), SCOPE(high)))
+	    link_between(model, one, other))
 		return;
-	put_kin(model, KIN_LINK, SCOPE(low), SCOPE(high), high);
+	put_kin(model, KIN_LINK, MIN(SCOPE(one), SCOPE(other)), MAX(SCOPE(one), SCOPE(other)), one);
+	if (circle_of(one) != circle_of(other))
+		circle_of(one)->activity.circle = circle_of(other);
 	unite(model, one, other);
 	one->activity.group->links++;
 }
@@ -104,9 +135,13 @@ static bool may_be_one_job(const struct model *model, const struct group *a, con
 {
 	if (a->members.count > b->members.count)
 		return may_be_one_job(model, b, a);
-	for_each_item(member, a->members)
-		if (get_kin(model, KIN_MEMBER, SCOPE(b), member->summary.rank))
+	for_each_item(member, a->members) {
+		const struct owner *twin =
+			get_kin(model, KIN_MEMBER, SCOPE(b), member->summary.rank);
+
+		if (twin && (twin->activity.end_ts || !are_workers(twin, member)))
 			return false;
+	}
 	return a->living.count && b->living.count;
 }
 
@@ -199,14 +234,16 @@ char *format_ranks(char *text, const uint32_t *ranks, size_t count)
 
 char *format_processes(char *text, struct owner **owners, size_t count)
 {
+	bool are_ranks = count > 1;
 	uint32_t *ranks;
 	size_t length = 0;
 
 	_Static_assert(!offsetof(struct owner, summary), "an owner sorts as its summary");
 	qsort(owners, count, sizeof(*owners), compare_ranks);
-	ranks = count > 1 && owners[count - 1]->summary.rank != UNKNOWN
-			? calloc(count, sizeof(*ranks))
-			: NULL;
+	for (size_t i = 1; i < count; i++)
+		are_ranks &= owners[i]->summary.rank != UNKNOWN &&
+			     owners[i]->summary.rank != owners[i - 1]->summary.rank;
+	ranks = are_ranks ? calloc(count, sizeof(*ranks)) : NULL;
 	if (ranks) {
 		for (size_t i = 0; i < count; i++)
 			ranks[i] = owners[i]->summary.rank;

@@ -17,6 +17,8 @@ void group_remove(struct model *model, struct owner *owner);
 bool is_job(const struct group *group);
 /* Whether it is one of several in a job. */
 bool has_fellow_ranks(const struct owner *owner);
+/* Whether two members may wait for each other outside RDMA, as on NVLink or in shared memory. */
+bool are_node_mates(const struct model *model, struct owner *one, struct owner *other);
 /* "ranks 0-1, 3", or their labels. It sorts them. */
 char *format_processes(char *text, struct owner **owners, size_t count);
 /* Likewise "rank 2", from numbers that are sorted. */

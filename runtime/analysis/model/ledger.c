@@ -4,7 +4,7 @@
 #include "analysis/model/objects.h"
 #include "analysis/model/peers.h"
 #include "analysis/model/posts.h"
-#include "analysis/model/processes.h"
+#include "analysis/model/wait_graph.h"
 
 enum {
 	LOOP_IN_FLIGHT_MAX = 64 /* packets */
@@ -43,6 +43,15 @@ uint64_t unpolled_from(struct model *model, struct qp *qp)
 	return qp->message_ts > peer->received_ts + slack &&
 	       qp->message_ts > peer->owner->activity.began_ts + slack &&
 	       was_visible(peer->owner, REQUESTS, qp->message_ts, model->now);
+}
+
+bool awaits_answer(const struct qp *qp)
+{
+	const struct qp *peer = mutual_peer(qp);
+
+	return peer && peer->owner != qp->owner && qp->has_spoken_first && !qp->end.ts &&
+	       !peer->end.ts && qp->messages == peer->messages + 1 && peer->messages >= MOVES_MIN &&
+	       is_recorded(qp) && is_recorded(peer) && is_whole(qp, peer);
 }
 
 void close_ledger(struct qp *qp)
@@ -113,5 +122,5 @@ void on_qp_progress(struct model *model, const struct ibtap_qp_progress_record *
 	qp->owner->activity.shows_progress |=
 		progress->work || progress->sq_psn || progress->rq_psn;
 	if (has_moved)
-		note_move(model, qp, 1);
+		note_sampled_move(model, qp, 1);
 }

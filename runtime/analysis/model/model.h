@@ -149,7 +149,8 @@ struct cq {
 	/* Empty polls come as a count: the latest were somewhere between these times. */
 	uint64_t empty_from, empty_ts;
 	struct channel *channel;
-	uint64_t notify_ts;	 /* of the latest arming or event */
+	uint64_t notify_ts; /* of the latest arming or event */
+	uint64_t event_ts;
 	uint64_t due_when_armed; /* of those that were due then, how many are still unpolled */
 	bool is_armed, is_solicited_only;
 	bool serves_connections, is_gone;
@@ -240,6 +241,9 @@ struct qp {
 	struct ibtap_endpoint cm_peer;
 	uint64_t messages, messages_arrived, messages_received, due_receives;
 	uint64_t message_ts, received_ts; /* of the latest */
+	uint64_t awaited_ts;   /* of the latest that came while its owner posted nothing */
+	uint64_t unpolled_ts;  /* since when its peer has had some message to poll */
+	bool has_spoken_first; /* its first message came before its peer's */
 	struct progress progress;
 	uint64_t successes, success_ts, send_completion_ts;
 	uint64_t longest_success;		  /* of its sends, in bytes */
@@ -358,6 +362,12 @@ static inline uint64_t ack_timeout(const struct qp *qp)
 	return qp->path.timeout && qp->path.timeout <= 31 ? 4096ull << qp->path.timeout : 0;
 }
 
+/* The longest that a working device takes to move so many bytes. */
+static inline uint64_t transfer_time_max(const struct device *device, uint64_t bytes)
+{
+	return bytes / (device->is_software ? SOFTWARE_SPEED : CARD_SPEED) * 1000;
+}
+
 static inline bool expects_flushes(const struct qp *qp)
 {
 	return qp->end.how >= END_SHUT_DOWN && qp->end.how <= END_CUT_OFF;
@@ -412,7 +422,7 @@ static inline void announce(struct model *model, unsigned int kind, const struct
 	X(cq_sample, on_cq_sample) X(sampled_error, on_sampled_error) X(command, on_command) \
 	X(qp_role, on_qp_role) X(reject_reason, on_reject_reason) \
 	X(port_counter, on_port_counter) X(gid, on_gid) X(call_detail, on_call_detail) \
-	X(limits, on_limits) X(reject_data, on_reject_data)
+	X(limits, on_limits) X(reject_data, on_reject_data) X(python_stack, on_python_stack)
 #define DECLARE_RECORD_HANDLER(layout, handler) \
 	void handler(struct model *model, const struct ibtap_##layout##_record *record);
 RECORD_HANDLERS(DECLARE_RECORD_HANDLER)

@@ -7,8 +7,8 @@
 #include "analysis/model/keys.h"
 #include "analysis/model/objects.h"
 #include "analysis/model/posts.h"
-#include "analysis/model/processes.h"
 #include "analysis/model/traffic.h"
+#include "analysis/model/wait_graph.h"
 
 enum {
 	EARLY_MAX = 1024 /* requests that are searched for one that is superseded */
@@ -146,6 +146,9 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 	struct inbox *inbox;
 
 	request->is_message = true;
+	if (peer && qp->messages <= peer->messages_received)
+		qp->unpolled_ts = model->now;
+	qp->has_spoken_first |= peer && !qp->messages && !peer->messages && qp->summary.created_ts;
 	request->ordinal = qp->messages++;
 	qp->message_ts = model->now;
 	if (qp->landmarks && request->ordinal < LANDMARKS)
@@ -210,7 +213,7 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 	if (request->destination && request->destination != qp->linked)
 		link_destination(model, qp, request->destination);
 	if (is_work(request) && !is_datagram_qp(qp))
-		note_move(model, qp, 1);
+		note_post(model, qp, request);
 	qp->summary.traffic.sends++;
 	count_bytes(model, qp, request, false);
 	qp->has_signaled |= request->is_signaled;

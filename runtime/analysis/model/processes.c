@@ -68,15 +68,23 @@ void on_process(struct model *model, const struct ibtap_process_record *record)
 
 void on_exit_status(struct model *model, const struct ibtap_exit_status_record *record)
 {
-	struct owner_summary *owner = &owner_of(model, &record->head)->summary;
+	struct owner *owner = owner_of(model, &record->head);
+	struct owner_summary *summary = &owner->summary;
 
-	owner->signal = FIELD(record, exit_status, signal);
-	owner->exit_code = owner->signal == UNKNOWN ? FIELD(record, exit_status, code) : UNKNOWN;
+	/* The launcher then kills every rank, and may well reach the caller last. */
+	if (record->head.type == IBTAP_EVENT_job_abort) {
+		owner->activity.has_aborted = true;
+		owner->activity.abort_code = record->code;
+		return begin_ending(model, owner);
+	}
+	summary->signal = FIELD(record, exit_status, signal);
+	summary->exit_code =
+		summary->signal == UNKNOWN ? FIELD(record, exit_status, code) : UNKNOWN;
 }
 
 bool has_ended_badly(const struct owner *owner)
 {
-	return owner->summary.signal != UNKNOWN ||
+	return owner->activity.has_aborted || owner->summary.signal != UNKNOWN ||
 	       (owner->summary.exit_code && owner->summary.exit_code != UNKNOWN);
 }
 
@@ -86,7 +94,15 @@ bool was_asked_to_end(const struct owner *owner)
 	uint32_t number = owner->summary.signal != UNKNOWN ? owner->summary.signal
 							   : owner->summary.exit_code - 128;
 
-	return number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT;
+	return !owner->activity.has_aborted &&
+	       (number == SIGTERM || number == SIGINT || number == SIGHUP || number == SIGQUIT);
+}
+
+bool may_have_given_up(const struct owner *owner)
+{
+	return has_ended_badly(owner) && !was_asked_to_end(owner) &&
+	       (owner->activity.has_aborted || owner->summary.signal == UNKNOWN ||
+		owner->summary.signal == SIGABRT || owner->summary.signal == SIGALRM);
 }
 
 bool sleeps_in_poll(const struct activity *activity)
@@ -152,40 +168,10 @@ void on_process_state(struct model *model, const struct ibtap_process_state_reco
 		activity->state_ts = model->now;
 	}
 	activity->state = record->activity;
+	activity->is_helper_watched = record->thread && record->thread != owner->summary.pid;
 	activity->looked_ts = model->now;
 	snprintf(activity->sleeps_in, sizeof(activity->sleeps_in), "%.*s", (int)length, function);
 	ANNOUNCE(model, PROCESS_STATE, .owner = owner);
-}
-
-void note_move(struct model *model, struct qp *qp, uint32_t requests)
-{
-	struct activity *activity = &qp->owner->activity;
-
-	if (!activity->group || (is_datagram_qp(qp) && activity->has_connected_traffic))
-		return;
-	if (model->input->is_inspection) {
-		activity->moved_in_inspection = true;
-		return;
-	}
-	if (model->now - activity->moved_ts >= PAUSE_MIN_NS) {
-		group_namesakes(model);
-		ANNOUNCE(model, OWNER_MOVES, .owner = qp->owner);
-	}
-	activity->has_connected_traffic |= !is_datagram_qp(qp);
-	activity->moved_ts = activity->group->moved_ts = model->now;
-	activity->wait_ts = activity->asleep_ns = activity->neglect_ns = 0;
-	activity->group->moves += requests;
-}
-
-/* While UCX's program sleeps, a thread of its own still polls for datagrams. */
-void note_empty_poll(struct model *model, struct owner *owner, const struct cq *cq)
-{
-	struct activity *activity = &owner->activity;
-
-	if (cq && !cq->serves_connections && activity->has_connected_traffic)
-		return;
-	activity->wait_ts = activity->wait_ts ?: model->now;
-	activity->polled_ts = model->now;
 }
 
 char *format_activity(char *text, const struct activity *activity)
@@ -220,6 +206,9 @@ char *format_ending(char *text, const struct owner *owner)
 	};
 	uint32_t number = owner->summary.signal;
 
+	if (owner->activity.has_aborted)
+		return format_phrase(text, "called MPI_Abort with code %d",
+				     (int)owner->activity.abort_code);
 	if (number < ARRAY_SIZE(names) && names[number])
 		return format_phrase(text, "was killed by SIG%s", names[number]);
 	if (number != UNKNOWN)

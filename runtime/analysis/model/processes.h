@@ -9,11 +9,11 @@
 bool has_ended_badly(const struct owner *owner);
 /* By a signal such as SIGTERM. */
 bool was_asked_to_end(const struct owner *owner);
+/* By its own decision, as after a timeout. */
+bool may_have_given_up(const struct owner *owner);
 /* Or in epoll_wait or select, as of the latest look. */
 bool sleeps_in_poll(const struct activity *activity);
 void end_input(struct model *model, struct input *input, bool is_whole);
-void note_move(struct model *model, struct qp *qp, uint32_t requests);
-void note_empty_poll(struct model *model, struct owner *owner, const struct cq *cq);
 /* The time since its latest move in which it was asleep. */
 uint64_t time_asleep(const struct model *model, const struct owner *owner);
 /* "asleep in do_nanosleep"; and "was killed by SIGKILL". */

@@ -2,7 +2,7 @@
 /* What was read, now and then, from the rings of the queues that programs drive themselves. */
 #include "analysis/model/destinations.h"
 #include "analysis/model/objects.h"
-#include "analysis/model/processes.h"
+#include "analysis/model/wait_graph.h"
 
 /* A doorbell record counts in 16 bits. */
 #define DOORBELL_TURN (1u << 16)
@@ -54,7 +54,7 @@ void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *reco
 	if (slots && (samples->ts || qp->summary.created_ts)) {
 		samples->moved_ts = model->now;
 		if (!is_datagram_qp(qp))
-			note_move(model, qp, slots);
+			note_sampled_move(model, qp, slots);
 	}
 	if (!is_datagram_qp(qp))
 		qp->owner->activity.has_samples = qp->owner->activity.shows_progress = true;

@@ -13,8 +13,11 @@ enum frame_kind {
 /* Of a look's threads, the one that says most about the process. */
 enum interest {
 	INTEREST_JOINS = 1,
+	INTEREST_WORKER_BLOCKED,
+	INTEREST_MAIN_IDLE, /* it waits for another thread, a signal or a descriptor */
+	INTEREST_WORKER_IN_LIBRARY,
+	INTEREST_MAIN_SLEEPS,
 	INTEREST_WORKER,
-	INTEREST_WORKER_WAITS,
 	INTEREST_MAIN,
 	INTEREST_JOB_CALL,
 };
@@ -50,7 +53,7 @@ static enum frame_kind kind_of_file(const char *name)
 	    starts_with_any(
 		    name,
 		    "libmpi libopen-pal libopen-rte mca_ libpmi libevent libucp. libuct libucs. libucc libhcoll "
-		    "libfabric libpsm libnccl librccl libibverbs librdmacm libmlx libefa "
+		    "libfabric libpsm libgloo libnccl librccl libibverbs librdmacm libmlx libefa "
 		    "libibtap-preload "))
 		return FRAME_LIBRARY;
 	return FRAME_OWN;
@@ -91,6 +94,23 @@ static struct frame read_frame(struct model *model, const struct owner *owner,
 	if (is_job_call(frame.name))
 		frame.kind = FRAME_LIBRARY;
 	return frame;
+}
+
+/* `call` is the function of the C library that the program's own code has called, or "". */
+static enum interest interest_of(const char *call, bool is_main, bool is_in_library)
+{
+	bool sleeps = strstr(call, "sleep") || strstr(call, "yield");
+	bool is_idle = strstr(call, "wait") || strstr(call, "poll") || strstr(call, "select") ||
+		       strstr(call, "pause") || strstr(call, "futex") || strstr(call, "suspend") ||
+		       starts_with_any(call, "libc.so syscall ");
+
+	if (is_in_library)
+		return is_main ? INTEREST_MAIN : INTEREST_WORKER_IN_LIBRARY;
+	if (strstr(call, "join"))
+		return INTEREST_JOINS;
+	if (!is_main)
+		return sleeps || is_idle ? INTEREST_WORKER_BLOCKED : INTEREST_WORKER;
+	return sleeps ? INTEREST_MAIN_SLEEPS : is_idle ? INTEREST_MAIN_IDLE : INTEREST_MAIN;
 }
 
 /* Without its file and line. MPI's functions are aliases of their PMPI_ twins. */
@@ -140,7 +160,7 @@ void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record
 	struct owner *owner = owner_of(model, &record->head);
 	struct activity *activity = &owner->activity;
 	struct place *kept = &activity->places[record->look % STACK_LOOKS];
-	struct place place = { .ts = model->now, .interest = INTEREST_WORKER };
+	struct place place = { .ts = model->now, .thread = record->thread };
 	struct frame frames[IBTAP_STACK_MAX] = { 0 }, *entry = NULL, *own = frames, *end = frames;
 	bool is_main = record->thread == record->head.origin.pid;
 	size_t depth;
@@ -158,11 +178,7 @@ void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record
 		return;
 	place.is_in_library = entry && entry->kind == FRAME_LIBRARY;
 	place.is_in_gpu_call = entry && entry->kind == FRAME_GPU;
-	if (place.is_in_library)
-		place.interest = INTEREST_WORKER_WAITS;
-	if (is_main)
-		place.interest = own > frames && strstr(own[-1].name, "join") ? INTEREST_JOINS
-									      : INTEREST_MAIN;
+	place.interest = interest_of(own > frames ? own[-1].name : "", is_main, entry);
 	if (entry && is_job_call(entry->name))
 		place.interest = INTEREST_JOB_CALL;
 	if (kept->ts < activity->inspected_ts)
@@ -175,6 +191,25 @@ void on_thread_stack(struct model *model, const struct ibtap_thread_stack_record
 	}
 	activity->stack_ts = model->now;
 	ANNOUNCE(model, STACK, .owner = owner);
+}
+
+/* They say more than the interpreter's own frames, so they take the place of those. */
+void on_python_stack(struct model *model, const struct ibtap_python_stack_record *record)
+{
+	struct activity *activity = &owner_of(model, &record->head)->activity;
+	struct place *kept = &activity->places[record->look % STACK_LOOKS];
+	struct frame frames[CALLERS_SHOWN] = { 0 }, *end = frames;
+	struct frame call = { .name = kept->call };
+	char *text;
+
+	if (!kept->text || kept->ts < activity->inspected_ts || kept->thread != record->thread ||
+	    !IBTAP_TAIL_BYTES(record))
+		return;
+	text = arena_printf(&model->arena, "%.*s", (int)IBTAP_TAIL_BYTES(record), record->text);
+	while (text && end < frames + CALLERS_SHOWN)
+		end++->name = strsep(&text, "\n");
+	memset(kept->callers, 0, sizeof(kept->callers));
+	describe(model, kept, call.name ? &call : NULL, frames, end);
 }
 
 const struct place *usual_place(const struct owner *owner, unsigned int *looks)

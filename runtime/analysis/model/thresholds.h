@@ -48,14 +48,17 @@
 	TOPIC("Jobs") \
 	TIME(STOP_MIN, 1000, "A stopped process counts after this long. Profilers and debuggers stop one for less.") \
 	TIME(SILENCE_MIN, 3000, "Any other silence of a group counts after this long, in which each process is looked at several times.") \
+	TIME(GIVE_UP_MIN, 800, "A silence counts after this long if a process that waits in it gives up. Timeouts are seldom under a second.") \
 	TIME(POLL_FRESH, 1500, "A process still polls if it did this recently. Its empty polls are recorded several times in that.") \
 	TIME(STATE_FRESH, 3000, "A process's state is unknown if the latest look at it is older than this.") \
 	TIME(NEGLECT, 800, "A completion in a sampled CQ is unpolled once it has been there this long, in several samples.") \
 	NUMBER(MOVES_MIN, 4, "With fewer requests than this for each process, a job may talk through shared memory.") \
-	TIME(OVERDUE, 2000, "A request is overdue once both ends were seen alive this long after its post.") \
+	TIME(OVERDUE, 500, "In a silence, a request is overdue once both ends were seen alive this long after its post.") \
+	TIME(INSPECTIONS_APART, 2000, "Packet numbers from two hosts compare only if they were read within this time.") \
 	NUMBER(CARD_SPEED, 100, "A working card moves at least this many MB a second, so a large request may be under way.") \
 	NUMBER(SOFTWARE_SPEED, 2, "The same for a software device.") \
 	TIME(PAUSE_MIN, 4, "A shorter gap in a process's traffic is no pause. The scheduler gives such gaps to every process.") \
+	NUMBER(UNBALANCED_GAPS_MAX, 4, "Sent and received bytes tell who is behind only if they were equal within this many pauses. Else the exchange is uneven.") \
 	NUMBER(STRAGGLER_STEPS_MIN, 8, "A straggler is the last in this many steps more than chance gives to ranks that take turns.") \
 	NUMBER(STRAGGLER_PERCENT_MIN, 5, "It must cost the others this percentage of the time over which it was late.") \
 	TIME(ENDED_TOGETHER, 500, "Processes that end alike within this time were ended together, as by Ctrl-C.") \

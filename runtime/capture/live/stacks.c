@@ -204,7 +204,9 @@ static void work(const void *data)
 					       open(PHRASE("/proc/%d/mem", user->pid), O_RDONLY) };
 	struct snapshot *snapshots = calloc(THREADS_MAX, sizeof(*snapshots));
 	DIR *tasks = opendir(PHRASE("/proc/%d/task", user->pid));
+	union ibtap_any_record record;
 	size_t count = 0;
+	char *python;
 
 	if (!snapshots || !tasks || unwinding.memory < 0)
 		_exit(0);
@@ -218,9 +220,13 @@ static void work(const void *data)
 	}
 	alarm(SNAPSHOT_SECONDS);
 	take_snapshots(snapshots, count, unwinding.memory);
+	python = runs_python(user->pid) ? ask_py_spy(user->pid) : NULL;
 	alarm(0);
-	if (confined_become(user->uid, user->gid))
-		unwind_all(&unwinding, snapshots, count);
+	if (!confined_become(user->uid, user->gid))
+		_exit(0);
+	unwind_all(&unwinding, snapshots, count);
+	while (next_python_stack(&python, &record))
+		answer(&record);
 	_exit(0);
 }
 
@@ -236,6 +242,8 @@ static bool take_answer(struct program *program, union ibtap_any_record *record,
 
 		IBTAP_SET(&record->thread_stack, thread_stack, look, look);
 		symbols_add_stack(symbols, program->code, stack, depth);
+	} else if (record->head.type == IBTAP_EVENT_python_stack) {
+		IBTAP_SET(&record->python_stack, python_stack, look, look);
 	} else if (record->head.type == IBTAP_EVENT_module &&
 		   !symbols_has_file(program->code, &record->module)) {
 		symbols_add_file(symbols, program->code, &record->module);
@@ -252,8 +260,11 @@ static void collect_stacks(struct program *program, struct confined child, uint3
 {
 	union ibtap_any_record record;
 	unsigned int count = 0, missed = 0;
+	bool has_python = false;
+	char path[PATH_MAX];
 
 	while (confined_read(&child, &record, sizeof(record)) && ibtap_well_formed(&record.head)) {
+		has_python |= record.head.type == IBTAP_EVENT_python_stack;
 		if (record.head.type == IBTAP_EVENT_thread_stack &&
 		    !IBTAP_TAIL_BYTES(&record.thread_stack))
 			missed++;
@@ -269,6 +280,12 @@ static void collect_stacks(struct program *program, struct confined child, uint3
 		PROGRAM_NOTICE(
 			program, LEFT_OUT, "gave no call stack: %s",
 			"this user may not trace it; use sudo, or set kernel.yama.ptrace_scope to 0");
+	if (count && !has_python && !look && runs_python(program->origin.pid))
+		PROGRAM_NOTICE(
+			program, LEFT_OUT, "gave no Python frames: %s",
+			path_find_program(path, "py-spy")
+				? "py-spy could not read it; py-spy dump --pid tells why"
+				: "they need py-spy on the PATH; get it with pip install py-spy, or from conda-forge");
 	if (count + missed == THREADS_MAX && !look)
 		PROGRAM_NOTICE(program, LEFT_OUT, "has stacks of its first %d threads only",
 			       THREADS_MAX);

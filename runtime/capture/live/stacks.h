@@ -3,6 +3,7 @@
 #ifndef IBTAP_CAPTURE_LIVE_STACKS_H
 #define IBTAP_CAPTURE_LIVE_STACKS_H
 
+#include "trace/meaning.h"
 #include "util/util.h"
 
 enum {
@@ -62,5 +63,12 @@ struct program;
 /* stacks.c: a thread_stack record for each thread of this list, and a module record for new files.
  */
 void emit_stacks(struct program *programs, uint32_t look);
+
+/* python.c */
+bool runs_python(uint32_t pid);
+/* What py-spy prints, to be freed; or NULL if it is not installed. */
+char *ask_py_spy(uint32_t pid);
+/* Makes a record of the next thread in that text, and moves past it. */
+bool next_python_stack(char **text, union ibtap_any_record *record);
 
 #endif

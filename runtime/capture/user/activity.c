@@ -45,8 +45,11 @@ static void choose_thread(struct program *program)
 		if (ring->reader.kind == IBTAP_RING_DATA &&
 		    (!busiest || ring->reader.next_seqid > busiest->reader.next_seqid))
 			busiest = ring;
-	/* Where the real work goes by direct verbs, the busiest ring is some helper thread's. */
-	tid = busiest && !program->sampler ? busiest->tid : 0;
+	/*
+	 * Where the real work goes by direct verbs, the busiest ring is some helper thread's. But
+	 * UCX's queues may be idle, or have served only to set NCCL up.
+	 */
+	tid = busiest && !sampler_saw_post(program->sampler, busiest->opened) ? busiest->tid : 0;
 	if (activity->task && tid == activity->tid)
 		return;
 	activity->tid = tid;
@@ -130,8 +133,9 @@ static void emit_state(struct program *program, uint32_t flags)
 	if (flags & (IBTAP_ACTIVITY_ASLEEP | IBTAP_ACTIVITY_IN_KERNEL))
 		ibtap_read_line(function, sizeof(function), "/proc/%u/task/%u/wchan",
 				program->origin.pid, activity->task);
-	/* A frozen cgroup's threads seem to sleep. */
-	if (strstr(function, "freezer") || strstr(function, "refrigerator"))
+	/* A frozen cgroup's threads seem to sleep. Nothing else sleeps in get_signal. */
+	if (strstr(function, "freezer") || strstr(function, "refrigerator") ||
+	    starts_with(function, "get_signal"))
 		flags = IBTAP_ACTIVITY_STOPPED;
 	program_begin_record(program, &record, IBTAP_EVENT_process_state, activity->told);
 	IBTAP_SET(&record.process_state, process_state, thread, activity->task);
@@ -176,4 +180,12 @@ void activity_run(struct program *program, bool last)
 	look(program, now, last);
 	pause = pause_after_look(program, began, INTERVAL_NS);
 	activity->due = now + (pause < REPEAT_NS ? pause : REPEAT_NS);
+}
+
+bool user_source_sees_file_io(const struct user_source *source)
+{
+	for (const struct program *program = source->programs; program; program = program->next)
+		if (!program->ended && program->activity.work & IBTAP_ACTIVITY_FILE_IO)
+			return true;
+	return false;
 }

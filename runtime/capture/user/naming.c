@@ -14,7 +14,12 @@ struct source_place {
 static const char *function_of(Dwarf_Die *scope)
 {
 	Dwarf_Attribute name;
+	/* Only the linkage name has the class and the namespace. A C function's may be an alias. */
+	const char *linked =
+		dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_linkage_name, &name));
 
+	if (linked && (starts_with(linked, "_Z") || starts_with(linked, "_R")))
+		return linked;
 	return dwarf_formstring(dwarf_attr_integrate(scope, DW_AT_name, &name));
 }
 
@@ -67,6 +72,7 @@ static void describe(Dwfl_Module *elf, Dwarf_Addr address, char *answer)
 	Dwarf_Addr bias;
 	Dwarf_Die *unit = dwfl_module_addrdie(elf, address, &bias);
 	int number = 0;
+	char *name;
 
 	place.function = dwfl_module_addrinfo(elf, address, &offset, &symbol, NULL, NULL, NULL);
 	/* In a stripped file the nearest symbol is some other function. */
@@ -77,11 +83,13 @@ static void describe(Dwfl_Module *elf, Dwarf_Addr address, char *answer)
 	place.line = number;
 	if (unit)
 		find_function(unit, address - bias, &place);
-	if (place.function && place.file)
-		snprintf(answer, ANSWER_SIZE, "%s (%s:%llu)", place.function, basename(place.file),
+	name = place.function ? readable_name(place.function) : NULL;
+	if (name && place.file)
+		snprintf(answer, ANSWER_SIZE, "%s (%s:%llu)", name, basename(place.file),
 			 (unsigned long long)place.line);
-	else if (place.function)
-		snprintf(answer, ANSWER_SIZE, "%s", place.function);
+	else if (name)
+		snprintf(answer, ANSWER_SIZE, "%s", name);
+	free(name);
 }
 
 struct questions {

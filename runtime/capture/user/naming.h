@@ -27,4 +27,7 @@ struct naming naming_start(struct code_place *places, size_t count);
  */
 bool naming_take(struct naming *naming, bool waits);
 
+/* demangling.c: "gloo::Buffer::waitRecv" for a C++ or Rust symbol, or else a copy. Free it. */
+char *readable_name(const char *symbol);
+
 #endif

@@ -203,6 +203,7 @@ static const char *add_ring(struct program *program, uint32_t kind, int memfd)
 	ring->program = program;
 	ring->memory = memory;
 	ring->size = size;
+	ring->opened = ibtap_now();
 	ring->takes_news = !mprotect(memory, sizeof(*ring->memory), PROT_READ | PROT_WRITE);
 	ring->next = program->rings;
 	program->rings = ring;

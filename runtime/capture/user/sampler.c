@@ -35,6 +35,7 @@ struct sampler {
 	void *queues;
 	size_t count;
 	uint64_t due, looked; /* when the next look is, and when the latest began */
+	uint64_t posted;      /* when the look began that came before the latest post */
 	bool told_failure;
 	/* During a look. */
 	struct program *program;
@@ -183,7 +184,7 @@ static bool may_have_changed(const struct queue *qp, const struct ibtap_qp_sampl
 	       (send_cq && (send_cq->holds_error || (send_cq->has_moved && awaits)));
 }
 
-static void look_at_qp(const struct sampler *sampler, struct queue *qp)
+static void look_at_qp(struct sampler *sampler, struct queue *qp)
 {
 	const struct queue *send_cq = find(sampler, &qp->qp.head, OBJECT_CQ, qp->qp.send_cq);
 	const struct queue *recv_cq = find(sampler, &qp->qp.head, OBJECT_CQ, qp->qp.recv_cq);
@@ -196,6 +197,8 @@ static void look_at_qp(const struct sampler *sampler, struct queue *qp)
 	if (!mlx5_read_doorbell(&sampler->memory, &qp->qp, &sample.qp_sample) ||
 	    !(recv_cq || may_have_changed(qp, &sample.qp_sample, send_cq)))
 		return;
+	if (sample.qp_sample.slots_posted != qp->qp_sample.slots_posted)
+		sampler->posted = sampler->looked;
 	begin(&error, IBTAP_EVENT_sampled_error, qp);
 	if (qp->has_sample)
 		IBTAP_SET(&error.sampled_error, sampled_error, since, sampler->looked);
@@ -208,15 +211,19 @@ static void look_at_qp(const struct sampler *sampler, struct queue *qp)
 }
 
 /* twalk_r(), which would pass it, needs glibc 2.30. */
-static const struct sampler *walking;
+static struct sampler *walking;
 
 static void look_at(const void *node, VISIT visit, int depth)
 {
 	struct queue *queue = *(struct queue *const *)node;
 
 	(void)depth;
-	if ((visit == postorder || visit == leaf) && queue->key.kind == walking->kind)
-		(walking->kind == OBJECT_CQ ? look_at_cq : look_at_qp)(walking, queue);
+	if ((visit != postorder && visit != leaf) || queue->key.kind != walking->kind)
+		return;
+	if (walking->kind == OBJECT_CQ)
+		look_at_cq(walking, queue);
+	else
+		look_at_qp(walking, queue);
 }
 
 static bool read_memory(const struct mlx5_memory *memory, void *to, uint64_t from, size_t size)
@@ -267,6 +274,11 @@ void sampler_run(struct program *program, bool last)
 		close(sampler->memory.fd);
 	}
 	sampler->due = began + pause_after_look(program, cpu_time, INTERVAL_NS);
+}
+
+bool sampler_saw_post(const struct sampler *sampler, uint64_t ts)
+{
+	return sampler && sampler->posted > ts;
 }
 
 void sampler_free(struct sampler *sampler)

@@ -32,7 +32,8 @@ struct user_ring {
 	size_t size, grown;
 	bool takes_news;  /* we may write to its prefix */
 	uint64_t skipped; /* as far as the trace has been told */
-	uint32_t tid;	  /* of its latest record */
+	uint64_t opened;
+	uint32_t tid; /* of its latest record */
 };
 
 /* What activity.c remembers from one look to the next. */
@@ -166,6 +167,8 @@ static inline bool is_possible_count(const struct user_source *source, uint64_t 
 void sampler_hear(struct program *program, union ibtap_any_record *record);
 /* Looks at them if that is due, or if this is the `last` chance. */
 void sampler_run(struct program *program, bool last);
+/* Whether a post that surely came after `ts` has shown in them. The sampler may be NULL. */
+bool sampler_saw_post(const struct sampler *sampler, uint64_t ts);
 void sampler_free(struct sampler *sampler);
 
 /* activity.c: looks at the process if that is due, or if this is the `last` chance. */

@@ -31,6 +31,8 @@ int user_source_add(struct puller *puller, const struct user_options *options,
 int user_source_invite(struct user_source *source, uint32_t pid);
 int user_source_observe(struct user_source *source, uint32_t pid);
 bool user_source_has_programs(const struct user_source *source);
+/* Whether one of its programs reads or writes files, as of the latest look. */
+bool user_source_sees_file_io(const struct user_source *source);
 
 /* "NAME=value" strings, then NULL, to putenv for COMMAND. An existing LD_PRELOAD is kept. */
 char *const *user_source_environment(const struct user_source *source);

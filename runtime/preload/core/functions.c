@@ -3,6 +3,7 @@
 #include "preload/core/functions.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 
 #include "preload/core/copies.h"
 #include "preload/core/dynamic.h"
@@ -25,6 +26,12 @@ static int fail_with_negative(void)
 {
 	errno = ENOSYS;
 	return -1;
+}
+
+/* A program with no MPI can reach our MPI_Abort by a weak reference, and expects no return. */
+static void fail_with_abort(void)
+{
+	abort();
 }
 
 #define WRAPPED(name, version, failure) \
@@ -151,6 +158,7 @@ static enum function wrapped_function(const char *name)
 static bool names_a_device(enum function function)
 {
 	return function != FUNCTION_ibv_fork_init && function != FUNCTION_ibv_import_device &&
+	       function != FUNCTION_MPI_Abort && function != FUNCTION_PMPI_Abort &&
 	       strncmp(function_rows[function].name, "rdma_", strlen("rdma_"));
 }
 

@@ -83,7 +83,9 @@
 	X(efadv_query_qp_wqs, "EFA_1.4", number) \
 	X(efadv_query_cq, "EFA_1.4", number) \
 	X(hnsdv_create_qp, "HNS_1.0", null) \
-	X(manadv_init_obj, "MANA_1.0", number)
+	X(manadv_init_obj, "MANA_1.0", number) \
+	X(MPI_Abort, "", abort) \
+	X(PMPI_Abort, "", abort)
 
 #define CALLED_FUNCTIONS(Y) \
 	Y(ibv_query_device, "IBVERBS_1.1", number) \
@@ -140,6 +142,9 @@ struct mlx5_builders;
 struct mlx5_key;
 struct mlx5_key_attributes;
 
+/* A communicator is an int in MPICH and a pointer in Open MPI. Either fits a register. */
+int MPI_Abort(uintptr_t communicator, int code);
+int PMPI_Abort(uintptr_t communicator, int code);
 struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data);
 struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
 				 int fd, int access);

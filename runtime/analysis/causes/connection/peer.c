@@ -2,6 +2,7 @@
 /* A connection that had worked gets no answer: its peer is gone, or the path is lost. */
 #include "analysis/causes/calls/arguments.h"
 #include "analysis/model/connections.h"
+#include "analysis/model/listening.h"
 
 /* siw fails the request that it was sending when the socket closed. */
 static bool lost_send_with_peer(const struct failure *own)
@@ -136,7 +137,9 @@ static bool has_peer_outlasted(struct model *model, const struct failure *own)
 	const struct path *path = &qp->path;
 	bool was_closed = peer->end.ts && !was_torn_down(peer);
 
-	if (has_peer_given_up(model, own))
+	if (has_peer_given_up(model, own) ||
+	    (!was_closed && got_no_answer(own) && was_asked_to_end(peer->owner) &&
+	     peer->owner->activity.end_ts + clock_slack(qp, peer) > own->ts))
 		return true;
 	return !was_closed && got_no_answer(own) && !own->is_sampled && path->timeout <= 31 &&
 	       path->retry_cnt != UNKNOWN &&
@@ -275,8 +278,8 @@ struct finding *explain_lost_path(struct model *model, const struct failure *own
 		return NULL;
 	qp_faults_of(model, qp)->has_given_up = qp_faults_of(model, peer)->has_given_up = true;
 	/* A QP that had failed by itself would not answer either, and its CQ would show that. */
-	is_peer_seen = has_broken(other) ||
-		       (request && peer->recv_cq && peer->recv_cq->empty_ts > request->ts);
+	is_peer_seen =
+		has_broken(other) || (request && is_watched_since(peer->recv_cq, request->ts));
 	finding = blame_any(model, own, request, CAUSE_PATH_LOST,
 			    has_status(own) && is_peer_seen && !qp->is_peer_assumed,
 			    IDENTITY_OF_PATH(qp, peer));

@@ -7,6 +7,7 @@
 #include "analysis/causes/fabric/outage.h"
 #include "analysis/model/addresses.h"
 #include "analysis/model/kernel_users.h"
+#include "analysis/model/listening.h"
 
 struct wait {
 	struct outage *outage; /* while it waits */
@@ -188,16 +189,6 @@ static bool is_resending(struct model *model, struct qp *qp, uint64_t since)
 	       resent_ts + OUTAGE_MIN_NS + timeout_of(qp) > model->now;
 }
 
-/* Whether the program would have had the completion by now. */
-static bool is_looked_for(const struct qp *qp, const struct request *request)
-{
-	const struct cq *cq = qp->send_cq;
-
-	return cq && (cq->empty_ts > request->ts + OUTAGE_MIN_NS ||
-		      (cq->is_armed && !cq->is_solicited_only && cq->channel &&
-		       cq->channel->wait_ts && !cq->channel->woken_ts));
-}
-
 /* With no completion to miss, only the far end or the port's retransmissions can tell. */
 static bool has_not_arrived(struct model *model, struct qp *qp, const struct request *message)
 {
@@ -219,7 +210,8 @@ static const struct request *find_unanswered(struct model *model, struct qp *qp)
 		if (request->is_starved)
 			return NULL;
 		if (!qp->storage && request->is_signaled)
-			return is_looked_for(qp, request) && is_resending(model, qp, request->ts)
+			return is_watched_since(qp->send_cq, request->ts + OUTAGE_MIN_NS) &&
+					       is_resending(model, qp, request->ts)
 				       ? request
 				       : NULL;
 		if (!qp->storage)

@@ -2,8 +2,7 @@
 /* The process that ended abnormally and first, as opposed to those that were killed for it. */
 #include <signal.h>
 
-#include "analysis/causes/candidates.h"
-#include "analysis/model/groups.h"
+#include "analysis/causes/jobs/stall.h"
 #include "analysis/model/ledger.h"
 
 /* How things stood when a process ended, or its recording did. */
@@ -14,9 +13,21 @@ struct ending {
 	bool was_working;   /* it had not closed its QPs */
 	bool has_unrecorded_peers;
 	bool is_order_assumed;
+	const char *holdup, *peers; /* what it was waiting for, and what they were doing */
+};
+
+/* The peers of a large job are described once for all that end together. */
+struct survivors {
+	uint64_t ts;
+	const char *text;
+};
+
+enum {
+	SMALL_JOB = 32
 };
 
 static DEFINE_STATE(ending, owner);
+static DEFINE_STATE(survivors, group);
 
 /* Its peer may hear of its death, and close, just before we learn of it. */
 static bool is_open_connection(const struct model *model, const struct qp *qp)
@@ -29,6 +40,25 @@ static bool is_open_connection(const struct model *model, const struct qp *qp)
 	       (!peer->end.ts || model->now - peer->end.ts < NOTICE_DELAY_NS);
 }
 
+static void describe_ending(struct model *model, struct owner *owner, struct ending *ending)
+{
+	struct group *group = owner->activity.group;
+	struct survivors *survivors = survivors_of(model, group);
+	struct census census = { .model = model, .group = group };
+
+	ending->holdup =
+		arena_printf(&model->arena, "%s", format_holdup(SCRATCH_TEXT, &census, owner));
+	if (!survivors->text || group->living.count <= SMALL_JOB ||
+	    model->now - survivors->ts > ENDED_TOGETHER_NS) {
+		census = take_census(model, group, false);
+		*survivors = (struct survivors){
+			model->now, arena_printf(&model->arena, "%s",
+						 format_peers(SCRATCH_TEXT, &census, owner))
+		};
+	}
+	ending->peers = survivors->text;
+}
+
 void note_ending(struct model *model, const struct event *event)
 {
 	struct owner *owner = event->owner;
@@ -38,6 +68,7 @@ void note_ending(struct model *model, const struct event *event)
 				   .quiet_ts = owner->activity.group->moved_ts,
 				   .was_working =
 					   !has_had_qps(owner) && !is_visible(owner, EVERY_QUEUE) };
+	describe_ending(model, owner, ending);
 	for_each_item(qp, owner->qps) {
 		if (qp->end.ts && !was_torn_down(qp))
 			continue;
@@ -68,7 +99,8 @@ static bool has_ended_with_others(struct model *model, const struct owner *first
 {
 	for_each_item(other, first->activity.group->members) {
 		uint64_t ts = ending_of(model, other)->ts, own = first->activity.end_ts;
-		bool is_alike = other->summary.signal == first->summary.signal &&
+		bool is_alike = other->activity.has_aborted == first->activity.has_aborted &&
+				other->summary.signal == first->summary.signal &&
 				other->summary.exit_code == first->summary.exit_code;
 
 		if (other != first && ts &&
@@ -128,7 +160,7 @@ static const char *advice_for(const struct owner *owner)
 {
 	if (!owner->activity.end_ts)
 		return "Look at that host: it may have crashed, or killed the whole cgroup for lack of memory.";
-	if (owner->summary.signal == SIGKILL)
+	if (owner->summary.signal == SIGKILL && !owner->activity.has_aborted)
 		return "Look in its host's kernel log for the out-of-memory killer, and in the scheduler's log.";
 	if (has_crashed(owner))
 		return "Look at that process's own output, and at its core dump.";
@@ -159,9 +191,13 @@ static void word_death(struct model *model, struct finding *finding, const struc
 		    PROCESS_TEXT(owner), open);
 	else
 		say(finding, "%s %s%s%s.", PROCESS_TEXT(owner), ENDING_TEXT(owner), open,
-		    ending->is_order_assumed		 ? ", just as the others were asked to end"
+		    ending->is_order_assumed		 ? ", just as the others were ended"
 		    : has_fellow_ranks(owner) && !unseen ? ", before any other process of its job"
 							 : "");
+	add_evidence(finding, "%s", ending->holdup);
+	add_evidence(finding, "%s",
+		     *ending->peers ? PHRASE("its peers were %s", ending->peers)
+				    : "none of its peers was in sight");
 	if (!ending->is_order_assumed)
 		add_survivors(model, finding, owner, ending->ts);
 	if (unseen)
@@ -177,10 +213,27 @@ static void word_death(struct model *model, struct finding *finding, const struc
 			       !ending->is_order_assumed;
 }
 
+static uint64_t last_sign_of(const struct owner *owner)
+{
+	return MAX(owner->activity.moved_ts, owner->activity.polled_ts);
+}
+
+/* Hydra kills the other ranks within milliseconds of a rank's SIGKILL. They act until then. */
+static bool was_outlasted(const struct owner *first)
+{
+	const struct group *group = first->activity.group;
+
+	for_each_item(other, group->members)
+		if (other != first && last_sign_of(other) < last_sign_of(first) + PAUSE_MIN_NS)
+			return false;
+	return first->summary.signal == SIGKILL && group->members.count > 1 && last_sign_of(first);
+}
+
 /* With no other process in sight, a kill may as well be the launcher's. */
 static bool is_to_blame(struct model *model, const struct owner *owner)
 {
 	return has_crashed(owner) ||
+	       (owner->activity.has_aborted && owner->activity.group->members.count == 1) ||
 	       (owner->activity.group->members.count > 1 && !has_ended_with_others(model, owner));
 }
 
@@ -229,6 +282,7 @@ static struct owner *prefer_unasked(struct model *model, struct owner *first)
 static void judge_job(struct model *model, const struct group *group)
 {
 	struct owner *first = NULL, *first_bad = NULL;
+	bool is_blamed;
 
 	for_each_item(owner, group->members) {
 		const struct ending *ending = ending_of(model, owner);
@@ -248,7 +302,10 @@ static void judge_job(struct model *model, const struct group *group)
 		return;
 	if (was_asked_to_end(first_bad))
 		first_bad = prefer_unasked(model, first_bad);
-	raise_ending(model, first_bad, is_to_blame(model, first_bad));
+	is_blamed = is_to_blame(model, first_bad);
+	if (!is_blamed && was_outlasted(first_bad))
+		is_blamed = ending_of(model, first_bad)->is_order_assumed = true;
+	raise_ending(model, first_bad, is_blamed);
 }
 
 void judge_endings(struct model *model)

@@ -3,6 +3,7 @@
 #include "analysis/causes/connection/failure.h"
 #include "analysis/causes/jobs/stall.h"
 #include "analysis/model/ledger.h"
+#include "analysis/model/ports.h"
 
 #define PSN_MASK 0xffffff
 
@@ -18,13 +19,15 @@ static bool may_be_under_way(const struct model *model, const struct qp *qp)
 	for_each_request(request, &qp->sends)
 		if (request->length >= LARGE_REQUEST && !request->is_stale)
 			bytes += request->length;
-	return bytes / (qp->device->is_software ? SOFTWARE_SPEED : CARD_SPEED) * 1000 >
+	return transfer_time_max(qp->device, bytes) >
 	       model->now - qp->owner->activity.group->moved_ts;
 }
 
+/* A QP that has changed hands stays in its former owner's list. */
 #define for_each_member_qp(qp, group)          \
 	for_each_item(member, (group)->living) \
-		for_each_item(qp, member->qps)
+		for_each_item(qp, member->qps) \
+			if (qp->owner == member)
 
 bool has_long_transfer(const struct census *census)
 {
@@ -36,7 +39,7 @@ bool has_long_transfer(const struct census *census)
 
 static bool was_polled_after(const struct cq *cq, uint64_t ts)
 {
-	return cq && cq->empty_ts > ts + OVERDUE_NS;
+	return is_watched_since(cq, ts + OVERDUE_NS);
 }
 
 static bool is_in_order(const struct qp *qp)
@@ -63,6 +66,50 @@ static bool is_acknowledgement_due(const struct qp *qp, const struct request *me
 {
 	return message->is_signaled && qp->summary.created_ts && !qp->sends.is_unsure &&
 	       message->ordinal < qp->peer->messages_received;
+}
+
+/* Its latest request, if that is an unsignaled write to which the peer has not reacted; or NULL. */
+static const struct request *last_unanswered_write(const struct qp *qp)
+{
+	const struct request *last =
+		qp->sends.count ? queue_at(&qp->sends, qp->sends.count - 1) : NULL;
+
+	return last && !last->is_stale && !last->is_message && is_work(last) &&
+			       !first_signaled(&qp->sends) && qp->peer->owner != qp->owner &&
+			       qp->peer->message_ts < last->ts
+		       ? last
+		       : NULL;
+}
+
+/* Nothing completes for an unsignaled write, but its port counts each timeout. */
+static bool has_timed_out(struct model *model, struct qp *qp, const struct request *write)
+{
+	return ack_timeout(qp) &&
+	       port_of_qp(model, qp)->gained_ts[PORT_TIMEOUTS] >
+		       MAX(write->ts, qp->owner->activity.group->moved_ts) + ack_timeout(qp) / 2;
+}
+
+const struct owner *find_unconfirmed_writer(struct model *model, const struct owner *owner)
+{
+	for_each_item(own, owner->qps) {
+		struct qp *qp = mutual_peer(own);
+		const struct request *write = qp ? last_unanswered_write(qp) : NULL;
+
+		if (write &&
+		    !(port_of_qp(model, qp)->topics & PORT_TOPIC(TIMEOUTS) && ack_timeout(qp) &&
+		      model->now > write->ts + ack_timeout(qp) + LINK_DELAY_NS))
+			return qp->owner;
+	}
+	return NULL;
+}
+
+bool has_undelivered(const struct census *census)
+{
+	for_each_member_qp(qp, census->group)
+		if (unpolled_from(census->model, qp) &&
+		    wait_state_of(census, qp->peer->owner) == MEMBER_WAITING)
+			return true;
+	return false;
 }
 
 /* Its completion is missing, or it is the latest message and its receiver has polled in vain. */
@@ -101,12 +148,13 @@ static uint32_t packets_missing(const struct qp *qp)
 
 	return own->has_psns && far->has_psns && ahead < PACKETS_IN_FLIGHT_MAX &&
 			       qp->device != qp->peer->device &&
-			       time_apart(own->ts, far->ts) < OVERDUE_NS
+			       time_apart(own->ts, far->ts) < INSPECTIONS_APART_NS
 		       ? ahead
 		       : 0;
 }
 
-static bool is_path_lost(const struct census *census, struct qp *qp, struct diagnosis *diagnosis)
+static bool is_path_lost(const struct census *census, struct qp *qp, bool by_counters,
+			 struct diagnosis *diagnosis)
 {
 	const struct request *request;
 
@@ -118,21 +166,26 @@ static bool is_path_lost(const struct census *census, struct qp *qp, struct diag
 		/* One that does not wait may simply have run out of receives. */
 		return missing && (receiver == MEMBER_WAITING || receiver == MEMBER_RESTLESS);
 	}
-	request = find_overdue(census->model, qp, &diagnosis->was_delivered);
+	request = by_counters ? last_unanswered_write(qp)
+			      : find_overdue(census->model, qp, &diagnosis->was_delivered);
+	if (request && by_counters && !has_timed_out(census->model, qp, request))
+		return false;
 	if (!request || may_be_under_way(census->model, qp))
 		return false;
 	diagnosis->stuck = *request;
-	diagnosis->is_observed =
-		!qp->is_peer_assumed && was_polled_after(qp->peer->recv_cq, request->ts);
+	diagnosis->is_observed = !by_counters && !qp->is_peer_assumed &&
+				 was_polled_after(qp->peer->recv_cq, request->ts);
 	return true;
 }
 
 const struct qp *find_lost_path(const struct census *census, struct diagnosis *diagnosis)
 {
-	for_each_member_qp(qp, census->group)
-		if (is_reliably_connected(qp) && mutual_peer(qp) && is_in_order(qp) &&
-		    is_in_order(qp->peer) && is_path_lost(census, qp, diagnosis))
-			return qp;
+	for (int by_counters = 0; by_counters < 2; by_counters++)
+		for_each_member_qp(qp, census->group)
+			if (is_reliably_connected(qp) && mutual_peer(qp) && is_in_order(qp) &&
+			    is_in_order(qp->peer) &&
+			    is_path_lost(census, qp, by_counters, diagnosis))
+				return qp;
 	diagnosis->detail[0] = 0;
 	return NULL;
 }

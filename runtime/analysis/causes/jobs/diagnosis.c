@@ -2,8 +2,7 @@
 /* Whom a group waits for. Where a healthy program would look the same, it is nobody. */
 #include "analysis/causes/jobs/stall.h"
 #include "analysis/model/ledger.h"
-
-#define BIT(state) (1u << MEMBER_##state)
+#include "analysis/model/routine.h"
 
 static bool is_in_sight(const struct owner *owner, bool in_inspection)
 {
@@ -23,6 +22,14 @@ static bool has_unrecorded_peers(const struct model *model, const struct group *
 						     : leads_out_of_sight(model, qp)))
 				return true;
 	}
+	return false;
+}
+
+static bool owes_answer(const struct owner *owner)
+{
+	for_each_item(qp, owner->qps)
+		if (qp->peer && awaits_answer(qp->peer))
+			return true;
 	return false;
 }
 
@@ -61,8 +68,8 @@ static const struct place *common_place(const struct census *census, const struc
 	return common;
 }
 
-static void accuse(const struct census *census, struct owner *culprit, enum suspicion suspicion,
-		   struct diagnosis *diagnosis)
+void accuse(const struct census *census, struct owner *culprit, enum suspicion suspicion,
+	    struct diagnosis *diagnosis)
 {
 	enum wait_state state = wait_state_of(census, culprit);
 	unsigned int looks;
@@ -71,6 +78,8 @@ static void accuse(const struct census *census, struct owner *culprit, enum susp
 	diagnosis->culprit = culprit;
 	diagnosis->unpolled = unpolled_at(census->model, culprit);
 	diagnosis->unpolled_elsewhere -= diagnosis->unpolled;
+	diagnosis->is_answer_owed =
+		!diagnosis->unpolled && !diagnosis->is_job && owes_answer(culprit);
 	diagnosis->waiting -= state == MEMBER_WAITING;
 	diagnosis->restless -= state == MEMBER_RESTLESS;
 	if (has_fresh_stacks(census, culprit))
@@ -132,20 +141,48 @@ static struct owner *only_member(const struct census *census, unsigned int state
 	return found;
 }
 
+/* While they set a job up, all ranks talk to one another. */
+static bool has_waiting_partner(const struct census *census, const struct owner *owner)
+{
+	uint64_t halfway = (owner->activity.began_ts + owner->activity.moved_ts) / 2;
+
+	for_each_item(qp, owner->qps)
+		if (qp->peer && MAX(qp->message_ts, qp->received_ts) > halfway &&
+		    (BIT(WAITING) | BIT(RESTLESS)) >> wait_state_of(census, qp->peer->owner) & 1)
+			return true;
+	return false;
+}
+
+/* The absent members that some waiter works with. Those of another communicator may be done. */
+static size_t count_missed(const struct census *census)
+{
+	size_t count = 0;
+
+	for_each_item(owner, census->group->living)
+		count += (BIT(BUSY) | BIT(ASLEEP)) >> wait_state_of(census, owner) & 1 &&
+			 has_waiting_partner(census, owner);
+	return count;
+}
+
 /* A rank may also wait by spinning on memory, which looks busy. So the only sleeper comes first. */
 static struct owner *choose_absentee(const struct census *census)
 {
 	size_t busy = census->count[MEMBER_BUSY], absent = busy + census->count[MEMBER_ASLEEP];
 	size_t waiters = census->count[MEMBER_WAITING] + census->count[MEMBER_RESTLESS];
+	struct owner *due;
 
 	if (absent == 1)
 		return only_member(census, BIT(BUSY) | BIT(ASLEEP), false);
 	if (census->count[MEMBER_ASLEEP] == 1 && waiters >= busy)
 		return only_member(census, BIT(ASLEEP), false);
-	return waiters >= absent ? only_member(census, BIT(BUSY) | BIT(ASLEEP), true) : NULL;
+	due = only_member(census, BIT(BUSY) | BIT(ASLEEP), true);
+	return due && (waiters >= absent ||
+		       (has_waiting_partner(census, due) && waiters > count_missed(census)))
+		       ? due
+		       : NULL;
 }
 
-static bool has_worked_together(const struct census *census)
+bool has_worked_together(const struct census *census)
 {
 	return census->in_inspection || census->group->moves >= MOVES_MIN * census->present;
 }
@@ -170,11 +207,17 @@ static void diagnose_absence(const struct census *census, struct diagnosis *diag
 	if (census->in_inspection && !is_due && !has_fresh_stacks(census, culprit) &&
 	    !(culprit->activity.state & IBTAP_ACTIVITY_IN_KERNEL))
 		return;
-	if (!is_due && !is_job)
+	if (!is_due && !is_job && (diagnosis->is_job || !owes_answer(culprit)))
 		return;
 	accuse(census, culprit, SUSPECT_ELSEWHERE, diagnosis);
 	diagnosis->is_observed = is_job && is_due && !census->in_inspection &&
 				 diagnosis->waiting + 1 == census->present;
+}
+
+void diagnose_neglect(const struct census *census, struct owner *owner, struct diagnosis *diagnosis)
+{
+	describe(census, diagnosis);
+	accuse(census, owner, SUSPECT_ELSEWHERE, diagnosis);
 }
 
 /* The one rank that is at another place than all the rest; or NULL. */
@@ -208,10 +251,22 @@ static bool runs_other_threads(const struct owner *owner)
 	return owner->activity.state & IBTAP_ACTIVITY_OTHERS_RUN;
 }
 
+static bool may_be_in_exchange(const struct owner *owner)
+{
+	return !is_between_steps(owner);
+}
+
+/* Gloo's thread listens also while no message is due. */
+static bool awaits_no_message(const struct owner *owner)
+{
+	return owner->activity.uses_events &&
+	       (is_between_steps(owner) || turn_of(owner) != TURN_OTHERS);
+}
+
 static bool may_move_unseen(const struct owner *owner)
 {
 	return !is_visible(owner, EVERY_REQUEST) ||
-	       (!is_visible(owner, EVERY_QUEUE) && !owner->activity.has_samples);
+	       (!shows_polls(owner) && !owner->activity.has_samples);
 }
 
 static bool hides_progress(const struct owner *owner)
@@ -219,26 +274,68 @@ static bool hides_progress(const struct owner *owner)
 	return !owner->activity.shows_progress;
 }
 
+static bool is_awaiting_answer(const struct owner *owner)
+{
+	for_each_item(qp, owner->qps)
+		if (awaits_answer(qp))
+			return true;
+	return false;
+}
+
 /* Processes without ranks that all wait are most likely just idle. */
+static bool is_deadlock(const struct census *census, const struct diagnosis *diagnosis)
+{
+	if (diagnosis->restless || (census->present == 1 && !diagnosis->has_unrecorded_peers))
+		return false;
+	if (!diagnosis->is_job || !census->group->ranks)
+		return !census->in_inspection && has_any(census, is_awaiting_answer);
+	if (census->in_inspection)
+		return !diagnosis->has_unrecorded_peers && !has_any(census, hides_progress) &&
+		       !has_any(census, runs_other_threads);
+	return has_worked_together(census) &&
+	       (has_any(census, is_mid_exchange) ||
+		(diagnosis->has_unrecorded_peers && !has_any(census, awaits_no_message)) ||
+		!(has_any(census, runs_other_threads) || has_any(census, listens_aside)));
+}
+
 static void diagnose_deadlock(const struct census *census, struct diagnosis *diagnosis)
 {
-	struct owner *odd = find_odd_one(census);
+	size_t count = 0;
 
-	if (!diagnosis->is_job || !census->group->ranks || !has_worked_together(census))
+	if (has_long_transfer(census))
 		return;
-	if (odd)
-		return accuse(census, odd, SUSPECT_OUT_OF_STEP, diagnosis);
-	if (diagnosis->restless || has_any(census, runs_other_threads) ||
-	    (census->present == 1 && !diagnosis->has_unrecorded_peers) ||
-	    (census->in_inspection &&
-	     (diagnosis->has_unrecorded_peers || has_any(census, hides_progress))))
+	if (is_deadlock(census, diagnosis))
+		diagnosis->suspicion = SUSPECT_DEADLOCK;
+	else if (!census->in_inspection && diagnosis->is_job && has_any(census, listens_aside))
+		diagnosis->suspicion = SUSPECT_UNCLEAR;
+	else
 		return;
-	diagnosis->suspicion = SUSPECT_DEADLOCK;
+	diagnosis->may_be_computing =
+		diagnosis->suspicion == SUSPECT_UNCLEAR && !has_any(census, may_be_in_exchange);
 	diagnosis->others_place = common_place(census, NULL);
+	if (census->in_inspection || census->group->living.count > LAST_ACTS_MAX)
+		return;
+	for_each_item(member, census->group->living)
+		diagnosis->last_acts[count++] =
+			arena_printf(&census->model->arena, "%s %s", PROCESS_TEXT(member),
+				     format_last_act(SCRATCH_TEXT, census->model, member));
+}
+
+/* Ranks that all sleep at one place wait there, whatever their library. Ranks that run may work. */
+static bool may_be_out_of_step(const struct census *census, const struct diagnosis *diagnosis,
+			       bool has_absent)
+{
+	if (!diagnosis->is_job || !census->group->ranks || !has_worked_together(census))
+		return false;
+	return has_absent ? census->in_inspection && census->count[MEMBER_BUSY] <= 1
+			  : !has_long_transfer(census);
 }
 
 void diagnose_silence(const struct census *census, struct diagnosis *diagnosis)
 {
+	struct owner *odd;
+	bool has_absent;
+
 	describe(census, diagnosis);
 	if (has_any(census, census->in_inspection ? has_moved_in_inspection : may_move_unseen))
 		return;
@@ -250,10 +347,18 @@ void diagnose_silence(const struct census *census, struct diagnosis *diagnosis)
 		return;
 	}
 	if (census->count[MEMBER_UNKNOWN] || census->count[MEMBER_STOPPED] ||
-	    census->count[MEMBER_FILE_IO] || !(diagnosis->waiting + diagnosis->restless))
+	    census->count[MEMBER_FILE_IO])
 		return;
-	if (census->count[MEMBER_BUSY] || census->count[MEMBER_ASLEEP])
+	has_absent = census->count[MEMBER_BUSY] || census->count[MEMBER_ASLEEP];
+	if (has_absent && diagnosis->waiting + diagnosis->restless)
 		diagnose_absence(census, diagnosis);
-	else if (!has_long_transfer(census))
+	if (diagnosis->culprit)
+		return;
+	odd = may_be_out_of_step(census, diagnosis, has_absent) ? find_odd_one(census) : NULL;
+	if (odd)
+		return accuse(census, odd, SUSPECT_OUT_OF_STEP, diagnosis);
+	if (diagnosis->waiting)
+		diagnose_turn(census, diagnosis);
+	if (!diagnosis->suspicion && !has_absent && diagnosis->waiting)
 		diagnose_deadlock(census, diagnosis);
 }

@@ -6,19 +6,19 @@
  */
 #include "analysis/causes/jobs/stall.h"
 
-#define LOOK_MIN_NS (250 * NS_PER_MS)
-
 enum {
 	STALLS_MAX = 10000
 };
 
 /* A group's present silence. */
 struct silence {
-	uint64_t since; /* the group's `moved_ts`, to which the rest belongs */
-	uint64_t due;	/* of the next look */
-	bool is_over;	/* a member has ended it, and nothing has moved since */
+	uint64_t since;	     /* the group's `moved_ts`, to which the rest belongs */
+	uint64_t due;	     /* of the next look */
+	bool is_over;	     /* a member has ended it, and nothing has moved since */
+	bool has_lost_sight; /* a member's recording has ended in it */
 	struct diagnosis *diagnosis;
 	struct stall *left_open; /* by a member's recording that has ended; or NULL */
+	struct stall *given_up;	 /* by a waiting member that ended early in it; or NULL */
 	/* The longest suspicious one that the group has got over. */
 	uint64_t habit;
 };
@@ -34,8 +34,8 @@ static DEFINE_STATE(stop, owner);
 /* Those that wait for the end of the trace, where exits have their statuses. */
 DEFINE_LIST(stalls, stall);
 
-static struct stall *keep_stall(struct model *model, struct owner *member,
-				const struct diagnosis *diagnosis, uint64_t from, uint64_t to)
+struct stall *keep_stall(struct model *model, struct owner *member,
+			 const struct diagnosis *diagnosis, uint64_t from, uint64_t to)
 {
 	struct stall *stall = ARENA_NEW(&model->arena, struct stall);
 
@@ -44,7 +44,7 @@ static struct stall *keep_stall(struct model *model, struct owner *member,
 	return stall;
 }
 
-static bool has_room(struct model *model)
+bool has_room(struct model *model)
 {
 	bool is_full = stalls_of(model, model)->all.count >= STALLS_MAX;
 
@@ -92,12 +92,12 @@ void watch_stop(struct model *model, const struct event *event)
 	}
 }
 
-/* NULL unless the group has been silent for long enough. */
-static struct silence *present_silence(struct model *model, struct group *group)
+/* NULL unless the group has been silent for so long. */
+static struct silence *present_silence(struct model *model, struct group *group, uint64_t length)
 {
 	struct silence *silence;
 
-	if (!group || !group->moved_ts || model->now - group->moved_ts < SILENCE_MIN_NS)
+	if (!group || !group->moved_ts || model->now - group->moved_ts < length)
 		return NULL;
 	silence = silence_of(model, group);
 	if (silence->since != group->moved_ts)
@@ -110,9 +110,13 @@ static struct silence *present_silence(struct model *model, struct group *group)
 static void look(struct model *model, struct group *group, struct silence *silence)
 {
 	struct census census = take_census(model, group, false);
+	struct diagnosis fresh;
 
+	diagnose_silence(&census, &fresh);
 	silence->diagnosis = silence->diagnosis ?: ARENA_NEW(&model->arena, struct diagnosis);
-	diagnose_silence(&census, silence->diagnosis);
+	/* Once the waiters' recordings have ended, there is less to see. */
+	if (!silence->has_lost_sight || fresh.suspicion || !silence->diagnosis->culprit)
+		*silence->diagnosis = fresh;
 	silence->due = next_look(model, silence->since);
 }
 
@@ -120,7 +124,7 @@ void watch_silences(struct model *model, const struct event *event)
 {
 	(void)event;
 	for_each_item(group, model->groups) {
-		struct silence *silence = present_silence(model, group);
+		struct silence *silence = present_silence(model, group, SILENCE_MIN_NS);
 
 		if (silence && model->now >= silence->due)
 			look(model, group, silence);
@@ -129,7 +133,8 @@ void watch_silences(struct model *model, const struct event *event)
 
 void look_again(struct model *model, const struct event *event)
 {
-	struct silence *silence = present_silence(model, event->owner->activity.group);
+	struct silence *silence =
+		present_silence(model, event->owner->activity.group, SILENCE_MIN_NS);
 
 	if (silence)
 		silence->due = 0;
@@ -141,25 +146,56 @@ static bool is_standstill(const struct diagnosis *diagnosis)
 	return diagnosis->is_still && diagnosis->waiting + diagnosis->restless;
 }
 
+static struct stall *keep_silence(struct model *model, struct owner *member,
+				  const struct silence *silence)
+{
+	const struct owner *culprit = silence->diagnosis->culprit;
+	struct stall *neglect = culprit ? present_neglect(model, culprit) : NULL;
+	struct stall *stall =
+		keep_stall(model, member, silence->diagnosis, silence->since, model->now);
+
+	stall->is_usual =
+		DURATION_OF(stall) < 2 * MAX(silence->habit, length_of(member->activity.pace.step));
+	stall->was_waiting = is_attentive(model, &member->activity);
+	/* This one tells the same, and more. */
+	if (neglect && DURATION_OF(stall) >= SILENCE_MIN_NS)
+		neglect->is_replaced = true;
+	if (silence->given_up && silence->given_up->diagnosis.culprit == culprit &&
+	    silence->diagnosis->suspicion)
+		silence->given_up->is_replaced = true;
+	return stall;
+}
+
 /* NULL if there is nothing to tell of it. */
 static struct stall *end_silence(struct model *model, struct owner *member, bool is_for_good)
 {
-	struct silence *silence = present_silence(model, member->activity.group);
-	const struct diagnosis *diagnosis;
-	struct stall *stall;
+	struct silence *silence = present_silence(model, member->activity.group, SILENCE_MIN_NS);
 
 	if (!silence)
 		return NULL;
-	if (!silence->due)
+	if (silence->due < silence->since + SILENCE_MIN_NS)
 		look(model, member->activity.group, silence);
 	silence->is_over = true;
-	diagnosis = silence->diagnosis;
-	if (!(diagnosis->suspicion || (is_for_good && is_standstill(diagnosis))) ||
+	if (!(silence->diagnosis->suspicion ||
+	      (is_for_good && is_standstill(silence->diagnosis))) ||
 	    !has_room(model))
 		return NULL;
-	stall = keep_stall(model, member, diagnosis, silence->since, model->now);
-	stall->is_usual = DURATION_OF(stall) < 2 * silence->habit;
-	return stall;
+	return keep_silence(model, member, silence);
+}
+
+/* A shorter silence goes on. It counts if the member that leaves it turns out to have given up. */
+static void leave_silence(struct model *model, struct owner *member, bool is_for_good)
+{
+	struct silence *silence;
+
+	end_silence(model, member, is_for_good);
+	silence = present_silence(model, member->activity.group, GIVE_UP_MIN_NS);
+	if (!silence || silence->given_up || !is_attentive(model, &member->activity))
+		return;
+	if (model->now >= silence->due)
+		look(model, member->activity.group, silence);
+	if (silence->diagnosis->suspicion && has_room(model))
+		silence->given_up = keep_silence(model, member, silence);
 }
 
 void end_silence_by_move(struct model *model, const struct event *event)
@@ -188,22 +224,28 @@ void end_silence_by_close(struct model *model, const struct event *event)
 	const struct qp *qp = event->qp;
 
 	if (qp->owner->activity.input && (qp->summary.traffic.sends || qp->summary.samples.slots))
-		end_silence(model, qp->owner, false);
+		leave_silence(model, qp->owner, false);
 }
 
 void end_silence_by_exit(struct model *model, const struct event *event)
 {
-	end_silence(model, event->owner, true);
+	leave_silence(model, event->owner, true);
 }
 
 void end_silence_with_recording(struct model *model, const struct event *event)
 {
+	struct group *group = event->owner->activity.group;
 	struct stall *stall = end_silence(model, event->owner, true);
+	struct silence *short_one = present_silence(model, group, GIVE_UP_MIN_NS);
 
+	if (short_one && !short_one->has_lost_sight) {
+		look(model, group, short_one);
+		short_one->has_lost_sight = true;
+	}
 	if (!stall)
 		return;
 	stall->is_ongoing = true;
-	silence_of(model, event->owner->activity.group)->left_open = stall;
+	silence_of(model, group)->left_open = stall;
 }
 
 static void inspect_group(struct model *model, struct group *group)
@@ -274,17 +316,53 @@ static bool is_finding(const struct stall *stall, bool is_well)
 	       ((diagnosis->is_job && diagnosis->unpolled) || !is_well);
 }
 
+static bool has_another_given_up(const struct owner *member)
+{
+	for_each_item(other, member->activity.group->members)
+		if (other != member && may_have_given_up(other) &&
+		    time_apart(other->activity.end_ts, member->activity.end_ts) < ENDED_TOGETHER_NS)
+			return true;
+	return false;
+}
+
+/* A process that ends with a status of its own, when it was its turn, has simply failed. */
+static bool was_given_up(const struct stall *stall)
+{
+	const struct owner *member = stall->member;
+
+	return stall->was_waiting && may_have_given_up(member) && !stall->is_usual &&
+	       (!stall->diagnosis.may_be_computing || has_another_given_up(member)) &&
+	       (stall->diagnosis.culprit != member || member->summary.signal != UNKNOWN);
+}
+
+/* The first to die is often the first to lose patience. That makes any silence count. */
+static bool is_worth_telling(const struct stall *stall)
+{
+	const struct diagnosis *diagnosis = &stall->diagnosis;
+
+	return DURATION_OF(stall) >= SILENCE_MIN_NS || diagnosis->in_inspection ||
+	       diagnosis->suspicion == SUSPECT_STOPPED ||
+	       (was_given_up(stall) &&
+		(diagnosis->culprit || diagnosis->sender || !diagnosis->has_unrecorded_peers));
+}
+
 void judge_silences(struct model *model)
 {
 	for_each_item(stall, stalls_of(model, model)->all) {
 		const struct owner *member = stall->member;
 		bool is_well = has_ended_well(stall);
 
-		if (member->activity.end_ts && stall->diagnosis.suspicion == SUSPECT_STOPPED)
+		if (member->activity.end_ts && stall->diagnosis.culprit == member &&
+		    member->activity.end_ts < stall->end_ts + NOTICE_DELAY_NS)
 			stall->is_ongoing = false;
-		if (is_finding(stall, is_well))
+		if (stall->is_replaced || !is_worth_telling(stall))
+			continue;
+		if (stall->diagnosis.suspicion == SUSPECT_UNCLEAR ? was_given_up(stall)
+								  : is_finding(stall, is_well))
 			raise_stall(model, stall);
-		else if (stall->diagnosis.suspicion || !is_well)
+		else if ((stall->diagnosis.suspicion &&
+			  stall->diagnosis.suspicion != SUSPECT_UNCLEAR) ||
+			 !is_well)
 			raise_as_pause(model, stall, !stall->has_recovered && !is_well);
 	}
 }

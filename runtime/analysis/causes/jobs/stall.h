@@ -5,7 +5,14 @@
 
 #include "analysis/causes/candidates.h"
 #include "analysis/model/groups.h"
+#include "analysis/model/listening.h"
+#include "analysis/model/pace.h"
 #include "analysis/model/stacks.h"
+
+enum {
+	SUSPECTS_MAX = 16,
+	LAST_ACTS_MAX = 3,
+};
 
 enum wait_state {
 	MEMBER_ABSENT, /* it is not in sight, or has closed all its QPs */
@@ -19,6 +26,9 @@ enum wait_state {
 	WAIT_STATES
 };
 
+#define BIT(state) (1u << MEMBER_##state)
+#define LOOK_MIN_NS (250 * NS_PER_MS)
+
 /* A group's members at one moment. */
 struct census {
 	struct model *model;
@@ -31,26 +41,36 @@ enum suspicion {
 	SUSPECT_NOBODY,
 	SUSPECT_STOPPED,
 	SUSPECT_ELSEWHERE, /* one process is asleep, or busy with something else */
+	SUSPECT_TURN,	   /* it listens, and it is its turn to post */
+	SUSPECT_NODE,	   /* likewise for several of one node */
 	SUSPECT_OUT_OF_STEP,
 	SUSPECT_SEVERAL,
 	SUSPECT_DEADLOCK,
+	SUSPECT_UNCLEAR, /* all listen, and whether they wait or work cannot be told */
 	SUSPECT_PATH,
 };
 
 /* All that a finding will need, since the model moves on before it is known to be one. */
 struct diagnosis {
 	enum suspicion suspicion;
-	struct owner *culprit;		    /* or NULL */
+	struct owner *culprit; /* or NULL */
+	struct owner *suspects[SUSPECTS_MAX];
+	size_t suspect_count;
 	const struct qp *sender, *receiver; /* what the one sends does not reach the other */
 	const struct place *place, *others_place;
 	bool is_observed, is_job, has_unrecorded_peers, in_inspection;
-	bool was_delivered; /* on a lost path: the request arrived, and its answer did not */
-	bool is_still;	    /* traffic would have shown, and there was none */
+	bool was_delivered;    /* on a lost path: the request arrived, and its answer did not */
+	bool is_still;	       /* traffic would have shown, and there was none */
+	bool is_answer_owed;   /* a request was polled, and unlike all before it got no answer */
+	bool may_be_computing; /* every member seems to be between two exchanges */
 	size_t present, waiting, restless;
 	uint64_t unpolled, unpolled_elsewhere;
 	char activity[PHRASE_SIZE], waiters[PHRASE_SIZE], absent[PHRASE_SIZE];
-	char detail[PHRASE_SIZE]; /* the packets that are missing, or the other stopped processes */
-	struct request stuck;	  /* without its further SGEs */
+	/* The missing packets, the other stopped processes, or why it is the culprit's turn. */
+	char detail[PHRASE_SIZE];
+	const struct owner *unconfirmed_from; /* its write to the culprit may not have arrived */
+	const char *last_acts[LAST_ACTS_MAX];
+	struct request stuck; /* without its further SGEs */
 };
 
 struct stall {
@@ -58,10 +78,13 @@ struct stall {
 	uint64_t ts, end_ts;
 	uint64_t quiet_ts; /* since when nothing had moved */
 	struct diagnosis diagnosis;
-	bool is_ongoing, has_recovered;
-	bool is_usual; /* the group has got over one that was half as long */
+	bool is_ongoing, has_recovered, is_replaced;
+	bool is_usual;	  /* the group has got over one that was half as long */
+	bool was_waiting; /* of `member`, which has ended it */
 };
 
+#define NODE_MATES_EVIDENCE \
+	"they may wait for each other outside RDMA, and their states do not tell which one is at fault"
 #define DURATION_OF(stall) elapsed((stall)->ts, (stall)->end_ts)
 
 /* wait_states.c */
@@ -81,8 +104,36 @@ const struct qp *find_lost_path(const struct census *census, struct diagnosis *d
 /* Whether some request is so large that it may still be on its way. */
 bool has_long_transfer(const struct census *census);
 
+/* Whether some member's message has not reached a receiver that listens. */
+bool has_undelivered(const struct census *census);
+/* The process whose unsignaled write to this one is not known to have arrived; or NULL. */
+const struct owner *find_unconfirmed_writer(struct model *model, const struct owner *owner);
+
+/* turns.c */
+void diagnose_turn(const struct census *census, struct diagnosis *diagnosis);
+
+/* silences.c: a stall that will be judged at the end of the trace. Ask for room first. */
+bool has_room(struct model *model);
+struct stall *keep_stall(struct model *model, struct owner *member,
+			 const struct diagnosis *diagnosis, uint64_t from, uint64_t to);
+
+/* neglect.c: the stall in which the process leaves a connection unserved now; or NULL. */
+struct stall *present_neglect(struct model *model, const struct owner *owner);
+
+/* holdups.c: "it had waited 2 s for a message from rank 1"; "asleep: rank 3; running: ..." */
+char *format_holdup(char *text, const struct census *census, struct owner *owner);
+char *format_peers(char *text, const struct census *census, const struct owner *except);
+/* "last sent a message to rank 1, 2 s earlier" */
+char *format_last_act(char *text, const struct model *model, const struct owner *owner);
+
 /* diagnosis.c */
+bool has_worked_together(const struct census *census);
+void accuse(const struct census *census, struct owner *culprit, enum suspicion suspicion,
+	    struct diagnosis *diagnosis);
 void diagnose_silence(const struct census *census, struct diagnosis *diagnosis);
+/* For a process that leaves a connection unserved, while other traffic goes on. */
+void diagnose_neglect(const struct census *census, struct owner *owner,
+		      struct diagnosis *diagnosis);
 void diagnose_stop(const struct census *census, struct owner *stopped, struct diagnosis *diagnosis);
 
 /* stall_findings.c */

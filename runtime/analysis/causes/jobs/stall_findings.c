@@ -5,6 +5,10 @@
 
 #define STACKS_ADVICE "ibtap inspect --stacks, on each host while the job hangs"
 
+#define TURN_ADVICE                                                                                         \
+	"One of its threads still listens, so look at its other threads and at its GPU. Run " STACKS_ADVICE \
+	"."
+
 static char *format_length(char *text, const struct stall *stall)
 {
 	if (stall->diagnosis.in_inspection)
@@ -37,7 +41,11 @@ static void add_unpolled(struct finding *finding, const struct diagnosis *diagno
 				     ? PHRASE("all the others together have left %" PRIu64,
 					      diagnosis->unpolled_elsewhere)
 				     : "no other process has left any");
-	else if (!diagnosis->culprit && !diagnosis->in_inspection && !diagnosis->unpolled_elsewhere)
+	else if (diagnosis->is_answer_owed)
+		add_evidence(finding,
+			     "it has polled a message and not answered it, unlike all before");
+	else if (diagnosis->suspicion >= SUSPECT_SEVERAL && !diagnosis->in_inspection &&
+		 !diagnosis->unpolled_elsewhere)
 		add_evidence(finding, "no message is known to be on its way or unpolled");
 }
 
@@ -45,6 +53,17 @@ static void add_circumstances(struct finding *finding, const struct stall *stall
 {
 	const struct diagnosis *diagnosis = &stall->diagnosis;
 
+	if (diagnosis->detail[0])
+		add_evidence(finding, "%s%s",
+			     diagnosis->suspicion == SUSPECT_STOPPED ? "stopped too: " : "",
+			     diagnosis->detail);
+	if (diagnosis->unconfirmed_from)
+		add_evidence(
+			finding,
+			"the last write of %s to it was unsignaled, so a lost path from there would look the same",
+			PROCESS_TEXT(diagnosis->unconfirmed_from));
+	for (size_t i = 0; i < LAST_ACTS_MAX && diagnosis->last_acts[i]; i++)
+		add_evidence(finding, "%s", diagnosis->last_acts[i]);
 	if (diagnosis->place)
 		add_evidence(finding, "it is at %s", diagnosis->place->text);
 	if (diagnosis->others_place)
@@ -80,11 +99,13 @@ static struct finding *raise_stalled_process(struct model *model, const struct s
 		finding->site = place->function;
 	if (diagnosis->suspicion == SUSPECT_STOPPED) {
 		say(finding, "%s was stopped %s%s.", who, length, waiters);
-		if (diagnosis->detail[0])
-			add_evidence(finding, "stopped too: %s", diagnosis->detail);
 		advise(finding,
 		       "Find out what stopped it: a signal, a debugger or a frozen cgroup. After a signal, kill -CONT %u lets it go on.",
 		       diagnosis->culprit->summary.pid);
+	} else if (diagnosis->suspicion == SUSPECT_TURN) {
+		say(finding, "%s posted nothing %s, though it seems to be its turn%s.", who, length,
+		    waiters);
+		advise(finding, "%s", TURN_ADVICE);
 	} else if (diagnosis->suspicion == SUSPECT_OUT_OF_STEP) {
 		say(finding, "%s was %s in %s %s%s.", who,
 		    place->call ? "out of step: it waited" : "the odd one out: it was",
@@ -104,6 +125,21 @@ static struct finding *raise_stalled_process(struct model *model, const struct s
 	return finding;
 }
 
+static struct finding *raise_stalled_node(struct model *model, const struct stall *stall)
+{
+	const struct diagnosis *diagnosis = &stall->diagnosis;
+	struct finding *finding =
+		raise_on_node(model, diagnosis->suspects, diagnosis->suspect_count,
+			      CAUSE_RANK_STALLED, stall->ts);
+
+	say(finding, "the node %s, with %s, posted nothing %s, though it seems to be its turn.",
+	    finding->owner->host->name, diagnosis->absent, format_length(SCRATCH_TEXT, stall));
+	add_circumstances(finding, stall);
+	add_evidence(finding, "%s", NODE_MATES_EVIDENCE);
+	advise(finding, "Look at that node's GPUs, and run " STACKS_ADVICE ".");
+	return finding;
+}
+
 static struct finding *raise_hang(struct model *model, const struct stall *stall)
 {
 	const struct diagnosis *diagnosis = &stall->diagnosis;
@@ -120,6 +156,9 @@ static struct finding *raise_hang(struct model *model, const struct stall *stall
 	advise(finding, "%s",
 	       diagnosis->has_unrecorded_peers
 		       ? "Give ibtap report the files of all ranks, or run " STACKS_ADVICE "."
+	       : !diagnosis->is_job
+		       ? "Find out why the last message got no answer. To see where each process waits, run " STACKS_ADVICE
+			 "."
 	       : diagnosis->in_inspection
 		       ? "Compare the ranks' stacks, and the arguments of the calls that they are in."
 		       : "A rank that is out of step does this. To find it, run " STACKS_ADVICE
@@ -146,6 +185,11 @@ static struct finding *raise_lost_path(struct model *model, const struct stall *
 			diagnosis->detail);
 	else
 		set_request(finding, "%s", REQUEST_TEXT(&diagnosis->stuck));
+	if (!diagnosis->in_inspection && !diagnosis->stuck.is_signaled &&
+	    !diagnosis->stuck.is_message)
+		add_evidence(
+			finding,
+			"the write is unsignaled, the peer has not reacted to it, and the port's count of timeouts has risen since");
 	if (diagnosis->waiters[0])
 		add_evidence(finding, "kept waiting: %s", diagnosis->waiters);
 	add_path_advice(finding, qp);
@@ -156,9 +200,10 @@ static struct finding *raise_lost_path(struct model *model, const struct stall *
 
 void raise_stall(struct model *model, const struct stall *stall)
 {
-	struct finding *finding = (stall->diagnosis.sender    ? raise_lost_path
-				   : stall->diagnosis.culprit ? raise_stalled_process
-							      : raise_hang)(model, stall);
+	struct finding *finding = (stall->diagnosis.sender	    ? raise_lost_path
+				   : stall->diagnosis.suspect_count ? raise_stalled_node
+				   : stall->diagnosis.culprit	    ? raise_stalled_process
+								    : raise_hang)(model, stall);
 
 	finding->onset_ts = finding->from_ts = stall->quiet_ts;
 	finding->last_ts = MAX(stall->ts, stall->end_ts);

@@ -39,12 +39,6 @@ static bool is_asleep(const struct activity *activity)
 	       !(activity->state & IBTAP_ACTIVITY_OTHERS_RUN);
 }
 
-static bool awaits_event(const struct cq *cq)
-{
-	return cq &&
-	       (cq->is_armed || (cq->channel && cq->channel->wait_ts && !cq->channel->woken_ts));
-}
-
 /* A message would have woken it, had it been waiting for that. */
 static bool sleeps_on_cq(const struct census *census, const struct owner *owner)
 {
@@ -75,7 +69,7 @@ enum wait_state wait_state_of(const struct census *census, struct owner *owner)
 {
 	const struct activity *activity = &owner->activity;
 	uint64_t now = census->model->now;
-	bool shows_polls = !census->in_inspection && is_visible(owner, EVERY_QUEUE);
+	bool has_polls = !census->in_inspection && shows_polls(owner);
 	enum wait_state state;
 
 	if ((census->in_inspection ? !activity->is_inspected : !activity->input) ||
@@ -86,15 +80,20 @@ enum wait_state wait_state_of(const struct census *census, struct owner *owner)
 		return MEMBER_UNKNOWN;
 	if (activity->state & IBTAP_ACTIVITY_STOPPED)
 		return MEMBER_STOPPED;
-	if (shows_polls && activity->wait_ts && elapsed(activity->polled_ts, now) < POLL_FRESH_NS)
+	if (activity->state & IBTAP_ACTIVITY_FILE_IO && listens_aside(owner))
+		return MEMBER_FILE_IO;
+	if (has_polls && is_polling(census->model, activity))
 		return MEMBER_WAITING;
-	if (shows_polls && is_asleep(activity) && sleeps_on_cq(census, owner))
+	if (has_polls &&
+	    (is_asleep(activity) || listens_aside(owner) ||
+	     activity->state & IBTAP_ACTIVITY_NAPPING) &&
+	    !(activity->state & IBTAP_ACTIVITY_FILE_IO) && sleeps_on_cq(census, owner))
 		return MEMBER_WAITING;
-	if (has_fresh_stacks(census, owner) && !shows_polls)
+	if (has_fresh_stacks(census, owner) && !has_polls)
 		state = state_by_stacks(activity);
 	else
 		state = is_asleep(activity) ? MEMBER_ASLEEP
-			: shows_polls	    ? MEMBER_BUSY
+			: has_polls	    ? MEMBER_BUSY
 					    : MEMBER_RESTLESS;
 	return state != MEMBER_WAITING && activity->state & IBTAP_ACTIVITY_FILE_IO ? MEMBER_FILE_IO
 										   : state;

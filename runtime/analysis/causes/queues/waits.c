@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* A process that waits, to the end, for a completion that cannot come to the CQ that it watches. */
 #include "analysis/causes/connection/failure.h"
+#include "analysis/model/listening.h"
 
 /* What a process was left waiting for. Its exit status, which comes later, has a say too. */
 struct wait {
@@ -25,7 +26,7 @@ static bool sleeps_on(const struct cq *cq, uint64_t since)
 {
 	const struct activity *activity = &cq->owner->activity;
 
-	return cq->channel && cq->is_armed &&
+	return cq->is_armed && awaits_event(cq) &&
 	       ((cq->channel->wait_ts >= since && !cq->channel->woken_ts) ||
 		(cq->notify_ts + ENDLESS_WAIT_NS >= since && sleeps_in_poll(activity)));
 }

@@ -1,0 +1,197 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * Whose turn it is to post, in a job that stands still. The job's earlier steps tell: it is the
+ * turn of the rank that has received what it always received before it posted.
+ */
+#include "analysis/causes/jobs/stall.h"
+#include "analysis/model/routine.h"
+
+/* A member that has not begun the step which another has. */
+struct lag {
+	struct owner *owner;
+	const struct owner *witness;
+};
+
+/* Adds the peers of `from` that lag behind the witness. */
+static size_t add_lagging_peers(const struct owner *from, const struct owner *witness,
+				struct lag *lags, size_t count, bool *is_listed)
+{
+	for_each_item(qp, from->qps) {
+		struct owner *peer = qp->peer ? qp->peer->owner : NULL;
+
+		if (!peer || peer->activity.group != from->activity.group ||
+		    peer->activity.end_ts || is_listed[peer->activity.index] ||
+		    !is_step_ahead(witness, peer))
+			continue;
+		is_listed[peer->activity.index] = true;
+		lags[count++] = (struct lag){ peer, witness };
+	}
+	return count;
+}
+
+/* In a tree, the ranks above a late one have not begun either. They still miss an input. */
+static size_t find_by_steps(const struct census *census, struct owner **suspects)
+{
+	const struct group *group = census->group;
+	struct lag *lags = arena_lend(&census->model->arena, group->living.count,
+				      sizeof(*lags) + sizeof(bool));
+	bool *is_listed = (bool *)(lags + group->living.count);
+	size_t lagging = 0, count = 0;
+
+	for_each_item(member, group->living)
+		lagging = add_lagging_peers(member, member, lags, lagging, is_listed);
+	for (size_t i = 0; i < lagging; i++) {
+		lagging =
+			add_lagging_peers(lags[i].owner, lags[i].witness, lags, lagging, is_listed);
+		if (!find_missing_input(lags[i].owner))
+			suspects[count++] = lags[i].owner;
+	}
+	free(lags);
+	return count;
+}
+
+/* Messages differ a little in size. */
+static bool is_as_far_behind(int64_t lead, int64_t other)
+{
+	return lead <= other - other / 8;
+}
+
+/* Keeps those that are furthest behind, of those that have never been further behind and posted. */
+static size_t narrow_by_leads(struct owner **suspects, size_t count)
+{
+	int64_t least = 0;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const struct pace *pace = &suspects[i]->activity.pace;
+
+		if (has_true_lead(suspects[i]) && is_as_far_behind(pace->lead, pace->lowest_lead)) {
+			suspects[kept++] = suspects[i];
+			least = MIN(least, pace->lead);
+		}
+	}
+	for (size_t i = count = 0; i < kept; i++)
+		if (is_as_far_behind(suspects[i]->activity.pace.lead, least))
+			suspects[count++] = suspects[i];
+	return count;
+}
+
+/* The only member that has all the messages that its next post needs; or NULL. */
+static struct owner *find_by_routine(const struct group *group)
+{
+	struct owner *found = NULL;
+	bool may_be_open = false;
+
+	for_each_item(member, group->living) {
+		enum turn turn = turn_of(member);
+
+		if (turn == TURN_UNKNOWN || (turn == TURN_OWN && found))
+			return NULL;
+		found = turn == TURN_OWN ? member : found;
+		may_be_open |= !is_between_steps(member);
+	}
+	/* While all ranks compute, it is the turn of the one that begins each exchange. */
+	return may_be_open ? found : NULL;
+}
+
+/*
+ * Gives the members whose turn it is, and why, if that can be told. `suspects` has room for all.
+ * NCCL's posts come in no fixed order, and depend on credits too. There the steps and leads tell.
+ */
+static size_t find_turn(const struct census *census, bool has_unrecorded_peers,
+			struct owner **suspects, const char **reason)
+{
+	size_t count;
+	bool is_open = false, are_leads_true = true;
+
+	*reason = "it alone has all that it always received before it posted";
+	/* Where peers are out of sight, it may be the turn of one of those too. */
+	if (!has_unrecorded_peers && (*suspects = find_by_routine(census->group)))
+		return 1;
+	for_each_item(member, census->group->living) {
+		is_open |= is_mid_exchange(member);
+		are_leads_true &= has_true_lead(member) || !member->activity.pace.messages;
+	}
+	count = find_by_steps(census, suspects);
+	if (count)
+		*reason =
+			"the others have begun a step that it has not, and it has all that it usually receives before it posts";
+	if (count == 1 || !are_leads_true || !is_open)
+		return count;
+	if (count)
+		return narrow_by_leads(suspects, count) ?: find_by_steps(census, suspects);
+	for_each_item(member, census->group->living)
+		suspects[count++] = member;
+	count = narrow_by_leads(suspects, count);
+	if (count && !suspects[0]->activity.pace.lead)
+		return has_unrecorded_peers ? 0 : count;
+	*reason = "it is furthest behind: it has received more than it has sent";
+	return count;
+}
+
+/* Keeps the suspects that are in one of the states, if any is. */
+static size_t prefer(const struct census *census, unsigned int states, struct owner **suspects,
+		     size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (states >> wait_state_of(census, suspects[i]) & 1)
+			suspects[kept++] = suspects[i];
+	return kept ?: count;
+}
+
+/* One whose own thread polls is waiting for something, whatever the order says. */
+static bool may_be_elsewhere(const struct census *census, struct owner *owner)
+{
+	enum wait_state state = wait_state_of(census, owner);
+
+	return state == MEMBER_WAITING ? listens_aside(owner)
+				       : state == MEMBER_BUSY || state == MEMBER_ASLEEP;
+}
+
+static void accuse_in_turn(const struct census *census, struct owner **suspects, size_t count,
+			   const char *reason, struct diagnosis *diagnosis)
+{
+	struct owner *first = suspects[0];
+	bool listens = wait_state_of(census, first) == MEMBER_WAITING;
+
+	for (size_t i = 0; i < count; i++)
+		if (!may_be_elsewhere(census, suspects[i]) ||
+		    (i && !are_node_mates(census->model, first, suspects[i])))
+			return;
+	accuse(census, first,
+	       count > 1 ? SUSPECT_NODE
+	       : listens ? SUSPECT_TURN
+			 : SUSPECT_ELSEWHERE,
+	       diagnosis);
+	diagnosis->unconfirmed_from =
+		listens ? find_unconfirmed_writer(census->model, first) : NULL;
+	format_phrase(diagnosis->detail, "%s", reason);
+	if (count == 1)
+		return;
+	diagnosis->culprit = NULL;
+	diagnosis->place = NULL;
+	format_processes(diagnosis->absent, suspects, count);
+	diagnosis->suspect_count = MIN(count, SUSPECTS_MAX);
+	memcpy(diagnosis->suspects, suspects, diagnosis->suspect_count * sizeof(*suspects));
+}
+
+/* Node-mates wait for each other outside RDMA, so their states must tell them apart. */
+void diagnose_turn(const struct census *census, struct diagnosis *diagnosis)
+{
+	struct owner **suspects;
+	const char *reason;
+	size_t count;
+
+	if (census->in_inspection || !diagnosis->is_job || !has_worked_together(census) ||
+	    has_undelivered(census) || has_long_transfer(census))
+		return;
+	suspects = arena_lend(&census->model->arena, census->group->living.count, sizeof(void *));
+	count = find_turn(census, diagnosis->has_unrecorded_peers, suspects, &reason);
+	count = prefer(census, BIT(BUSY) | BIT(ASLEEP), suspects, count);
+	count = prefer(census, BIT(ASLEEP), suspects, count);
+	if (count && census->present > 1)
+		accuse_in_turn(census, suspects, count, reason, diagnosis);
+	free(suspects);
+}

@@ -1,0 +1,143 @@
+/* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
+/*
+ * How far a process has come in its job's steps. Its lead is the bytes of the messages that it has
+ * sent, less those that it has received. In most collectives that is 0 between two exchanges. Where
+ * it is not, the gaps in which the process works mark its steps.
+ */
+#include "analysis/model/coverage.h"
+#include "analysis/model/listening.h"
+#include "analysis/model/pace.h"
+#include "analysis/model/routine.h"
+
+bool has_true_lead(const struct owner *owner)
+{
+	const struct pace *pace = &owner->activity.pace;
+
+	return !pace->has_lost_count && !owner->activity.group->is_uneven &&
+	       pace->gaps_since_balance < UNBALANCED_GAPS_MAX && pace->messages &&
+	       4 * pace->messages_since_balance <= pace->messages && !lost_data_since(owner, 0);
+}
+
+static void note_quiet(const struct model *model, struct pace *pace)
+{
+	if (model->now - pace->message_ts < pace->quiet_ns)
+		return;
+	pace->quiet_ns = model->now - pace->message_ts;
+	pace->quiet_messages = pace->messages;
+}
+
+void count_message(struct model *model, const struct qp *qp, int64_t size)
+{
+	struct pace *pace = &qp->owner->activity.pace;
+
+	if (is_datagram_qp(qp))
+		return;
+	remember_message(model, qp, size);
+	note_quiet(model, pace);
+	pace->message_ts = model->now;
+	if (size > 0)
+		pace->quiet_ns = 0;
+	pace->has_lost_count |= !qp->summary.created_ts;
+	pace->lead += size;
+	pace->messages++;
+	pace->messages_since_balance++;
+	if (!pace->lead)
+		pace->messages_since_balance = pace->gaps_since_balance = 0;
+}
+
+bool came_after(struct span step, uint64_t posted_ts)
+{
+	uint64_t after = overlap_of(step, (struct span){ posted_ts, UINT64_MAX });
+
+	return after >= PAUSE_MIN_NS && 2 * after >= length_of(step);
+}
+
+static bool are_alike(struct span a, struct span b)
+{
+	return 2 * length_of(a) >= length_of(b) && 2 * length_of(b) >= length_of(a);
+}
+
+bool is_step_ahead(const struct owner *witness, const struct owner *owner)
+{
+	const struct pace *ahead = &witness->activity.pace, *own = &owner->activity.pace;
+
+	return came_after(ahead->step, own->posted_ts) &&
+	       are_alike(ahead->step, ahead->former_step) &&
+	       2 * overlap_of(ahead->former_step, own->step) >= length_of(ahead->former_step);
+}
+
+bool is_mid_step(const struct pace *pace)
+{
+	return 4 * (pace->messages - pace->step_messages) <
+	       3 * (pace->step_messages - pace->former_step_messages);
+}
+
+static bool has_regular_steps(const struct pace *pace)
+{
+	return pace->has_regular_exchanges && are_alike(pace->step, pace->former_step);
+}
+
+bool is_mid_exchange(const struct owner *owner)
+{
+	const struct pace *pace = &owner->activity.pace;
+
+	return has_true_lead(owner) ? pace->lead : has_regular_steps(pace) && is_mid_step(pace);
+}
+
+bool is_between_steps(const struct owner *owner)
+{
+	return (has_true_lead(owner) || has_regular_steps(&owner->activity.pace)) &&
+	       !is_mid_exchange(owner);
+}
+
+struct qp *find_missing_input(const struct owner *owner)
+{
+	const struct pace *pace = &owner->activity.pace;
+
+	for_each_item(qp, owner->qps)
+		if (!qp->end.ts && qp->awaited_ts > pace->step.from &&
+		    qp->awaited_ts <= pace->step.to && qp->received_ts < pace->posted_ts)
+			return qp;
+	return NULL;
+}
+
+/* A thread that always listens also takes messages in the middle of the program's own work. */
+uint64_t work_start(const struct model *model, const struct owner *owner)
+{
+	const struct activity *activity = &owner->activity;
+
+	if (listens_aside(owner))
+		return MAX(activity->pace.posted_ts, activity->pace.waited_ts);
+	return is_attentive(model, activity) ? model->now
+					     : MAX(activity->moved_ts, activity->polled_ts);
+}
+
+/* The longest of its recent stretches of work is taken for a step's. */
+void end_work(const struct model *model, struct owner *owner)
+{
+	struct pace *pace = &owner->activity.pace;
+	struct span work = { work_start(model, owner), model->now };
+	uint64_t usual = length_of(pace->step), messages, before;
+
+	if (length_of(work) < PAUSE_MIN_NS || !pace->posted_ts ||
+	    (2 * length_of(work) < usual && work.to - pace->step.to < 4 * usual))
+		return;
+	/* A helper thread has also taken the first messages of the next exchange. */
+	note_quiet(model, pace);
+	messages = listens_aside(owner) ? pace->quiet_messages : pace->messages;
+	/* The gaps that a busy machine causes come after any number of messages. */
+	before = pace->step_messages - pace->former_step_messages;
+	pace->has_regular_exchanges =
+		pace->former_step.to &&
+		4 * time_apart(messages - pace->step_messages, before) <= before;
+	pace->former_step = pace->step;
+	pace->former_step_messages = pace->step_messages;
+	pace->step = work;
+	pace->step_messages = messages;
+	/* If one keeps working while it is ahead, then those behind owe it nothing. */
+	if (pace->lead > 0 && model->now - owner->activity.moved_ts >= PAUSE_MIN_NS &&
+	    has_regular_steps(pace))
+		owner->activity.group->is_uneven |= ++pace->steps_ahead >= UNBALANCED_GAPS_MAX;
+	else if (pace->lead <= 0)
+		pace->steps_ahead = 0;
+}

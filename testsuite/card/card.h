@@ -40,6 +40,7 @@ struct card {
 	struct qp *qps[OBJECTS_MAX];
 	uint32_t next_qp_num, next_number;
 	uint8_t next_key_variant;
+	uint64_t timeouts;
 };
 
 extern struct fabric {
@@ -143,6 +144,7 @@ struct qp {
 	/* Of the oldest request, while it is being retried. */
 	uint64_t retry_at;
 	unsigned int timeouts, rnr_naks;
+	bool is_unanswered; /* its latest attempt, whose timeout the port has yet to count */
 };
 
 /* objects.c */
@@ -164,6 +166,7 @@ void gid_of(const struct card *card, uint8_t *gid);
 struct card *card_at(uint16_t lid, const uint8_t *gid);
 bool can_reach(const struct card *from, const struct card *to);
 void set_dropped(struct card *card, bool is_dropped);
+void count_timeout(struct card *card);
 void make_grh(uint8_t *grh, const struct card *from, const struct card *to);
 
 /* memory.c. The first two fail once the program has gone, or has unmapped the memory. */

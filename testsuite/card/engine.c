@@ -30,6 +30,7 @@ void enter_error(struct qp *qp)
 		raise_event(&qp->object, IBV_EVENT_QP_LAST_WQE_REACHED);
 	qp->attr.qp_state = IBV_QPS_ERR;
 	qp->retry_at = 0;
+	qp->is_unanswered = false;
 }
 
 static bool read_wqe(const struct qp *qp, struct wqe *wqe)
@@ -179,6 +180,9 @@ static unsigned int try_request(struct qp *qp, const struct wqe *wqe, struct mes
 
 	if (attr->qp_state != IBV_QPS_RTS)
 		return SYNDROME(WR_FLUSH_ERR);
+	if (qp->is_unanswered)
+		count_timeout(qp->object.context->card);
+	qp->is_unanswered = false;
 	if (qp->timeouts > attr->retry_cnt)
 		return SYNDROME(TRANSPORT_RETRY_EXC_ERR);
 	answer = transmit(wqe, message);
@@ -186,6 +190,7 @@ static unsigned int try_request(struct qp *qp, const struct wqe *wqe, struct mes
 		return answer;
 	if (answer == NO_ANSWER) {
 		qp->timeouts++;
+		qp->is_unanswered = true;
 		qp->retry_at = attr->timeout
 				       ? fabric.now + (ACK_TIMEOUT_UNIT_NS << attr->timeout % 32)
 				       : UINT64_MAX;

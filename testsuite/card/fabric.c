@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The cards' addresses, which `run` also writes into sysfs, and the paths between them. */
 #include <netinet/ip.h>
+#include <stdio.h>
 #include <string.h>
 #include "card/card.h"
 
@@ -42,6 +43,21 @@ void set_dropped(struct card *card, bool is_dropped)
 	if (card->is_dropped != is_dropped)
 		raise_port_event(card, is_dropped ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE);
 	card->is_dropped = is_dropped;
+}
+
+/* The count only grows, so it is written over the old one. */
+void count_timeout(struct card *card)
+{
+	char path[128];
+	FILE *file;
+
+	snprintf(path, sizeof(path),
+		 "/sys/class/infiniband/mlx5_%u/ports/1/hw_counters/local_ack_timeout_err",
+		 card->index);
+	if (!(file = fopen(path, "r+")))
+		return;
+	fprintf(file, "%llu\n", (unsigned long long)++card->timeouts);
+	fclose(file);
 }
 
 /* On RoCE v2, an IPv4 header takes the place of the GRH's second half. */

@@ -154,7 +154,8 @@ int modify_qp(struct command *command)
 		enter_error(qp);
 	qp->attr.qp_state = to;
 	if (to == IBV_QPS_RESET)
-		qp->retry_at = qp->next_send = qp->next_recv = qp->timeouts = qp->rnr_naks = 0;
+		qp->retry_at = qp->next_send = qp->next_recv = qp->timeouts = qp->rnr_naks =
+			qp->is_unanswered = 0;
 	if (to == IBV_QPS_SQD && asked->en_sqd_async_notify)
 		raise_event(&qp->object, IBV_EVENT_SQ_DRAINED);
 	if (to == IBV_QPS_RTR && !qp->qp_num)

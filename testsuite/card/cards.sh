@@ -3,6 +3,8 @@
 # shellcheck shell=bash
 # shellcheck source=testsuite/analysis/jobs.sh
 . "$(dirname "${BASH_SOURCE[0]}")/../analysis/jobs.sh"
+# shellcheck source=testsuite/card/training.sh
+. "$(dirname "${BASH_SOURCE[0]}")/training.sh"
 
 card_run() { "$SRCDIR/testsuite/card/run" --distro "$DISTRO" --dir "$SCRATCH" "$@"; }
 
@@ -36,6 +38,20 @@ judge_without_stacks() {
 	like "$(verdict rc_verbs.skip/job.ibt)" "^hang inferred rank null: .*ranks 0-$((RANKS - 1)) waited" 'without stacks, the rank that is out of step is not known'
 	keep rc_mlx5.skip.no_stacks rc_mlx5.skip/job.ibt
 	like "$(ibtap report rc_mlx5.skip/job.ibt)" '^No findings.*some traffic stood still' 'where polls do not show, a standstill is told'
+}
+
+# trained NAME FINDINGS SETTING...: runs a job of training.sh, whose findings are those lines of named_by.
+trained() {
+	local cause rank others
+
+	train "$1" "${@:3}"
+	keep "$1" "$1/traces"
+	while read -r cause rank others; do
+		[ -z "$others" ] || rank=
+		[ -z "$cause" ] || expect "$1" "$cause" "$UNSTATED" "${rank:+rank$rank}"
+	done <<<"$2"
+	[[ $2 || $(<"$1/status") = 0 ]] || fail "$1 runs" "$(<"$1/log")"
+	is "findings: $(named_by "$1/traces" | sort)" "findings: $2" "$1: ${2:-no finding}"
 }
 
 # healthy NAME FILTER EXPECTED: no finding, no loss, no error, and the filter gives that.

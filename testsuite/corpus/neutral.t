@@ -18,7 +18,7 @@ names_in() (
 		jq -r '(.uid | values | "user \(.)"), (.. | strings | scan("(?<![\\w./])/[\\w.+-]+/[^ :)]*") | "path \(.)")' | sort -u
 )
 
-strangers() { grep -vE "^(host (lab|client|server)\$|user ($LAB_USERS)\$|path ($LAB_FOLDERS))"; }
+strangers() { grep -vE "^(host (lab|client|server|node[01])\$|user ($LAB_USERS)\$|path ($LAB_FOLDERS))"; }
 
 for folder in "$traces"/*/; do
 	mapfile -t files < <(find "$folder" -name '*ibt')

@@ -56,7 +56,7 @@ static __attribute__((noipa)) void await_input(bool sleeps)
 
 static inline void write_checkpoint(void)
 {
-	static const char block[64 << 10];
+	static char block[64 << 10];
 	int file = open("checkpoint", O_WRONLY | O_CREAT, 0644);
 
 	for (long end = milliseconds() + LONG_WHILE_MS; milliseconds() < end; usleep(60000))

@@ -91,7 +91,7 @@ await() {
 # A job that hangs and has no TIMEOUT_MS is recorded with --until stall, then inspected into FOLDER/stacks.ibt, and ended.
 # FOLDER/times then has the clock's readings at the job's last step, at the stall's notice, and after the inspection.
 train() (
-	local record=(ibtap record --user --no-report --output-dir traces) job
+	local record=(ibtap record --user --no-report --output-dir traces) started
 
 	mkdir "$1" && cd "$1" || exit
 	export "${TRAINING_DEFAULTS[@]}" "${@:2}"
@@ -103,7 +103,7 @@ train() (
 	else
 		launch_training "${record[@]}" -- &
 	fi >log 2>&1 </dev/null
-	job=$!
+	started=$!
 	if is_hang && [ "$TIMEOUT_MS" = 0 ]; then
 		await 60 test -e victim
 		await 15 grep -q 'the recording ends at a stall' log && echo "stall $EPOCHREALTIME" >>./times
@@ -116,7 +116,7 @@ train() (
 		# Now and then Open MPI's launcher hangs after all its ranks have ended.
 		await 20 is_gone "$(<launcher)" || { echo "$1: the launcher hangs" >&2 && kill -KILL "$(<launcher)"; }
 	fi
-	wait "$job"
+	wait "$started"
 	echo $? >status
 	# A puller finishes its file after the launcher has killed its rank.
 	await 30 eval '! pgrep -x ibtap-puller >/dev/null'

@@ -302,6 +302,13 @@ static void dark_paths(void)
 	spend(8000, "pppp");
 	expect("only acknowledgements are lost", "path-lost observed", "no acknowledgement came");
 
+	start_job();
+	post_write(&senders[1], 100, SIGNALED);
+	spend(2500, "pppp");
+	end_all(0, SIGTERM);
+	expect("the job is ended soon after its path is lost", "path-lost observed",
+	       "no answer came");
+
 	inspect_hosts(4, 0);
 	expect("packets are missing between two inspected hosts", "path-lost inferred", "was lost");
 	inspect_hosts(0, 0);

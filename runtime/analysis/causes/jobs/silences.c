@@ -342,6 +342,7 @@ static bool is_worth_telling(const struct stall *stall)
 
 	return DURATION_OF(stall) >= SILENCE_MIN_NS || diagnosis->in_inspection ||
 	       diagnosis->suspicion == SUSPECT_STOPPED ||
+	       (diagnosis->suspicion == SUSPECT_PATH && DURATION_OF(stall) >= OUTAGE_MIN_NS) ||
 	       (was_given_up(stall) &&
 		(diagnosis->culprit || diagnosis->sender || !diagnosis->has_unrecorded_peers));
 }

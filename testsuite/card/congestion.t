@@ -72,7 +72,7 @@ three_cards() {
 	scenario busy 1 rp_cnp_handled 2000 1000000
 	silent 'a few notices in a million packets are how a busy fabric works' findings busy.json
 	is "$(jq -c '.ports[] | select(.device == "mlx5_1").counters' busy.json)" \
-		'{"rp_cnp_handled":6000,"port_xmit_packets":3000000,"port_rcv_packets":3000000}' '... and they are listed'
+		'{"local_ack_timeout_err":0,"rp_cnp_handled":6000,"port_xmit_packets":3000000,"port_rcv_packets":3000000}' '... and they are listed'
 	scenario elsewhere 2 port_xmit_wait 300000 1000000
 	silent 'waits on a port that the program does not use are not its trouble' findings elsewhere.json
 	scenario marked 1 rp_cnp_handled 300000

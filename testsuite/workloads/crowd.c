@@ -12,6 +12,7 @@
 #include "awkward.h"
 
 static unsigned long *ring_kib;
+static int programs;
 
 static void short_program(void)
 {
@@ -51,19 +52,28 @@ static bool passes_descriptor(void)
 	return sendmsg(ends[0], &message, 0) == 1;
 }
 
+static void run_programs(void)
+{
+	alarm(0);
+	/* The usual limit on descriptors in flight, which does not bind root. */
+	MUST(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1024, 1024 }));
+	if (!getuid() && !setuid(65534))
+		MUST(!prctl(PR_SET_DUMPABLE, 1));
+	for (int left = programs; left; left--)
+		in_child(short_program);
+	printf("%lu %s\n", *ring_kib >> 10, passes_descriptor() ? "passes" : strerror(errno));
+	exit(0);
+}
+
 int main(int argc, char **argv)
 {
 	ring_kib = mmap(NULL, sizeof(*ring_kib), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
 			-1, 0);
 	MUST(argc > 1 && ring_kib != MAP_FAILED);
+	programs = atoi(argv[1]);
 	MUST(argc == 2 || !kill(getppid(), SIGSTOP));
-	/* The usual limit on descriptors in flight, which does not bind root. */
-	MUST(!setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 1024, 1024 }));
-	if (!getuid() && !setuid(65534))
-		MUST(!prctl(PR_SET_DUMPABLE, 1));
-	for (int left = atoi(argv[1]); left; left--)
-		in_child(short_program);
-	printf("%lu %s\n", *ring_kib >> 10, passes_descriptor() ? "passes" : strerror(errno));
+	/* This process keeps its user, since another could not signal the recorder. */
+	in_child(run_programs);
 	MUST(!kill(getppid(), SIGCONT));
 	return 0;
 }

@@ -43,7 +43,7 @@ check_commands() {
 	is "$(cards_read)" 'cards 0 2' '... and only the counters of the two that it uses are read'
 	reset_counters
 	recorded early -- "${CALL[@]}" rise_before_traffic
-	is "$(jq -c '.ports[] | select(.device == "mlx5_1").counters' early.json)" '{"port_xmit_packets":7}' 'the baseline comes before the traffic'
+	is "$(jq -c '.ports[] | select(.device == "mlx5_1").counters' early.json)" '{"local_ack_timeout_err":0,"port_xmit_packets":7}' 'the baseline comes before the traffic'
 	reset_counters
 	UCX_TLS=rc_verbs,ud_verbs recorded filtered --device mlx5_2 -- "${CALL[@]}" ucx_pair
 	is "$(cards_read)" 'cards 2' '--device leaves out the other card'

@@ -129,6 +129,18 @@ static size_t find_turn(const struct census *census, bool has_unrecorded_peers,
 	return count;
 }
 
+/* On a busy machine the steps may show for only one of a node's ranks that are all behind. */
+static size_t add_node_mates(const struct census *census, struct owner **suspects)
+{
+	size_t count = 1;
+
+	for_each_item(member, census->group->living)
+		if (listens_aside(member) && member->activity.pace.lead < 0 &&
+		    has_true_lead(member) && are_node_mates(census->model, *suspects, member))
+			suspects[count++] = member;
+	return count;
+}
+
 /* Keeps the suspects that are in one of the states, if any is. */
 static size_t prefer(const struct census *census, unsigned int states, struct owner **suspects,
 		     size_t count)
@@ -189,6 +201,8 @@ void diagnose_turn(const struct census *census, struct diagnosis *diagnosis)
 		return;
 	suspects = arena_lend(&census->model->arena, census->group->living.count, sizeof(void *));
 	count = find_turn(census, diagnosis->has_unrecorded_peers, suspects, &reason);
+	if (count == 1)
+		count = add_node_mates(census, suspects);
 	count = prefer(census, BIT(BUSY) | BIT(ASLEEP), suspects, count);
 	count = prefer(census, BIT(ASLEEP), suspects, count);
 	if (count && census->present > 1)

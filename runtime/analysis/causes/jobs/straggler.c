@@ -6,6 +6,7 @@
 #include "analysis/causes/jobs/stall.h"
 
 #define LENGTHS 16 /* from PAUSE_MIN_NS, each twice the one before */
+#define SHORT_LENGTHS 2
 
 /* A process's delays that held another for some length or longer. */
 struct tally {
@@ -69,9 +70,12 @@ static bool is_costly(uint64_t cost, struct span span)
  * The margin is what chance does not give to one of several that take turns. A straggler also
  * stands apart from all that lack the margin. `counts` are sorted.
  */
-static uint64_t least_late_count(const uint64_t *counts, size_t count, uint64_t usual)
+static uint64_t least_late_count(const uint64_t *counts, size_t count, uint64_t usual,
+				 bool is_short)
 {
-	uint64_t least = MAX(STRAGGLER_STEPS_MIN + 2 * usual, 3 * usual);
+	/* A scheduler gives short pauses to every rank, and far from evenly. */
+	uint64_t least = is_short ? STRAGGLER_STEPS_MIN + 4 * usual
+				  : MAX(STRAGGLER_STEPS_MIN + 2 * usual, 3 * usual);
 
 	while (counts[count - 1] >= least)
 		count--;
@@ -87,7 +91,7 @@ static void judge_length(struct model *model, const struct group *group, unsigne
 	for_each_item(member, group->members)
 		values[member_index] = lateness_of(model, member)->tallies[length].count;
 	usual = median_of(values, group->members.count);
-	least = least_late_count(values, group->members.count, usual);
+	least = least_late_count(values, group->members.count, usual, length < SHORT_LENGTHS);
 	for_each_item(member, group->members) {
 		struct lateness *lateness = lateness_of(model, member);
 		const struct tally *tally = &lateness->tallies[length], *best = lateness->late;

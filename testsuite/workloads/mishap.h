@@ -74,6 +74,21 @@ static inline void confess(void)
 		abort();
 }
 
+/* What a victim does. */
+static inline void suffer(const char *mishap)
+{
+#define IS(name) !strcmp(mishap, name)
+	if (IS("checkpoint"))
+		write_checkpoint();
+	else if (IS("stop") || IS("kill") || IS("crash"))
+		raise(IS("stop") ? SIGSTOP : IS("kill") ? SIGKILL : SIGSEGV);
+	else if (IS("quit"))
+		_exit(3);
+	else if (IS("asleep") || IS("spin"))
+		await_input(IS("asleep"));
+#undef IS
+}
+
 /* Returns whether to leave out the step's first collective call. */
 static inline bool meet_mishap(const char *mishap, int step, int rank, int ranks)
 {
@@ -93,14 +108,7 @@ static inline bool meet_mishap(const char *mishap, int step, int rank, int ranks
 	if (!is_victim)
 		return false;
 	confess();
-	if (IS("checkpoint"))
-		write_checkpoint();
-	else if (IS("stop") || IS("kill") || IS("crash"))
-		raise(IS("stop") ? SIGSTOP : IS("kill") ? SIGKILL : SIGSEGV);
-	else if (IS("quit"))
-		_exit(3);
-	else if (IS("asleep") || IS("spin"))
-		await_input(IS("asleep"));
+	suffer(mishap);
 	return IS("skip");
 #undef IS
 }

@@ -113,16 +113,10 @@ static __attribute__((noipa)) bool load_batch(int step, int rank, int ranks)
 	confess();
 	if (IS("evaluation"))
 		work_for(EVALUATION_MS * 1000);
-	else if (IS("checkpoint"))
-		write_checkpoint();
-	else if (IS("stop") || IS("kill") || IS("crash"))
-		raise(IS("stop") ? SIGSTOP : IS("kill") ? SIGKILL : SIGSEGV);
-	else if (IS("quit"))
-		_exit(3);
-	else if (IS("asleep") || IS("spin"))
-		await_input(IS("asleep"));
 	else if (IS("path"))
 		cut_path(rank, ranks);
+	else
+		suffer(getenv("FAULT") ?: "");
 	return IS("abort");
 #undef IS
 }

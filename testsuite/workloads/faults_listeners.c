@@ -23,11 +23,15 @@ static struct rdma_cm_id *new_id(struct rdma_event_channel **channel)
 	return id;
 }
 
+/* An id that outlives its connection by a second gets TIMEWAIT_EXIT, between any two events. */
 static struct rdma_cm_event *take(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
 {
 	struct rdma_cm_event *event;
 
-	MUST(!rdma_get_cm_event(channel, &event) && event->event == type);
+	MUST(!rdma_get_cm_event(channel, &event));
+	while (event->event == RDMA_CM_EVENT_TIMEWAIT_EXIT)
+		MUST(!rdma_ack_cm_event(event) && !rdma_get_cm_event(channel, &event));
+	MUST(event->event == type);
 	return event;
 }
 
@@ -158,6 +162,6 @@ SCENARIO(cm_id_leak)
 		MUST(!rdma_disconnect(served));
 		rdma_ack_cm_event(take(clients, RDMA_CM_EVENT_DISCONNECTED));
 		rdma_destroy_qp(served);
-		rdma_destroy_ep(client);
+				rdma_destroy_ep(client);
 	}
 }

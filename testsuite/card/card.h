@@ -14,6 +14,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/queue.h>
+#include <time.h>
 
 enum {
 	CARDS_MAX = 16,
@@ -28,6 +29,7 @@ enum {
 	PORT_MTU = IBV_MTU_4096,
 	GRH_SIZE = 40,
 	WQE_MAX = 1024,
+	CLOCK_KHZ = 156250, /* of the time stamps in CQEs */
 };
 
 #define NS_PER_US 1000ull
@@ -46,7 +48,7 @@ struct card {
 extern struct fabric {
 	struct card cards[CARDS_MAX];
 	unsigned int count;
-	bool is_roce;
+	bool is_roce, has_devx;
 	unsigned int lookups_to_drop; /* so many moves to RTR time out, on RoCE */
 	uint64_t now;
 	LIST_HEAD(context_list, context) contexts;
@@ -55,6 +57,7 @@ extern struct fabric {
 enum kind {
 	KIND_PD,
 	KIND_XRCD,
+	KIND_UMEM,
 	KIND_MR,
 	KIND_AH,
 	KIND_CHANNEL,
@@ -70,7 +73,9 @@ struct object {
 	uint32_t handle, number; /* the second is unique on the card */
 	uint64_t user_handle;	 /* names it in events */
 	unsigned int users, async_events;
-	struct object *used[4];
+	struct object *used[5];
+	struct channel *channel; /* of a CQ's completion events, or of a DEVX object's events */
+	bool is_devx;
 };
 
 /* A file of events. We hold the program's end too, to take back those of a destroyed object. */
@@ -85,15 +90,23 @@ struct context {
 	pid_t pid;
 	struct card *card;
 	struct event_file async;
+	bool has_devx;
 	uint64_t pinned;
 	uint32_t end; /* after the highest handle so far */
 	struct object *objects[OBJECTS_MAX];
+};
+
+/* Memory for the rings of DEVX objects. */
+struct umem {
+	struct object object;
+	uint64_t start, length;
 };
 
 struct mr {
 	struct object object;
 	const struct object *pd;
 	uint32_t key, access;
+	uint32_t target; /* 0, or the key of the MR in which `start` is an address */
 	uint64_t start, length, iova;
 };
 
@@ -105,7 +118,6 @@ struct channel {
 
 struct cq {
 	struct object object;
-	struct channel *channel;
 	uint64_t ring, doorbell;
 	__be32 rung[2]; /* the doorbell record at the latest look */
 	uint32_t entries, entry_size, produced, last_solicited, last_notified, events;
@@ -198,6 +210,8 @@ struct command {
 };
 
 int run_command(struct command *command, uint64_t address, size_t size);
+/* devx_methods.c */
+int run_method(struct command *command, uint64_t address, size_t size);
 
 /* A plain command as its struct, which begins with the address of the response. */
 #define PLAIN(command, name) \
@@ -207,6 +221,21 @@ typedef int handler(struct command *command);
 handler get_context, query_device, query_port, alloc_pd, open_xrcd, reg_mr, create_ah;
 handler create_channel, create_cq, create_srq, create_xrc_srq, modify_srq, query_srq;
 handler create_qp, modify_qp, query_qp;
+
+/* What those handlers share with DEVX. This is NULL if the card has no key left. */
+struct mr *mr_new(struct object *pd, uint8_t variant);
+/* Returns the program's descriptor. */
+int channel_new(struct command *command);
+struct channel *channel_at(const struct context *context, int program_fd);
+struct cq *cq_new(struct context *context, uint64_t ring, uint64_t doorbell, uint32_t entries,
+		  uint32_t entry_size);
+struct srq *srq_new(struct object *pd, uint64_t ring, uint64_t doorbell, uint32_t depth);
+struct qp *qp_new(struct object *pd, uint32_t type, struct cq *send_cq, struct cq *recv_cq,
+		  struct srq *srq);
+/* The receives come first in the ring, and then the slots of the sends. */
+void give_rings(struct qp *qp, uint64_t ring, uint64_t doorbell, uint32_t receives, uint32_t stride,
+		uint32_t slots);
+int change_qp(struct qp *qp, const struct ib_uverbs_modify_qp *asked);
 
 /* engine.c */
 void enter_error(struct qp *qp);
@@ -223,7 +252,10 @@ struct message {
 	uint32_t qp_num, srq_num;
 	uint64_t access_key;		 /* a datagram's qkey, or DC's key */
 	struct mlx5_wqe_data_seg remote; /* what an RDMA or atomic request names */
-	struct mlx5_wqe_atomic_seg operands;
+	struct {
+		uint64_t swap_or_add, compare, swap_mask, compare_mask;
+		uint32_t size;
+	} atomic;
 	uint8_t *data; /* a read or an atomic request gets its result here */
 	uint32_t length;
 };
@@ -239,9 +271,18 @@ unsigned int deliver(const struct message *message);
 void flush_receives(struct qp *qp);
 struct mlx5_cqe64 error_cqe(uint8_t syndrome);
 
+static inline uint64_t read_time(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * 1000000 * NS_PER_US + now.tv_nsec;
+}
+
 static inline bool is_atomic(uint8_t opcode)
 {
-	return opcode == MLX5_OPCODE_ATOMIC_CS || opcode == MLX5_OPCODE_ATOMIC_FA;
+	return opcode == MLX5_OPCODE_ATOMIC_CS || opcode == MLX5_OPCODE_ATOMIC_FA ||
+	       opcode == MLX5_OPCODE_ATOMIC_MASKED_CS || opcode == MLX5_OPCODE_ATOMIC_MASKED_FA;
 }
 
 /* Whether data comes back. */

@@ -13,6 +13,7 @@ static const struct sockaddr_un model_address = { AF_UNIX, "\0ibtap-card-model" 
 
 enum call_kind {
 	CALL_COMMAND, /* a program's write() to its device */
+	CALL_METHOD,  /* its ioctl() for DEVX */
 	CALL_DROP_PATH,
 	CALL_DROP_CARD,
 	CALL_DROP_LOOKUPS,

@@ -18,7 +18,7 @@ static int destroy(struct command *command, enum kind kind)
 	if (kind == KIND_CQ) {
 		const struct cq *cq = (const struct cq *)object;
 
-		*reported++ = cq->events ? cq->events - take_back_events(&cq->channel->file,
+		*reported++ = cq->events ? cq->events - take_back_events(&object->channel->file,
 									 object->user_handle)
 					 : 0;
 	}

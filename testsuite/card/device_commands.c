@@ -17,8 +17,9 @@ int get_context(struct command *command)
 	const struct mlx5_ib_alloc_ucontext_req_v2 *asked = command->driver_in;
 
 	/* Refused DEVX, the provider asks again without. */
-	if (asked->flags & MLX5_IB_ALLOC_UCTX_DEVX)
+	if (asked->flags & MLX5_IB_ALLOC_UCTX_DEVX && !fabric.has_devx)
 		return EINVAL;
+	command->context->has_devx = asked->flags & MLX5_IB_ALLOC_UCTX_DEVX;
 	command->context->async = command->events;
 	command->events = (struct event_file){ -1, -1 };
 	*(struct ib_uverbs_get_context_resp *)command->out =
@@ -53,7 +54,9 @@ int query_device(struct command *command)
 	struct ib_uverbs_ex_query_device_resp *response = command->out;
 	__be64 guid = htobe64(command->context->card->index + 1);
 
-	response->response_length = offsetof(struct ib_uverbs_ex_query_device_resp, odp_caps);
+	response->response_length =
+		offsetof(struct ib_uverbs_ex_query_device_resp, device_cap_flags_ex);
+	response->hca_core_clock = CLOCK_KHZ;
 	response->base = (struct ib_uverbs_query_device_resp){
 		.node_guid = guid,
 		.sys_image_guid = guid,
@@ -179,23 +182,33 @@ static int check_region(const struct context *context, const struct ib_uverbs_re
 }
 
 /* A key's index is soon used again, with another low byte. */
+struct mr *mr_new(struct object *pd, uint8_t variant)
+{
+	struct card *card = pd->context->card;
+	uint32_t index = 0x10; /* lower keys have meanings in a WQE */
+	struct mr *mr;
+
+	while (index < OBJECTS_MAX && card->keys[index])
+		index++;
+	if (index == OBJECTS_MAX)
+		return NULL;
+	mr = card->keys[index] = object_new(pd->context, KIND_MR, sizeof(*mr));
+	object_use(mr, pd);
+	mr->pd = pd;
+	mr->key = index << 8 | variant;
+	return mr;
+}
+
 int reg_mr(struct command *command)
 {
 	const struct ib_uverbs_reg_mr *asked = PLAIN(command, reg_mr);
 	struct context *context = command->context;
 	struct object *pd = object_at(context, asked->pd_handle, KIND_PD);
 	int error = pd ? check_region(context, asked) : EINVAL;
-	uint32_t index = 0x10; /* lower keys have meanings in a WQE */
-	struct mr *mr;
+	struct mr *mr = error ? NULL : mr_new(pd, context->card->next_key_variant++);
 
-	while (index < OBJECTS_MAX && context->card->keys[index])
-		index++;
-	if (error || index == OBJECTS_MAX)
+	if (!mr)
 		return error ?: ENOMEM;
-	mr = context->card->keys[index] = object_new(context, KIND_MR, sizeof(*mr));
-	object_use(mr, pd);
-	mr->pd = pd;
-	mr->key = index << 8 | context->card->next_key_variant++;
 	mr->access = asked->access_flags;
 	mr->start = asked->start;
 	mr->iova = asked->hca_va;

@@ -68,6 +68,29 @@ static void read_address(const struct qp *qp, struct wqe *wqe, struct message *m
 						  : be32toh(address->key.qkey.qkey);
 }
 
+static uint64_t take_operand(struct wqe *wqe, uint32_t size)
+{
+	const void *operand = take_segment(wqe, size);
+
+	return size == sizeof(__be32) ? be32toh(*(const __be32 *)operand)
+				      : be64toh(*(const __be64 *)operand);
+}
+
+/* A masked request gives its size in its modifier. We ignore the fields of a masked addition. */
+static void read_operands(struct wqe *wqe, struct message *message)
+{
+	bool is_masked = message->opcode >= MLX5_OPCODE_ATOMIC_MASKED_CS;
+	bool has_masks = message->opcode == MLX5_OPCODE_ATOMIC_MASKED_CS;
+	uint32_t size = is_masked && !(be32toh(wqe->control.opmod_idx_opcode) >> 24 & 1) ? 4 : 8;
+
+	message->atomic.size = size;
+	message->atomic.swap_or_add = take_operand(wqe, size);
+	message->atomic.compare = take_operand(wqe, size);
+	message->atomic.swap_mask = has_masks ? take_operand(wqe, size) : UINT64_MAX;
+	message->atomic.compare_mask = has_masks ? take_operand(wqe, size) : UINT64_MAX;
+	take_segment(wqe, -wqe->data_at % SEGMENT);
+}
+
 static struct message read_headers(struct qp *qp, struct wqe *wqe)
 {
 	struct message message = {
@@ -91,7 +114,7 @@ static struct message read_headers(struct qp *qp, struct wqe *wqe)
 		message.remote.lkey = remote->rkey;
 	}
 	if (is_atomic(message.opcode))
-		memcpy(&message.operands, take_segment(wqe, SEGMENT), SEGMENT);
+		read_operands(wqe, &message);
 	return message;
 }
 
@@ -151,7 +174,7 @@ static unsigned int transmit(const struct wqe *wqe, struct message *message)
 	if (!walk_data(wqe, message, MEASURE))
 		return SYNDROME(LOCAL_PROT_ERR);
 	if (message->length > (qp->type == IBV_QPT_UD ? MTU_BYTES(PORT_MTU) : MESSAGE_MAX) ||
-	    (is_atomic(message->opcode) && message->length != sizeof(uint64_t)))
+	    (is_atomic(message->opcode) && message->length != message->atomic.size))
 		return SYNDROME(LOCAL_LENGTH_ERR);
 	message->remote.byte_count = htobe32(message->length);
 	if (!(message->data = malloc(message->length + 1)))
@@ -263,7 +286,7 @@ static void read_doorbells(const struct context *context)
 		struct qp *qp = object_at(context, handle, KIND_QP);
 		struct cq *cq = object_at(context, handle, KIND_CQ);
 
-		if (qp ? qp->doorbell : cq && cq->channel) {
+		if (qp ? qp->doorbell : cq && cq->object.channel) {
 			ours[count] =
 				(struct iovec){ qp ? qp->rung : cq->rung, 2 * sizeof(__be32) };
 			theirs[count++] =
@@ -285,7 +308,7 @@ bool run_queues(struct context *context)
 
 	read_doorbells(context);
 	for_each_object(cq, context, KIND_CQ)
-		if (cq->channel)
+		if (cq->object.channel)
 			notice_arming(cq);
 	for_each_object(qp, context, KIND_QP)
 		was_busy |= run_qp(qp);

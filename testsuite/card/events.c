@@ -26,9 +26,13 @@ static bool send_async(const struct context *context, uint64_t element, enum ibv
 	return send_event(&context->async, &event, sizeof(event));
 }
 
+/* A DEVX object has only the events that the program has subscribed to. */
 void raise_event(struct object *object, enum ibv_event_type type)
 {
-	object->async_events += send_async(object->context, object->user_handle, type);
+	if (!object->is_devx)
+		object->async_events += send_async(object->context, object->user_handle, type);
+	else if (object->channel && type == IBV_EVENT_QP_LAST_WQE_REACHED)
+		send_event(&object->channel->file, &object->user_handle, sizeof(uint64_t));
 }
 
 void raise_port_event(const struct card *card, enum ibv_event_type type)
@@ -40,7 +44,7 @@ void raise_port_event(const struct card *card, enum ibv_event_type type)
 			send_async(context, 1, type);
 }
 
-/* Both kinds of event begin with their object. */
+/* All kinds of event begin with their object. */
 unsigned int take_back_events(const struct event_file *file, uint64_t user_handle)
 {
 	static struct ib_uverbs_async_event_desc events[OBJECTS_MAX];
@@ -64,7 +68,8 @@ static void wake(struct cq *cq)
 {
 	cq->is_armed = false;
 	cq->last_notified = cq->produced;
-	cq->events += send_event(&cq->channel->file, &cq->object.user_handle, sizeof(uint64_t));
+	cq->events +=
+		send_event(&cq->object.channel->file, &cq->object.user_handle, sizeof(uint64_t));
 }
 
 void reset_arming(struct cq *cq)
@@ -110,6 +115,12 @@ static void overrun(struct cq *cq)
 	}
 }
 
+/* Each card's clock has its own zero. */
+static uint64_t read_clock(const struct card *card)
+{
+	return (read_time() / NS_PER_US * CLOCK_KHZ / 1000) + ((card->index + 1ull) << 40);
+}
+
 void add_completion(struct cq *cq, struct mlx5_cqe64 cqe, uint8_t opcode, bool is_solicited)
 {
 	const struct context *context = cq->object.context;
@@ -122,6 +133,8 @@ void add_completion(struct cq *cq, struct mlx5_cqe64 cqe, uint8_t opcode, bool i
 	if (!cq->ignores_overrun && seems_full(cq) &&
 	    dma_read(context, cq->doorbell, cq->rung, sizeof(__be32)) && seems_full(cq))
 		return overrun(cq);
+	if (opcode < MLX5_CQE_REQ_ERR)
+		cqe.timestamp = htobe64(read_clock(context->card));
 	/* The owner bit flips with each lap, and hands the entry over, so it goes last. */
 	cqe.op_own = opcode << 4 | cq->produced++ / cq->entries % 2;
 	dma_write(context, address, &cqe, sizeof(cqe) - 1);

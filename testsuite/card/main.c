@@ -5,7 +5,6 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/prctl.h>
-#include <time.h>
 #include <unistd.h>
 #include "card/card.h"
 #include "card/channel.h"
@@ -71,12 +70,13 @@ static void serve_call(struct context *context)
 		setsockopt(command.events.writer, SOL_SOCKET, SO_SNDBUFFORCE,
 			   &(int){ EVENT_FILE_BYTES }, sizeof(int));
 	}
-	if (call.kind == CALL_COMMAND) {
+	if (call.kind == CALL_COMMAND || call.kind == CALL_METHOD) {
 		context->card = &fabric.cards[call.card % CARDS_MAX];
 		command.event_fd = call.event_fd;
 		/* What was posted before the call has been rung before it, too. */
 		run_queues(context);
-		error = run_command(&command, call.address, call.size);
+		error = (call.kind == CALL_COMMAND ? run_command
+						   : run_method)(&command, call.address, call.size);
 	} else {
 		error = obey(&call);
 	}
@@ -138,10 +138,8 @@ static void serve(int listener)
 	for (uint64_t wait_ns = 0;;) {
 		bool was_busy = serve_calls(listener, wait_ns);
 		struct context *context;
-		struct timespec now;
 
-		clock_gettime(CLOCK_MONOTONIC, &now);
-		fabric.now = now.tv_sec * 1000000 * NS_PER_US + now.tv_nsec;
+		fabric.now = read_time();
 		LIST_FOREACH(context, &fabric.contexts, link)
 			was_busy |= run_queues(context);
 		wait_ns = was_busy ? 0 : wait_ns + (wait_ns < WAIT_MAX_NS ? WAIT_MIN_NS : 0);
@@ -180,10 +178,11 @@ int main(int argc, char **argv)
 	int model = socket(AF_UNIX, SOCK_SEQPACKET, 0), error;
 	struct call call = { 0 };
 
-	/* For `run` alone: serve CARDS infiniband|roce */
-	if (argc == 4 && !strcmp(argv[1], "serve") && parse_number(argv[2], &fabric.count) &&
+	/* For `run` alone: serve CARDS infiniband|roce devx|no-devx */
+	if (argc == 5 && !strcmp(argv[1], "serve") && parse_number(argv[2], &fabric.count) &&
 	    fabric.count <= CARDS_MAX) {
 		fabric.is_roce = !strcmp(argv[3], "roce");
+		fabric.has_devx = !strcmp(argv[4], "devx");
 		serve(model);
 	}
 	if (!parse_call(argc, argv, &call)) {

@@ -55,7 +55,7 @@ int object_destroy(struct object *object)
 			object->used[i]->users--;
 	if (object->kind == KIND_MR) {
 		context->card->keys[((struct mr *)object)->key >> 8] = NULL;
-		context->pinned -= ((struct mr *)object)->length;
+		context->pinned -= object->is_devx ? 0 : ((struct mr *)object)->length;
 	} else if (object->kind == KIND_QP) {
 		context->card->qps[((struct qp *)object)->qp_num] = NULL;
 	} else if (object->kind == KIND_CHANNEL) {

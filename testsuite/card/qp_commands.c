@@ -19,6 +19,34 @@ static uint32_t type_of(uint8_t asked, uint32_t flags)
 	return flags & MLX5_QP_FLAG_TYPE_DCT ? QPT_DCT : QPT_DCI;
 }
 
+struct qp *qp_new(struct object *pd, uint32_t type, struct cq *send_cq, struct cq *recv_cq,
+		  struct srq *srq)
+{
+	struct qp *qp = object_new(pd->context, KIND_QP, sizeof(*qp));
+
+	qp->type = type;
+	qp->pd = pd;
+	object_use(qp, pd);
+	object_use(qp, qp->send_cq = send_cq);
+	object_use(qp, qp->recv_cq = recv_cq);
+	object_use(qp, qp->srq = srq);
+	/* A DCT has none until RTR. */
+	if (type != QPT_DCT)
+		give_number(qp);
+	return qp;
+}
+
+void give_rings(struct qp *qp, uint64_t ring, uint64_t doorbell, uint32_t receives, uint32_t stride,
+		uint32_t slots)
+{
+	qp->doorbell = doorbell;
+	qp->recv_ring = ring;
+	qp->recv_entries = receives;
+	qp->recv_stride = stride;
+	qp->send_ring = ring + receives * stride;
+	qp->send_blocks = slots;
+}
+
 /* The extended command and response begin like the plain ones. */
 int create_qp(struct command *command)
 {
@@ -32,30 +60,17 @@ int create_qp(struct command *command)
 
 	if (!pd || asked->qp_type == IBV_QPT_RAW_PACKET || asked->create_flags)
 		return pd ? EOPNOTSUPP : EINVAL;
-	qp = object_new(context, KIND_QP, sizeof(*qp));
+	qp = is_target ? qp_new(pd, IBV_QPT_XRC_RECV, NULL, NULL, NULL)
+		       : qp_new(pd, type_of(asked->qp_type, rings->flags),
+				object_at(context, asked->send_cq_handle, KIND_CQ),
+				object_at(context, asked->recv_cq_handle, KIND_CQ),
+				asked->is_srq ? object_at(context, asked->srq_handle, KIND_SRQ)
+					      : NULL);
 	qp->object.user_handle = asked->user_handle;
-	qp->type = type_of(asked->qp_type, rings->flags);
-	qp->pd = pd;
-	if (!is_target) {
-		qp->send_cq = object_at(context, asked->send_cq_handle, KIND_CQ);
-		qp->recv_cq = object_at(context, asked->recv_cq_handle, KIND_CQ);
-		qp->srq = asked->is_srq ? object_at(context, asked->srq_handle, KIND_SRQ) : NULL;
-	}
-	object_use(qp, pd);
-	object_use(qp, qp->send_cq);
-	object_use(qp, qp->recv_cq);
-	object_use(qp, qp->srq);
 	qp->user_index = rings->uidx;
 	qp->dc_key = rings->access_key;
-	qp->doorbell = rings->db_addr;
-	qp->recv_ring = rings->buf_addr;
-	qp->recv_entries = rings->rq_wqe_count;
-	qp->recv_stride = 1 << rings->rq_wqe_shift;
-	qp->send_ring = qp->recv_ring + qp->recv_entries * qp->recv_stride;
-	qp->send_blocks = rings->sq_wqe_count;
-	/* A DCT has none until RTR. */
-	if (qp->type != QPT_DCT)
-		give_number(qp);
+	give_rings(qp, rings->buf_addr, rings->db_addr, rings->rq_wqe_count,
+		   1 << rings->rq_wqe_shift, rings->sq_wqe_count);
 	response->response_length = sizeof(*response);
 	response->base = qp->granted =
 		(struct ib_uverbs_create_qp_resp){ .qp_handle = qp->object.handle,
@@ -96,14 +111,14 @@ static uint32_t needed_for(const struct qp *qp, uint8_t to)
 	       (responds ? IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER : 0);
 }
 
-/* On RoCE the kernel looks the peer's MAC address up. */
+/* On RoCE the kernel looks the peer's MAC address up. With DEVX the program has done so. */
 static int check_path(const struct qp *qp, const struct ib_uverbs_qp_dest *path)
 {
 	bool needs_grh = fabric.is_roce || qp->object.context->card->requires_grh;
 
 	if (path->port_num != 1 || (path->is_global ? path->sgid_index > 1 : needs_grh))
 		return EINVAL;
-	if (!fabric.is_roce || qp->type >= QPT_DCI)
+	if (!fabric.is_roce || qp->type >= QPT_DCI || qp->object.is_devx)
 		return 0;
 	if (fabric.lookups_to_drop) {
 		fabric.lookups_to_drop--;
@@ -134,17 +149,12 @@ static int check_change(const struct qp *qp, const struct ib_uverbs_modify_qp *a
 	X(MAX_QP_RD_ATOMIC, max_rd_atomic) X(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic)
 /* clang-format on */
 
-int modify_qp(struct command *command)
+int change_qp(struct qp *qp, const struct ib_uverbs_modify_qp *asked)
 {
-	const struct ib_uverbs_modify_qp *asked = command->in;
-	struct qp *qp = object_at(command->context, asked->qp_handle, KIND_QP);
-	uint8_t to;
-	int error;
+	uint8_t to = asked->attr_mask & IBV_QP_STATE ? asked->qp_state : qp->attr.qp_state;
+	int error = check_change(qp, asked, to);
 
-	if (!qp)
-		return EINVAL;
-	to = asked->attr_mask & IBV_QP_STATE ? asked->qp_state : qp->attr.qp_state;
-	if ((error = check_change(qp, asked, to)))
+	if (error)
 		return error;
 #define TAKE(bit, member)                    \
 	if (asked->attr_mask & IBV_QP_##bit) \
@@ -160,6 +170,17 @@ int modify_qp(struct command *command)
 		raise_event(&qp->object, IBV_EVENT_SQ_DRAINED);
 	if (to == IBV_QPS_RTR && !qp->qp_num)
 		give_number(qp);
+	return 0;
+}
+
+int modify_qp(struct command *command)
+{
+	const struct ib_uverbs_modify_qp *asked = command->in;
+	struct qp *qp = object_at(command->context, asked->qp_handle, KIND_QP);
+	int error = qp ? change_qp(qp, asked) : EINVAL;
+
+	if (error)
+		return error;
 	*(struct mlx5_ib_modify_qp_resp *)command->driver_out =
 		(struct mlx5_ib_modify_qp_resp){ .response_length =
 							 sizeof(struct mlx5_ib_modify_qp_resp),

@@ -1,20 +1,50 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The commands that make CQs and SRQs. The provider has their rings, and says where. */
+#include <limits.h>
 #include "card/card.h"
+
+int channel_new(struct command *command)
+{
+	struct channel *channel = channel_at(command->context, command->event_fd);
+
+	/* No command closes a channel, so we learn of that when its number comes again. */
+	if (channel) {
+		channel->program_fd = INT_MIN;
+		object_destroy(&channel->object);
+	}
+	channel = object_new(command->context, KIND_CHANNEL, sizeof(*channel));
+	channel->file = command->events;
+	command->events = (struct event_file){ -1, -1 };
+	return channel->program_fd = command->event_fd;
+}
+
+struct channel *channel_at(const struct context *context, int program_fd)
+{
+	struct channel *channel;
+
+	for_each_object(channel, context, KIND_CHANNEL)
+		if (channel->program_fd == program_fd)
+			return channel;
+	return NULL;
+}
 
 int create_channel(struct command *command)
 {
-	struct channel *channel = object_new(command->context, KIND_CHANNEL, sizeof(*channel)),
-		       *closed;
-
-	/* No command closes a channel, so we learn of that when its number comes again. */
-	for_each_object(closed, command->context, KIND_CHANNEL)
-		if (closed != channel && closed->program_fd == command->event_fd)
-			object_destroy(&closed->object);
-	channel->file = command->events;
-	command->events = (struct event_file){ -1, -1 };
-	*(uint32_t *)command->out = channel->program_fd = command->event_fd;
+	*(uint32_t *)command->out = channel_new(command);
 	return 0;
+}
+
+struct cq *cq_new(struct context *context, uint64_t ring, uint64_t doorbell, uint32_t entries,
+		  uint32_t entry_size)
+{
+	struct cq *cq = object_new(context, KIND_CQ, sizeof(*cq));
+
+	cq->ring = ring;
+	cq->doorbell = doorbell;
+	cq->entries = entries;
+	cq->entry_size = entry_size;
+	reset_arming(cq);
+	return cq;
 }
 
 /* The extended command and response begin like the plain ones. */
@@ -22,29 +52,33 @@ int create_cq(struct command *command)
 {
 	const struct ib_uverbs_ex_create_cq *asked = command->in;
 	const struct mlx5_ib_create_cq *rings = command->driver_in;
-	struct channel *channel;
 	struct cq *cq;
 
 	if (asked->cqe > COMPLETIONS_MAX)
 		return EINVAL;
-	cq = object_new(command->context, KIND_CQ, sizeof(*cq));
-	for_each_object(channel, command->context, KIND_CHANNEL)
-		if (channel->program_fd == asked->comp_channel)
-			cq->channel = channel;
-	object_use(cq, cq->channel);
+	cq = cq_new(command->context, rings->buf_addr, rings->db_addr, asked->cqe + 1,
+		    rings->cqe_size);
+	object_use(cq, cq->object.channel = channel_at(command->context, asked->comp_channel));
 	cq->object.user_handle = asked->user_handle;
-	cq->ring = rings->buf_addr;
-	cq->doorbell = rings->db_addr;
-	cq->entries = asked->cqe + 1;
-	cq->entry_size = rings->cqe_size;
 	cq->ignores_overrun = asked->flags & IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN;
-	reset_arming(cq);
 	*(struct ib_uverbs_ex_create_cq_resp *)command->out = (struct ib_uverbs_ex_create_cq_resp){
 		.base = { .cq_handle = cq->object.handle, .cqe = asked->cqe },
 		.response_length = sizeof(struct ib_uverbs_ex_create_cq_resp)
 	};
 	*(uint32_t *)command->driver_out = cq->object.number;
 	return 0;
+}
+
+struct srq *srq_new(struct object *pd, uint64_t ring, uint64_t doorbell, uint32_t depth)
+{
+	struct srq *srq = object_new(pd->context, KIND_SRQ, sizeof(*srq));
+
+	object_use(srq, pd);
+	srq->pd = pd;
+	srq->ring = ring;
+	srq->doorbell = doorbell;
+	srq->depth = depth;
+	return srq;
 }
 
 static int make_srq(struct command *command, const struct ib_uverbs_create_xsrq *asked,
@@ -56,16 +90,10 @@ static int make_srq(struct command *command, const struct ib_uverbs_create_xsrq 
 
 	if (!pd)
 		return EINVAL;
-	srq = object_new(command->context, KIND_SRQ, sizeof(*srq));
-	object_use(srq, pd);
-	object_use(srq, cq);
+	srq = srq_new(pd, rings->buf_addr, rings->db_addr, asked->max_wr);
+	object_use(srq, srq->cq = cq);
 	srq->object.user_handle = asked->user_handle;
-	srq->pd = pd;
-	srq->cq = cq;
-	srq->ring = rings->buf_addr;
-	srq->doorbell = rings->db_addr;
 	srq->user_index = rings->uidx;
-	srq->depth = asked->max_wr;
 	/* An entry is a link to the next and the SGEs, rounded up to a power of two. */
 	for (srq->stride = 32; srq->stride < (1 + asked->max_sge) * 16;)
 		srq->stride *= 2;

@@ -176,18 +176,22 @@ static unsigned int take_message(struct qp *qp, struct srq *srq, const struct ob
 						      : SYNDROME(REMOTE_OP_ERR);
 }
 
-/* The operands are big-endian, and memory is in the host's order. */
+/* Memory is in the host's order, which is little-endian. A result of 4 bytes is big-endian. */
 static void run_atomic(const struct object *pd, const struct message *message)
 {
-	uint64_t operand = be64toh(message->operands.swap_add), value;
+	uint64_t value = 0, result, mask = message->atomic.swap_mask;
 
 	copy_by_key(pd, &message->remote, IBV_ACCESS_REMOTE_ATOMIC, &value, false);
-	memcpy(message->data, &value, sizeof(value));
-	if (message->opcode == MLX5_OPCODE_ATOMIC_FA)
-		operand += value;
-	else if (value != be64toh(message->operands.compare))
+	result = message->atomic.size == sizeof(__be32) ? htobe32(value) : value;
+	memcpy(message->data, &result, message->atomic.size);
+	if (message->opcode == MLX5_OPCODE_ATOMIC_FA ||
+	    message->opcode == MLX5_OPCODE_ATOMIC_MASKED_FA)
+		value += message->atomic.swap_or_add;
+	else if (!((value ^ message->atomic.compare) & message->atomic.compare_mask))
+		value = (value & ~mask) | (message->atomic.swap_or_add & mask);
+	else
 		return;
-	copy_by_key(pd, &message->remote, IBV_ACCESS_REMOTE_ATOMIC, &operand, true);
+	copy_by_key(pd, &message->remote, IBV_ACCESS_REMOTE_ATOMIC, &value, true);
 }
 
 static uint32_t right_for(uint8_t opcode)
@@ -202,7 +206,7 @@ static bool is_valid(const struct qp *qp, const struct message *message)
 	uint8_t near = qp->attr.path_mtu, far = message->from->attr.path_mtu;
 
 	if (right_for(message->opcode) & ~qp->attr.qp_access_flags ||
-	    (is_atomic(message->opcode) && be64toh(message->remote.addr) % sizeof(uint64_t)))
+	    (is_atomic(message->opcode) && be64toh(message->remote.addr) % message->atomic.size))
 		return false;
 	if (qp->type == IBV_QPT_UD || qp->type == QPT_DCT)
 		return true;

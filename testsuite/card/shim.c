@@ -1,8 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
  * Preloaded into programs in place of the kernel's uverbs: it hands their commands to the model.
- * A device's file knows no ioctl, so libibverbs falls back on
- * write().
+ * A device's file knows only the ioctls of DEVX, so for the rest libibverbs falls back on write().
  */
 #include <dlfcn.h>
 #include <err.h>
@@ -11,6 +10,7 @@
 #include <linux/netlink.h>
 #include <pthread.h>
 #include <rdma/ib_user_verbs.h>
+#include <rdma/mlx5_user_ioctl_cmds.h>
 #include <rdma/rdma_user_ioctl_cmds.h>
 #include <stdarg.h>
 #include <stdbool.h>
@@ -76,20 +76,6 @@ static void adopt(int fd)
 	devices[fd] = device;
 }
 
-/* libibverbs tries this first on each device that it opens. */
-int ioctl(int fd, unsigned long request, ...)
-{
-	va_list arguments;
-	void *argument;
-
-	va_start(arguments, request);
-	argument = va_arg(arguments, void *);
-	va_end(arguments);
-	if (request == RDMA_VERBS_IOCTL && !device_of(fd))
-		adopt(fd);
-	return NEXT(ioctl)(fd, request, argument);
-}
-
 static int call_model(struct device *device, struct call *call, const int *event_fds)
 {
 	char control[CMSG_SPACE(2 * sizeof(int))] __attribute__((aligned(8))) = { 0 };
@@ -112,36 +98,61 @@ static int call_model(struct device *device, struct call *call, const int *event
 	return error;
 }
 
-static int run_command(struct device *device, const struct ib_uverbs_cmd_hdr *header, size_t size)
+/* Returns 0, or -1 with errno set. */
+static int run_call(struct device *device, enum call_kind kind, const void *bytes, size_t size,
+		    bool makes_file)
 {
-	struct call call = { CALL_COMMAND, device->card, 0, -1, (uintptr_t)header, size };
-	int pair[2], error;
+	struct call call = { kind, device->card, 0, -1, (uintptr_t)bytes, size };
+	int pair[2] = { -1, -1 }, error;
 
-	if (header->command != IB_USER_VERBS_CMD_GET_CONTEXT &&
-	    header->command != IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL)
-		return call_model(device, &call, NULL);
-	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
-		return errno;
+	if (makes_file && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+		return -1;
 	call.event_fd = pair[0];
-	error = call_model(device, &call, pair);
-	close(pair[1]);
-	if (error)
+	error = call_model(device, &call, makes_file ? pair : NULL);
+	if (makes_file)
+		close(pair[1]);
+	if (!error)
+		return 0;
+	if (makes_file)
 		close(pair[0]);
-	return error;
+	errno = error;
+	return -1;
+}
+
+static bool is_devx(const struct ib_uverbs_ioctl_hdr *header)
+{
+	return (header->object_id >= MLX5_IB_OBJECT_DEVX &&
+		header->object_id <= MLX5_IB_OBJECT_DEVX_UMEM) ||
+	       header->object_id == MLX5_IB_OBJECT_DEVX_ASYNC_EVENT_FD;
+}
+
+int ioctl(int fd, unsigned long request, ...)
+{
+	struct ib_uverbs_ioctl_hdr *header;
+	va_list arguments;
+
+	va_start(arguments, request);
+	header = va_arg(arguments, void *);
+	va_end(arguments);
+	/* libibverbs tries one first on each device that it opens. */
+	if (request == RDMA_VERBS_IOCTL && !device_of(fd))
+		adopt(fd);
+	if (request != RDMA_VERBS_IOCTL || !device_of(fd) || !is_devx(header))
+		return NEXT(ioctl)(fd, request, header);
+	return run_call(device_of(fd), CALL_METHOD, header, header->length,
+			header->object_id == MLX5_IB_OBJECT_DEVX_ASYNC_EVENT_FD);
 }
 
 ssize_t write(int fd, const void *bytes, size_t size)
 {
-	struct device *device = device_of(fd);
-	int error;
+	const struct ib_uverbs_cmd_hdr *header = bytes;
 
-	if (!device)
+	if (!device_of(fd))
 		return NEXT(write)(fd, bytes, size);
-	error = run_command(device, bytes, size);
-	if (!error)
-		return size;
-	errno = error;
-	return -1;
+	return run_call(device_of(fd), CALL_COMMAND, bytes, size,
+			header->command == IB_USER_VERBS_CMD_GET_CONTEXT ||
+				header->command == IB_USER_VERBS_CMD_CREATE_COMP_CHANNEL)
+		       ?: (ssize_t)size;
 }
 
 int close(int fd)

@@ -44,6 +44,7 @@ struct ibtap_listing {
 		struct ibtap_record head;
 		char bytes[sizeof(struct ibtap_qp_change_record)];
 	} settings;
+	uint32_t clock_khz; /* of the card, for a CQ that is `direct`; or 0 */
 };
 
 struct ibtap_control_block {

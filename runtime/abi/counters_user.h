@@ -40,6 +40,7 @@ enum {
 	IBTAP_SLOT_BYPASSED = 1, /* some of its queues are driven out of the library's sight */
 	IBTAP_SLOT_SPILLED = 2,	 /* some of its counts are in the total alone */
 	IBTAP_SLOT_EXPOSED = 4,	 /* it has let peers write or read its memory */
+	IBTAP_SLOT_DIRECT = 8,	 /* it drives some queues itself, whose rings can be read */
 };
 
 struct ibtap_slot {

@@ -50,6 +50,12 @@
 	F(L, u32, size, DEC, "bytes of private data, which the receiver gets padded") \
 	F(L, u32, start, HEX, "the first four, the first one highest")
 
+#define IBTAP_FIELDS_firmware_refusal(F, L) \
+	F(L, u32, command, HEX, "the command's opcode") \
+	F(L, u32, status, HEX, "the firmware's verdict; absent if the kernel refused the command") \
+	F(L, u32, syndrome, HEX, "the firmware's own code for the reason") \
+	F(L, u32, unused, PAD, "")
+
 #define IBTAP_CALL_LAYOUTS(X) \
 	X(call, STACK) \
 	X(call_detail, TEXT) \

@@ -119,6 +119,28 @@
 	F(L, u32, rkey, HEX, "the remote key") \
 	F(L, u32, slot, DEC, "the request's first slot, counted as in slots_posted")
 
+#define IBTAP_FIELDS_ring_look(F, L) \
+	F(L, u64, span, DEC, "the nanoseconds from this record's time in which all that the look found happened")
+
+#define IBTAP_FIELDS_address(F, L) \
+	F(L, gid, dgid, GID, "the destination's GID") \
+	F(L, u32, dlid, DEC, "its LID") \
+	F(L, u32, qp_num, DEC, "the QP that sends")
+
+#define IBTAP_FIELDS_card_clock(F, L) \
+	F(L, u64, khz, DEC, "ticks in a millisecond")
+
+/* The tail is entries of 64 bytes. They may hold a message's data. */
+#define IBTAP_FIELDS_ring_copy(F, L) \
+	F(L, u32, qp_num, DEC, "the QP whose send queue was copied") \
+	F(L, u32, cq, DEC, "or the CQ") \
+	F(L, u32, first, DEC, "the position of the copy's first entry") \
+	F(L, u32, end, DEC, "the position after its last") \
+	F(L, u32, position, DEC, "that of this record's first entry") \
+	F(L, u32, count, DEC, "the QP's receives so far, or the completions that were polled") \
+	F(L, u32, is_last, DEC, "1 if the QP is about to be reset or destroyed") \
+	F(L, u32, unused, PAD, "")
+
 #define IBTAP_USER_LAYOUTS(X) \
 	X(process, TEXT) \
 	X(context, NONE) \

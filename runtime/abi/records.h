@@ -50,7 +50,12 @@
 	IBTAP_STORAGE_LAYOUTS(X) \
 	IBTAP_CALL_LAYOUTS(X) \
 	X(value, TEXT) \
-	X(python_stack, TEXT)
+	X(python_stack, TEXT) \
+	X(ring_look, NONE) \
+	X(address, NONE) \
+	X(card_clock, NONE) \
+	X(ring_copy, TEXT) \
+	X(firmware_refusal, NONE)
 
 /*
  * ROW(X, number, event, layout, ring, side, life, meaning)
@@ -160,7 +165,12 @@
 	ROW(X, 130, device_limits, limits, CONTROL, USER, MAKES, "what a device allows") \
 	ROW(X, 131, cm_reject_data, reject_data, CONTROL, USER, KEPT, "how the private data of the reject that follows begins") \
 	ROW(X, 132, job_abort, exit_status, CONTROL, USER, KEPT, "the process called MPI_Abort, with this code") \
-	ROW(X, 133, python_stack, python_stack, CONTROL, NEITHER, BRIEF, "where a thread's Python code was, after its thread_stack")
+	ROW(X, 133, python_stack, python_stack, CONTROL, NEITHER, BRIEF, "where a thread's Python code was, after its thread_stack") \
+	ROW(X, 134, ring_look, ring_look, DATA, NEITHER, BRIEF, "the process's next requests and completions of thread 0 were read from its rings") \
+	ROW(X, 135, address, address, DATA, NEITHER, BRIEF, "where the next such request on this QP goes") \
+	ROW(X, 136, card_clock, card_clock, CONTROL, USER, BRIEF, "how fast the clock runs that stamps a device's completions") \
+	ROW(X, 137, ring_copy, ring_copy, CONTROL, USER, BRIEF, "the end of such a ring, for the puller alone: no trace holds it") \
+	ROW(X, 138, firmware_refusal, firmware_refusal, CONTROL, USER, KEPT, "the DEVX command of the thread's refused call, whose record follows")
 
 /* X(number, event, layout, meaning) */
 #define IBTAP_EVENTS(X) IBTAP_EVENT_TABLE(IBTAP_EVENT_IN_BRIEF, X)

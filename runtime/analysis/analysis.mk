@@ -43,6 +43,6 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/model/requests.c runtime/analysis/model/samples.c \
 	runtime/analysis/model/stacks.c runtime/analysis/model/summary.c \
 	runtime/analysis/model/timeline.c runtime/analysis/model/traffic.c \
-	runtime/analysis/model/unconfirmed.c runtime/analysis/model/wait_graph.c \
+	runtime/analysis/model/unconfirmed.c runtime/analysis/model/wait_graph.c runtime/analysis/model/wakes.c \
 	runtime/analysis/model/listening.c runtime/analysis/model/pace.c runtime/analysis/model/routine.c \
 	runtime/analysis/causes/jobs/turns.c runtime/analysis/causes/jobs/holdups.c runtime/analysis/causes/jobs/neglect.c runtime/analysis/runs.c

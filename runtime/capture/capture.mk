@@ -12,7 +12,9 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/object_key.c runtime/capture/puller.c runtime/capture/recording.c \
 	runtime/capture/sorter.c runtime/capture/counter_source.c \
 	runtime/capture/user/code_files.c runtime/capture/user/naming.c runtime/capture/user/offers.c \
-	runtime/capture/user/programs.c runtime/capture/user/sampler.c \
+	runtime/capture/user/programs.c runtime/capture/user/following.c \
+	runtime/capture/follower/card_clock.c runtime/capture/follower/entries.c runtime/capture/follower/looks.c \
+	runtime/capture/follower/queues.c runtime/capture/follower/records.c runtime/capture/follower/rounds.c \
 	runtime/capture/user/symbols.c runtime/capture/user/ticks.c \
 	runtime/capture/live/inspection.c runtime/capture/live/snapshot.c runtime/capture/live/sampling.c \
 	runtime/capture/live/stopping.c runtime/capture/live/frame_pointer.c runtime/capture/live/stacks.c \

@@ -133,10 +133,20 @@ static inline void deliver(struct puller *puller, uint32_t stream,
 		remember_failure(puller, error);
 }
 
-void puller_emit(struct puller *puller, const struct ibtap_record *record)
+uint32_t puller_new_stream(struct puller *puller)
+{
+	return 1 + puller->rings_bound++ % STREAM_RINGS_MAX;
+}
+
+void puller_emit_in(struct puller *puller, uint32_t stream, const struct ibtap_record *record)
 {
 	if (ibtap_well_formed(record) && filter_passes(&puller->filter, record))
-		deliver(puller, STREAM_EMITTED, record);
+		deliver(puller, stream, record);
+}
+
+void puller_emit(struct puller *puller, const struct ibtap_record *record)
+{
+	puller_emit_in(puller, STREAM_EMITTED, record);
 }
 
 void puller_notice(struct puller *puller, enum ibtap_side side, const struct ibtap_origin *origin,
@@ -166,7 +176,7 @@ int puller_bind_ring(struct puller *puller, struct ring_reader *ring, const void
 	ring->side = side;
 	ring->kind = (uint8_t)kind;
 	ring->cpu = -1;
-	ring->stream = 1 + puller->rings_bound++ % STREAM_RINGS_MAX;
+	ring->stream = puller_new_stream(puller);
 	return 0;
 }
 

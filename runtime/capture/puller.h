@@ -81,6 +81,9 @@ void puller_hurry(struct puller *puller);
 void puller_save(struct puller *puller);
 /* A record that the source made itself, of any time: a symbol, say. The filter applies. */
 void puller_emit(struct puller *puller, const struct ibtap_record *record);
+/* Many such records, whose times seldom go back, take less room in a stream of their own. */
+uint32_t puller_new_stream(struct puller *puller);
+void puller_emit_in(struct puller *puller, uint32_t stream, const struct ibtap_record *record);
 /* Emits a notice (kind IBTAP_NOTICE_*) of this moment. `origin` may be NULL. */
 PRINTF_AT(5)
 void puller_notice(struct puller *puller, enum ibtap_side side, const struct ibtap_origin *origin,

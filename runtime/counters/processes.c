@@ -171,7 +171,7 @@ static void settle_levels(struct ibtap_counts *counts, bool alive)
 static uint32_t lower_bounds(uint32_t slot_flags)
 {
 	return (slot_flags & IBTAP_SLOT_EXPOSED ? ROW_EXPOSED : 0) |
-	       (slot_flags & IBTAP_SLOT_BYPASSED ? ROW_FALLS_SHORT : 0);
+	       (slot_flags & (IBTAP_SLOT_BYPASSED | IBTAP_SLOT_DIRECT) ? ROW_FALLS_SHORT : 0);
 }
 
 static uint32_t see_slots(struct process_segments *segments, const struct known_segment *known)
@@ -192,8 +192,9 @@ static uint32_t see_slots(struct process_segments *segments, const struct known_
 		row->key.segment = known->number;
 		row->pid = slot->pid;
 		row->uid = known->user;
-		row->flags = (flags & IBTAP_SLOT_BYPASSED ? ROW_BYPASSED : 0) |
-			     (flags & IBTAP_SLOT_SPILLED ? ROW_SPILLED : 0) | lower_bounds(flags);
+		row->flags =
+			(flags & (IBTAP_SLOT_BYPASSED | IBTAP_SLOT_DIRECT) ? ROW_BYPASSED : 0) |
+			(flags & IBTAP_SLOT_SPILLED ? ROW_SPILLED : 0) | lower_bounds(flags);
 		if (segments->keeper >= 0 && slot->keeper == (uint32_t)segments->keeper + 1)
 			row->flags |= ROW_OF_COMMAND;
 	}

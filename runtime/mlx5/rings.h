@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * Reads the rings of an mlx5 queue that a program drives itself. They are ordinary memory, and hold
- * the last lap of requests and completions. The card and the program go on writing meanwhile, so
- * whatever does not add up is left absent.
+ * Copies what is new in the rings of an mlx5 queue that a program drives itself. They are ordinary
+ * memory, and hold the last lap of requests and completions. The card and the program go on writing
+ * meanwhile, so a copy leaves out whatever was overwritten while it was made.
  */
 #ifndef IBTAP_MLX5_RINGS_H
 #define IBTAP_MLX5_RINGS_H
@@ -12,29 +12,31 @@
 enum {
 	MLX5_CQ_ENTRIES_MAX = 1 << 18,
 	MLX5_SLOTS_MAX = 1 << 15,
-	MLX5_CHUNK_MIN = 128,
-	MLX5_SGES_KEPT = 8,
+	/* The bytes of a send queue's slot, and those of a completion. */
+	MLX5_ENTRY_SIZE = 64,
+	MLX5_DOORBELL_SIZE = 8, /* of a QP's record */
 };
 
-/* The program's memory. A CQ is read in chunks, whose size is a multiple of MLX5_CHUNK_MIN. */
+/* The program's memory. */
 struct mlx5_memory {
 	bool (*read)(const struct mlx5_memory *memory, void *to, uint64_t from, size_t size);
-	uint8_t *chunk;
-	size_t chunk_size;
-	int fd;
 };
 
-/* A CQ, as far as the card had written it. `cq` is NULL for one that cannot be read. */
-struct mlx5_cq_view {
-	const struct ibtap_direct_cq_record *cq;
-	uint32_t produced;
+/* The entries from `first` up to `end`, which is how far the ring had been written. */
+struct mlx5_copy {
+	uint8_t *entries;
+	uint32_t first, end;
 };
 
-/* A sampled_error with room for its tail. */
-union mlx5_error {
-	struct ibtap_sampled_error_record record;
-	char bytes[sizeof(struct ibtap_sampled_error_record) +
-		   MLX5_SGES_KEPT * sizeof(struct ibtap_sge)];
+/* Where a CQ's last copy ended. All zeros at its start. */
+struct mlx5_place {
+	uint32_t position;
+	uint64_t mark; /* of the completion before it */
+};
+
+/* A QP's doorbell record, which counts modulo 65,536. */
+struct mlx5_doorbell {
+	uint16_t slots, receives;
 };
 
 /* Whether the sizes are possible, and within the limits. The functions below rely on that. */
@@ -42,41 +44,24 @@ bool mlx5_cq_is_readable(const struct ibtap_direct_cq_record *cq);
 bool mlx5_qp_is_readable(const struct ibtap_direct_qp_record *qp);
 
 /*
- * These fill in a record that has been begun, and return false if the memory cannot be read. `hint`
- * is an earlier `produced`, which saves a search if it still holds.
+ * All of these return false if the memory cannot be read. A copy takes the newest entries that fit
+ * in the `room` bytes at copy->entries, and may move that pointer on.
  */
-bool mlx5_sample_cq(const struct mlx5_memory *memory, const struct ibtap_direct_cq_record *cq,
-		    uint32_t hint, struct ibtap_cq_sample_record *sample);
 bool mlx5_read_doorbell(const struct mlx5_memory *memory, const struct ibtap_direct_qp_record *qp,
-			struct ibtap_qp_sample_record *sample);
-/* After that, adds what is outstanding. Returns whether the QP has an error, and describes it. */
-bool mlx5_examine_qp(const struct mlx5_memory *memory, const struct ibtap_direct_qp_record *qp,
-		     struct mlx5_cq_view sends, struct mlx5_cq_view receives,
-		     struct ibtap_qp_sample_record *sample, union mlx5_error *error);
-
-/* Completions up to the fence may bear a new QP's number, but are of an earlier one. 0 is none. */
-uint64_t mlx5_fence(const struct mlx5_memory *memory, struct mlx5_cq_view view);
-bool mlx5_holds_error(const struct mlx5_memory *memory, struct mlx5_cq_view view);
-
-/* The rest is for this folder alone. */
-
-struct mlx5_completion {
-	uint64_t fence; /* its last eight bytes, which tell it from its neighbours */
-	uint32_t qp_num, status, vendor_err;
-	uint16_t slot;
-	bool is_send;
-};
-
-/* What the completions of one send or receive queue say. */
-struct mlx5_trail {
-	bool has_newest, has_error;
-	bool is_whole;		      /* none has been overwritten */
-	uint16_t newest;	      /* its slot */
-	struct mlx5_completion error; /* the first, unless that is a flush */
-};
-
-struct mlx5_trail mlx5_follow(const struct mlx5_memory *memory, struct mlx5_cq_view view,
-			      uint32_t qp_num, bool is_send, uint64_t fence);
+			struct mlx5_doorbell *doorbell);
+/* How many completions the program has told the card that it has polled. It need not tell. */
+bool mlx5_read_polled(const struct mlx5_memory *memory, const struct ibtap_direct_cq_record *cq,
+		      uint32_t *polled);
+/* Sets copy->first and copy->end to all that the card has written since `place`. */
+bool mlx5_find_completions(const struct mlx5_memory *memory,
+			   const struct ibtap_direct_cq_record *cq, struct mlx5_place place,
+			   struct mlx5_copy *copy);
+/* These two copy as much as is left of the entries from copy->first to copy->end. */
+bool mlx5_copy_slots(const struct mlx5_memory *memory, const struct ibtap_direct_qp_record *qp,
+		     size_t room, struct mlx5_copy *copy);
+bool mlx5_copy_completions(const struct mlx5_memory *memory,
+			   const struct ibtap_direct_cq_record *cq, size_t room,
+			   struct mlx5_copy *copy);
 
 /* The card's numbers are big-endian. */
 static inline uint64_t mlx5_number(const uint8_t *bytes, size_t size)
@@ -86,6 +71,29 @@ static inline uint64_t mlx5_number(const uint8_t *bytes, size_t size)
 	while (size--)
 		number = number << 8 | *bytes++;
 	return number;
+}
+
+/* A completion's last eight bytes: its QP, its slot and its kind. */
+static inline uint64_t mlx5_fence(const uint8_t *completion)
+{
+	return mlx5_number(completion + MLX5_ENTRY_SIZE - 8, 8);
+}
+
+/* With its time stamp, which tells it from the completions of other laps too. */
+static inline uint64_t mlx5_mark(const uint8_t *completion)
+{
+	return mlx5_fence(completion) + mlx5_number(completion + MLX5_ENTRY_SIZE - 16, 8) * 0x10001;
+}
+
+static inline const uint8_t *mlx5_entry(const struct mlx5_copy *copy, uint32_t position)
+{
+	return copy->entries + (size_t)(position - copy->first) * MLX5_ENTRY_SIZE;
+}
+
+/* For a copy of completions that is not empty. */
+static inline struct mlx5_place mlx5_place_after(const struct mlx5_copy *copy)
+{
+	return (struct mlx5_place){ copy->end, mlx5_mark(mlx5_entry(copy, copy->end - 1)) };
 }
 
 #endif

@@ -148,7 +148,7 @@ static void put_traffic(struct json *json, const struct traffic *traffic)
 	if (!traffic->is_visible)
 		return;
 	json_uint(json, "sends", traffic->sends);
-	json_uint(json, "receives", traffic->receives);
+	put_amount(json, "receives", (struct amount){ traffic->receives, traffic->lacks_receives });
 	json_uint(json, "completions", traffic->completions);
 	json_uint(json, "send_bytes", traffic->send_bytes);
 	json_uint(json, "recv_bytes", traffic->recv_bytes);
@@ -232,6 +232,8 @@ static void put_qp(struct json *json, const struct qp_summary *qp)
 	}
 	if (qp->is_peer_ambiguous)
 		json_bool(json, "peer_ambiguous", true);
+	if (qp->is_followed)
+		json_bool(json, "times_approximate", true);
 	if (qp->messages.is_known) {
 		json_open(json, "messages", '{');
 		json_uint(json, "posted", qp->messages.posted);

@@ -14,7 +14,8 @@ libibtap_preload_la_SOURCES = \
 	runtime/preload/verbs/mr.c runtime/preload/verbs/paths.c runtime/preload/verbs/poll.c \
 	runtime/preload/verbs/ports.c runtime/preload/verbs/post.c runtime/preload/verbs/qp.c \
 	runtime/preload/verbs/srq.c runtime/preload/verbs/calls.c runtime/preload/verbs/cm_events.c \
-	runtime/preload/verbs/refusals.c runtime/preload/verbs/mpi.c
+	runtime/preload/verbs/refusals.c runtime/preload/verbs/mpi.c \
+	runtime/preload/verbs/devx.c runtime/preload/verbs/devx_objects.c runtime/preload/verbs/devx_qps.c
 libibtap_preload_la_CFLAGS = $(AM_CFLAGS) -fvisibility=hidden
 libibtap_preload_la_LDFLAGS = -module -avoid-version -shared -Wl,-Bsymbolic-functions \
 	-Wl,-z,nodelete -Wl,-z,now -Wl,--version-script=runtime/preload/versions.map

@@ -62,6 +62,13 @@ struct wait_edge {
 	uint64_t count, ns;
 };
 
+/* A process's latest two gaps that look like a step's work. */
+struct steps {
+	struct span latest, former;
+	uint64_t messages, former_messages; /* its count of messages when each was quietest */
+	bool has_regular_exchanges;	    /* about as many messages came before each */
+};
+
 /* How a process keeps up with its peers. */
 struct pace {
 	uint64_t posted_ts;
@@ -72,14 +79,13 @@ struct pace {
 	/* The bytes of its messages, less those received; and the least before any of its posts. */
 	int64_t lead, lowest_lead;
 	uint64_t messages, messages_since_balance, gaps_since_balance;
-	uint64_t steps_ahead;	       /* in a row, that it ended by itself with a lead above 0 */
-	bool has_lost_count;	       /* a QP of its own is older than the recording */
-	struct span step, former_step; /* its latest gaps that look like a step's work */
-	uint64_t step_messages, former_step_messages; /* `messages` when each was quietest */
+	uint64_t steps_ahead; /* in a row, that it ended by itself with a lead above 0 */
+	bool has_lost_count;  /* a QP of its own is older than the recording */
+	struct steps steps;
 	/* The longest time between two messages since its latest post, and `messages` in it. */
 	uint64_t message_ts, quiet_ns, quiet_messages;
-	bool has_regular_exchanges; /* about as many messages came before each of those */
-	struct routine *routine;    /* or NULL */
+
+	struct routine *routine; /* or NULL */
 
 	uint64_t carried_ts; /* the latest end among `carried` */
 	struct delay_id carried[DELAYS_KEPT];
@@ -107,9 +113,15 @@ struct activity {
 	uint64_t neglect_ns;	     /* since then, the longest that a sampled completion waited */
 	bool has_connected_traffic;
 	bool has_samples;
-	bool is_sampled;  /* so was its latest move */
-	bool uses_events; /* the CQ of its latest completion does */
+	bool is_sampled, is_followed; /* the QP of its latest move is */
+	bool uses_events;	      /* the CQ of its latest completion does */
 	struct pace pace;
+
+	/* Where its rings are followed. See wakes.c. */
+	const struct input *followed_in; /* or NULL */
+	struct span look;		 /* the latest that found something */
+	uint64_t heard_ts;
+	struct wake *wake; /* or NULL */
 
 	bool is_helper_watched;	      /* `state` is not that of its first thread */
 	uint32_t state;		      /* IBTAP_ACTIVITY_*; 0 until it is known */

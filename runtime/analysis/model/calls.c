@@ -49,6 +49,17 @@ static const struct function functions[] = {
 	FUNCTION(RDMA_DISCONNECT, "rdma_disconnect", cm_disconnect, OTHER, CM_ID),
 	FUNCTION(RDMA_JOIN_MULTICAST, "rdma_join_multicast", cm_join_multicast, OTHER, CM_ID),
 	FUNCTION(RDMA_LEAVE_MULTICAST, "rdma_leave_multicast", cm_leave_multicast, OTHER, CM_ID),
+	FUNCTION(DEVX_CREATE_CQ, "DEVX CREATE_CQ", cq_create, MAKES, CQ),
+	FUNCTION(DEVX_DESTROY_CQ, "DEVX DESTROY_CQ", cq_destroy, DESTROYS, CQ),
+	FUNCTION(DEVX_CREATE_SRQ, "DEVX CREATE_RMP", srq_create, MAKES, SRQ),
+	FUNCTION(DEVX_DESTROY_SRQ, "DEVX DESTROY_RMP", srq_destroy, DESTROYS, SRQ),
+	FUNCTION(DEVX_CREATE_QP, "DEVX CREATE_QP", qp_create, MAKES, QP),
+	FUNCTION(DEVX_MODIFY_QP, "DEVX MODIFY_QP", modify_qp, OTHER, QP),
+	FUNCTION(DEVX_DESTROY_QP, "DEVX DESTROY_QP", qp_destroy, DESTROYS, QP),
+	FUNCTION(DEVX_CREATE_KEY, "DEVX CREATE_MKEY", mr_reg, MAKES, MR),
+	FUNCTION(DEVX_DESTROY_KEY, "DEVX DESTROY_MKEY", mr_dereg, DESTROYS, MR),
+	FUNCTION(DEVX_UMEM_REG, "mlx5dv_devx_umem_reg", call_refused, OTHER, NOTHING),
+	FUNCTION(DEVX_COMMAND, "a DEVX command", call_refused, OTHER, NOTHING),
 };
 
 const struct function *function_numbered(uint32_t number)

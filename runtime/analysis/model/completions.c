@@ -101,9 +101,11 @@ static void note_answer(struct model *model, struct qp *qp, const struct request
 	uint64_t since = MAX(request->ts, qp->send_completion_ts);
 	struct answers *answers = &port_of_qp(model, qp)->answers;
 
-	answers->count++;
-	answers->bytes += request->length;
-	answers->ns += model->now - request->ts;
+	if (!request->has_slot) {
+		answers->count++;
+		answers->bytes += request->length;
+		answers->ns += model->now - request->ts;
+	}
 	if (qp->storage && is_read(request->opcode))
 		commands_see_read(model, qp, request);
 	if (model->now - since >= NS_PER_MS || qp->device->watchers)
@@ -132,7 +134,9 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 					request->length);
 	}
 	if (!status) {
-		histogram_add(&model->arena, latency, model->now - last->ts);
+		/* The time of its post is known only to within a look. */
+		if (!last->has_slot)
+			histogram_add(&model->arena, latency, model->now - last->ts);
 		if (is_work(last) && !is_datagram_qp(qp))
 			note_send_completion(model, qp, last->length);
 		/* The kernel's own users never have one wr_id outstanding twice. */
@@ -193,8 +197,8 @@ static void on_success(struct model *model, struct qp *qp,
 	struct cq *cq;
 	uint32_t index = UNKNOWN;
 
-	/* The extended CQ need not be asked for the opcode. */
-	if (!IBTAP_HAS(record, completion, opcode))
+	/* The extended CQ need not be asked for the opcode. A ring's receives always have one. */
+	if (!IBTAP_HAS(record, completion, opcode) && !is_from_ring(qp, &record->head))
 		is_receive = find(&qp->sends, record->wr_id, true) == UNKNOWN ||
 			     (qp->send_cq && qp->send_cq->id != record->cq);
 	cq = is_receive ? qp->recv_cq : qp->send_cq;
@@ -212,7 +216,8 @@ static void on_success(struct model *model, struct qp *qp,
 		if (index != UNKNOWN)
 			complete_send(model, qp, index, IBTAP_STATUS_SUCCESS);
 	}
-	qp->summary.traffic.unmatched += index == UNKNOWN;
+	qp->summary.traffic.unmatched +=
+		index == UNKNOWN && !(is_receive && qp->summary.is_followed);
 	if (!qp->successes++)
 		add_to_story(model, qp, "first completion: %s", NAMED(WC, record->opcode));
 	qp->success_ts = model->now;
@@ -246,7 +251,8 @@ static void take_error(struct model *model, const struct event *event)
 	struct qp *qp = event->qp;
 
 	qp->summary.traffic.errors++;
-	if (is_back_pressure(qp->transport, &record->head))
+	/* The first error in a ring comes as a sampled_error too. */
+	if (is_back_pressure(qp->transport, &record->head) || is_from_ring(qp, &record->head))
 		return;
 	add_to_story(model, qp, "wr_id %s completed with %s", WR_ID_TEXT(record->wr_id),
 		     NAMED(STATUS, record->status));
@@ -267,6 +273,8 @@ static void on_error(struct model *model, struct qp *qp,
 		may_be_send = record->cq == qp->send_cq->id;
 		may_be_receive = !may_be_send;
 	}
+	if (is_from_ring(qp, &record->head))
+		may_be_send = IBTAP_HAS(record, completion, wr_id);
 	if (!may_be_send)
 		send = UNKNOWN;
 	if (!may_be_receive)
@@ -281,7 +289,7 @@ static void on_error(struct model *model, struct qp *qp,
 		complete_send(model, qp, send, record->status);
 	else if (receive != UNKNOWN)
 		complete_receive(model, qp, receive, record);
-	else
+	else if (may_be_send || !qp->summary.is_followed)
 		qp->summary.traffic.unmatched++;
 }
 

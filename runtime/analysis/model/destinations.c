@@ -27,6 +27,15 @@ static struct destination *intern(struct model *model, const struct device *devi
 	return destination;
 }
 
+struct address address_of(uint32_t lid, const uint8_t *gid)
+{
+	struct address address = { .lid = lid, .has_gid = gid != NULL };
+
+	if (gid)
+		memcpy(address.gid, gid, sizeof(address.gid));
+	return address;
+}
+
 struct destination *destination_at(struct model *model, const struct qp *from,
 				   const struct address *address, uint32_t qp_num)
 {
@@ -59,17 +68,36 @@ void on_ah(struct model *model, const struct ibtap_ah_record *record)
 		 &intern(model, device_of(model, head), &described)->address);
 }
 
-void on_destination(struct model *model, const struct ibtap_destination_record *record)
+static void take_aim(struct model *model, const struct ibtap_record *head, uint32_t qp_num,
+		     struct aim aim)
 {
-	const struct ibtap_record *head = &record->head;
-	struct qp *qp = qp_of(model, head, record->qp_num);
+	struct qp *qp = qp_of(model, head, qp_num);
 
 	if (!qp->aim)
 		qp->aim = model_attach(model, &qp->attachments, &qp->aim, sizeof(*qp->aim));
-	*qp->aim =
-		(struct aim){ head->ts, head->origin.tid, FIELD(record, destination, remote_srqn),
-			      FIELD(record, destination, remote_qkey),
-			      hash_get(&model->handles, SCOPE(owner_of(model, head)), record->ah) };
+	*qp->aim = aim;
+}
+
+void on_destination(struct model *model, const struct ibtap_destination_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+
+	take_aim(model, head, record->qp_num,
+		 (struct aim){
+			 head->ts, head->origin.tid, FIELD(record, destination, remote_srqn),
+			 FIELD(record, destination, remote_qkey),
+			 hash_get(&model->handles, SCOPE(owner_of(model, head)), record->ah) });
+}
+
+void on_address(struct model *model, const struct ibtap_address_record *record)
+{
+	const struct ibtap_record *head = &record->head;
+	struct destination described = { .qp_num = UNKNOWN, .srq_num = UNKNOWN };
+
+	described.address = ADDRESS_IN(record, address);
+	take_aim(model, head, record->qp_num,
+		 (struct aim){ head->ts, head->origin.tid, UNKNOWN, UNKNOWN,
+			       &intern(model, device_of(model, head), &described)->address });
 }
 
 static const struct aim *aim_of(const struct qp *qp, const struct ibtap_send_record *record)

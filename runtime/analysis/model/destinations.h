@@ -5,6 +5,11 @@
 
 #include "analysis/model/model.h"
 
+/* Of a record with a `dlid` and a `dgid`. */
+#define ADDRESS_IN(record, layout) \
+	address_of((record)->dlid, IBTAP_HAS(record, layout, dgid) ? (record)->dgid : NULL)
+struct address address_of(uint32_t lid, const uint8_t *gid);
+
 struct destination *destination_at(struct model *model, const struct qp *from,
 				   const struct address *address, uint32_t qp_num);
 /* NULL if the request has none. */

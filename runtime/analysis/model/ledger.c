@@ -2,6 +2,7 @@
 /* The messages that a QP has posted, and how many of them have arrived and were polled. */
 #include "analysis/model/ledger.h"
 #include "analysis/model/objects.h"
+#include "analysis/model/pace.h"
 #include "analysis/model/peers.h"
 #include "analysis/model/posts.h"
 #include "analysis/model/wait_graph.h"
@@ -21,7 +22,9 @@ static bool is_whole(const struct qp *qp, const struct qp *peer)
 	if ((peer->owner->unrecorded_ts && qp->message_ts > peer->owner->unrecorded_ts) ||
 	    (qp->owner->unrecorded_ts && peer->received_ts > qp->owner->unrecorded_ts))
 		return false;
-	return !qp->sends.is_unsure && !peer->inbox->queue.is_unsure && peer->summary.created_ts;
+	return !qp->sends.is_unsure && peer->summary.created_ts &&
+	       (peer->summary.is_followed ? !lost_data_since(peer->owner, 0)
+					  : !peer->inbox->queue.is_unsure);
 }
 
 uint64_t unpolled_from(struct model *model, struct qp *qp)
@@ -39,7 +42,8 @@ uint64_t unpolled_from(struct model *model, struct qp *qp)
 	if (is_whole(qp, peer))
 		return elapsed(peer->messages_received, qp->messages);
 	/* Without the totals: the latest message is unpolled if nothing came after it. */
-	slack = clock_slack(qp, peer);
+	slack = clock_slack(qp, peer) +
+		(qp->summary.is_followed ? length_of(qp->owner->activity.look) : 0);
 	return qp->message_ts > peer->received_ts + slack &&
 	       qp->message_ts > peer->owner->activity.began_ts + slack &&
 	       was_visible(peer->owner, REQUESTS, qp->message_ts, model->now);
@@ -60,7 +64,7 @@ void close_ledger(struct qp *qp)
 	struct ledger *ledger = &qp->summary.messages;
 
 	ledger->is_known = peer && is_reliably_connected(qp) && is_recorded(qp) &&
-			   is_recorded(peer) && is_whole(qp, peer);
+			   is_recorded(peer) && !peer->summary.is_followed && is_whole(qp, peer);
 	if (!ledger->is_known)
 		return;
 	ledger->posted = qp->messages;

@@ -8,8 +8,8 @@ bool shows_polls(const struct owner *owner)
 {
 	const struct activity *activity = &owner->activity;
 
-	return is_visible(owner, EVERY_QUEUE) ||
-	       (activity->has_connected_traffic && !activity->is_sampled);
+	return (is_visible(owner, EVERY_QUEUE) && !activity->followed_in) ||
+	       (activity->has_connected_traffic && !activity->is_sampled && !activity->is_followed);
 }
 
 static bool is_in_get_cq_event(const struct channel *channel)
@@ -34,6 +34,9 @@ bool is_watched_since(const struct cq *cq, uint64_t ts)
 
 	if (!cq || cq->empty_ts > ts)
 		return cq;
+	/* A completion would show whether or not it is polled. */
+	if (activity->is_followed)
+		return activity->looked_ts > ts;
 	return cq->is_armed && awaits_event(cq) && !cq->is_solicited_only &&
 	       (is_in_get_cq_event(cq->channel) ||
 		(activity->looked_ts > ts && activity->is_helper_watched &&
@@ -56,6 +59,6 @@ bool is_attentive(const struct model *model, const struct activity *activity)
 
 bool listens_aside(const struct owner *owner)
 {
-	return owner->activity.is_helper_watched ||
+	return owner->activity.is_helper_watched || owner->activity.is_followed ||
 	       (owner->activity.uses_events && owner->summary.rank != UNKNOWN);
 }

@@ -396,6 +396,12 @@ static inline uint64_t clock_slack(const struct qp *a, const struct qp *b)
 	return a->device->host == b->device->host ? 0 : a->device->host->clock_error;
 }
 
+/* For a request or a completion. */
+static inline bool is_from_ring(const struct qp *qp, const struct ibtap_record *record)
+{
+	return qp->summary.is_followed && !record->origin.tid;
+}
+
 static inline bool is_user_record(const struct ibtap_record *record)
 {
 	return record->side == IBTAP_SIDE_USER;
@@ -422,7 +428,8 @@ static inline void announce(struct model *model, unsigned int kind, const struct
 	X(cq_sample, on_cq_sample) X(sampled_error, on_sampled_error) X(command, on_command) \
 	X(qp_role, on_qp_role) X(reject_reason, on_reject_reason) \
 	X(port_counter, on_port_counter) X(gid, on_gid) X(call_detail, on_call_detail) \
-	X(limits, on_limits) X(reject_data, on_reject_data) X(python_stack, on_python_stack)
+	X(limits, on_limits) X(reject_data, on_reject_data) X(python_stack, on_python_stack) \
+	X(ring_look, on_ring_look) X(address, on_address)
 #define DECLARE_RECORD_HANDLER(layout, handler) \
 	void handler(struct model *model, const struct ibtap_##layout##_record *record);
 RECORD_HANDLERS(DECLARE_RECORD_HANDLER)

@@ -100,8 +100,14 @@ void qp_fail(struct qp *qp)
 	qp->has_failed = true;
 }
 
+void qp_follow(struct qp *qp)
+{
+	qp->summary.is_followed = qp->inbox->queue.is_unsure = true;
+}
+
 void qp_hide(struct qp *qp)
 {
+	qp->summary.is_followed = false;
 	qp->summary.is_bypassed = qp->sends.is_unsure = qp->inbox->queue.is_unsure = true;
 }
 

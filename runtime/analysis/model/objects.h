@@ -21,6 +21,8 @@ void qp_fail(struct qp *qp);
 void qp_set_type(struct qp *qp, uint32_t type);
 /* Its requests bypass the recording, so its queues hold more than we know. */
 void qp_hide(struct qp *qp);
+/* Its sends and its completions are read from its rings. */
+void qp_follow(struct qp *qp);
 
 /* Before its process counts as ended: a QP that was just replaced had ended with it. */
 void qp_note_process_end(struct model *model, struct qp *qp);

@@ -61,20 +61,22 @@ bool is_step_ahead(const struct owner *witness, const struct owner *owner)
 {
 	const struct pace *ahead = &witness->activity.pace, *own = &owner->activity.pace;
 
-	return came_after(ahead->step, own->posted_ts) &&
-	       are_alike(ahead->step, ahead->former_step) &&
-	       2 * overlap_of(ahead->former_step, own->step) >= length_of(ahead->former_step);
+	return came_after(ahead->steps.latest, own->posted_ts) &&
+	       are_alike(ahead->steps.latest, ahead->steps.former) &&
+	       2 * overlap_of(ahead->steps.former, own->steps.latest) >=
+		       length_of(ahead->steps.former);
 }
 
 bool is_mid_step(const struct pace *pace)
 {
-	return 4 * (pace->messages - pace->step_messages) <
-	       3 * (pace->step_messages - pace->former_step_messages);
+	return 4 * (pace->messages - pace->steps.messages) <
+	       3 * (pace->steps.messages - pace->steps.former_messages);
 }
 
 static bool has_regular_steps(const struct pace *pace)
 {
-	return pace->has_regular_exchanges && are_alike(pace->step, pace->former_step);
+	return pace->steps.has_regular_exchanges &&
+	       are_alike(pace->steps.latest, pace->steps.former);
 }
 
 bool is_mid_exchange(const struct owner *owner)
@@ -95,8 +97,8 @@ struct qp *find_missing_input(const struct owner *owner)
 	const struct pace *pace = &owner->activity.pace;
 
 	for_each_item(qp, owner->qps)
-		if (!qp->end.ts && qp->awaited_ts > pace->step.from &&
-		    qp->awaited_ts <= pace->step.to && qp->received_ts < pace->posted_ts)
+		if (!qp->end.ts && qp->awaited_ts > pace->steps.latest.from &&
+		    qp->awaited_ts <= pace->steps.latest.to && qp->received_ts < pace->posted_ts)
 			return qp;
 	return NULL;
 }
@@ -117,23 +119,23 @@ void end_work(const struct model *model, struct owner *owner)
 {
 	struct pace *pace = &owner->activity.pace;
 	struct span work = { work_start(model, owner), model->now };
-	uint64_t usual = length_of(pace->step), messages, before;
+	uint64_t usual = length_of(pace->steps.latest), messages, before;
 
 	if (length_of(work) < PAUSE_MIN_NS || !pace->posted_ts ||
-	    (2 * length_of(work) < usual && work.to - pace->step.to < 4 * usual))
+	    (2 * length_of(work) < usual && work.to - pace->steps.latest.to < 4 * usual))
 		return;
 	/* A helper thread has also taken the first messages of the next exchange. */
 	note_quiet(model, pace);
 	messages = listens_aside(owner) ? pace->quiet_messages : pace->messages;
 	/* The gaps that a busy machine causes come after any number of messages. */
-	before = pace->step_messages - pace->former_step_messages;
-	pace->has_regular_exchanges =
-		pace->former_step.to &&
-		4 * time_apart(messages - pace->step_messages, before) <= before;
-	pace->former_step = pace->step;
-	pace->former_step_messages = pace->step_messages;
-	pace->step = work;
-	pace->step_messages = messages;
+	before = pace->steps.messages - pace->steps.former_messages;
+	pace->steps.has_regular_exchanges =
+		pace->steps.former.to &&
+		4 * time_apart(messages - pace->steps.messages, before) <= before;
+	pace->steps.former = pace->steps.latest;
+	pace->steps.former_messages = pace->steps.messages;
+	pace->steps.latest = work;
+	pace->steps.messages = messages;
 	/* If one keeps working while it is ahead, then those behind owe it nothing. */
 	if (pace->lead > 0 && model->now - owner->activity.moved_ts >= PAUSE_MIN_NS &&
 	    has_regular_steps(pace))

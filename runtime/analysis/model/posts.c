@@ -58,7 +58,7 @@ void drop_sends(struct model *model, struct qp *qp, uint32_t index, uint32_t cou
 
 		if (request->is_due && qp->send_cq->due)
 			qp->send_cq->due--;
-		if (request->is_message && !arrived)
+		if (request->is_message && !arrived && !request->has_slot)
 			withdraw_message(model, qp, request);
 		if (request->run > qp->summary.send.depth)
 			ANNOUNCE(model, LONG_RUN, .qp = qp, .request = request);
@@ -153,7 +153,8 @@ static void post_message(struct model *model, struct qp *qp, struct request *req
 	qp->message_ts = model->now;
 	if (qp->landmarks && request->ordinal < LANDMARKS)
 		qp->landmarks->sent[request->ordinal] = model->now;
-	if (!peer || peer->owner->unrecorded_ts || !is_visible(peer->owner, RECEIVE_ENDS) ||
+	if (!peer || peer->summary.is_followed || qp->summary.is_followed ||
+	    peer->owner->unrecorded_ts || !is_visible(peer->owner, RECEIVE_ENDS) ||
 	    (peer->summary.side == IBTAP_SIDE_KERNEL && peer->owner->summary.pid))
 		return;
 	if (request->destination)
@@ -194,6 +195,9 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 		drop_sends(model, qp, 0, count_superseded(&qp->sends, record->wr_id), true);
 	request = enqueue(model, &qp->sends, &record->head, record->wr_id);
 	request->is_early = is_early(qp);
+	request->has_slot = is_from_ring(qp, &record->head);
+	/* A program may ask where the rings are, and then leave them to the verbs. */
+	qp->summary.is_followed &= request->has_slot;
 	request->remote_addr = record->remote_addr;
 	request->length = record->length;
 	request->rkey = record->rkey;
@@ -257,6 +261,7 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 	} else {
 		struct qp *qp = qp_of(model, &record->head, record->qp_num);
 
+		qp->summary.is_followed = false;
 		inbox = &qp->own_inbox;
 		may_end_unseen = is_early(qp);
 		queue_remove(&inbox->queue, 0, count_superseded(&inbox->queue, record->wr_id));

@@ -69,6 +69,8 @@ static void reset_qp(struct model *model, struct qp *qp, const char *how)
 	qp->longest_success = qp->connected_ts = 0;
 	if (qp->summary.is_bypassed)
 		qp_hide(qp);
+	if (qp->summary.is_followed)
+		qp_follow(qp);
 }
 
 /* ", timeout 14", or nothing for an attribute that was never set. */

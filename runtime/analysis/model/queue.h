@@ -43,6 +43,7 @@ struct request {
 	bool is_early : 1;    /* from before the polls are known to have been hooked */
 	bool is_passed : 1;   /* a later one has completed */
 	bool is_sampled : 1;  /* read from a ring: it has no wr_id, and `ts` is when it was read */
+	bool has_slot : 1;    /* read from a ring that is followed: `wr_id` is its slot */
 	bool is_marked : 1;   /* free for whoever holds a copy of the queue */
 };
 
@@ -68,7 +69,8 @@ static inline const struct ibtap_sge *request_sge(const struct request *request,
 /* UCX's keep-alive is an empty write. */
 static inline bool is_work(const struct request *request)
 {
-	return request->length || request->opcode != IBTAP_WR_RDMA_WRITE;
+	return request->length || !(request->opcode == IBTAP_WR_RDMA_WRITE ||
+				    (request->has_slot && request->opcode == UNKNOWN));
 }
 
 #define for_each_request(request, queue) \

@@ -38,7 +38,9 @@ uint32_t remote_right(uint32_t opcode)
 
 char *format_operation(char *text, const struct request *request)
 {
-	const char *name = request->opcode == UNKNOWN ? "receive" : NAMED(WR, request->opcode);
+	const char *name = request->opcode != UNKNOWN ? NAMED(WR, request->opcode)
+			   : request->has_slot	      ? "request"
+						      : "receive";
 	bool has_vowel = name[0] == 'A' || !strncmp(name, "RDMA", 4);
 
 	return format_phrase(text, "%s %s of %s", has_vowel ? "an" : "a", name,
@@ -74,9 +76,11 @@ char *format_request(char *text, const struct request *request)
 					      MEMORY_TEXT(request->remote_addr), request->rkey)
 				     : "";
 
-	return format_phrase(
-		text, "%s%s%s%s%s%s", strchr(OPERATION(request), ' ') + 1, target,
-		format_destination(SCRATCH_TEXT, request->destination),
-		request->is_sampled ? "" : PHRASE(", wr_id %s", WR_ID_TEXT(request->wr_id)),
-		request->is_inline ? ", inline" : "", request->is_signaled ? "" : ", unsignaled");
+	return format_phrase(text, "%s%s%s%s%s%s", strchr(OPERATION(request), ' ') + 1, target,
+			     format_destination(SCRATCH_TEXT, request->destination),
+			     request->is_sampled || request->has_slot
+				     ? ""
+				     : PHRASE(", wr_id %s", WR_ID_TEXT(request->wr_id)),
+			     request->is_inline ? ", inline" : "",
+			     request->is_signaled ? "" : ", unsignaled");
 }

@@ -56,7 +56,7 @@ struct traffic {
 	uint64_t peer_write_bytes, peer_read_bytes;
 	uint64_t deduced_bytes; /* the part of those two that no recorded post accounts for */
 	/* Each makes some of the counts lower bounds. */
-	bool lacks_requests, lacks_peer_writes, lacks_peer_reads;
+	bool lacks_requests, lacks_receives, lacks_peer_writes, lacks_peer_reads;
 	uint64_t unmoved_bytes; /* of the sends that failed, were flushed, or hung */
 	uint64_t errors, flushes, refused;
 	uint64_t unmatched;	  /* completions whose request is not in the trace */
@@ -130,6 +130,8 @@ struct qp_summary {
 	struct qp_samples samples;
 	struct ledger messages;
 	bool is_bypassed;	/* a notice says that its requests go round the provider */
+	bool is_followed;	/* they do, and are read from its rings: times are approximate, and
+				   receives unknown */
 	bool is_peer_ambiguous; /* several traced QPs could each be its peer */
 };
 
@@ -267,7 +269,8 @@ struct analysis {
 	LIST_OF(struct notice_summary) notices;
 	uint64_t omitted_notices;
 	uint64_t unrecorded_qps, bypassed_qps; /* whose traffic is not visible, by the reason */
-	uint64_t ambiguous_qps;
+	uint64_t ambiguous_qps, followed_qps;  /* the latter, if they were used */
+	uint64_t longest_look;
 	LIST_OF(struct qp_summary) sampled_qps; /* those that were used; in order of first sight */
 };
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* What was read, now and then, from the rings of the queues that programs drive themselves. */
+/* The queues that programs drive themselves: whether they are followed, and samples of their state.
+ */
+#include "analysis/model/coverage.h"
 #include "analysis/model/destinations.h"
 #include "analysis/model/objects.h"
 #include "analysis/model/wait_graph.h"
@@ -37,8 +39,23 @@ void on_direct_qp(struct model *model, const struct ibtap_direct_qp_record *reco
 {
 	struct qp *qp = qp_find(model, device_of(model, &record->head), record->qp_num);
 
-	if (qp)
-		qp_hide(qp);
+	if (qp && qp->owner->activity.followed_in == model->input)
+		return qp_follow(qp);
+	/* An inspection takes nothing away from a recording. */
+	if (!qp || (qp->summary.is_followed && model->input->is_inspection))
+		return;
+	qp_hide(qp);
+	qp->owner->hidden |= EVERY_QUEUE;
+}
+
+void on_ring_look(struct model *model, const struct ibtap_ring_look_record *record)
+{
+	struct activity *activity = &owner_of(model, &record->head)->activity;
+
+	activity->followed_in = model->input;
+	activity->look =
+		(struct span){ model->now, ibtap_add_saturating(model->now, record->span) };
+	model->result.longest_look = MAX(model->result.longest_look, record->span);
 }
 
 void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *record)
@@ -53,7 +70,8 @@ void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *reco
 	/* The first sample of an older QP shows its whole past. */
 	if (slots && (samples->ts || qp->summary.created_ts)) {
 		samples->moved_ts = model->now;
-		if (!is_datagram_qp(qp))
+		if (!is_datagram_qp(qp) &&
+		    (!qp->summary.is_followed || model->input->is_inspection))
 			note_sampled_move(model, qp, slots);
 	}
 	if (!is_datagram_qp(qp))
@@ -107,10 +125,8 @@ static void describe_request(struct model *model, const struct qp *qp,
 			     const struct ibtap_sampled_error_record *record,
 			     struct request *request)
 {
-	struct address address = { .lid = record->dlid,
-				   .has_gid = IBTAP_HAS(record, sampled_error, dgid) };
+	struct address address = ADDRESS_IN(record, sampled_error);
 
-	memcpy(address.gid, record->dgid, sizeof(address.gid));
 	*request = (struct request){
 		.ts = model->now,
 		.remote_addr = record->remote_addr,
@@ -135,7 +151,7 @@ void on_sampled_error(struct model *model, const struct ibtap_sampled_error_reco
 	bool has_request = IBTAP_HAS(record, sampled_error, opcode);
 	struct request request = { 0 };
 
-	/* Both the puller and the program may tell of it. */
+	/* In older traces, both the puller and the program may tell of it. */
 	if (!qp || qp->has_sampled_error || !record->status)
 		return;
 	if (has_request)

@@ -7,6 +7,7 @@
 #include "analysis/model/objects.h"
 #include "analysis/model/ports.h"
 #include "analysis/model/posts.h"
+#include "analysis/model/posts.h"
 #include "analysis/model/summary.h"
 #include "analysis/model/traffic.h"
 
@@ -24,6 +25,7 @@ static void add_traffic(struct model *model, struct traffic *sum, const struct t
 	sum->peer_read_bytes += part->peer_read_bytes;
 	sum->deduced_bytes += part->deduced_bytes;
 	sum->lacks_requests |= part->lacks_requests;
+	sum->lacks_receives |= part->lacks_receives;
 	sum->lacks_peer_writes |= part->lacks_peer_writes;
 	sum->lacks_peer_reads |= part->lacks_peer_reads;
 	sum->unmoved_bytes += part->unmoved_bytes;
@@ -88,6 +90,9 @@ void add_up_qp(struct model *model, struct qp *qp)
 	close_traffic(qp);
 	if (!qp->summary.traffic.is_visible)
 		*(qp->summary.is_bypassed ? &result->bypassed_qps : &result->unrecorded_qps) += 1;
+	result->followed_qps += qp->summary.is_followed && is_qp_used(&qp->summary);
+	if (qp->summary.is_followed)
+		forget_queue_figures(&qp->summary.recv);
 	result->ambiguous_qps += qp->summary.is_peer_ambiguous;
 	note_unpolled(result, qp);
 	if (leads_out_of_sight(model, qp))
@@ -110,7 +115,8 @@ static void add_up(struct model *model)
 
 	for_each_qp(qp, model) {
 		add_up_qp(model, qp);
-		if (qp->summary.samples.slots || qp->summary.samples.receives)
+		if (!qp->summary.is_followed &&
+		    (qp->summary.samples.slots || qp->summary.samples.receives))
 			LIST_ADD(&model->arena, &result->sampled_qps, &qp->summary);
 	}
 	/* Some of such a process's queues may be in no list. */

@@ -132,6 +132,7 @@ void close_traffic(struct qp *qp)
 
 	traffic->is_visible = qp_is_recorded(qp);
 	traffic->lacks_requests = lacks_requests(qp);
+	traffic->lacks_receives = qp->summary.is_followed;
 	if (has_peers_requests(qp))
 		return;
 	traffic->peer_write_bytes += writes;

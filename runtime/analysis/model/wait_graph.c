@@ -9,15 +9,18 @@
  * two apart.
  */
 #include "analysis/model/coverage.h"
+#include "analysis/model/destinations.h"
 #include "analysis/model/groups.h"
 #include "analysis/model/listening.h"
 #include "analysis/model/pace.h"
 #include "analysis/model/processes.h"
 #include "analysis/model/routine.h"
 #include "analysis/model/wait_graph.h"
+#include "analysis/model/wakes.h"
 
 enum {
 	FELLOWS_TOLD = 16, /* of a delay in sampled queues, whose messages are not known */
+	HOPS_MAX = 16,
 };
 
 /* NULL once its owner has had too many others. */
@@ -63,23 +66,24 @@ static uint64_t waiting_since(const struct model *model, const struct owner *wai
 			      const struct delay *delay)
 {
 	const struct activity *activity = &waiter->activity;
-	const struct pace *pace = &activity->pace;
+	const struct pace *pace = pace_before_wake(model, waiter);
 
 	if (activity->is_sampled &&
-	    2 * overlap_of(pace->step, delay->span) > length_of(delay->span))
-		return pace->step.from;
+	    2 * overlap_of(pace->steps.latest, delay->span) > length_of(delay->span))
+		return pace->steps.latest.from;
 	if (activity->is_sampled)
 		return seems_to_wait(model, waiter) ? activity->moved_ts : 0;
 	if (!is_attentive(model, activity) && !listens_aside(waiter))
 		return 0;
 	/* It polled, and the owner did not. */
-	if (!delay->is_attended && !activity->uses_events && pace->polling_ts)
+	if (!delay->is_attended && !activity->uses_events && pace->polling_ts &&
+	    !activity->is_followed)
 		return pace->polling_ts;
 	/* With a thread that always listens, only the messages tell that an exchange had begun. */
 	if (has_true_lead(waiter) && pace->lead > 0)
 		return pace->posted_ts;
-	if (!has_true_lead(waiter) && listens_aside(waiter) &&
-	    came_after(pace->step, delay->silent_ts))
+	if ((activity->is_followed || (!has_true_lead(waiter) && listens_aside(waiter))) &&
+	    came_after(pace->steps.latest, delay->silent_ts))
 		return pace->posted_ts;
 	/* Or it has begun an exchange by itself, and still lacks one of its messages. */
 	if (activity->uses_events && came_after(latest_delay(pace)->span, delay->silent_ts) &&
@@ -88,7 +92,7 @@ static uint64_t waiting_since(const struct model *model, const struct owner *wai
 	if (!delay->is_behind && !delay->was_awaited)
 		return 0;
 	/* Others wait for it. This one does so once its own work is done. */
-	return pace->posted_ts + (is_mid_step(pace) ? 0 : length_of(pace->step));
+	return pace->posted_ts + (is_mid_step(pace) ? 0 : length_of(pace->steps.latest));
 }
 
 /* Each process keeps those that it has waited for longest. */
@@ -105,25 +109,26 @@ static void add_edge(struct pace *pace, struct owner *late, uint64_t ns)
 	edge->count++;
 }
 
-static void bring_delay(struct model *model, struct owner *waiter, struct delay_id id)
+static void charge_wait(struct model *model, struct owner *waiter, struct delay_id id)
 {
 	struct pace *pace = &waiter->activity.pace;
 	struct delay *delay = delay_at(id);
 	struct span wait = { .to = id.end_ts };
 	uint64_t held;
 
-	if (!delay || id.owner == waiter || !carry(pace, id) || !waiter->activity.moved_ts ||
-	    !(wait.from = waiting_since(model, waiter, delay)))
+	if (!waiter->activity.moved_ts || !(wait.from = waiting_since(model, waiter, delay)))
 		return;
 	held = overlap_of(wait, delay->span);
 	if (held < PAUSE_MIN_NS || !was_visible(waiter, REQUESTS, wait.from, model->now))
 		return;
 	delay->was_awaited = true;
+	take_back_step(model, waiter);
 	pace->waited_ns += MIN(held, elapsed(pace->waited_ts, wait.to));
 	pace->waited_ts = MAX(pace->waited_ts, wait.to);
 	/* An owner that works no longer than the waiter is late only because it had to wait. */
-	if (!waiter->activity.is_sampled && pace->step.to + length_of(pace->step) / 2 > wait.from)
-		held = MIN(held, elapsed(length_of(pace->step), delay->work_ns));
+	if (!waiter->activity.is_sampled &&
+	    pace->steps.latest.to + length_of(pace->steps.latest) / 2 > wait.from)
+		held = MIN(held, elapsed(length_of(pace->steps.latest), delay->work_ns));
 	if (held < PAUSE_MIN_NS)
 		return;
 	add_edge(pace, id.owner, held);
@@ -131,6 +136,29 @@ static void bring_delay(struct model *model, struct owner *waiter, struct delay_
 		return;
 	ANNOUNCE(model, DELAY_HOLDS, .owner = id.owner, .delay = delay, .ts = held);
 	delay->held_ns = held;
+}
+
+/* Returns whether it is new to the waiter. */
+static bool bring_delay(struct model *model, struct owner *waiter, struct delay_id id)
+{
+	if (!delay_at(id) || id.owner == waiter || !carry(&waiter->activity.pace, id))
+		return false;
+	charge_wait(model, waiter, id);
+	return true;
+}
+
+/* A look may have found the waiter's next posts already, which carried the delay on. */
+static void send_delay(struct model *model, struct owner *waiter, struct delay_id id,
+		       unsigned int hops)
+{
+	const struct wake *wake = recent_wake(model, waiter);
+
+	if (id.end_ts < pace_before_wake(model, waiter)->posted_ts + PAUSE_MIN_NS ||
+	    !bring_delay(model, waiter, id))
+		return;
+	for (size_t i = 0; wake && hops < HOPS_MAX && i < WAKE_TARGETS_KEPT && wake->targets[i];
+	     i++)
+		send_delay(model, wake->targets[i], id, hops + 1);
 }
 
 /* On a busy machine the records of a polling thread come late, but some has come in this gap. */
@@ -145,37 +173,43 @@ static bool was_attended(const struct model *model, const struct owner *owner)
 			model->now - since);
 }
 
-/* From `ts` until now. Reading or writing files, as for a checkpoint, is not being late. */
-static struct delay_id add_delay(struct model *model, struct owner *owner, uint64_t ts)
+/* Reading or writing files, as for a checkpoint, is not being late. */
+static struct delay_id add_delay_until(struct model *model, struct owner *owner, uint64_t ts,
+				       uint64_t end)
 {
 	struct activity *activity = &owner->activity;
 	struct pace *pace = &activity->pace;
-	struct delay_id id = { owner, pace->delay_count + 1, model->now };
+	struct delay_id id = { owner, pace->delay_count + 1, end };
 	bool is_attended;
 
-	if (elapsed(ts, model->now) < PAUSE_MIN_NS || !activity->has_connected_traffic ||
+	if (elapsed(ts, end) < PAUSE_MIN_NS || !activity->has_connected_traffic ||
 	    !activity->moved_ts ||
 	    activity->state & (IBTAP_ACTIVITY_FILE_IO | IBTAP_ACTIVITY_STOPPED) ||
 	    !was_visible(owner, REQUESTS | EVERY_REQUEST, ts, model->now))
 		return (struct delay_id){ 0 };
 	is_attended = was_attended(model, owner);
 	if (!is_attended) {
-		pace->absent_ns += model->now - ts;
+		pace->absent_ns += end - ts;
 		pace->asleep_ns += time_asleep(model, owner);
 	}
 	pace->delays[++pace->delay_count % DELAYS_KEPT] = (struct delay){
 		.number = id.number,
-		.span = { ts, model->now },
+		.span = { ts, end },
 		.silent_ts = pace->posted_ts,
-		.work_ns = model->now - MIN(ts, work_start(model, owner)),
+		.work_ns = end - MIN(ts, work_start(model, owner)),
 		.absent_ns = pace->absent_ns,
 		.is_attended = is_attended,
-		.is_behind = pace->lead < 0 && has_true_lead(owner),
+		.is_behind = pace_before_wake(model, owner)->lead < 0 && has_true_lead(owner),
 		.is_asleep = 2 * pace->asleep_ns > pace->absent_ns,
 	};
 	pace->polling_ts = 0;
 	carry(pace, id);
 	return id;
+}
+
+static struct delay_id add_delay(struct model *model, struct owner *owner, uint64_t ts)
+{
+	return add_delay_until(model, owner, ts, model->now);
 }
 
 /* Whether the QP's traffic counts. Set-up datagrams go on in a job that hangs. */
@@ -196,30 +230,40 @@ static void move(struct model *model, struct qp *qp, uint32_t requests)
 	}
 	activity->has_connected_traffic |= !is_datagram_qp(qp);
 	activity->is_sampled = qp->summary.is_bypassed;
+	activity->is_followed = qp->summary.is_followed;
 	activity->moved_ts = activity->group->moved_ts = model->now;
 	activity->wait_ts = activity->asleep_ns = activity->neglect_ns = 0;
 	activity->pace.due_ts = 0;
 	activity->group->moves += requests;
 }
 
-static void reach_peer(struct model *model, const struct qp *qp, const struct request *request)
+/* The other member that a request goes to, or NULL. */
+static struct owner *target_of(const struct model *model, const struct qp *qp,
+			       const struct request *request)
+{
+	const struct qp *peer = qp->transport->is_addressed && request->destination
+					? qp_at(model, qp, request->destination)
+					: qp->peer;
+
+	return peer && peer->owner != qp->owner && peer->owner->activity.group ? peer->owner : NULL;
+}
+
+static void reach_peer(struct model *model, const struct qp *qp, struct owner *peer,
+		       const struct request *request)
 {
 	const struct pace *pace = &qp->owner->activity.pace;
-	struct owner *peer = qp->peer ? qp->peer->owner : NULL;
 	struct pace *far = peer ? &peer->activity.pace : NULL;
 
-	if (!peer || peer == qp->owner || !peer->activity.group ||
-	    brings_data_back(request->opcode))
+	if (!peer || brings_data_back(request->opcode))
 		return;
 	if (takes_receive(request->opcode))
 		far->due_ts = far->due_ts ?: model->now;
 	else
 		far->written_ts = model->now;
-	if (pace->carried_ts < far->posted_ts + PAUSE_MIN_NS)
+	if (pace->carried_ts < pace_before_wake(model, peer)->posted_ts + PAUSE_MIN_NS)
 		return;
 	for (const struct delay_id *id = pace->carried; id < pace->carried + DELAYS_KEPT; id++)
-		if (id->end_ts >= far->posted_ts + PAUSE_MIN_NS)
-			bring_delay(model, peer, *id);
+		send_delay(model, peer, *id, 0);
 }
 
 void note_post(struct model *model, struct qp *qp, const struct request *request)
@@ -229,15 +273,20 @@ void note_post(struct model *model, struct qp *qp, const struct request *request
 	struct pace *pace = &activity->pace;
 	bool is_message = takes_receive(request->opcode);
 	/* NCCL's proxy writes its credits at a kernel's launch, in the middle of a step's work. */
-	bool ends_work = is_message || !pace->messages || !listens_aside(owner);
+	bool ends_work =
+		is_message || !pace->messages || !listens_aside(owner) || request->has_slot;
+	struct owner *target = target_of(model, qp, request);
+	struct span own = { MAX(activity->moved_ts,
+				is_attentive(model, activity) ? 0 : activity->polled_ts),
+			    model->now };
 
 	if (!activity->group)
 		return;
+	if (request->has_slot)
+		own = wake_by_post(model, owner, brings_data_back(request->opcode) ? NULL : target);
 	if (model->now - pace->posted_ts >= PAUSE_MIN_NS && pace->posted_ts) {
 		/* A write may be what it was waiting for, by watching its memory. */
-		add_delay(model, owner,
-			  MAX(MAX(activity->moved_ts, pace->written_ts),
-			      is_attentive(model, activity) ? 0 : activity->polled_ts));
+		add_delay_until(model, owner, MAX(own.from, pace->written_ts), own.to);
 		if (ends_work)
 			end_work(model, owner);
 		pace->gaps_since_balance += ends_work;
@@ -252,7 +301,7 @@ void note_post(struct model *model, struct qp *qp, const struct request *request
 	}
 	pace->polling_ts = 0;
 	move(model, qp, 1);
-	reach_peer(model, qp, request);
+	reach_peer(model, qp, target, request);
 }
 
 /*
@@ -267,7 +316,7 @@ static void note_completion(struct model *model, struct qp *qp, const struct cq 
 
 	activity->uses_events = cq && cq->event_ts > cq->empty_ts;
 	if (model->now - activity->moved_ts >= PAUSE_MIN_NS && !listens_aside(owner) &&
-	    !is_attentive(model, activity)) {
+	    !qp->summary.is_followed && !is_attentive(model, activity)) {
 		if (ts)
 			add_delay(model, owner,
 				  MAX(ts, activity->polled_ts) +
@@ -279,8 +328,11 @@ static void note_completion(struct model *model, struct qp *qp, const struct cq 
 
 void note_send_completion(struct model *model, struct qp *qp, uint64_t length)
 {
-	if (qp->owner->activity.group)
-		note_completion(model, qp, qp->send_cq, qp->owner->activity.moved_ts, length);
+	if (!qp->owner->activity.group)
+		return;
+	if (qp->summary.is_followed)
+		wake_by_completion(model, qp->owner);
+	note_completion(model, qp, qp->send_cq, qp->owner->activity.moved_ts, length);
 }
 
 void note_receive(struct model *model, struct qp *qp, uint64_t length)
@@ -289,6 +341,8 @@ void note_receive(struct model *model, struct qp *qp, uint64_t length)
 
 	if (!counts(qp))
 		return;
+	if (qp->summary.is_followed)
+		wake_by_arrival(model, qp);
 	if (model->now - pace->posted_ts >= PAUSE_MIN_NS)
 		qp->awaited_ts = model->now;
 	note_completion(model, qp, qp->recv_cq, pace->due_ts, length);
@@ -310,7 +364,7 @@ void note_sampled_move(struct model *model, struct qp *qp, uint32_t requests)
 	}
 	if (activity->moved_ts && model->now - activity->moved_ts >= PAUSE_MIN_NS &&
 	    seems_to_wait(model, owner))
-		activity->pace.step = (struct span){ activity->moved_ts, model->now };
+		activity->pace.steps.latest = (struct span){ activity->moved_ts, model->now };
 	else if (activity->is_sampled)
 		id = add_delay(model, owner, activity->moved_ts);
 	for (size_t i = 1; id.owner && i < MIN(group->living.count, FELLOWS_TOLD); i++)

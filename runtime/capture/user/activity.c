@@ -49,7 +49,7 @@ static void choose_thread(struct program *program)
 	 * Where the real work goes by direct verbs, the busiest ring is some helper thread's. But
 	 * UCX's queues may be idle, or have served only to set NCCL up.
 	 */
-	tid = busiest && !sampler_saw_post(program->sampler, busiest->opened) ? busiest->tid : 0;
+	tid = busiest && !following_saw_post(program, busiest->opened) ? busiest->tid : 0;
 	if (activity->task && tid == activity->tid)
 		return;
 	activity->tid = tid;

@@ -172,6 +172,12 @@ static void give_listing(const struct ibtap_listing *listing,
 		IBTAP_SET(&record.qp_change, qp_change, qp_num, listing->existing.qp.qp_num);
 		take(data, &record);
 	}
+	if (listing->clock_khz) {
+		ibtap_record_init(&record, IBTAP_EVENT_card_clock, IBTAP_SIDE_USER, 0);
+		record.head.origin = made->origin;
+		IBTAP_SET(&record.card_clock, card_clock, khz, listing->clock_khz);
+		take(data, &record);
+	}
 	if (copy_record(&record, &listing->direct.head, sizeof(listing->direct),
 			is_qp ? IBTAP_EVENT_direct_qp : IBTAP_EVENT_direct_cq))
 		take(data, &record);

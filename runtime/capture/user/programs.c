@@ -308,6 +308,12 @@ static void steer_growth(struct user_ring *ring)
 	tell_ring(&ring->memory->allowance, allowance_of(ring));
 }
 
+void program_drain_rings(struct program *program)
+{
+	for (struct user_ring *ring = program->rings; ring; ring = ring->next)
+		puller_drain(program->source->base.puller, &ring->reader);
+}
+
 static void drain_program(struct program *program, bool last)
 {
 	struct puller *puller = program->source->base.puller;
@@ -322,7 +328,7 @@ static void drain_program(struct program *program, bool last)
 		count_skipped(ring);
 		tell_troubles(ring);
 	}
-	sampler_run(program, last);
+	following_run(program, last);
 	activity_run(program, last);
 	if (program->rejected) {
 		emit_count(program, IBTAP_EVENT_loss, program->rejected);
@@ -356,7 +362,7 @@ static void free_program(struct program *program)
 	}
 	program->source->program_count--;
 	symbols_end_program(program->source->symbols, program->code);
-	sampler_free(program->sampler);
+	following_end(program);
 	free(program);
 }
 
@@ -397,7 +403,9 @@ void programs_drain(struct user_source *source)
 	if (source->counts_ticks)
 		ticks_read(&source->clock);
 	note_exits(source, false);
+	looks_begin_pass(source);
 	drain_all(source, offers_take(source), false);
+	looks_end_pass(source);
 }
 
 void programs_catch_up(struct user_source *source)

@@ -50,7 +50,7 @@ static void take_listed(void *data, union ibtap_any_record *record)
 	record->head.origin = origin;
 	record->head.side = IBTAP_SIDE_USER;
 	record->head.ts = program->started;
-	sampler_hear(program, record);
+	following_hear(program, record, true);
 	puller_emit(program->source->base.puller, &record->head);
 }
 
@@ -63,7 +63,7 @@ static void take_listings(struct program *program, struct control_block *block, 
 		emit_rank(program, block->content.rank - 1);
 	if (block->content.is_bypassed)
 		PROGRAM_NOTICE(program, NOT_VISIBLE, "drives some queues itself, %s",
-			       "so their requests are not visible");
+			       "whose requests are not visible");
 }
 
 static uint32_t own_uid_as_seen_by(uint32_t pid)

@@ -8,6 +8,7 @@
 #include "abi/handover.h"
 #include "capture/command/launch.h"
 #include "capture/command/misses.h"
+#include "capture/follower/follower.h"
 #include "capture/user/descendants.h"
 #include "capture/user/control_block.h"
 #include "capture/user/symbols.h"
@@ -44,6 +45,27 @@ struct activity {
 	uint64_t wakeups, file_bytes, thread_ticks, process_ticks;
 };
 
+/* For a program that drives mlx5 queues itself. */
+struct following {
+	struct follower *follower; /* NULL for any other */
+	uint32_t stream;
+	int memory; /* its /proc/PID/mem, or -1 */
+	bool told_failure;
+};
+
+/* The pace of the looks at all such programs. */
+struct looks {
+	struct puller_watch timer; /* once `ready` is set */
+	uint64_t due, timer_ts;	   /* 0 while there is nothing to look at */
+	uint64_t began, pause;	   /* of the latest look, and after it */
+	uint64_t moved;		   /* when a look last found something */
+	uint64_t paid; /* when the looks so far will have kept to their share of a CPU */
+	/* In this pass. */
+	bool is_due, has_queues;
+	double fullest;
+	uint64_t cost;
+};
+
 /* The sockets in a container's network namespace. */
 struct network {
 	uint64_t namespace; /* 0 while this is free */
@@ -58,7 +80,7 @@ struct program {
 	struct program *next;
 	struct user_ring *rings;
 	struct code_map *code;
-	struct sampler *sampler; /* NULL unless it drives queues itself */
+	struct following following;
 	struct ibtap_origin origin;
 	struct ucred credentials;
 	struct activity activity;
@@ -109,6 +131,8 @@ struct user_source {
 	bool counts_ticks;
 	struct tick_clock clock;
 
+	struct looks looks;
+
 	uint64_t scanned, scan_pause;
 	struct relatives relatives;
 	size_t unseen_count; /* processes that were reported as out of sight */
@@ -133,6 +157,7 @@ struct program *program_add(struct user_source *source, const struct ucred *cred
 struct program *program_find(const struct user_source *source, uint32_t pid);
 void program_begin_record(const struct program *program, union ibtap_any_record *record,
 			  enum ibtap_event_type type, uint64_t ts);
+void program_drain_rings(struct program *program);
 void programs_drain(struct user_source *source);
 /* Takes every offer that waits, and notes every exit. */
 void programs_catch_up(struct user_source *source);
@@ -163,13 +188,16 @@ static inline bool is_possible_count(const struct user_source *source, uint64_t 
 	return calls <= ibtap_now() - source->started;
 }
 
-/* sampler.c: the mlx5 queues that a program drives itself. It hears each control record. */
-void sampler_hear(struct program *program, union ibtap_any_record *record);
+/* following.c: the mlx5 queues that a program drives itself. See follower_hear(). */
+void following_hear(struct program *program, const union ibtap_any_record *record, bool is_older);
 /* Looks at them if that is due, or if this is the `last` chance. */
-void sampler_run(struct program *program, bool last);
-/* Whether a post that surely came after `ts` has shown in them. The sampler may be NULL. */
-bool sampler_saw_post(const struct sampler *sampler, uint64_t ts);
-void sampler_free(struct sampler *sampler);
+void following_run(struct program *program, bool last);
+/* Whether a post that surely came after `ts` has shown in them. */
+bool following_saw_post(const struct program *program, uint64_t ts);
+void following_end(struct program *program);
+/* These go around each pass over the programs. */
+void looks_begin_pass(struct user_source *source);
+void looks_end_pass(struct user_source *source);
 
 /* activity.c: looks at the process if that is due, or if this is the `last` chance. */
 void activity_run(struct program *program, bool last);

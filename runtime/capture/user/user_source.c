@@ -60,6 +60,8 @@ static void destroy(struct source *base)
 
 	programs_free(source);
 	exits_close(source);
+	if (source->looks.timer.ready)
+		close(source->looks.timer.fd);
 	offers_close(source);
 	misses_close(&source->misses);
 	symbols_free(source->symbols);

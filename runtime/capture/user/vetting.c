@@ -22,7 +22,7 @@ static bool take_control(struct program *program, union ibtap_any_record *record
 		symbols_add_stack(program->source->symbols, program->code, stack, depth);
 	if (record->head.type == IBTAP_EVENT_module)
 		symbols_add_file(program->source->symbols, program->code, &record->module);
-	sampler_hear(program, record);
+
 	return record->head.type != IBTAP_EVENT_notice ||
 	       record->notice.kind == IBTAP_NOTICE_NOT_VISIBLE ||
 	       record->notice.kind == IBTAP_NOTICE_KEYS_HIDDEN;
@@ -32,16 +32,21 @@ bool vet_record(struct ring_reader *reader, struct ibtap_record *record, uint64_
 {
 	struct user_ring *ring = container_of(reader, struct user_ring, reader);
 	struct program *program = ring->program;
+	bool is_data = record_is_data_path(record);
 
 	(void)params;
 	ring->tid = record->origin.tid;
 	record->side = IBTAP_SIDE_USER;
 	record->origin.pid = program->origin.pid;
 	__builtin_memcpy(record->origin.owner, program->origin.owner, sizeof(record->origin.owner));
-	if (settle_time(program->source, &record->ts) &&
-	    ibtap_traits(record->type)->writers & IBTAP_BY_USER &&
-	    (record_is_data_path(record) || take_control(program, (void *)record)))
-		return true;
-	program->rejected++;
-	return false;
+	if (!settle_time(program->source, &record->ts) ||
+	    !(ibtap_traits(record->type)->writers & IBTAP_BY_USER) ||
+	    !(is_data || take_control(program, (void *)record))) {
+		program->rejected++;
+		return false;
+	}
+	if (!is_data || program->following.follower)
+		following_hear(program, (void *)record, false);
+	/* It may hold a message's data. */
+	return record->type != IBTAP_EVENT_ring_copy;
 }

@@ -30,8 +30,9 @@ static uint64_t events_of(const struct traffic *traffic)
 
 static uint64_t requests_of(const struct qp_summary *qp)
 {
-	return qp->traffic.sends +
-	       (qp->srq == UNKNOWN ? qp->traffic.receives : qp->traffic.completions);
+	return qp->traffic.sends + (qp->srq == UNKNOWN && !qp->is_followed
+					    ? qp->traffic.receives
+					    : qp->traffic.completions);
 }
 
 /* QP numbers get reused: this is the latest one to have had it by then. */

@@ -8,8 +8,8 @@ static bool has_blind_spots(const struct analysis *analysis)
 		if (analysis->files.at[i]->problem)
 			return true;
 	return analysis->lost || analysis->skipped || analysis->notices.count ||
-	       analysis->unrecorded_qps || analysis->bypassed_qps || analysis->ambiguous_qps ||
-	       analysis->qps_to_unrecorded || analysis->missing_ranks ||
+	       analysis->unrecorded_qps || analysis->bypassed_qps || analysis->followed_qps ||
+	       analysis->ambiguous_qps || analysis->qps_to_unrecorded || analysis->missing_ranks ||
 	       count_unreadable_files(analysis);
 }
 

@@ -161,6 +161,12 @@ void fill_coverage(struct table *table, const struct analysis *analysis)
 	if (analysis->bypassed_qps)
 		add_sentence(table, "The traffic of %s is not visible. " BYPASS_FIX,
 			     COUNT(analysis->bypassed_qps, "QP"));
+	if (analysis->followed_qps)
+		add_sentence(
+			table,
+			"The traffic of %s read from rings that the program drives itself. Its times are approximate, at worst to %s, and its polls, posted receives and latencies are not known.",
+			COUNT(analysis->followed_qps, "QP was|QPs was"),
+			DURATION(analysis->longest_look));
 	if (has_lower_bounds(&analysis->total))
 		add_sentence(
 			table,

@@ -71,6 +71,15 @@
 	X(mlx5dv_init_obj, "MLX5_1.2", number) \
 	X(mlx5dv_create_qp, "MLX5_1.3", null) \
 	X(mlx5dv_devx_obj_create, "MLX5_1.7", null) \
+	X(mlx5dv_devx_obj_modify, "MLX5_1.7", number) \
+	X(mlx5dv_devx_obj_query, "MLX5_1.7", number) \
+	X(mlx5dv_devx_obj_destroy, "MLX5_1.7", number) \
+	X(mlx5dv_devx_general_cmd, "MLX5_1.7", number) \
+	X(mlx5dv_devx_umem_reg, "MLX5_1.7", null) \
+	X(mlx5dv_devx_umem_dereg, "MLX5_1.7", number) \
+	X(mlx5dv_devx_qp_modify, "MLX5_1.8", number) \
+	X(mlx5dv_devx_qp_query, "MLX5_1.8", number) \
+	X(mlx5dv_devx_umem_reg_ex, "MLX5_1.19", null) \
 	X(mlx5dv_qp_ex_from_ibv_qp_ex, "MLX5_1.10", null) \
 	X(mlx5dv_create_mkey, "MLX5_1.10", null) \
 	X(mlx5dv_destroy_mkey, "MLX5_1.10", number) \
@@ -137,6 +146,8 @@ bool bypasses_wrapper(enum function function, const void *caller);
 /* What the headers that we are built with may lack, and vendors' calls, with opaque attributes. */
 struct ibv_buf;
 struct ibv_mr_init_attr;
+struct devx_umem;
+struct devx_umem_request;
 struct direct_objects;
 struct mlx5_builders;
 struct mlx5_key;
@@ -171,6 +182,20 @@ int manadv_init_obj(struct direct_objects *objects, uint64_t kinds);
 int efadv_query_qp_wqs(struct ibv_qp *qp, void *send_queue, void *recv_queue, uint32_t size);
 void *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in, size_t in_size, void *out,
 			     size_t out_size);
+int mlx5dv_devx_obj_modify(void *made, const void *in, size_t in_size, void *out, size_t out_size);
+int mlx5dv_devx_obj_query(void *made, const void *in, size_t in_size, void *out, size_t out_size);
+int mlx5dv_devx_obj_destroy(void *made);
+int mlx5dv_devx_general_cmd(struct ibv_context *context, const void *in, size_t in_size, void *out,
+			    size_t out_size);
+int mlx5dv_devx_qp_modify(struct ibv_qp *qp, const void *in, size_t in_size, void *out,
+			  size_t out_size);
+int mlx5dv_devx_qp_query(struct ibv_qp *qp, const void *in, size_t in_size, void *out,
+			 size_t out_size);
+struct devx_umem *mlx5dv_devx_umem_reg(struct ibv_context *context, void *start, size_t size,
+				       uint32_t access);
+struct devx_umem *mlx5dv_devx_umem_reg_ex(struct ibv_context *context,
+					  struct devx_umem_request *request);
+int mlx5dv_devx_umem_dereg(struct devx_umem *umem);
 int efadv_query_cq(struct ibv_cq *cq, void *layout, uint32_t size);
 struct mlx5_builders *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp);
 struct mlx5_key *mlx5dv_create_mkey(struct mlx5_key_attributes *attr);

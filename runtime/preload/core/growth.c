@@ -74,3 +74,24 @@ void ring_make_room(struct ring *ring, uint32_t size)
 	watchful = (ctx->position & ~ctx->mask) + watchful_from(ring);
 	ring->free_until = watchful < ctx->limit ? watchful : ctx->limit;
 }
+
+size_t ring_spare_bytes(unsigned int kind)
+{
+	struct ring *ring = ring_enter(kind);
+	uint64_t drained, unread, size;
+
+	if (!ring)
+		return 0;
+	drained = __atomic_load_n(&ring->memory->drained, __ATOMIC_RELAXED);
+	size = tracebuf_capacity(&ring->ctx);
+	unread = tracebuf_offset(&ring->ctx, ring->ctx.position);
+	if (tracebuf_same_lap(&ring->ctx, drained, ring->ctx.position))
+		unread = ring->ctx.position - drained;
+	else if (!tracebuf_same_lap(&ring->ctx, tracebuf_next_lap(&ring->ctx, drained),
+				    ring->ctx.position))
+		unread = size;
+	else if (ring->grown >= size) /* Otherwise it has started over, with nothing unread. */
+		unread += size - tracebuf_offset(&ring->ctx, drained);
+	ring_leave(ring);
+	return unread < size ? size - unread : 0;
+}

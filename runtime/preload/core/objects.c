@@ -164,6 +164,7 @@ void object_unlist(struct object *object)
 	memset(&listing->existing, 0, sizeof(listing->existing));
 	memset(&listing->direct, 0, sizeof(listing->direct));
 	memset(&listing->settings, 0, sizeof(listing->settings));
+	listing->clock_khz = 0;
 }
 
 void object_remove(struct object_ticket ticket)
@@ -177,8 +178,7 @@ void object_remove(struct object_ticket ticket)
 		return;
 	if (object->kind == OBJECT_QP && object->qp.batch.records)
 		munmap(object->qp.batch.records, object->qp.batch.capacity);
-	if (object->kind == OBJECT_QP)
-		object_remove(object->qp.builders);
+	object_remove(object->companion);
 	object_unlist(object);
 	__atomic_store_n(&object->key, NULL, __ATOMIC_RELEASE);
 	__atomic_store_n(&object->slot->key, NULL, __ATOMIC_RELEASE);

@@ -7,6 +7,7 @@
 
 #include "abi/counters.h"
 #include "abi/control_block.h"
+#include "mlx5/rings.h"
 
 enum object_kind {
 	OBJECT_CONTEXT,
@@ -16,6 +17,9 @@ enum object_kind {
 	OBJECT_QP,
 	OBJECT_MLX5_BUILDERS,
 	OBJECT_MLX5_KEY,
+	OBJECT_MLX5_UMEM,
+	OBJECT_MLX5_NUMBER,
+	OBJECT_DEVX_OTHER,
 };
 
 /* The provider's functions, whose places ours have taken. */
@@ -36,6 +40,7 @@ struct context_state {
 	__typeof__(((struct ibv_context_ops *)0)->alloc_mw) alloc_mw;
 	uint64_t owners;	/* see real_function */
 	uint32_t limits_serial; /* of the invitation that was told of the device's limits */
+	uint32_t clock_khz;	/* of an mlx5 card, once we have asked */
 	bool told_keys_hidden;
 };
 
@@ -49,7 +54,11 @@ struct cq_state {
 	uint64_t checked_at, told_at, patience;
 	pid_t pid; /* whose empty polls these are: a child inherits the count */
 	bool serves_datagrams, serves_others;
-	bool ignores_overrun, is_compressed;
+	/* On mlx5. */
+	bool ignores_overrun, is_compressed, is_told;
+	struct ibtap_direct_cq_record
+		ring; /* of one from DEVX; its address is 0 if that is out of sight */
+	struct mlx5_place copied;
 };
 
 struct posted_bytes {
@@ -101,9 +110,18 @@ struct qp_state {
 	struct late_builders late;
 	BUILDERS(BUILDER_MEMBER)
 	/* On mlx5. */
-	bool has_own_builders, has_streams, is_dc_hooked, told_error;
-	struct object_ticket builders;
-	const struct ibv_cq *send_cq, *recv_cq;
+	bool has_own_builders, has_streams, is_dc_hooked;
+	uint8_t state; /* the latest that was asked for */
+	uint32_t slots_copied;
+	struct object_ticket send_cq, recv_cq;
+	struct ibtap_direct_qp_record
+		rings; /* of one from DEVX; of size 0 if they are out of sight */
+};
+
+/* What the card's number for an object stands for. */
+struct number_state {
+	struct object_ticket owner;
+	uint64_t start, size; /* of a umem; `start` is 0 if it has no address */
 };
 
 struct mlx5_builders;
@@ -132,7 +150,10 @@ struct object {
 		struct cq_state cq;
 		struct qp_state qp;
 		struct dc_state dc;
+		struct number_state number;
+		uint32_t key_value;
 	};
+	struct object_ticket companion; /* goes with it: a QP's builders, or the card's number */
 	struct object_slot *slot;
 	struct ibtap_listing listing; /* `direct` is set once the program has asked for its rings */
 };

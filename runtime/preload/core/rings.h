@@ -101,6 +101,8 @@ static inline size_t ring_first_bytes(size_t size)
 }
 
 void ring_make_room(struct ring *ring, uint32_t size);
+/* What the thread's ring can take before it overwrites a record that the puller has not read. */
+size_t ring_spare_bytes(unsigned int kind);
 
 HOT void *ring_space(struct ring *ring, uint32_t size)
 {

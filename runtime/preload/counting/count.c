@@ -374,23 +374,23 @@ void count_device_closing(const struct ibv_context *context)
 	unlock();
 }
 
-void count_qp_created(const struct ibv_qp *qp, uint32_t max_send_sge)
+void count_qp_created(const struct ibv_context *context, uint32_t qp_num, uint32_t max_send_sge)
 {
 	UNOBTRUSIVE();
 
 	if (!lock())
 		return;
-	know_qp(qp->context, qp->qp_num, max_send_sge);
+	know_qp(context, qp_num, max_send_sge);
 	unlock();
 }
 
-void count_qp_going(const struct ibv_qp *qp)
+void count_qp_going(const struct ibv_context *context, uint32_t qp_num)
 {
 	UNOBTRUSIVE();
 
 	if (!lock())
 		return;
-	retire_everywhere(qp->context, qp->qp_num);
+	retire_everywhere(context, qp_num);
 	unlock();
 }
 

@@ -48,8 +48,8 @@ HOT void tally_completion(const struct tally *tally, const struct ibv_wc *wc)
 /* All do nothing if counting is off, and none changes errno. */
 void count_device_opened(const struct ibv_context *context);
 void count_device_closing(const struct ibv_context *context);
-void count_qp_created(const struct ibv_qp *qp, uint32_t max_send_sge);
-void count_qp_going(const struct ibv_qp *qp);
+void count_qp_created(const struct ibv_context *context, uint32_t qp_num, uint32_t max_send_sge);
+void count_qp_going(const struct ibv_context *context, uint32_t qp_num);
 void count_one(const struct ibv_context *context, enum ibtap_counter counter);
 /* `change` is 1 or -1. */
 void count_mr(const struct ibv_context *context, int change, uint64_t length);

@@ -168,6 +168,12 @@ EXPORT struct ibv_context *ibv_import_device(int cmd_fd)
 	return opened(NULL, context, owners, outermost);
 }
 
+static void copy_rings_of_child(struct object *object, const void *context)
+{
+	if (object->context == context)
+		mlx5_copy_rings(object->key, true);
+}
+
 static void settle_child(struct object *object, const void *context)
 {
 	if (object->context != context || object->kind == OBJECT_CONTEXT)
@@ -187,6 +193,7 @@ EXPORT int ibv_close_device(struct ibv_context *context)
 	struct ibtap_context_record record;
 	int result;
 
+	objects_visit(copy_rings_of_child, context);
 	objects_visit(settle_child, context);
 	count_device_closing(context);
 	CALL_BEGINS(IBV_CLOSE_DEVICE, context);

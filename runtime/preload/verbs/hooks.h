@@ -71,11 +71,18 @@ static inline const struct ibv_context *context_of_direct(const struct direct_ob
 
 /* Says once that some of the QP's requests are not visible. */
 void tell_bypass(const struct ibv_qp *qp, const char *text);
-/* mlx5_rings.c: keeps and records where the rings are that mlx5dv_init_obj has described. */
-void mlx5_note_rings(const struct direct_objects *objects, uint64_t kinds);
-/* These do nothing for any other QP. A look comes before whatever clears or frees the rings. */
-void mlx5_look_at(const struct ibv_qp *qp);
-void mlx5_note_reset(const struct ibv_qp *qp);
+/*
+ * mlx5_rings.c: these do nothing unless the program drives the QP itself. A copy comes before
+ * whatever clears or frees its rings, and `is_last` if that is about to happen.
+ */
+void mlx5_copy_rings(const void *qp, bool is_last);
+/* After a reset. */
+void mlx5_follow_again(const void *qp);
+
+/* paths.c: begins a modify_qp record, and adds a change that has worked to the QP's listing. */
+void begin_change(struct ibtap_qp_change_record *record, struct ibv_context *context, uint32_t type,
+		  const struct ibv_qp_attr *attr, int mask);
+void list_change(struct object *object, const struct ibtap_qp_change_record *change);
 
 /* empty_polls.c */
 struct object *cq_add(struct ibv_cq *cq);

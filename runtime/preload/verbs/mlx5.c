@@ -1,17 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* mlx5's direct verbs: its queues, its keys, DC's destinations, and what goes out of sight. */
+#include "preload/verbs/mlx5.h"
 #include "preload/verbs/requests.h"
-
-#define UCX_FIX "; for UCX, set UCX_IB_MLX5_DV=n and UCX_IB_MLX5_DEVX=n, as --through-verbs does"
-#define DEVX_FIX "; for UCX, set UCX_IB_MLX5_DEVX=n"
-
-/* The card's commands: a big-endian opcode comes first, and the QP's number is in the answer. */
-enum {
-	DEVX_CREATE_KEY = 0x200,
-	DEVX_CREATE_QP = 0x500,
-	DEVX_CREATE_DCT = 0x710,
-	DEVX_QP_NUM_AT = 9,
-};
 
 /* Bits of the comp_mask with which the attributes of a QP and of a CQ begin. */
 enum {
@@ -41,41 +31,120 @@ enum {
 	KEY_MAY_CHANGE = 1 << 3
 };
 
+/* How struct mlx5dv_qp, mlx5dv_cq, mlx5dv_srq and mlx5dv_obj begin. */
+struct qp_layout {
+	const void *doorbell;
+	struct {
+		const void *ring;
+		uint32_t entries, stride;
+	} sends, receives;
+};
+
+struct cq_layout {
+	const void *ring, *doorbell;
+	uint32_t entries, entry_size;
+	const void *page;
+	uint32_t number;
+};
+
+struct srq_layout {
+	const void *ring, *doorbell;
+	uint32_t stride, head, tail;
+	uint64_t comp_mask;
+	uint32_t number; /* with SRQ_HAS_NUMBER */
+};
+
+struct mlx5_objects {
+	struct direct_objects first;
+	struct ibv_srq *srq;
+	const struct srq_layout *srq_layout;
+	const void *others[6];
+	struct ibv_pd *pd;
+	const uint32_t *pd_number;
+};
+
+enum {
+	DIRECT_SRQ = 1 << 2,
+	DIRECT_PD = 1 << 6,
+	SRQ_HAS_NUMBER = 1 << 0,
+};
+
+static void note_qp(const struct ibv_qp *qp, const struct qp_layout *layout)
+{
+	struct object *object = object_find(qp, OBJECT_QP);
+	struct ibtap_direct_qp_record record;
+
+	/* A program may ask twice. */
+	if (object && object->listing.direct.head.size)
+		return;
+	RECORD_BEGIN(&record, direct_qp, direct_qp, qp->context);
+	IBTAP_SET(&record, direct_qp, ring, (uintptr_t)layout->sends.ring);
+	IBTAP_SET(&record, direct_qp, doorbell, (uintptr_t)layout->doorbell);
+	IBTAP_SET(&record, direct_qp, qp_num, qp->qp_num);
+	IBTAP_SET(&record, direct_qp, qp_type, qp->qp_type);
+	IBTAP_SET(&record, direct_qp, slots, layout->sends.entries);
+	IBTAP_SET(&record, direct_qp, has_receives, !!layout->receives.entries);
+	if (!object || !qp->send_cq || !mlx5_qp_is_readable(&record))
+		return tell_bypass(qp, HIDDEN_REQUESTS);
+	IBTAP_SET(&record, direct_qp, send_cq, handle_id(qp->context, qp->send_cq->handle));
+	if (qp->recv_cq)
+		IBTAP_SET(&record, direct_qp, recv_cq, handle_id(qp->context, qp->recv_cq->handle));
+	object->qp.send_cq = object_ticket(qp->send_cq);
+	object->qp.recv_cq = object_ticket(qp->recv_cq);
+	mlx5_follow_qp(object, &record);
+}
+
+static void note_cq(const struct ibv_cq *cq, const struct cq_layout *layout)
+{
+	struct object *object = object_find(cq, OBJECT_CQ);
+	struct ibtap_direct_cq_record record;
+
+	if (!object)
+		return emit_not_visible(cq->context, NULL, HIDDEN_COMPLETIONS);
+	if (object->listing.direct.cq.ring)
+		return;
+	number_add(cq->context, NUMBER_CQ, layout->number, object->id, object);
+	RECORD_BEGIN(&record, direct_cq, direct_cq, cq->context);
+	IBTAP_SET(&record, direct_cq, ring, (uintptr_t)layout->ring);
+	IBTAP_SET(&record, direct_cq, doorbell, (uintptr_t)layout->doorbell);
+	IBTAP_SET(&record, direct_cq, cq, object->id);
+	IBTAP_SET(&record, direct_cq, entries, layout->entries);
+	IBTAP_SET(&record, direct_cq, entry_size, layout->entry_size);
+	IBTAP_SET(&record, direct_cq, ignores_overrun, object->cq.ignores_overrun);
+	mlx5_follow_cq(object, &record);
+}
+
+static void note_number(const struct ibv_context *context, enum number_kind kind, uint32_t number,
+			uint32_t handle, struct object *owner)
+{
+	const struct object *known = number_find(context, kind, number);
+
+	/* UCX asks for its PD's number with every command, in any thread. */
+	if (!known || known->id != handle_id(context, handle))
+		number_add(context, kind, number, handle_id(context, handle), owner);
+}
+
 EXPORT int mlx5dv_init_obj(struct direct_objects *objects, uint64_t kinds)
 {
-	int result = REAL_FOR(context_of_direct(objects, kinds), mlx5dv_init_obj)(objects, kinds);
+	const struct mlx5_objects *all = (const void *)objects;
+	const struct ibv_context *context = kinds & DIRECT_PD ? all->pd->context
+					    : kinds & DIRECT_SRQ
+						    ? all->srq->context
+						    : context_of_direct(objects, kinds);
+	int result = REAL_FOR(context, mlx5dv_init_obj)(objects, kinds);
 
 	if (result)
 		return result;
-	if (kinds & DIRECT_QP)
-		tell_bypass(objects->qp, HIDDEN_REQUESTS UCX_FIX);
 	if (kinds & DIRECT_CQ)
-		emit_not_visible(objects->cq->context, NULL, HIDDEN_COMPLETIONS UCX_FIX);
-	mlx5_note_rings(objects, kinds);
+		note_cq(objects->cq, objects->cq_layout);
+	if (kinds & DIRECT_QP)
+		note_qp(objects->qp, objects->qp_layout);
+	if (kinds & DIRECT_SRQ && all->srq_layout->comp_mask & SRQ_HAS_NUMBER)
+		note_number(all->srq->context, NUMBER_SRQ, all->srq_layout->number,
+			    all->srq->handle, object_find(all->srq, OBJECT_SRQ));
+	if (kinds & DIRECT_PD)
+		note_number(all->pd->context, NUMBER_PD, *all->pd_number, all->pd->handle, NULL);
 	return 0;
-}
-
-EXPORT void *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in, size_t in_size,
-				    void *out, size_t out_size)
-{
-	void *object =
-		REAL_FOR(context, mlx5dv_devx_obj_create)(context, in, in_size, out, out_size);
-	const uint8_t *command = in, *number = (const uint8_t *)out + DEVX_QP_NUM_AT;
-	uint32_t opcode, qp_num;
-
-	if (!object || in_size < 2 || out_size < DEVX_QP_NUM_AT + 3)
-		return object;
-	opcode = command[0] << 8 | command[1];
-	qp_num = number[0] << 16 | number[1] << 8 | number[2];
-	if (opcode == DEVX_CREATE_QP || opcode == DEVX_CREATE_DCT)
-		emit_not_visible(
-			context, &qp_num,
-			"a QP made through DEVX is not visible" DEVX_FIX
-			" to have its queues sampled, or use --through-verbs to see every request");
-	/* mlx5dv_create_mkey comes through here too. */
-	if (opcode == DEVX_CREATE_KEY && !(self.inside & FAMILY_MR))
-		emit_keys_hidden(context, "keys made through DEVX are not visible" DEVX_FIX);
-	return object;
 }
 
 static uint64_t mask_of(const void *attributes)
@@ -140,7 +209,7 @@ static void hook_dc(struct mlx5_builders *builders, struct object *qp)
 
 	if (!object)
 		return;
-	qp->qp.builders = object_ticket(builders);
+	qp->companion = object_ticket(builders);
 	object->dc.qp = &qp->qp;
 	HOOK(builders->set_address, object->dc.set_address, set_address);
 	/* A provider that granted streams has a struct long enough to hold this. */
@@ -170,11 +239,8 @@ EXPORT struct mlx5_builders *mlx5dv_qp_ex_from_ibv_qp_ex(struct ibv_qp_ex *qp)
 static void begin_key(struct ibtap_mr_record *record, const struct ibv_context *context,
 		      const struct mlx5_key *key)
 {
-	/* It has no handle, so its index stands in, above those that MRs get. */
-	uint32_t handle = key->lkey >> 8 | 1 << (IBTAP_HANDLE_BITS - 1);
-
 	RECORD_BEGIN(record, mr, mr_reg, context);
-	IBTAP_SET(record, mr, mr, handle_id(context, handle));
+	IBTAP_SET(record, mr, mr, id_of_number(context, key->lkey >> 8));
 	IBTAP_SET(record, mr, mr_type, IBTAP_MRT_SG_GAPS);
 	IBTAP_SET(record, mr, lkey, key->lkey);
 	IBTAP_SET(record, mr, rkey, key->rkey);

@@ -1,33 +1,25 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
- * Tells the puller where the rings are that a program drives itself. The puller samples them from
- * outside, but would come too late for their end, so the last look is taken here. We never call
+ * Tells the puller where the rings are that a program drives itself. The puller reads them from
+ * outside, but would come too late for their end, so that is copied here. We never call
  * mlx5dv_init_obj ourselves: it turns off the provider's cleaning of a CQ.
  */
-#include "preload/verbs/hooks.h"
+#include "preload/verbs/mlx5.h"
 
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "mlx5/rings.h"
+#include "preload/core/memcheck.h"
 #include "preload/core/peek.h"
 #include "preload/core/sandbox.h"
+#include "preload/counting/count.h"
 
-/* How struct mlx5dv_qp and struct mlx5dv_cq begin. */
-struct qp_layout {
-	const void *doorbell;
-	struct {
-		const void *ring;
-		uint32_t entries, stride;
-	} sends, receives;
+enum {
+	COPY_ROOM = 128 << 10,
+	/* So much of a send queue, which is twice UCX's default depth. */
+	SLOTS_ROOM = 512 * MLX5_ENTRY_SIZE,
+	PIECE_ENTRIES = IBTAP_TEXT_MAX / MLX5_ENTRY_SIZE,
 };
-
-struct cq_layout {
-	const void *ring, *doorbell;
-	uint32_t entries, entry_size;
-};
-
-/* Small, since a program's stack may be. */
-#define CHUNK_SIZE (8 * MLX5_CHUNK_MIN)
 
 /* A child of fork has its parent's objects, and perhaps not their memory. */
 static pid_t rings_pid;
@@ -39,174 +31,219 @@ static bool read_own(const struct mlx5_memory *memory, void *to, uint64_t from, 
 	return peek(to, from, size);
 }
 
-#define MEMORY(read) (&(struct mlx5_memory){ read, (uint8_t[CHUNK_SIZE]){ 0 }, CHUNK_SIZE, -1 })
-
-static struct mlx5_cq_view sample_cq(const struct mlx5_memory *memory, const struct ibv_cq *cq,
-				     struct ibtap_cq_sample_record *sample)
-{
-	const struct object *object = object_find(cq, OBJECT_CQ);
-
-	RECORD_BEGIN(sample, cq_sample, cq_sample, NULL);
-	if (!object || !object->listing.direct.cq.ring ||
-	    !mlx5_sample_cq(memory, &object->listing.direct.cq, 0, sample))
-		return (struct mlx5_cq_view){ 0 };
-	sample->head.origin = object->listing.direct.cq.head.origin;
-	return (struct mlx5_cq_view){ &object->listing.direct.cq, sample->produced };
-}
-
 /* For a call that the program makes on the queue, which keeps its rings alive. */
 static bool read_live(const struct mlx5_memory *memory, void *to, uint64_t from, size_t size)
 {
 	(void)memory;
 	memcpy(to, (const void *)(uintptr_t)from, size);
+	memcheck_defined(to, size);
 	return true;
 }
 
-static uint64_t fence_of(const struct ibv_cq *cq)
+/* NULL unless it still exists, and its ring can be read. */
+static struct object *cq_with_ring(struct object_ticket ticket)
 {
-	const struct mlx5_memory *memory = MEMORY(read_live);
-	struct ibtap_cq_sample_record sample;
+	struct object *cq = ticket.object;
 
-	return mlx5_fence(memory, sample_cq(memory, cq, &sample));
+	return cq && ticket.serial && cq->serial == ticket.serial && cq->listing.direct.cq.ring
+		       ? cq
+		       : NULL;
 }
 
-static void begin_life(struct object *qp)
+static uint64_t fence_of(struct object_ticket ticket)
 {
-	struct ibtap_direct_qp_record *record = &qp->listing.direct.qp;
+	const struct mlx5_memory memory = { read_live };
+	const struct object *cq = cq_with_ring(ticket);
+	uint8_t entry[2 * MLX5_ENTRY_SIZE];
+	struct mlx5_copy copy = { .entries = entry };
 
-	record->head.ts = this_process() ? timestamp() : 0;
-	IBTAP_SET(record, direct_qp, send_fence, fence_of(qp->qp.send_cq));
-	IBTAP_SET(record, direct_qp, recv_fence, fence_of(qp->qp.recv_cq));
-	qp->qp.told_error = false;
-	emit(&record->head);
+	if (!cq)
+		return 0;
+	mlx5_find_completions(&memory, &cq->listing.direct.cq, (struct mlx5_place){ 0 }, &copy);
+	mlx5_copy_completions(&memory, &cq->listing.direct.cq, cq->listing.direct.cq.entry_size,
+			      &copy);
+	return copy.first == copy.end ? 0 : mlx5_fence(copy.entries);
 }
 
-static void note_qp(const struct ibv_qp *qp, const struct qp_layout *layout)
+static void note_direct(void)
 {
-	struct object *object = object_find(qp, OBJECT_QP);
-	struct ibtap_direct_qp_record record;
-
-	/* A DCT has no rings, and a program may ask twice. */
-	if (!object || !layout->doorbell || !qp->send_cq || object->listing.direct.qp.doorbell)
-		return;
-	RECORD_BEGIN(&record, direct_qp, direct_qp, qp->context);
-	IBTAP_SET(&record, direct_qp, ring, (uintptr_t)layout->sends.ring);
-	IBTAP_SET(&record, direct_qp, doorbell, (uintptr_t)layout->doorbell);
-	IBTAP_SET(&record, direct_qp, qp_num, qp->qp_num);
-	IBTAP_SET(&record, direct_qp, qp_type, qp->qp_type);
-	IBTAP_SET(&record, direct_qp, slots, layout->sends.entries);
-	IBTAP_SET(&record, direct_qp, has_receives, !!layout->receives.entries);
-	IBTAP_SET(&record, direct_qp, send_cq, handle_id(qp->context, qp->send_cq->handle));
-	if (qp->recv_cq)
-		IBTAP_SET(&record, direct_qp, recv_cq, handle_id(qp->context, qp->recv_cq->handle));
-	if (!mlx5_qp_is_readable(&record))
-		return;
-	object->listing.direct.qp = record;
-	object->qp.send_cq = qp->send_cq;
-	object->qp.recv_cq = qp->recv_cq;
-	begin_life(object);
+	rings_pid = getpid();
+	count_flag(IBTAP_SLOT_DIRECT);
 }
 
-static void note_cq(const struct ibv_cq *cq, const struct cq_layout *layout)
+void mlx5_follow_qp(struct object *qp, const struct ibtap_direct_qp_record *rings)
 {
-	struct object *object = object_find(cq, OBJECT_CQ);
-	struct ibtap_direct_cq_record record;
+	UNOBTRUSIVE();
+	struct ibtap_direct_qp_record record = *rings;
 
-	if (!object || object->listing.direct.cq.ring)
-		return;
-	RECORD_BEGIN(&record, direct_cq, direct_cq, cq->context);
-	IBTAP_SET(&record, direct_cq, ring, (uintptr_t)layout->ring);
-	IBTAP_SET(&record, direct_cq, doorbell, (uintptr_t)layout->doorbell);
-	IBTAP_SET(&record, direct_cq, cq, object->id);
-	IBTAP_SET(&record, direct_cq, entries, layout->entries);
-	IBTAP_SET(&record, direct_cq, entry_size, layout->entry_size);
-	IBTAP_SET(&record, direct_cq, ignores_overrun, object->cq.ignores_overrun);
-	if (object->cq.is_compressed || !mlx5_cq_is_readable(&record))
-		return emit_not_visible(
-			cq->context, NULL,
-			"a CQ is not sampled: it is compressed, or has over 262,144 entries");
-	object->listing.direct.cq = record;
+	note_direct();
+	record.head.ts = this_process() ? timestamp() : 0;
+	IBTAP_SET(&record, direct_qp, send_fence, fence_of(qp->qp.send_cq));
+	IBTAP_SET(&record, direct_qp, recv_fence, fence_of(qp->qp.recv_cq));
+	qp->listing.direct.qp = record;
+	qp->qp.slots_copied = 0;
 	emit(&record.head);
 }
 
-void mlx5_note_rings(const struct direct_objects *objects, uint64_t kinds)
+static uint32_t clock_khz(const struct ibv_context *context)
 {
-	UNOBTRUSIVE();
+	struct object *object = object_find(context, OBJECT_CONTEXT);
+	struct verbs_context *extended =
+		verbs_get_ctx_op((struct ibv_context *)context, query_device_ex);
+	struct ibv_device_attr_ex attr = { 0 };
 
-	rings_pid = getpid();
-	if (kinds & DIRECT_CQ)
-		note_cq(objects->cq, objects->cq_layout);
-	if (kinds & DIRECT_QP)
-		note_qp(objects->qp, objects->qp_layout);
+	if (object && !object->provider.clock_khz && extended &&
+	    !extended->query_device_ex(&extended->context, NULL, &attr, sizeof(attr))) {
+		memcheck_defined(&attr, sizeof(attr));
+		object->provider.clock_khz = attr.hca_core_clock;
+	}
+	return object ? object->provider.clock_khz : 0;
 }
 
-static struct mlx5_cq_view look_at_cq(const struct mlx5_memory *memory, const struct ibv_cq *cq)
-{
-	struct ibtap_cq_sample_record sample;
-	struct mlx5_cq_view view = sample_cq(memory, cq, &sample);
-
-	if (view.cq)
-		emit(&sample.head);
-	return view;
-}
-
-static OUT_OF_LINE void look(struct object *object)
+void mlx5_follow_cq(struct object *cq, const struct ibtap_direct_cq_record *ring)
 {
 	UNOBTRUSIVE();
-	const struct ibtap_direct_qp_record *qp = &object->listing.direct.qp;
-	struct qp_state *state = &object->qp;
-	const struct mlx5_memory *memory = MEMORY(read_own);
-	struct ibtap_qp_sample_record sample;
-	struct mlx5_cq_view sends, receives;
-	union mlx5_error error;
-	bool has_error;
+	struct ibtap_card_clock_record clock;
 
-	if (!this_process() || is_sandboxed() || rings_pid != getpid())
+	if (cq->cq.is_compressed || !mlx5_cq_is_readable(ring))
+		return emit_not_visible(cq->context, NULL,
+					HIDDEN_COMPLETIONS
+					": a CQ is compressed, or has over 262,144 entries");
+	note_direct();
+	cq->listing.clock_khz = clock_khz(cq->context);
+	RECORD_BEGIN(&clock, card_clock, card_clock, cq->context);
+	IBTAP_SET(&clock, card_clock, khz, cq->listing.clock_khz);
+	if (clock.khz)
+		emit(&clock.head);
+	cq->listing.direct.cq = *ring;
+	cq->listing.direct.head.ts = clock.head.ts;
+	emit(&cq->listing.direct.head);
+}
+
+static void emit_copy(struct ibtap_ring_copy_record *piece, const struct mlx5_copy *copy)
+{
+	uint32_t position = copy->first;
+
+	IBTAP_SET(piece, ring_copy, first, copy->first);
+	IBTAP_SET(piece, ring_copy, end, copy->end);
+	do {
+		uint32_t left = copy->end - position;
+		uint32_t count = left < PIECE_ENTRIES ? left : PIECE_ENTRIES;
+
+		IBTAP_SET(piece, ring_copy, position, position);
+		emit_with_tail(&piece->head, mlx5_entry(copy, position), count * MLX5_ENTRY_SIZE);
+		position += count;
+	} while (position != copy->end);
+}
+
+/* Copies must not push other records out. The puller counts what they then lack as lost. */
+static size_t room_for_copy(size_t most)
+{
+	size_t room = ring_spare_bytes(IBTAP_RING_CONTROL) / 4;
+
+	return room < most ? room : most;
+}
+
+static void copy_cq(const struct mlx5_memory *memory, struct object *cq, uint8_t *room)
+{
+	struct ibtap_ring_copy_record piece;
+	struct mlx5_copy copy = { .entries = room };
+	uint32_t polled;
+
+	if (!cq)
 		return;
-	sends = look_at_cq(memory, state->send_cq);
-	receives = state->recv_cq == state->send_cq ? sends : look_at_cq(memory, state->recv_cq);
-	RECORD_BEGIN(&sample, qp_sample, qp_sample, NULL);
-	RECORD_BEGIN(&error.record, sampled_error, sampled_error, NULL);
-	error.record.head.origin = sample.head.origin = qp->head.origin;
-	if (!mlx5_read_doorbell(memory, qp, &sample))
+	RECORD_BEGIN(&piece, ring_copy, ring_copy, NULL);
+	if (!mlx5_find_completions(memory, &cq->listing.direct.cq, cq->cq.copied, &copy) ||
+	    !mlx5_copy_completions(memory, &cq->listing.direct.cq, room_for_copy(COPY_ROOM),
+				   &copy) ||
+	    !mlx5_read_polled(memory, &cq->listing.direct.cq, &polled))
 		return;
-	has_error = mlx5_examine_qp(memory, qp, sends, receives, &sample, &error);
-	emit(&sample.head);
-	if (has_error && !__atomic_test_and_set(&state->told_error, __ATOMIC_RELAXED))
-		emit(&error.record.head);
+	piece.head.origin = cq->listing.direct.head.origin;
+	IBTAP_SET(&piece, ring_copy, cq, cq->id);
+	IBTAP_SET(&piece, ring_copy, count, polled);
+	emit_copy(&piece, &copy);
+	if (copy.first != copy.end)
+		cq->cq.copied = mlx5_place_after(&copy);
 }
 
-static void look_if_direct(struct object *object, const void *unused)
+static void copy_qp(const struct mlx5_memory *memory, struct object *qp, uint8_t *room,
+		    bool is_last)
 {
-	(void)unused;
-	if (object && object->kind == OBJECT_QP && object->listing.direct.qp.doorbell)
-		look(object);
+	const struct ibtap_direct_qp_record *rings = &qp->listing.direct.qp;
+	struct mlx5_copy copy = { room, qp->qp.slots_copied, qp->qp.slots_copied };
+	struct ibtap_ring_copy_record piece;
+	struct mlx5_doorbell doorbell;
+
+	RECORD_BEGIN(&piece, ring_copy, ring_copy, NULL);
+	if (!mlx5_read_doorbell(memory, rings, &doorbell))
+		return;
+	copy.end += (uint16_t)(doorbell.slots - copy.first);
+	if (!mlx5_copy_slots(memory, rings, room_for_copy(SLOTS_ROOM), &copy))
+		return;
+	piece.head.origin = rings->head.origin;
+	IBTAP_SET(&piece, ring_copy, qp_num, rings->qp_num);
+	IBTAP_SET(&piece, ring_copy, count, doorbell.receives);
+	IBTAP_SET(&piece, ring_copy, is_last, is_last);
+	emit_copy(&piece, &copy);
+	qp->qp.slots_copied = copy.end;
 }
 
-void mlx5_look_at(const struct ibv_qp *qp)
-{
-	look_if_direct(object_lookup(qp), NULL);
-}
-
-void mlx5_note_reset(const struct ibv_qp *qp)
+static OUT_OF_LINE void copy_rings(struct object *qp, bool is_last)
 {
 	UNOBTRUSIVE();
-	struct object *object = object_find(qp, OBJECT_QP);
+	const struct mlx5_memory memory = { read_own };
+	struct object *send_cq = cq_with_ring(qp->qp.send_cq);
+	struct object *recv_cq = cq_with_ring(qp->qp.recv_cq);
+	uint8_t *room;
 
-	if (object && object->listing.direct.qp.doorbell)
-		begin_life(object);
+	if (!this_process() || is_sandboxed() || rings_pid != getpid() ||
+	    !(room = malloc(COPY_ROOM)))
+		return;
+	copy_cq(&memory, send_cq, room);
+	copy_cq(&memory, recv_cq == send_cq ? NULL : recv_cq, room);
+	copy_qp(&memory, qp, room, is_last);
+	free(room);
+}
+
+static bool is_followed(const struct object *object)
+{
+	return object && object->kind == OBJECT_QP && object->listing.direct.head.size;
+}
+
+void mlx5_copy_rings(const void *qp, bool is_last)
+{
+	struct object *object = object_lookup(qp);
+
+	if (is_followed(object))
+		copy_rings(object, is_last);
+}
+
+void mlx5_follow_again(const void *qp)
+{
+	struct object *object = object_lookup(qp);
+
+	if (is_followed(object))
+		mlx5_follow_qp(object, &object->listing.direct.qp);
 }
 
 /* UCX asks about a QP that has failed, and then aborts. */
 EXPORT int ibv_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 			struct ibv_qp_init_attr *init)
 {
-	mlx5_look_at(qp);
+	mlx5_copy_rings(qp, false);
 	return REAL_FOR(qp->context, ibv_query_qp)(qp, attr, mask, init);
 }
 
-__attribute__((destructor)) static void look_at_all(void)
+/* A later destructor may still use them. */
+static void copy_at_exit(struct object *object, const void *unused)
+{
+	(void)unused;
+	if (is_followed(object))
+		copy_rings(object, false);
+}
+
+__attribute__((destructor)) static void copy_all_rings(void)
 {
 	if (rings_pid)
-		objects_visit(look_if_direct, NULL);
+		objects_visit(copy_at_exit, NULL);
 }

@@ -47,11 +47,21 @@ static void put_attributes(struct ibtap_qp_change_record *record, const struct i
 	PUT_IF(MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, attr->max_dest_rd_atomic);
 }
 
+void begin_change(struct ibtap_qp_change_record *record, struct ibv_context *context, uint32_t type,
+		  const struct ibv_qp_attr *attr, int mask)
+{
+	RECORD_BEGIN(record, qp_change, modify_qp, context);
+	IBTAP_SET(record, qp_change, qp_type, type);
+	IBTAP_SET(record, qp_change, attr_mask, mask);
+	put_attributes(record, attr, mask);
+	if (mask & IBV_QP_AV)
+		put_path(record, context, &attr->ah_attr);
+}
+
 #define FIELD_PLACE(layout, type, name, format, meaning) \
 	{ offsetof(struct ibtap_##layout##_record, name), sizeof(ibtap_##type) },
 
-/* Adds a change that has worked to the QP's listing. */
-static void list_change(struct object *object, const struct ibtap_qp_change_record *change)
+void list_change(struct object *object, const struct ibtap_qp_change_record *change)
 {
 	static const struct {
 		uint8_t offset, size;
@@ -73,6 +83,8 @@ static void list_change(struct object *object, const struct ibtap_qp_change_reco
 	}
 	listing->settings.head.absent = absent;
 	listing->settings.head.size = sizeof(*change);
+	if (has_state)
+		object->qp.state = change->new_state;
 	/* On iWARP the kernel moves a QP on from INIT, and we are not told. */
 	if (has_state && change->new_state != IBTAP_QPS_INIT)
 		IBTAP_SET(&listing->existing.qp, qp, state, change->new_state);
@@ -87,18 +99,13 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 	int result;
 
 	if (resets || (mask & IBV_QP_STATE && attr->qp_state == IBV_QPS_ERR))
-		mlx5_look_at(qp);
+		mlx5_copy_rings(qp, resets);
 	emit_limits(qp->context);
 	CALL_BEGINS(IBV_MODIFY_QP, qp->context);
-	RECORD_BEGIN(&record, qp_change, modify_qp, qp->context);
-	IBTAP_SET(&record, qp_change, qp_type, qp->qp_type);
-	IBTAP_SET(&record, qp_change, attr_mask, mask);
+	begin_change(&record, qp->context, qp->qp_type, attr, mask);
 	/* The state last set or queried. Asking the device would change what the program sees. */
 	if (qp->state <= IBV_QPS_ERR)
 		IBTAP_SET(&record, qp_change, old_state, qp->state);
-	put_attributes(&record, attr, mask);
-	if (mask & IBV_QP_AV)
-		put_path(&record, qp->context, &attr->ah_attr);
 	result = REAL_FOR(qp->context, ibv_modify_qp)(qp, attr, mask);
 	keep_builders_hooked(qp);
 	IBTAP_SET(&record, qp_change, error, error_of(result));
@@ -110,7 +117,7 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 		list_change(object, &record);
 	emit_with_stack(&record.head, CALL_SITE());
 	if (resets && !result)
-		mlx5_note_reset(qp);
+		mlx5_follow_again(qp);
 	return result;
 }
 

@@ -127,7 +127,7 @@ struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp)
 	if (qp) {
 		watch_qp(call, qp, object);
 		if (has_number(qp))
-			count_qp_created(qp, call->attr->cap.max_send_sge);
+			count_qp_created(qp->context, qp->qp_num, call->attr->cap.max_send_sge);
 		ring_prepare();
 	}
 	return qp;
@@ -144,7 +144,7 @@ void qp_numbered(const struct ibv_qp *qp, uint64_t ts)
 	put_granted(&record, qp, &(struct ibv_qp_cap){ 0 });
 	object_list(object_find(qp, OBJECT_QP), &record.head, IBTAP_EVENT_qp_existing);
 	emit(&record.head);
-	count_qp_created(qp, 0);
+	count_qp_created(qp->context, qp->qp_num, 0);
 }
 
 EXPORT struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
@@ -168,7 +168,7 @@ static struct ibv_qp *open_qp(struct ibv_context *context, struct ibv_qp_open_at
 
 	if (!qp)
 		return NULL;
-	count_qp_created(qp, 0);
+	count_qp_created(qp->context, qp->qp_num, 0);
 	RECORD_BEGIN(&record, qp, qp_existing, context);
 	IBTAP_SET(&record, qp, qp_num, qp->qp_num);
 	IBTAP_SET(&record, qp, qp_type, qp->qp_type);
@@ -200,14 +200,14 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 	struct ibtap_qp_record record;
 	int result;
 
-	mlx5_look_at(qp);
+	mlx5_copy_rings(qp, true);
 	emit_destroy_call(IBTAP_CALL_IBV_DESTROY_QP, qp->context, qp, 0, qp->events_completed,
 			  CALL_SITE());
 	RECORD_BEGIN(&record, qp, qp_destroy, qp->context);
 	if (has_number(qp))
 		IBTAP_SET(&record, qp, qp_num, qp->qp_num);
 	IBTAP_SET(&record, qp, qp_type, qp->qp_type);
-	count_qp_going(qp);
+	count_qp_going(qp->context, qp->qp_num);
 	result = REAL_FOR(qp->context, ibv_destroy_qp)(qp);
 	IBTAP_SET(&record, qp, error, error_of(result));
 	emit(&record.head);

@@ -48,12 +48,23 @@ static bool is_in_order(const struct qp *qp)
 	       qp->summary.state >= IBTAP_QPS_RTR && qp->owner->activity.group;
 }
 
+/* Nothing completes for an unsignaled request, but its port counts each timeout. */
+static bool has_timed_out(struct model *model, struct qp *qp, const struct request *request)
+{
+	return ack_timeout(qp) &&
+	       port_of_qp(model, qp)->gained_ts[PORT_TIMEOUTS] >
+		       MAX(request->ts, qp->owner->activity.group->moved_ts) + ack_timeout(qp) / 2;
+}
+
 /* Something other than the path holds it up, and all that are behind it. */
-static bool is_held_up(const struct qp *qp, const struct request *request)
+static bool is_held_up(struct model *model, struct qp *qp, const struct request *request)
 {
 	const struct qp *peer = qp->peer;
 
-	if (request->is_message && (peer->inbox->is_starving || !peer->inbox->queue.count))
+	/* A followed QP's receives are not known, but a want of them causes no timeouts. */
+	if (request->is_message &&
+	    (peer->summary.is_followed ? !has_timed_out(model, qp, request)
+				       : peer->inbox->is_starving || !peer->inbox->queue.count))
 		return true;
 	if (brings_data_back(request->opcode) &&
 	    (!qp->path.max_rd_atomic || !peer->path.max_dest_rd_atomic))
@@ -81,14 +92,6 @@ static const struct request *last_unanswered_write(const struct qp *qp)
 		       : NULL;
 }
 
-/* Nothing completes for an unsignaled write, but its port counts each timeout. */
-static bool has_timed_out(struct model *model, struct qp *qp, const struct request *write)
-{
-	return ack_timeout(qp) &&
-	       port_of_qp(model, qp)->gained_ts[PORT_TIMEOUTS] >
-		       MAX(write->ts, qp->owner->activity.group->moved_ts) + ack_timeout(qp) / 2;
-}
-
 const struct owner *find_unconfirmed_writer(struct model *model, const struct owner *owner)
 {
 	for_each_item(own, owner->qps) {
@@ -107,7 +110,8 @@ bool has_undelivered(const struct census *census)
 {
 	for_each_member_qp(qp, census->group)
 		if (unpolled_from(census->model, qp) &&
-		    wait_state_of(census, qp->peer->owner) == MEMBER_WAITING)
+		    (qp->peer->summary.is_followed ||
+		     wait_state_of(census, qp->peer->owner) == MEMBER_WAITING))
 			return true;
 	return false;
 }
@@ -127,7 +131,7 @@ static const struct request *find_overdue(struct model *model, struct qp *qp, bo
 		if (request->is_stale || request->is_passed ||
 		    (has_arrived && !is_acknowledgement_due(qp, request)))
 			continue;
-		if ((!has_arrived && is_held_up(qp, request)) ||
+		if ((!has_arrived && is_held_up(model, qp, request)) ||
 		    peer->owner->activity.looked_ts < request->ts + OVERDUE_NS)
 			return NULL;
 		*was_delivered = has_arrived;

@@ -269,6 +269,11 @@ static bool may_move_unseen(const struct owner *owner)
 	       (!shows_polls(owner) && !owner->activity.has_samples);
 }
 
+static bool is_followed(const struct owner *owner)
+{
+	return owner->activity.is_followed;
+}
+
 static bool hides_progress(const struct owner *owner)
 {
 	return !owner->activity.shows_progress;
@@ -357,7 +362,7 @@ void diagnose_silence(const struct census *census, struct diagnosis *diagnosis)
 	odd = may_be_out_of_step(census, diagnosis, has_absent) ? find_odd_one(census) : NULL;
 	if (odd)
 		return accuse(census, odd, SUSPECT_OUT_OF_STEP, diagnosis);
-	if (diagnosis->waiting)
+	if (diagnosis->waiting || (diagnosis->restless && has_any(census, is_followed)))
 		diagnose_turn(census, diagnosis);
 	if (!diagnosis->suspicion && !has_absent && diagnosis->waiting)
 		diagnose_deadlock(census, diagnosis);

@@ -154,8 +154,8 @@ static struct stall *keep_silence(struct model *model, struct owner *member,
 	struct stall *stall =
 		keep_stall(model, member, silence->diagnosis, silence->since, model->now);
 
-	stall->is_usual =
-		DURATION_OF(stall) < 2 * MAX(silence->habit, length_of(member->activity.pace.step));
+	stall->is_usual = DURATION_OF(stall) <
+			  2 * MAX(silence->habit, length_of(member->activity.pace.steps.latest));
 	stall->was_waiting = is_attentive(model, &member->activity);
 	/* This one tells the same, and more. */
 	if (neglect && DURATION_OF(stall) >= SILENCE_MIN_NS)

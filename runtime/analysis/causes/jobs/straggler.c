@@ -114,7 +114,8 @@ static bool is_rival(const struct wait_edge *other, const struct wait_edge *edge
 
 	return pace && 4 * pace->waited_ns < late->ns &&
 	       (2 * other->count >= edge->count ||
-		length_of(pace->step) >= length_of(edge->owner->activity.pace.step));
+		length_of(pace->steps.latest) >=
+			length_of(edge->owner->activity.pace.steps.latest));
 }
 
 /*
@@ -182,9 +183,9 @@ static size_t find_suspects(struct model *model, struct owner *late, struct owne
 
 static const char *manner_of(const struct owner *owner, const struct lateness *lateness)
 {
-	if (!shows_polls(owner))
+	if (!shows_polls(owner) && !owner->activity.is_followed)
 		return "slept or left completions unpolled";
-	if (!is_mostly(lateness, lateness->attended))
+	if (shows_polls(owner) && !is_mostly(lateness, lateness->attended))
 		return "paused without polling";
 	return is_mostly(lateness, lateness->behind)
 		       ? "had received more than it had sent, and paused"
@@ -222,7 +223,11 @@ static void raise_straggler(struct model *model, struct owner *owner, struct own
 				     : "none as long");
 	if (count > 1)
 		add_evidence(finding, "%s", NODE_MATES_EVIDENCE);
-	if (!shows_polls(owner))
+	if (owner->activity.is_followed)
+		add_evidence(
+			finding,
+			"its messages were read from its rings, so their times are approximate, and its polls are not known");
+	else if (!shows_polls(owner))
 		add_evidence(
 			finding,
 			"the queues were only sampled, so ranks that were awake and left nothing unpolled are taken to have waited");

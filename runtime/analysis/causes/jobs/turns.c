@@ -158,6 +158,8 @@ static bool may_be_elsewhere(const struct census *census, struct owner *owner)
 {
 	enum wait_state state = wait_state_of(census, owner);
 
+	if (owner->activity.is_followed)
+		return state == MEMBER_RESTLESS || state == MEMBER_BUSY || state == MEMBER_ASLEEP;
 	return state == MEMBER_WAITING ? listens_aside(owner)
 				       : state == MEMBER_BUSY || state == MEMBER_ASLEEP;
 }

@@ -11,7 +11,7 @@ uint64_t unpolled_at(struct model *model, const struct owner *owner)
 		const struct cq *cq = qp->recv_cq;
 		struct qp *sender = mutual_peer(qp);
 
-		if (sender && sender->owner != owner)
+		if (sender && sender->owner != owner && !qp->summary.is_followed)
 			count += unpolled_from(model, sender);
 		if (!qp->end.ts && cq && cq != qp->send_cq && cq->unpolled_ts &&
 		    model->now - cq->unpolled_ts > NEGLECT_NS && cq->samples.unpolled > sampled)

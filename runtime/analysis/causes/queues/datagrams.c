@@ -68,7 +68,8 @@ void watch_datagram(struct model *model, const struct event *event)
 	uint64_t found = 0;
 
 	if (!receiver || receiver->end.ts || receiver->summary.is_bypassed ||
-	    receiver->summary.side != IBTAP_SIDE_USER || event->qp->summary.qp_type == UNKNOWN)
+	    receiver->summary.is_followed || receiver->summary.side != IBTAP_SIDE_USER ||
+	    event->qp->summary.qp_type == UNKNOWN)
 		return;
 	arrivals = arrivals_of(model, receiver);
 	arrivals->sent++;

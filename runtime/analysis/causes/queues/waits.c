@@ -114,7 +114,7 @@ void check_wait_at_end(struct model *model, const struct event *event)
 	struct wait *wait, found = { .owner = owner, .moved_ts = since };
 
 	if (!since || elapsed(since, event->ts) < ENDLESS_WAIT_NS ||
-	    !is_visible(owner, EVERY_QUEUE | EVERY_OBJECT))
+	    !is_visible(owner, EVERY_QUEUE | EVERY_OBJECT) || !shows_polls(owner))
 		return;
 	wait = wait_of(model, owner);
 	if (wait->moved_ts == since)

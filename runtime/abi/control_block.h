@@ -25,7 +25,7 @@ struct ibtap_invitation {
 /*
  * What a recording that begins later needs to know of a QP, a CQ or an SRQ. A record's size is 0
  * while there is none, and its pid is that of the process that made the object. The list only
- * grows.
+ * grows. The time of a `direct` record only tells it from earlier ones.
  */
 struct ibtap_listing {
 	struct ibtap_listing *next;
@@ -63,6 +63,9 @@ struct ibtap_control_block {
 	struct ibtap_listing *listings;
 	/* Opens of devices that have begun, and those that have failed or been closed again. */
 	uint32_t opens, closes;
+	/* Counts after a `direct` record is set, and after it is cleared, which is before its ring
+	 * goes. */
+	uint32_t ring_changes;
 };
 
 #endif

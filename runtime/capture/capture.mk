@@ -14,6 +14,7 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/user/code_files.c runtime/capture/user/naming.c runtime/capture/user/offers.c \
 	runtime/capture/user/programs.c runtime/capture/user/following.c \
 	runtime/capture/follower/card_clock.c runtime/capture/follower/entries.c runtime/capture/follower/looks.c \
+	runtime/capture/follower/memory.c runtime/capture/follower/pace.c \
 	runtime/capture/follower/queues.c runtime/capture/follower/records.c runtime/capture/follower/rounds.c \
 	runtime/capture/user/symbols.c runtime/capture/user/ticks.c \
 	runtime/capture/live/inspection.c runtime/capture/live/snapshot.c runtime/capture/live/sampling.c \

@@ -192,9 +192,9 @@ static uint32_t see_slots(struct process_segments *segments, const struct known_
 		row->key.segment = known->number;
 		row->pid = slot->pid;
 		row->uid = known->user;
-		row->flags =
-			(flags & (IBTAP_SLOT_BYPASSED | IBTAP_SLOT_DIRECT) ? ROW_BYPASSED : 0) |
-			(flags & IBTAP_SLOT_SPILLED ? ROW_SPILLED : 0) | lower_bounds(flags);
+		row->flags = (flags & IBTAP_SLOT_BYPASSED ? ROW_BYPASSED : 0) |
+			     (flags & IBTAP_SLOT_DIRECT ? ROW_DIRECT : 0) |
+			     (flags & IBTAP_SLOT_SPILLED ? ROW_SPILLED : 0) | lower_bounds(flags);
 		if (segments->keeper >= 0 && slot->keeper == (uint32_t)segments->keeper + 1)
 			row->flags |= ROW_OF_COMMAND;
 	}

@@ -62,6 +62,9 @@ enum {
 	/* These two pass to each sum that holds the row. */
 	ROW_EXPOSED = 32, /* peers may write or read its memory, and it does not see those bytes */
 	ROW_FALLS_SHORT = 64, /* it misses some of its own requests and completions */
+	ROW_DIRECT = 128,     /* it drives mlx5 queues itself */
+	ROW_FOLLOWED = 256,   /* and their traffic is read from their rings */
+	ROW_PARTIAL = ROW_BYPASSED | ROW_SPILLED | ROW_DIRECT,
 	ROW_LOWER_BOUNDS = ROW_EXPOSED | ROW_FALLS_SHORT,
 };
 

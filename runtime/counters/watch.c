@@ -3,12 +3,16 @@
 #include "counters/watch.h"
 
 #include <poll.h>
+#include <sys/param.h>
 #include <sys/shm.h>
 
 #include "util/message.h"
 
 /* A signal that comes just before a sleep is noticed this much later at most. */
 #define SLEEP_MAX_MS 200
+/* Between two searches for rings to follow. A command may be over in a moment. */
+#define SEARCH_PAUSE_NS NS_PER_SECOND
+#define COMMAND_SEARCH_PAUSE_NS (20 * NS_PER_MS)
 
 static int open_session(void *watch, const char *path)
 {
@@ -50,6 +54,37 @@ int watch_start(struct watch *watch)
 	return 0;
 }
 
+/* Whether the library counts for a QP shows only in the QP's own row. */
+static void read_processes(struct watch *watch, struct sample *sample)
+{
+	size_t kept = 0;
+
+	process_segments_read(watch->segments, sample, watch->with_qps || watch->rings.count);
+	sample_settle(sample);
+	ring_counts_meet(&watch->rings, sample);
+	ring_counts_add(&watch->rings, sample);
+	for (size_t i = 0; i < sample->count; i++)
+		if (watch->with_qps || sample->rows[i].key.level != ROW_QP)
+			sample->rows[kept++] = sample->rows[i];
+	sample->count = kept;
+	watch->search_due =
+		ibtap_now() + (watch->for_command ? COMMAND_SEARCH_PAUSE_NS : SEARCH_PAUSE_NS);
+}
+
+/* Returns when it is due again. */
+static uint64_t tend_processes(struct watch *watch)
+{
+	struct sample unused = { 0 };
+	uint64_t due = watch->containers ? process_segments_tend(watch->segments) : UINT64_MAX,
+		 look;
+
+	if (ibtap_now() >= watch->search_due)
+		read_processes(watch, &unused);
+	sample_free(&unused);
+	look = ring_counts_tend(&watch->rings);
+	return MIN(due, MIN(look, watch->search_due));
+}
+
 int watch_sample(struct watch *watch, struct sample *sample)
 {
 	*sample = (struct sample){ 0 };
@@ -65,7 +100,7 @@ int watch_sample(struct watch *watch, struct sample *sample)
 	sample->ports = &watch->ports;
 	sample->time = ibtap_now();
 	if (watch->segments)
-		process_segments_read(watch->segments, sample, watch->with_qps);
+		read_processes(watch, sample);
 	if (watch->kernel_users)
 		kernel_users_read(watch->kernel_users, sample, watch->with_qps);
 	resources_drop_counted(sample);
@@ -95,7 +130,7 @@ void watch_stop_kernel(struct watch *watch)
 	watch->recorder = NULL;
 }
 
-/* Looks after the containers meanwhile. */
+/* Looks after the containers and the rings meanwhile. */
 static void sleep_until(struct watch *watch, uint64_t until, int fd)
 {
 	struct pollfd wanted[] = {
@@ -106,11 +141,11 @@ static void sleep_until(struct watch *watch, uint64_t until, int fd)
 	int ready;
 
 	do {
-		uint64_t due = watch->containers ? process_segments_tend(watch->segments) : until;
-		uint64_t now = ibtap_now(), end = due < until ? due : until;
+		uint64_t due = watch->segments ? tend_processes(watch) : until;
+		uint64_t now = ibtap_now(), ns = MAX(MIN(due, until), now) - now;
 
-		ready = poll(wanted, ARRAY_SIZE(wanted),
-			     end > now ? (int)((end - now - 1) / NS_PER_MS + 1) : 0);
+		ready = ppoll(wanted, ARRAY_SIZE(wanted),
+			      &(struct timespec){ ns / NS_PER_SECOND, ns % NS_PER_SECOND }, NULL);
 	} while (ready >= 0 && !wanted[0].revents && !wanted[1].revents && ibtap_now() < until);
 }
 
@@ -136,6 +171,7 @@ void watch_end(struct watch *watch)
 	watch_stop_kernel(watch);
 	kernel_users_free(watch->kernel_users);
 	process_segments_free(watch->segments);
+	ring_counts_free(&watch->rings);
 	free(watch->ports.at);
 	words_free(&watch->how.parameters);
 }

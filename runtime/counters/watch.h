@@ -4,6 +4,7 @@
 #define IBTAP_COUNTERS_WATCH_H
 
 #include "counters/readers.h"
+#include "counters/rings.h"
 #include "stap/recorder.h"
 
 struct watch {
@@ -20,6 +21,8 @@ struct watch {
 	struct process_segments *segments;
 	struct containers *containers; /* the segments'; or NULL */
 	struct watched_ports ports;
+	struct ring_counts rings;
+	uint64_t search_due; /* for processes that have begun to drive queues themselves */
 };
 
 /* Prepares the processes' side, and `how` for recorder_start(), which the caller then calls. */

@@ -302,7 +302,7 @@ static void put_port(struct json *json, const struct port_summary *port)
 	json_uint(json, "port", port->port);
 	json_text(json, "state", ibtap_value_name(IBTAP_NAMES_PORT, port->state));
 	json_uint(json, "downs", port->downs);
-	port_put_gains(json, port->found, port->gained);
+	port_put_gains(json, port->found, port->stuck, port->gained);
 }
 
 static void put_refusal(struct json *json, const struct refusal_summary *refusal)

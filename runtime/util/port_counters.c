@@ -14,33 +14,40 @@
 
 const struct port_counter port_counters[PORT_COUNTERS] = {
 	/* mlx5 */
-	{ "hw_counters", "local_ack_timeout_err", PORT_TIMEOUTS },
-	{ "hw_counters", "roce_adp_retrans", PORT_TIMEOUTS },
-	{ "hw_counters", "packet_seq_err", PORT_SEQUENCE_NAKS },
-	{ "hw_counters", "out_of_sequence", PORT_OUT_OF_SEQUENCE },
-	{ "hw_counters", "duplicate_request", PORT_DUPLICATES }, /* soft-RoCE has it too */
-	{ "hw_counters", "out_of_buffer", PORT_NOT_READY },
-	{ "hw_counters", "rnr_nak_retry_err", PORT_NOT_READY },
-	{ "hw_counters", "np_ecn_marked_roce_packets", PORT_ECN_MARKS },
-	{ "hw_counters", "np_cnp_sent", PORT_CNPS_SENT },
-	{ "hw_counters", "rp_cnp_handled", PORT_CNPS_HANDLED },
+	{ "hw_counters", "local_ack_timeout_err", PORT_TIMEOUTS, 0 },
+	{ "hw_counters", "roce_adp_retrans", PORT_TIMEOUTS, 0 },
+	{ "hw_counters", "packet_seq_err", PORT_SEQUENCE_NAKS, 0 },
+	{ "hw_counters", "out_of_sequence", PORT_OUT_OF_SEQUENCE, 0 },
+	{ "hw_counters", "duplicate_request", PORT_DUPLICATES, 0 }, /* soft-RoCE has it too */
+	{ "hw_counters", "out_of_buffer", PORT_NOT_READY, 0 },
+	{ "hw_counters", "rnr_nak_retry_err", PORT_NOT_READY, 0 },
+	{ "hw_counters", "np_ecn_marked_roce_packets", PORT_ECN_MARKS, 0 },
+	{ "hw_counters", "np_cnp_sent", PORT_CNPS_SENT, 0 },
+	{ "hw_counters", "rp_cnp_handled", PORT_CNPS_HANDLED, 0 },
 	/* Soft-RoCE */
-	{ "hw_counters", "completer_retry_err", PORT_TIMEOUTS },
-	{ "hw_counters", "rcvd_seq_err", PORT_SEQUENCE_NAKS },
-	{ "hw_counters", "out_of_seq_request", PORT_OUT_OF_SEQUENCE },
-	{ "hw_counters", "rcvd_rnr_err", PORT_NOT_READY },
-	{ "hw_counters", "send_rnr_err", PORT_NOT_READY },
-	{ "hw_counters", "sent_pkts", PORT_PACKETS_SENT },
-	{ "hw_counters", "rcvd_pkts", PORT_PACKETS_RECEIVED },
+	{ "hw_counters", "completer_retry_err", PORT_TIMEOUTS, 0 },
+	{ "hw_counters", "rcvd_seq_err", PORT_SEQUENCE_NAKS, 0 },
+	{ "hw_counters", "out_of_seq_request", PORT_OUT_OF_SEQUENCE, 0 },
+	{ "hw_counters", "rcvd_rnr_err", PORT_NOT_READY, 0 },
+	{ "hw_counters", "send_rnr_err", PORT_NOT_READY, 0 },
+	{ "hw_counters", "sent_pkts", PORT_PACKETS_SENT, 0 },
+	{ "hw_counters", "rcvd_pkts", PORT_PACKETS_RECEIVED, 0 },
 	/* The specification's. Soft-RoCE keeps link_downed with its own. */
-	{ "counters", "port_xmit_wait", PORT_SEND_WAITS },
-	{ "counters", "symbol_error", PORT_LINK_ERRORS },
-	{ "counters", "port_rcv_errors", PORT_LINK_ERRORS },
-	{ "counters", "port_xmit_discards", PORT_DISCARDS },
-	{ NULL, "link_downed", PORT_DOWNS },
-	{ "counters", "port_xmit_packets", PORT_PACKETS_SENT },
-	{ "counters", "port_rcv_packets", PORT_PACKETS_RECEIVED },
-	{ "counters", "port_xmit_data", PORT_WORDS_SENT },
+	{ "counters", "port_xmit_wait", PORT_SEND_WAITS, UINT32_MAX },
+	{ "counters", "symbol_error", PORT_LINK_ERRORS, UINT16_MAX },
+	{ "counters", "port_rcv_errors", PORT_LINK_ERRORS, UINT16_MAX },
+	{ "counters", "port_xmit_discards", PORT_DISCARDS, UINT16_MAX },
+	{ NULL, "link_downed", PORT_DOWNS, UINT8_MAX },
+	{ "counters", "port_xmit_packets", PORT_PACKETS_SENT, UINT32_MAX },
+	{ "counters", "port_rcv_packets", PORT_PACKETS_RECEIVED, UINT32_MAX },
+	{ "counters", "port_xmit_data", PORT_WORDS_SENT, UINT32_MAX },
+	/* EFA */
+	{ "hw_counters", "retrans_timeout_events", PORT_TIMEOUTS, 0 },
+	{ "hw_counters", "retrans_pkts", PORT_OTHER_TROUBLES, 0 },
+	{ "hw_counters", "unresponsive_remote_events", PORT_OTHER_TROUBLES, 0 },
+	{ "hw_counters", "rx_drops", PORT_DISCARDS, 0 },
+	{ "hw_counters", "tx_pkts", PORT_PACKETS_SENT, 0 },
+	{ "hw_counters", "rx_pkts", PORT_PACKETS_RECEIVED, 0 },
 };
 
 int port_counter_named(const char *name, size_t size)
@@ -65,13 +72,36 @@ char *port_format_gains(char *text, const uint64_t gains[PORT_COUNTERS], uint32_
 	return text;
 }
 
-void port_put_gains(struct json *json, uint32_t found, const uint64_t gains[PORT_COUNTERS])
+char *port_format_stuck(char *text, uint32_t stuck)
+{
+	size_t length = 0;
+
+	for (int i = 0; i < PORT_COUNTERS && length < PHRASE_SIZE; i++)
+		if (stuck >> i & 1)
+			length += snprintf(text + length, PHRASE_SIZE - length, "%s%s",
+					   length ? ", " : "", port_counters[i].name);
+	if (length && length < PHRASE_SIZE)
+		snprintf(text + length, PHRASE_SIZE - length,
+			 stuck & (stuck - 1) ? " are stuck at their maximum"
+					     : " is stuck at its maximum");
+	return text;
+}
+
+void port_put_gains(struct json *json, uint32_t found, uint32_t stuck,
+		    const uint64_t gains[PORT_COUNTERS])
 {
 	json_open(json, "counters", '{');
 	for (int i = 0; i < PORT_COUNTERS; i++)
 		if (found >> i & 1)
 			json_uint(json, port_counters[i].name, gains[i]);
 	json_close(json, '}');
+	if (!stuck)
+		return;
+	json_open(json, "stuck", '[');
+	for (int i = 0; i < PORT_COUNTERS; i++)
+		if (stuck >> i & 1)
+			json_text(json, NULL, port_counters[i].name);
+	json_close(json, ']');
 }
 
 size_t ports_list(const char *sysfs, struct port_reading **ports)
@@ -108,6 +138,7 @@ static bool read_value(const char *sysfs, struct port_reading *port, const char 
 	if (end == line || *end)
 		return false;
 	port->values[index] = value;
+	port->stuck |= (uint32_t)port_counter_is_stuck(index, value) << index;
 	return true;
 }
 
@@ -115,7 +146,7 @@ void port_read_counters(const char *sysfs, struct port_reading *port, uint64_t *
 {
 	uint64_t began = ibtap_now();
 
-	port->found = 0;
+	port->found = port->stuck = 0;
 	for (int i = 0; i < PORT_COUNTERS; i++) {
 		const char *folder = port_counters[i].folder;
 

@@ -19,6 +19,7 @@ enum port_topic {
 	PORT_LINK_ERRORS,
 	PORT_DISCARDS,
 	PORT_DOWNS,
+	PORT_OTHER_TROUBLES, /* which are shown, and decide nothing */
 	PORT_PACKETS_SENT,
 	PORT_PACKETS_RECEIVED,
 	PORT_WORDS_SENT,
@@ -38,10 +39,11 @@ enum port_topic {
 struct port_counter {
 	const char *folder, *name;
 	enum port_topic topic;
+	uint64_t most; /* at which it sticks until it is reset; or 0 */
 };
 
 enum {
-	PORT_COUNTERS = 25
+	PORT_COUNTERS = 31 /* at most 32, for the masks */
 };
 
 extern const struct port_counter port_counters[PORT_COUNTERS];
@@ -50,13 +52,22 @@ extern const struct port_counter port_counters[PORT_COUNTERS];
 int port_counter_named(const char *name, size_t size);
 /* As in "packet_seq_err +3, link_downed +1", for these topics; empty if none rose. See units.h. */
 char *port_format_gains(char *text, const uint64_t gains[PORT_COUNTERS], uint32_t topics);
-/* The object "counters", with each counter that has its bit in `found`. */
-void port_put_gains(struct json *json, uint32_t found, const uint64_t gains[PORT_COUNTERS]);
+/* As in "port_xmit_wait is stuck at its maximum", for the counters in the mask; or empty. */
+char *port_format_stuck(char *text, uint32_t stuck);
+/* The object "counters", with each counter that has its bit in `found`; and the list "stuck". */
+void port_put_gains(struct json *json, uint32_t found, uint32_t stuck,
+		    const uint64_t gains[PORT_COUNTERS]);
+
+static inline bool port_counter_is_stuck(int counter, uint64_t value)
+{
+	return value && value == port_counters[counter].most;
+}
 
 struct port_reading {
 	char device[NAME_MAX + 1];
 	uint32_t port;
-	uint32_t found; /* a bit for each counter that could be read */
+	uint32_t found,
+		stuck; /* a bit for each counter that could be read, and that is at its most */
 	uint64_t ts, values[PORT_COUNTERS];
 };
 

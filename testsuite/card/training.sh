@@ -4,7 +4,7 @@
 
 workloads=$(dirname "${BASH_SOURCE[0]}")/../workloads
 STALL_SECONDS=3
-TRAINING_DEFAULTS=(LIBRARY=gloo RANKS=4 RECORDER=one STEPS=40 BYTES=16384 COMPUTE_MS=30 WORK=sleep SHAPE=ring FAULT=none VICTIMS=0 FROM_STEP=8
+TRAINING_DEFAULTS=(LIBRARY=gloo TRANSPORT=verbs RANKS=4 RECORDER=one STEPS=40 BYTES=16384 COMPUTE_MS=30 WORK=sleep SHAPE=ring FAULT=none VICTIMS=0 FROM_STEP=8
 	LATE_PERCENT=100 CHANCE_PERCENT=100 TIMEOUT_MS=0)
 
 # fetch_from_conda PACKAGE FILE: outside the lab, copies that file of conda-forge's package into the current folder.
@@ -56,7 +56,13 @@ launch_training() {
 	echo "$BASHPID" >launcher
 	ulimit -c 0
 	export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 HWLOC_COMPONENTS=no_os,stop MPIR_CVAR_NOLOCAL=1
-	export UCX_TLS=rc_verbs,ud_verbs,self UCX_HANDLE_ERRORS=none UCX_WARN_UNUSED_ENV_VARS=n UCX_{UD,RC}_VERBS_RX_QUEUE_LEN=256
+	export UCX_HANDLE_ERRORS=none UCX_WARN_UNUSED_ENV_VARS=n
+	case $TRANSPORT in
+	verbs) export UCX_TLS=rc_verbs,ud_verbs,self UCX_{UD,RC}_VERBS_RX_QUEUE_LEN=256 ;;
+	# Between hosts, UCX chooses the first for a small job and the second for a large one.
+	rc_mlx5) export UCX_TLS=^sm,tcp ;;
+	dc_mlx5) export UCX_TLS=dc_mlx5,self ;;
+	esac
 	export NCCL_IB_TIMEOUT=18 NCCL_IB_DATA_DIRECT=0 NCCL_SOCKET_IFNAME=lo NCCL_IB_MERGE_NICS=0
 	case $LIBRARY in
 	openmpi)
@@ -86,6 +92,7 @@ await() {
 
 # train FOLDER SETTING=VALUE...: runs a job there, and leaves its traces in FOLDER/traces. Beside those of training.h, the settings are:
 #   LIBRARY    openmpi, mpich, gloo or nccl
+#   TRANSPORT  for MPI: verbs, or rc_mlx5 or dc_mlx5, whose queues UCX drives itself
 #   RANKS
 #   RECORDER   one, around the launcher; each, one for each rank; or flight, a flight recorder for each rank
 # A job that hangs and has no TIMEOUT_MS is recorded with --until stall, then inspected into FOLDER/stacks.ibt, and ended.

@@ -132,6 +132,32 @@ void on_call_detail(struct model *model, const struct ibtap_call_detail_record *
 	memcpy(caller->detail, record, record->head.size);
 }
 
+void on_firmware_refusal(struct model *model, const struct ibtap_firmware_refusal_record *record)
+{
+	caller_of(model, &record->head)->firmware =
+		(struct firmware_answer){ record->command, FIELD(record, firmware_refusal, status),
+					  record->syndrome };
+}
+
+char *format_firmware_answer(char *text, const struct firmware_answer *answer)
+{
+	static const char *const meanings[] = {
+		[0x1] = "internal error",   [0x2] = "bad opcode",	  [0x3] = "bad parameter",
+		[0x4] = "bad system state", [0x5] = "bad resource",	  [0x6] = "resource busy",
+		[0x8] = "limit exceeded",   [0x9] = "bad resource state", [0xa] = "bad index",
+		[0xf] = "no resources",	    [0x10] = "bad QP state",
+	};
+	const char *meaning =
+		answer->status < ARRAY_SIZE(meanings) ? meanings[answer->status] : NULL;
+
+	if (answer->status == UNKNOWN)
+		return format_phrase(text, "the kernel refused command 0x%x", answer->command);
+	return format_phrase(text,
+			     "the firmware refused command 0x%x with status 0x%x%s, syndrome 0x%x",
+			     answer->command, answer->status,
+			     meaning ? PHRASE(" (%s)", meaning) : "", answer->syndrome);
+}
+
 static uint32_t function_of_result(const struct ibtap_record *record)
 {
 	if (record->type == IBTAP_EVENT_call_refused)
@@ -155,7 +181,10 @@ static void take_beginning(struct caller *caller, struct call *call, uint8_t res
 	}
 	if (caller->detail && call->error)
 		call->detail = caller->detail;
+	if (call->error)
+		call->firmware = caller->firmware;
 	caller->detail = NULL;
+	caller->firmware.command = 0;
 }
 
 void see_call_result(struct model *model, const struct ibtap_record *record)

@@ -42,6 +42,15 @@ const struct function *function_numbered(uint32_t number);
 /* "QP|QPs", for COUNT. */
 const char *held_noun(enum held_kind kind);
 
+/* To a DEVX command that was refused. */
+struct firmware_answer {
+	uint32_t command;	   /* 0 for any other call */
+	uint32_t status, syndrome; /* the status is UNKNOWN if the kernel refused it */
+};
+
+/* "the firmware refused command 0x500 with status 0x3 (bad parameter), syndrome 0x1234". */
+char *format_firmware_answer(char *text, const struct firmware_answer *answer);
+
 struct call {
 	uint32_t function; /* IBTAP_CALL_* */
 	int error;
@@ -53,6 +62,7 @@ struct call {
 	uint32_t unacked_events, unacked_async, unacked_kind;
 	/* What the process added to a refusal. If it added nothing, all fields are absent. */
 	const struct ibtap_call_detail_record *detail;
+	struct firmware_answer firmware;
 };
 
 /* The calls that a thread is in, outermost first. It exists only meanwhile. */
@@ -62,6 +72,7 @@ struct caller {
 	unsigned int depth;
 	uint32_t tid;
 	struct ibtap_call_detail_record *detail; /* for its next result; or NULL */
+	struct firmware_answer firmware;	 /* likewise */
 };
 
 /* A live object. An owner has them in a list, newest first. */

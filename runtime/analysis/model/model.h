@@ -429,7 +429,7 @@ static inline void announce(struct model *model, unsigned int kind, const struct
 	X(qp_role, on_qp_role) X(reject_reason, on_reject_reason) \
 	X(port_counter, on_port_counter) X(gid, on_gid) X(call_detail, on_call_detail) \
 	X(limits, on_limits) X(reject_data, on_reject_data) X(python_stack, on_python_stack) \
-	X(ring_look, on_ring_look) X(address, on_address)
+	X(ring_look, on_ring_look) X(address, on_address) X(firmware_refusal, on_firmware_refusal)
 #define DECLARE_RECORD_HANDLER(layout, handler) \
 	void handler(struct model *model, const struct ibtap_##layout##_record *record);
 RECORD_HANDLERS(DECLARE_RECORD_HANDLER)

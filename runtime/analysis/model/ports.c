@@ -124,6 +124,8 @@ void on_port_counter(struct model *model, const struct ibtap_port_counter_record
 		port->values[counter] = elapsed(record->gained, record->value);
 	port->summary.found |= 1u << counter;
 	port->topics |= 1u << topic;
+	port->summary.stuck &= ~(1u << counter);
+	port->summary.stuck |= (uint32_t)port_counter_is_stuck(counter, record->value) << counter;
 	gain = elapsed(port->values[counter], record->value);
 	if (!gain)
 		return;

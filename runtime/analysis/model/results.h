@@ -228,6 +228,7 @@ struct port_summary {
 	const char *device;
 	uint32_t port, state;
 	uint32_t found; /* a bit for each of port_counters that was read */
+	uint32_t stuck; /* those that are at their maximum, and gain nothing whatever happens */
 	uint64_t gained[PORT_COUNTERS];
 	uint64_t downs;
 };

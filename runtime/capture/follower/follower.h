@@ -38,6 +38,8 @@ bool follower_hear(struct follower *follower, const union ibtap_any_record *reco
 /* The first step of a look. With `wants_samples`, it gives them even if they are not yet due. */
 void follower_read(struct follower *follower, const struct mlx5_memory *memory, uint64_t now,
 		   bool wants_samples);
+/* Likewise, now, from a descriptor that open_users_memory has given. Returns when it ended. */
+uint64_t follower_read_process(struct follower *follower, int memory, bool wants_samples);
 /*
  * The second, with the time at which the first ended. Returns the largest share of a ring that was
  * new; or -1 if the queues have changed meanwhile, and the look is void.
@@ -45,6 +47,9 @@ void follower_read(struct follower *follower, const struct mlx5_memory *memory, 
 double follower_tell(struct follower *follower, uint64_t read_ts);
 /* Tells of the completions whose requests will now never be read. */
 void follower_finish(struct follower *follower, uint64_t now);
+
+/* The addresses are a program's word, so root must not read them in another user's process. */
+int open_users_memory(uint32_t pid, uid_t user);
 
 bool follower_has_queues(const struct follower *follower);
 /* When the latest look began that came before a post; or 0. */

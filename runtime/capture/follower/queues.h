@@ -53,7 +53,8 @@ struct queue {
 	struct held_copy sends;		 /* whole requests, from the oldest that may not be done */
 	uint32_t told, done;		 /* the slots before these are recorded, and complete */
 	uint64_t read_round;
-	uint64_t doubts; /* the send CQ's `losses` when `done` was last certain */
+	uint64_t told_ts; /* of its latest request in an earlier round */
+	uint64_t doubts;  /* the send CQ's `losses` when `done` was last certain */
 	bool has_posted, has_gap, is_closed, told_error, told_hidden;
 
 	/* Of a CQ. */

@@ -58,6 +58,7 @@ static void emit_request(const struct follower *follower, const struct item *ite
 	if (IBTAP_HAS(&address.address, address, qp_num))
 		emit(follower, &address);
 	emit(follower, &send);
+	item->qp->told_ts = item->ts;
 }
 
 #define COPY_FIELD(to, from, layout, field)                                    \

@@ -164,8 +164,9 @@ static void add_completion(struct follower *follower, struct queue *qp,
 			   const struct new_completion *new, uint64_t read_ts)
 {
 	const struct mlx5_copy *sends = &qp->sends.copy;
+	uint64_t since = MAX(follower->floor, new->outcome.is_send ? qp->told_ts + 1 : 0);
 	struct item item = {
-		.ts = card_clock_time(new->clock, new->outcome.stamp, follower->floor, read_ts),
+		.ts = card_clock_time(new->clock, new->outcome.stamp, since, MAX(since, read_ts)),
 		.qp = qp,
 		.completion = new,
 		.slot = sends->end - (uint16_t)(sends->end - new->outcome.slot),

@@ -1,27 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Has each program's follower look through /proc/PID/mem, as often as the traffic needs. */
-#include <fcntl.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <sys/timerfd.h>
 
 #include "capture/user/user.h"
-#include "util/files.h"
-#include "util/units.h"
 
-/* Between two looks: while there is traffic, at the least, at the most, and for samples alone. */
+/* Between two looks: while there is traffic, and for samples alone. */
 #define PAUSE_NS NS_PER_MS
-#define PAUSE_MIN_NS (NS_PER_MS / 10)
-#define PAUSE_MAX_NS (10 * NS_PER_MS)
 #define SAMPLE_PAUSE_NS (100 * NS_PER_MS)
-/* For a burst, the looks may use the share that so long a time has left unused. */
-#define CREDIT_NS NS_PER_SECOND
 
 enum {
-	LOOK_SHARE = 10,	 /* the looks take at most one part in so many of a CPU */
-	IDLE_SHARE = 256,	 /* a pause is so many times shorter than the silence before it */
-	LOOKS_PER_LAP = 8,	 /* of the fullest ring */
-	OPEN_MEMORIES_MAX = 128, /* of programs, from one look to the next */
+	OPEN_MEMORIES_MAX = 128 /* of programs, from one look to the next */
 };
 
 static bool wants_requests(const struct user_source *source)
@@ -65,21 +54,15 @@ static void set_timer(struct user_source *source, uint64_t ts)
 	timerfd_settime(timer->fd, TFD_TIMER_ABSTIME, &due, NULL);
 }
 
-/* The addresses are the program's word, so root must not read them in another user's process. */
 static int open_memory(struct program *program)
 {
-	int fd = open(PHRASE("/proc/%d/mem", program->credentials.pid), O_RDONLY | O_CLOEXEC);
-	struct stat file;
+	int fd = open_users_memory(program->credentials.pid, program->credentials.uid);
 
-	if (fd >= 0 && !fstat(fd, &file) && file.st_uid == program->credentials.uid)
-		return fd;
 	/* A process that is ending has no memory to open. */
-	if ((fd >= 0 || errno == EACCES || errno == EPERM) &&
+	if (fd < 0 && (errno == EACCES || errno == EPERM) &&
 	    process_has_memory(program->credentials.pid))
 		tell_failure(program, "ibtap may not read its memory, so it sees only their end");
-	if (fd >= 0)
-		close(fd);
-	return -1;
+	return fd;
 }
 
 /* A first ring_look, before any queue, tells the trace that the queues are followed. */
@@ -112,56 +95,21 @@ void following_hear(struct program *program, const union ibtap_any_record *recor
 	if (following->follower ? !follower_hear(following->follower, record, is_older) : is_new)
 		tell_failure(program, "it has over 65,536, or ibtap has run out of memory");
 	if (is_new)
-		program->source->looks.moved = program->source->looks.due = record->head.ts;
-}
-
-/* A look's view of the program. UCX keeps its doorbell records side by side. */
-struct reader {
-	struct mlx5_memory memory;
-	int fd;
-	uint64_t page; /* the address of `bytes`; or 0 */
-	uint8_t bytes[4096];
-};
-
-static bool read_memory(const struct mlx5_memory *memory, void *to, uint64_t from, size_t size)
-{
-	struct reader *reader = container_of(memory, struct reader, memory);
-
-	uint64_t offset = from % sizeof(reader->bytes), page = from - offset;
-
-	/* What is read after a ring must be newer than that reading. */
-	if (size != MLX5_DOORBELL_SIZE || offset % size) {
-		reader->page = 0;
-		return file_read_at(reader->fd, to, from, size);
-	}
-	if (page != reader->page)
-		reader->page = file_read_at(reader->fd, reader->bytes, page, sizeof(reader->bytes))
-				       ? page
-				       : 0;
-	memcpy(to, reader->bytes + offset, size);
-	return reader->page;
+		program->source->looks.pace.moved = program->source->looks.due = record->head.ts;
 }
 
 static void look(struct program *program, bool last)
 {
 	struct following *following = &program->following;
 	struct looks *looks = &program->source->looks;
-	static struct reader reader = { .memory.read = read_memory };
 	uint64_t read_ts;
-	double fullest;
 
 	if (following->memory < 0 && (following->memory = open_memory(program)) < 0)
 		return;
-	reader.fd = following->memory;
-	reader.page = 0;
-	follower_read(following->follower, &reader.memory, ibtap_now(), last);
-	read_ts = ibtap_now();
+	read_ts = follower_read_process(following->follower, following->memory, last);
 	program_drain_rings(program);
+	look_pace_note(&looks->pace, follower_tell(following->follower, read_ts), read_ts);
 	looks->has_queues = true;
-	fullest = follower_tell(following->follower, read_ts);
-	looks->fullest = MAX(looks->fullest, fullest);
-	if (fullest)
-		looks->moved = read_ts;
 }
 
 void following_run(struct program *program, bool last)
@@ -181,20 +129,7 @@ void following_run(struct program *program, bool last)
 		close(following->memory);
 		following->memory = -1;
 	}
-	looks->cost += ibtap_clock(CLOCK_THREAD_CPUTIME_ID) - began;
-}
-
-static uint64_t pause_after(const struct user_source *source, uint64_t now)
-{
-	const struct looks *looks = &source->looks;
-	double pause = MIN(MAX((now - looks->moved) / IDLE_SHARE, PAUSE_NS), PAUSE_MAX_NS);
-
-	if (!wants_requests(source))
-		return SAMPLE_PAUSE_NS;
-	if (looks->fullest)
-		pause = MIN(pause, (now - looks->began) / looks->fullest / LOOKS_PER_LAP);
-	/* A burst's rate may show in one look, and not in the next. */
-	return MAX(MIN(pause, looks->pause * 1.1), PAUSE_MIN_NS);
+	looks->pace.cost += ibtap_clock(CLOCK_THREAD_CPUTIME_ID) - began;
 }
 
 void looks_begin_pass(struct user_source *source)
@@ -209,17 +144,12 @@ void looks_end_pass(struct user_source *source)
 	struct looks *looks = &source->looks;
 	uint64_t now = ibtap_now();
 
-	if (looks->is_due && looks->has_queues) {
-		looks->pause = looks->pause ? pause_after(source, now) : PAUSE_NS;
-		looks->paid =
-			MAX(looks->paid + CREDIT_NS, now) - CREDIT_NS + looks->cost * LOOK_SHARE;
-		looks->due = MAX(now + looks->pause, looks->paid);
-		looks->began = now;
-	}
+	if (looks->is_due && looks->has_queues)
+		looks->due = MAX(look_pace_next(&looks->pace, PAUSE_NS, now),
+				 wants_requests(source) ? 0 : now + SAMPLE_PAUSE_NS);
 	if (looks->due != looks->timer_ts && looks->due)
 		set_timer(source, looks->timer_ts = looks->due);
 	looks->is_due = looks->has_queues = false;
-	looks->fullest = looks->cost = 0;
 }
 
 bool following_saw_post(const struct program *program, uint64_t ts)

@@ -9,6 +9,7 @@
 #include "capture/command/launch.h"
 #include "capture/command/misses.h"
 #include "capture/follower/follower.h"
+#include "capture/follower/pace.h"
 #include "capture/user/descendants.h"
 #include "capture/user/control_block.h"
 #include "capture/user/symbols.h"
@@ -57,13 +58,8 @@ struct following {
 struct looks {
 	struct puller_watch timer; /* once `ready` is set */
 	uint64_t due, timer_ts;	   /* 0 while there is nothing to look at */
-	uint64_t began, pause;	   /* of the latest look, and after it */
-	uint64_t moved;		   /* when a look last found something */
-	uint64_t paid; /* when the looks so far will have kept to their share of a CPU */
-	/* In this pass. */
-	bool is_due, has_queues;
-	double fullest;
-	uint64_t cost;
+	struct look_pace pace;
+	bool is_due, has_queues; /* in this pass */
 };
 
 /* The sockets in a container's network namespace. */

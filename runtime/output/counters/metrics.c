@@ -115,18 +115,27 @@ static void put_census(FILE *out, const struct sample *sample)
 		   "Segments not read because their user has too many", sample->segments_left_out);
 }
 
-static void put_ports(FILE *out, const struct watched_ports *ports)
+static void put_port_family(FILE *out, const struct watched_ports *ports, bool of_stuck)
 {
-	put_family(out, "ibtap_port_counter_total", false,
-		   "A port's own counter, by its name in sysfs");
+	const char *name = of_stuck ? "ibtap_port_counter_stuck" : "ibtap_port_counter_total";
+
+	put_family(out, name, of_stuck,
+		   of_stuck ? "1 for a port's counter that is at its maximum, and rises no more"
+			    : "A port's own counter, by its name in sysfs");
 	for (const struct watched_port *port = ports->at; port < ports->at + ports->count; port++)
 		for (int i = 0; i < PORT_COUNTERS; i++) {
-			if (!(port->now.found >> i & 1))
+			if (!((of_stuck ? port->now.stuck : port->now.found) >> i & 1))
 				continue;
-			put_label(out, "ibtap_port_counter_total{device", port->now.device);
+			put_label(out, PHRASE("%s{device", name), port->now.device);
 			fprintf(out, ",port=\"%u\",counter=\"%s\"} %" PRIu64 "\n", port->now.port,
-				port_counters[i].name, port->now.values[i]);
+				port_counters[i].name, of_stuck ? 1 : port->now.values[i]);
 		}
+}
+
+static void put_ports(FILE *out, const struct watched_ports *ports)
+{
+	put_port_family(out, ports, false);
+	put_port_family(out, ports, true);
 }
 
 int metrics_write(FILE *out, const struct sample *sample, size_t processes)

@@ -81,8 +81,10 @@ static void put_row(struct json *json, const char *key, const struct sample *sam
 		json_uint(json, "qp_num", row->key.qp_num);
 		json_text_within(json, "device", row->key.device, IBTAP_NAME_SIZE);
 	}
-	if (row->flags & (ROW_BYPASSED | ROW_SPILLED))
+	if (row->flags & ROW_PARTIAL)
 		json_bool(json, "partial", true);
+	if (row->flags & ROW_FOLLOWED)
+		json_bool(json, "read_from_rings", true);
 	if (row->flags & ROW_EXPOSED)
 		json_bool(json, "peers_have_access", true);
 	if (!(row->flags & ROW_NOT_VISIBLE))
@@ -124,7 +126,7 @@ static void put_ports(struct json *json, const struct watched_ports *ports)
 		json_open(json, NULL, '{');
 		json_text(json, "device", port->now.device);
 		json_uint(json, "port", port->now.port);
-		port_put_gains(json, port->now.found, port->gained);
+		port_put_gains(json, port->now.found, port->now.stuck, port->gained);
 		json_close(json, '}');
 	}
 	json_close(json, ']');

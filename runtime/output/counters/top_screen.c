@@ -135,9 +135,9 @@ static int draw_notes(const struct screen *screen, const struct sample *sample)
 	int line = LINES;
 
 	for (size_t i = 0; i < sample->count; i++)
-		partial |= sample->rows[i].flags & (ROW_BYPASSED | ROW_SPILLED);
+		partial |= sample->rows[i].flags & ROW_PARTIAL;
 	if (partial)
-		strcpy(notes[count++], "* partly visible");
+		strcpy(notes[count++], "* partly visible, or read from rings");
 	attrset(A_DIM);
 	if (line > 8)
 		put_text(--line, 0, COLS,

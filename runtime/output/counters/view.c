@@ -70,7 +70,9 @@ const char *view_remark(const struct row *row)
 {
 	if (row->flags & ROW_NOT_VISIBLE)
 		return "not visible";
-	return row->flags & (ROW_BYPASSED | ROW_SPILLED) ? "partly visible" : "";
+	if ((row->flags & (ROW_PARTIAL | ROW_FOLLOWED)) == (ROW_DIRECT | ROW_FOLLOWED))
+		return "read from rings";
+	return row->flags & ROW_PARTIAL ? "partly visible" : "";
 }
 
 double view_rate(const struct sample *sample, const struct row *row, const struct measure *measure)
@@ -135,12 +137,14 @@ char *view_port(char text[PHRASE_SIZE], const struct watched_port *port, bool to
 	const char *gained = port_format_gains(SCRATCH_TEXT, port->gained, PORT_TROUBLES);
 	const char *lately =
 		totals ? "" : port_format_gains(SCRATCH_TEXT, port->lately, PORT_TROUBLES);
+	const char *stuck = port_format_stuck(SCRATCH_TEXT, port->now.stuck);
 
-	if (!*gained)
+	if (!*gained && !*stuck)
 		return NULL;
 	return format_phrase(text, "port %s/%u: %s%s%s%s", SAFE_NAME(port->now.device),
-			     port->now.port, *lately ? "now " : "", lately,
-			     *lately ? "; in all " : "in all ", gained);
+			     port->now.port, *lately ? PHRASE("now %s; ", lately) : "",
+			     *gained ? PHRASE("in all %s", gained) : "",
+			     *gained && *stuck ? "; " : "", stuck);
 }
 
 size_t view_notes(char notes[NOTES_MAX][NOTE_SIZE], const struct sample *sample)

@@ -114,8 +114,8 @@ struct qp_state {
 	uint8_t state; /* the latest that was asked for */
 	uint32_t slots_copied;
 	struct object_ticket send_cq, recv_cq;
-	struct ibtap_direct_qp_record
-		rings; /* of one from DEVX; of size 0 if they are out of sight */
+	struct ibtap_direct_qp_record rings; /* of size 0 if they are not known, or out of sight */
+	bool is_from_devx;
 };
 
 /* What the card's number for an object stands for. */

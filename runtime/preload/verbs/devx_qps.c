@@ -102,6 +102,7 @@ static struct object *end_qp(const struct ibtap_qp_record *record, const struct 
 				 "a QP is not traced: out of memory");
 	if (!qp)
 		return NULL;
+	qp->qp.is_from_devx = true;
 	count_qp_created(command->context, record->qp_num, 0);
 	RECORD_BEGIN(rings, direct_qp, direct_qp, command->context);
 	IBTAP_SET(rings, direct_qp, qp_num, record->qp_num);
@@ -315,11 +316,9 @@ void devx_changed(struct object *qp, const struct ibtap_qp_change_record *record
 {
 	list_change(qp, record);
 
-	if (record->new_state == IBTAP_QPS_RTR)
+	/* Only the verbs clear a QP's rings when they make it. */
+	if (qp->qp.is_from_devx && record->new_state == IBTAP_QPS_RTR)
 		follow(qp);
-	/* Those of a QP that the verbs made stay where they are. */
-	if (record->new_state == IBTAP_QPS_RESET && qp->qp.rings.head.size)
-		memset(&qp->listing.direct, 0, sizeof(qp->listing.direct));
-	else if (record->new_state == IBTAP_QPS_RESET)
+	if (!qp->qp.is_from_devx && record->new_state == IBTAP_QPS_RESET)
 		mlx5_follow_again(qp->key);
 }

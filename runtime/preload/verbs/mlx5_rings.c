@@ -65,9 +65,18 @@ static uint64_t fence_of(struct object_ticket ticket)
 	return copy.first == copy.end ? 0 : mlx5_fence(copy.entries);
 }
 
-static void note_direct(void)
+static uint32_t count_change(void)
+{
+	return __atomic_add_fetch(&control_block.ring_changes, 1, __ATOMIC_SEQ_CST);
+}
+
+static void list_rings(struct object *object, const struct ibtap_record *record)
 {
 	rings_pid = getpid();
+	emit(record);
+	memcpy(&object->listing.direct, record, record->size);
+	object->listing.direct.head.ts = count_change();
+	count_change();
 	count_flag(IBTAP_SLOT_DIRECT);
 }
 
@@ -76,13 +85,12 @@ void mlx5_follow_qp(struct object *qp, const struct ibtap_direct_qp_record *ring
 	UNOBTRUSIVE();
 	struct ibtap_direct_qp_record record = *rings;
 
-	note_direct();
 	record.head.ts = this_process() ? timestamp() : 0;
 	IBTAP_SET(&record, direct_qp, send_fence, fence_of(qp->qp.send_cq));
 	IBTAP_SET(&record, direct_qp, recv_fence, fence_of(qp->qp.recv_cq));
-	qp->listing.direct.qp = record;
 	qp->qp.slots_copied = 0;
-	emit(&record.head);
+	qp->qp.rings = record;
+	list_rings(qp, &record.head);
 }
 
 static uint32_t clock_khz(const struct ibv_context *context)
@@ -103,21 +111,20 @@ static uint32_t clock_khz(const struct ibv_context *context)
 void mlx5_follow_cq(struct object *cq, const struct ibtap_direct_cq_record *ring)
 {
 	UNOBTRUSIVE();
+	struct ibtap_direct_cq_record record = *ring;
 	struct ibtap_card_clock_record clock;
 
 	if (cq->cq.is_compressed || !mlx5_cq_is_readable(ring))
 		return emit_not_visible(cq->context, NULL,
 					HIDDEN_COMPLETIONS
 					": a CQ is compressed, or has over 262,144 entries");
-	note_direct();
 	cq->listing.clock_khz = clock_khz(cq->context);
 	RECORD_BEGIN(&clock, card_clock, card_clock, cq->context);
 	IBTAP_SET(&clock, card_clock, khz, cq->listing.clock_khz);
 	if (clock.khz)
 		emit(&clock.head);
-	cq->listing.direct.cq = *ring;
-	cq->listing.direct.head.ts = clock.head.ts;
-	emit(&cq->listing.direct.head);
+	record.head.ts = clock.head.ts;
+	list_rings(cq, &record.head);
 }
 
 static void emit_copy(struct ibtap_ring_copy_record *piece, const struct mlx5_copy *copy)
@@ -214,16 +221,21 @@ void mlx5_copy_rings(const void *qp, bool is_last)
 {
 	struct object *object = object_lookup(qp);
 
-	if (is_followed(object))
-		copy_rings(object, is_last);
+	if (!is_followed(object))
+		return;
+	copy_rings(object, is_last);
+	if (!is_last)
+		return;
+	memset(&object->listing.direct, 0, sizeof(object->listing.direct));
+	count_change();
 }
 
 void mlx5_follow_again(const void *qp)
 {
-	struct object *object = object_lookup(qp);
+	struct object *object = object_find(qp, OBJECT_QP);
 
-	if (is_followed(object))
-		mlx5_follow_qp(object, &object->listing.direct.qp);
+	if (object && object->qp.rings.head.size)
+		mlx5_follow_qp(object, &object->qp.rings);
 }
 
 /* UCX asks about a QP that has failed, and then aborts. */

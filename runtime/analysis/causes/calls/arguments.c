@@ -287,11 +287,25 @@ static bool check_means(const struct call *call, struct call_fault *fault)
 		SIZE(detail->memlock_limit), SIZE(detail->pinned));
 }
 
+static bool check_firmware(const struct call *call, struct call_fault *fault)
+{
+	fault->is_from_firmware = true;
+	return name_fault(
+		fault, "command",
+		"The syndrome names the check that failed: give it to the makers of the library, or of the card.",
+		"%s", format_firmware_answer(SCRATCH_TEXT, &call->firmware));
+}
+
 bool check_call(struct model *model, const struct call *call, const union ibtap_any_record *record,
 		struct call_fault *fault)
 {
 	const struct call_fault *known;
 
+	/* The verbs' limits and rules are not the firmware's. */
+	if (call->firmware.command && call->firmware.status != UNKNOWN)
+		return check_firmware(call, fault);
+	if (call->firmware.command)
+		return check_means(call, fault);
 	if (function_numbered(call->function)->effect == CALL_DESTROYS ||
 	    call->function == IBTAP_CALL_IBV_DESTROY_COMP_CHANNEL)
 		return check_holders(model, call, fault);

@@ -13,6 +13,7 @@ struct call_fault {
 	char text[PHRASE_SIZE];
 	const char *fix;
 	bool is_likely_only, is_memlock;
+	bool is_from_firmware;	   /* which gives a probe for a feature the same answers */
 	const struct site *origin; /* of an object that is in the way; or NULL */
 };
 

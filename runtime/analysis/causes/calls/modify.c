@@ -282,9 +282,10 @@ void watch_refused_change(struct model *model, const struct event *event)
 	change.to = FIELD_OR(record, qp_change, new_state, change.from);
 	add_to_story(model, qp, "a move to %s was refused with %s", NAMED(QPS, change.to),
 		     ERRNO_TEXT(record->error));
-	/* Teardown tries this whatever the state is, and programs probe for optional features. */
-	if (change.to == IBTAP_QPS_ERR || record->error == EOPNOTSUPP ||
-	    qp->device->removed_ts > qp->summary.created_ts)
+	/* Teardown tries this whatever the state is, and programs probe for optional features. The
+	 * firmware gives its own reason. */
+	if (change.to == IBTAP_QPS_ERR || record->error == EREMOTEIO ||
+	    record->error == EOPNOTSUPP || qp->device->removed_ts > qp->summary.created_ts)
 		return release_qp(qp);
 	/* A program that ignores a refusal has each later step refused too. */
 	if (faults->bad_change && check_order(&change, &change.fault))

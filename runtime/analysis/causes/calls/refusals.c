@@ -75,6 +75,8 @@ static void note_success(struct model *model, const struct call *call,
 static bool has_own_cause(const struct call *call, const union ibtap_any_record *record)
 {
 	switch (call->function) {
+	case IBTAP_CALL_DEVX_MODIFY_QP:
+		return call->error != EREMOTEIO;
 	case IBTAP_CALL_IBV_MODIFY_QP:
 	case IBTAP_CALL_RDMA_RESOLVE_ADDR:
 	case IBTAP_CALL_RDMA_RESOLVE_ROUTE:
@@ -98,8 +100,10 @@ static bool is_probe(const struct call *call, const union ibtap_any_record *reco
 
 static struct refused *row_for(struct model *model, const struct call *call, const char *argument)
 {
-	uint64_t id = hash_pair(hash_pair(SCOPE(call->owner) + call->function, SCOPE(call->site)),
-				hash_bytes(call->error, argument ?: "", strlen(argument ?: "")));
+	uint64_t id = hash_pair(
+		hash_pair(SCOPE(call->owner) + call->function, SCOPE(call->site)),
+		hash_bytes(call->error + hash_pair(call->firmware.command, call->firmware.syndrome),
+			   argument ?: "", strlen(argument ?: "")));
 	struct refused *refused =
 		model_state(model, OWN_KEY, id,
 			    model->result.refusals.count < REFUSALS_MAX ? sizeof(*refused) : 0);
@@ -180,7 +184,8 @@ static enum outcome outcome_of(struct model *model, const struct refused *refuse
 	const struct call *call = &refused->call;
 	const struct function *function = function_numbered(call->function);
 	const struct owner *owner = call->owner;
-	bool is_understood = refused->fault.argument && !refused->fault.is_likely_only;
+	bool is_understood = refused->fault.argument && !refused->fault.is_likely_only &&
+			     !refused->fault.is_from_firmware;
 	bool has_given_up = has_ended_badly(owner) && !was_asked_to_end(owner);
 	bool has_worked_later = *success_of(model, call, NULL) > call->ts;
 

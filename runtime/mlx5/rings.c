@@ -154,6 +154,9 @@ bool mlx5_find_completions(const struct mlx5_memory *memory,
 		laps = 2;
 	}
 	copy->end = end_of_run(&search, last + laps * cq->entries);
+	/* The card has come round during the search. */
+	if (copy->end != place.position && !is_written(&search, copy->end - 1))
+		copy->end = end_of_run(&search, copy->end - 1 + cq->entries);
 	return !search.has_failed;
 }
 
@@ -168,6 +171,9 @@ bool mlx5_copy_completions(const struct mlx5_memory *memory,
 	for (size_t i = 0; cq->entry_size > MLX5_ENTRY_SIZE && i < copy->end - copy->first; i++)
 		memcpy(copy->entries + i * MLX5_ENTRY_SIZE,
 		       copy->entries + (2 * i + 1) * MLX5_ENTRY_SIZE, MLX5_ENTRY_SIZE);
+	if (copy->first != copy->end &&
+	    !is_of_lap(cq, mlx5_entry(copy, copy->end - 1), copy->end - 1))
+		keep_newest(copy, 0);
 	/* The card writes in order: while the oldest is in its place, so are the others. */
 	while (copy->first != copy->end &&
 	       !(is_written(&search, copy->first) && is_of_lap(cq, copy->entries, copy->first) &&

@@ -23,6 +23,9 @@ of_scenario() {
 
 infiniband() {
 	check_list infiniband <<<'peer_unreachable_lid|peer-unreachable|observed|at LID 99, and the QP that expects it is .*, at LID 1'
+	is "$(of_scenario healthy_gpu_rings '.qps | map([.visible, .sampled, .dest_qp_num == .qp_num, .state])')" '[[false,null,true,"RTS"]]' \
+		"a QP whose rings no CPU may read is listed with its peer, and its traffic is not"
+	like "$(<infiniband.log)" "rings are not in the host's memory" '... which a notice says'
 	is "$(of_scenario healthy_dc '[(.qps | map(.qp_num) | unique | length, all(. > 0)), (.qps | map([.sends, .recv_bytes, .unmatched]) | sort)]')" \
 		'[3,true,[[0,0,0],[0,320,0],[10,0,0]]]' 'two DCTs each have their number, and their traffic'
 	# shellcheck disable=SC2016 # a variable of jq's

@@ -35,47 +35,103 @@ perftests() {
 	perftest xrc 100,25600,25600,0,0 ib_send_bw -c XRC -n 100 -s 256
 }
 
+# ucx_pair TEST [ITERATIONS]
 ucx_pair() {
 	UCX_NET_DEVICES=mlx5_0:1 ucx_perftest -P 0 &
-	lab-await-port 13337 $! && UCX_NET_DEVICES=mlx5_1:1 ucx_perftest -P 0 127.0.0.1 -w 0 -n 200 -s 8192 -t "$1" && wait $!
+	lab-await-port 13337 $! && UCX_NET_DEVICES=mlx5_1:1 ucx_perftest -P 0 127.0.0.1 -w 0 -n "${2-200}" -s 8192 -t "$1" && wait $!
 }
 
 # The model is slow, and UCX sends more for set-up and to flush, so a count has a small margin.
-ucx_tests() {
-	local test field rings='[.qps[] | select(.qp_type == "RC")] | [(map(.sends // 0) | add), (map(.sampled.slots_posted) | max | . >= 200 and . < 450)]'
+ucx_through_verbs() {
+	local test field
+
 	for test in ucp_put_bw:rdma_write_bytes ucp_get:rdma_read_bytes tag_bw:send_bytes; do
 		field=${test#*:} test=${test%:*}
 		UCX_RNDV_THRESH=inf UCX_TLS=rc_verbs,ud_verbs recorded "verbs_$test" -- "${CALL[@]}" ucx_pair "$test"
 		healthy "verbs_$test" ".total | [(.$field / 8192 / 10 | floor), .unmatched]" '[20,0]'
-		UCX_RNDV_THRESH=inf UCX_TLS=rc_mlx5,ud_mlx5 recorded "mlx5_$test" -- "${CALL[@]}" ucx_pair "$test"
-		healthy "mlx5_$test" "$rings" '[0,true]'
 	done
-	like "$(ibtap report mlx5_tag_bw.ibt)" 'add --through-verbs to ibtap record.*UCX_IB_MLX5_DV=n' 'the report gives the workaround for rc_mlx5'
-	lacks '... and not the advice to record it' 'start it with' < <(ibtap report mlx5_tag_bw.ibt)
 	UCX_TLS=rc recorded through --through-verbs -- "${CALL[@]}" ucx_pair ucp_put_bw
-	healthy through '[(.total.rdma_write_bytes / 8192 / 10 | floor), all(.qps[]; .visible)]' '[20,true]'
-	UCX_TLS=dc_mlx5 recorded dc_mlx5 -- "${CALL[@]}" ucx_pair ucp_put_bw
-	healthy dc_mlx5 '[.qps[] | select(.qp_type == "DRIVER").sampled.slots_posted] | add >= 200' true
+	healthy through '[(.total.rdma_write_bytes / 8192 / 10 | floor), all(.qps[]; .visible and .times_approximate == null)]' '[20,true]'
 }
 
-stale_key() {
+# So few requests fit their rings, however late a look comes. A tagged message is sent, or read by its receiver.
+ucx_on_its_own_queues() {
+	local transport test bytes='(.send_bytes + .rdma_write_bytes + .rdma_read_bytes) / (200 * 8192) | . >= 1 and . < 1.02'
+
+	for transport in "$@"; do
+		for test in ucp_put_bw ucp_get tag_bw; do
+			UCX_TLS=$transport,ud_mlx5 recorded "${transport}_$test" -- "${CALL[@]}" ucx_pair "$test"
+			healthy "${transport}_$test" "[(.total | ($bytes), .unmatched), all(.qps[] | select(.sends > 0); .times_approximate)]" '[true,0,true]'
+		done
+	done
+}
+
+ucx_with_devx() {
+	ucx_on_its_own_queues rc_mlx5 dc_mlx5
+	like "$(ibtap dump rc_mlx5_ucp_get.ibt)" 'function=DEVX_CREATE_QP' 'UCX makes its QPs through DEVX'
+	is "$(jq -c '[.qps[] | select(.qp_type == "RC" and .dest_qp_num) | .peer.device != .device]' rc_mlx5_ucp_get.json)" '[true,true]' \
+		'... and they are joined to their peers'
+	like "$(ibtap report rc_mlx5_ucp_get.ibt)" 'read from rings .* times are approximate' 'the report says how it knows'
+	lacks "no trace holds a ring's copy, with its messages" ring_copy < <(ibtap dump rc_mlx5_tag_bw.ibt)
+	UCX_TLS=rc_mlx5,ud_mlx5 recorded control_only --control-only -- "${CALL[@]}" ucx_pair ucp_put_bw
+	healthy control_only '[.total.sends, ([.qps[].sampled.slots_posted] | max >= 200)]' '[null,true]'
+}
+
+# It gets again and again, until it is killed.
+counted_ucx() {
+	local pair
+
+	UCX_TLS=rc_mlx5,ud_mlx5 LD_PRELOAD=$LD_PRELOAD:$(find /usr -name libibtap-preload.so) ucx_pair ucp_get 100000000 >counted.log 2>&1 &
+	pair=$!
+	ok 'stat counts the bytes of a running UCX program' wait_for has_counted_reads
+	pkill -KILL -P "$pair" -x ucx_perftest
+	wait "$pair"
+}
+
+has_counted_reads() {
+	ibtap stat --user --json --by qp --interval 0.2 --count 2 |
+		jq -es 'last | [.. | objects | select(.read_from_rings and .rdma_read_bytes > 0)] | length >= 2' >/dev/null
+}
+
+# ucx_fault TRANSPORT FAULT CAUSE PATTERN
+ucx_fault() {
+	local name=$1_$2
+
+	{ UCX_TLS=$1,ud_mlx5 ibtap record --user -o "$name.ibt" -- ./ucx_put "$2"; } >"$name.log" 2>&1
+	card-model restore
+	like "$(<"$name.log")" 'Remote access|Transport retry' "$name: UCX gives up"
+	report_and_keep "$name" "$name.ibt"
+	expect "$name" "$3" "$UNSTATED"
+	check_finding "$name" "$(findings "$name.json")" "$3" 'observed|inferred' "$4"
+}
+
+ucx_faults() {
+	local transport
+
 	ok 'the UCX program compiles' cc -g -O2 -Wall -Wextra -Werror -o ucx_put "$workloads/ucx_put.c" -lucp -lucs
-	export UCX_TLS=rc_mlx5,ud_mlx5 UCX_RCACHE_ENABLE=n
-	recorded fresh -- ./ucx_put
-	healthy fresh '[.qps[].sampled.error | values] | length' 0
-	{ ibtap record --user -o stale.ibt -- ./ucx_put stale; } >stale.log 2>&1
-	like "$(<stale.log)" 'Remote access' 'with a stale key, UCX aborts'
-	report_and_keep stale stale.ibt
-	expect stale rkey-deregistered "$UNSTATED"
-	check_finding 'a stale key under rc_mlx5' "$(findings stale.json)" rkey-deregistered 'observed|inferred' \
-		'RDMA_WRITE of 8192 bytes used rkey.*before the error was found.*status 10.*found in a sample'
-	is "$(jq -r '.findings[0].device' stale.json)" mlx5_0 "... on the sender's card"
+	export UCX_RCACHE_ENABLE=n UCX_{RC,DC}_MLX5_TIMEOUT=20ms UCX_HANDLE_ERRORS=none
+	for transport in "$@"; do
+		UCX_TLS=$transport,ud_mlx5 recorded "${transport}_fresh" -- ./ucx_put
+		healthy "${transport}_fresh" '[.qps[].sampled.error | values] | length' 0
+		ucx_fault "$transport" stale rkey-deregistered 'RDMA_WRITE of 8192 bytes used rkey.*before the error was found.*status 10'
+		is "$(jq -r '.findings[0].device' "${transport}_stale.json")" mlx5_0 "... on the sender's card"
+		ucx_fault "$transport" dead peer-gone 'SIGKILL'
+		ucx_fault "$transport" dropped path-lost 'RETRY_EXC_ERR'
+	done
+}
+
+without_devx() {
+	mkdir no_devx && cd no_devx || exit
+	ucx_on_its_own_queues rc_mlx5
+	lacks 'on these cards, UCX does without DEVX' DEVX_CREATE_QP < <(ibtap dump rc_mlx5_ucp_get.ibt)
 }
 
 two_cards() {
 	perftests
-	ucx_tests
-	stale_key
+	ucx_through_verbs
+	ucx_with_devx
+	counted_ucx
+	ucx_faults rc_mlx5 dc_mlx5
 }
 
 # mpi_job TRANSPORTS: rank N is on card N modulo 4.
@@ -92,8 +148,7 @@ mpi() {
 	recorded mpi_verbs -- "${CALL[@]}" mpi_job rc_verbs,ud_verbs
 	healthy mpi_verbs "[(.owners | length), (.owners | map(.rdma_read_bytes) | unique), .total.unmatched, ($joined)]" '[16,[5242880],0,true]'
 	recorded mpi_mlx5 -- "${CALL[@]}" mpi_job rc_mlx5,ud_mlx5
-	healthy mpi_mlx5 "[([.qps[] | select(.sampled.slots_posted >= 5).pid] | unique | length), ($joined)]" '[16,true]'
-	is "$(grep -c 'warning: requests that the program writes' mpi_mlx5.log)" 1 'what all its ranks have to tell is said once'
+	healthy mpi_mlx5 "[(.owners | length), (.owners | map(.rdma_read_bytes) | unique), .total.unmatched, ($joined)]" '[16,[5242880],0,true]'
 }
 
 rings() {
@@ -120,11 +175,13 @@ on_roce() {
 	rings
 	is "$(ibtap dump ring.ibt | grep -c 'modify_qp.*ETIMEDOUT')" 20 'twenty moves to RTR had timed out, and were retried'
 	perftest write_roce 300,0,0,1228800,0 ib_write_bw -x 1 -n 300 -s 4096
+	ucx_on_its_own_queues rc_mlx5
 	card-model drop-card 1
 	like "$(ibv_devinfo -d mlx5_1)" PORT_DOWN 'a card can be dropped'
 }
 
 on_cards two_cards --cards 2
+on_cards without_devx --cards 2 --no-devx
 on_cards four_cards --cards 4
 on_cards on_roce --cards 4 --roce
 like "$(card_run --cards 17 -- true 2>&1; echo "$?")" "from 1 to 16, not '17'.*2$" 'too many cards are refused'

@@ -7,7 +7,7 @@ testsuite_workloads_faults_SOURCES = testsuite/workloads/faults.c testsuite/work
 	testsuite/workloads/faults_cards.c testsuite/workloads/faults_keys.c testsuite/workloads/faults_peers.c \
 	testsuite/workloads/faults_calls.c testsuite/workloads/faults_datagrams.c testsuite/workloads/faults_listeners.c \
 	testsuite/workloads/faults_settings.c testsuite/workloads/faults_waits.c \
-	testsuite/workloads/faults_queues.c testsuite/workloads/scenario.c testsuite/workloads/scenario.h
+	testsuite/workloads/faults_devx.c testsuite/workloads/faults_queues.c testsuite/workloads/scenario.c testsuite/workloads/scenario.h
 testsuite_workloads_faults_LDADD = $(VERBS_LIBS) -lmlx5
 
 LAB_TOOLS += testsuite/workloads/extra_post.so

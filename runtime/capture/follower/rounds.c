@@ -46,6 +46,10 @@ void take_completions(struct follower *follower, struct queue *cq, const struct 
 	uint64_t oldest = 0, newest = 0;
 	struct queue *qp = NULL;
 
+	/* If all was overwritten, the next copy will show that. */
+	cq->is_older &= copy->end != cq->place.position;
+	if (copy->first == copy->end)
+		return;
 	cq->losses += copy->first != cq->place.position;
 	if (!cq->is_older)
 		follower->lost += copy->first - cq->place.position;
@@ -72,8 +76,7 @@ void take_completions(struct follower *follower, struct queue *cq, const struct 
 	}
 	if (newest && cq->clock && !cq->is_older)
 		card_clock_learn(cq->clock, oldest, newest, follower->looked, read_ts);
-	if (copy->first != copy->end)
-		cq->place = mlx5_place_after(copy);
+	cq->place = mlx5_place_after(copy);
 	cq->is_older = false;
 }
 

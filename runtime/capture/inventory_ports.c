@@ -156,7 +156,7 @@ static bool shows_use(const struct port_source *source, const union ibtap_any_re
 		*port = IBTAP_HAS(&record->qp, qp, port) ? record->qp.port : 0;
 		return !is_management_qp(record->qp.qp_num);
 	case IBTAP_EVENT_qp_progress:
-	case IBTAP_EVENT_notice: /* all that we hear of a QP made through DEVX */
+	case IBTAP_EVENT_notice: /* about a QP whose traffic is out of sight */
 		*port = 0;
 		return record_qp_num(&record->head, &qp_num) && !is_management_qp(qp_num);
 	}

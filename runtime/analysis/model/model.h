@@ -264,6 +264,8 @@ struct qp {
 	struct aim *aim;		  /* NULL until a request names a destination */
 	struct wrapping_count slots_posted, receives_posted;
 
+	int64_t first_sizes[2], latest_size; /* see weight_of() in pace.c */
+
 	struct qp_end end, peer_end;
 	bool has_failed; /* it has had an error or a flush */
 	bool has_sampled_error, has_signaled;

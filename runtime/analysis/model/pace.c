@@ -26,7 +26,32 @@ static void note_quiet(const struct model *model, struct pace *pace)
 	pace->quiet_messages = pace->messages;
 }
 
-void count_message(struct model *model, const struct qp *qp, int64_t size)
+/*
+ * UCX opens a connection with one message that has no counterpart, and its rings show no polls to
+ * go by in place of the lead. So a first message counts only once its size has come again.
+ */
+static int64_t weight_of(struct qp *qp, int64_t size)
+{
+	bool is_alone = size > 0 ? !qp->messages : !qp->messages_received;
+	int64_t weight = size;
+
+	if (!qp->summary.is_followed || qp->transport->is_addressed)
+		return size;
+	for (int64_t *first = qp->first_sizes; first < qp->first_sizes + 2; first++)
+		if (llabs(*first) == llabs(size)) {
+			weight += *first;
+			*first = 0;
+			is_alone = false;
+		}
+	if (is_alone && llabs(size) != llabs(qp->latest_size)) {
+		qp->first_sizes[size > 0] = size;
+		weight = 0;
+	}
+	qp->latest_size = size;
+	return weight;
+}
+
+void count_message(struct model *model, struct qp *qp, int64_t size)
 {
 	struct pace *pace = &qp->owner->activity.pace;
 
@@ -38,7 +63,7 @@ void count_message(struct model *model, const struct qp *qp, int64_t size)
 	if (size > 0)
 		pace->quiet_ns = 0;
 	pace->has_lost_count |= !qp->summary.created_ts;
-	pace->lead += size;
+	pace->lead += weight_of(qp, size);
 	pace->messages++;
 	pace->messages_since_balance++;
 	if (!pace->lead)

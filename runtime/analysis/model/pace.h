@@ -6,7 +6,7 @@
 #include "analysis/model/model.h"
 
 /* `size` is below 0 for a message that is received, and never 0. */
-void count_message(struct model *model, const struct qp *qp, int64_t size);
+void count_message(struct model *model, struct qp *qp, int64_t size);
 /* Since when it has been working; and that work ends now. */
 uint64_t work_start(const struct model *model, const struct owner *owner);
 void end_work(const struct model *model, struct owner *owner);

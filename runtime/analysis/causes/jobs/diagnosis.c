@@ -274,6 +274,11 @@ static bool is_followed(const struct owner *owner)
 	return owner->activity.is_followed;
 }
 
+static bool has_followed_exchange(const struct owner *owner)
+{
+	return is_followed(owner) && is_mid_exchange(owner);
+}
+
 static bool hides_progress(const struct owner *owner)
 {
 	return !owner->activity.shows_progress;
@@ -290,8 +295,12 @@ static bool is_awaiting_answer(const struct owner *owner)
 /* Processes without ranks that all wait are most likely just idle. */
 static bool is_deadlock(const struct census *census, const struct diagnosis *diagnosis)
 {
-	if (diagnosis->restless || (census->present == 1 && !diagnosis->has_unrecorded_peers))
+	if (census->present == 1 && !diagnosis->has_unrecorded_peers)
 		return false;
+	/* Whether they poll does not show, but an exchange that they have begun does. */
+	if (diagnosis->restless)
+		return !census->in_inspection && diagnosis->is_job && census->group->ranks &&
+		       has_worked_together(census) && has_any(census, has_followed_exchange);
 	if (!diagnosis->is_job || !census->group->ranks)
 		return !census->in_inspection && has_any(census, is_awaiting_answer);
 	if (census->in_inspection)
@@ -311,7 +320,8 @@ static void diagnose_deadlock(const struct census *census, struct diagnosis *dia
 		return;
 	if (is_deadlock(census, diagnosis))
 		diagnosis->suspicion = SUSPECT_DEADLOCK;
-	else if (!census->in_inspection && diagnosis->is_job && has_any(census, listens_aside))
+	else if (!census->in_inspection && diagnosis->is_job && diagnosis->waiting &&
+		 has_any(census, listens_aside))
 		diagnosis->suspicion = SUSPECT_UNCLEAR;
 	else
 		return;
@@ -362,8 +372,9 @@ void diagnose_silence(const struct census *census, struct diagnosis *diagnosis)
 	odd = may_be_out_of_step(census, diagnosis, has_absent) ? find_odd_one(census) : NULL;
 	if (odd)
 		return accuse(census, odd, SUSPECT_OUT_OF_STEP, diagnosis);
-	if (diagnosis->waiting || (diagnosis->restless && has_any(census, is_followed)))
-		diagnose_turn(census, diagnosis);
-	if (!diagnosis->suspicion && !has_absent && diagnosis->waiting)
+	if (!diagnosis->waiting && !(diagnosis->restless && has_any(census, is_followed)))
+		return;
+	diagnose_turn(census, diagnosis);
+	if (!diagnosis->suspicion && !has_absent)
 		diagnose_deadlock(census, diagnosis);
 }

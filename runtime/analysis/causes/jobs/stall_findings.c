@@ -105,7 +105,10 @@ static struct finding *raise_stalled_process(struct model *model, const struct s
 	} else if (diagnosis->suspicion == SUSPECT_TURN) {
 		say(finding, "%s posted nothing %s, though it seems to be its turn%s.", who, length,
 		    waiters);
-		advise(finding, "%s", TURN_ADVICE);
+		advise(finding, "%s",
+		       diagnosis->culprit->activity.is_followed
+			       ? "To see which function it is in, run " STACKS_ADVICE "."
+			       : TURN_ADVICE);
 	} else if (diagnosis->suspicion == SUSPECT_OUT_OF_STEP) {
 		say(finding, "%s was %s in %s %s%s.", who,
 		    place->call ? "out of step: it waited" : "the odd one out: it was",
@@ -151,6 +154,7 @@ static struct finding *raise_hang(struct model *model, const struct stall *stall
 	    format_waiters(SCRATCH_TEXT, diagnosis),
 	    diagnosis->suspicion == SUSPECT_SEVERAL ? PHRASE(", and %s slept", diagnosis->absent)
 	    : diagnosis->has_unrecorded_peers ? ", perhaps for a process that was not recorded"
+	    : diagnosis->restless	      ? ", in the middle of an exchange"
 					      : ", each for a message that nobody sent");
 	add_circumstances(finding, stall);
 	advise(finding, "%s",

@@ -50,6 +50,44 @@ static size_t find_by_steps(const struct census *census, struct owner **suspects
 	return count;
 }
 
+/* Half the step of a peer that has posted a few steps after its own last post; or 0. */
+static uint64_t lag_margin(const struct owner *owner)
+{
+	for_each_item(qp, owner->qps) {
+		const struct pace *peer = qp->peer ? &qp->peer->owner->activity.pace : NULL;
+		uint64_t step = peer ? length_of(peer->steps.latest) : 0;
+		uint64_t lag = peer ? elapsed(owner->activity.pace.posted_ts, peer->posted_ts) : 0;
+
+		if (step && lag >= step / 2 + clock_slack(qp, qp->peer) &&
+		    lag <= LAG_STEPS_MAX * step)
+			return step / 2;
+	}
+	return 0;
+}
+
+/*
+ * Followed rings do not tell which messages came before a post. But the others have each begun one
+ * more step before they had to wait, except for those above it in a tree.
+ */
+static size_t find_by_last_posts(const struct census *census, struct owner **suspects)
+{
+	uint64_t limit = UINT64_MAX;
+	size_t count = 0, kept = 0;
+
+	for_each_item(member, census->group->living) {
+		uint64_t margin = lag_margin(member);
+
+		if (!margin)
+			continue;
+		limit = MIN(limit, member->activity.pace.posted_ts + margin);
+		suspects[count++] = member;
+	}
+	for (size_t i = 0; i < count; i++)
+		if (suspects[i]->activity.pace.posted_ts < limit)
+			suspects[kept++] = suspects[i];
+	return kept;
+}
+
 /* Messages differ a little in size. */
 static bool is_as_far_behind(int64_t lead, int64_t other)
 {
@@ -102,7 +140,7 @@ static size_t find_turn(const struct census *census, bool has_unrecorded_peers,
 			struct owner **suspects, const char **reason)
 {
 	size_t count;
-	bool is_open = false, are_leads_true = true;
+	bool is_open = false, are_leads_true = true, is_followed = false;
 
 	*reason = "it alone has all that it always received before it posted";
 	/* Where peers are out of sight, it may be the turn of one of those too. */
@@ -110,9 +148,14 @@ static size_t find_turn(const struct census *census, bool has_unrecorded_peers,
 		return 1;
 	for_each_item(member, census->group->living) {
 		is_open |= is_mid_exchange(member);
+		is_followed |= member->activity.is_followed;
 		are_leads_true &= has_true_lead(member) || !member->activity.pace.messages;
 	}
-	count = find_by_steps(census, suspects);
+	if (is_followed && (count = find_by_last_posts(census, suspects))) {
+		*reason = "the others have begun a step that it has not";
+		return count == 1 && !has_unrecorded_peers;
+	}
+	count = is_followed ? 0 : find_by_steps(census, suspects);
 	if (count)
 		*reason =
 			"the others have begun a step that it has not, and it has all that it usually receives before it posts";
@@ -168,19 +211,19 @@ static void accuse_in_turn(const struct census *census, struct owner **suspects,
 			   const char *reason, struct diagnosis *diagnosis)
 {
 	struct owner *first = suspects[0];
-	bool listens = wait_state_of(census, first) == MEMBER_WAITING;
+	bool may_listen = (BIT(WAITING) | BIT(RESTLESS)) >> wait_state_of(census, first) & 1;
 
 	for (size_t i = 0; i < count; i++)
 		if (!may_be_elsewhere(census, suspects[i]) ||
 		    (i && !are_node_mates(census->model, first, suspects[i])))
 			return;
 	accuse(census, first,
-	       count > 1 ? SUSPECT_NODE
-	       : listens ? SUSPECT_TURN
-			 : SUSPECT_ELSEWHERE,
+	       count > 1    ? SUSPECT_NODE
+	       : may_listen ? SUSPECT_TURN
+			    : SUSPECT_ELSEWHERE,
 	       diagnosis);
 	diagnosis->unconfirmed_from =
-		listens ? find_unconfirmed_writer(census->model, first) : NULL;
+		may_listen ? find_unconfirmed_writer(census->model, first) : NULL;
 	format_phrase(diagnosis->detail, "%s", reason);
 	if (count == 1)
 		return;

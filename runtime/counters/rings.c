@@ -311,6 +311,20 @@ void ring_counts_meet(struct ring_counts *rings, const struct sample *sample)
 	sample_settle(&rings->devices);
 }
 
+static void add_qps(const struct followed_process *process, struct row row, struct sample *sample)
+{
+	row.key.level = ROW_QP;
+	for (size_t i = 0; i < process->count; i++) {
+		const struct counted_queue *qp = process->queues[i];
+
+		row.key.qp_num = qp->key.id;
+		row_set_name(row.key.device, qp->key.device);
+		row.counts = qp->counts;
+		if (has_counts(&qp->counts))
+			sample_add(sample, &row);
+	}
+}
+
 void ring_counts_add(struct ring_counts *rings, struct sample *sample)
 {
 	struct row total = {
@@ -320,15 +334,16 @@ void ring_counts_add(struct ring_counts *rings, struct sample *sample)
 	for (size_t i = 0; i < sample->count; i++) {
 		struct row *row = &sample->rows[i];
 		const struct followed_process *process =
-			row->flags & ROW_DIRECT ? find_process(rings, row) : NULL;
-		const struct counted_queue *qp = queue_of_row(process, row);
+			row->flags & ROW_DIRECT && row->key.level == ROW_OWNER
+				? find_process(rings, row)
+				: NULL;
 
-		if (process)
-			row->flags |= process->row.flags;
-		if (process && row->key.level == ROW_OWNER)
-			counts_add(&row->counts, &process->row.counts);
-		if (qp)
-			counts_add(&row->counts, &qp->counts);
+		if (!process)
+			continue;
+		row->flags |= process->row.flags;
+		counts_add(&row->counts, &process->row.counts);
+		if (!(row->flags & ROW_EXITED))
+			add_qps(process, *row, sample);
 	}
 	for (size_t i = 0; i < rings->devices.count; i++) {
 		sample_add(sample, &rings->devices.rows[i]);

@@ -22,7 +22,7 @@ struct ring_counts {
 void ring_counts_meet(struct ring_counts *rings, const struct sample *sample);
 /* Looks if that is due. Returns when the next look is, or UINT64_MAX. */
 uint64_t ring_counts_tend(struct ring_counts *rings);
-/* Adds the counts to the settled sample that ring_counts_meet has just had. Settle it again. */
+/* Adds the counts to the sample that ring_counts_meet has just had, for sample_settle to add up. */
 void ring_counts_add(struct ring_counts *rings, struct sample *sample);
 void ring_counts_free(struct ring_counts *rings);
 

@@ -60,7 +60,6 @@ static void read_processes(struct watch *watch, struct sample *sample)
 	size_t kept = 0;
 
 	process_segments_read(watch->segments, sample, watch->with_qps || watch->rings.count);
-	sample_settle(sample);
 	ring_counts_meet(&watch->rings, sample);
 	ring_counts_add(&watch->rings, sample);
 	for (size_t i = 0; i < sample->count; i++)

@@ -33,9 +33,10 @@ else
 	skip "the only core dump is the command's" 'core dumps do not go to the current folder here'
 fi
 
-# Ctrl-C goes to the whole process group.
+# Ctrl-C goes to the whole process group. It comes once the loop waits, as before that it always ends the loop.
 interrupted_loop() {
-	ending setsid bash -c 'for round in 1 2; do echo -n "round $round, "; "$@"; done' bash "$@" sh -c "$script"
+	ending setsid bash -c 'for round in 1 2; do echo -n "round $round, "; LOOP=$$ "$@"; done' bash "$@" \
+		sh -c 'until grep -q "^State:.S" "/proc/$LOOP/status"; do :; done;'"$script"
 }
 script='kill -INT 0; sleep 300'
 alike "Ctrl-C stops a shell's loop" 'round 1, signal 2' interrupted_loop

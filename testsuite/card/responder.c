@@ -6,6 +6,7 @@
 #define SYNDROME(name) MLX5_CQE_SYNDROME_##name
 #define PSN_MASK 0xffffff
 #define WITH_GRH (1 << 28)
+#define OVER_UDP_AND_IPV4 (0xa << 24) /* on RoCE, in the service level's place */
 
 /* A receive that has been taken off its queue. */
 struct receive {
@@ -149,7 +150,8 @@ static unsigned int take_message(struct qp *qp, struct srq *srq, const struct ob
 		.byte_cnt = htobe32(message->length + (is_datagram ? GRH_SIZE : 0)),
 		.imm_inval_pkey = message->immediate,
 		.slid = htobe16(lid_of(message->from->object.context->card)),
-		.flags_rqpn = htobe32(message->from->qp_num | (message->has_grh ? WITH_GRH : 0)),
+		.flags_rqpn = htobe32(message->from->qp_num | (message->has_grh ? WITH_GRH : 0) |
+				      (fabric.is_roce ? OVER_UDP_AND_IPV4 : 0)),
 	};
 	uint8_t opcode =
 		message->opcode == MLX5_OPCODE_SEND ? MLX5_CQE_RESP_SEND : MLX5_CQE_RESP_SEND_IMM;

@@ -6,6 +6,8 @@
  *   stale     the target unmaps its memory
  *   dead      the target is killed
  *   dropped   the model drops the path
+ *
+ * When UCX aborts, it first runs the command in BEFORE_ABORT.
  */
 #include <signal.h>
 #include <sys/socket.h>
@@ -88,6 +90,12 @@ static int serve(int parent)
 	return 0;
 }
 
+static void linger(int number)
+{
+	(void)number;
+	MUST(!system(getenv("BEFORE_ABORT") ?: "true"));
+}
+
 int main(int argc, char **argv)
 {
 	const char *fault = argc > 1 ? argv[1] : "";
@@ -102,6 +110,7 @@ int main(int argc, char **argv)
 	if (!child)
 		return serve(sockets[1]);
 	open_card("mlx5_0:1");
+	signal(SIGABRT, linger);
 	MUST(read(*sockets, address, sizeof(address)) > 0 &&
 	     read(*sockets, packed, sizeof(packed)) > 0);
 	MUST(!ucp_ep_create(worker,

@@ -30,3 +30,5 @@ testsuite_workloads_nvme_refuser_LDADD = $(VERBS_LIBS)
 
 LAB_TOOLS += testsuite/workloads/posting
 testsuite_workloads_posting_LDADD = $(VERBS_LIBS)
+LAB_TOOLS += testsuite/workloads/own_rings
+testsuite_workloads_own_rings_LDADD = $(VERBS_LIBS) -lmlx5

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Lists every refused control call. It is a finding if the program did not get over it. */
+#include <signal.h>
+
 #include "analysis/causes/calls/arguments.h"
 
 enum {
@@ -206,8 +208,8 @@ static enum outcome outcome_of(struct model *model, const struct refused *refuse
 			       ? MAY_HAVE_FAILED
 			       : RECOVERED;
 	if (call_history_of(model, owner)->built_ts > call->ts)
-		return has_given_up && is_understood && !has_worked_later &&
-				       call->error != EOPNOTSUPP
+		return has_given_up && owner->summary.signal != SIGKILL && is_understood &&
+				       !has_worked_later && call->error != EOPNOTSUPP
 			       ? MAY_HAVE_FAILED
 			       : RECOVERED;
 	if (has_given_up)

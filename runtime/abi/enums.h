@@ -219,7 +219,8 @@
 
 #define IBTAP_RING_KINDS(X) \
 	X(DATA, 0) \
-	X(CONTROL, 1)
+	X(CONTROL, 1) \
+	X(QUEUE, 3)
 
 #define IBTAP_ROLES(X) \
 	X(NVME_HOST, 1) \

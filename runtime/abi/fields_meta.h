@@ -9,7 +9,7 @@
 #define IBTAP_FIELDS_loss(F, L) \
 	F(L, u64, count, DEC, "how many") \
 	F(L, u64, since, DEC, "the time after which it happened") \
-	F(L, u32, ring, RING, "the kind of ring that was overwritten") \
+	F(L, u32, ring, RING, "the kind of ring that was overwritten; QUEUE is a program's own, and counts slots and completions") \
 	F(L, u32, cpu, DEC, "that ring's CPU, in the kernel")
 
 #define IBTAP_FIELDS_notice(F, L) \

@@ -303,7 +303,7 @@ static void watch_addresses(struct port_source *source)
 						   RTMGRP_IPV6_IFADDR };
 	int fd = socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC | SOCK_NONBLOCK, NETLINK_ROUTE);
 
-	source->addresses = (struct puller_watch){ fd, hear_of_addresses };
+	source->addresses = (struct puller_watch){ fd, hear_of_addresses, false };
 	if (fd >= 0 && !bind(fd, (struct sockaddr *)&groups, sizeof(groups)))
 		puller_watch(source->source.puller, &source->addresses);
 }

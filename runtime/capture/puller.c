@@ -336,9 +336,9 @@ void puller_save(struct puller *puller)
 
 int puller_step(struct puller *puller)
 {
+	uint64_t now = ibtap_now(), end = now + puller->nap_ms * NS_PER_MS;
 	int timeout = puller->nap_ms;
 	struct epoll_event event;
-	uint64_t now;
 
 	puller->nap_ms = NAP_MAX_MS;
 	/* One at a time, since a watch may free another. Each pass serves only so many. */
@@ -346,9 +346,10 @@ int puller_step(struct puller *puller)
 	     served < WATCHES_PER_PASS && epoll_wait(puller->epoll, &event, 1, timeout) == 1;
 	     served++) {
 		struct puller_watch *watch = event.data.ptr;
+		bool is_brief = watch->is_brief;
 
 		watch->ready(watch);
-		timeout = 0;
+		timeout = is_brief && timeout ? elapsed(ibtap_now(), end) / NS_PER_MS : 0;
 	}
 	now = ibtap_now();
 	puller->settled = now > SETTLING_MS * NS_PER_MS ? now - SETTLING_MS * NS_PER_MS : 0;

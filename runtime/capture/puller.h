@@ -54,6 +54,7 @@ struct ring_reader {
 struct puller_watch {
 	int fd;
 	void (*ready)(struct puller_watch *watch);
+	bool is_brief; /* the puller then naps on, where others bring a pass over all sources */
 };
 
 /* For sources */

@@ -44,8 +44,9 @@ static void observe(struct capture *capture, uint32_t stream, const struct ibtap
 {
 	const struct ibtap_loss_record *loss = (const void *)record;
 
-	if (record->type == IBTAP_EVENT_loss && IBTAP_HAS(loss, loss, ring))
-		capture->overflowed[loss->ring == IBTAP_RING_CONTROL] = true;
+	if (record->type == IBTAP_EVENT_loss && IBTAP_HAS(loss, loss, ring) &&
+	    loss->ring < ARRAY_SIZE(capture->overflowed))
+		capture->overflowed[loss->ring] = true;
 	if (record->type == IBTAP_EVENT_notice && !stream_is_cpu(stream))
 		show_notice(capture, (const void *)record);
 	if (capture->ports)
@@ -402,6 +403,9 @@ static void print_totals(const struct capture *capture)
 	if (capture->overflowed[IBTAP_RING_DATA])
 		say_warning(
 			"the rings overflowed: make them larger (--buffer-size, or ibtap_buffer_size for a script), or filter");
+	if (capture->overflowed[IBTAP_RING_QUEUE])
+		say_warning(
+			"a program refilled its own queues before they were read: give it deeper queues, as with UCX_RC_TX_QUEUE_LEN, or use --through-verbs");
 	if (capture->overflowed[IBTAP_RING_CONTROL])
 		say_warning(
 			"the rings of control events overflowed: they grow to an eighth of --buffer-size (ibtap_buffer_size for a script), so give that 128M or more");

@@ -27,7 +27,7 @@ struct capture {
 	struct sink *other;
 	struct capture_filter unmatched;
 	bool has_unmatched;
-	bool overflowed[IBTAP_RING_CONTROL + 1];
+	bool overflowed[IBTAP_RING_QUEUE + 1];
 	/* Optional. */
 	struct error_watch *errors;
 	const struct ibtap_record *first_error;

@@ -72,7 +72,7 @@ static int start_kernel_side(struct recording *recording)
 		return 0;
 	}
 	recording->recorder_watch =
-		(struct puller_watch){ recorder_fd(recording->recorder), hear_recorder };
+		(struct puller_watch){ recorder_fd(recording->recorder), hear_recorder, false };
 	return cli_status(puller_watch(capture->puller, &recording->recorder_watch));
 }
 

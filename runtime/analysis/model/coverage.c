@@ -62,9 +62,10 @@ void on_loss(struct model *model, const struct ibtap_loss_record *record)
 	bool is_loss = record->head.type == IBTAP_EVENT_loss;
 	uint64_t *total = is_loss ? &model->result.lost : &model->result.skipped;
 	uint64_t from = record->since;
+	uint32_t ring = FIELD(record, loss, ring);
 
 	*total = ibtap_add_saturating(*total, record->count);
-	add_gap(model, &record->head, FIELD(record, loss, ring), from);
+	add_gap(model, &record->head, ring == IBTAP_RING_QUEUE ? IBTAP_RING_DATA : ring, from);
 	/* A damaged block belongs to no ring, and to neither side. */
 	if (is_loss && !IBTAP_HAS(record, loss, ring) && !record->head.origin.pid)
 		widen_side(model, model->input, !record->head.side, UNKNOWN, from, model->now);

@@ -31,7 +31,7 @@ void emit_look(struct follower *follower, uint64_t read_ts)
 	begin(&record, IBTAP_EVENT_loss, &origin, follower->floor);
 	IBTAP_SET(&record.loss, loss, count, follower->lost);
 	IBTAP_SET(&record.loss, loss, since, follower->looked);
-	IBTAP_SET(&record.loss, loss, ring, IBTAP_RING_DATA);
+	IBTAP_SET(&record.loss, loss, ring, IBTAP_RING_QUEUE);
 	emit(follower, &record);
 }
 

@@ -196,6 +196,14 @@ static int compare_items(const void *a, const void *b)
 	return one->order < other->order ? -1 : 1;
 }
 
+static bool are_in_order(const struct follower *follower)
+{
+	for (size_t i = 1; i < follower->item_count; i++)
+		if (follower->items[i].ts < follower->items[i - 1].ts)
+			return false;
+	return true;
+}
+
 /* NULL if the QP has gone, or has been reset. */
 static struct queue *qp_of(const struct follower *follower, const struct new_completion *new,
 			   struct queue *likely)
@@ -237,7 +245,7 @@ static void end_round_of(struct follower *follower, struct queue *only, uint64_t
 	for (qp = only ?: TAILQ_FIRST(&follower->qps); qp; qp = only ? NULL : TAILQ_NEXT(qp, link))
 		add_requests(follower, qp, qp->sends.copy.end, read_ts);
 	emit_look(follower, read_ts);
-	if (follower->item_count)
+	if (!are_in_order(follower))
 		qsort(follower->items, follower->item_count, sizeof(*follower->items),
 		      compare_items);
 	for (size_t i = 0; i < follower->item_count; i++)

@@ -32,28 +32,6 @@ static void tell_failure(struct program *program, const char *why)
 	program->following.told_failure = true;
 }
 
-static void wake(struct puller_watch *watch)
-{
-	uint64_t times;
-
-	(void)!read(watch->fd, &times, sizeof(times));
-}
-
-/* The puller's own naps are whole milliseconds. */
-static void set_timer(struct user_source *source, uint64_t ts)
-{
-	struct puller_watch *timer = &source->looks.timer;
-	struct itimerspec due = { .it_value = { ts / NS_PER_SECOND, ts % NS_PER_SECOND } };
-
-	if (!timer->ready) {
-		*timer = (struct puller_watch){
-			timerfd_create(CLOCK_MONOTONIC, TFD_NONBLOCK | TFD_CLOEXEC), wake
-		};
-		puller_watch(source->base.puller, timer);
-	}
-	timerfd_settime(timer->fd, TFD_TIMER_ABSTIME, &due, NULL);
-}
-
 static int open_memory(struct program *program)
 {
 	int fd = open_users_memory(program->credentials.pid, program->credentials.uid);
@@ -83,6 +61,72 @@ static void begin(struct program *program, uint64_t ts)
 	puller_emit(program->source->base.puller, &look.head);
 }
 
+/* Returns whether there was anything to look at. */
+static bool look(struct program *program, bool last)
+{
+	struct following *following = &program->following;
+	uint64_t read_ts;
+
+	if (!following->follower || program->ended || !follower_has_queues(following->follower) ||
+	    (following->memory < 0 && (following->memory = open_memory(program)) < 0))
+		return false;
+	read_ts = follower_read_process(following->follower, following->memory, last);
+	program_drain_rings(program);
+	look_pace_note(&program->source->looks.pace, follower_tell(following->follower, read_ts),
+		       read_ts);
+	if (program->source->program_count > OPEN_MEMORIES_MAX) {
+		close(following->memory);
+		following->memory = -1;
+	}
+	return true;
+}
+
+static void set_timer(const struct looks *looks, uint64_t ts)
+{
+	struct itimerspec due = { .it_value = { ts / NS_PER_SECOND, ts % NS_PER_SECOND } };
+
+	timerfd_settime(looks->timer.fd, TFD_TIMER_ABSTIME, &due, NULL);
+}
+
+/* Setting the timer, or stopping it with 0, also ends its being readable. */
+static void look_at_all(struct puller_watch *timer)
+{
+	struct user_source *source = container_of(timer, struct user_source, looks.timer);
+	struct looks *looks = &source->looks;
+	uint64_t began = ibtap_clock(CLOCK_THREAD_CPUTIME_ID), due;
+
+	looks->is_running = false;
+	for (struct program *program = source->programs; program; program = program->next)
+		if (look(program, false))
+			looks->is_running = true;
+	looks->pace.cost += ibtap_clock(CLOCK_THREAD_CPUTIME_ID) - began;
+	due = look_pace_next(&looks->pace, PAUSE_NS, ibtap_now());
+	if (!wants_requests(source))
+		due = MAX(due, ibtap_now() + SAMPLE_PAUSE_NS);
+	set_timer(looks, looks->is_running ? due : 0);
+}
+
+/* The puller's own naps are whole milliseconds, and its passes cost more than a look. */
+static void start_looks(struct user_source *source)
+{
+	struct looks *looks = &source->looks;
+
+	if (!looks->timer.ready) {
+		looks->timer = (struct puller_watch){ timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+						      look_at_all, true };
+		if (puller_watch(source->base.puller, &looks->timer))
+			puller_notice(
+				source->base.puller, IBTAP_SIDE_USER, NULL,
+				IBTAP_NOTICE_NOT_VISIBLE,
+				"rings that programs drive themselves are read only at their end: %s",
+				ibtap_error());
+	}
+	looks->pace.moved = ibtap_now();
+	if (!looks->is_running)
+		set_timer(looks, looks->pace.moved);
+	looks->is_running = true;
+}
+
 void following_hear(struct program *program, const union ibtap_any_record *record, bool is_older)
 {
 	struct following *following = &program->following;
@@ -95,61 +139,14 @@ void following_hear(struct program *program, const union ibtap_any_record *recor
 	if (following->follower ? !follower_hear(following->follower, record, is_older) : is_new)
 		tell_failure(program, "it has over 65,536, or ibtap has run out of memory");
 	if (is_new)
-		program->source->looks.pace.moved = program->source->looks.due = record->head.ts;
+		start_looks(program->source);
 }
 
-static void look(struct program *program, bool last)
+void following_finish(struct program *program)
 {
-	struct following *following = &program->following;
-	struct looks *looks = &program->source->looks;
-	uint64_t read_ts;
-
-	if (following->memory < 0 && (following->memory = open_memory(program)) < 0)
-		return;
-	read_ts = follower_read_process(following->follower, following->memory, last);
-	program_drain_rings(program);
-	look_pace_note(&looks->pace, follower_tell(following->follower, read_ts), read_ts);
-	looks->has_queues = true;
-}
-
-void following_run(struct program *program, bool last)
-{
-	struct following *following = &program->following;
-	struct looks *looks = &program->source->looks;
-	uint64_t began;
-
-	if (!following->follower || !(looks->is_due || last))
-		return;
-	began = ibtap_clock(CLOCK_THREAD_CPUTIME_ID);
-	if (!program->ended && follower_has_queues(following->follower))
-		look(program, last);
-	if (last)
-		follower_finish(following->follower, program->ended ?: ibtap_now());
-	if (following->memory >= 0 && program->source->program_count > OPEN_MEMORIES_MAX) {
-		close(following->memory);
-		following->memory = -1;
-	}
-	looks->pace.cost += ibtap_clock(CLOCK_THREAD_CPUTIME_ID) - began;
-}
-
-void looks_begin_pass(struct user_source *source)
-{
-	source->looks.is_due = source->looks.due && source->looks.due <= ibtap_now();
-	if (source->looks.is_due)
-		source->looks.due = 0;
-}
-
-void looks_end_pass(struct user_source *source)
-{
-	struct looks *looks = &source->looks;
-	uint64_t now = ibtap_now();
-
-	if (looks->is_due && looks->has_queues)
-		looks->due = MAX(look_pace_next(&looks->pace, PAUSE_NS, now),
-				 wants_requests(source) ? 0 : now + SAMPLE_PAUSE_NS);
-	if (looks->due != looks->timer_ts && looks->due)
-		set_timer(source, looks->timer_ts = looks->due);
-	looks->is_due = looks->has_queues = false;
+	look(program, true);
+	if (program->following.follower)
+		follower_finish(program->following.follower, program->ended ?: ibtap_now());
 }
 
 bool following_saw_post(const struct program *program, uint64_t ts)

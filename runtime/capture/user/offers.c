@@ -32,7 +32,7 @@ static int listen_on(struct user_source *source, struct puller_watch *watch, boo
 	    listen(fd, overflow ? OVERFLOW_BACKLOG : PROMPT_BACKLOG)) {
 		error = ibtap_fail(errno, "cannot listen for programs at %s: %m", source->socket);
 	} else {
-		*watch = (struct puller_watch){ fd, wake };
+		*watch = (struct puller_watch){ fd, wake, false };
 		error = puller_watch(source->base.puller, watch);
 	}
 	if (error && fd >= 0)
@@ -110,7 +110,7 @@ int offers_listen_beside(struct user_source *source, uint32_t pid)
 		return ibtap_fail(
 			errno,
 			"is in another network namespace, which only root may enter; or run ibtap inside its container");
-	*network = (struct network){ namespace, pid, { { -1, wake }, { -1, wake } } };
+	*network = (struct network){ namespace, pid, { { -1, wake, false }, { -1, wake, false } } };
 	error = listen_on_both(source, network->listeners, true);
 	leave_namespace(home);
 	if (error)

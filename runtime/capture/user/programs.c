@@ -81,7 +81,7 @@ static void watch_exit(struct program *program)
 {
 	struct puller_watch *watch = &program->exit_watch;
 
-	*watch = (struct puller_watch){ -1, exited };
+	*watch = (struct puller_watch){ -1, exited, false };
 	if (program->source->program_count < PIDFDS_MAX)
 		watch->fd = syscall(SYS_pidfd_open, program->credentials.pid, 0);
 	if (watch->fd >= 0 && puller_watch(program->source->base.puller, watch)) {
@@ -328,7 +328,8 @@ static void drain_program(struct program *program, bool last)
 		count_skipped(ring);
 		tell_troubles(ring);
 	}
-	following_run(program, last);
+	if (last)
+		following_finish(program);
 	activity_run(program, last);
 	if (program->rejected) {
 		emit_count(program, IBTAP_EVENT_loss, program->rejected);
@@ -403,9 +404,8 @@ void programs_drain(struct user_source *source)
 	if (source->counts_ticks)
 		ticks_read(&source->clock);
 	note_exits(source, false);
-	looks_begin_pass(source);
+
 	drain_all(source, offers_take(source), false);
-	looks_end_pass(source);
 }
 
 void programs_catch_up(struct user_source *source)

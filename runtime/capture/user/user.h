@@ -57,9 +57,8 @@ struct following {
 /* The pace of the looks at all such programs. */
 struct looks {
 	struct puller_watch timer; /* once `ready` is set */
-	uint64_t due, timer_ts;	   /* 0 while there is nothing to look at */
 	struct look_pace pace;
-	bool is_due, has_queues; /* in this pass */
+	bool is_running; /* the timer is set */
 };
 
 /* The sockets in a container's network namespace. */
@@ -186,14 +185,11 @@ static inline bool is_possible_count(const struct user_source *source, uint64_t 
 
 /* following.c: the mlx5 queues that a program drives itself. See follower_hear(). */
 void following_hear(struct program *program, const union ibtap_any_record *record, bool is_older);
-/* Looks at them if that is due, or if this is the `last` chance. */
-void following_run(struct program *program, bool last);
+/* The last look. The others come by a timer. */
+void following_finish(struct program *program);
 /* Whether a post that surely came after `ts` has shown in them. */
 bool following_saw_post(const struct program *program, uint64_t ts);
 void following_end(struct program *program);
-/* These go around each pass over the programs. */
-void looks_begin_pass(struct user_source *source);
-void looks_end_pass(struct user_source *source);
 
 /* activity.c: looks at the process if that is due, or if this is the `last` chance. */
 void activity_run(struct program *program, bool last);

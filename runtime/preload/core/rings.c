@@ -264,8 +264,11 @@ static bool try_to_make_ring(struct ring *ring, unsigned int kind)
 	uint32_t serial = invitation_serial();
 	int error = EAGAIN;
 
-	if (monotonic_ns() < __atomic_load_n(&process->retry_at, __ATOMIC_RELAXED))
+	/* A new invitation is worth a try at once. */
+	if (__atomic_exchange_n(&process->tried_serial, serial, __ATOMIC_RELAXED) == serial &&
+	    monotonic_ns() < __atomic_load_n(&process->retry_at, __ATOMIC_RELAXED))
 		return false;
+	__atomic_store_n(&process->retry_at, 0, __ATOMIC_RELAXED);
 	if (is_sandboxed()) {
 		tell_trouble(IBTAP_TROUBLE_SANDBOX);
 		__atomic_store_n(&process->retry_at, monotonic_ns() + RETRY_NS, __ATOMIC_RELAXED);

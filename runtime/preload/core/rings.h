@@ -41,7 +41,8 @@ struct process {
 	struct ring *first;		       /* whose prefix takes those */
 	uint32_t publishers;		       /* threads that may be writing there */
 	uint64_t retry_at;
-	int failure; /* why the latest ring could not be had */
+	uint32_t tried_serial; /* of the invitation for which a ring was last wanted */
+	int failure;	       /* why the latest ring could not be had */
 	/* The invitations whose puller is gone, knows of a failure, and knows `code_files`. */
 	uint32_t gone_serial, told_serial, code_serial;
 	uint32_t code_file_count;

@@ -66,6 +66,20 @@ check_viewers() {
 	tmux -S tmux kill-server
 }
 
+check_stuck_and_efa() {
+	local stuck='port_xmit_wait is stuck at its maximum'
+
+	set_counter 0 port_xmit_wait 4294967294
+	set_counter 0 retrans_timeout_events 0
+	lacks 'a counter just below its maximum is not stuck' stuck < <(ibtap stat --user -- true 2>&1)
+	set_counter 0 port_xmit_wait 4294967295
+	like "$(ibtap stat --user -- "${CALL[@]}" set_counter 0 retrans_timeout_events 5 2>&1)" "port mlx5_0/1: in all retrans_timeout_events \\+5; $stuck" \
+		"stat shows EFA's counters, and one that is stuck"
+	ibtap record --user --no-report -o stuck.ibt -- ring 1 4 2>stuck.log
+	is "$(ibtap report --json stuck.ibt | jq -c '[.ports[].stuck | values]')" '[["port_xmit_wait"]]' 'a trace knows it too'
+	like "$(ibtap report --all stuck.ibt)" "mlx5_0/1 +ACTIVE +- +$stuck" '... and its report does not say that no counter rose'
+}
+
 shows() { tmux -S tmux capture-pane -p | grep -q "$1"; }
 
 three_cards() {
@@ -84,6 +98,7 @@ three_cards() {
 	ibtap report --html marked.html marked.ibt
 	like "$(<marked.html)" '"portGains":\[\{"from":[0-9]+,"to":[0-9]+,"gains":\[0,300000,0\]' 'the timeline has the gains'
 	check_viewers
+	check_stuck_and_efa
 }
 
 on_cards three_cards --cards 3

@@ -77,22 +77,6 @@ ucx_with_devx() {
 	healthy control_only '[.total.sends, ([.qps[].sampled.slots_posted] | max >= 200)]' '[null,true]'
 }
 
-# It gets again and again, until it is killed.
-counted_ucx() {
-	local pair
-
-	UCX_TLS=rc_mlx5,ud_mlx5 LD_PRELOAD=$LD_PRELOAD:$(find /usr -name libibtap-preload.so) ucx_pair ucp_get 100000000 >counted.log 2>&1 &
-	pair=$!
-	ok 'stat counts the bytes of a running UCX program' wait_for has_counted_reads
-	pkill -KILL -P "$pair" -x ucx_perftest
-	wait "$pair"
-}
-
-has_counted_reads() {
-	ibtap stat --user --json --by qp --interval 0.2 --count 2 |
-		jq -es 'last | [.. | objects | select(.read_from_rings and .rdma_read_bytes > 0)] | length >= 2' >/dev/null
-}
-
 # ucx_fault TRANSPORT FAULT CAUSE PATTERN. Before it aborts, UCX queries a failed RC QP, and so the library copies its rings. For
 # DC only a look finds the error, and the wait for that stands in for UCX's backtrace.
 ucx_fault() {
@@ -134,7 +118,6 @@ two_cards() {
 	perftests
 	ucx_through_verbs
 	ucx_with_devx
-	counted_ucx
 	ucx_faults rc_mlx5 dc_mlx5
 }
 

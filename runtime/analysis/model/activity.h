@@ -41,6 +41,7 @@ struct delay {
 	uint64_t number;
 	struct span span;
 	uint64_t silent_ts; /* of its post before */
+	uint64_t told_ts;   /* of the record that ended it */
 	uint64_t
 		work_ns; /* all of its own time in that gap, also before the messages that it got */
 	uint64_t absent_ns; /* how much of that no thread listened */

@@ -64,6 +64,9 @@ void count_message(struct model *model, struct qp *qp, int64_t size)
 		pace->quiet_ns = 0;
 	pace->has_lost_count |= !qp->summary.created_ts;
 	pace->lead += weight_of(qp, size);
+	/* The parts of a message may differ by a few bytes from rank to rank. */
+	if (qp->summary.is_followed && llabs(pace->lead) < llabs(size) / 64)
+		pace->lead = 0;
 	pace->messages++;
 	pace->messages_since_balance++;
 	if (!pace->lead)

@@ -61,13 +61,30 @@ static bool seems_to_wait(const struct model *model, const struct owner *owner)
 	return 4 * time_asleep(model, owner) < gap && 2 * owner->activity.neglect_ns < gap;
 }
 
+/* Followed rings show no polls, and a process may work from its latest message on. */
+static uint64_t followed_waiting_since(const struct model *model, const struct owner *waiter,
+				       const struct delay *delay)
+{
+	const struct pace *pace = pace_before_wake(model, waiter);
+	uint64_t quiet_ts = quiet_since(model, waiter);
+	struct span step = pace->steps.latest;
+
+	if (has_true_lead(waiter) && pace->lead > 0)
+		return quiet_ts;
+	if (came_after(step, delay->silent_ts) && step.to + PAUSE_MIN_NS > quiet_ts)
+		return quiet_ts;
+	return delay->is_behind || delay->was_awaited ? quiet_ts + length_of(step) : 0;
+}
+
 /* Since when the waiter is known to have been waiting, if it was; or 0. */
 static uint64_t waiting_since(const struct model *model, const struct owner *waiter,
 			      const struct delay *delay)
 {
 	const struct activity *activity = &waiter->activity;
-	const struct pace *pace = pace_before_wake(model, waiter);
+	const struct pace *pace = &activity->pace;
 
+	if (activity->is_followed)
+		return followed_waiting_since(model, waiter, delay);
 	if (activity->is_sampled &&
 	    2 * overlap_of(pace->steps.latest, delay->span) > length_of(delay->span))
 		return pace->steps.latest.from;
@@ -76,13 +93,12 @@ static uint64_t waiting_since(const struct model *model, const struct owner *wai
 	if (!is_attentive(model, activity) && !listens_aside(waiter))
 		return 0;
 	/* It polled, and the owner did not. */
-	if (!delay->is_attended && !activity->uses_events && pace->polling_ts &&
-	    !activity->is_followed)
+	if (!delay->is_attended && !activity->uses_events && pace->polling_ts)
 		return pace->polling_ts;
 	/* With a thread that always listens, only the messages tell that an exchange had begun. */
 	if (has_true_lead(waiter) && pace->lead > 0)
 		return pace->posted_ts;
-	if ((activity->is_followed || (!has_true_lead(waiter) && listens_aside(waiter))) &&
+	if (!has_true_lead(waiter) && listens_aside(waiter) &&
 	    came_after(pace->steps.latest, delay->silent_ts))
 		return pace->posted_ts;
 	/* Or it has begun an exchange by itself, and still lacks one of its messages. */
@@ -96,7 +112,7 @@ static uint64_t waiting_since(const struct model *model, const struct owner *wai
 }
 
 /* Each process keeps those that it has waited for longest. */
-static void add_edge(struct pace *pace, struct owner *late, uint64_t ns)
+static struct wait_edge *edge_to(struct pace *pace, struct owner *late)
 {
 	struct wait_edge *edge = pace->edges;
 
@@ -105,8 +121,7 @@ static void add_edge(struct pace *pace, struct owner *late, uint64_t ns)
 			edge = each;
 	if (edge->owner != late)
 		*edge = (struct wait_edge){ .owner = late };
-	edge->ns += ns;
-	edge->count++;
+	return edge;
 }
 
 static void charge_wait(struct model *model, struct owner *waiter, struct delay_id id)
@@ -116,6 +131,12 @@ static void charge_wait(struct model *model, struct owner *waiter, struct delay_
 	struct span wait = { .to = id.end_ts };
 	uint64_t held;
 
+	if (waiter->activity.is_followed) {
+		if (!may_be_woken_by(model, waiter, delay))
+			return;
+		/* However long it waited, it is one of those that the waiter depends on. */
+		edge_to(pace, id.owner)->count++;
+	}
 	if (!waiter->activity.moved_ts || !(wait.from = waiting_since(model, waiter, delay)))
 		return;
 	held = overlap_of(wait, delay->span);
@@ -131,7 +152,8 @@ static void charge_wait(struct model *model, struct owner *waiter, struct delay_
 		held = MIN(held, elapsed(length_of(pace->steps.latest), delay->work_ns));
 	if (held < PAUSE_MIN_NS)
 		return;
-	add_edge(pace, id.owner, held);
+	edge_to(pace, id.owner)->ns += held;
+	edge_to(pace, id.owner)->count += !waiter->activity.is_followed;
 	if (held <= delay->held_ns)
 		return;
 	ANNOUNCE(model, DELAY_HOLDS, .owner = id.owner, .delay = delay, .ts = held);
@@ -195,7 +217,8 @@ static struct delay_id add_delay_until(struct model *model, struct owner *owner,
 	pace->delays[++pace->delay_count % DELAYS_KEPT] = (struct delay){
 		.number = id.number,
 		.span = { ts, end },
-		.silent_ts = pace->posted_ts,
+		.told_ts = model->now,
+		.silent_ts = MAX(pace->posted_ts, activity->is_followed ? pace->waited_ts : 0),
 		.work_ns = end - MIN(ts, work_start(model, owner)),
 		.absent_ns = pace->absent_ns,
 		.is_attended = is_attended,

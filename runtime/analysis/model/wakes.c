@@ -14,16 +14,35 @@ static bool is_quiet(const struct model *model, const struct owner *owner)
 	return owner->activity.moved_ts && model->now - owner->activity.moved_ts >= PAUSE_MIN_NS;
 }
 
+/* Whether the trace may have the two in either order. */
+static bool is_recent(const struct model *model, const struct owner *owner, uint64_t ts)
+{
+	return elapsed(ts, model->now) <
+	       PAUSE_MIN_NS + length_of(owner->activity.look) + owner->host->clock_error;
+}
+
 struct wake *recent_wake(const struct model *model, const struct owner *owner)
 {
-	const struct activity *activity = &owner->activity;
-	struct wake *wake = activity->wake;
+	struct wake *wake = owner->activity.wake;
 
-	return wake && activity->is_followed &&
-			       model->now - wake->ts < PAUSE_MIN_NS + length_of(activity->look) +
-							       owner->host->clock_error
-		       ? wake
-		       : NULL;
+	return wake && owner->activity.is_followed && is_recent(model, owner, wake->ts) ? wake
+											: NULL;
+}
+
+uint64_t quiet_since(const struct model *model, const struct owner *owner)
+{
+	const struct wake *wake = recent_wake(model, owner);
+
+	return wake ? wake->quiet_ts : owner->activity.moved_ts;
+}
+
+bool may_be_woken_by(const struct model *model, const struct owner *owner,
+		     const struct delay *delay)
+{
+	const struct wake *wake = recent_wake(model, owner);
+
+	return is_recent(model, owner, delay->told_ts) &&
+	       !(wake && wake->has_posted && wake->may_be_own);
 }
 
 const struct pace *pace_before_wake(const struct model *model, const struct owner *owner)
@@ -130,13 +149,15 @@ struct span wake_by_post(struct model *model, struct owner *owner, struct owner 
 	const struct wake *own = wake_up(model, owner);
 	struct activity *activity = &owner->activity;
 
+	/* A DC target does not tell who sent a message. */
+	if (own && own->has_unknown_sender && !(target && is_behind_by_lead(model, owner, target)))
+		own = NULL;
 	if (activity->wake) {
+		activity->wake->may_be_own &= own || activity->wake->has_posted;
 		activity->wake->has_posted = true;
 		add_target(activity->wake, target);
 	}
-	/* A DC target does not tell who sent a message. */
-	if (!own ||
-	    (own->has_unknown_sender && !(target && is_behind_by_lead(model, owner, target))))
+	if (!own)
 		return (struct span){ 0 };
 	return (struct span){ own->quiet_ts, MAX(activity->look.from, own->heard_ts) };
 }

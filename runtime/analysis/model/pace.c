@@ -64,8 +64,9 @@ void count_message(struct model *model, struct qp *qp, int64_t size)
 		pace->quiet_ns = 0;
 	pace->has_lost_count |= !qp->summary.created_ts;
 	pace->lead += weight_of(qp, size);
-	/* The parts of a message may differ by a few bytes from rank to rank. */
-	if (qp->summary.is_followed && llabs(pace->lead) < llabs(size) / 64)
+	/* Messages may differ by a few bytes, in their headers or from rank to rank. */
+	if (qp->summary.is_followed && pace->gaps_since_balance < UNBALANCED_GAPS_MAX &&
+	    llabs(pace->lead) < llabs(size) / 32)
 		pace->lead = 0;
 	pace->messages++;
 	pace->messages_since_balance++;

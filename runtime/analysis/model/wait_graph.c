@@ -67,13 +67,18 @@ static uint64_t followed_waiting_since(const struct model *model, const struct o
 {
 	const struct pace *pace = pace_before_wake(model, waiter);
 	uint64_t quiet_ts = quiet_since(model, waiter);
-	struct span step = pace->steps.latest;
+	struct span own = latest_delay(pace)->span;
 
 	if (has_true_lead(waiter) && pace->lead > 0)
 		return quiet_ts;
-	if (came_after(step, delay->silent_ts) && step.to + PAUSE_MIN_NS > quiet_ts)
+	if (!is_recent(model, waiter, delay->told_ts))
+		return 0;
+	/* Any other gap may have been a wait too. */
+	if (came_after(own, delay->silent_ts) && pace->posted_ts + PAUSE_MIN_NS > quiet_ts &&
+	    own.to + PAUSE_MIN_NS > pace->steps.latest.to)
 		return quiet_ts;
-	return delay->is_behind || delay->was_awaited ? quiet_ts + length_of(step) : 0;
+	return delay->is_behind || delay->was_awaited ? quiet_ts + length_of(pace->steps.latest)
+						      : 0;
 }
 
 /* Since when the waiter is known to have been waiting, if it was; or 0. */
@@ -129,14 +134,14 @@ static void charge_wait(struct model *model, struct owner *waiter, struct delay_
 	struct pace *pace = &waiter->activity.pace;
 	struct delay *delay = delay_at(id);
 	struct span wait = { .to = id.end_ts };
+	bool is_counted = waiter->activity.is_followed && is_recent(model, waiter, delay->told_ts);
 	uint64_t held;
 
-	if (waiter->activity.is_followed) {
-		if (!may_be_woken_by(model, waiter, delay))
-			return;
-		/* However long it waited, it is one of those that the waiter depends on. */
+	if (has_woken_by_itself(model, waiter))
+		return;
+	/* However long it waited, that is one of those that the waiter depends on. */
+	if (is_counted)
 		edge_to(pace, id.owner)->count++;
-	}
 	if (!waiter->activity.moved_ts || !(wait.from = waiting_since(model, waiter, delay)))
 		return;
 	held = overlap_of(wait, delay->span);
@@ -153,7 +158,7 @@ static void charge_wait(struct model *model, struct owner *waiter, struct delay_
 	if (held < PAUSE_MIN_NS)
 		return;
 	edge_to(pace, id.owner)->ns += held;
-	edge_to(pace, id.owner)->count += !waiter->activity.is_followed;
+	edge_to(pace, id.owner)->count += !is_counted;
 	if (held <= delay->held_ns)
 		return;
 	ANNOUNCE(model, DELAY_HOLDS, .owner = id.owner, .delay = delay, .ts = held);

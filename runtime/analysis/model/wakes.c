@@ -14,8 +14,7 @@ static bool is_quiet(const struct model *model, const struct owner *owner)
 	return owner->activity.moved_ts && model->now - owner->activity.moved_ts >= PAUSE_MIN_NS;
 }
 
-/* Whether the trace may have the two in either order. */
-static bool is_recent(const struct model *model, const struct owner *owner, uint64_t ts)
+bool is_recent(const struct model *model, const struct owner *owner, uint64_t ts)
 {
 	return elapsed(ts, model->now) <
 	       PAUSE_MIN_NS + length_of(owner->activity.look) + owner->host->clock_error;
@@ -36,13 +35,11 @@ uint64_t quiet_since(const struct model *model, const struct owner *owner)
 	return wake ? wake->quiet_ts : owner->activity.moved_ts;
 }
 
-bool may_be_woken_by(const struct model *model, const struct owner *owner,
-		     const struct delay *delay)
+bool has_woken_by_itself(const struct model *model, const struct owner *owner)
 {
 	const struct wake *wake = recent_wake(model, owner);
 
-	return is_recent(model, owner, delay->told_ts) &&
-	       !(wake && wake->has_posted && wake->may_be_own);
+	return wake && wake->has_posted && wake->may_be_own;
 }
 
 const struct pace *pace_before_wake(const struct model *model, const struct owner *owner)

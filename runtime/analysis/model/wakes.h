@@ -25,15 +25,15 @@ void wake_by_completion(struct model *model, struct owner *owner);
  */
 struct span wake_by_post(struct model *model, struct owner *owner, struct owner *target);
 
-/* Its wake, if that may have come after what the trace shows now; or NULL. */
+/* Whether what the trace has at `ts` may be of one moment with what the process does now. */
+bool is_recent(const struct model *model, const struct owner *owner, uint64_t ts);
+/* Its wake, if that is recent; or NULL. */
 struct wake *recent_wake(const struct model *model, const struct owner *owner);
 /* How it stood before that wake, or else how it stands. */
 const struct pace *pace_before_wake(const struct model *model, const struct owner *owner);
 /* The start of the gap that ended in that wake, or else of its present one. */
 uint64_t quiet_since(const struct model *model, const struct owner *owner);
-/* Whether the delay has only just ended, and the process has not ended its own gap by itself. */
-bool may_be_woken_by(const struct model *model, const struct owner *owner,
-		     const struct delay *delay);
+bool has_woken_by_itself(const struct model *model, const struct owner *owner);
 /* What ended in its recent wake was a wait, and no step's work. */
 void take_back_step(const struct model *model, struct owner *owner);
 

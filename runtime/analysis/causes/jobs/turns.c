@@ -69,7 +69,8 @@ static uint64_t lag_margin(const struct owner *owner)
  * Followed rings do not tell which messages came before a post. But the others have each begun one
  * more step before they had to wait, except for those above it in a tree.
  */
-static size_t find_by_last_posts(const struct census *census, struct owner **suspects)
+static size_t find_by_last_posts(const struct census *census, struct owner *only_own,
+				 struct owner **suspects)
 {
 	uint64_t limit = UINT64_MAX;
 	size_t count = 0, kept = 0;
@@ -85,6 +86,15 @@ static size_t find_by_last_posts(const struct census *census, struct owner **sus
 	for (size_t i = 0; i < count; i++)
 		if (suspects[i]->activity.pace.posted_ts < limit)
 			suspects[kept++] = suspects[i];
+	count = kept;
+	for (size_t i = kept = 0; i < count; i++)
+		if (turn_of(suspects[i]) != TURN_OTHERS)
+			suspects[kept++] = suspects[i];
+	for (size_t i = 0; kept > 1 && i < kept; i++)
+		if (suspects[i] == only_own) {
+			*suspects = only_own;
+			return 1;
+		}
 	return kept;
 }
 
@@ -114,18 +124,20 @@ static size_t narrow_by_leads(struct owner **suspects, size_t count)
 	return count;
 }
 
-/* The only member that has all the messages that its next post needs; or NULL. */
-static struct owner *find_by_routine(const struct group *group)
+/* The only member that is known to have all the messages that its next post needs; or NULL. */
+static struct owner *find_by_routine(const struct group *group, bool *knows_all)
 {
 	struct owner *found = NULL;
 	bool may_be_open = false;
 
+	*knows_all = true;
 	for_each_item(member, group->living) {
 		enum turn turn = turn_of(member);
 
-		if (turn == TURN_UNKNOWN || (turn == TURN_OWN && found))
+		if (turn == TURN_OWN && found)
 			return NULL;
 		found = turn == TURN_OWN ? member : found;
+		*knows_all &= turn != TURN_UNKNOWN;
 		may_be_open |= !is_between_steps(member);
 	}
 	/* While all ranks compute, it is the turn of the one that begins each exchange. */
@@ -140,18 +152,23 @@ static size_t find_turn(const struct census *census, bool has_unrecorded_peers,
 			struct owner **suspects, const char **reason)
 {
 	size_t count;
-	bool is_open = false, are_leads_true = true, is_followed = false;
+	bool is_open = false, are_leads_true = true, is_followed = false, knows_all;
+	struct owner *own = find_by_routine(census->group, &knows_all);
 
 	*reason = "it alone has all that it always received before it posted";
 	/* Where peers are out of sight, it may be the turn of one of those too. */
-	if (!has_unrecorded_peers && (*suspects = find_by_routine(census->group)))
+	if (own && !has_unrecorded_peers &&
+	    (knows_all ||
+	     (own->activity.is_followed && has_true_lead(own) && own->activity.pace.lead < 0))) {
+		*suspects = own;
 		return 1;
+	}
 	for_each_item(member, census->group->living) {
 		is_open |= is_mid_exchange(member);
 		is_followed |= member->activity.is_followed;
 		are_leads_true &= has_true_lead(member) || !member->activity.pace.messages;
 	}
-	if (is_followed && (count = find_by_last_posts(census, suspects))) {
+	if (is_followed && (count = find_by_last_posts(census, own, suspects))) {
 		*reason = "the others have begun a step that it has not";
 		return count == 1 && !has_unrecorded_peers;
 	}

@@ -59,6 +59,7 @@
 	NUMBER(SOFTWARE_SPEED, 2, "The same for a software device.") \
 	TIME(PAUSE_MIN, 4, "A shorter gap in a process's traffic is no pause. The scheduler gives such gaps to every process.") \
 	NUMBER(STAMP_ERROR_US, 100, "Two cards' time stamps on one host tell which completion came first only if they are this many microseconds apart.") \
+	TIME(WORK_MIN, 16, "In followed rings, a shorter gap is not taken for a step's work. A busy machine gives such gaps in the middle of an exchange.") \
 	NUMBER(LAG_STEPS_MAX, 4, "In followed rings, a rank holds a job up only if a peer stopped within this many steps after it. Else it was not needed.") \
 	NUMBER(UNBALANCED_GAPS_MAX, 4, "Sent and received bytes tell who is behind only if they were equal within this many pauses. Else the exchange is uneven.") \
 	NUMBER(STRAGGLER_STEPS_MIN, 8, "A straggler is the last in this many steps more than chance gives to ranks that take turns.") \

@@ -61,24 +61,21 @@ static bool seems_to_wait(const struct model *model, const struct owner *owner)
 	return 4 * time_asleep(model, owner) < gap && 2 * owner->activity.neglect_ns < gap;
 }
 
-/* Followed rings show no polls, and a process may work from its latest message on. */
+/*
+ * Followed rings show no polls. Two ranks that take turns look the same whether each waits or works
+ * meanwhile, so only the lead tells. Without it, a process may work from its latest message on.
+ */
 static uint64_t followed_waiting_since(const struct model *model, const struct owner *waiter,
 				       const struct delay *delay)
 {
 	const struct pace *pace = pace_before_wake(model, waiter);
 	uint64_t quiet_ts = quiet_since(model, waiter);
-	struct span own = latest_delay(pace)->span;
 
 	if (has_true_lead(waiter) && pace->lead > 0)
 		return quiet_ts;
-	if (!is_recent(model, waiter, delay->told_ts))
-		return 0;
-	/* Any other gap may have been a wait too. */
-	if (came_after(own, delay->silent_ts) && pace->posted_ts + PAUSE_MIN_NS > quiet_ts &&
-	    own.to + PAUSE_MIN_NS > pace->steps.latest.to)
-		return quiet_ts;
-	return delay->is_behind || delay->was_awaited ? quiet_ts + length_of(pace->steps.latest)
-						      : 0;
+	return is_recent(model, waiter, delay->told_ts) && (delay->is_behind || delay->was_awaited)
+		       ? quiet_ts + length_of(pace->steps.latest)
+		       : 0;
 }
 
 /* Since when the waiter is known to have been waiting, if it was; or 0. */
@@ -134,7 +131,9 @@ static void charge_wait(struct model *model, struct owner *waiter, struct delay_
 	struct pace *pace = &waiter->activity.pace;
 	struct delay *delay = delay_at(id);
 	struct span wait = { .to = id.end_ts };
-	bool is_counted = waiter->activity.is_followed && is_recent(model, waiter, delay->told_ts);
+	bool is_counted = waiter->activity.is_followed &&
+			  is_recent(model, waiter, delay->told_ts) &&
+			  length_of(delay->span) >= WORK_MIN_NS;
 	uint64_t held;
 
 	if (has_woken_by_itself(model, waiter))
@@ -223,7 +222,7 @@ static struct delay_id add_delay_until(struct model *model, struct owner *owner,
 		.number = id.number,
 		.span = { ts, end },
 		.told_ts = model->now,
-		.silent_ts = MAX(pace->posted_ts, activity->is_followed ? pace->waited_ts : 0),
+		.silent_ts = pace->posted_ts,
 		.work_ns = end - MIN(ts, work_start(model, owner)),
 		.absent_ns = pace->absent_ns,
 		.is_attended = is_attended,
@@ -310,8 +309,10 @@ void note_post(struct model *model, struct qp *qp, const struct request *request
 
 	if (!activity->group)
 		return;
-	if (request->has_slot)
+	if (request->has_slot) {
 		own = wake_by_post(model, owner, brings_data_back(request->opcode) ? NULL : target);
+		balance_before(owner, own);
+	}
 	if (model->now - pace->posted_ts >= PAUSE_MIN_NS && pace->posted_ts) {
 		/* A write may be what it was waiting for, by watching its memory. */
 		add_delay_until(model, owner, MAX(own.from, pace->written_ts), own.to);

@@ -158,3 +158,20 @@ struct span wake_by_post(struct model *model, struct owner *owner, struct owner 
 		return (struct span){ 0 };
 	return (struct span){ own->quiet_ts, MAX(activity->look.from, own->heard_ts) };
 }
+
+/*
+ * One uneven exchange, as in MPI_Comm_split, would spoil the lead for good. But a process that went
+ * straight from its posts to a step's work, and got no message in it, was between two exchanges.
+ */
+void balance_before(struct owner *owner, struct span gap)
+{
+	struct wake *wake = owner->activity.wake;
+	struct pace *pace = &owner->activity.pace;
+
+	if (length_of(gap) < MAX(WORK_MIN_NS, length_of(pace->steps.latest) / 2) ||
+	    gap.from > wake->before.posted_ts + PAUSE_MIN_NS ||
+	    (has_true_lead(owner) && wake->before.lead < 0))
+		return;
+	pace->lead -= wake->before.lead;
+	wake->before.lead = pace->messages_since_balance = pace->gaps_since_balance = 0;
+}

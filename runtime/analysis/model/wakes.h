@@ -25,6 +25,9 @@ void wake_by_completion(struct model *model, struct owner *owner);
  */
 struct span wake_by_post(struct model *model, struct owner *owner, struct owner *target);
 
+/* Takes the gap that wake_by_post has returned. */
+void balance_before(struct owner *owner, struct span gap);
+
 /* Whether what the trace has at `ts` may be of one moment with what the process does now. */
 bool is_recent(const struct model *model, const struct owner *owner, uint64_t ts);
 /* Its wake, if that is recent; or NULL. */

@@ -161,7 +161,7 @@ struct span wake_by_post(struct model *model, struct owner *owner, struct owner 
 
 /*
  * One uneven exchange, as in MPI_Comm_split, would spoil the lead for good. But a process that went
- * straight from its posts to a step's work, and got no message in it, was between two exchanges.
+ * straight from its posts, or from a wait, to a step's work was between two exchanges.
  */
 void balance_before(struct owner *owner, struct span gap)
 {
@@ -169,7 +169,7 @@ void balance_before(struct owner *owner, struct span gap)
 	struct pace *pace = &owner->activity.pace;
 
 	if (length_of(gap) < MAX(WORK_MIN_NS, length_of(pace->steps.latest) / 2) ||
-	    gap.from > wake->before.posted_ts + PAUSE_MIN_NS ||
+	    gap.from > MAX(wake->before.posted_ts + PAUSE_MIN_NS, pace->waited_ts + WORK_MIN_NS) ||
 	    (has_true_lead(owner) && wake->before.lead < 0))
 		return;
 	pace->lead -= wake->before.lead;

@@ -105,7 +105,10 @@ static void judge_length(struct model *model, const struct group *group, unsigne
 	}
 }
 
-/* One that is waited for as often as the late one, or works as long, and itself hardly waits. */
+/*
+ * One that is waited for as often as the late one, or works as long, and itself hardly waits. A
+ * followed process's step may have been a wait.
+ */
 static bool is_rival(const struct wait_edge *other, const struct wait_edge *edge,
 		     const struct tally *late)
 {
@@ -114,8 +117,9 @@ static bool is_rival(const struct wait_edge *other, const struct wait_edge *edge
 
 	return pace && 4 * pace->waited_ns < late->ns &&
 	       (2 * other->count >= edge->count ||
-		length_of(pace->steps.latest) >=
-			length_of(edge->owner->activity.pace.steps.latest));
+		(!other->owner->activity.is_followed &&
+		 length_of(pace->steps.latest) >=
+			 length_of(edge->owner->activity.pace.steps.latest)));
 }
 
 /*

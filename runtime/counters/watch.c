@@ -13,6 +13,7 @@
 /* Between two searches for rings to follow. A command may be over in a moment. */
 #define SEARCH_PAUSE_NS NS_PER_SECOND
 #define COMMAND_SEARCH_PAUSE_NS (20 * NS_PER_MS)
+#define SEARCH_SHARE 50 /* they take at most one part in so many of a CPU */
 
 static int open_session(void *watch, const char *path)
 {
@@ -57,6 +58,7 @@ int watch_start(struct watch *watch)
 /* Whether the library counts for a QP shows only in the QP's own row. */
 static void read_processes(struct watch *watch, struct sample *sample)
 {
+	uint64_t began = ibtap_clock(CLOCK_THREAD_CPUTIME_ID);
 	size_t kept = 0;
 
 	process_segments_read(watch->segments, sample, watch->with_qps || watch->rings.count);
@@ -67,7 +69,8 @@ static void read_processes(struct watch *watch, struct sample *sample)
 			sample->rows[kept++] = sample->rows[i];
 	sample->count = kept;
 	watch->search_due =
-		ibtap_now() + (watch->for_command ? COMMAND_SEARCH_PAUSE_NS : SEARCH_PAUSE_NS);
+		ibtap_now() + MAX(watch->for_command ? COMMAND_SEARCH_PAUSE_NS : SEARCH_PAUSE_NS,
+				  (ibtap_clock(CLOCK_THREAD_CPUTIME_ID) - began) * SEARCH_SHARE);
 }
 
 /* Returns when it is due again. */

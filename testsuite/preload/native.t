@@ -56,17 +56,17 @@ scenario vendors
 is "$(query vendors '[count("post_send"), of("post_refused")[].requests]')" '[1000,500]' 'a provider may swap wr_complete'
 is "$(query vendors 'of("completion") | map(.status)')" '["SUCCESS","RETRY_EXC_ERR"]' 'two providers in one process'
 is "$(query vendors 'of("qp_create")[0].qp_num as $qp | of("notice") | map([.kind, if .qp_num == $qp then "own" else .qp_num end])')" \
-	'[["NOT_VISIBLE","own"],["NOT_VISIBLE",42]]' 'direct verbs get a notice for each QP'
+	'[["NOT_VISIBLE","own"],["NOT_VISIBLE",42]]' 'direct verbs whose rings cannot be read get a notice for each QP'
 like "$(cat vendors.log)" 'direct verbs are not visible' 'and a line on stderr'
-like "$(notices vendors)" 'UCX_IB_MLX5_DV=n and UCX_IB_MLX5_DEVX=n, as --through-verbs does.*DEVX is not visible; for UCX, set UCX_IB_MLX5_DEVX=n' 'each with its fix'
+like "$(notices vendors)" "direct verbs are not visible.*its rings are not in the host's memory" 'each with its reason'
 
 scenario vendor_keys
 is "$(query vendor_keys 'map(select(.event | test("^(mr_|notice)")) | [.event, .lkey, .length])')" \
 	'[["mr_reg",13056,4096],["mr_reg",17408,null],["mr_dereg",17408,null]]' "mlx5's own keys are seen, once each"
 
 scenario out_of_sight
-like "$(notices out_of_sight)" $'^KEYS_HIDDEN: [^\n]*UCX_IB_MLX5_DEVX=n\nNOT_VISIBLE: [^\n]*FI_EFA_USE_DATA_PATH_DIRECT=0' \
-	"DEVX's keys and EFA's direct path each get one notice, with the fix"
+like "$(notices out_of_sight)" $'^KEYS_HIDDEN: [^\n]*made through DEVX takes later[^\n]*\nNOT_VISIBLE: [^\n]*FI_EFA_USE_DATA_PATH_DIRECT=0' \
+	"DEVX's keys that may change get one notice, and so does EFA's direct path, with the fix"
 lacks '... and the report does not ask for a recording' 'start it with' < <("$IBTAP" report out_of_sight.ibt)
 
 scenario rare

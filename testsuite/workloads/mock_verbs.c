@@ -328,10 +328,13 @@ int mlx5dv_init_obj(const void *objects, uint64_t kinds)
 void *mlx5dv_devx_obj_create(struct ibv_context *context, const void *in, size_t in_size,
 			     uint8_t *out, size_t out_size)
 {
-	if (!in || !in_size || out_size < 12)
+	static uint64_t objects[8], made;
+
+	if (!context || !in || !in_size || out_size < 12)
 		return NULL;
+	memset(out, 0, out_size);
 	out[11] = 42;
-	return context;
+	return &objects[made++ % 8];
 }
 
 struct ibv_mr *mlx5dv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length,

@@ -93,11 +93,14 @@ static void vendor_keys(void)
 
 static void out_of_sight(void)
 {
+	/* A key that requests may change. */
+	const uint8_t command[64] = { 2, 0, [18] = 0x80 };
 	uint8_t answer[16];
 
 	set_up();
 	for (int i = 0; i < 2; i++)
-		MUST(mlx5dv_devx_obj_create(context, "\2\0", 2, answer, sizeof(answer)));
+		MUST(mlx5dv_devx_obj_create(context, command, sizeof(command), answer,
+					    sizeof(answer)));
 	MUST(!efadv_query_qp_wqs(qp, answer, answer, sizeof(answer)));
 }
 

@@ -307,6 +307,8 @@ void on_completion(struct model *model, const struct ibtap_completion_record *re
 	}
 	qp = qp_of(model, &record->head, record->qp_num);
 	note_input(model, qp);
+	if (is_from_ring(qp, &record->head))
+		qp_follow(qp);
 	qp->summary.traffic.completions++;
 	qp->owner->work++;
 	if (qp->summary.qp_type == IBTAP_QPT_XRC_TGT)

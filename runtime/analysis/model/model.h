@@ -398,12 +398,6 @@ static inline uint64_t clock_slack(const struct qp *a, const struct qp *b)
 	return a->device->host == b->device->host ? 0 : a->device->host->clock_error;
 }
 
-/* For a request or a completion. */
-static inline bool is_from_ring(const struct qp *qp, const struct ibtap_record *record)
-{
-	return qp->summary.is_followed && !record->origin.tid;
-}
-
 static inline bool is_user_record(const struct ibtap_record *record)
 {
 	return record->side == IBTAP_SIDE_USER;

@@ -102,6 +102,7 @@ void qp_fail(struct qp *qp)
 
 void qp_follow(struct qp *qp)
 {
+	qp->summary.is_bypassed = false;
 	qp->summary.is_followed = qp->inbox->queue.is_unsure = true;
 }
 

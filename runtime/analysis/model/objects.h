@@ -23,6 +23,11 @@ void qp_set_type(struct qp *qp, uint32_t type);
 void qp_hide(struct qp *qp);
 /* Its sends and its completions are read from its rings. */
 void qp_follow(struct qp *qp);
+/* For a request or a completion. A flight recorder may have let go of all else that tells. */
+static inline bool is_from_ring(const struct qp *qp, const struct ibtap_record *record)
+{
+	return !record->origin.tid && qp->owner->activity.followed_in && is_user_record(record);
+}
 
 /* Before its process counts as ended: a QP that was just replaced had ended with it. */
 void qp_note_process_end(struct model *model, struct qp *qp);

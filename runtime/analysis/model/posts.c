@@ -197,7 +197,9 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 	request->is_early = is_early(qp);
 	request->has_slot = is_from_ring(qp, &record->head);
 	/* A program may ask where the rings are, and then leave them to the verbs. */
-	qp->summary.is_followed &= request->has_slot;
+	qp->summary.is_followed = false;
+	if (request->has_slot)
+		qp_follow(qp);
 	request->remote_addr = record->remote_addr;
 	request->length = record->length;
 	request->rkey = record->rkey;

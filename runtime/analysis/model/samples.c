@@ -71,7 +71,7 @@ void on_qp_sample(struct model *model, const struct ibtap_qp_sample_record *reco
 	if (slots && (samples->ts || qp->summary.created_ts)) {
 		samples->moved_ts = model->now;
 		if (!is_datagram_qp(qp) &&
-		    (!qp->summary.is_followed || model->input->is_inspection))
+		    (qp->owner->activity.followed_in != model->input || qp->summary.is_bypassed))
 			note_sampled_move(model, qp, slots);
 	}
 	if (!is_datagram_qp(qp))

@@ -99,6 +99,9 @@ static bool lacks_requests(const struct qp *qp)
 {
 	if (!qp_is_recorded(qp) || qp->summary.is_bypassed)
 		return was_connected(qp);
+	/* Nothing has copied the last of its rings. */
+	if (qp->summary.is_followed && qp->owner->summary.signal != UNKNOWN)
+		return true;
 	return has_lost_traffic(qp) || !is_visible(qp->owner, REQUESTS) ||
 	       ((qp->owner->activity.is_cut_off || qp->owner->summary.has_outlived_recording) &&
 		(!qp->end.ts || qp->end.ts > qp->owner->unrecorded_ts));

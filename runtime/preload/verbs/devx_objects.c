@@ -9,8 +9,10 @@
 static const void *key_of_number(const struct ibv_context *context, enum number_kind kind,
 				 uint32_t number)
 {
-	return (const void *)((uintptr_t)handle_id(context, kind + 1) << 33 |
-			      (uintptr_t)number << 1 | 1);
+	uintptr_t space = (handle_id(context, 0) >> IBTAP_HANDLE_BITS) * NUMBER_KINDS + kind;
+
+	return (const void *)(((uintptr_t)number * (CONTEXTS_MAX + 1) * NUMBER_KINDS + space) << 1 |
+			      1);
 }
 
 struct object *number_add(const struct ibv_context *context, enum number_kind kind, uint32_t number,

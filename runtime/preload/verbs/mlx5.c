@@ -84,7 +84,9 @@ static void note_qp(const struct ibv_qp *qp, const struct qp_layout *layout)
 	IBTAP_SET(&record, direct_qp, qp_type, qp->qp_type);
 	IBTAP_SET(&record, direct_qp, slots, layout->sends.entries);
 	IBTAP_SET(&record, direct_qp, has_receives, !!layout->receives.entries);
-	if (!object || !qp->send_cq || !mlx5_qp_is_readable(&record))
+	/* Only a DCT has no rings. */
+	if (!object || !qp->send_cq || !mlx5_qp_is_readable(&record) ||
+	    (!record.doorbell && qp->qp_type != IBV_QPT_DRIVER))
 		return tell_bypass(qp, HIDDEN_REQUESTS);
 	IBTAP_SET(&record, direct_qp, send_cq, handle_id(qp->context, qp->send_cq->handle));
 	if (qp->recv_cq)

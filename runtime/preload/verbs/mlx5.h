@@ -15,6 +15,7 @@ enum number_kind {
 	NUMBER_CQ,
 	NUMBER_SRQ,
 	NUMBER_UMEM,
+	NUMBER_KINDS
 };
 
 /* The entry lasts as long as `owner`, which may be NULL. Returns NULL if memory has run out. */

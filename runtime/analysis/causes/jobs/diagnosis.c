@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Whom a group waits for. Where a healthy program would look the same, it is nobody. */
 #include "analysis/causes/jobs/stall.h"
+#include "analysis/model/destinations.h"
 #include "analysis/model/ledger.h"
 #include "analysis/model/routine.h"
 
@@ -8,6 +9,16 @@ static bool is_in_sight(const struct owner *owner, bool in_inspection)
 {
 	return owner->activity.end_ts ||
 	       (in_inspection ? owner->activity.is_inspected : !!owner->activity.input);
+}
+
+static bool leads_to_unwatched(const struct model *model, const struct qp *qp)
+{
+	const struct qp *peer = qp->peer;
+
+	if (!qp->transport->is_addressed || is_datagram_qp(qp) || !qp->linked)
+		return peer ? !peer->owner->activity.group : leads_out_of_sight(model, qp);
+	peer = qp_at(model, qp, qp->linked);
+	return !peer || !peer->owner->activity.group;
 }
 
 /* Whether a connection of a living member leads to a process that is not being watched. */
@@ -18,8 +29,7 @@ static bool has_unrecorded_peers(const struct model *model, const struct group *
 		if (!is_in_sight(owner, in_inspection))
 			return true;
 		for_each_item(qp, owner->qps)
-			if (!qp->end.ts && (qp->peer ? !qp->peer->owner->activity.group
-						     : leads_out_of_sight(model, qp)))
+			if (!qp->end.ts && leads_to_unwatched(model, qp))
 				return true;
 	}
 	return false;
@@ -336,11 +346,25 @@ static void diagnose_deadlock(const struct census *census, struct diagnosis *dia
 				     format_last_act(SCRATCH_TEXT, census->model, member));
 }
 
+/* The ranks may then wait for a lost path, each at its own place. */
+static bool has_stuck_sample(const struct owner *owner)
+{
+	for_each_item(qp, owner->qps) {
+		const struct qp_samples *samples = &qp->summary.samples;
+
+		if (!qp->end.ts && !is_datagram_qp(qp) && samples->outstanding != UNKNOWN &&
+		    samples->outstanding > samples->unsignaled)
+			return true;
+	}
+	return false;
+}
+
 /* Ranks that all sleep at one place wait there, whatever their library. Ranks that run may work. */
 static bool may_be_out_of_step(const struct census *census, const struct diagnosis *diagnosis,
 			       bool has_absent)
 {
-	if (!diagnosis->is_job || !census->group->ranks || !has_worked_together(census))
+	if (!diagnosis->is_job || !census->group->ranks || !has_worked_together(census) ||
+	    has_any(census, has_stuck_sample))
 		return false;
 	return has_absent ? census->in_inspection && census->count[MEMBER_BUSY] <= 1
 			  : !has_long_transfer(census);

@@ -5,7 +5,8 @@
 static const char *peer_of_qp(const struct qp *qp, char *text)
 {
 	return qp->peer ? format_phrase(text, "%s", PROCESS_TEXT(qp->peer->owner))
-			: "a peer that was not recorded";
+	       : qp->transport->is_addressed ? "one of its peers"
+					     : "a peer that was not recorded";
 }
 #define PEER_TEXT(qp) peer_of_qp(qp, SCRATCH_TEXT)
 

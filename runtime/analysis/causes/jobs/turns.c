@@ -86,10 +86,6 @@ static size_t find_by_last_posts(const struct census *census, struct owner *only
 	for (size_t i = 0; i < count; i++)
 		if (suspects[i]->activity.pace.posted_ts < limit)
 			suspects[kept++] = suspects[i];
-	count = kept;
-	for (size_t i = kept = 0; i < count; i++)
-		if (turn_of(suspects[i]) != TURN_OTHERS)
-			suspects[kept++] = suspects[i];
 	for (size_t i = 0; kept > 1 && i < kept; i++)
 		if (suspects[i] == only_own) {
 			*suspects = only_own;

@@ -37,7 +37,8 @@ judge_without_stacks() {
 	expect rc_verbs.skip.no_stacks hang inferred
 	like "$(verdict rc_verbs.skip/job.ibt)" "^hang inferred rank null: .*ranks 0-$((RANKS - 1)) waited" 'without stacks, the rank that is out of step is not known'
 	keep rc_mlx5.skip.no_stacks rc_mlx5.skip/job.ibt
-	like "$(ibtap report rc_mlx5.skip/job.ibt)" '^No findings.*some traffic stood still' 'where polls do not show, a standstill is told'
+	expect rc_mlx5.skip.no_stacks hang inferred
+	like "$(verdict rc_mlx5.skip/job.ibt)" '^hang inferred rank null: .*in the middle of an exchange' 'where polls do not show, the open exchange tells of the hang'
 }
 
 # trained NAME FINDINGS SETTING...: runs a job of training.sh, whose findings are those lines of named_by.

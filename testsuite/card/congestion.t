@@ -75,7 +75,7 @@ check_stuck_and_efa() {
 	set_counter 0 port_xmit_wait 4294967295
 	like "$(ibtap stat --user -- "${CALL[@]}" set_counter 0 retrans_timeout_events 5 2>&1)" "port mlx5_0/1: in all retrans_timeout_events \\+5; $stuck" \
 		"stat shows EFA's counters, and one that is stuck"
-	ibtap record --user --no-report -o stuck.ibt -- ring 1 4 2>stuck.log
+	ibtap record --user --no-report -o stuck.ibt -- ring 2 4 2>stuck.log
 	is "$(ibtap report --json stuck.ibt | jq -c '[.ports[].stuck | values]')" '[["port_xmit_wait"]]' 'a trace knows it too'
 	like "$(ibtap report --all stuck.ibt)" "mlx5_0/1 +ACTIVE +- +$stuck" '... and its report does not say that no counter rose'
 }

@@ -77,7 +77,7 @@ ucx_with_devx() {
 	healthy control_only '[.total.sends, ([.qps[].sampled.slots_posted] | max >= 200)]' '[null,true]'
 }
 
-# ucx_fault TRANSPORT FAULT CAUSE PATTERN. Before it aborts, UCX queries a failed RC QP, and so the library copies its rings. For
+# ucx_fault TRANSPORT FAULT CAUSE PATTERN [CULPRIT]. Before it aborts, UCX queries a failed RC QP, and so the library copies its rings. For
 # DC only a look finds the error, and the wait for that stands in for UCX's backtrace.
 ucx_fault() {
 	local name=$1_$2 BEFORE_ABORT=true
@@ -89,7 +89,7 @@ ucx_fault() {
 	card-model restore
 	like "$(<"$name.log")" 'Remote access|Transport retry' "$name: UCX gives up"
 	report_and_keep "$name" "$name.ibt"
-	expect "$name" "$3" "$UNSTATED"
+	expect "$name" "$3" "$UNSTATED" "${5-}"
 	check_finding "$name" "$(findings "$name.json")" "$3" 'observed|inferred' "$4"
 }
 
@@ -103,7 +103,7 @@ ucx_faults() {
 		healthy "${transport}_fresh" '[.qps[].sampled.error | values] | length' 0
 		ucx_fault "$transport" stale rkey-deregistered 'RDMA_WRITE of 8192 bytes used rkey.*before the error was found.*status 10'
 		is "$(jq -r '.findings[0].device' "${transport}_stale.json")" mlx5_0 "... on the sender's card"
-		ucx_fault "$transport" dead peer-gone 'SIGKILL'
+		ucx_fault "$transport" dead peer-gone SIGKILL other
 		ucx_fault "$transport" dropped path-lost 'RETRY_EXC_ERR'
 	done
 }

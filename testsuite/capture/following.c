@@ -159,27 +159,18 @@ static struct follower *begin(uint32_t entry_size)
 	IBTAP_SET(&record.card_clock, card_clock, khz, TICKS_PER_US * 1000);
 	follower_hear(follower, &record, false);
 	ibtap_record_init(&record, IBTAP_EVENT_direct_cq, IBTAP_SIDE_USER, 1);
-	record.direct_cq = (struct ibtap_direct_cq_record){ record.head,
-							    (uintptr_t)rings.entries,
-							    (uintptr_t)rings.polled,
-							    5,
-							    ENTRIES,
-							    entry_size,
-							    1 };
+	record.direct_cq.ring = (uintptr_t)rings.entries;
+	record.direct_cq.doorbell = (uintptr_t)rings.polled;
+	record.direct_cq.entries = ENTRIES;
+	record.direct_cq.entry_size = entry_size;
 	follower_hear(follower, &record, false);
 	ibtap_record_init(&record, IBTAP_EVENT_direct_qp, IBTAP_SIDE_USER, 1);
 	record.head.absent = 0;
-	record.direct_qp = (struct ibtap_direct_qp_record){ record.head,
-							    (uintptr_t)rings.slots,
-							    (uintptr_t)rings.doorbell,
-							    0,
-							    0,
-							    QP,
-							    IBTAP_QPT_RC,
-							    SLOTS,
-							    5,
-							    5,
-							    0 };
+	record.direct_qp.ring = (uintptr_t)rings.slots;
+	record.direct_qp.doorbell = (uintptr_t)rings.doorbell;
+	record.direct_qp.qp_num = QP;
+	record.direct_qp.qp_type = IBTAP_QPT_RC;
+	record.direct_qp.slots = SLOTS;
 	follower_hear(follower, &record, false);
 	return follower;
 }

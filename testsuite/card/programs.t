@@ -80,12 +80,10 @@ ucx_with_devx() {
 # ucx_fault TRANSPORT FAULT CAUSE PATTERN [CULPRIT]. Before it aborts, UCX queries a failed RC QP, and so the library copies its rings. For
 # DC only a look finds the error, and the wait for that stands in for UCX's backtrace.
 ucx_fault() {
-	local name=$1_$2 BEFORE_ABORT=true
+	local name=$1_$2 wait=true
 
-	[ "$1" = rc_mlx5 ] || BEFORE_ABORT="timeout 60 sh -c 'until ibtap dump $name.ibt | grep -q sampled_error; do sleep 0.1; done'"
-	export BEFORE_ABORT
-
-	{ UCX_TLS=$1,ud_mlx5 ibtap record --user -o "$name.ibt" -- ./ucx_put "$2"; } >"$name.log" 2>&1
+	[ "$1" = rc_mlx5 ] || wait="timeout 60 sh -c 'until ibtap dump $name.ibt | grep -q sampled_error; do sleep 0.1; done'"
+	{ BEFORE_ABORT="$wait" UCX_TLS=$1,ud_mlx5 ibtap record --user -o "$name.ibt" -- ./ucx_put "$2"; } >"$name.log" 2>&1
 	card-model restore
 	like "$(<"$name.log")" 'Remote access|Transport retry' "$name: UCX gives up"
 	report_and_keep "$name" "$name.ibt"

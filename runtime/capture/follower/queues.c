@@ -61,8 +61,8 @@ void follower_free(struct follower *follower)
 	if (!follower)
 		return;
 	tdestroy(follower->tree, free_queue);
-	for (struct card_clock *clock; (clock = SLIST_FIRST(&follower->clocks)); free(clock))
-		SLIST_REMOVE_HEAD(&follower->clocks, link);
+	for (struct card_clock *clock; (clock = follower->clocks); free(clock))
+		follower->clocks = clock->next;
 	free(follower->completions);
 	free(follower->items);
 	free(follower);
@@ -186,11 +186,10 @@ static bool add_qp(struct follower *follower, const struct ibtap_direct_qp_recor
 static struct card_clock *clock_of(const struct follower *follower,
 				   const struct ibtap_record *record)
 {
-	struct card_clock *clock;
+	struct card_clock *clock = follower->clocks;
 
-	SLIST_FOREACH(clock, &follower->clocks, link)
-		if (!memcmp(clock->device, record->origin.device, IBTAP_NAME_SIZE))
-			break;
+	while (clock && memcmp(clock->device, record->origin.device, IBTAP_NAME_SIZE))
+		clock = clock->next;
 	return clock;
 }
 
@@ -216,7 +215,8 @@ static void add_clock(struct follower *follower, const struct ibtap_card_clock_r
 		return;
 	memcpy(clock->device, record->head.origin.device, IBTAP_NAME_SIZE);
 	clock->ns_per_tick = 1e6 / record->khz;
-	SLIST_INSERT_HEAD(&follower->clocks, clock, link);
+	clock->next = follower->clocks;
+	follower->clocks = clock;
 }
 
 /* The library counts a CQ's entries for itself, so its copy is placed by what it holds. */

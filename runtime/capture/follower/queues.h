@@ -15,7 +15,7 @@ struct card_clock {
 	double ns_per_tick;
 	double offset; /* our time, less the card's */
 	uint64_t set_ts;
-	SLIST_ENTRY(card_clock) link;
+	struct card_clock *next;
 };
 
 /* A copy, in memory of its own. */
@@ -90,7 +90,7 @@ struct follower {
 	struct follower_options options;
 	void *tree;
 	TAILQ_HEAD(, queue) qps, cqs;
-	SLIST_HEAD(, card_clock) clocks;
+	struct card_clock *clocks;
 	size_t queue_count;
 
 	uint64_t round;

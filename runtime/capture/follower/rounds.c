@@ -61,7 +61,8 @@ void take_completions(struct follower *follower, struct queue *cq, const struct 
 		if (!mlx5_read_outcome(new.entry, &new.outcome))
 			continue;
 		oldest = oldest ?: new.outcome.stamp;
-		newest = new.outcome.stamp ?: newest;
+		if (new.outcome.stamp)
+			newest = new.outcome.stamp;
 		new.qp.id = new.outcome.qp_num;
 		if (!qp || qp->key.id != new.qp.id)
 			qp = queue_find(follower, &new.qp);

@@ -173,5 +173,7 @@ void balance_before(struct owner *owner, struct span gap)
 	    (has_true_lead(owner) && wake->before.lead < 0))
 		return;
 	pace->lead -= wake->before.lead;
-	wake->before.lead = pace->messages_since_balance = pace->gaps_since_balance = 0;
+	/* If every exchange is uneven, the lead holds only for the one that follows this gap. */
+	pace->gaps_since_balance = wake->before.lead ? elapsed(2, UNBALANCED_GAPS_MAX) : 0;
+	wake->before.lead = pace->messages_since_balance = 0;
 }

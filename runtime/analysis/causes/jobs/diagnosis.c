@@ -370,6 +370,17 @@ static bool may_be_out_of_step(const struct census *census, const struct diagnos
 			  : !has_long_transfer(census);
 }
 
+/* Samples do not show whether messages arrive, and a lost one stops each rank at its own call of
+ * one function. */
+static bool may_wait_for_path(const struct census *census, const struct owner *odd)
+{
+	const char *call = steady_place(census, odd)->call,
+		   *others = common_place(census, odd)->call;
+
+	return odd->activity.has_samples && !odd->activity.is_followed && call && others &&
+	       !strcmp(call, others);
+}
+
 void diagnose_silence(const struct census *census, struct diagnosis *diagnosis)
 {
 	struct owner *odd;
@@ -394,7 +405,7 @@ void diagnose_silence(const struct census *census, struct diagnosis *diagnosis)
 	if (diagnosis->culprit)
 		return;
 	odd = may_be_out_of_step(census, diagnosis, has_absent) ? find_odd_one(census) : NULL;
-	if (odd)
+	if (odd && !may_wait_for_path(census, odd))
 		return accuse(census, odd, SUSPECT_OUT_OF_STEP, diagnosis);
 	if (!diagnosis->waiting && !(diagnosis->restless && has_any(census, is_followed)))
 		return;

@@ -83,6 +83,7 @@ struct pace {
 	uint64_t steps_ahead; /* in a row, that it ended by itself with a lead above 0 */
 	bool has_lost_count;  /* a QP of its own is older than the recording */
 	struct steps steps;
+	uint64_t corrections; /* of the lead, in a row: see balance_before() */
 	/* The longest time between two messages since its latest post, and `messages` in it. */
 	uint64_t message_ts, quiet_ns, quiet_messages;
 

@@ -70,7 +70,8 @@ void count_message(struct model *model, struct qp *qp, int64_t size)
 		pace->lead = 0;
 	pace->messages++;
 	pace->messages_since_balance++;
-	if (!pace->lead)
+	/* A lead that drifts from step to step passes 0 by chance. */
+	if (!pace->lead && pace->corrections < 2)
 		pace->messages_since_balance = pace->gaps_since_balance = 0;
 }
 

@@ -172,6 +172,7 @@ void balance_before(struct owner *owner, struct span gap)
 	    gap.from > MAX(wake->before.posted_ts + PAUSE_MIN_NS, pace->waited_ts + WORK_MIN_NS) ||
 	    (has_true_lead(owner) && wake->before.lead < 0))
 		return;
+	pace->corrections = wake->before.lead ? pace->corrections + 1 : 0;
 	pace->lead -= wake->before.lead;
 	/* If every exchange is uneven, the lead holds only for the one that follows this gap. */
 	pace->gaps_since_balance = wake->before.lead ? elapsed(2, UNBALANCED_GAPS_MAX) : 0;

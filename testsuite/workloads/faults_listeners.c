@@ -162,6 +162,6 @@ SCENARIO(cm_id_leak)
 		MUST(!rdma_disconnect(served));
 		rdma_ack_cm_event(take(clients, RDMA_CM_EVENT_DISCONNECTED));
 		rdma_destroy_qp(served);
-				rdma_destroy_ep(client);
+		rdma_destroy_ep(client);
 	}
 }

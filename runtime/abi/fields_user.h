@@ -139,7 +139,7 @@
 	F(L, u32, position, DEC, "that of this record's first entry") \
 	F(L, u32, count, DEC, "the QP's receives so far, or the completions that were polled") \
 	F(L, u32, is_last, DEC, "1 if the QP is about to be reset or destroyed") \
-	F(L, u32, unused, PAD, "")
+	F(L, u32, uses_verbs, DEC, "1 if the thread has used the QP through the verbs too")
 
 #define IBTAP_USER_LAYOUTS(X) \
 	X(process, TEXT) \

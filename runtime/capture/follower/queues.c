@@ -271,6 +271,7 @@ static void hear_piece(struct follower *follower, const struct ibtap_ring_copy_r
 	    arriving->copy.end != piece->end)
 		return;
 	queue->count = piece->count;
+	queue->is_used_through_verbs |= piece->uses_verbs;
 	(is_qp ? take_copy_of_qp : take_copy_of_cq)(follower, queue, arriving->copy,
 						    piece->head.ts);
 	copy_release(arriving);

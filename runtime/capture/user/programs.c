@@ -308,22 +308,27 @@ static void steer_growth(struct user_ring *ring)
 	tell_ring(&ring->memory->allowance, allowance_of(ring));
 }
 
+/* Control rings come first, so that the follower knows a QP before it hears of the QP's verbs. */
+static void drain_rings(struct program *program,
+			void (*drain)(struct puller *puller, struct ring_reader *ring))
+{
+	for (int kind = IBTAP_RING_CONTROL; kind >= IBTAP_RING_DATA; kind--)
+		for (struct user_ring *ring = program->rings; ring; ring = ring->next)
+			if (ring->reader.kind == kind)
+				drain(program->source->base.puller, &ring->reader);
+}
+
 void program_drain_rings(struct program *program)
 {
-	for (struct user_ring *ring = program->rings; ring; ring = ring->next)
-		puller_drain(program->source->base.puller, &ring->reader);
+	drain_rings(program, puller_drain);
 }
 
 static void drain_program(struct program *program, bool last)
 {
-	struct puller *puller = program->source->base.puller;
 	uint64_t now = ibtap_now();
 
+	drain_rings(program, last ? puller_end_ring : puller_drain);
 	for (struct user_ring *ring = program->rings; ring; ring = ring->next) {
-		if (last)
-			puller_end_ring(puller, &ring->reader);
-		else
-			puller_drain(puller, &ring->reader);
 		steer_growth(ring);
 		count_skipped(ring);
 		tell_troubles(ring);

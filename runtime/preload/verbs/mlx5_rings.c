@@ -191,6 +191,7 @@ static void copy_qp(const struct mlx5_memory *memory, struct object *qp, uint8_t
 	IBTAP_SET(&piece, ring_copy, qp_num, rings->qp_num);
 	IBTAP_SET(&piece, ring_copy, count, doorbell.receives);
 	IBTAP_SET(&piece, ring_copy, is_last, is_last);
+	IBTAP_SET(&piece, ring_copy, uses_verbs, !!find_tally(my_tallies, qp->context, qp->id));
 	emit_copy(&piece, &copy);
 	qp->qp.slots_copied = copy.end;
 }

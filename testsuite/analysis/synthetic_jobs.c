@@ -248,7 +248,7 @@ static void give_up(void)
 	complete_badly(&receivers[2], 100, IBTAP_STATUS_RETRY_EXC_ERR);
 }
 
-static void run_out_of_retries(bool has_peer_died)
+static void run_out_of_retries(const char *doings)
 {
 	start_job();
 	begin_change(&senders[1], IBTAP_QPS_RTS);
@@ -256,9 +256,8 @@ static void run_out_of_retries(bool has_peer_died)
 	SET(qp_change, retry_cnt, 7);
 	emit(&senders[1]);
 	post_write(&senders[1], 100, SIGNALED);
-	spend(550, has_peer_died ? "pp-p" : "pppp");
+	spend(550, doings);
 	complete_badly(&senders[1], 100, IBTAP_STATUS_RETRY_EXC_ERR);
-	end_rank(VICTIM, 0, has_peer_died ? SIGKILL : SIGTERM);
 }
 
 static void dark_paths(void)
@@ -290,9 +289,20 @@ static void dark_paths(void)
 	end_rank(VICTIM, 1, 0);
 	expect("each gives up on another connection", "path-lost observed", "got no answer");
 
-	run_out_of_retries(false);
+	run_out_of_retries("pppp");
+	end_rank(VICTIM, 0, SIGTERM);
 	expect("the launcher ends the peer for the error", "path-lost observed", "got no answer");
-	run_out_of_retries(true);
+	run_out_of_retries("pp-p");
+	end_rank(1, 0, SIGABRT);
+	end_rank(VICTIM, 0, 0);
+	expect("the peer exits once the rank that failed has gone", "path-lost inferred",
+	       "got no answer");
+	run_out_of_retries("pp-p");
+	spend(100, "ppcp");
+	end_rank(VICTIM, 0, 0);
+	expect("the peer is seen alive after the error", "path-lost inferred", "got no answer");
+	run_out_of_retries("pp-p");
+	end_rank(VICTIM, 0, SIGKILL);
 	expect_culprit("the peer had died", "process-died observed", "SIGKILL");
 
 	start_job();

@@ -130,22 +130,37 @@ static bool has_peer_given_up(struct model *model, const struct failure *own)
 	return false;
 }
 
-/* Whether the peer ended too late to be the reason, as when a launcher ends it for this error. */
+/* A launcher ends the others for one process's error, or they exit when they see that it has gone.
+ */
+static bool has_peer_followed(const struct failure *own)
+{
+	const struct owner *failed = own->qp->owner, *peer = peer_of(own)->owner;
+	uint64_t end_ts = peer->activity.end_ts + clock_slack(own->qp, peer_of(own));
+
+	if (end_ts <= own->ts)
+		return false;
+	return was_asked_to_end(peer) ||
+	       (peer != failed && peer->summary.exit_code != UNKNOWN && failed->activity.end_ts &&
+		failed->activity.end_ts < end_ts + ORDER_DOUBT_NS);
+}
+
+/* Whether the peer ended too late to be the reason. */
 static bool has_peer_outlasted(struct model *model, const struct failure *own)
 {
 	const struct qp *qp = own->qp, *peer = peer_of(own);
+	const struct activity *far = &peer->owner->activity;
 	const struct path *path = &qp->path;
-	bool was_closed = peer->end.ts && !was_torn_down(peer);
+	uint64_t error_ts = own->ts + clock_slack(qp, peer);
 
-	if (has_peer_given_up(model, own) ||
-	    (!was_closed && got_no_answer(own) && was_asked_to_end(peer->owner) &&
-	     peer->owner->activity.end_ts + clock_slack(qp, peer) > own->ts))
+	if (has_peer_given_up(model, own))
 		return true;
-	return !was_closed && got_no_answer(own) && !own->is_sampled && path->timeout <= 31 &&
-	       path->retry_cnt != UNKNOWN &&
-	       peer->owner->activity.polled_ts + ack_timeout(qp) * path->retry_cnt / 2 >
-		       own->ts + clock_slack(qp, peer) &&
-	       peer->owner->activity.polled_ts;
+	if ((peer->end.ts && !was_torn_down(peer)) || !got_no_answer(own))
+		return false;
+	if (has_peer_followed(own) ||
+	    (peer->end.how == END_WITH_PROCESS && far->looked_ts > error_ts))
+		return true;
+	return !own->is_sampled && path->timeout <= 31 && path->retry_cnt != UNKNOWN &&
+	       far->polled_ts && far->polled_ts + ack_timeout(qp) * path->retry_cnt / 2 > error_ts;
 }
 
 struct finding *explain_closed_peer(struct model *model, const struct failure *own,

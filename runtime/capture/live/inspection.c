@@ -126,6 +126,10 @@ int inspection_run(struct inspection *inspection)
 	if (!inspection->pid_count)
 		find_processes(inspection);
 	read_progress(inspection, true);
+	/* The time between the looks counts from here, however busy the host is. */
+	for (struct program *program = inspection->processes->programs; program;
+	     program = program->next)
+		activity_run(program, false);
 	for (uint32_t look = 0; look < LOOKS; look++) {
 		uint64_t due = ibtap_now() + (look ? BETWEEN_LOOKS_NS : 0);
 

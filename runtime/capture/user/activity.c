@@ -13,6 +13,7 @@ enum {
 	NAPS_MIN = 3,	      /* between two looks, however close they are */
 	FILE_BYTES_PER_SECOND = 256 << 10,
 	OTHERS_PERCENT = 10, /* of a CPU */
+	SLEEP_FUNCTION_SIZE = 64,
 };
 
 /* A record names its thread as the process does, which in a container is not as we do. */
@@ -97,9 +98,25 @@ static void measure(struct activity *activity, uint32_t pid, uint64_t now)
 	activity->measured = now;
 }
 
-/* One of the first six of IBTAP_ACTIVITY_; or 0 if it takes another look to tell. */
-static uint32_t classify(struct activity *activity, const char *status, uint64_t now)
+static char *read_sleep_function(char *function, const struct program *program)
 {
+	ibtap_read_line(function, SLEEP_FUNCTION_SIZE, "/proc/%u/task/%u/wchan",
+			program->origin.pid, program->activity.task);
+	return function;
+}
+
+/* A frozen cgroup's threads seem to sleep. Nothing else sleeps in get_signal. */
+static bool is_frozen_in(const char *function)
+{
+	return strstr(function, "freezer") || strstr(function, "refrigerator") ||
+	       starts_with(function, "get_signal");
+}
+
+/* One of the first six of IBTAP_ACTIVITY_; or 0 if it takes another look to tell. */
+static uint32_t classify(struct program *program, const char *status, uint64_t now)
+{
+	struct activity *activity = &program->activity;
+	char function[SLEEP_FUNCTION_SIZE] = "";
 	const char *line = strstr(status, "\nState:\t");
 	char state = line ? line[strlen("\nState:\t")] : 0;
 	uint64_t wakeups =
@@ -112,8 +129,10 @@ static uint32_t classify(struct activity *activity, const char *status, uint64_t
 		return status_number(status, "Threads:") <= 1 ? IBTAP_ACTIVITY_EXITING : 0;
 	if (state == 'T' || state == 't')
 		return IBTAP_ACTIVITY_STOPPED;
+	/* An inspection is short, so a stop must show at the first look. */
 	if (!activity->looked)
-		return 0;
+		return is_frozen_in(read_sleep_function(function, program)) ? IBTAP_ACTIVITY_STOPPED
+									    : 0;
 	if (wakeups >= NAPS_MIN &&
 	    wakeups * NS_PER_SECOND >= NAPS_PER_SECOND * (now - activity->looked))
 		return IBTAP_ACTIVITY_NAPPING;
@@ -126,16 +145,12 @@ static void emit_state(struct program *program, uint32_t flags)
 {
 	struct activity *activity = &program->activity;
 	union ibtap_any_record record;
-	char function[64] = "";
+	char function[SLEEP_FUNCTION_SIZE] = "";
 
 	activity->told = ibtap_now();
 	activity->flags = flags;
-	if (flags & (IBTAP_ACTIVITY_ASLEEP | IBTAP_ACTIVITY_IN_KERNEL))
-		ibtap_read_line(function, sizeof(function), "/proc/%u/task/%u/wchan",
-				program->origin.pid, activity->task);
-	/* A frozen cgroup's threads seem to sleep. Nothing else sleeps in get_signal. */
-	if (strstr(function, "freezer") || strstr(function, "refrigerator") ||
-	    starts_with(function, "get_signal"))
+	if (flags & (IBTAP_ACTIVITY_ASLEEP | IBTAP_ACTIVITY_IN_KERNEL) &&
+	    is_frozen_in(read_sleep_function(function, program)))
 		flags = IBTAP_ACTIVITY_STOPPED;
 	program_begin_record(program, &record, IBTAP_EVENT_process_state, activity->told);
 	IBTAP_SET(&record.process_state, process_state, thread, activity->task);
@@ -156,7 +171,7 @@ static void look(struct program *program, uint64_t now, bool last)
 		activity->task = 0;
 		return;
 	}
-	flags = classify(activity, status, now);
+	flags = classify(program, status, now);
 	free(status);
 	activity->looked = now;
 	if (now - activity->measured >= REPEAT_NS) {
@@ -172,9 +187,10 @@ void activity_run(struct program *program, bool last)
 {
 	struct activity *activity = &program->activity;
 	uint64_t now = ibtap_now(), began, pause;
+	bool is_new = now < program->started + INTERVAL_NS / 2 &&
+		      program->source->options.purpose != USER_OBSERVES;
 
-	if (program->ended || now < program->started + INTERVAL_NS / 2 ||
-	    (now < activity->due && !last))
+	if (program->ended || is_new || (now < activity->due && !last))
 		return;
 	began = ibtap_clock(CLOCK_THREAD_CPUTIME_ID);
 	look(program, now, last);

@@ -36,3 +36,4 @@ lab-tools: $(LAB_TOOLS)
 
 CLEANFILES += $(LAB_TOOLS)
 .PHONY: check-native check-programs lab-tools install-lab-tools
+CLEANFILES += check.log

@@ -374,6 +374,12 @@
 	X(FOREIGN_CQ, 0x8) \
 	X(NO_CQ, 0x10)
 
+#define IBTAP_LACKS(X) \
+	X(LIBRARY, 1) \
+	X(DEVICE, 2) \
+	X(DEVICE_NODE, 3) \
+	X(PROVIDER, 4)
+
 /* X(name, list): the list gives the constants IBTAP_name_VALUE, such as IBTAP_WR_SEND. */
 #define IBTAP_ENUMS(X) \
 	X(WR, IBTAP_WR_OPCODES) \
@@ -406,7 +412,8 @@
 	ENUM(ROLE, IBTAP_ROLES) \
 	ENUM(CALL, IBTAP_CALLS) \
 	FLAG_SET(PROT, IBTAP_PROTECTIONS) \
-	FLAG_SET(MISFIT, IBTAP_MISFITS)
+	FLAG_SET(MISFIT, IBTAP_MISFITS) \
+	ENUM(LACK, IBTAP_LACKS)
 
 #define IBTAP_DEFINE_WR(name, value) IBTAP_WR_##name = value,
 #define IBTAP_DEFINE_WC(name, value) IBTAP_WC_##name = value,
@@ -428,6 +435,7 @@
 #define IBTAP_DEFINE_CALL(name, value) IBTAP_CALL_##name = value,
 #define IBTAP_DEFINE_PROT(name, value) IBTAP_PROT_##name = value,
 #define IBTAP_DEFINE_MISFIT(name, value) IBTAP_MISFIT_##name = value,
+#define IBTAP_DEFINE_LACK(name, value) IBTAP_LACK_##name = value,
 #define IBTAP_DEFINE_SEND(name, value) IBTAP_SEND_##name = value,
 #define IBTAP_DEFINE_WCF(name, value) IBTAP_WCF_##name = value,
 #define IBTAP_DEFINE_ACCESS(name, value) IBTAP_ACCESS_##name = value,

@@ -13,6 +13,9 @@
 	F(L, s32, error, ERRNO, "for call_refused, why") \
 	F(L, u32, unused, PAD, "")
 
+#define IBTAP_FIELDS_call_end(F, L) \
+	F(L, u64, took, DEC, "the nanoseconds since the call's own record")
+
 /* The tail is the name of the mapping at `address`. */
 #define IBTAP_FIELDS_call_detail(F, L) \
 	F(L, u64, address, HEX, "the first byte of an MR's range that is not mapped with the rights that it needs") \
@@ -54,6 +57,10 @@
 	F(L, u32, command, HEX, "the command's opcode") \
 	F(L, u32, status, HEX, "the firmware's verdict; absent if the kernel refused the command") \
 	F(L, u32, syndrome, HEX, "the firmware's own code for the reason") \
+	F(L, u32, unused, PAD, "")
+
+#define IBTAP_FIELDS_no_rdma(F, L) \
+	F(L, u32, lack, LACK, "what was missing") \
 	F(L, u32, unused, PAD, "")
 
 #define IBTAP_CALL_LAYOUTS(X) \

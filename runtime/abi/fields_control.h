@@ -18,6 +18,22 @@
 	F(L, u32, lid, DEC, "its LID, on InfiniBand") \
 	F(L, u32, active_mtu, DEC, "in bytes")
 
+#define IBTAP_FIELDS_port_facts(F, L) \
+	F(L, name, firmware, TEXT, "the version of the card's firmware") \
+	F(L, name, driver_version, TEXT, "that of its driver, or of the kernel if the driver has none") \
+	F(L, u32, port, DEC, "the port's number") \
+	F(L, u32, rate_mbps, DEC, "the link's rate, in Mbit/s") \
+	F(L, u32, netdev_mtu, DEC, "the MTU of its network interface, on Ethernet") \
+	F(L, u32, pci_id, HEX, "the card's vendor and model") \
+	F(L, u32, pcie_width, DEC, "the PCIe lanes in use") \
+	F(L, u32, pcie_max_width, DEC, "those that the card has") \
+	F(L, u32, pcie_mts, DEC, "the speed of a lane, in MT/s") \
+	F(L, u32, pcie_max_mts, DEC, "the card's highest") \
+	F(L, u32, numa_node, DEC, "the card's NUMA node") \
+	F(L, u32, traffic_class, DEC, "the class that the driver forces on all QPs") \
+	F(L, u32, has_peer_memory, DEC, "1 if a module is loaded that lets cards reach a GPU's memory") \
+	F(L, u32, unused, PAD, "")
+
 #define IBTAP_FIELDS_gid(F, L) \
 	F(L, gid, gid, GID, "the address") \
 	F(L, name, netdev, TEXT, "its network interface") \

@@ -13,6 +13,10 @@
 	F(L, u32, thread, DEC, "the thread that makes most of its requests, or else its first") \
 	F(L, u32, activity, ACTIVITY, "what that thread has done since the look before")
 
+#define IBTAP_FIELDS_process_node(F, L) \
+	F(L, u32, cpu, DEC, "the CPU on which it last ran") \
+	F(L, u32, numa_node, DEC, "that CPU's node")
+
 #define IBTAP_FIELDS_exit_status(F, L) \
 	F(L, u32, code, DEC, "what it gave to exit") \
 	F(L, u32, signal, DEC, "or the signal that killed it")

@@ -16,6 +16,11 @@
 	F(L, s32, error, ERRNO, "0, or why the call failed") \
 	F(L, u32, unused, PAD, "")
 
+/* A thread that spins reads the clock once in many polls, so these may be 50 us too short. */
+#define IBTAP_FIELDS_poll_wait(F, L) \
+	F(L, u64, since_first, DEC, "the nanoseconds since its first poll that found nothing") \
+	F(L, u64, since_last, DEC, "those since its last")
+
 #define IBTAP_FIELDS_context(F, L) \
 	F(L, u32, context, DEC, "the context's number in its process") \
 	F(L, s32, error, ERRNO, "0, or why the call failed")

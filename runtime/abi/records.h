@@ -55,7 +55,12 @@
 	X(address, NONE) \
 	X(card_clock, NONE) \
 	X(ring_copy, TEXT) \
-	X(firmware_refusal, NONE)
+	X(firmware_refusal, NONE) \
+	X(call_end, NONE) \
+	X(poll_wait, NONE) \
+	X(port_facts, NONE) \
+	X(process_node, NONE) \
+	X(no_rdma, STACK)
 
 /*
  * ROW(X, number, event, layout, ring, side, life, meaning)
@@ -170,7 +175,12 @@
 	ROW(X, 135, address, address, DATA, NEITHER, BRIEF, "where the next such request on this QP goes") \
 	ROW(X, 136, card_clock, card_clock, CONTROL, USER, BRIEF, "how fast the clock runs that stamps a device's completions") \
 	ROW(X, 137, ring_copy, ring_copy, CONTROL, USER, BRIEF, "the end of such a ring, for the puller alone: no trace holds it") \
-	ROW(X, 138, firmware_refusal, firmware_refusal, CONTROL, USER, KEPT, "the DEVX command of the thread's refused call, whose record follows")
+	ROW(X, 138, firmware_refusal, firmware_refusal, CONTROL, USER, KEPT, "the DEVX command of the thread's refused call, whose record follows") \
+	ROW(X, 139, call_end, call_end, CONTROL, USER, BRIEF, "a control call returned to the program, some time after its own record") \
+	ROW(X, 140, poll_wait, poll_wait, DATA, USER, BRIEF, "the thread had polled in vain before its next completion") \
+	ROW(X, 141, port_facts, port_facts, CONTROL, NEITHER, MAKES, "what decides a port's speed") \
+	ROW(X, 142, process_node, process_node, CONTROL, NEITHER, CHANGES, "the thread that makes most of a process's requests was first seen on this NUMA node") \
+	ROW(X, 143, no_rdma, no_rdma, CONTROL, USER, KEPT, "a program looked for RDMA, and found no library or no device")
 
 /* X(number, event, layout, meaning) */
 #define IBTAP_EVENTS(X) IBTAP_EVENT_TABLE(IBTAP_EVENT_IN_BRIEF, X)

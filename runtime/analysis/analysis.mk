@@ -45,4 +45,9 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/model/timeline.c runtime/analysis/model/traffic.c \
 	runtime/analysis/model/unconfirmed.c runtime/analysis/model/wait_graph.c runtime/analysis/model/wakes.c \
 	runtime/analysis/model/listening.c runtime/analysis/model/pace.c runtime/analysis/model/routine.c \
-	runtime/analysis/causes/jobs/turns.c runtime/analysis/causes/jobs/holdups.c runtime/analysis/causes/jobs/neglect.c runtime/analysis/runs.c
+	runtime/analysis/causes/jobs/turns.c runtime/analysis/causes/jobs/holdups.c runtime/analysis/causes/jobs/neglect.c \
+	runtime/analysis/model/budget.c runtime/analysis/model/control_times.c runtime/analysis/model/facts.c \
+	runtime/analysis/model/flows.c runtime/analysis/causes/speed/flows.c runtime/analysis/causes/speed/hosts.c \
+	runtime/analysis/causes/speed/paths.c runtime/analysis/causes/speed/pollers.c runtime/analysis/causes/speed/rails.c \
+	runtime/analysis/causes/speed/setups.c runtime/analysis/causes/speed/unused.c \
+	runtime/analysis/diff.c runtime/analysis/runs.c

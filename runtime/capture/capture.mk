@@ -7,7 +7,7 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/command/misses.c runtime/capture/error_watch.c runtime/capture/filter.c \
 	runtime/capture/flight/flight.c runtime/capture/flight/flight_file.c \
 	runtime/capture/flight/history.c runtime/capture/flight/rotation.c runtime/capture/inventory_objects.c \
-	runtime/capture/inventory_ports.c runtime/capture/port_table.c runtime/capture/port_table.h \
+	runtime/capture/inventory_ports.c runtime/capture/port_facts.c runtime/capture/port_table.c runtime/capture/port_table.h \
 	runtime/capture/kallsyms.c runtime/capture/kernel_source.c \
 	runtime/capture/object_key.c runtime/capture/puller.c runtime/capture/recording.c \
 	runtime/capture/sorter.c runtime/capture/counter_source.c \

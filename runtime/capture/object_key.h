@@ -19,6 +19,7 @@ enum object_kind {
 	OBJECT_AH,
 	OBJECT_VIEWPOINT,
 	OBJECT_LIMITS,
+	OBJECT_PORT_FACTS,
 };
 
 /* It has no holes, so keys compare as bytes. Those of one process sort together. */

@@ -176,7 +176,12 @@ void port_table_read(struct port_table *table, struct puller *puller, const char
 	table->count = table->capacity = 0;
 	if (path_exists(path_format(pass.folder, "%s/%s/ports/%u", sysfs, table->device,
 				    table->number))) {
+		union ibtap_any_record record;
+
 		table->is_infiniband = read_port(&pass);
+		ibtap_record_init(&record, IBTAP_EVENT_port_facts, side, 0);
+		read_port_facts(&record.port_facts, table, sysfs);
+		found(&pass, &record);
 		read_gids(&pass, table->is_infiniband);
 	}
 	emit_removed_gids(&pass);

@@ -11,6 +11,7 @@ union port_record {
 	struct ibtap_record head;
 	struct ibtap_port_record port;
 	struct ibtap_gid_record gid;
+	struct ibtap_port_facts_record facts;
 };
 
 /* As last emitted. To begin with, all is zero but the device and the number. */
@@ -29,5 +30,8 @@ void port_table_read(struct port_table *table, struct puller *puller, const char
 		     enum ibtap_side side, uint64_t ts);
 bool port_table_names(const struct port_table *table, unsigned int interface);
 void port_table_free(struct port_table *table);
+/* port_facts.c: fills in a record whose fields are all absent. */
+void read_port_facts(struct ibtap_port_facts_record *facts, const struct port_table *table,
+		     const char *sysfs);
 
 #endif

@@ -61,15 +61,16 @@ static int compare_fingerprints(const void *left, const void *right)
 	return COMPARE(a->hash, b->hash) ?: COMPARE(a->index, b->index);
 }
 
-static int drop_copies(int argc, char **argv)
+/* The files begin at `first`. Returns the new `argc`. */
+static int drop_copies(int argc, char **argv, int first)
 {
-	int count = argc - optind, kept = optind;
+	int count = argc - first, kept = first;
 	struct fingerprint *prints = count > 1 ? calloc(count, sizeof(*prints)) : NULL;
 
 	if (!prints)
 		return argc;
 	for (int i = 0; i < count; i++)
-		prints[i] = (struct fingerprint){ hash_file(argv[optind + i]), optind + i };
+		prints[i] = (struct fingerprint){ hash_file(argv[first + i]), first + i };
 	qsort(prints, count, sizeof(*prints), compare_fingerprints);
 	for (int i = 1; i < count; i++) {
 		char **path = &argv[prints[i].index];
@@ -85,7 +86,7 @@ static int drop_copies(int argc, char **argv)
 		}
 	}
 	free(prints);
-	for (int i = optind; i < argc; i++)
+	for (int i = first; i < argc; i++)
 		if (argv[i])
 			argv[kept++] = argv[i];
 	return kept;
@@ -185,10 +186,31 @@ static void tell_unreadable(const struct words *problems, bool has_others)
 		exit(say_error("none of the %zu files can be read", problems->count));
 }
 
+/* The files begin at `first`. */
+static void finish_list(struct words *operands, int first,
+			const struct unreadable_files *unreadable)
+{
+	struct rlimit files;
+
+	tell_unreadable(&unreadable->problems, operands->count > (size_t)first);
+	/* The more files stay open, the fewer can be replaced while they are being read. */
+	if (!getrlimit(RLIMIT_NOFILE, &files))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	operands->count = drop_copies(operands->count, operands->at, first);
+}
+
+void cli_list_operand(struct words *paths, const char *operand, struct unreadable_files *unreadable)
+{
+	if (path_is_folder(operand))
+		add_folder(paths, operand, unreadable);
+	else
+		words_add(paths, "%s", operand);
+	finish_list(paths, 0, unreadable);
+}
+
 int cli_list_readable_traces(int argc, char ***argv, struct unreadable_files *unreadable)
 {
 	static struct words operands;
-	struct rlimit files;
 
 	for (int i = 0; i < argc; i++) {
 		const char *path = (*argv)[i];
@@ -200,12 +222,9 @@ int cli_list_readable_traces(int argc, char ***argv, struct unreadable_files *un
 		else
 			words_add(&operands, "%s", path);
 	}
-	tell_unreadable(&unreadable->problems, operands.count > (size_t)optind);
-	/* The more files stay open, the fewer can be replaced while they are being read. */
-	if (!getrlimit(RLIMIT_NOFILE, &files))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ files.rlim_max, files.rlim_max });
+	finish_list(&operands, optind, unreadable);
 	*argv = operands.at;
-	return drop_copies(operands.count, operands.at);
+	return operands.count;
 }
 
 int cli_list_traces(int argc, char ***argv)

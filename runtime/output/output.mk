@@ -12,7 +12,7 @@ runtime_output_liboutput_la_SOURCES = \
 	runtime/output/tables/events.c runtime/output/tables/jobs.c runtime/output/tables/ports.c \
 	runtime/output/tables/queues.c runtime/output/tables/runs.c runtime/output/tables/storage.c \
 	runtime/output/tables/table.c runtime/output/tables/traffic.c runtime/output/trace_event.c \
-	runtime/output/verdict.c
+	runtime/output/tables/time.c runtime/output/diff.c runtime/output/verdict.c
 runtime_output_liboutput_la_LIBADD = $(CURSES_LIBS) $(HTTP_LIBS)
 
 # The HTML page's own style and scripts are compiled into the program.

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The report as one JSON object. What is unknown is left out, never given as 0. */
+#include "analysis/model/facts.h"
 #include "output/report.h"
 #include "util/json.h"
 
@@ -81,6 +82,7 @@ static void put_finding(struct json *json, const struct finding *finding)
 	if (finding->suspects.count)
 		PUT_OBJECTS("suspects", finding->suspects, put_identity);
 	put_time(json, "lost_ns", finding->lost_ns);
+	put_time(json, "saving_ns", finding->saving_ns);
 	put_time(json, "recovered_ts", finding->recovered_ts);
 	if (finding->is_ongoing)
 		json_bool(json, "ongoing", true);
@@ -163,11 +165,43 @@ static void put_traffic(struct json *json, const struct traffic *traffic)
 	put_latency(json, "latency", &traffic->latency);
 }
 
+static void put_control_time(struct json *json, const struct control_time *call)
+{
+	json_text(json, "function", call->function);
+	json_text(json, "site", call->site);
+	json_uint(json, "count", call->count);
+	json_uint(json, "ns", call->ns);
+}
+
+static void put_budget(struct json *json, const struct time_budget *time)
+{
+	if (!time->total_ns)
+		return;
+	json_open(json, "time", '{');
+	json_uint(json, "total_ns", time->total_ns);
+	for (enum time_part part = 0; part < TIME_PART_COUNT; part++)
+		json_uint(json, PHRASE("%s_ns", time_part_names[part]), time->ns[part]);
+	json_open(json, "waited_for", '[');
+	for (size_t i = 0; i < WAITED_FOR_KEPT && time->waited_for[i].ns; i++) {
+		json_open(json, NULL, '{');
+		put_identity(json, time->waited_for[i].owner);
+		json_uint(json, "ns", time->waited_for[i].ns);
+		json_close(json, '}');
+	}
+	json_close(json, ']');
+	json_uint(json, "cost_others_ns", time->cost_others_ns);
+	PUT_OBJECTS("control", time->calls, put_control_time);
+	if (time->is_approximate)
+		json_bool(json, "approximate", true);
+	json_close(json, '}');
+}
+
 static void put_owner(struct json *json, const struct owner_summary *owner)
 {
 	put_identity(json, owner);
 	json_uint(json, "qps", owner->qps);
 	put_traffic(json, &owner->traffic);
+	put_budget(json, &owner->time);
 }
 
 static void put_queue(struct json *json, const char *name, const struct queue_summary *queue)
@@ -209,11 +243,44 @@ static void put_samples(struct json *json, const struct qp_samples *samples)
 	json_close(json, '}');
 }
 
-static void put_qp(struct json *json, const struct qp_summary *qp)
+static void put_end(struct json *json, const struct qp_summary *qp)
 {
 	put_identity(json, qp->owner);
 	json_text(json, "device", qp->device);
 	json_uint(json, "qp_num", qp->qp_num);
+}
+
+static void put_peer(struct json *json, const struct qp_summary *qp)
+{
+	if (!qp->peer)
+		return;
+	json_open(json, "peer", '{');
+	put_end(json, qp->peer);
+	json_close(json, '}');
+}
+
+static void put_flow(struct json *json, const struct qp_summary *qp)
+{
+	const struct flow *flow = &qp->flow;
+
+	put_end(json, qp);
+	put_peer(json, qp);
+	json_uint(json, "bytes", flow->bytes);
+	json_uint(json, "requests", flow->requests);
+	json_uint(json, "total_ns", flow->total_ns);
+	json_number(json, "bytes_per_second", "%.0f",
+		    1e9 * (double)flow->bytes / (double)flow->total_ns);
+	json_open(json, "limited_by", '{');
+	for (enum flow_limit limit = 0; limit < LIMIT_COUNT; limit++)
+		json_uint(json, PHRASE("%s_ns", limit_names[limit]), flow->ns[limit]);
+	json_close(json, '}');
+	if (qp->is_followed)
+		json_bool(json, "times_approximate", true);
+}
+
+static void put_qp(struct json *json, const struct qp_summary *qp)
+{
+	put_end(json, qp);
 	json_text(json, "name", qp->name);
 	json_text(json, "peer_address", qp->peer_address);
 	json_text(json, "side", side_name(qp->side));
@@ -223,13 +290,7 @@ static void put_qp(struct json *json, const struct qp_summary *qp)
 	put_known(json, "srq", qp->srq);
 	put_time(json, "created_ts", qp->created_ts);
 	put_time(json, "destroyed_ts", qp->destroyed_ts);
-	if (qp->peer) {
-		json_open(json, "peer", '{');
-		put_identity(json, qp->peer->owner);
-		json_text(json, "device", qp->peer->device);
-		json_uint(json, "qp_num", qp->peer->qp_num);
-		json_close(json, '}');
-	}
+	put_peer(json, qp);
 	if (qp->is_peer_ambiguous)
 		json_bool(json, "peer_ambiguous", true);
 	if (qp->is_followed)
@@ -303,6 +364,40 @@ static void put_port(struct json *json, const struct port_summary *port)
 	json_text(json, "state", ibtap_value_name(IBTAP_NAMES_PORT, port->state));
 	json_uint(json, "downs", port->downs);
 	port_put_gains(json, port->found, port->stuck, port->gained);
+}
+
+static void put_device(struct json *json, const struct port_summary *port)
+{
+	const struct ibtap_port_facts_record *known = &port->facts;
+
+#define PUT_FACT(name, field)                    \
+	if (IBTAP_HAS(known, port_facts, field)) \
+	json_uint(json, name, known->field)
+	json_text(json, "host", port->host->name);
+	json_text(json, "device", port->device);
+	json_uint(json, "port", port->port);
+	put_amount(json, "out_bytes", port->out);
+	put_amount(json, "in_bytes", port->in);
+	PUT_FACT("rate_mbps", rate_mbps);
+	put_known(json, "mtu", port->active_mtu ?: UNKNOWN);
+	PUT_FACT("netdev_mtu", netdev_mtu);
+	put_known(json, "path_mtu", port->path_mtu);
+	PUT_FACT("pcie_width", pcie_width);
+	PUT_FACT("pcie_max_width", pcie_max_width);
+	PUT_FACT("pcie_mts", pcie_mts);
+	PUT_FACT("pcie_max_mts", pcie_max_mts);
+	PUT_FACT("numa_node", numa_node);
+#undef PUT_FACT
+	json_open(json, "cpu_nodes", '[');
+	for (uint64_t nodes = port->cpu_nodes; nodes; nodes &= nodes - 1)
+		json_uint(json, NULL, __builtin_ctzll(nodes));
+	json_close(json, ']');
+	put_known(json, "traffic_class", traffic_class_of(port));
+	json_text(json, "firmware", FACT_TEXT(FACT_FIRMWARE, port));
+	json_text(json, "driver", port->driver);
+	json_text(json, "driver_version", FACT_TEXT(FACT_DRIVER, port));
+	if (IBTAP_HAS(known, port_facts, has_peer_memory))
+		json_bool(json, "peer_memory", known->has_peer_memory);
 }
 
 static void put_refusal(struct json *json, const struct refusal_summary *refusal)
@@ -465,6 +560,9 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 	PUT_OBJECTS("owners", analysis->owners, put_owner);
 	PUT_OBJECTS_IF("qps", analysis->qps, put_qp,
 		       qp_num == UNKNOWN || analysis->qps.at[i]->qp_num == qp_num);
+	PUT_OBJECTS_IF("flows", analysis->flows, put_flow,
+		       qp_num == UNKNOWN || analysis->flows.at[i]->qp_num == qp_num);
+	PUT_OBJECTS("devices", analysis->ports, put_device);
 	PUT_OBJECTS("commands", analysis->commands, put_commands);
 	PUT_OBJECTS("slowest_commands", analysis->slowest, put_slow_command);
 	PUT_OBJECTS("ports", analysis->ports, put_port);

@@ -5,7 +5,7 @@ libibtap_preload_la_SOURCES = \
 	runtime/preload/core/code_files.c runtime/preload/core/copies.c runtime/preload/core/dynamic.c \
 	runtime/preload/core/emit.c runtime/preload/core/frames.c \
 	runtime/preload/core/functions.c runtime/preload/core/growth.c runtime/preload/core/loader.c runtime/preload/core/memcheck.c \
-	runtime/preload/core/memory.c runtime/preload/core/missed.c runtime/preload/core/objects.c \
+	runtime/preload/core/memory.c runtime/preload/core/missed.c runtime/preload/core/no_rdma.c runtime/preload/core/objects.c \
 	runtime/preload/core/peek.c runtime/preload/core/puller.c runtime/preload/core/rings.c \
 	runtime/preload/core/sandbox.c runtime/preload/core/stacks.c runtime/preload/counting/count.c \
 	runtime/preload/counting/segment.c runtime/preload/counting/tallies.c runtime/preload/verbs/builders.c runtime/preload/verbs/cm.c \

@@ -2,7 +2,8 @@
 /*
  * A model of mlx5 cards on one switch, for the unmodified libmlx5. One process plays the kernel and
  * all the cards. Like a card it works on programs' memory from outside, also while they are
- * stopped. Its statuses follow the InfiniBand specification, and its timing is nobody's.
+ * stopped. Its statuses follow the InfiniBand specification. Its timing is nobody's, unless a test
+ * sets rates and delays: see timing.c.
  */
 #ifndef IBTAP_TEST_CARD_CARD_H
 #define IBTAP_TEST_CARD_CARD_H
@@ -29,14 +30,23 @@ enum {
 	PORT_MTU = IBV_MTU_4096,
 	GRH_SIZE = 40,
 	WQE_MAX = 1024,
+	TIMED_MAX = 256,    /* requests of a QP that are on their way */
 	CLOCK_KHZ = 156250, /* of the time stamps in CQEs */
 };
 
 #define NS_PER_US 1000ull
 #define MTU_BYTES(mtu) (128u << (mtu))
 
+/* What data must pass, one request after another. */
+struct wire {
+	uint32_t mbps; /* 0 for no limit */
+	uint64_t free_at;
+};
+
 struct card {
 	unsigned int index;
+	struct wire out, in, path_to[CARDS_MAX];
+	uint64_t delay_to[CARDS_MAX]; /* of a round trip */
 	bool is_dropped, requires_grh, lacks_path_to[CARDS_MAX];
 	struct mr *keys[OBJECTS_MAX]; /* by a key's upper 24 bits */
 	struct qp *qps[OBJECTS_MAX];
@@ -48,7 +58,7 @@ struct card {
 extern struct fabric {
 	struct card cards[CARDS_MAX];
 	unsigned int count;
-	bool is_roce, has_devx;
+	bool is_roce, has_devx, is_timed;
 	unsigned int lookups_to_drop; /* so many moves to RTR time out, on RoCE */
 	uint64_t now;
 	LIST_HEAD(context_list, context) contexts;
@@ -156,6 +166,11 @@ struct qp {
 	/* Of the oldest request, while it is being retried. */
 	uint64_t retry_at;
 	unsigned int timeouts, rnr_naks;
+	struct timed {
+		uint64_t due[TIMED_MAX];
+		uint32_t first, count, reads;
+		uint16_t blocks; /* of those requests */
+	} timed;
 	bool is_unanswered; /* its latest attempt, whose timeout the port has yet to count */
 };
 
@@ -266,6 +281,14 @@ enum answer {
 	NO_ANSWER = 0x100,
 	NOT_READY, /* plus the responder's min_rnr_timer */
 };
+
+/* timing.c. A card of CARDS_MAX stands for all. */
+void set_card_rate(unsigned int card, uint32_t mbps);
+void set_path_rate(unsigned int from, unsigned int to, uint32_t mbps);
+void set_path_delay(unsigned int from, unsigned int to, uint32_t us);
+/* Puts the QP's next request on its way, unless the QP has too many there. */
+bool start_transfer(struct qp *qp, const struct message *message, unsigned int blocks);
+void end_transfer(struct qp *qp, const struct message *message, unsigned int blocks);
 
 unsigned int deliver(const struct message *message);
 void flush_receives(struct qp *qp);

@@ -5,7 +5,7 @@ testsuite_card_card_model_SOURCES = testsuite/card/card.h testsuite/card/channel
 	testsuite/card/device_commands.c testsuite/card/devx.h testsuite/card/devx_commands.c \
 	testsuite/card/devx_methods.c testsuite/card/engine.c testsuite/card/events.c testsuite/card/fabric.c \
 	testsuite/card/main.c testsuite/card/memory.c testsuite/card/objects.c testsuite/card/qp_commands.c \
-	testsuite/card/queue_commands.c testsuite/card/responder.c
+	testsuite/card/queue_commands.c testsuite/card/responder.c testsuite/card/timing.c
 testsuite_card_card_shim_so_SOURCES = testsuite/card/shim.c
 testsuite_card_card_shim_so_CFLAGS = $(AM_CFLAGS) -fPIC
 testsuite_card_card_shim_so_LDFLAGS = -Wc,-shared

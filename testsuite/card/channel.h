@@ -18,6 +18,9 @@ enum call_kind {
 	CALL_DROP_CARD,
 	CALL_DROP_LOOKUPS,
 	CALL_REQUIRE_GRH,
+	CALL_CARD_RATE,
+	CALL_PATH_RATE,
+	CALL_PATH_DELAY,
 	CALL_RESTORE,
 };
 
@@ -27,7 +30,7 @@ enum call_kind {
  */
 struct call {
 	uint32_t kind;
-	uint32_t card, other;
+	uint32_t card, other, amount;
 	int32_t event_fd;
 	uint64_t address, size; /* of the command, in the program */
 };

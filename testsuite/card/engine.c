@@ -33,11 +33,11 @@ void enter_error(struct qp *qp)
 	qp->is_unanswered = false;
 }
 
-static bool read_wqe(const struct qp *qp, struct wqe *wqe)
+static bool read_wqe(const struct qp *qp, uint16_t slot, struct wqe *wqe)
 {
 	wqe->blocks = 1;
 	for (unsigned int i = 0; i < wqe->blocks; i++) {
-		uint32_t block = (qp->next_send + i) % qp->send_blocks;
+		uint32_t block = (slot + i) % qp->send_blocks;
 
 		if (!dma_read(qp->object.context, qp->send_ring + block * MLX5_SEND_WQE_BB,
 			      wqe->bytes + i * MLX5_SEND_WQE_BB, MLX5_SEND_WQE_BB))
@@ -243,7 +243,7 @@ static bool run_request(struct qp *qp)
 	unsigned int syndrome;
 	struct wqe wqe;
 
-	if (!read_wqe(qp, &wqe))
+	if (!read_wqe(qp, qp->next_send, &wqe))
 		return false;
 	message = read_headers(qp, &wqe);
 	syndrome = try_request(qp, &wqe, &message);
@@ -256,9 +256,31 @@ static bool run_request(struct qp *qp)
 		qp->attr.qp_state = IBV_QPS_SQE;
 	if (syndrome || wqe.control.fm_ce_se & MLX5_WQE_CTRL_CQ_UPDATE)
 		complete(qp, &message, syndrome);
+	end_transfer(qp, &message, wqe.blocks);
 	qp->next_send += wqe.blocks;
 	qp->timeouts = qp->rnr_naks = 0;
 	return true;
+}
+
+/* Puts the new requests on their way. Returns whether the oldest has arrived, or must be flushed.
+ */
+static bool is_oldest_due(struct qp *qp)
+{
+	uint16_t slot;
+	struct wqe wqe;
+
+	if (!fabric.is_timed || qp->attr.qp_state != IBV_QPS_RTS)
+		return true;
+	while ((slot = qp->next_send + qp->timed.blocks) !=
+		       (uint16_t)be32toh(qp->rung[MLX5_SND_DBR]) &&
+	       read_wqe(qp, slot, &wqe)) {
+		struct message message = read_headers(qp, &wqe);
+
+		walk_data(&wqe, &message, MEASURE);
+		if (!start_transfer(qp, &message, wqe.blocks))
+			break;
+	}
+	return qp->timed.count && qp->timed.due[qp->timed.first] <= fabric.now;
 }
 
 static bool run_qp(struct qp *qp)
@@ -271,7 +293,8 @@ static bool run_qp(struct qp *qp)
 	if (state < IBV_QPS_RTS || state == IBV_QPS_SQD || !qp->send_blocks)
 		return false;
 	while ((uint16_t)be32toh(qp->rung[MLX5_SND_DBR]) != qp->next_send &&
-	       qp->retry_at <= fabric.now && done < REQUESTS_PER_TURN && run_request(qp))
+	       qp->retry_at <= fabric.now && done < REQUESTS_PER_TURN && is_oldest_due(qp) &&
+	       run_request(qp))
 		done++;
 	return done;
 }

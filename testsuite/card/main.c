@@ -16,7 +16,7 @@ enum {
 
 /* Between two looks at the doorbells. The wait grows while nothing happens. */
 #define WAIT_MIN_NS (10 * NS_PER_US)
-#define WAIT_MAX_NS (500 * NS_PER_US)
+#define WAIT_MAX_NS ((fabric.is_timed ? 50 : 500) * NS_PER_US)
 
 static const char usage[] =
 	"Usage: card-model drop-path CARD CARD   nothing passes between the two\n"
@@ -24,14 +24,23 @@ static const char usage[] =
 	"       card-model drop-lookups COUNT    on RoCE, so many moves to RTR time out\n"
 	"       card-model require-grh CARD      its port refuses a path without a GRH\n"
 	"       card-model restore               ends all of these\n"
-	"Cards count from 0. This works inside testsuite/card/run.\n";
+	"       card-model card-rate CARD MBPS   it sends, and receives, at most so many Mbit/s\n"
+	"       card-model path-rate FROM TO MBPS   likewise for the data from one card to another\n"
+	"       card-model path-delay FROM TO US    and a request there takes so much longer\n"
+	"Cards count from 0. For a rate or a delay, a card may be 'all'.\nThis works inside testsuite/card/run.\n";
 
 static int obey(const struct call *call)
 {
 	struct card *cards = fabric.cards;
 
 	if (call->kind == CALL_DROP_LOOKUPS) {
-		fabric.lookups_to_drop = call->card;
+		fabric.lookups_to_drop = call->amount;
+	} else if (call->kind == CALL_CARD_RATE) {
+		set_card_rate(call->card, call->amount);
+	} else if (call->kind == CALL_PATH_RATE) {
+		set_path_rate(call->card, call->other, call->amount);
+	} else if (call->kind == CALL_PATH_DELAY) {
+		set_path_delay(call->card, call->other, call->amount);
 	} else if (call->card >= fabric.count || call->other >= fabric.count) {
 		return ENODEV;
 	} else if (call->kind == CALL_DROP_PATH) {
@@ -154,22 +163,34 @@ static bool parse_number(const char *text, uint32_t *number)
 	return *text && !*end;
 }
 
+static bool parse_card(const char *text, uint32_t *card)
+{
+	*card = CARDS_MAX;
+	return !strcmp(text, "all") || parse_number(text, card);
+}
+
 static bool parse_call(int argc, char **argv, struct call *call)
 {
 	static const struct {
 		const char *name;
-		int operands;
-	} calls[] = { [CALL_DROP_PATH] = { "drop-path", 2 },
-		      [CALL_DROP_CARD] = { "drop-card", 1 },
-		      [CALL_DROP_LOOKUPS] = { "drop-lookups", 1 },
-		      [CALL_REQUIRE_GRH] = { "require-grh", 1 },
-		      [CALL_RESTORE] = { "restore", 0 } };
+		int cards, amounts;
+	} calls[] = { [CALL_DROP_PATH] = { "drop-path", 2, 0 },
+		      [CALL_DROP_CARD] = { "drop-card", 1, 0 },
+		      [CALL_DROP_LOOKUPS] = { "drop-lookups", 0, 1 },
+		      [CALL_REQUIRE_GRH] = { "require-grh", 1, 0 },
+		      [CALL_CARD_RATE] = { "card-rate", 1, 1 },
+		      [CALL_PATH_RATE] = { "path-rate", 2, 1 },
+		      [CALL_PATH_DELAY] = { "path-delay", 2, 1 },
+		      [CALL_RESTORE] = { "restore", 0, 0 } };
 
-	for (call->kind = CALL_DROP_PATH; call->kind <= CALL_RESTORE; call->kind++)
-		if (argc == 2 + calls[call->kind].operands &&
-		    !strcmp(argv[1], calls[call->kind].name))
-			return (argc < 3 || parse_number(argv[2], &call->card)) &&
-			       (argc < 4 || parse_number(argv[3], &call->other));
+	for (call->kind = CALL_DROP_PATH; call->kind <= CALL_RESTORE; call->kind++) {
+		int cards = calls[call->kind].cards, amounts = calls[call->kind].amounts;
+
+		if (argc == 2 + cards + amounts && !strcmp(argv[1], calls[call->kind].name))
+			return (cards < 1 || parse_card(argv[2], &call->card)) &&
+			       (cards < 2 || parse_card(argv[3], &call->other)) &&
+			       (!amounts || parse_number(argv[argc - 1], &call->amount));
+	}
 	return false;
 }
 

@@ -163,9 +163,11 @@ int change_qp(struct qp *qp, const struct ib_uverbs_modify_qp *asked)
 	if (to == IBV_QPS_ERR)
 		enter_error(qp);
 	qp->attr.qp_state = to;
-	if (to == IBV_QPS_RESET)
+	if (to == IBV_QPS_RESET) {
 		qp->retry_at = qp->next_send = qp->next_recv = qp->timeouts = qp->rnr_naks =
 			qp->is_unanswered = 0;
+		qp->timed = (struct timed){ 0 };
+	}
 	if (to == IBV_QPS_SQD && asked->en_sqd_async_notify)
 		raise_event(&qp->object, IBV_EVENT_SQ_DRAINED);
 	if (to == IBV_QPS_RTR && !qp->qp_num)

@@ -102,7 +102,11 @@ static int call_model(struct device *device, struct call *call, const int *event
 static int run_call(struct device *device, enum call_kind kind, const void *bytes, size_t size,
 		    bool makes_file)
 {
-	struct call call = { kind, device->card, 0, -1, (uintptr_t)bytes, size };
+	struct call call = { .kind = kind,
+			     .card = device->card,
+			     .event_fd = -1,
+			     .address = (uintptr_t)bytes,
+			     .size = size };
 	int pair[2] = { -1, -1 }, error;
 
 	if (makes_file && socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))

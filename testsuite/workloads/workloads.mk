@@ -32,3 +32,7 @@ LAB_TOOLS += testsuite/workloads/posting
 testsuite_workloads_posting_LDADD = $(VERBS_LIBS)
 LAB_TOOLS += testsuite/workloads/own_rings
 testsuite_workloads_own_rings_LDADD = $(VERBS_LIBS) -lmlx5
+
+LAB_TOOLS += testsuite/workloads/streams testsuite/workloads/delays
+testsuite_workloads_streams_LDADD = $(VERBS_LIBS) -lpthread
+testsuite_workloads_delays_LDADD = $(VERBS_LIBS) -lpthread

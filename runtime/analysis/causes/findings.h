@@ -43,6 +43,7 @@ struct finding {
 	const struct owner_summary *culprit;	      /* the process at fault, or NULL */
 	LIST_OF(const struct owner_summary) suspects; /* in its place, those of one node */
 	uint64_t lost_ns;			      /* how long it held traffic up, or 0 */
+	uint64_t saving_ns;    /* what the fix that it advises would save, or 0 */
 	bool is_ongoing;       /* that wait lasted to the end of a recording */
 	uint64_t recovered_ts; /* when traffic moved again after an outage, or 0 */
 	uint32_t qp_num;

@@ -75,6 +75,16 @@ const struct relation *list_relations(struct arena *arena)
 		 "once a rank has ended, the others fail or wait for it")
 	EXPLAINS(OF(RANK_DIED), LOST_PATHS, SAME_GROUP, BEGINS_DURING, 0, 0, hit_the_dead,
 		 "a dead rank's QPs answer nothing, as if the path were lost")
+	EXPLAINS(OF(SMALL_REQUESTS), OF(DEPTH_LIMITED), SHARES_QP, OVERLAPS, ALWAYS, NULL,
+		 "fewer and larger requests need less depth")
+	EXPLAINS(OF(SLOW_PATH), OF(HOST_DIFFERS), SHARES_PORT, OVERLAPS, ALWAYS, NULL,
+		 "a port that differs from the rest can make its paths slow")
+	EXPLAINS(OUTAGES | OF(PACKET_LOSS) | OF(CONGESTION), OF(SLOW_PATH) | OF(DEPTH_LIMITED) | OF(SMALL_REQUESTS), SHARES_PORT, OVERLAPS, 0, 0, NULL,
+		 "requests take longer on a path that is congested or loses packets")
+	EXPLAINS(OF(SLOW_POLLER) | OF(SLOW_SETUP), OF(STRAGGLER), SAME_CULPRIT, OVERLAPS, ALWAYS, NULL,
+		 "that is what makes the process late")
+	EXPLAINS(OF(RDMA_MISSED), OF(CALL_REFUSED) | OF(CALL_FAILED), SAME_PROCESS, OVERLAPS, ALWAYS, NULL,
+		 "without a device, the calls of rdma_cm are refused")
 	EXPLAINS(OF(CQ_OVERRUN), OF(LOST_WAKEUP), SAME_CQ, BEGINS_DURING, ALWAYS, NULL,
 		 "completions that a full CQ has dropped raise no event")
 	EXPLAINS(OUTAGES | LOST_PATHS | OF(PEER_GONE) | OF(PEER_UNREACHABLE) | OF(MTU_MISMATCH) | OF(UNEXPLAINED), OF(RESENDS), SHARES_PORT, BEGINS_DURING, AFTERMATH_NS, AFTERMATH_NS, NULL,

@@ -112,6 +112,17 @@
 		ON(RECORD(port_counter), confirm_stalls) AT_END(judge_loss) \
 	CAUSE(RESENDS, "packet-loss", MINOR) ON(PORT_INTERVAL, watch_resends) \
 	CAUSE(CONGESTION, "congestion", SLOWDOWN) ON(PORT_INTERVAL, watch_congestion) AT_END(judge_congestion) \
+	CAUSE(DEPTH_LIMITED, "depth-limited", SLOWDOWN) AT_END(judge_flows) \
+	CAUSE(SMALL_REQUESTS, "small-requests", SLOWDOWN) \
+	CAUSE(SLOW_POLLER, "slow-poller", SLOWDOWN) AT_END(find_slow_pollers) \
+	CAUSE(SLOW_SETUP, "slow-setup", SLOWDOWN) AT_END(find_slow_setups) \
+	CAUSE(SLOW_PATH, "slow-path", SLOWDOWN) ON(TRANSFER, time_transfer) AT_END(find_slow_paths) \
+	CAUSE(UNEVEN_RAILS, "uneven-rails", SLOWDOWN) AT_END(find_uneven_rails) \
+	CAUSE(HOST_DIFFERS, "host-differs", MINOR) AT_END(compare_hosts) \
+	CAUSE(RDMA_UNUSED, "rdma-unused", SLOWDOWN) \
+		ON(RECORD(no_rdma), note_lack) ON(RECORD(device_open), note_open) \
+		ON(RECORD(port), note_port) AT_END(find_unused) \
+	CAUSE(RDMA_MISSED, "rdma-unused", FAILURE) /* the program did not go on without */ \
 	CAUSE(UNEXPLAINED, "unexplained", FAILURE) GUESS(admit_error) GUESS(admit_silence)
 
 #define SKIP(...)

@@ -77,6 +77,7 @@ struct pace {
 	uint64_t polling_ts; /* since when it has polled in vain, with no post and no delay; or 0 */
 	uint64_t due_ts;     /* of the first message that was posted to it after its latest move */
 	uint64_t written_ts; /* of the latest plain write that was posted to it */
+	struct owner *sender; /* of the latest message or write */
 	/* The bytes of its messages, less those received; and the least before any of its posts. */
 	int64_t lead, lowest_lead;
 	uint64_t messages, messages_since_balance, gaps_since_balance;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Joins the beginning of each control call to its result. Only programs' calls have a beginning. */
+#include "analysis/model/control_times.h"
 #include "analysis/model/holdings.h"
 #include "analysis/model/owners.h"
 
@@ -119,6 +120,7 @@ void on_call_begin(struct model *model, const struct ibtap_call_record *record)
 	call->unacked_events = record->unacked_events;
 	call->unacked_async = record->unacked_async;
 	call->unacked_kind = FIELD(record, call, unacked_kind);
+	book_call_begin(model, call);
 	caller->detail = NULL;
 }
 
@@ -176,6 +178,8 @@ static void take_beginning(struct caller *caller, struct call *call, uint8_t res
 			continue;
 		call->function = caller->open[depth].function;
 		call->site = call->site ?: caller->open[depth].site;
+		call->began = caller->open[depth].began;
+		call->has_begun = caller->open[depth].has_begun;
 		caller->depth = depth;
 		break;
 	}
@@ -195,6 +199,8 @@ void see_call_result(struct model *model, const struct ibtap_record *record)
 	struct caller *caller;
 	struct call call;
 
+	if (record->type == IBTAP_EVENT_cm_event && is_user_record(record))
+		book_cm_event(model, owner_of(model, record), object_id_of(record));
 	if (!function_numbered(function)->name || is_echo(model, record))
 		return;
 	error = ibtap_field_named(ibtap_event(record->type)->layout, "error");
@@ -206,6 +212,7 @@ void see_call_result(struct model *model, const struct ibtap_record *record)
 		caller = caller_of(model, record);
 		take_beginning(caller, &call, record->type);
 		forget_if_idle(model, call.owner, caller);
+		book_call_result(model, &call, record->ts);
 	}
 	ANNOUNCE(model, CALL_RETURNS, .call = &call, .record = (const void *)record);
 	if (!call.error)

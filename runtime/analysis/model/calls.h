@@ -4,7 +4,7 @@
 #define IBTAP_ANALYSIS_MODEL_CALLS_H
 
 #include <sys/queue.h>
-#include "analysis/model/results.h"
+#include "analysis/model/accounts.h"
 #include "trace/schema.h"
 
 enum {
@@ -63,6 +63,8 @@ struct call {
 	/* What the process added to a refusal. If it added nothing, all fields are absent. */
 	const struct ibtap_call_detail_record *detail;
 	struct firmware_answer firmware;
+	struct time_mark began; /* in its owner's account, if `has_begun` */
+	bool has_begun;
 };
 
 /* The calls that a thread is in, outermost first. It exists only meanwhile. */

@@ -3,9 +3,11 @@
  * Matches completions to requests. Most queues complete in order, so order decides, and wr_id only
  * confirms it or finds the place again after a gap.
  */
+#include "analysis/model/budget.h"
 #include "analysis/model/commands.h"
 #include "analysis/model/cqs.h"
 #include "analysis/model/destinations.h"
+#include "analysis/model/flows.h"
 #include "analysis/model/keys.h"
 #include "analysis/model/objects.h"
 #include "analysis/model/observe.h"
@@ -134,6 +136,7 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 					request->length);
 	}
 	if (!status) {
+		flow_complete(model, qp, index);
 		/* The time of its post is known only to within a look. */
 		if (!last->has_slot)
 			histogram_add(&model->arena, latency, model->now - last->ts);
@@ -177,6 +180,7 @@ static void count_received(struct model *model, struct qp *qp,
 		qp->known_written += record->length;
 	if (qp->landmarks && qp->messages_received < LANDMARKS)
 		qp->landmarks->received[qp->messages_received] = model->now;
+	book_receive(model, qp, record->length);
 	note_receive(model, qp, record->length);
 	qp->messages_received++;
 	qp->received_ts = model->now;

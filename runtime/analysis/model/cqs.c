@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* CQs: the completions that are due, their polls, and the threads that wait on them. */
+#include "analysis/model/budget.h"
 #include "analysis/model/cqs.h"
 #include "analysis/model/owners.h"
 #include "analysis/model/wait_graph.h"
@@ -66,6 +67,8 @@ void on_cq_call(struct model *model, const struct ibtap_cq_call_record *record)
 
 	if (type == IBTAP_EVENT_empty_polls || type == IBTAP_EVENT_cq_wait)
 		note_empty_poll(model, owner_of(model, &record->head), cq);
+	if (type == IBTAP_EVENT_cq_wait || type == IBTAP_EVENT_cq_event)
+		book_cq_wait(model, &record->head);
 	if (cq && type == IBTAP_EVENT_empty_polls) {
 		cq->empty_from = MAX(cq->empty_ts, cq->notify_ts);
 		cq->empty_ts = model->now;

@@ -23,6 +23,8 @@ enum event_kind {
 	/* qp, request: it has succeeded, after a wait of a millisecond or more since `ts` */
 	EVENT_ANSWER,
 	EVENT_COMMAND_ANSWER, /* qp, ts: likewise for a command whose send was unsignaled */
+	EVENT_TRANSFER, /* qp, request: it has succeeded, and only its path is known to have held it
+			 */
 	/* The next four come before the QP counts as failed. */
 	EVENT_FLUSH,		  /* qp, record, may_be_send, receive */
 	EVENT_SAMPLED_ERROR,	  /* qp, record; request, if it is still in its ring */

@@ -5,6 +5,7 @@
  * with their CQs. What keep_qp() or keep_cq() has returned is never folded.
  */
 #include "analysis/model/clocks.h"
+#include "analysis/model/flows.h"
 #include "analysis/model/folding.h"
 #include "analysis/model/objects.h"
 #include "analysis/model/observe.h"
@@ -187,10 +188,12 @@ static void fold_qp(struct model *model, struct qp *qp)
 		observe_queues(model, qp);
 		owner->live_qps--;
 	}
-	if (model->is_surveying)
+	if (model->is_surveying) {
 		note_clock_bounds(model, qp);
-	else
+	} else {
+		close_flow(model, qp);
 		add_up_qp(model, qp);
+	}
 	if (model->options.on_fold)
 		model->options.on_fold(model->options.data, &qp->summary);
 	model->result.folded_qps++;

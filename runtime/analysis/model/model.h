@@ -4,6 +4,7 @@
 #define IBTAP_ANALYSIS_MODEL_MODEL_H
 
 #include "analysis/model/results.h"
+#include "analysis/model/accounts.h"
 #include "analysis/model/calls.h"
 #include "analysis/model/events.h"
 #include "analysis/model/activity.h"
@@ -70,6 +71,13 @@ struct answers {
 	uint64_t count, bytes, ns;
 };
 
+/* Which way the data goes. */
+enum direction {
+	OUTWARD,
+	INWARD,
+	DIRECTIONS
+};
+
 struct port {
 	struct port_summary summary;
 	struct device *device;
@@ -84,6 +92,9 @@ struct port {
 		struct answers answers;
 	} interval;
 	struct answers answers; /* since then */
+	/* Of the flows that have been closed: the bytes out and in, and those of the largest. */
+	uint64_t load[DIRECTIONS], largest_flow;
+	struct span load_span;
 };
 
 /* A process, or a kernel module. */
@@ -107,6 +118,7 @@ struct owner {
 	uint64_t endings;	 /* of its objects and connections so far */
 	bool is_key_use_watched; /* a listener wants EVENT_KEY_USED */
 	struct activity activity;
+	struct account account;
 };
 
 struct site {
@@ -188,7 +200,7 @@ struct srq {
 /* A connected QP's attributes. */
 struct path {
 	uint32_t mtu, access, rq_psn, sq_psn, timeout, retry_cnt, rnr_retry, min_rnr_timer;
-	uint32_t max_rd_atomic, max_dest_rd_atomic, gid_index, gid_type, qkey;
+	uint32_t max_rd_atomic, max_dest_rd_atomic, gid_index, gid_type, qkey, traffic_class;
 	bool has_sgid;
 	struct address to;
 	ibtap_gid sgid;
@@ -245,6 +257,7 @@ struct qp {
 	uint64_t unpolled_ts;  /* since when its peer has had some message to poll */
 	bool has_spoken_first; /* its first message came before its peer's */
 	struct progress progress;
+	struct flow_account flow;
 	uint64_t successes, success_ts, send_completion_ts;
 	uint64_t longest_success;		  /* of its sends, in bytes */
 	uint64_t written_to_peer, read_from_peer; /* bytes, since its latest reset */
@@ -425,7 +438,9 @@ static inline void announce(struct model *model, unsigned int kind, const struct
 	X(qp_role, on_qp_role) X(reject_reason, on_reject_reason) \
 	X(port_counter, on_port_counter) X(gid, on_gid) X(call_detail, on_call_detail) \
 	X(limits, on_limits) X(reject_data, on_reject_data) X(python_stack, on_python_stack) \
-	X(ring_look, on_ring_look) X(address, on_address) X(firmware_refusal, on_firmware_refusal)
+	X(ring_look, on_ring_look) X(address, on_address) X(firmware_refusal, on_firmware_refusal) \
+	X(call_end, on_call_end) X(poll_wait, on_poll_wait) X(port_facts, on_port_facts) \
+	X(process_node, on_process_node)
 #define DECLARE_RECORD_HANDLER(layout, handler) \
 	void handler(struct model *model, const struct ibtap_##layout##_record *record);
 RECORD_HANDLERS(DECLARE_RECORD_HANDLER)

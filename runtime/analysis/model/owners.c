@@ -49,6 +49,7 @@ struct device *device_of(struct model *model, const struct ibtap_record *record)
 void on_port(struct model *model, const struct ibtap_port_record *record)
 {
 	struct device *device = device_of(model, &record->head);
+	struct port *port = port_of(model, device, record->port);
 
 	note_capture_start(model, &record->head);
 	if (IBTAP_HAS(record, port, driver))
@@ -57,8 +58,12 @@ void on_port(struct model *model, const struct ibtap_port_record *record)
 		learn_lid(model, device, record->lid);
 	device->is_ethernet |= record->link_layer == IBTAP_LINK_ETHERNET;
 	device->active_mtu = MAX(device->active_mtu, record->active_mtu);
+	if (IBTAP_HAS(record, port, driver) && !port->summary.driver)
+		port->summary.driver = keep_name(model, record->driver);
+	port->summary.link_layer = record->link_layer ?: port->summary.link_layer;
+	port->summary.active_mtu = record->active_mtu ?: port->summary.active_mtu;
 	if (IBTAP_HAS(record, port, state))
-		set_port_state(model, port_of(model, device, record->port), record->state);
+		set_port_state(model, port, record->state);
 }
 
 /* Containers on one host use the same pids. */

@@ -30,6 +30,14 @@ static inline uint64_t length_of(struct span span)
 	return elapsed(span.from, span.to);
 }
 
+/* A span that begins at 0 is empty. */
+static inline void widen_span(struct span *span, struct span part)
+{
+	if (part.from)
+		*span = (struct span){ MIN(span->from ?: part.from, part.from),
+				       MAX(span->to, part.to) };
+}
+
 static inline uint64_t overlap_of(struct span a, struct span b)
 {
 	return elapsed(MAX(a.from, b.from), MIN(a.to, b.to));

@@ -19,7 +19,10 @@ struct port *port_of(struct model *model, struct device *device, uint32_t number
 	port->summary = (struct port_summary){ .host = &device->host->summary,
 					       .device = device->name,
 					       .port = number,
-					       .state = UNKNOWN };
+					       .state = UNKNOWN,
+					       .facts.head.absent = UINT32_MAX,
+					       .path_mtu = UNKNOWN,
+					       .traffic_class = UNKNOWN };
 	LIST_ADD(&model->arena, &device->ports, port);
 	LIST_ADD(&model->arena, &model->result.ports, &port->summary);
 	return port;

@@ -1,8 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Requests enter their queues, and leave again if the call is refused. */
+#include "analysis/model/budget.h"
 #include "analysis/model/commands.h"
 #include "analysis/model/cqs.h"
 #include "analysis/model/destinations.h"
+#include "analysis/model/flows.h"
 #include "analysis/model/groups.h"
 #include "analysis/model/keys.h"
 #include "analysis/model/objects.h"
@@ -56,6 +58,7 @@ void drop_sends(struct model *model, struct qp *qp, uint32_t index, uint32_t cou
 	for (uint32_t i = index; i < index + count; i++) {
 		const struct request *request = queue_at(&qp->sends, i);
 
+		flow_drop(&qp->flow, request);
 		if (request->is_due && qp->send_cq->due)
 			qp->send_cq->due--;
 		if (request->is_message && !arrived && !request->has_slot)
@@ -218,6 +221,9 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 	request->run = qp->run;
 	if (request->destination && request->destination != qp->linked)
 		link_destination(model, qp, request->destination);
+	flow_post(model, qp, request);
+	if (is_work(request))
+		book_post(model, qp, request);
 	if (is_work(request) && !is_datagram_qp(qp))
 		note_post(model, qp, request);
 	qp->summary.traffic.sends++;

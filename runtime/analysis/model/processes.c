@@ -2,6 +2,8 @@
 /* The lives of processes, and what they do between their requests. */
 #include <signal.h>
 
+#include "analysis/model/budget.h"
+#include "analysis/model/control_times.h"
 #include "analysis/model/groups.h"
 #include "analysis/model/objects.h"
 #include "analysis/model/processes.h"
@@ -35,6 +37,7 @@ static void start_process(struct model *model, struct owner *owner,
 	activity->input = model->input;
 	activity->began_ts = activity->group->moved_ts = model->now;
 	activity->moved_ts = 0;
+	open_account(model, owner);
 	LIST_ADD(&model->arena, &model->input->processes, owner);
 }
 
@@ -46,6 +49,8 @@ static void begin_ending(struct model *model, struct owner *owner)
 		return;
 	group_namesakes(model);
 	ANNOUNCE(model, PROCESS_ENDS, .owner = owner);
+	book_open_calls(model, owner);
+	close_account(model, owner);
 	activity->end_ts = model->now;
 	group_remove(model, owner);
 }
@@ -131,6 +136,8 @@ void end_input(struct model *model, struct input *input, bool is_whole)
 			continue;
 		owner->activity.is_cut_off = !is_whole;
 		ANNOUNCE(model, PROCESS_LEAVES, .owner = owner);
+		book_open_calls(model, owner);
+		close_account(model, owner);
 		owner->summary.has_outlived_recording = owner->activity.input->has_ended_early;
 		owner->unrecorded_ts = owner->activity.input->end_ts;
 		owner->activity.input = NULL;
@@ -172,6 +179,11 @@ void on_process_state(struct model *model, const struct ibtap_process_state_reco
 	activity->looked_ts = model->now;
 	snprintf(activity->sleeps_in, sizeof(activity->sleeps_in), "%.*s", (int)length, function);
 	ANNOUNCE(model, PROCESS_STATE, .owner = owner);
+}
+
+void on_process_node(struct model *model, const struct ibtap_process_node_record *record)
+{
+	owner_of(model, &record->head)->account.nodes |= 1ull << record->numa_node % 64;
 }
 
 char *format_activity(char *text, const struct activity *activity)

@@ -26,6 +26,7 @@ static void take_attributes(struct model *model, struct qp *qp,
 	TAKE(gid_index, gid_index);
 	TAKE(gid_type, gid_type);
 	TAKE(qkey, qkey);
+	TAKE(traffic_class, traffic_class);
 	TAKE(to.lid, dlid);
 #undef TAKE
 	if (IBTAP_HAS(record, qp_change, dgid) && record->is_global) {

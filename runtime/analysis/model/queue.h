@@ -26,7 +26,8 @@ struct destination {
 
 struct request {
 	uint64_t ts, wr_id, remote_addr, length;
-	uint64_t ordinal; /* of a receive, or of the receive that a message needs */
+	uint64_t ordinal;   /* of a receive, or of the receive that a message needs */
+	uint64_t in_flight; /* the bytes in its send queue after its post */
 	struct ibtap_sge sge, *more_sges;
 	struct destination *destination; /* or NULL */
 	uint32_t rkey, opcode, tid;

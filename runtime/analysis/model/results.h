@@ -7,6 +7,7 @@
 #define IBTAP_ANALYSIS_MODEL_RESULTS_H
 
 #include "analysis/model/histogram.h"
+#include "analysis/model/times.h"
 #include "trace/ibtap.h"
 #include "util/port_counters.h"
 
@@ -77,6 +78,7 @@ struct owner_summary {
 	uint32_t exit_code, signal;  /* at most one is known */
 	uint64_t qps, used_qps;
 	struct traffic traffic;
+	struct time_budget time;
 };
 
 struct queue_summary {
@@ -115,8 +117,9 @@ struct ledger {
 
 struct qp_summary {
 	const struct owner_summary *owner;
-	const struct qp_summary *peer; /* NULL unless it is in the trace */
-	const struct finding *finding; /* why its connection broke, or NULL */
+	const struct qp_summary *peer;	 /* NULL unless it is in the trace */
+	const struct finding *finding;	 /* why its connection broke, or NULL */
+	const struct port_summary *port; /* of its flow; or NULL */
 	const char *device;
 	const char *name;	  /* what it is for, as in "nvme0 queue 2"; or NULL */
 	const char *peer_address; /* with its port, from rdma_cm; or NULL */
@@ -126,6 +129,7 @@ struct qp_summary {
 	uint32_t qp_num, qp_type, state, dest_qp_num, srq;
 	uint64_t created_ts, destroyed_ts; /* 0 if not within the trace */
 	struct traffic traffic;
+	struct flow flow;
 	struct queue_summary send, recv;
 	struct qp_samples samples;
 	struct ledger messages;
@@ -223,6 +227,11 @@ struct slow_command {
 	bool has_lba, is_outstanding, is_cancelled, has_failed;
 };
 
+struct amount {
+	uint64_t bytes;
+	bool is_lower_bound;
+};
+
 struct port_summary {
 	const struct host_summary *host;
 	const char *device;
@@ -231,12 +240,20 @@ struct port_summary {
 	uint32_t stuck; /* those that are at their maximum, and gain nothing whatever happens */
 	uint64_t gained[PORT_COUNTERS];
 	uint64_t downs;
+	struct amount out, in; /* of the recorded QPs */
+	/* What decides its speed; facts.h puts it in words. */
+	struct ibtap_port_facts_record facts; /* all absent if the trace lacks them */
+	const char *driver;		      /* or NULL */
+	uint32_t link_layer, active_mtu;      /* 0 if not known */
+	uint32_t path_mtu, traffic_class;     /* of its busiest flow */
+	uint64_t cpu_nodes; /* a bit for each NUMA node on which a process was that posts to it */
 };
 
 struct analysis {
 	const struct file_choice *choice;   /* of runs.h; NULL unless the caller has made one */
 	bool has_inspection, has_recording; /* among the files */
 	uint64_t first_ts, last_ts, events;
+	uint64_t first_post_ts, last_completion_ts; /* of the flows; 0 if there is none */
 	uint64_t lost, skipped;
 	LIST_OF(struct file_summary) files;
 	LIST_OF(struct host_summary) hosts;
@@ -247,6 +264,7 @@ struct analysis {
 	struct traffic total;
 	LIST_OF(struct owner_summary) owners; /* those with a QP; most bytes first */
 	LIST_OF(struct qp_summary) qps;	      /* likewise */
+	LIST_OF(struct qp_summary) flows;     /* those of them that have a flow; likewise */
 	uint64_t folded_qps; /* those that were over, had no finding, and count in the sums only */
 	uint64_t longest_unpolled; /* how long a program left a signaled send uncompleted, to its
 				      end */
@@ -337,11 +355,6 @@ static inline uint64_t traffic_bytes(const struct traffic *traffic)
 	return traffic->send_bytes + traffic->recv_bytes + traffic->rdma_write_bytes +
 	       traffic->rdma_read_bytes;
 }
-
-struct amount {
-	uint64_t bytes;
-	bool is_lower_bound;
-};
 
 static inline struct amount own_amount(const struct traffic *traffic, uint64_t bytes)
 {

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The end of the replay: the sums, and the order of the lists. */
+#include "analysis/model/budget.h"
 #include "analysis/model/command_times.h"
+#include "analysis/model/flows.h"
 #include "analysis/model/groups.h"
 #include "analysis/model/job_summary.h"
 #include "analysis/model/ledger.h"
 #include "analysis/model/objects.h"
 #include "analysis/model/ports.h"
-#include "analysis/model/posts.h"
 #include "analysis/model/posts.h"
 #include "analysis/model/summary.h"
 #include "analysis/model/traffic.h"
@@ -57,6 +58,13 @@ static int compare_qps(const void *left, const void *right)
 	return busier(&a->traffic, &b->traffic) ?: COMPARE(a->qp_num, b->qp_num);
 }
 
+static int compare_flows(const void *left, const void *right)
+{
+	const struct qp_summary *a = LIST_ITEM(qp_summary, left), *b = LIST_ITEM(qp_summary, right);
+
+	return COMPARE(b->flow.bytes, a->flow.bytes) ?: COMPARE(a->serial, b->serial);
+}
+
 static int compare_sites(const void *left, const void *right)
 {
 	const struct site_summary *a = LIST_ITEM(site_summary, left),
@@ -67,9 +75,13 @@ static int compare_sites(const void *left, const void *right)
 
 static void retire_qps(struct model *model)
 {
-	for_each_qp(qp, model)
+	for_each_qp(qp, model) {
 		if (!qp->summary.destroyed_ts)
 			qp_retire(model, qp, sight_end(qp->owner));
+		close_flow(model, qp);
+	}
+	for_each_qp(qp, model)
+		separate_depth(qp);
 }
 
 /* A QP that is destroyed is meant to cut its requests off, but not one that has waited long. */
@@ -79,6 +91,12 @@ static void note_unpolled(struct analysis *result, const struct qp *qp)
 
 	if (since && qp->summary.side == IBTAP_SIDE_USER && waited > result->longest_unpolled)
 		result->longest_unpolled = waited;
+}
+
+static void add_amount(struct amount *sum, struct amount part)
+{
+	sum->bytes += part.bytes;
+	sum->is_lower_bound |= part.is_lower_bound;
 }
 
 void add_up_qp(struct model *model, struct qp *qp)
@@ -104,6 +122,10 @@ void add_up_qp(struct model *model, struct qp *qp)
 	}
 	add_traffic(model, &owner->traffic, &qp->summary.traffic);
 	add_traffic(model, &result->total, &qp->summary.traffic);
+	if (qp->port && is_qp_used(&qp->summary)) {
+		add_amount(&qp->port->summary.out, amount_out(&qp->summary.traffic));
+		add_amount(&qp->port->summary.in, amount_in(&qp->summary.traffic));
+	}
 	/* A filter may have kept the owner's other QPs out. */
 	if (qp->described_in->hidden & EVERY_REQUEST)
 		owner->traffic.lacks_requests = result->total.lacks_requests = true;
@@ -115,6 +137,8 @@ static void add_up(struct model *model)
 
 	for_each_qp(qp, model) {
 		add_up_qp(model, qp);
+		if (qp->summary.flow.bytes && qp->summary.flow.total_ns)
+			LIST_ADD(&model->arena, &result->flows, &qp->summary);
 		if (!qp->summary.is_followed &&
 		    (qp->summary.samples.slots || qp->summary.samples.receives))
 			LIST_ADD(&model->arena, &result->sampled_qps, &qp->summary);
@@ -164,6 +188,7 @@ void summarize(struct model *model)
 	ANNOUNCE(model, LAST_LOOK);
 	commands_finish(model);
 	retire_qps(model);
+	summarize_budgets(model);
 	ANNOUNCE(model, TRACE_ENDS);
 	add_up(model);
 	summarize_jobs(model);
@@ -171,5 +196,6 @@ void summarize(struct model *model)
 	timeline_finish(&result->story);
 	LIST_SORT(result->owners, compare_owners);
 	LIST_SORT(result->qps, compare_qps);
+	LIST_SORT(result->flows, compare_flows);
 	LIST_SORT(result->sites, compare_sites);
 }

@@ -82,6 +82,24 @@
 	NUMBER(WORDS_PER_WAIT, 4, "Waiting ticks must be one in this many words sent. A tick is about the time of a word.") \
 	NUMBER(SEVERE_CONGESTION, 10, "One reading is enough if it is this many times past those limits. Else it takes two.") \
 	NUMBER(CONGESTION_PERCENT_MIN, 20, "Sends must then take this percentage longer than at other times, since marks alone cost nothing.") \
+	TOPIC("Time and speed") \
+	NUMBER(GAP_MIN_US, 100, "A gap of under this many microseconds before a completion was a wait for it. A spinning thread reads the clock no more often.") \
+	NUMBER(WRITE_REACTION_US, 1000, "A post within this many microseconds of a peer's write ends a wait for that write.") \
+	NUMBER(CARD_LATENCY_US, 10, "A small request takes a card at most about this many microseconds.") \
+	NUMBER(SOFTWARE_LATENCY_US, 2000, "The same for a software device.") \
+	NUMBER(SOFTWARE_RATE, 20, "A software device is taken to move this many MB a second, whatever rate it states.") \
+	TIME(SAVING_MIN, 100, "A fix must save this much. Less drowns in a run's own noise.") \
+	NUMBER(SAVING_PERCENT_MIN, 25, "It must also save this percentage of the time in which the process had traffic.") \
+	NUMBER(SHALLOW_DEPTH_MAX, 8, "A `depth-limited` flow has at most this many requests in flight. Benchmarks and libraries use 16 or more.") \
+	NUMBER(ROUNDS_MIN, 16, "A poller sleeps by habit, and a program fills its queue by habit, after this many times.") \
+	NUMBER(HOT_ROUNDS_MIN, 50, "A control call is on the hot path once traffic has come between two such calls this often. Jobs set up fewer phases.") \
+	NUMBER(NAPS_PER_PROMPT_POLL, 8, "A `slow-poller` sleeps in this many waits for each one in which it polls on. A busy machine interrupts fewer.") \
+	NUMBER(SMALL_REQUEST_MAX, 4096, "Adjoining requests count up to this many bytes. Larger ones fill a link as they are.") \
+	NUMBER(PATH_SAMPLES_MIN, 12, "A path is compared once it has carried this many requests of one size.") \
+	NUMBER(LIKE_PATHS_MIN, 3, "It takes this many other paths to tell what is usual.") \
+	NUMBER(SLOW_PATH_PERCENT, 150, "Even the fast requests of a `slow-path` take this percentage of the usual time.") \
+	NUMBER(CROWDED_PERCENT, 50, "With `uneven-rails`, a port's traffic needs this percentage of the time at the port's rate.") \
+	TIME(FALLBACK_MIN, 200, "A program that found every port down must go on this long. One that only lists the ports ends sooner.") \
 	TOPIC("All causes") \
 	TIME(COST_MIN, 200, "A straggler, or congestion, must cost this much in all. Less drowns in a run's own noise.") \
 	TIME(TEARDOWN, 5000, "A launcher's kills, and a job's last traffic, follow a failure within this time.") \

@@ -8,6 +8,7 @@
  * A message can also end a gap in which its receiver was computing. waiting_since() tells the
  * two apart.
  */
+#include "analysis/model/budget.h"
 #include "analysis/model/coverage.h"
 #include "analysis/model/destinations.h"
 #include "analysis/model/groups.h"
@@ -134,7 +135,7 @@ static void charge_wait(struct model *model, struct owner *waiter, struct delay_
 	bool is_counted = waiter->activity.is_followed &&
 			  is_recent(model, waiter, delay->told_ts) &&
 			  length_of(delay->span) >= WORK_MIN_NS;
-	uint64_t held;
+	uint64_t held, uncounted;
 
 	if (has_woken_by_itself(model, waiter))
 		return;
@@ -148,7 +149,9 @@ static void charge_wait(struct model *model, struct owner *waiter, struct delay_
 		return;
 	delay->was_awaited = true;
 	take_back_step(model, waiter);
-	pace->waited_ns += MIN(held, elapsed(pace->waited_ts, wait.to));
+	uncounted = MIN(held, elapsed(pace->waited_ts, wait.to));
+	book_graph_wait(waiter, id.owner, uncounted);
+	pace->waited_ns += uncounted;
 	pace->waited_ts = MAX(pace->waited_ts, wait.to);
 	/* An owner that works no longer than the waiter is late only because it had to wait. */
 	if (!waiter->activity.is_sampled &&
@@ -287,6 +290,7 @@ static void reach_peer(struct model *model, const struct qp *qp, struct owner *p
 		far->due_ts = far->due_ts ?: model->now;
 	else
 		far->written_ts = model->now;
+	far->sender = qp->owner;
 	if (pace->carried_ts < pace_before_wake(model, peer)->posted_ts + PAUSE_MIN_NS)
 		return;
 	for (const struct delay_id *id = pace->carried; id < pace->carried + DELAYS_KEPT; id++)

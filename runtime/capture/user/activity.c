@@ -58,14 +58,28 @@ static void choose_thread(struct program *program)
 	activity->looked = activity->measured = 0;
 }
 
-static uint64_t cpu_ticks(const char *path)
+static uint64_t cpu_ticks(const char *stat)
 {
-	char *stat = file_read(path, NULL);
-	uint64_t ticks =
-		strtoull(stat_field(stat, 14), NULL, 10) + strtoull(stat_field(stat, 15), NULL, 10);
+	return strtoull(stat_field(stat, 14), NULL, 10) + strtoull(stat_field(stat, 15), NULL, 10);
+}
 
-	free(stat);
-	return ticks;
+static void tell_new_node(struct program *program, uint32_t cpu)
+{
+	struct words links = { 0 };
+	union ibtap_any_record record;
+	unsigned long node = ULONG_MAX;
+
+	folder_list(PHRASE("/sys/devices/system/cpu/cpu%u", cpu), "node", &links);
+	if (links.count)
+		node = strtoul(path_name(links.at[0]) + strlen("node"), NULL, 10);
+	words_free(&links);
+	if (node >= 64 || program->activity.nodes >> node & 1)
+		return;
+	program->activity.nodes |= 1ull << node;
+	program_begin_record(program, &record, IBTAP_EVENT_process_node, ibtap_now());
+	IBTAP_SET(&record.process_node, process_node, cpu, cpu);
+	IBTAP_SET(&record.process_node, process_node, numa_node, node);
+	puller_emit(program->source->base.puller, &record.head);
 }
 
 static uint64_t gain(uint64_t *count, uint64_t value)
@@ -77,17 +91,24 @@ static uint64_t gain(uint64_t *count, uint64_t value)
 }
 
 /* The whole process's work takes longer to show. */
-static void measure(struct activity *activity, uint32_t pid, uint64_t now)
+static void measure(struct program *program, uint64_t now)
 {
+	struct activity *activity = &program->activity;
+	uint32_t pid = program->origin.pid;
 	double seconds = (now - activity->measured) / 1e9;
 	char *io = file_read(PHRASE("/proc/%u/io", pid), NULL);
 	uint64_t read_bytes = io ? strtoull(io + strcspn(io, " "), NULL, 10) : 0;
 	uint64_t bytes = gain(&activity->file_bytes, read_bytes + status_number(io, "wchar:"));
-	uint64_t own = gain(&activity->thread_ticks,
-			    cpu_ticks(PHRASE("/proc/%u/task/%u/stat", pid, activity->task)));
-	uint64_t all = gain(&activity->process_ticks, cpu_ticks(PHRASE("/proc/%u/stat", pid)));
+	char *thread = file_read(PHRASE("/proc/%u/task/%u/stat", pid, activity->task), NULL);
+	char *process = file_read(PHRASE("/proc/%u/stat", pid), NULL);
+	uint64_t own = gain(&activity->thread_ticks, cpu_ticks(thread));
+	uint64_t all = gain(&activity->process_ticks, cpu_ticks(process));
 	uint64_t others = all > own ? all - own : 0;
 
+	if (thread)
+		tell_new_node(program, strtoul(stat_field(thread, 39), NULL, 10));
+	free(process);
+	free(thread);
 	free(io);
 	activity->work = 0;
 	if (activity->measured && bytes >= FILE_BYTES_PER_SECOND * seconds)
@@ -175,7 +196,7 @@ static void look(struct program *program, uint64_t now, bool last)
 	free(status);
 	activity->looked = now;
 	if (now - activity->measured >= REPEAT_NS) {
-		measure(activity, pid, now);
+		measure(program, now);
 		running_check(program);
 	}
 	if (flags && (last || (flags | activity->work) != activity->flags ||

@@ -44,6 +44,7 @@ struct activity {
 	uint32_t flags, work;
 	uint64_t due, looked, measured, told;
 	uint64_t wakeups, file_bytes, thread_ticks, process_ticks;
+	uint64_t nodes; /* a bit for each NUMA node that the trace has it on */
 };
 
 /* For a program that drives mlx5 queues itself. */

@@ -132,6 +132,14 @@ static void add_notices(struct table *table, const struct analysis *analysis)
 			     COUNT(analysis->omitted_notices, "more notice"));
 }
 
+static bool has_approximate_times(const struct analysis *analysis)
+{
+	for_each_item(process, analysis->processes)
+		if (process->time.is_approximate)
+			return true;
+	return false;
+}
+
 void fill_coverage(struct table *table, const struct analysis *analysis)
 {
 	add_sentence(table, "%s over %s; %" PRIu64 " lost.", COUNT(analysis->events, "event"),
@@ -167,6 +175,10 @@ void fill_coverage(struct table *table, const struct analysis *analysis)
 			"The traffic of %s read from rings that the program drives itself. Its times are approximate, at worst to %s, and its polls, posted receives and latencies are not known.",
 			COUNT(analysis->followed_qps, "QP was|QPs was"),
 			DURATION(analysis->longest_look));
+	if (has_approximate_times(analysis))
+		add_sentence(
+			table,
+			"Where polls do not tell a wait from work, a long gap counts as own time unless the order of messages shows a wait.");
 	if (has_lower_bounds(&analysis->total))
 		add_sentence(
 			table,

@@ -44,18 +44,15 @@ static void add_figures(struct table *table, const struct traffic *traffic)
 	add_number(table, "In", AMOUNT_TEXT(amount_in(traffic)));
 	add_number(table, "Errors",
 		   traffic->is_visible ? DIGITS(traffic->errors + traffic->refused) : NULL);
-	add_number(table, "p50", QUANTILE_TEXT(&traffic->latency, 500));
-	add_number(table, "p99", QUANTILE_TEXT(&traffic->latency, 990));
-	add_number(table, "Samples", traffic->is_visible ? DIGITS(traffic->latency.count) : NULL);
 }
 
 /* Rows are reserved for the users that a finding names, wherever those stand. */
 void fill_users(struct table *table, const struct analysis *analysis)
 {
 	size_t count = analysis->processes.count + analysis->owners.count, reserved = 0;
+	bool has_unseen = has_time_in(analysis, TIME_UNSEEN);
+	bool has_times = has_unseen || has_time_in(analysis, TIME_OWN);
 
-	if (!analysis->total.is_visible)
-		table->hint = NULL;
 	for (size_t i = 0; i < count; i++)
 		reserved += user_at(analysis, i) && is_involved(analysis, user_at(analysis, i));
 	for (size_t i = 0; i < count; i++) {
@@ -68,6 +65,8 @@ void fill_users(struct table *table, const struct analysis *analysis)
 		add_count(table, "QPs", user->used_qps);
 		if (analysis->total.is_visible)
 			add_figures(table, &user->traffic);
+		if (has_times)
+			add_time_shares(table, &user->time, has_unseen);
 		add_state(table, user);
 	}
 }

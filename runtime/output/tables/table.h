@@ -102,8 +102,13 @@ PRINTF_AT(2) void add_note(struct table *table, const char *format, ...);
 	((table)->format->page ? QP_TITLE(qp) : PHRASE("%s/%u", (qp)->device, (qp)->qp_num))
 #define OPTION_FOR_MORE(table) ((table)->format->is_brief ? "--all" : "--json")
 
+/* time.c: whether any process has such time; and a process's time, with the share of each part. */
+bool has_time_in(const struct analysis *analysis, enum time_part part);
+void add_time_shares(struct table *table, const struct time_budget *time, bool shows_unseen);
+
 typedef void table_filler(struct table *table, const struct analysis *analysis);
 table_filler fill_runs, fill_users, fill_processes, fill_stacks, fill_pauses, fill_ports;
+table_filler fill_time, fill_control_calls, fill_flows, fill_devices;
 table_filler fill_commands, fill_slowest_commands, fill_refusals, fill_sites;
 table_filler fill_owner_traffic, fill_qp_traffic, fill_owner_latency, fill_qp_latency;
 table_filler fill_queues, fill_sampled_queues, fill_connections, fill_qp_life, fill_coverage;

@@ -11,6 +11,7 @@
 /* clang-format off */
 #define WRAPPED_FUNCTIONS(X) \
 	X(verbs_open_device, "", null) \
+	X(ibv_get_device_list, "IBVERBS_1.1", null) \
 	X(ibv_open_device, "IBVERBS_1.1", null) \
 	X(ibv_import_device, "IBVERBS_1.10", null) \
 	X(ibv_close_device, "IBVERBS_1.1", negative) \

@@ -7,6 +7,7 @@
 
 #include "preload/core/dynamic.h"
 #include "preload/core/loader.h"
+#include "preload/core/no_rdma.h"
 
 static uintptr_t dynamic_value(const struct link_map *map, long tag)
 {
@@ -140,9 +141,18 @@ dlvsym_function *loader_dlvsym(void)
 	return (dlvsym_function *)next_definition(&cache, "dlvsym");
 }
 
+__attribute__((used)) dlopen_function *route_dlopen(const char *path, int flags)
+{
+	static void *cache;
+
+	note_library_search(path, flags);
+	return (dlopen_function *)next_definition(&cache, "dlopen");
+}
+
 /*
- * What RTLD_NEXT and RTLD_DEFAULT find depends on the return address. So each entry point asks
- * route_NAME which function should answer, and jumps there with the stack as it found it.
+ * Where dlopen searches, and what RTLD_NEXT and RTLD_DEFAULT find, depends on the return address.
+ * So each entry point asks route_NAME which function should answer, and jumps there with the stack
+ * as it found it.
  */
 /* clang-format off */
 #ifdef __x86_64__
@@ -174,6 +184,7 @@ dlvsym_function *loader_dlvsym(void)
 		".size " name ", . - " name "\n .popsection\n")
 /* clang-format on */
 
+ENTRY_POINT("dlopen");
 ENTRY_POINT("dlsym");
 ENTRY_POINT("dlvsym");
 

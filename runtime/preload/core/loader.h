@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* The C library's own dlsym and dlvsym, which ours hide, and the files that may hide ours. */
+/* The C library's own dlopen, dlsym and dlvsym, which ours hide, and the files that may hide ours.
+ */
 #ifndef IBTAP_PRELOAD_CORE_LOADER_H
 #define IBTAP_PRELOAD_CORE_LOADER_H
 
@@ -11,6 +12,7 @@
 #define WRAPS_DLSYM 1
 #endif
 
+typedef void *dlopen_function(const char *path, int flags);
 typedef void *dlsym_function(void *handle, const char *name);
 typedef void *dlvsym_function(void *handle, const char *name, const char *version);
 

@@ -30,6 +30,8 @@ struct thread {
 	bool writing;	/* keeps a signal handler out of a half-written record */
 	uint8_t inside; /* the families of control calls under way: see emit.h */
 	uint16_t binds; /* BIND_MW requests seen by post_send */
+	/* Of the timed empty polls since its latest completion. The first is 0 if there is none. */
+	uint64_t first_empty_ts, last_empty_ts;
 };
 
 extern HIDDEN __thread struct thread self __attribute__((tls_model("initial-exec")));

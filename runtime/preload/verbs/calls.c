@@ -35,6 +35,23 @@ bool enter_call(enum family family, uint32_t function, const struct ibv_context 
 	return outermost;
 }
 
+void emit_result(const struct ibtap_record *head, const struct frame *caller)
+{
+	struct ibtap_call_end_record end;
+
+	if (caller)
+		emit_with_stack(head, caller);
+	else
+		emit(head);
+	/* The recording may have begun during the call. */
+	if (!head->ts)
+		return;
+	RECORD_BEGIN(&end, call_end, call_end, NULL);
+	memcpy(end.head.origin.device, head->origin.device, IBTAP_NAME_SIZE);
+	IBTAP_SET(&end, call_end, took, end.head.ts - head->ts);
+	emit(&end.head);
+}
+
 void emit_refusal(uint32_t function, const struct ibv_context *context, int error,
 		  const struct frame *caller)
 {

@@ -15,6 +15,11 @@
 void emit_call(uint32_t function, const struct ibv_context *context, const struct frame *caller);
 void emit_refusal(uint32_t function, const struct ibv_context *context, int error,
 		  const struct frame *caller);
+/*
+ * For the record of a call that has just returned, if it was stamped before the call or gets the
+ * stack of a `caller`. A call_end follows, so that the trace has the length that the program saw.
+ */
+void emit_result(const struct ibtap_record *head, const struct frame *caller);
 /* family_enter, and emit_call if this is the outermost. */
 bool enter_call(enum family family, uint32_t function, const struct ibv_context *context,
 		const struct frame *caller);

@@ -69,7 +69,10 @@ static struct ibtap_cm_record begin(uint8_t type, const struct rdma_cm_id *id)
 static int end(struct ibtap_cm_record *record, int result)
 {
 	IBTAP_SET(record, cm, error, error_of(result));
-	emit(&record->head);
+	if (record->head.type == IBTAP_EVENT_cm_event)
+		emit(&record->head);
+	else
+		emit_result(&record->head, NULL);
 	return result;
 }
 

@@ -111,7 +111,7 @@ EXPORT int ibv_resize_cq(struct ibv_cq *cq, int cqe)
 	IBTAP_SET(&record, cq, cqe, cq->cqe);
 	IBTAP_SET(&record, cq, asked_cqe, cqe);
 	IBTAP_SET(&record, cq, error, error_of(result));
-	emit(&record.head);
+	emit_result(&record.head, NULL);
 	return result;
 }
 
@@ -129,7 +129,7 @@ EXPORT int ibv_destroy_cq(struct ibv_cq *cq)
 	IBTAP_SET(&record, cq, cq, handle_id(cq->context, cq->handle));
 	result = REAL_FOR(cq->context, ibv_destroy_cq)(cq);
 	IBTAP_SET(&record, cq, error, error_of(result));
-	emit(&record.head);
+	emit_result(&record.head, NULL);
 	if (!result)
 		object_remove(ticket);
 	return result;

@@ -5,6 +5,7 @@
 
 #include "abi/rank.h"
 #include "preload/core/memcheck.h"
+#include "preload/core/no_rdma.h"
 
 static bool number_taken[CONTEXTS_MAX];
 
@@ -99,6 +100,16 @@ static void note_rank(void)
 	RECORD_BEGIN(&record, rank, process_rank, NULL);
 	IBTAP_SET(&record, rank, rank, rank);
 	emit(&record.head);
+}
+
+EXPORT struct ibv_device **ibv_get_device_list(int *count)
+{
+	struct ibv_device **devices = REAL(ibv_get_device_list)(count);
+
+	if (!devices || !*devices)
+		note_rank();
+	note_device_search(devices && *devices, CALL_SITE());
+	return devices;
 }
 
 static bool begin_open(const struct frame *caller)
@@ -202,7 +213,7 @@ EXPORT int ibv_close_device(struct ibv_context *context)
 	if (ticket.object)
 		IBTAP_SET(&record, context, context, number);
 	IBTAP_SET(&record, context, error, error_of(result));
-	emit(&record.head);
+	emit_result(&record.head, NULL);
 	if (!result) {
 		object_remove(ticket);
 		return_number(number);
@@ -252,7 +263,7 @@ EXPORT int ibv_dealloc_pd(struct ibv_pd *pd)
 	result = REAL_FOR(pd->context, ibv_dealloc_pd)(pd);
 	IBTAP_SET(&record, pd, error, error_of(result));
 	if (!is_parent_domain)
-		emit(&record.head);
+		emit_result(&record.head, NULL);
 	if (!result)
 		object_remove(ticket);
 	return result;

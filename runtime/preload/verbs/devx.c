@@ -188,12 +188,11 @@ EXPORT int mlx5dv_devx_obj_destroy(void *made)
 	int32_t *error = begin_destruction(&record, ticket.object, CALL_SITE());
 	int result = REAL_FOR(context_of(ticket.object), mlx5dv_devx_obj_destroy)(made);
 
-	if (error)
+	if (error) {
 		*error = error_of(result);
-	if (error && record.head.type == IBTAP_EVENT_mr_dereg)
-		emit_with_stack(&record.head, CALL_SITE());
-	else if (error)
-		emit(&record.head);
+		emit_result(&record.head,
+			    record.head.type == IBTAP_EVENT_mr_dereg ? CALL_SITE() : NULL);
+	}
 	if (!result)
 		object_remove(ticket);
 	return result;
@@ -228,7 +227,7 @@ static int end_modify(struct ibtap_qp_change_record *record, const struct comman
 		record->head.ts = this_process() ? timestamp() : 0;
 	}
 	IBTAP_SET(record, qp_change, error, error_of(result));
-	emit_with_stack(&record->head, caller);
+	emit_result(&record->head, caller);
 	if (!result)
 		devx_changed(object, record);
 	return result;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /*
  * Polls that find nothing are counted, and their records also show when a thread waits. The first
- * comes a few milliseconds after a completion, and the rest ever further apart.
+ * comes a few milliseconds after a completion, and the rest ever further apart. A completion that
+ * ends a wait gets one more record, with the length of that wait.
  */
 #include "preload/verbs/hooks.h"
 
@@ -9,8 +10,11 @@
 
 #define PATIENCE_STEP_NS 2000000u
 #define PATIENCE_MAX_NS 250000000u
-/* The clock is read once in so many polls; more often if they are slow. */
+/* The clock is read once in so many polls; more often if they would take longer than this. */
 #define POLLS_PER_CHECK_MAX 256
+#define CHECK_INTERVAL_NS 50000u
+/* A shorter wait gets no record, which a latency test would notice. */
+#define WAIT_MIN_NS 20000u
 
 static bool has_cqs;
 
@@ -75,11 +79,13 @@ static uint64_t coarse_ns(void)
 void check_empty_polls(struct object *object)
 {
 	struct cq_state *cq = &object->cq;
-	uint64_t now = coarse_ns();
-	int64_t polls = now == cq->checked_at ? 2 * cq->polls_granted : cq->polls_granted / 8 + 1;
+	uint64_t ts = timestamp(), now = coarse_ns();
+	int64_t polls = ts - cq->checked_at < CHECK_INTERVAL_NS ? 2 * cq->polls_granted
+								: cq->polls_granted / 8 + 1;
 
 	grant_polls(object, polls < POLLS_PER_CHECK_MAX ? polls : POLLS_PER_CHECK_MAX);
-	cq->checked_at = now;
+	cq->checked_at = self.last_empty_ts = ts;
+	self.first_empty_ts = self.first_empty_ts ?: ts;
 	if (now - cq->told_at <= cq->patience)
 		return;
 	cq->told_at = now;
@@ -87,6 +93,21 @@ void check_empty_polls(struct object *object)
 	if (cq->patience > PATIENCE_MAX_NS)
 		cq->patience = PATIENCE_MAX_NS;
 	tell_polls(object);
+}
+
+void end_poll_wait(struct ring *ring, uint64_t ts, const struct object *cq)
+{
+	struct ibtap_poll_wait_record *record;
+	uint64_t first = self.first_empty_ts;
+
+	self.first_empty_ts = 0;
+	if (!ring || ts < first + WAIT_MIN_NS)
+		return;
+	record = ring_space(ring, sizeof(*record));
+	fill_head(&record->head, ts, IBTAP_EVENT_poll_wait, sizeof(*record), 0, cq->device);
+	record->since_first = ts - first;
+	record->since_last = ts - self.last_empty_ts;
+	ring_commit(ring, sizeof(*record));
 }
 
 static void emit_own_empty_polls(struct object *object, const void *unused)

@@ -88,6 +88,8 @@ void list_change(struct object *object, const struct ibtap_qp_change_record *cha
 struct object *cq_add(struct ibv_cq *cq);
 /* Once a CQ's `polls_left` has run out. */
 void check_empty_polls(struct object *cq);
+/* Before a completion's record, if the thread has a first_empty_ts. The ring may be NULL. */
+void end_poll_wait(struct ring *ring, uint64_t ts, const struct object *cq);
 /* Records the count now. The next empty poll then reads the clock. */
 void emit_empty_polls(struct object *cq);
 void tell_next_empty_poll(struct object *cq);

@@ -82,7 +82,7 @@ static void emit_region(uint8_t type, const struct ibv_pd *pd, const struct ibv_
 		put_keys(&record, mr);
 	else
 		put_limits(&record);
-	emit_with_stack(&record.head, call_site);
+	emit_result(&record.head, call_site);
 	if (mr && type == IBTAP_EVENT_mr_reg)
 		count_mr(pd->context, 1, mr->length);
 	if (mr && (region->unknown & UNKNOWN(access) ||
@@ -229,7 +229,7 @@ static void end_dereg(struct ibtap_mr_record *record, const struct ibv_context *
 		      const struct frame *call_site)
 {
 	IBTAP_SET(record, mr, error, error);
-	emit_with_stack(&record->head, call_site);
+	emit_result(&record->head, call_site);
 	if (!error)
 		count_mr(context, -1, record->length);
 	if (!error && under_memcheck)

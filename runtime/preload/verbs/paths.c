@@ -115,7 +115,7 @@ EXPORT int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask)
 		qp_numbered(qp, record.head.ts);
 	if (object && !result)
 		list_change(object, &record);
-	emit_with_stack(&record.head, CALL_SITE());
+	emit_result(&record.head, CALL_SITE());
 	if (resets && !result)
 		mlx5_follow_again(qp);
 	return result;
@@ -159,7 +159,7 @@ EXPORT int ibv_destroy_ah(struct ibv_ah *ah)
 	IBTAP_SET(&record, ah, ah, (uintptr_t)ah);
 	result = REAL_FOR(ah->context, ibv_destroy_ah)(ah);
 	IBTAP_SET(&record, ah, error, error_of(result));
-	emit(&record.head);
+	emit_result(&record.head, NULL);
 	return result;
 }
 

@@ -73,6 +73,16 @@ HOT void record_completion(struct ring *ring, uint64_t ts, const struct object *
 	ring_commit(ring, sizeof(*record));
 }
 
+/* The time of a poll that has found something. */
+HOT uint64_t end_of_wait(struct ring *ring, const struct object *cq)
+{
+	uint64_t ts = ring_time(ring);
+
+	if (unlikely(self.first_empty_ts))
+		end_poll_wait(ring, ts, cq);
+	return ts;
+}
+
 /* All that follows a poll, but for the plain count of an empty one. Returns `found`. */
 static OUT_OF_LINE int after_poll(struct object *cq, const struct ibv_wc *wc, int found)
 {
@@ -88,7 +98,7 @@ static OUT_OF_LINE int after_poll(struct object *cq, const struct ibv_wc *wc, in
 	for (int i = 0; i < found; i++)
 		tally_completion(tally_of(cq->context, wc[i].qp_num, false), &wc[i]);
 	ring = ring_enter(IBTAP_RING_DATA);
-	ts = ring_time(ring);
+	ts = end_of_wait(ring, cq);
 	for (int i = 0; i < found; i++)
 		record_completion(ring, ts, cq, &wc[i], 0);
 	ring_leave(ring);
@@ -216,7 +226,7 @@ static OUT_OF_LINE int after_extended_poll(struct ibv_cq_ex *cq, struct object *
 	if (unknown & IBTAP_BIT(completion, length) && wc.opcode == IBV_WC_RECV)
 		count_one(object->context, IBTAP_SKIPPED);
 	ring = ring_enter(IBTAP_RING_DATA);
-	record_completion(ring, ring_time(ring), object, &wc, unknown);
+	record_completion(ring, end_of_wait(ring, object), object, &wc, unknown);
 	ring_leave(ring);
 	return 0;
 }

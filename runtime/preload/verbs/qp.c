@@ -210,7 +210,7 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 	count_qp_going(qp->context, qp->qp_num);
 	result = REAL_FOR(qp->context, ibv_destroy_qp)(qp);
 	IBTAP_SET(&record, qp, error, error_of(result));
-	emit(&record.head);
+	emit_result(&record.head, NULL);
 	if (result)
 		return result;
 	if (under_memcheck)

@@ -94,7 +94,7 @@ EXPORT int ibv_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int ma
 	if (!result && mask & IBV_SRQ_MAX_WR)
 		IBTAP_SET(&record, srq, max_wr, attr->max_wr);
 	IBTAP_SET(&record, srq, error, error_of(result));
-	emit(&record.head);
+	emit_result(&record.head, NULL);
 	return result;
 }
 
@@ -110,7 +110,7 @@ EXPORT int ibv_destroy_srq(struct ibv_srq *srq)
 	IBTAP_SET(&record, srq, srq, handle_id(srq->context, srq->handle));
 	result = REAL_FOR(srq->context, ibv_destroy_srq)(srq);
 	IBTAP_SET(&record, srq, error, error_of(result));
-	emit(&record.head);
+	emit_result(&record.head, NULL);
 	if (result)
 		return result;
 	if (under_memcheck)

@@ -60,7 +60,7 @@ static bool was_given_up(const struct outage *outage, const struct qp *qp)
 {
 	return qp->storage && qp->summary.created_ts < outage->start_ts &&
 	       qp->end.ts > outage->start_ts && qp->end.ts <= reach_of(outage) &&
-	       way_of(outage, qp) != WAYS;
+	       way_of(outage, qp) != DIRECTIONS;
 }
 
 bool is_hit(struct model *model, const struct outage *outage, const struct qp *qp)
@@ -142,22 +142,22 @@ static bool is_same_address(const struct qp *one, const struct qp *other)
 	return !memcmp(&one->path.to, &other->path.to, sizeof(one->path.to));
 }
 
-enum way way_of(const struct outage *outage, const struct qp *qp)
+enum direction way_of(const struct outage *outage, const struct qp *qp)
 {
 	const struct device *far = qp->peer ? qp->peer->device : NULL;
 
 	if (qp->device == outage->near &&
 	    (far && outage->far ? far == outage->far : is_same_address(qp, outage->first)))
 		return OUTWARD;
-	return qp->device == outage->far && far == outage->near ? INWARD : WAYS;
+	return qp->device == outage->far && far == outage->near ? INWARD : DIRECTIONS;
 }
 
 /*
  * Notes the largest packet of the request, and of the unsignaled ones that were posted with it. A
  * read's data comes the other way.
  */
-static void measure(const struct qp *qp, enum way way, const struct request *request,
-		    uint32_t sizes[WAYS])
+static void measure(const struct qp *qp, enum direction way, const struct request *request,
+		    uint32_t sizes[DIRECTIONS])
 {
 	uint32_t mtu = qp->path.mtu == UNKNOWN ? 4096 : qp->path.mtu;
 
@@ -229,7 +229,7 @@ static struct outage *outage_on_path(struct model *model, struct qp *qp, uint64_
 	struct outage *outage;
 
 	for_each_open_outage(open, model)
-		if (!open->port && way_of(open, qp) != WAYS)
+		if (!open->port && way_of(open, qp) != DIRECTIONS)
 			return open;
 	outage = begin_outage(model, qp->device, qp->peer ? qp->peer->device : NULL, since);
 	if (outage)
@@ -239,7 +239,7 @@ static struct outage *outage_on_path(struct model *model, struct qp *qp, uint64_
 
 static void pass_fresh(struct outage *outage)
 {
-	for (int way = 0; way < WAYS; way++) {
+	for (int way = 0; way < DIRECTIONS; way++) {
 		outage->passed[way] = MAX(outage->passed[way], outage->fresh[way]);
 		outage->fresh[way] = 0;
 	}
@@ -251,7 +251,7 @@ static void begin_wait(struct model *model, struct qp *qp, const struct request 
 {
 	struct outage *outage = outage_on_path(model, qp, since);
 	struct wait *wait = wait_of(model, qp);
-	uint32_t sizes[WAYS] = { 0 };
+	uint32_t sizes[DIRECTIONS] = { 0 };
 
 	if (!outage)
 		return;
@@ -267,7 +267,7 @@ static void begin_wait(struct model *model, struct qp *qp, const struct request 
 					       qp == outage->first ? "" : QP_TEXT(qp));
 	}
 	measure(qp, way_of(outage, qp), request, sizes);
-	for (int way = 0; way < WAYS; way++)
+	for (int way = 0; way < DIRECTIONS; way++)
 		if (sizes[way] && (!outage->stuck[way] || sizes[way] < outage->stuck[way]))
 			outage->stuck[way] = sizes[way];
 	if (outage->fresh_ts && outage->fresh_ts <= since)
@@ -335,7 +335,7 @@ bool is_selective(const struct outage *outage)
 {
 	bool has_passed = outage->passed[OUTWARD] || outage->passed[INWARD];
 
-	for (int way = 0; way < WAYS; way++)
+	for (int way = 0; way < DIRECTIONS; way++)
 		if (outage->stuck[way] && (outage->stuck[way] < SMALLEST_MTU ||
 					   outage->passed[way] >= outage->stuck[way]))
 			return false;
@@ -405,14 +405,14 @@ void end_wait_by_close(struct model *model, const struct event *event)
 }
 
 static void see_path_answer(struct model *model, struct outage *outage, const struct event *answer,
-			    enum way way)
+			    enum direction way)
 {
 	const struct qp *qp = answer->qp;
 	bool is_new = qp->summary.created_ts > outage->start_ts, is_whole = false;
-	uint32_t sizes[WAYS] = { 0 };
+	uint32_t sizes[DIRECTIONS] = { 0 };
 
 	measure(qp, way, answer->request, sizes);
-	for (way = 0; way < WAYS; way++)
+	for (way = 0; way < DIRECTIONS; way++)
 		is_whole |= outage->stuck[way] && sizes[way] >= outage->stuck[way];
 	if (wait_of(model, qp)->outage == outage) {
 		outage->has_held = true;
@@ -427,7 +427,7 @@ static void see_path_answer(struct model *model, struct outage *outage, const st
 		if (is_whole)
 			return end_outage(model, outage);
 	}
-	for (way = 0; way < WAYS; way++)
+	for (way = 0; way < DIRECTIONS; way++)
 		outage->fresh[way] = MAX(sizes[way], outage->fresh[way]);
 	outage->fresh_ts = outage->fresh_ts ?: model->now;
 }
@@ -439,7 +439,7 @@ void watch_recovery(struct model *model, const struct event *event)
 	if (!qp->device->watchers || !qp->transport->is_reliable)
 		return;
 	for_each_open_outage(outage, model) {
-		if (!outage->port && way_of(outage, qp) != WAYS) {
+		if (!outage->port && way_of(outage, qp) != DIRECTIONS) {
 			see_path_answer(model, outage, event, way_of(outage, qp));
 		} else if (outage->up_ts && outage->port == port_of_qp(model, qp)) {
 			outage->resumed_ts = model->now;

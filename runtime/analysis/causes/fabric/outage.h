@@ -6,13 +6,7 @@
 #include "analysis/causes/connection/failure.h"
 #include "analysis/model/ports.h"
 
-/* Which way the data goes. */
-enum way {
-	OUTWARD, /* from the near device */
-	INWARD,
-	WAYS
-};
-
+/* Data goes OUTWARD from the near device. */
 struct outage {
 	struct port *port; /* that was down; NULL for a path */
 	struct device *near, *far;
@@ -24,8 +18,8 @@ struct outage {
 	uint64_t resumed_ts; /* of the first answer afterwards; or 0 */
 	unsigned int waiters;
 	/* Packets' payloads: the smallest that stuck, and the largest that passed. */
-	uint32_t stuck[WAYS], passed[WAYS];
-	uint32_t fresh[WAYS]; /* passed lately, perhaps only because the outage has ended */
+	uint32_t stuck[DIRECTIONS], passed[DIRECTIONS];
+	uint32_t fresh[DIRECTIONS]; /* passed lately, perhaps only because the outage has ended */
 	uint64_t fresh_ts;
 	bool is_over, is_older_than_trace;
 	bool is_brief;	   /* only its port's counter tells of it */
@@ -41,8 +35,8 @@ struct outages {
 };
 
 struct outages *outages_of(struct model *model, const struct model *object);
-/* The way in which the QP sends along the outage's path; WAYS if it has another. */
-enum way way_of(const struct outage *outage, const struct qp *qp);
+/* The way in which the QP sends along the outage's path; DIRECTIONS if it has another. */
+enum direction way_of(const struct outage *outage, const struct qp *qp);
 
 /* The latest time at which something can still follow from it. */
 static inline uint64_t reach_of(const struct outage *outage)

@@ -118,7 +118,7 @@ static char *format_far_end(char *text, const struct outage *outage)
 
 static void add_sizes(struct finding *finding, const struct outage *outage)
 {
-	enum way way = outage->stuck[OUTWARD] ? OUTWARD : INWARD;
+	enum direction way = outage->stuck[OUTWARD] ? OUTWARD : INWARD;
 	const char *direction =
 		PHRASE("%s %s", way == OUTWARD ? "from" : "to", DEVICE_TEXT(outage->near));
 

@@ -14,7 +14,7 @@
 	F(L, u32, activity, ACTIVITY, "what that thread has done since the look before")
 
 #define IBTAP_FIELDS_process_node(F, L) \
-	F(L, u32, cpu, DEC, "the CPU on which it last ran") \
+	F(L, u32, last_cpu, DEC, "the CPU on which it last ran") \
 	F(L, u32, numa_node, DEC, "that CPU's node")
 
 #define IBTAP_FIELDS_exit_status(F, L) \

@@ -10,14 +10,14 @@ json() { "$IBTAP" report --json "${@:2}" | jq -c "$1"; }
 outcome() { "$IBTAP" report "$@" 2>&1; echo "status $?"; }
 
 make_trace traffic 2000 small.ibt
-like "$(outcome small.ibt)" '^No findings in 2006 events.*Users.*P99 +SAMPLES .*synthetic.10. +1 +62.5 KiB +0 B +0 +[0-9.]+ us +[0-9.]+ us +1000 .*0 lost.*--all.*status 0$' \
-	'by default the text has a row for each user, with the count that its latency rests on'
+like "$(outcome small.ibt)" '^No findings in 2006 events.*Users.*synthetic.10. +1 +62.5 KiB +0 B +0 .*Flows.*LIMITED BY.*synthetic.10. .* 62.5 KiB .* link [0-9]+%.*0 lost.*--all.*status 0$' \
+	'by default the text has a row for each user, and for each flow with its limits'
 ok '... and fits one screen' test "$(outcome small.ibt | wc -l)" -le 24
 like "$(outcome --all small.ibt)" '^No findings in 2006 events.*Traffic by owner.*62.5 KiB.*P99.9.*####.*Queues.*MRs by call site.*0 lost.*status 0$' \
 	'--all has the other sections'
 text_headings() { outcome --all "$1" | grep -E '^  [A-Z]+  [A-Z0-9. ]+$' | tr -s ' ' | sort; }
 page_headings() { outcome --html - "$1" | sed -n '/^<thead>/{s/<th>Notes//; s/<[^>]*>/ /g; s/ $//p}' | tr -s ' ' | tr '[:lower:]' '[:upper:]' | sort; }
-is "$(text_headings small.ibt | wc -l) $(page_headings small.ibt)" "6 $(text_headings small.ibt)" 'the page has the same tables, with the same columns'
+is "$(text_headings small.ibt | wc -l) $(page_headings small.ibt)" "8 $(text_headings small.ibt)" 'the page has the same tables, with the same columns'
 is "$(json '[.findings, .lost, .total.rdma_write_bytes, .qps[0].send_queue.peak, .qps[0].peer.qp_num]' small.ibt)" \
 	'[[],0,64000,9,18]' 'the JSON has the figures'
 like "$(outcome small.ibt)" 'synthetic.20. +1 +0 B +62.5 KiB ' 'the passive end has the bytes that were written to it'

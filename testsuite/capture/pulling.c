@@ -191,9 +191,19 @@ static void test_ports(void)
 	put_file("mlx5_0/ports/1/lid", "0x1a\n");
 	put_file("mlx5_0/ports/1/gids/0", "fe80:0000:0000:0000:0002:c903:0001:0001\n");
 	put_file("mlx5_0/ports/1/gids/1", "fe80:0000:0000:0000:0000:0000:0000:0000\n");
+	put_file("mlx5_0/ports/1/rate", "2.5 Gb/sec (1X SDR)\n");
+	put_file("mlx5_0/fw_ver", "20.31.1014\n");
+	put_file("mlx5_0/tc/1/traffic_class", "Global tclass=106\n");
+	put_file("mlx5_0/device/driver/module/version", "24.10-1.1.4\n");
+	put_file("mlx5_0/device/numa_node", "-1\n");
+	put_file("mlx5_0/device/current_link_width", "8\n");
+	put_file("mlx5_0/device/max_link_width", "16\n");
+	put_file("mlx5_0/device/current_link_speed", "8.0 GT/s PCIe\n");
+	put_file("mlx5_0/device/max_link_speed", "Unknown\n");
 	must(port_source_add(&ports, puller, folder, IBTAP_SIDE_KERNEL, 1));
-	is_text(seen, "port 1 ACTIVE INFINIBAND 26; gid fe80::2:c903:1:1 1 0 IB; ",
-		"an InfiniBand port and its one GID");
+	is_text(seen,
+		"port 1 ACTIVE INFINIBAND 26; port_facts 20.31.1014 24.10-1.1.4 1 2500 8 16 8000 106 0; gid fe80::2:c903:1:1 1 0 IB; ",
+		"an InfiniBand port, its facts and its one GID");
 
 	seen_end = seen;
 	put_file("mlx5_0/ports/1/state", "1: DOWN\n");

@@ -95,7 +95,7 @@ lacks '... anywhere' s3cret <private.json
 record public --with-arguments -- ./scenarios three --token=s3cret
 is "$(query public 'of("process_start")[].text')" './scenarios three --token=s3cret' '... unless --with-arguments asks for them'
 
-by_the_clock='["empty_polls", "process_state"]'
+by_the_clock='["empty_polls", "poll_wait", "process_node", "process_state"]'
 record everything -- ./scenarios plain
 record control --control-only -- ./scenarios plain
 is "$(query control '[total("empty_polls"; .count), (map(.event) - ["notice"] - '"$by_the_clock"' | tally(.))]')" \

@@ -24,7 +24,7 @@ bad_input() { record "$1" --buffer-size 64K -- ./bad_rings "$1"; }
 notices() { query "$1" 'of("notice") | map("\(.kind): \(.text)") | join("\n")'; }
 
 lacks 'the library needs libc alone' -Ev 'lib(c|dl|pthread)\.so|ld-linux|ld64' < <(readelf -d "$library" | grep NEEDED)
-lacks 'and exports nothing of its own' -Ev ' (ibv_|rdma_|verbs_open|[a-z0-9]+dv_|dlv?sym|dl_iterate_phdr$|mlockall$|P?MPI_Abort$)' \
+lacks 'and exports nothing of its own' -Ev ' (ibv_|rdma_|verbs_open|[a-z0-9]+dv_|dlv?sym|dlopen$|dl_iterate_phdr$|mlockall$|P?MPI_Abort$)' \
 	< <(nm -D --defined-only "$library" | grep ' T ')
 is "$(readelf -n "$library" | sed -n 's/^ *Name: //p' | sort -u | xargs)" 'completion post_recv post_send' 'it has the markers'
 ok 'it works with no recorder' env LD_PRELOAD="$library" ./scenarios plain

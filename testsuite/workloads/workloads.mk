@@ -36,3 +36,5 @@ testsuite_workloads_own_rings_LDADD = $(VERBS_LIBS) -lmlx5
 LAB_TOOLS += testsuite/workloads/streams testsuite/workloads/delays
 testsuite_workloads_streams_LDADD = $(VERBS_LIBS) -lpthread
 testsuite_workloads_delays_LDADD = $(VERBS_LIBS) -lpthread
+LAB_TOOLS += testsuite/workloads/fallback
+testsuite_workloads_fallback_LDADD = -ldl

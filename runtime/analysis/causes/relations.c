@@ -83,8 +83,8 @@ const struct relation *list_relations(struct arena *arena)
 		 "requests take longer on a path that is congested or loses packets")
 	EXPLAINS(OF(SLOW_POLLER) | OF(SLOW_SETUP), OF(STRAGGLER), SAME_CULPRIT, OVERLAPS, ALWAYS, NULL,
 		 "that is what makes the process late")
-	EXPLAINS(OF(RDMA_MISSED), OF(CALL_REFUSED) | OF(CALL_FAILED), SAME_PROCESS, OVERLAPS, ALWAYS, NULL,
-		 "without a device, the calls of rdma_cm are refused")
+	EXPLAINS(OF(RDMA_UNUSED) | OF(RDMA_MISSED), OF(CALL_REFUSED) | OF(CALL_FAILED), SAME_PROCESS, OVERLAPS, ALWAYS, NULL,
+		 "calls are refused where there is no device to be had")
 	EXPLAINS(OF(CQ_OVERRUN), OF(LOST_WAKEUP), SAME_CQ, BEGINS_DURING, ALWAYS, NULL,
 		 "completions that a full CQ has dropped raise no event")
 	EXPLAINS(OUTAGES | LOST_PATHS | OF(PEER_GONE) | OF(PEER_UNREACHABLE) | OF(MTU_MISMATCH) | OF(UNEXPLAINED), OF(RESENDS), SHARES_PORT, BEGINS_DURING, AFTERMATH_NS, AFTERMATH_NS, NULL,

@@ -123,16 +123,7 @@ static struct span polling_by_counts(const struct model *model, const struct own
 
 void book_own_step(struct model *model, struct owner *owner)
 {
-	const struct pace *pace = &owner->activity.pace;
-	uint64_t from = owner->account.ts;
-
-	if (!from || from == model->now)
-		return;
-	/* It may have watched its memory, which no record shows. */
-	if (pace->written_ts > from && model->now - pace->written_ts <= WRITE_REACTION_US * 1000)
-		book_gap(model, owner, (struct span){ from, model->now }, pace->sender,
-			 pace->written_ts);
-	else
+	if (owner->account.ts)
 		book_gap(model, owner, polling_by_counts(model, owner), NULL, UINT64_MAX);
 }
 
@@ -151,12 +142,22 @@ static void count_move(const struct model *model, struct account *account)
 
 void book_post(struct model *model, struct qp *qp, const struct request *request)
 {
+	struct owner *owner = qp->owner;
+	const struct pace *pace = &owner->activity.pace;
+	struct account *account = &owner->account;
+
 	if (!has_account(qp))
 		return;
-	book_own_step(model, qp->owner);
-	count_move(model, &qp->owner->account);
-	qp->owner->account.posted_ts = model->now;
-	qp->owner->account.poster = request->tid;
+	/* It may have watched its memory for a peer's write, which no record shows. */
+	if (pace->written_ts > account->ts &&
+	    model->now - pace->written_ts <= WRITE_REACTION_US * 1000)
+		book_gap(model, owner, (struct span){ account->ts, model->now }, pace->sender,
+			 pace->written_ts);
+	else
+		book_own_step(model, owner);
+	count_move(model, account);
+	account->posted_ts = model->now;
+	account->poster = request->tid;
 }
 
 void on_poll_wait(struct model *model, const struct ibtap_poll_wait_record *record)

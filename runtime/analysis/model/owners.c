@@ -168,14 +168,14 @@ static const char *function_of(struct model *model, const char *frame)
 	return place ? arena_printf(&model->arena, "%.*s", (int)(place - frame), frame) : frame;
 }
 
-/* librdmacm makes and destroys objects for its caller, who is then the one to name. */
+/* These make, destroy or list objects for their caller, who is then the one to name. */
 static bool acts_for_caller(const char *symbol)
 {
 	static const char *const names[] = { "rdma_create_qp",	"rdma_create_qp_ex",
 					     "rdma_create_srq", "rdma_create_srq_ex",
 					     "rdma_create_ep",	"rdma_get_request",
 					     "rdma_destroy_qp", "rdma_destroy_srq",
-					     "rdma_destroy_ep" };
+					     "rdma_destroy_ep", "ibv_get_device_list" };
 	size_t length = strcspn(symbol, " +");
 
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)

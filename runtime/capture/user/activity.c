@@ -77,7 +77,7 @@ static void tell_new_node(struct program *program, uint32_t cpu)
 		return;
 	program->activity.nodes |= 1ull << node;
 	program_begin_record(program, &record, IBTAP_EVENT_process_node, ibtap_now());
-	IBTAP_SET(&record.process_node, process_node, cpu, cpu);
+	IBTAP_SET(&record.process_node, process_node, last_cpu, cpu);
 	IBTAP_SET(&record.process_node, process_node, numa_node, node);
 	puller_emit(program->source->base.puller, &record.head);
 }

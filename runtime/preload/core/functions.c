@@ -157,7 +157,7 @@ static enum function wrapped_function(const char *name)
 /* Whether the call's arguments show which copy it is for. */
 static bool names_a_device(enum function function)
 {
-	return function != FUNCTION_ibv_get_device_list && function != FUNCTION_ibv_fork_init &&
+	return function != FUNCTION_ibv_get_sysfs_path && function != FUNCTION_ibv_fork_init &&
 	       function != FUNCTION_ibv_import_device && function != FUNCTION_MPI_Abort &&
 	       function != FUNCTION_PMPI_Abort &&
 	       strncmp(function_rows[function].name, "rdma_", strlen("rdma_"));

@@ -11,7 +11,7 @@
 /* clang-format off */
 #define WRAPPED_FUNCTIONS(X) \
 	X(verbs_open_device, "", null) \
-	X(ibv_get_device_list, "IBVERBS_1.1", null) \
+	X(ibv_get_sysfs_path, "IBVERBS_1.0", null) \
 	X(ibv_open_device, "IBVERBS_1.1", null) \
 	X(ibv_import_device, "IBVERBS_1.10", null) \
 	X(ibv_close_device, "IBVERBS_1.1", negative) \
@@ -157,6 +157,7 @@ struct mlx5_key_attributes;
 /* A communicator is an int in MPICH and a pointer in Open MPI. Either fits a register. */
 int MPI_Abort(uintptr_t communicator, int code);
 int PMPI_Abort(uintptr_t communicator, int code);
+const char *ibv_get_sysfs_path(void);
 struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data);
 struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
 				 int fd, int access);

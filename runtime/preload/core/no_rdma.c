@@ -1,84 +1,113 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Libraries fall back to TCP without a word, so the trace says what they lacked. */
+/*
+ * Libraries fall back to TCP without a word, so the trace says what they lacked. The result of a
+ * search is out of sight. What it has loaded shows once the program goes on to load something else,
+ * or ends.
+ */
 #include "preload/core/no_rdma.h"
 
-#include <dirent.h>
 #include <dlfcn.h>
 #include <link.h>
 #include <stdio.h>
-#include <unistd.h>
+#include <sys/stat.h>
 
 #include "preload/core/sandbox.h"
 
-/* A dlopen has asked for the verbs. Its result is out of sight, since it returns to its caller. */
-static bool is_library_wanted;
+enum {
+	DEVICES_MAX = 256
+};
 
-/* A `lack` of 0 is unknown, and `caller` may be NULL. */
+/* The IBTAP_LACK_ that the latest search may have run into; or 0. */
+static uint32_t suspected;
+static bool has_looked_for_devices;
+
+/* UCX loads the verbs through a module of its own. */
+static const char *const ways_to_verbs[] = { "libibverbs", "librdmacm", "libuct_ib", NULL };
+static const char *const verbs[] = { "libibverbs", NULL };
+/* A program may also be linked with a provider, by its plain name. */
+static const char *const providers[] = { "-rdmav", "libmlx", "libefa", "libhns", "libmana", NULL };
+
+static bool has_any(const char *path, const char *const *words)
+{
+	while (*words && !strstr(path, *words))
+		words++;
+	return *words;
+}
+
+static int is_named(struct dl_phdr_info *file, size_t size, void *words)
+{
+	(void)size;
+	return file->dlpi_name && has_any(file->dlpi_name, words);
+}
+
+/* `caller` may be NULL. */
 static void emit_lack(uint32_t lack, const struct frame *caller)
 {
 	struct ibtap_no_rdma_record record;
 
 	RECORD_BEGIN(&record, no_rdma, no_rdma, NULL);
-	if (lack)
-		IBTAP_SET(&record, no_rdma, lack, lack);
+	IBTAP_SET(&record, no_rdma, lack, lack);
 	if (caller)
 		emit_with_stack(&record.head, caller);
 	else
 		emit(&record.head);
 }
 
-static int is_libibverbs(struct dl_phdr_info *file, size_t size, void *unused)
-{
-	(void)size;
-	(void)unused;
-	return file->dlpi_name && strstr(file->dlpi_name, "libibverbs");
-}
-
-/* The program has gone on to other libraries, or it ends. */
-__attribute__((destructor)) static void check_library(void)
+__attribute__((destructor)) static void check_suspicion(void)
 {
 	UNOBTRUSIVE();
+	uint32_t lack = __atomic_exchange_n(&suspected, 0, __ATOMIC_RELAXED);
 
-	if (__atomic_exchange_n(&is_library_wanted, false, __ATOMIC_RELAXED) &&
-	    !dl_iterate_phdr(is_libibverbs, NULL))
-		emit_lack(IBTAP_LACK_LIBRARY, NULL);
+	if (lack &&
+	    !dl_iterate_phdr(is_named, (void *)(lack == IBTAP_LACK_LIBRARY ? verbs : providers)))
+		emit_lack(lack, NULL);
 }
 
 void note_library_search(const char *path, int flags)
 {
-	if (!path || flags & RTLD_NOLOAD)
+	if (!path || flags & RTLD_NOLOAD || has_any(path, providers))
 		return;
-	/* UCX loads the verbs through a module of its own. */
-	if (strstr(path, "libibverbs") || strstr(path, "librdmacm") || strstr(path, "libuct_ib"))
-		__atomic_store_n(&is_library_wanted, true, __ATOMIC_RELAXED);
-	else
-		check_library();
+	if (!has_any(path, ways_to_verbs))
+		check_suspicion();
+	else if (!__atomic_load_n(&has_looked_for_devices, __ATOMIC_RELAXED))
+		__atomic_store_n(&suspected, IBTAP_LACK_LIBRARY, __ATOMIC_RELAXED);
 }
 
-/* libibverbs lists a device if it has a node in /dev, and a provider takes it. */
+static bool has_device_file(const char *folder, unsigned int number)
+{
+	struct stat file;
+	char path[64];
+
+	snprintf(path, sizeof(path), "%s/uverbs%u", folder, number);
+	return !stat(path, &file);
+}
+
+/*
+ * libibverbs lists a device if it has a node in /dev, and a provider takes it. Reading the folder
+ * would need a system call that a service's seccomp filter may not allow.
+ */
 static uint32_t find_lack(void)
 {
-	DIR *devices = opendir("/sys/class/infiniband_verbs");
 	uint32_t lack = IBTAP_LACK_DEVICE;
-	const struct dirent *entry;
-	char node[sizeof("/dev/infiniband/") + sizeof(entry->d_name)];
 
-	while (devices && lack != IBTAP_LACK_PROVIDER && (entry = readdir(devices))) {
-		if (strncmp(entry->d_name, "uverbs", strlen("uverbs")))
-			continue;
-		snprintf(node, sizeof(node), "/dev/infiniband/%s", entry->d_name);
-		lack = access(node, F_OK) ? IBTAP_LACK_DEVICE_NODE : IBTAP_LACK_PROVIDER;
-	}
-	if (devices)
-		closedir(devices);
+	for (unsigned int number = 0; number < DEVICES_MAX && lack != IBTAP_LACK_PROVIDER; number++)
+		if (has_device_file("/sys/class/infiniband_verbs", number))
+			lack = has_device_file("/dev/infiniband", number) ? IBTAP_LACK_PROVIDER
+									  : IBTAP_LACK_DEVICE_NODE;
 	return lack;
 }
 
-void note_device_search(bool has_found_any, const struct frame *caller)
+bool note_device_search(const struct frame *caller)
 {
 	UNOBTRUSIVE();
+	uint32_t lack;
 
-	__atomic_store_n(&is_library_wanted, false, __ATOMIC_RELAXED);
-	if (!has_found_any && this_process())
-		emit_lack(is_sandboxed() ? 0 : find_lack(), caller);
+	if (__atomic_exchange_n(&has_looked_for_devices, true, __ATOMIC_RELAXED))
+		return false;
+	lack = this_process() && !is_sandboxed() ? find_lack() : 0;
+	__atomic_store_n(&suspected, lack == IBTAP_LACK_PROVIDER ? lack : 0, __ATOMIC_RELAXED);
+	if (!lack || lack == IBTAP_LACK_PROVIDER)
+		return false;
+	emit_lack(lack, caller);
+	return true;
 }

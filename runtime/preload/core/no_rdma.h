@@ -7,7 +7,7 @@
 
 /* Before each dlopen. */
 void note_library_search(const char *path, int flags);
-/* After each ibv_get_device_list. */
-void note_device_search(bool has_found_any, const struct frame *caller);
+/* When libibverbs begins to look for devices. Returns whether it is known to find none. */
+bool note_device_search(const struct frame *caller);
 
 #endif

@@ -102,14 +102,15 @@ static void note_rank(void)
 	emit(&record.head);
 }
 
-EXPORT struct ibv_device **ibv_get_device_list(int *count)
+/*
+ * libibverbs calls this when it is first asked for its devices. ibv_get_device_list itself must
+ * stay unwrapped: its result is what tells which copy of the library a program uses.
+ */
+EXPORT const char *ibv_get_sysfs_path(void)
 {
-	struct ibv_device **devices = REAL(ibv_get_device_list)(count);
-
-	if (!devices || !*devices)
+	if (note_device_search(CALL_SITE()))
 		note_rank();
-	note_device_search(devices && *devices, CALL_SITE());
-	return devices;
+	return REAL(ibv_get_sysfs_path)();
 }
 
 static bool begin_open(const struct frame *caller)

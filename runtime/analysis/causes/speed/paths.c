@@ -153,11 +153,19 @@ static uint64_t fast_time(const struct series *series)
 	return series->samples[series->kept / 10];
 }
 
+/* Paths compare within one group of processes. All kernel users are one group. */
+static int compare_kinds(const struct series *a, const struct series *b)
+{
+	return COMPARE(SCOPE(a->path->qp->owner->activity.group),
+		       SCOPE(b->path->qp->owner->activity.group))
+		       ?: COMPARE(a->kind, b->kind);
+}
+
 static int compare_series(const void *left, const void *right)
 {
 	const struct series *a = LIST_ITEM(series, left), *b = LIST_ITEM(series, right);
 
-	return COMPARE(a->kind, b->kind) ?: COMPARE(median_time(a), median_time(b));
+	return compare_kinds(a, b) ?: COMPARE(median_time(a), median_time(b));
 }
 
 static bool has_enough_samples(const struct series *series)
@@ -202,7 +210,7 @@ static void compare_paths(struct model *model)
 		qsort(series->samples, series->kept, sizeof(*series->samples), compare_numbers);
 	LIST_SORT(all->all, compare_series);
 	for (size_t first = 0, end = 0; first < all->all.count; first = end) {
-		while (end < all->all.count && all->all.at[end]->kind == all->all.at[first]->kind)
+		while (end < all->all.count && !compare_kinds(all->all.at[end], all->all.at[first]))
 			end++;
 		compare_likes(all->all.at + first, end - first);
 	}
@@ -273,13 +281,10 @@ static void raise_slow_path(struct model *model, const struct route_times *path,
 			    const struct port *card, uint64_t saving, struct span span)
 {
 	const struct series *series = path->worst;
-	struct finding *finding;
+	struct finding *finding =
+		raise_on_qp(model, path->qp, CAUSE_SLOW_PATH, !series->doubt_ns, span.from,
+			    card ? SCOPE(card) : SCOPE(path->from) ^ SCOPE(path->to));
 
-	/* The peers of a slow path wait for it, so half the usual share is enough. */
-	if (saving < SAVING_MIN_NS || !is_worth_saving(2 * saving, span))
-		return;
-	finding = raise_on_qp(model, path->qp, CAUSE_SLOW_PATH, !series->doubt_ns, span.from,
-			      card ? SCOPE(card) : SCOPE(path->from) ^ SCOPE(path->to));
 	add_qp(finding, path->qp->peer);
 	set_price(finding, saving, span);
 	if (card && card != path->qp->port) {
@@ -325,6 +330,12 @@ static uint64_t price_of_card(const struct port_paths *paths)
 	return (uint64_t)((double)paths->lost_ns / MAX(overlap, (double)paths->senders));
 }
 
+/* The peers of a slow path wait for it, so half the usual share is enough. */
+static bool is_costly(const struct route_times *path)
+{
+	return path->lost_ns >= SAVING_MIN_NS && is_worth_saving(2 * path->lost_ns, path->span);
+}
+
 static void tell_of_path(struct model *model, const struct route_times *path)
 {
 	const struct port *card = find_slow_card(model, path);
@@ -349,6 +360,6 @@ void find_slow_paths(struct model *model)
 	for_each_item(path, paths->all)
 		charge_card(model, path);
 	for_each_item(path, paths->all)
-		if (is_slow_path(path))
+		if (is_slow_path(path) && is_costly(path))
 			tell_of_path(model, path);
 }

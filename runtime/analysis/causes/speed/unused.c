@@ -21,7 +21,7 @@ void note_lack(struct model *model, const struct event *event)
 	struct search *search = search_of(model, owner_of(model, &record->head));
 
 	if (!search->has_opened)
-		*search = (struct search){ model->now, FIELD(record, no_rdma, lack),
+		*search = (struct search){ model->now, record->lack,
 					   .site = site_of(model, &record->head) };
 }
 
@@ -53,6 +53,12 @@ static const struct port *first_port_of(struct model *model, const struct host *
 	return NULL;
 }
 
+/* libibverbs lists only devices whose node is there. If it may not open one, it says ENOENT. */
+static bool is_denied(const struct search *search)
+{
+	return search->error == EACCES || search->error == EPERM || search->error == ENOENT;
+}
+
 /* Gives the reason, and returns the fix. */
 static const char *explain_lack(char *reason, struct model *model, const struct owner *owner)
 {
@@ -65,11 +71,14 @@ static const char *explain_lack(char *reason, struct model *model, const struct 
 		return BECAUSE(
 			"Bring a port up: look at its cable, and on InfiniBand at the subnet manager.",
 			"no port of the devices that it opened is active");
+	if (search->error && !is_denied(search))
+		return BECAUSE("Look in the kernel's log for the driver's reason.",
+			       "%s could not be opened (%s)", search->device->name,
+			       ERRNO_TEXT(search->error));
 	if (search->error)
 		return BECAUSE(
 			"Let it read and write /dev/infiniband/uverbs*. A container needs those among its allowed devices.",
-			"it has no permission to open %s (%s)", search->device->name,
-			ERRNO_TEXT(search->error));
+			"it has no permission to open %s", search->device->name);
 	if (search->lack == IBTAP_LACK_LIBRARY)
 		return BECAUSE(
 			"Install libibverbs and its providers where the program runs, in its container too.",
@@ -77,7 +86,7 @@ static const char *explain_lack(char *reason, struct model *model, const struct 
 	if (search->lack == IBTAP_LACK_PROVIDER)
 		return BECAUSE(
 			"Install the card's provider, such as ibverbs-providers, from the same release as libibverbs.",
-			"libibverbs has no provider for %s", device);
+			"libibverbs has loaded no provider for %s", device);
 	if (search->lack == IBTAP_LACK_DEVICE_NODE)
 		return BECAUSE(
 			"Give the container /dev/infiniband. On a host, udev makes those nodes.",
@@ -97,7 +106,14 @@ static bool has_got_none(const struct search *search, const struct owner *owner,
 		return false;
 	if (search->has_opened)
 		return !search->has_active_port && lived >= FALLBACK_MIN_NS && !has_had_qps(owner);
-	return search->lack || search->error == EACCES || search->error == EPERM;
+	return search->lack || search->error;
+}
+
+/* The library learns of a missing file only by what is loaded later. */
+static bool is_observed(const struct search *search)
+{
+	return search->lack != IBTAP_LACK_LIBRARY && search->lack != IBTAP_LACK_PROVIDER &&
+	       search->error != ENOENT;
 }
 
 static void check_search(struct model *model, struct owner *owner)
@@ -116,13 +132,15 @@ static void check_search(struct model *model, struct owner *owner)
 	fix = explain_lack(reason, model, owner);
 	finding = raise_finding(
 		model, owner, search->device, has_given_up ? CAUSE_RDMA_MISSED : CAUSE_RDMA_UNUSED,
-		search->lack != IBTAP_LACK_LIBRARY, search->ts,
+		is_observed(search), search->ts,
 		hash_bytes(hash_bytes(0, owner->summary.name, strlen(owner->summary.name)), reason,
 			   strlen(reason)));
 	finding->culprit = &owner->summary;
 	say(finding, "%s looked for RDMA and got none: %s. %s.", PROCESS_TEXT(owner), reason,
-	    has_given_up ? PHRASE("Then it %s", ENDING_TEXT(owner))
-			 : PHRASE("It went on without for %s", DURATION(lived)));
+	    has_given_up ? PHRASE("Then it %s", ENDING_TEXT(owner)) : "It went on without");
+	if (search->error)
+		set_result(finding, "ibv_open_device was refused with %s",
+			   ERRNO_TEXT(search->error));
 	set_site(finding, search->site, "it looked");
 	advise(finding, "%s", fix);
 }

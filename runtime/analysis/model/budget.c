@@ -110,8 +110,6 @@ static struct span polling_by_counts(const struct model *model, const struct own
 	const struct account *account = &owner->account;
 	struct span span = { activity->wait_ts, activity->polled_ts };
 
-	if (account->blocked.from > account->blocked.to)
-		return (struct span){ account->blocked.from, model->now };
 	if (!span.from || span.from == span.to)
 		return (struct span){ 0 };
 	if (span.from < account->ts + POLL_RECORD_DELAY_NS)
@@ -223,12 +221,15 @@ static struct span listening_by_polls(const struct model *model, const struct ow
 	const struct account *account = &owner->account;
 	struct span span = { account->polls.from, model->now };
 	uint64_t last = account->polls.to;
-	bool was_preempted = span.from < last && !sleeps(owner);
+	bool has_polled_again = span.from < last;
+	bool is_due_known = due_ts > last || (due_ts && !has_polled_again);
 
 	if (span.from < account->ts + GAP_MIN_NS)
 		span.from = account->ts;
-	if (model->now - last >= GAP_MIN_NS && !was_preempted)
-		span.to = due_ts > last ? MIN(due_ts, model->now) : last + (model->now - last) / 2;
+	/* One that was spinning has only been preempted. */
+	if (model->now - last >= GAP_MIN_NS && (!has_polled_again || sleeps(owner)))
+		span.to = is_due_known ? MIN(MAX(due_ts, last), model->now)
+				       : last + (model->now - last) / 2;
 	return span;
 }
 
@@ -337,13 +338,22 @@ void open_account(struct model *model, struct owner *owner)
 	account->epoch = model->epoch;
 }
 
+/* Only the end of a gap tells whether a process that always listens was waiting. */
 void close_account(struct model *model, struct owner *owner)
 {
-	if (!owner->account.ts)
+	struct account *account = &owner->account;
+
+	if (!account->ts)
 		return;
-	book_own_step(model, owner);
-	owner->account.closed_ts = model->now;
-	owner->account.ts = 0;
+	if (needs_wait_graph(owner) && model->now - account->ts >= GIVE_UP_MIN_NS)
+		owner->summary.time.ns[TIME_UNSEEN] += model->now - account->ts;
+	else if (account->blocked.from > account->blocked.to)
+		book_gap(model, owner, (struct span){ account->blocked.from, model->now }, NULL,
+			 UINT64_MAX);
+	else
+		book_own_step(model, owner);
+	account->closed_ts = model->now;
+	account->ts = 0;
 }
 
 static int compare_waits(const void *a, const void *b)

@@ -153,6 +153,8 @@ static void pollers(void)
 	expect("sleeps that are short beside the transfer", "", "");
 	STREAM(.size = 4096, .count = 400, .round_trip = 8 * US, .nap = MS, .idle = 20 * MS);
 	expect("a poller that is mostly idle", "", "");
+	STREAM(.size = 4096, .count = 2000, .round_trip = 8 * US, .nap = 200 * US);
+	expect("brief sleeps, which leave the CPU to other ranks", "", "");
 	start_stream(
 		&(struct stream){ .size = 4096, .count = 400, .round_trip = 8 * US, .nap = MS },
 		IBTAP_ACTIVITY_RUNNING);

@@ -200,7 +200,7 @@ static void count_nap(const struct model *model, const struct qp *qp, const stru
 	struct naps *naps = &owner->account.naps;
 	const struct held *held;
 
-	if (ns < MAX(GAP_MIN_NS, usual_latency(qp->device))) {
+	if (ns < MAX(NAP_MIN_US * 1000, usual_latency(qp->device))) {
 		naps->prompt++;
 		return;
 	}

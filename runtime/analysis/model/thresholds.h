@@ -93,6 +93,7 @@
 	NUMBER(SHALLOW_DEPTH_MAX, 8, "A `depth-limited` flow has at most this many requests in flight. Benchmarks and libraries use 16 or more.") \
 	NUMBER(ROUNDS_MIN, 16, "A poller sleeps by habit, and a program fills its queue by habit, after this many times.") \
 	NUMBER(HOT_ROUNDS_MIN, 50, "A control call is on the hot path once traffic has come between two such calls this often. Jobs set up fewer phases.") \
+	NUMBER(NAP_MIN_US, 400, "A `slow-poller` sleeps for at least this many microseconds. Shorter sleeps are how ranks share too few CPUs.") \
 	NUMBER(NAPS_PER_PROMPT_POLL, 8, "A `slow-poller` sleeps in this many waits for each one in which it polls on. A busy machine interrupts fewer.") \
 	NUMBER(SMALL_REQUEST_MAX, 4096, "Adjoining requests count up to this many bytes. Larger ones fill a link as they are.") \
 	NUMBER(PATH_SAMPLES_MIN, 12, "A path is compared once it has carried this many requests of one size.") \

@@ -5,9 +5,7 @@
 void command_summarise(struct sample *summary, const struct sample *before,
 		       const struct sample *after)
 {
-	struct row total = {
-		.key = { .level = ROW_TOTAL, .side = IBTAP_SIDE_USER, .name = ALL_PROCESSES }
-	};
+	struct row total = user_row(ROW_TOTAL, ALL_PROCESSES);
 	struct sample rows = *summary;
 
 	*summary = *after;
@@ -20,8 +18,7 @@ void command_summarise(struct sample *summary, const struct sample *before,
 		struct row row = after->rows[i];
 		bool is_user = row.key.side == IBTAP_SIDE_USER;
 		bool is_other =
-			row.key.level == ROW_OWNER && !row.key.serial &&
-			memcmp(&row.gained, &(struct ibtap_counts){ 0 }, sizeof(row.gained));
+			row.key.level == ROW_OWNER && !row.key.serial && has_counts(&row.gained);
 
 		if (is_user && !(row.flags & ROW_OF_COMMAND) && !is_other)
 			continue;

@@ -103,14 +103,6 @@ void process_segments_free(struct process_segments *segments)
 	free(segments);
 }
 
-static struct row new_row(enum row_level level, const char *name)
-{
-	struct row row = { .key = { .level = level, .side = IBTAP_SIDE_USER } };
-
-	row_set_name(row.key.name, name);
-	return row;
-}
-
 static void name_device(char *name, const struct ibtap_segment *segment, uint32_t index)
 {
 	row_set_name(name, segment->devices[index].name);
@@ -121,7 +113,7 @@ static void name_device(char *name, const struct ibtap_segment *segment, uint32_
 static struct row *device_row(struct process_segments *segments,
 			      const struct ibtap_segment *segment, uint32_t index)
 {
-	struct row row = new_row(ROW_DEVICE, ALL_PROCESSES);
+	struct row row = user_row(ROW_DEVICE, ALL_PROCESSES);
 
 	name_device(row.key.device, segment, index);
 	for (bool is_other = false;; is_other = true) {
@@ -187,7 +179,7 @@ static uint32_t see_slots(struct process_segments *segments, const struct known_
 		struct row *row = &segments->slots[i].row;
 		uint32_t flags = IBTAP_SHARED(slot->flags);
 
-		*row = new_row(ROW_OWNER, slot->name);
+		*row = user_row(ROW_OWNER, slot->name);
 		row->key.serial = serial;
 		row->key.segment = known->number;
 		row->pid = slot->pid;
@@ -275,8 +267,7 @@ static void add_to_devices(struct process_segments *segments, struct known_segme
 		settle_levels(&segments->sums[i], true);
 		settle_levels(&known->highest[i], false);
 		gained = counts_minus(&segments->sums[i], &known->highest[i]);
-		if (!known->memory->devices[i].name[0] &&
-		    !memcmp(&gained, &(struct ibtap_counts){ 0 }, sizeof(gained)))
+		if (!known->memory->devices[i].name[0] && !has_counts(&gained))
 			continue;
 		counts_add(&known->highest[i], &gained);
 		counts_add(&device_row(segments, known->memory, i)->counts, &gained);
@@ -287,7 +278,7 @@ static void read_segment(struct process_segments *segments, struct known_segment
 			 struct sample *sample, bool with_qps)
 {
 	const struct ibtap_segment *segment = known->memory;
-	struct row other = new_row(ROW_OWNER, IBTAP_OTHER);
+	struct row other = user_row(ROW_OWNER, IBTAP_OTHER);
 	uint32_t slots = see_slots(segments, known);
 
 	other.flags = lower_bounds(IBTAP_SHARED(segment->flags));
@@ -304,7 +295,7 @@ static void read_segment(struct process_segments *segments, struct known_segment
 		if (slot->listed)
 			sample_add(sample, &slot->row);
 	}
-	if (memcmp(&other.counts, &(struct ibtap_counts){ 0 }, sizeof(other.counts)))
+	if (has_counts(&other.counts))
 		sample_add(sample, &other);
 	sample->slotless = ibtap_add_saturating(sample->slotless, IBTAP_SHARED(segment->slotless));
 }
@@ -435,7 +426,7 @@ uint64_t process_segments_tend(struct process_segments *segments)
 void process_segments_read(struct process_segments *segments, struct sample *sample, bool with_qps)
 {
 	struct reading reading = { segments, sample, with_qps };
-	struct row total = new_row(ROW_TOTAL, ALL_PROCESSES);
+	struct row total = user_row(ROW_TOTAL, ALL_PROCESSES);
 
 	for (size_t i = 0; i < segments->device_count; i++)
 		settle_levels(&segments->devices[i].counts, false);

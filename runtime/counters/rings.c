@@ -235,11 +235,6 @@ static void free_process(struct followed_process *process)
 	free(process);
 }
 
-static bool has_counts(const struct ibtap_counts *counts)
-{
-	return memcmp(counts, &(struct ibtap_counts){ 0 }, sizeof(*counts));
-}
-
 /* Moves a queue's fresh counts into the sums, and forgets the queue if it has ended. */
 static void settle_queues(struct ring_counts *rings, struct followed_process *process)
 {
@@ -327,9 +322,7 @@ static void add_qps(const struct followed_process *process, struct row row, stru
 
 void ring_counts_add(struct ring_counts *rings, struct sample *sample)
 {
-	struct row total = {
-		.key = { .level = ROW_TOTAL, .side = IBTAP_SIDE_USER, .name = ALL_PROCESSES }
-	};
+	struct row total = user_row(ROW_TOTAL, ALL_PROCESSES);
 
 	for (size_t i = 0; i < sample->count; i++) {
 		struct row *row = &sample->rows[i];

@@ -98,9 +98,22 @@ void sample_settle(struct sample *sample);
 void sample_compare(struct sample *sample, const struct sample *earlier);
 void sample_free(struct sample *sample);
 
+static inline bool has_counts(const struct ibtap_counts *counts)
+{
+	return memcmp(counts, &(struct ibtap_counts){ 0 }, sizeof(*counts));
+}
+
 void counts_add(struct ibtap_counts *sum, const struct ibtap_counts *counts);
 /* No difference is below zero. */
 struct ibtap_counts counts_minus(const struct ibtap_counts *later,
 				 const struct ibtap_counts *earlier);
+
+static inline struct row user_row(enum row_level level, const char *name)
+{
+	struct row row = { .key = { .level = level, .side = IBTAP_SIDE_USER } };
+
+	row_set_name(row.key.name, name);
+	return row;
+}
 
 #endif

@@ -46,6 +46,16 @@ PRINTF_AT(2) int ibtap_format(char **text, const char *format, ...);
 /* A small file's first line. False, with errno set and `line` empty, if it cannot be read. */
 PRINTF_AT(3) bool ibtap_read_line(char *line, size_t size, const char *path_format, ...);
 
+static inline int compare_uint64(const void *a, const void *b)
+{
+	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static inline void sort_numbers(uint64_t *numbers, size_t count)
+{
+	qsort(numbers, count, sizeof(*numbers), compare_uint64);
+}
+
 static inline uint64_t ibtap_clock(clockid_t clock)
 {
 	struct timespec now;

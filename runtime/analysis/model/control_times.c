@@ -85,20 +85,16 @@ void on_call_end(struct model *model, const struct ibtap_call_end_record *record
 {
 	struct owner *owner = owner_of(model, &record->head);
 
-	for_each_recent_call(call,
-			     &owner->account) if (call->ts ==
-						  record->head.ts -
-							  record->took) return rebook(model, owner,
-										      call->times,
-										      call->mark);
+	for_each_recent_call(call, &owner->account)
+		if (call->ts == record->head.ts - record->took)
+			return rebook(model, owner, call->times, call->mark);
 }
 
 void book_cm_event(struct model *model, struct owner *owner, uint64_t id)
 {
 	struct recent_call *latest = NULL;
 
-	for_each_recent_call(call, &owner->account)
-	{
+	for_each_recent_call(call, &owner->account) {
 		if (!id || call->awaited_id != id)
 			continue;
 		call->awaited_id = 0;

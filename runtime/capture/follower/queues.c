@@ -178,7 +178,7 @@ static bool add_qp(struct follower *follower, const struct ibtap_direct_qp_recor
 		qp->send_cq = named(follower, &record->head, OBJECT_CQ, record->send_cq);
 	if (IBTAP_HAS(record, direct_qp, recv_cq))
 		qp->recv_cq = named(follower, &record->head, OBJECT_CQ, record->recv_cq);
-	qp->doubts = qp->send_cq ? qp->send_cq->losses : 0;
+	qp->doubts = send_cq_losses(qp);
 	count_user(qp, 1);
 	return true;
 }

@@ -64,6 +64,11 @@ struct queue {
 	unsigned int users; /* QPs that are not closed */
 };
 
+static inline uint64_t send_cq_losses(const struct queue *qp)
+{
+	return qp->send_cq ? qp->send_cq->losses : 0;
+}
+
 /* A completion that has been read, and not yet recorded. */
 struct new_completion {
 	struct object_key qp;

@@ -178,12 +178,12 @@ static void add_completion(struct follower *follower, struct queue *qp,
 
 	if (new->outcome.is_send && request_at(qp, item.slot)) {
 		qp->done = slot_after(qp, item.slot);
-		qp->doubts = qp->send_cq ? qp->send_cq->losses : 0;
+		qp->doubts = send_cq_losses(qp);
 		qp->has_gap = false;
 		add_requests(follower, qp, qp->done, item.ts);
 	} else if (new->outcome.is_send && !new->is_past) {
 		/* Its request was overwritten, so every request that was read came after it. */
-		qp->doubts = qp->send_cq ? qp->send_cq->losses : 0;
+		qp->doubts = send_cq_losses(qp);
 	}
 	add_item(follower, item);
 }
@@ -192,9 +192,7 @@ static int compare_items(const void *a, const void *b)
 {
 	const struct item *one = a, *other = b;
 
-	if (one->ts != other->ts)
-		return one->ts < other->ts ? -1 : 1;
-	return one->order < other->order ? -1 : 1;
+	return COMPARE(one->ts, other->ts) ?: COMPARE(one->order, other->order);
 }
 
 static bool are_in_order(const struct follower *follower)

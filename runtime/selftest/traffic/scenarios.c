@@ -217,11 +217,6 @@ void write_to_nobody(struct pair *pair)
 		exit(SCENARIO_UNPUNISHED);
 }
 
-static int by_time(const void *one, const void *other)
-{
-	return COMPARE(*(const uint64_t *)one, *(const uint64_t *)other);
-}
-
 /* The median over rounds of small writes, of which only the calls are timed. */
 void time_posts(struct pair *pair)
 {
@@ -243,6 +238,6 @@ void time_posts(struct pair *pair)
 		times[rounds++] = ibtap_now() - start;
 		expect_success(&pair->near);
 	} while (rounds < TIMED_ROUNDS && ibtap_now() < deadline);
-	qsort(times, rounds, sizeof(*times), by_time);
+	sort_numbers(times, rounds);
 	printf("cost %" PRIu64 "\n", times[rounds / 2] / TIMED_POSTS);
 }

@@ -49,15 +49,10 @@ void count_delay(struct model *model, const struct event *event)
 	lateness->asleep += delay->is_asleep;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 /* It sorts them. */
 static uint64_t median_of(uint64_t *values, size_t count)
 {
-	qsort(values, count, sizeof(*values), compare_numbers);
+	sort_numbers(values, count);
 	return values[(count - 1) / 2];
 }
 

@@ -10,8 +10,9 @@
 
 enum {
 	SAMPLES_KEPT = 32,
-	SIZE_BITS =
-		3, /* of a size's highest, after the first: so like sizes are within an eighth */
+	/* So many of a size's bits count, after its highest. Like sizes are then within an eighth.
+	 */
+	SIZE_BITS = 3,
 	SERIES_MAX = 1 << 16,
 };
 
@@ -138,11 +139,6 @@ void time_transfer(struct model *model, const struct event *event)
 	series->path->span.to = model->now;
 }
 
-static int compare_numbers(const void *a, const void *b)
-{
-	return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
 static uint64_t median_time(const struct series *series)
 {
 	return series->samples[series->kept / 2] + series->doubt_ns / series->count;
@@ -207,7 +203,7 @@ static void compare_paths(struct model *model)
 
 	LIST_FILTER(all->all, has_enough_samples);
 	for_each_item(series, all->all)
-		qsort(series->samples, series->kept, sizeof(*series->samples), compare_numbers);
+		sort_numbers(series->samples, series->kept);
 	LIST_SORT(all->all, compare_series);
 	for (size_t first = 0, end = 0; first < all->all.count; first = end) {
 		while (end < all->all.count && !compare_kinds(all->all.at[end], all->all.at[first]))

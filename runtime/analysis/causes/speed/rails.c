@@ -4,8 +4,8 @@
 #include "analysis/model/ports.h"
 
 enum {
-	IDLE_SHARE =
-		10 /* an idle port carries less than one part in so many of the crowded one's */
+	/* An idle port carries less than one part in so many of the crowded port's load. */
+	IDLE_SHARE = 10
 };
 
 /* The processes whose flows go through a port in one direction. */

@@ -13,8 +13,8 @@ enum purpose {
 /* The calls for one purpose that are on the hot path. */
 struct churn {
 	uint64_t ns, rounds;
-	const struct call_times
-		*maker; /* of those that destroy nothing, the one that took longest */
+	/* Of the calls that destroy nothing, the one that took longest. */
+	const struct call_times *maker;
 	bool is_accepting;
 };
 

@@ -398,11 +398,13 @@ int diff_runs(struct diff *diff, struct analysis *const runs[RUN_ROLES])
 
 	if (setjmp(diff->arena.out_of_memory))
 		return ibtap_no_memory();
-	for_each_role(role) make_profile(&comparison.runs[role], &diff->runs[role], runs[role]);
+	for_each_role(role)
+		make_profile(&comparison.runs[role], &diff->runs[role], runs[role]);
 	diff->scale = diff->runs[GOOD].bytes && diff->runs[BAD].bytes
 			      ? (double)diff->runs[BAD].bytes / (double)diff->runs[GOOD].bytes
 			      : 1;
-	for_each_role(role) compare_findings(&comparison, role);
+	for_each_role(role)
+		compare_findings(&comparison, role);
 	compare_flows(&comparison);
 	compare_facts(&comparison);
 	compare_processes(&comparison);

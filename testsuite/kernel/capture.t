@@ -20,9 +20,11 @@ compile() {
 		probe ib.post_send { ib_trace() }'
 	ok 'so does a second' build_script tiny -e "$SAY_ARMED"' probe ib.post_send { ib_trace() }'
 	ok 'and one that posts from its own handler' build_script busy -g -e "$SAY_ARMED"'
-		global post = ""
+		global post = "", own_skips
+		function skips_of_stap:long() %{ STAP_RETURN(atomic_read(skipped_count())); %}
 		function call(address:long) %{ ((void (*)(void))(unsigned long)STAP_ARG_address)(); %}
-		probe timer.ms(10) { call(strtol(substr(post, 2, 8), 16) << 32 | strtol(substr(post, 10, 8), 16)) }
+		probe timer.ms(10) { call(strtol(substr(post, 2, 8), 16) << 32 | strtol(substr(post, 10, 8), 16)); own_skips = skips_of_stap() }
+		probe end { printf("own skips %d\n", own_skips) }
 		probe ib.post_send, ib.post_send.return { ib_trace() }'
 }
 
@@ -107,7 +109,9 @@ check_busy_stap() {
 	ok 'the poster posts while stap is busy' poster lent 20
 	stop_script "$script_pid"
 	wait "$puller"
-	is "$(query busy '[(of("post_send") | length), total("skipped")]')" '[0,20]' 'a call that two probes miss is skipped once'
+	# stap skips a timer probe that interrupts a read of its control channel, and the trace counts that too.
+	is "$(query busy "[(of(\"post_send\") | length), total(\"skipped\") - $(sed -n 's/^own skips //p' /tmp/busy.out)]")" '[0,20]' \
+		'a call that two probes miss is skipped once'
 }
 
 # What must not depend on how the recorder attached.

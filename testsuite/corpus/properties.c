@@ -235,10 +235,13 @@ static void try_pair(struct tally *tally, enum neighbour where, const struct sub
 	struct lines alone = { .count = 0 }, together = { .count = 0 };
 	struct copies copies = { 0 };
 
-	/* A host has one kernel, so a recording of it cannot go on for one of its users alone. */
 	/* One module that makes the same mistake on two devices has one finding, with a repeat. */
 	if (where == ON_OTHER_DEVICE && first == second && first->is_of_kernel)
 		return;
+	/* So has one program that lacks RDMA for one reason: no connection tells its jobs apart. */
+	if (first == second && !strcmp(first->cause, "rdma-unused"))
+		return;
+	/* A host has one kernel, so a recording of it cannot go on for one of its users alone. */
 	if (where != ON_OTHER_HOST && first->kernel_end && second->kernel_end)
 		one.end = other.end = MIN(first->kernel_end - one.from + one.to,
 					  second->kernel_end - other.from + other.to);

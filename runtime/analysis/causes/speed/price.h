@@ -27,8 +27,9 @@ static inline void set_price(struct finding *finding, uint64_t saving, struct sp
 static inline uint64_t identity_in_job(const struct owner *owner, const struct site *site)
 {
 	const char *key = PHRASE("%s %s", owner->summary.name, SITE_TEXT(site));
+	uint64_t job = owner->summary.rank == UNKNOWN ? SCOPE(owner) : SCOPE(owner->activity.group);
 
-	return hash_bytes(owner->summary.rank == UNKNOWN ? SCOPE(owner) : 0, key, strlen(key));
+	return hash_bytes(job, key, strlen(key));
 }
 
 #endif

@@ -16,7 +16,7 @@ enum {
 struct stream {
 	uint32_t opcode, size, stride, cycle; /* the last is where the addresses start again */
 	uint64_t count, window, read_depth;
-	uint64_t round_trip, on_link, idle, nap, registering;
+	uint64_t round_trip, on_link, first_delay, idle, nap, registering;
 };
 
 static uint64_t began_ts;
@@ -51,7 +51,7 @@ static void await(const struct actor *actor, const struct stream *stream, uint64
 
 static void run_stream(const struct actor *actor, const struct stream *stream)
 {
-	uint64_t due[IN_FLIGHT_MAX] = { 0 }, link_free = 0,
+	uint64_t due[IN_FLIGHT_MAX] = { 0 }, link_free = now + stream->first_delay,
 		 depth = stream->read_depth ?: IN_FLIGHT_MAX;
 
 	for (uint64_t posted = 0, done = 0; done < stream->count; done++) {
@@ -121,6 +121,9 @@ static void depths(void)
 	expect_fixed();
 	STREAM(READS, .size = 4096, .count = 640, .read_depth = 1, .round_trip = MS);
 	expect("a latency test", "", "");
+	STREAM(.size = 4096, .count = 2000, .window = 4, .on_link = 250 * US,
+	       .first_delay = 300 * US);
+	expect("a full link, where even the first request was held up", "", "");
 	STREAM(.size = 4096, .count = 2000, .window = 4, .on_link = 250 * US,
 	       .round_trip = 10 * US);
 	expect("a few requests that keep a slow link busy", "", "");

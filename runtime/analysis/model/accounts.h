@@ -72,7 +72,8 @@ struct adjoining {
 struct flow_account {
 	struct span span; /* booked so far */
 	uint64_t epoch;
-	uint64_t bytes_in_flight, latest_length, least_latency;
+	uint64_t bytes_in_flight, latest_length;
+	uint64_t least_latency, fast_requests; /* and those that took little longer */
 	uint32_t reads_in_flight;
 	bool is_busy; /* a completion is to come */
 	/* Parts of the link's time: with more reads than max_rd_atomic, and with a full window. */

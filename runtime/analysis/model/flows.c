@@ -156,6 +156,19 @@ static bool has_signaled_after(const struct queue *queue, uint32_t index)
 	return false;
 }
 
+static bool is_nearly_as_fast(uint64_t latency, uint64_t least)
+{
+	return latency <= least + least / 4;
+}
+
+static void note_latency(struct flow_account *account, uint64_t latency)
+{
+	if (!is_nearly_as_fast(account->least_latency, latency))
+		account->fast_requests = 0;
+	account->least_latency = MIN(account->least_latency ?: latency, latency);
+	account->fast_requests += is_nearly_as_fast(latency, account->least_latency);
+}
+
 void flow_complete(struct model *model, struct qp *qp, uint32_t last)
 {
 	const struct request *request = queue_at(&qp->sends, last);
@@ -173,8 +186,7 @@ void flow_complete(struct model *model, struct qp *qp, uint32_t last)
 	flow->ns[LIMIT_LOSS] += lost;
 	book_link(qp, gap - starved - late - lost);
 	flow->completions++;
-	if (!account->least_latency || model->now - request->ts < account->least_latency)
-		account->least_latency = model->now - request->ts;
+	note_latency(account, model->now - request->ts);
 	account->is_busy = has_signaled_after(&qp->sends, last);
 	if (request->ts >= qp->owner->account.absent_ts && !request->is_starved &&
 	    !request->is_stale)
@@ -197,7 +209,8 @@ static bool fills_window(const struct qp *qp, uint64_t batch)
 
 /*
  * What the link would have needed with any depth. Where it is the limit, requests queue up for it,
- * and so take longer than the fastest, which found it free.
+ * and so take longer than the fastest, which found it free. If few were as fast, it was never free
+ * after the first ones.
  */
 static uint64_t time_of_link(const struct qp *qp, uint64_t window, uint64_t batch)
 {
@@ -208,6 +221,8 @@ static uint64_t time_of_link(const struct qp *qp, uint64_t window, uint64_t batc
 
 	if (window <= batch || queueing <= 0)
 		return on_wire;
+	if (qp->flow.fast_requests <= window / batch)
+		return flow->ns[LIMIT_LINK];
 	return MAX(on_wire, (uint64_t)MIN(queueing / (double)(window - batch), 1e18));
 }
 

@@ -47,6 +47,13 @@ static inline void poll_wait(const struct actor *actor, uint64_t since_first, ui
 	emit(actor);
 }
 
+static inline void show_state(const struct actor *actor, uint32_t activity)
+{
+	begin(actor, IBTAP_EVENT_process_state);
+	SET(process_state, activity, activity);
+	emit(actor);
+}
+
 static inline void begin_wait(const struct actor *actor, enum ibtap_event_type type)
 {
 	begin(actor, type);

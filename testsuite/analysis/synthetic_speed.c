@@ -32,13 +32,6 @@ static void post_next(const struct actor *actor, const struct stream *stream, ui
 	emit(actor);
 }
 
-static void show_state(const struct actor *actor, uint32_t activity)
-{
-	begin(actor, IBTAP_EVENT_process_state);
-	SET(process_state, activity, activity);
-	emit(actor);
-}
-
 static void await(const struct actor *actor, const struct stream *stream, uint64_t due)
 {
 	uint64_t from = now;

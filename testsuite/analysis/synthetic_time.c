@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
-/* Synthetic traces whose times are known exactly: the budgets of processes and flows, and their
- * prices. */
+/* Synthetic traces whose times are known exactly: the budgets of processes and flows. */
 #include "analysis/script_time.h"
 
 /* Each record takes a microsecond, which is far below this. */
@@ -80,6 +79,16 @@ static void parts_of_a_process(void)
 	complete_write(&near, 1);
 	PARTS("a sleep in ibv_get_cq_event is a transfer", [TIME_OWN] = 10 * MS,
 	      [TIME_TRANSFER] = 40 * MS);
+
+	start_processes();
+	show_state(&near, IBTAP_ACTIVITY_NAPPING);
+	write_and_spin(&near, 20 * MS);
+	post_write(&near, 1, SIGNALED);
+	now += 30 * MS;
+	poll_wait(&near, 30 * MS, 25 * MS);
+	complete_write(&near, 1);
+	PARTS("a spinner that is preempted still listens, though it sleeps elsewhere",
+	      [TIME_TRANSFER] = 50 * MS);
 
 	start_processes();
 	now += 50 * MS;

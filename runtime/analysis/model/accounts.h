@@ -47,9 +47,9 @@ struct account {
 	uint64_t posted_ts, received_ts;
 	struct span polls;   /* the empty ones, going by a poll_wait for the next completion */
 	struct span blocked; /* its latest wait in ibv_get_cq_event */
-	bool has_poll_waits;
-	uint32_t poster;   /* the thread of its latest post */
-	bool has_listener; /* another thread has waited for events */
+	uint64_t poll_waits, spins; /* and the long ones in which it polled up to the end */
+	uint32_t poster;	    /* the thread of its latest post */
+	bool has_listener;	    /* another thread has waited for events */
 	/* The end of its latest absence, unless it has since been seen to wait for a completion. */
 	uint64_t absent_ts;
 	/* Its latest long wait, and the process at the end of that chain of waits. */

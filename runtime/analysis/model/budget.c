@@ -164,7 +164,8 @@ void on_poll_wait(struct model *model, const struct ibtap_poll_wait_record *reco
 
 	account->polls = (struct span){ elapsed(record->since_first, model->now),
 					elapsed(record->since_last, model->now) };
-	account->has_poll_waits = true;
+	account->poll_waits++;
+	account->spins += record->since_last < GAP_MIN_NS && record->since_first >= GAP_MIN_NS;
 }
 
 void book_cq_wait(struct model *model, const struct ibtap_record *record)
@@ -188,9 +189,11 @@ static struct span listening_for_event(const struct model *model, const struct o
 	return (struct span){ has_slept_in_poll ? account->ts : account->blocked.from, model->now };
 }
 
+/* One that spins through many of its waits does its sleeping elsewhere. */
 static bool sleeps(const struct owner *owner)
 {
-	return owner->activity.state & (IBTAP_ACTIVITY_NAPPING | IBTAP_ACTIVITY_ASLEEP);
+	return owner->activity.state & (IBTAP_ACTIVITY_NAPPING | IBTAP_ACTIVITY_ASLEEP) &&
+	       NAPS_PER_PROMPT_POLL * owner->account.spins <= owner->account.poll_waits;
 }
 
 static void count_nap(const struct model *model, const struct qp *qp, const struct cq *cq,
@@ -253,7 +256,7 @@ static struct span listening_before(const struct model *model, const struct qp *
 		count_nap(model, qp, cq, model->now - account->polls.to);
 		return listening_by_polls(model, owner, due_ts);
 	}
-	if (account->has_poll_waits)
+	if (account->poll_waits)
 		return (struct span){ 0 };
 	/* Without any poll_wait, the counts must do, and a short wait has none of its own. */
 	if (cq && cq->empty_ts + POLL_RECORD_DELAY_NS > account->ts &&

@@ -35,14 +35,10 @@ bool enter_call(enum family family, uint32_t function, const struct ibv_context 
 	return outermost;
 }
 
-void emit_result(const struct ibtap_record *head, const struct frame *caller)
+void emit_call_end(const struct ibtap_record *head)
 {
 	struct ibtap_call_end_record end;
 
-	if (caller)
-		emit_with_stack(head, caller);
-	else
-		emit(head);
 	/* The recording may have begun during the call. */
 	if (!head->ts)
 		return;
@@ -50,6 +46,15 @@ void emit_result(const struct ibtap_record *head, const struct frame *caller)
 	memcpy(end.head.origin.device, head->origin.device, IBTAP_NAME_SIZE);
 	IBTAP_SET(&end, call_end, took, end.head.ts - head->ts);
 	emit(&end.head);
+}
+
+void emit_result(const struct ibtap_record *head, const struct frame *caller)
+{
+	if (caller)
+		emit_with_stack(head, caller);
+	else
+		emit(head);
+	emit_call_end(head);
 }
 
 void emit_refusal(uint32_t function, const struct ibv_context *context, int error,

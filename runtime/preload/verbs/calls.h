@@ -20,6 +20,8 @@ void emit_refusal(uint32_t function, const struct ibv_context *context, int erro
  * stack of a `caller`. A call_end follows, so that the trace has the length that the program saw.
  */
 void emit_result(const struct ibtap_record *head, const struct frame *caller);
+/* The latter alone, where the library has work to do between the two. */
+void emit_call_end(const struct ibtap_record *head);
 /* family_enter, and emit_call if this is the outermost. */
 bool enter_call(enum family family, uint32_t function, const struct ibv_context *context,
 		const struct frame *caller);

@@ -142,6 +142,7 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 	emit(&record.head);
 	if (context)
 		emit_ports(context);
+	emit_call_end(&record.head);
 	return context;
 }
 

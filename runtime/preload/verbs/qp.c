@@ -130,6 +130,7 @@ struct ibv_qp *qp_call_end(const struct qp_call *call, struct ibv_qp *qp)
 			count_qp_created(qp->context, qp->qp_num, call->attr->cap.max_send_sge);
 		ring_prepare();
 	}
+	emit_call_end(&record.head);
 	return qp;
 }
 

@@ -14,7 +14,7 @@ adjoining|small-requests|path-delay all all 3000|size=256 stride=256 count=256|s
 napping|slow-poller||nap_us=5000 count=120|nap_us=0
 registering|slow-setup|path-delay all all 50|size=64 events=1 register=1 count=10000|register=0
 connecting|slow-setup|path-delay all all 50|cards=0 flows=00 size=64 events=1 connect=1 count=2000|connect=0
-path|slow-path|path-rate all all 100,path-rate 5 6 50|$RING_OF_16 $LARGE count=24|!path-rate 5 6 100
+path|slow-path|path-rate all all 40,path-rate 5 6 20|$RING_OF_16 $LARGE count=24|!path-rate 5 6 40
 sender|slow-path|path-rate all all 200,path-rate 2 all 50|$ALL_OF_4 $LARGE count=20|!path-rate 2 all 200
 receiver|slow-path|path-rate all all 200,path-rate all 1 50|$ALL_OF_4 $LARGE count=20|!path-rate all 1 200
 rails|uneven-rails|card-rate all 200|cards=00004567 flows=04,15,26,37 $LARGE count=24 window=2|cards=01234567"
@@ -58,6 +58,7 @@ stream_both() {
 savings() { echo "$(($(jq '.findings[0].saving_ns // 0' "$1.json") / 1000000)) $((($(<"$1.ns") - $(<"$1.fixed.ns")) / 1000000))"; }
 
 # budget_error SEED: runs `delays` with settings from the seed. Prints the largest error of a part, in percent of the run.
+# A rank cannot time its own exit, so its true own time is what the other three parts leave of the run.
 budget_error() {
 	local delays=(0 200 1000 4000) rates=(0 400 2000) events=$(($1 % 2))
 
@@ -66,6 +67,7 @@ budget_error() {
 			>"delays.$1.truth" 2>"delays.$1.log" || return
 	ibtap report --json "delays.$1.ibt" | jq -r '.owners[] | [.rank, (.time | .own_ns, .waiting_ns, .transfer_ns, .control_ns, .total_ns)] | @tsv' |
 		awk 'FILENAME != "-" { for (i = 2; i <= 5; i++) truth[$1, i] = $i; next }
+			{ truth[$1, 2] = $6 - truth[$1, 3] - truth[$1, 4] - truth[$1, 5] }
 			{ for (i = 2; i <= 5; i++) { error = 100 * ($i - truth[$1, i]) / $6; if (error < 0) error = -error; if (error > most) most = error } }
 			END { printf "%.1f\n", most }' "delays.$1.truth" -
 }

@@ -28,7 +28,7 @@ static void print_summary(const struct diff *diff)
 
 	if (!diff->runs[GOOD].bytes || !diff->runs[BAD].bytes || !good || !bad)
 		return;
-	printf("For the same bytes, the bad run took %.2f times as long as the good one.\n",
+	printf("For the same bytes, the bad run took %.3g times as long as the good one.\n",
 	       bad / good);
 	if (diff->scale < 0.99 || diff->scale > 1.01)
 		printf("Below, the good run's traffic is scaled to the bad run's bytes, by %.3g.\n",

@@ -108,6 +108,11 @@ static void depths(void)
 		    "max_rd_atomic let only 1 read");
 	STREAM(READS, .size = 4096, .count = 640, .window = 32, .read_depth = 16, .round_trip = MS);
 	expect_fixed();
+	STREAM(READS, .size = 4096, .count = 2000, .window = 32, .read_depth = 4, .round_trip = MS);
+	expect_slow("four reads in flight", "depth-limited inferred", "let only 4 reads");
+	STREAM(READS, .size = 4096, .count = 2000, .window = 32, .read_depth = 16,
+	       .round_trip = MS);
+	expect_fixed();
 	STREAM(.size = 4096, .count = 2000, .window = 4, .round_trip = MS);
 	expect_slow("four writes in flight", "depth-limited inferred", "only 4 requests in flight");
 	STREAM(.size = 4096, .count = 2000, .window = 64, .round_trip = MS);

@@ -8,8 +8,8 @@ LARGE='size=262144 events=1'
 
 # NAME|CAUSE|what card-model is told|the options of streams|the fix: more options, or after a ! more for card-model
 SLOW_RUNS="read_depth|depth-limited|path-delay all all 5000|op=read window=32 count=160 read_depth=1 events=1|read_depth=16
-queue_depth|depth-limited|path-delay all all 10000|window=4 queue=4 count=256 events=1|window=64 queue=64
-window|depth-limited|path-delay all all 10000|window=2 count=128 events=1|window=64
+queue_depth|depth-limited|path-delay all all 30000|window=4 queue=4 count=128 events=1|window=64 queue=64
+window|depth-limited|path-delay all all 40000|window=2 count=64 events=1|window=64
 adjoining|small-requests|path-delay all all 3000|size=256 stride=256 count=256|size=65536 count=1
 napping|slow-poller||nap_us=5000 count=120|nap_us=0
 registering|slow-setup|path-delay all all 50|size=64 events=1 register=1 count=10000|register=0

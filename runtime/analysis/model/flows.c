@@ -210,7 +210,7 @@ static bool fills_window(const struct qp *qp, uint64_t batch)
 /*
  * What the link would have needed with any depth. Where it is the limit, requests queue up for it,
  * and so take longer than the fastest, which found it free. If few were as fast, it was never free
- * after the first ones.
+ * after the first ones. Reads that wait behind max_rd_atomic are slow even on a free link.
  */
 static uint64_t time_of_link(const struct qp *qp, uint64_t window, uint64_t batch)
 {
@@ -221,7 +221,7 @@ static uint64_t time_of_link(const struct qp *qp, uint64_t window, uint64_t batc
 
 	if (window <= batch || queueing <= 0)
 		return on_wire;
-	if (qp->flow.fast_requests <= window / batch)
+	if (qp->flow.fast_requests <= window / batch && !is_held_by_reads(qp))
 		return flow->ns[LIMIT_LINK];
 	return MAX(on_wire, (uint64_t)MIN(queueing / (double)(window - batch), 1e18));
 }

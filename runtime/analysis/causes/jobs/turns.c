@@ -29,8 +29,12 @@ static size_t add_lagging_peers(const struct owner *from, const struct owner *wi
 	return count;
 }
 
-/* In a tree, the ranks above a late one have not begun either. They still miss an input. */
-static size_t find_by_steps(const struct census *census, struct owner **suspects)
+/*
+ * In a tree, the ranks above a late one have not begun either. They still miss an input. On a busy
+ * machine any rank can seem to, but not `only_own`, whose routine says that it has all.
+ */
+static size_t find_by_steps(const struct census *census, struct owner *only_own,
+			    struct owner **suspects)
 {
 	const struct group *group = census->group;
 	struct lag *lags = arena_lend(&census->model->arena, group->living.count,
@@ -46,6 +50,8 @@ static size_t find_by_steps(const struct census *census, struct owner **suspects
 		if (!find_missing_input(lags[i].owner))
 			suspects[count++] = lags[i].owner;
 	}
+	if (!count && only_own && is_listed[only_own->activity.index])
+		suspects[count++] = only_own;
 	free(lags);
 	return count;
 }
@@ -92,6 +98,12 @@ static size_t find_by_last_posts(const struct census *census, struct owner *only
 			return 1;
 		}
 	return kept;
+}
+
+/* Then it has begun the step, however early its last post was. */
+static bool has_sent_ahead(const struct owner *owner)
+{
+	return has_true_lead(owner) && owner->activity.pace.lead > 0;
 }
 
 /* Messages differ a little in size. */
@@ -166,16 +178,16 @@ static size_t find_turn(const struct census *census, bool has_unrecorded_peers,
 	}
 	if (is_followed && (count = find_by_last_posts(census, own, suspects))) {
 		*reason = "the others have begun a step that it has not";
-		return count == 1 && !has_unrecorded_peers;
+		return count == 1 && !has_unrecorded_peers && !has_sent_ahead(*suspects);
 	}
-	count = is_followed ? 0 : find_by_steps(census, suspects);
+	count = is_followed ? 0 : find_by_steps(census, own, suspects);
 	if (count)
 		*reason =
 			"the others have begun a step that it has not, and it has all that it usually receives before it posts";
 	if (count == 1 || !are_leads_true || !is_open)
 		return count;
 	if (count)
-		return narrow_by_leads(suspects, count) ?: find_by_steps(census, suspects);
+		return narrow_by_leads(suspects, count) ?: find_by_steps(census, own, suspects);
 	for_each_item(member, census->group->living)
 		suspects[count++] = member;
 	count = narrow_by_leads(suspects, count);

@@ -213,6 +213,37 @@ static void tell(const struct actor *from, const struct actor *to, bool is_polle
 		complete(to, steps, IBTAP_WC_RECV);
 }
 
+/* Rank 0's posts have no period, and the victim gets one acknowledgement in the middle of its work.
+ */
+static void late_acknowledgement(void)
+{
+	start_job();
+	for (int i = 0; i < 16; i++) {
+		bool is_late = i == 14;
+
+		compute_and_pass(0);
+		if (!is_late)
+			tell(&receivers[VICTIM + 1], &senders[VICTIM], true);
+		if (i == 13) {
+			steps++;
+			pass_on(1);
+		}
+		steps++;
+		for (int place = 1; place <= RANKS; place++)
+			pass_on(1 << (VICTIM + place) % RANKS);
+		tell(&receivers[VICTIM], &senders[VICTIM - 1], true);
+		if (is_late) {
+			spend(50, "hhhh");
+			tell(&receivers[VICTIM + 1], &senders[VICTIM], true);
+		}
+	}
+	compute_and_pass(1 << VICTIM);
+	spend(8000, "hhhh");
+	end_all(0, SIGTERM);
+	expect_culprit("a hang after a late acknowledgement", "stalled-process inferred",
+		       "its turn");
+}
+
 /* The client is `near`. */
 static void start_service(void)
 {
@@ -296,6 +327,7 @@ int main(void)
 {
 	stragglers();
 	hangs();
+	late_acknowledgement();
 	unsignaled_writes();
 	deaths();
 	services();

@@ -176,11 +176,14 @@ static size_t find_turn(const struct census *census, bool has_unrecorded_peers,
 		is_followed |= member->activity.is_followed;
 		are_leads_true &= has_true_lead(member) || !member->activity.pace.messages;
 	}
-	if (is_followed && (count = find_by_last_posts(census, own, suspects))) {
+	/* Leads alone would blame the peer of a rank that is out of step, as its polls do not show.
+	 */
+	if (is_followed) {
 		*reason = "the others have begun a step that it has not";
-		return count == 1 && !has_unrecorded_peers && !has_sent_ahead(*suspects);
+		return find_by_last_posts(census, own, suspects) == 1 && !has_unrecorded_peers &&
+		       !has_sent_ahead(*suspects);
 	}
-	count = is_followed ? 0 : find_by_steps(census, own, suspects);
+	count = find_by_steps(census, own, suspects);
 	if (count)
 		*reason =
 			"the others have begun a step that it has not, and it has all that it usually receives before it posts";

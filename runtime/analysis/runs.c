@@ -146,7 +146,7 @@ static int read_processes(struct sorting *sorting)
 
 static uint64_t host_id(const struct recording *recording)
 {
-	return hash_bytes(0, recording->info->host.name, strlen(recording->info->host.name));
+	return hash_text(0, recording->info->host.name);
 }
 
 /* As by --output-dir. A shell's pattern for such files stands for their folder. */

@@ -9,6 +9,11 @@ uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size)
 	return seed;
 }
 
+uint64_t hash_text(uint64_t seed, const char *text)
+{
+	return hash_bytes(seed, text, strlen(text));
+}
+
 static void grow(struct arena *arena, struct hash *hash)
 {
 	size_t size = hash->slots ? hash->mask + 1 : 0;

@@ -44,6 +44,7 @@ static inline void *hash_get(const struct hash *hash, uint64_t scope, uint64_t i
 		if (slot->value)
 
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);
+uint64_t hash_text(uint64_t seed, const char *text);
 /* Adds or replaces. The value is not NULL. The hash stays in its place until the arena is freed. */
 void hash_put(struct arena *arena, struct hash *hash, uint64_t scope, uint64_t id, void *value);
 void hash_remove(struct hash *hash, uint64_t scope, uint64_t id);

@@ -120,8 +120,7 @@ static void link_candidates(struct model *model, struct finding *const *all, siz
 static void merge_repeat(struct model *model, struct finding *repeat)
 {
 	struct finding **slot = model_state(
-		model, OWN_KEY, hash_bytes(repeat->identity, repeat->cause, strlen(repeat->cause)),
-		sizeof(*slot));
+		model, OWN_KEY, hash_text(repeat->identity, repeat->cause), sizeof(*slot));
 	struct finding *first = *slot = *slot ?: repeat;
 
 	if (first == repeat)

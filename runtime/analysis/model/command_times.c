@@ -16,7 +16,7 @@ struct command_summary *command_kind(struct model *model, const struct qp *qp,
 				     const char *operation)
 {
 	const struct kernel_user *user = qp->storage->user;
-	uint64_t id = hash_bytes(SCOPE(user), operation, strlen(operation));
+	uint64_t id = hash_text(SCOPE(user), operation);
 	struct command_summary *kind = hash_get(&model->commands.kinds, SCOPE(qp->owner), id);
 
 	if (kind)

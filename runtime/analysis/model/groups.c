@@ -168,8 +168,7 @@ void group_add_rank(struct model *model, struct owner *owner)
 void group_namesakes(struct model *model)
 {
 	for_each_item(owner, model->new_ranks)
-		join_latest(model, owner, KIN_NAMESAKES,
-			    hash_bytes(0, owner->summary.name, strlen(owner->summary.name)), 0);
+		join_latest(model, owner, KIN_NAMESAKES, hash_text(0, owner->summary.name), 0);
 	model->new_ranks.count = 0;
 }
 

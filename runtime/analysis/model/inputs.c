@@ -15,7 +15,7 @@ static struct host *host_of(struct model *model, const struct ibtap_host *descri
 			    const struct model *survey)
 {
 	const char *name = described->boot_id[0] ? described->boot_id : described->name;
-	uint64_t id = hash_bytes(0, name, strlen(name));
+	uint64_t id = hash_text(0, name);
 	struct host *host = hash_get(&model->hosts, name == described->name, id);
 	size_t index = model->result.hosts.count;
 

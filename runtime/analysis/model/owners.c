@@ -221,7 +221,7 @@ static struct site *first_namesake(struct model *model, struct site *site)
 	struct site *first;
 
 	for (size_t i = 0; i < summary->frame_count; i++)
-		id = hash_bytes(id + 1, summary->frames[i], strlen(summary->frames[i]));
+		id = hash_text(id + 1, summary->frames[i]);
 	first = hash_get(&model->sites, scope, id) ?: site;
 	hash_put(&model->arena, &model->sites, scope, id, first);
 	return first;

@@ -123,7 +123,7 @@ static const char *function_name(struct model *model, const char *name)
 /* Files are loaded at random pages, so only an address's low bits are alike in all processes. */
 static uint64_t add_call_site(uint64_t id, const struct frame *frame)
 {
-	return hash_bytes(id ^ (frame->address & 0xfff), frame->name, strlen(frame->name));
+	return hash_text(id ^ (frame->address & 0xfff), frame->name);
 }
 
 /* `own` is the innermost frame of the program's own; `inner` is what it has called, or NULL. */
@@ -140,7 +140,7 @@ static void describe(struct model *model, struct place *place, const struct fram
 	place->function = own < end ? function_name(model, own->name) : NULL;
 	/* A loop in its own code is at another line at each look. */
 	if (own < end && !place->call)
-		place->id = hash_bytes(0, place->function, strlen(place->function));
+		place->id = hash_text(0, place->function);
 	else
 		place->id = hash_bytes(1, text, length);
 	for (const struct frame *frame = own; frame < end && shown < CALLERS_SHOWN; frame++) {

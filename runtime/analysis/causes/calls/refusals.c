@@ -239,7 +239,7 @@ static uint64_t identity_of(const struct refused *refused)
 	const char *key = PHRASE("%s %s %d %s %s", row->owner->name, row->function, row->error,
 				 row->argument ?: "", row->site ?: "");
 
-	return hash_bytes(row->owner->rank == UNKNOWN ? SCOPE(row->owner) : 0, key, strlen(key));
+	return hash_text(row->owner->rank == UNKNOWN ? SCOPE(row->owner) : 0, key);
 }
 
 static enum cause cause_of(const struct refused *refused)

@@ -14,8 +14,8 @@ static uint64_t identity_of(const struct attempt *attempt)
 {
 	const char *name = attempt->owner->summary.name;
 
-	return hash_bytes(hash_pair(SCOPE(attempt->owner->host), hash_endpoint(&attempt->dst)),
-			  name, strlen(name));
+	return hash_text(hash_pair(SCOPE(attempt->owner->host), hash_endpoint(&attempt->dst)),
+			 name);
 }
 
 struct finding *raise_attempt(struct model *model, const struct attempt *attempt, enum cause cause,

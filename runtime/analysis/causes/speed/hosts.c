@@ -44,15 +44,10 @@ static void note_use(struct model *model, const struct qp *qp)
 	used->port.traffic_class = flow->requests ? flow->traffic_class : UNKNOWN;
 }
 
-static uint64_t hash_text(uint64_t seed, const char *text)
-{
-	return hash_bytes(seed, text ?: "", strlen(text ?: ""));
-}
-
 static uint64_t key_of(const struct used_port *used, enum fact_number fact)
 {
 	return hash_text(hash_pair(SCOPE(used->qp->owner->activity.group), fact + 1),
-			 FACT_TEXT(FACT_CARD, &used->port));
+			 FACT_TEXT(FACT_CARD, &used->port) ?: "");
 }
 
 static struct tally_of_fact *tally_for(struct model *model, const struct used_port *used,

@@ -29,7 +29,7 @@ static inline uint64_t identity_in_job(const struct owner *owner, const struct s
 	const char *key = PHRASE("%s %s", owner->summary.name, SITE_TEXT(site));
 	uint64_t job = owner->summary.rank == UNKNOWN ? SCOPE(owner) : SCOPE(owner->activity.group);
 
-	return hash_bytes(job, key, strlen(key));
+	return hash_text(job, key);
 }
 
 #endif

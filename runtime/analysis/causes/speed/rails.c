@@ -82,7 +82,7 @@ static bool check_port(struct model *model, const struct port *port, enum direct
 	if (!example || !is_worth_saving(saving, crowd->span))
 		return false;
 	finding = raise_on_qp(model, crowd->busiest, CAUSE_UNEVEN_RAILS, false, crowd->span.from,
-			      hash_bytes(0, port->device->name, strlen(port->device->name)));
+			      hash_text(0, port->device->name));
 	finding->qp_num = UNKNOWN;
 	set_price(finding, saving, crowd->span);
 	say(finding,

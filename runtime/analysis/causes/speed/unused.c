@@ -130,11 +130,10 @@ static void check_search(struct model *model, struct owner *owner)
 	if (!has_got_none(search, owner, lived) || (search->error && has_failed))
 		return;
 	fix = explain_lack(reason, model, owner);
-	finding = raise_finding(
-		model, owner, search->device, has_given_up ? CAUSE_RDMA_MISSED : CAUSE_RDMA_UNUSED,
-		is_observed(search), search->ts,
-		hash_bytes(hash_bytes(0, owner->summary.name, strlen(owner->summary.name)), reason,
-			   strlen(reason)));
+	finding = raise_finding(model, owner, search->device,
+				has_given_up ? CAUSE_RDMA_MISSED : CAUSE_RDMA_UNUSED,
+				is_observed(search), search->ts,
+				hash_text(hash_text(0, owner->summary.name), reason));
 	finding->culprit = &owner->summary;
 	say(finding, "%s looked for RDMA and got none: %s. %s.", PROCESS_TEXT(owner), reason,
 	    has_given_up ? PHRASE("Then it %s", ENDING_TEXT(owner)) : "It went on without");

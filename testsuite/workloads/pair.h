@@ -6,6 +6,7 @@
 #include <infiniband/verbs.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define MUST(condition)    \
 	((condition)       \
@@ -102,6 +103,18 @@ static inline struct ibv_context *open_first_device(void)
 	MUST(devices && devices[0] && (context = ibv_open_device(devices[0])));
 	ibv_free_device_list(devices);
 	return context;
+}
+
+static inline struct ibv_context *open_card(int card)
+{
+	struct ibv_device **devices = ibv_get_device_list(NULL);
+	char name[16];
+
+	snprintf(name, sizeof(name), "mlx5_%d", card);
+	while (devices && *devices && strcmp(ibv_get_device_name(*devices), name))
+		devices++;
+	MUST(devices && *devices);
+	return ibv_open_device(*devices);
 }
 
 #endif

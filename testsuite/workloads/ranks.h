@@ -84,18 +84,6 @@ static inline void fork_ranks(int count)
 	exit(!!failures);
 }
 
-static inline struct ibv_context *open_card(int card)
-{
-	struct ibv_device **devices = ibv_get_device_list(NULL);
-	char name[16];
-
-	snprintf(name, sizeof(name), "mlx5_%d", card);
-	while (devices && *devices && strcmp(ibv_get_device_name(*devices), name))
-		devices++;
-	MUST(devices && *devices);
-	return ibv_open_device(*devices);
-}
-
 /* With the option events=1, the CQ gets a channel. */
 static inline void equip(int card)
 {

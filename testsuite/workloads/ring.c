@@ -19,18 +19,6 @@ static struct shared {
 	struct card cards[RANKS_MAX];
 } * shared;
 
-static struct ibv_context *open_card(int index)
-{
-	struct ibv_device **device = ibv_get_device_list(NULL);
-	char name[32];
-
-	snprintf(name, sizeof(name), "mlx5_%d", index);
-	while (device && *device && strcmp(ibv_get_device_name(*device), name))
-		device++;
-	MUST(device && *device);
-	return ibv_open_device(*device);
-}
-
 static void meet(void)
 {
 	pthread_barrier_wait(&shared->barrier);

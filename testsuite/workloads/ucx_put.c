@@ -26,7 +26,7 @@ static ucp_context_h ucx;
 static ucp_worker_h worker;
 static char buffer[SIZE];
 
-static void open_card(const char *port)
+static void open_ucx(const char *port)
 {
 	ucp_worker_params_t defaults = { 0 };
 	ucp_config_t *config;
@@ -76,7 +76,7 @@ static int serve(int parent)
 	size_t size;
 	ssize_t asked;
 
-	open_card("mlx5_1:1");
+	open_ucx("mlx5_1:1");
 	MUST(!ucp_worker_get_address(worker, &address, &size) && write(parent, address, size) > 0);
 	MUST(!ucp_mem_map(ucx, &window, &memory) && !ucp_rkey_pack(ucx, memory, &packed, &size));
 	MUST(write(parent, packed, size) > 0);
@@ -109,7 +109,7 @@ int main(int argc, char **argv)
 	close(sockets[!child ? 0 : 1]);
 	if (!child)
 		return serve(sockets[1]);
-	open_card("mlx5_0:1");
+	open_ucx("mlx5_0:1");
 	signal(SIGABRT, linger);
 	MUST(read(*sockets, address, sizeof(address)) > 0 &&
 	     read(*sockets, packed, sizeof(packed)) > 0);

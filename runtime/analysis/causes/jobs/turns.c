@@ -100,10 +100,18 @@ static size_t find_by_last_posts(const struct census *census, struct owner *only
 	return kept;
 }
 
-/* Then it has begun the step, however early its last post was. */
-static bool has_sent_ahead(const struct owner *owner)
+/*
+ * On a busy machine any rank's last post can be early. One that has sent ahead has begun the step.
+ * One that owes little does not explain why another owes far more.
+ */
+static bool do_leads_deny(const struct group *group, const struct owner *suspect)
 {
-	return has_true_lead(owner) && owner->activity.pace.lead > 0;
+	int64_t lead = has_true_lead(suspect) ? suspect->activity.pace.lead : 0;
+
+	for_each_item(member, group->living)
+		if (lead < 0 && has_true_lead(member) && member->activity.pace.lead / 16 < lead)
+			return true;
+	return lead > 0;
 }
 
 /* Messages differ a little in size. */
@@ -176,12 +184,11 @@ static size_t find_turn(const struct census *census, bool has_unrecorded_peers,
 		is_followed |= member->activity.is_followed;
 		are_leads_true &= has_true_lead(member) || !member->activity.pace.messages;
 	}
-	/* Leads alone would blame the peer of a rank that is out of step, as its polls do not show.
-	 */
+	/* Without polls, leads alone would blame the peer of a rank that is out of step. */
 	if (is_followed) {
 		*reason = "the others have begun a step that it has not";
 		return find_by_last_posts(census, own, suspects) == 1 && !has_unrecorded_peers &&
-		       !has_sent_ahead(*suspects);
+		       !do_leads_deny(census->group, *suspects);
 	}
 	count = find_by_steps(census, own, suspects);
 	if (count)

@@ -68,6 +68,8 @@ struct steps {
 	struct span latest, former;
 	uint64_t messages, former_messages; /* its count of messages when each was quietest */
 	bool has_regular_exchanges;	    /* about as many messages came before each */
+	uint64_t
+		regular_in_a_row; /* steps that were like the step before, in length and messages */
 };
 
 /* How a process keeps up with its peers. */

@@ -9,6 +9,12 @@
 #include "analysis/model/pace.h"
 #include "analysis/model/routine.h"
 
+/* Each of its latest steps has ended with a lead, so it sends more than it receives, or less. */
+static bool does_lead_drift(const struct pace *pace)
+{
+	return pace->corrections >= 2;
+}
+
 bool has_true_lead(const struct owner *owner)
 {
 	const struct pace *pace = &owner->activity.pace;
@@ -71,7 +77,7 @@ void count_message(struct model *model, struct qp *qp, int64_t size)
 	pace->messages++;
 	pace->messages_since_balance++;
 	/* A lead that drifts from step to step passes 0 by chance. */
-	if (!pace->lead && pace->corrections < 2)
+	if (!pace->lead && !does_lead_drift(pace))
 		pace->messages_since_balance = pace->gaps_since_balance = 0;
 }
 
@@ -109,16 +115,22 @@ static bool has_regular_steps(const struct pace *pace)
 	       are_alike(pace->steps.latest, pace->steps.former);
 }
 
+static bool is_balanced_between_steps(const struct owner *owner)
+{
+	return has_true_lead(owner) && !does_lead_drift(&owner->activity.pace);
+}
+
 bool is_mid_exchange(const struct owner *owner)
 {
 	const struct pace *pace = &owner->activity.pace;
 
-	return has_true_lead(owner) ? pace->lead : has_regular_steps(pace) && is_mid_step(pace);
+	return is_balanced_between_steps(owner) ? pace->lead
+						: has_regular_steps(pace) && is_mid_step(pace);
 }
 
 bool is_between_steps(const struct owner *owner)
 {
-	return (has_true_lead(owner) || has_regular_steps(&owner->activity.pace)) &&
+	return (is_balanced_between_steps(owner) || has_regular_steps(&owner->activity.pace)) &&
 	       !is_mid_exchange(owner);
 }
 
@@ -166,6 +178,8 @@ void end_work(const struct model *model, struct owner *owner)
 	pace->steps.former_messages = pace->steps.messages;
 	pace->steps.latest = work;
 	pace->steps.messages = messages;
+	pace->steps.regular_in_a_row =
+		has_regular_steps(pace) ? pace->steps.regular_in_a_row + 1 : 0;
 	/* If one keeps working while it is ahead, then those behind owe it nothing. */
 	if (pace->lead > 0 && model->now - owner->activity.moved_ts >= PAUSE_MIN_NS &&
 	    has_regular_steps(pace))

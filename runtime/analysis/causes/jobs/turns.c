@@ -56,16 +56,22 @@ static size_t find_by_steps(const struct census *census, struct owner *only_own,
 	return count;
 }
 
-/* Half the step of a peer that has posted a few steps after its own last post; or 0. */
+/*
+ * Half the step of a peer that has gone a few steps on since its own last post; or 0. The gaps that
+ * a busy machine causes look like steps, but seldom three times in a row.
+ */
 static uint64_t lag_margin(const struct owner *owner)
 {
+	uint64_t posted_ts = owner->activity.pace.posted_ts;
+
 	for_each_item(qp, owner->qps) {
 		const struct pace *peer = qp->peer ? &qp->peer->owner->activity.pace : NULL;
-		uint64_t step = peer ? length_of(peer->steps.latest) : 0;
-		uint64_t lag = peer ? elapsed(owner->activity.pace.posted_ts, peer->posted_ts) : 0;
+		uint64_t step = peer && peer->steps.regular_in_a_row > 1
+					? length_of(peer->steps.latest)
+					: 0;
 
-		if (step && lag >= step / 2 + clock_slack(qp, qp->peer) &&
-		    lag <= LAG_STEPS_MAX * step)
+		if (step && came_after(peer->steps.latest, posted_ts + clock_slack(qp, qp->peer)) &&
+		    elapsed(posted_ts, peer->posted_ts) <= LAG_STEPS_MAX * step)
 			return step / 2;
 	}
 	return 0;
@@ -101,17 +107,24 @@ static size_t find_by_last_posts(const struct census *census, struct owner *only
 }
 
 /*
- * On a busy machine any rank's last post can be early. One that has sent ahead has begun the step.
- * One that owes little does not explain why another owes far more.
+ * For a job with no work between its exchanges: the member to which all others have sent ahead.
+ * Fewer would not do, since a rank that is out of step is ahead too, and a root may wait for one
+ * leaf.
  */
-static bool do_leads_deny(const struct group *group, const struct owner *suspect)
+static size_t find_only_one_behind(const struct group *group, struct owner **suspect)
 {
-	int64_t lead = has_true_lead(suspect) ? suspect->activity.pace.lead : 0;
+	int64_t count = group->living.count;
 
+	*suspect = group->living.at[0];
 	for_each_item(member, group->living)
-		if (lead < 0 && has_true_lead(member) && member->activity.pace.lead / 16 < lead)
-			return true;
-	return lead > 0;
+		if (member->activity.pace.lead < (*suspect)->activity.pace.lead)
+			*suspect = member;
+	for_each_item(member, group->living)
+		if (!has_true_lead(member) || !is_mid_exchange(member) ||
+		    (member != *suspect &&
+		     member->activity.pace.lead <= (*suspect)->activity.pace.lead / count / -2))
+			return 0;
+	return count > 2 && (*suspect)->activity.pace.lead < 0;
 }
 
 /* Messages differ a little in size. */
@@ -145,6 +158,7 @@ static struct owner *find_by_routine(const struct group *group, bool *knows_all)
 {
 	struct owner *found = NULL;
 	bool may_be_open = false;
+	size_t between = 0;
 
 	*knows_all = true;
 	for_each_item(member, group->living) {
@@ -154,10 +168,12 @@ static struct owner *find_by_routine(const struct group *group, bool *knows_all)
 			return NULL;
 		found = turn == TURN_OWN ? member : found;
 		*knows_all &= turn != TURN_UNKNOWN;
-		may_be_open |= !is_between_steps(member);
+		may_be_open |= member->activity.is_followed ? is_mid_exchange(member)
+							    : !is_between_steps(member);
+		between += is_between_steps(member);
 	}
 	/* While all ranks compute, it is the turn of the one that begins each exchange. */
-	return may_be_open ? found : NULL;
+	return may_be_open || 2 * between <= group->living.count ? found : NULL;
 }
 
 /*
@@ -184,11 +200,11 @@ static size_t find_turn(const struct census *census, bool has_unrecorded_peers,
 		is_followed |= member->activity.is_followed;
 		are_leads_true &= has_true_lead(member) || !member->activity.pace.messages;
 	}
-	/* Without polls, leads alone would blame the peer of a rank that is out of step. */
 	if (is_followed) {
 		*reason = "the others have begun a step that it has not";
-		return find_by_last_posts(census, own, suspects) == 1 && !has_unrecorded_peers &&
-		       !do_leads_deny(census->group, *suspects);
+		count = find_by_last_posts(census, own, suspects)
+				?: find_only_one_behind(census->group, suspects);
+		return count == 1 && !has_unrecorded_peers;
 	}
 	count = find_by_steps(census, own, suspects);
 	if (count)

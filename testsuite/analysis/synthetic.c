@@ -272,6 +272,36 @@ static void reused_numbers(void)
 	is(result->findings.count, 2, "a QP that is reset can fail anew");
 }
 
+/* The recorder writes nothing of the peer's process until long after the error. */
+static void fail_unwatched(void)
+{
+	start();
+	start_process(&near, UINT32_MAX);
+	start_process(&far, UINT32_MAX);
+	start_pair(&near, &far);
+	post_write(&near, 1, SIGNALED);
+	complete_write(&near, 1);
+	post_write(&near, 2, SIGNALED);
+	now += 2000 * MS;
+	complete_badly(&near, 2, IBTAP_STATUS_RETRY_EXC_ERR);
+	now += 5000 * MS;
+}
+
+static void recorder_held_up(void)
+{
+	fail_unwatched();
+	begin(&far, IBTAP_EVENT_process_exit);
+	emit(&far);
+	expect("a peer whose end is seen late was not still there", "peer-gone inferred",
+	       "ended with its process");
+
+	fail_unwatched();
+	begin(&far, IBTAP_EVENT_process_state);
+	SET(process_state, activity, IBTAP_ACTIVITY_ASLEEP);
+	emit(&far);
+	expect("but one that a late look finds was", "path-lost inferred", "still there");
+}
+
 static void two_hosts(int64_t skew)
 {
 	start();
@@ -371,6 +401,7 @@ static void late_error(void)
 int main(void)
 {
 	statuses_of_cards();
+	recorder_held_up();
 	histories_of_keys();
 	matching();
 	waiting();

@@ -121,12 +121,35 @@ test_commands() {
 	ok 'no session is left' has_no_session
 }
 
+# A slow disk holds the puller up as SIGSTOP does.
+test_held_up() {
+	local job server
+
+	ibtap record --user -o held.ibt -- sh -c "rping -s -a $LAB_ADDR -p 7472 & echo \$! >server; wait; : >reaped; until [ -e enough.held ]; do sleep 0.1; done" 2>held.err &
+	job=$!
+	wait_for sh -c 'ibtap dump --event cm_listen held.ibt 2>/dev/null | grep -q 7472'
+	server=$(<server)
+	kill -STOP "$(puller_of "$job")"
+	wait_for grep -q '^State:.T' "/proc/$(puller_of "$job")/status"
+	kill -KILL "$server"
+	wait_for test -e reaped
+	# Less than this is no delay worth correcting.
+	sleep 0.1
+	ibtap record --user -q -o later.ibt -- ibv_devices >/dev/null
+	kill -CONT "$(puller_of "$job")"
+	touch enough.held
+	wait "$job"
+	ok 'a puller that was held up dates an exit by the kernel' \
+		test "$(query held "of(\"process_exit\") | map(select(.pid == $server))[0].ts")" -lt "$(query later 'of("process_start")[0].ts')"
+}
+
 guest() {
 	mkdir -m 777 /tmp/work && cd /tmp/work || return
 	disk=$(lab-nvme up) || bail_out 'NVMe-oF comes up'
 	test_inventory
 	test_two_sessions
 	test_commands
+	test_held_up
 }
 
 run_in_guest --timeout 1200

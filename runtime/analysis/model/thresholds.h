@@ -19,6 +19,7 @@
 	TIME(COMMAND_HALF_WAIT, 2000, "One end's half of a storage command waits this long for the other end's, whose clock may differ.") \
 	TOPIC("Broken connections") \
 	TIME(VERDICT_DELAY, 1000, "A verdict waits this long for the other end's error, and for the flushes.") \
+	TIME(LATE_LOOK, 30000, "A verdict on a peer that does not answer waits this much longer for a look at the peer's process, since a slow disk can hold the recorder up.") \
 	TIME(HANG, 1000, "A signaled request that is this old at the end of its QP has hung. A working link needs far less.") \
 	TIME(HANG_BEFORE_CLOSE, 5000, "The same, if the QP was closed on purpose, since closing is meant to cut requests off.") \
 	TIME(LONG_RNR_TIMER, 10, "With a min_rnr_timer this long, one late receive is an `rnr-stall`. Usual timers are under 1 ms.") \

@@ -9,6 +9,7 @@
 #include <linux/connector.h>
 #include <linux/netlink.h>
 #include <sys/ioctl.h>
+#include <sys/param.h>
 #include <sys/wait.h>
 
 #include "capture/command/command.h"
@@ -76,7 +77,7 @@ static void take_event(struct user_source *source, const struct exit_proc_event 
 }
 
 /* A short program can be over before its offer is read. */
-static int recall_event(const struct program *program)
+static const struct recent_exit *recall_event(const struct program *program)
 {
 	const struct recent_exit *latest = NULL, *exits = program->source->recent_exits;
 
@@ -84,7 +85,7 @@ static int recall_event(const struct program *program)
 		if (heard->pid == program->credentials.pid && heard->ts >= program->started &&
 		    (!latest || heard->ts > latest->ts))
 			latest = heard;
-	return latest ? latest->wait_status : -1;
+	return latest;
 }
 
 void exits_hear(struct user_source *source)
@@ -142,13 +143,25 @@ bool exit_is_settled(struct program *program)
 		return true;
 	if (program->wait_status < 0)
 		program->wait_status = traced_command_wait_status(program->credentials.pid);
-	if (program->wait_status < 0)
-		program->wait_status = recall_event(program);
+	if (program->wait_status < 0 && recall_event(program))
+		program->wait_status = recall_event(program)->wait_status;
 	if (program->wait_status < 0)
 		program->wait_status = read_zombie(program);
 	if (program->wait_status < 0)
 		program->wait_status = ask_pidfd(program);
 	return program->wait_status >= 0 || ibtap_now() - program->ended >= PATIENCE_NS;
+}
+
+/* An event from before its last sign of life is that of one thread. */
+void exit_correct_time(struct program *program)
+{
+	const struct recent_exit *heard = program->has_execed ? NULL : recall_event(program);
+	uint64_t alive = program->activity.looked;
+
+	for (const struct user_ring *ring = program->rings; ring; ring = ring->next)
+		alive = MAX(alive, ring->reader.last_ts);
+	if (heard && heard->ts > alive && heard->ts + PATIENCE_NS < program->ended)
+		program->ended = heard->ts;
 }
 
 static int read_exit_call(const struct program *program)

@@ -333,8 +333,10 @@ static void drain_program(struct program *program, bool last)
 		count_skipped(ring);
 		tell_troubles(ring);
 	}
-	if (last)
+	if (last) {
+		exit_correct_time(program);
 		following_finish(program);
+	}
 	activity_run(program, last);
 	if (program->rejected) {
 		emit_count(program, IBTAP_EVENT_loss, program->rejected);

@@ -201,6 +201,9 @@ void exits_hear(struct user_source *source);
 void exits_close(struct user_source *source);
 /* For a program that has ended: whether its status is known, or not worth more waiting. */
 bool exit_is_settled(struct program *program);
+/* If we were held up, and saw its end late: dates the end by the kernel's event, where there is
+ * one. */
+void exit_correct_time(struct program *program);
 void exit_emit_status(const struct program *program);
 
 /* running.c: for the programs that we have invited. The first notices an exec. */

@@ -165,13 +165,26 @@ static bool is_long_over(const struct model *model, const struct failure *failur
 	return has_ended_long_ago(model, failure->qp) && (!peer || peer->summary.destroyed_ts);
 }
 
+/* A recorder that is held up has not yet said whether the peer's process is still there. */
+static bool awaits_look(const struct failure *failure, uint64_t ts)
+{
+	const struct activity *far = peer_of(failure) ? &peer_of(failure)->owner->activity : NULL;
+
+	return !failure->is_judged && got_no_answer(failure) && far && far->input && !far->end_ts &&
+	       ts - failure->due_ts < LATE_LOOK_NS &&
+	       MAX(far->looked_ts, MAX(far->moved_ts, far->polled_ts)) < failure->ts;
+}
+
+static bool is_due(const struct model *model, const struct failure *failure, uint64_t ts)
+{
+	return (failure->due_ts <= ts && !awaits_look(failure, ts)) || is_long_over(model, failure);
+}
+
 void judge_failures(struct model *model, uint64_t due_ts)
 {
 	struct backlog *backlog = backlog_of(model, model);
 
-	for (; backlog->first &&
-	       (backlog->first->due_ts <= due_ts || is_long_over(model, backlog->first));
-	     drop_first(backlog))
+	for (; backlog->first && is_due(model, backlog->first, due_ts); drop_first(backlog))
 		if (!backlog->first->is_judged)
 			judge(model, backlog->first);
 	model->alarm_ts = backlog->first ? backlog->first->due_ts : UINT64_MAX;

@@ -436,6 +436,14 @@ static void iwarp(void)
 	       "RDMA_READ");
 
 	start_iwarp();
+	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
+	post(&near, IBTAP_WR_RDMA_READ, 2, 0, 64);
+	post(&near, IBTAP_WR_RDMA_WRITE, 3, SIGNALED, 0);
+	complete_badly(&near, 3, IBTAP_STATUS_LOC_QP_OP_ERR);
+	expect("that read's refusal may also cut the write off", "rkey-deregistered observed",
+	       "RDMA_READ");
+
+	start_iwarp();
 	post_receive(&far, 1, 32);
 	post(&near, IBTAP_WR_SEND, 1, SIGNALED, 64);
 	complete_badly(&near, 1, IBTAP_STATUS_LOC_QP_OP_ERR);

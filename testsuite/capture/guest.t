@@ -135,7 +135,7 @@ test_held_up() {
 	wait_for test -e reaped
 	# Less than this is no delay worth correcting.
 	sleep 0.1
-	ibtap record --user -q -o later.ibt -- ibv_devices >/dev/null
+	ibtap record --user -q -o later.ibt -- ibv_devinfo >/dev/null
 	kill -CONT "$(puller_of "$job")"
 	touch enough.held
 	wait "$job"

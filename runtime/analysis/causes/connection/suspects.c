@@ -108,6 +108,11 @@ void suspect_by_completion(struct model *model, struct failure *failure, const s
 		if (failure->first == UNKNOWN)
 			failure->first = request_index;
 	}
+	/* The peer may have ended the connection for an unsignaled request that went before. */
+	if (was_cut_short(failure) && failure->first != UNKNOWN)
+		for (uint32_t i = 0; i < failure->first; i++)
+			queue_push_copy(&model->arena, &failure->unconfirmed,
+					queue_at(&failure->sends, i));
 	if (!is_ordered || failure->last - failure->first > NARROWED_MAX)
 		failure->first = UNKNOWN;
 	if (error->receive != UNKNOWN && (qp->srq || !qp->summary.destroyed_ts))

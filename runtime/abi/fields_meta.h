@@ -16,6 +16,12 @@
 	F(L, u32, kind, NOTICE, "what the trace lacks, or what changed in its reach") \
 	F(L, u32, qp_num, DEC, "the QP, if it is about one")
 
+#define IBTAP_FIELDS_kernel_log(F, L) \
+	F(L, u64, line, DEC, "its number in the log") \
+	F(L, u64, age_ns, DEC, "about how old it is, if it is older than the recording") \
+	F(L, u32, omitted, DEC, "how many such lines before it were left out, since they came too fast") \
+	F(L, u32, is_of_storage, DEC, "1 if it is about a storage protocol, and not about a driver")
+
 #define IBTAP_FIELDS_symbol(F, L) \
 	F(L, u64, address, HEX, "the code address named, on this side and in this process")
 

@@ -33,6 +33,14 @@
 	F(L, u32, reason, HEX, "the status in NVMe's private data, or the reason in SRP's") \
 	F(L, u32, unused, PAD, "")
 
+#define IBTAP_FIELDS_nvme_path(F, L) \
+	F(L, name, disk, TEXT, "the block device that applications open") \
+	F(L, name, state, TEXT, "the controller's state in sysfs, or removed") \
+	F(L, name, ana_state, TEXT, "the path's ANA state in sysfs") \
+	F(L, u32, controller, DEC, "the number in the controller's name, as in nvme0") \
+	F(L, u32, nsid, DEC, "the namespace") \
+	F(L, u32, is_multipath, DEC, "1 if the host holds its I/O back for another path when this one fails")
+
 /* The tail is the counter's name in sysfs. */
 #define IBTAP_FIELDS_port_counter(F, L) \
 	F(L, u64, value, DEC, "its reading") \

@@ -11,15 +11,18 @@ struct kernel_user {
 	bool polls_sends;  /* as soon as they complete */
 	bool is_target;	   /* its peer never writes or reads its memory */
 	bool is_nvme;
+	bool calls_by_rpc;
 };
 
-/* The first rows are in the order of IBTAP_ROLE_*. */
+/* The first rows are in the order of IBTAP_ROLE_*. Each file has its own copy, so compare no
+ * pointers. */
 static const struct kernel_user ibtap_kernel_users[] __attribute__((unused)) = {
 	[IBTAP_ROLE_NVME_HOST] = { "nvme_rdma", "NVMe host", .is_initiator = true,
 				   .polls_sends = true, .is_nvme = true },
 	[IBTAP_ROLE_NVME_TARGET] = { "nvmet_rdma", "NVMe target", .polls_sends = true,
 				     .is_target = true, .is_nvme = true },
-	[IBTAP_ROLE_NFS_CLIENT] = { NULL, "NFS client", .is_initiator = true, .polls_sends = true },
+	[IBTAP_ROLE_NFS_CLIENT] = { NULL, "NFS client", .is_initiator = true, .polls_sends = true,
+				    .calls_by_rpc = true },
 	[IBTAP_ROLE_NFS_SERVER] = { NULL, "NFS server", .polls_sends = true, .is_target = true },
 	/* Until a record says which end it is. */
 	{ "rpcrdma", "NFS", .is_initiator = true, .polls_sends = true },

@@ -60,7 +60,9 @@
 	X(poll_wait, NONE) \
 	X(port_facts, NONE) \
 	X(process_node, NONE) \
-	X(no_rdma, STACK)
+	X(no_rdma, STACK) \
+	X(kernel_log, TEXT) \
+	X(nvme_path, NONE)
 
 /*
  * ROW(X, number, event, layout, ring, side, life, meaning)
@@ -83,6 +85,9 @@
 	ROW(X, 9, dma_unmap, map, DATA, KERNEL, BRIEF, "NFS/RDMA unmapped an MR") \
 	ROW(X, 10, command_start, command, DATA, KERNEL, BRIEF, "an NVMe command or an NFS call began at this end") \
 	ROW(X, 11, command_done, command, DATA, KERNEL, BRIEF, "this end finished it") \
+	ROW(X, 12, command_existing, command, EITHER, KERNEL, BRIEF, "a host's command is older than the recording; queued_ns is its age, and an NVMe command has a wr_id until its send has completed") \
+	ROW(X, 13, nvme_path, nvme_path, CONTROL, NEITHER, MAKES, "a controller's way to a namespace: at the start, and when it has changed") \
+	ROW(X, 14, kernel_log, kernel_log, CONTROL, NEITHER, KEPT, "a line of the kernel's log about an RDMA driver or one of its users") \
 	ROW(X, 15, port_counter, port_counter, CONTROL, NEITHER, BRIEF, "a port's counter: at the start, and when it has changed") \
 	ROW(X, 16, port, port, CONTROL, USER, MAKES, "a port, as the recording found it") \
 	ROW(X, 17, gid, gid, CONTROL, USER, MAKES, "an entry of a port's GID table") \

@@ -24,6 +24,10 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/causes/queues/requests.c runtime/analysis/causes/queues/unsignaled.c \
 	runtime/analysis/causes/queues/waits.c runtime/analysis/causes/queues/wakeup.c \
 	runtime/analysis/causes/relations.c runtime/analysis/causes/resolver.c \
+	runtime/analysis/causes/fabric/changes.c runtime/analysis/causes/quotes.c runtime/analysis/causes/storage/stalls.c \
+	runtime/analysis/causes/storage/stall_words.c \
+	runtime/analysis/causes/storage/logins.c runtime/analysis/causes/storage/receives.c runtime/analysis/causes/storage/neighbours.c \
+	runtime/analysis/model/command_turns.c runtime/analysis/model/kernel_log.c runtime/analysis/model/retries.c \
 	runtime/analysis/causes/storage/commands.c runtime/analysis/model/addresses.c \
 	runtime/analysis/model/calls.c runtime/analysis/model/clocks.c \
 	runtime/analysis/model/command_times.c runtime/analysis/model/commands.c \

@@ -10,14 +10,15 @@ runtime_capture_libcapture_la_SOURCES = \
 	runtime/capture/inventory_ports.c runtime/capture/port_facts.c runtime/capture/port_table.c runtime/capture/port_table.h \
 	runtime/capture/kallsyms.c runtime/capture/kernel_source.c \
 	runtime/capture/object_key.c runtime/capture/puller.c runtime/capture/recording.c \
-	runtime/capture/sorter.c runtime/capture/counter_source.c \
+	runtime/capture/sorter.c runtime/capture/counter_source.c runtime/capture/slow_watch.c \
+	runtime/capture/log_source.c runtime/capture/nvme_paths.c \
 	runtime/capture/user/code_files.c runtime/capture/user/naming.c runtime/capture/user/offers.c \
 	runtime/capture/user/programs.c runtime/capture/user/following.c \
 	runtime/capture/follower/card_clock.c runtime/capture/follower/entries.c runtime/capture/follower/looks.c \
 	runtime/capture/follower/memory.c runtime/capture/follower/pace.c \
 	runtime/capture/follower/queues.c runtime/capture/follower/records.c runtime/capture/follower/rounds.c \
 	runtime/capture/user/symbols.c runtime/capture/user/ticks.c \
-	runtime/capture/live/inspection.c runtime/capture/live/snapshot.c runtime/capture/live/sampling.c \
+	runtime/capture/live/inspection.c runtime/capture/live/pending_io.c runtime/capture/live/snapshot.c runtime/capture/live/sampling.c \
 	runtime/capture/live/stopping.c runtime/capture/live/frame_pointer.c runtime/capture/live/stacks.c \
 	runtime/capture/user/activity.c runtime/capture/user/confined.c runtime/capture/user/descendants.c runtime/capture/user/control_block.c \
 	runtime/capture/user/demangling.c runtime/capture/live/python.c runtime/capture/user/exits.c runtime/capture/user/running.c \

@@ -53,6 +53,10 @@ static bool is_suspect(const union ibtap_any_record *record)
 	switch (record->head.type) {
 	case IBTAP_EVENT_completion:
 		return record->completion.status != IBTAP_STATUS_SUCCESS;
+	case IBTAP_EVENT_command_done:
+		/* A host sends any other NVMe command again. */
+		return has_command_failed(&record->command) &&
+		       (record->command.error || record->command.status & NVME_DO_NOT_RETRY);
 	case IBTAP_EVENT_async_event:
 		return IBTAP_HAS(&record->async, async, kind) && is_fatal(record->async.kind);
 	default:

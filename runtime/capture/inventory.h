@@ -5,6 +5,8 @@
 
 #include "capture/kernel_source.h"
 
+#define NVME_SYSFS "/sys/class/nvme"
+
 struct port_source;
 
 /* Emits every port and GID at `ts`, and adds a source, which the puller owns, for later changes. */
@@ -25,8 +27,18 @@ size_t port_source_uses(const struct port_source *source);
 int counter_source_add(struct puller *puller, struct port_source *ports, const char *sysfs,
 		       enum ibtap_side side);
 
+/* Adds a source for the kernel's log, if that can be read. With `older_ts`, its recent lines come
+ * at that time. */
+int log_source_add(struct puller *puller, enum ibtap_side side, uint64_t older_ts);
+bool parse_log_entry(const char *entry, union ibtap_any_record *record, uint64_t *logged_ns);
+/* Emits the NVMe host's paths at `ts`, and adds a source for their changes. */
+int nvme_path_source_add(struct puller *puller, const char *sysfs, uint64_t ts);
+
 /* Emits a *_existing record at `ts` for each object but those whose making the session has seen. */
 int inventory_objects(struct puller *puller, struct kernel_source *kernel, uint64_t ts);
+
+/* Of all that, has the recorder tell only the storage QPs' roles and their commands in flight. */
+int inventory_commands(struct puller *puller, struct kernel_source *kernel);
 
 struct connection_survey {
 	bool is_first;

@@ -357,3 +357,28 @@ int inventory_connections(struct puller *puller, const struct connection_survey 
 	return take_inventory(
 		(struct inventory){ .puller = puller, .ts = ibtap_now(), .survey = survey });
 }
+
+static int take_role(void *data, const struct rdma_device *device, attributes found)
+{
+	struct inventory *inventory = data;
+	union ibtap_any_record record;
+
+	(void)device, (void)found;
+	while (kernel_source_next_surveyed(inventory->kernel, &record))
+		if (record.head.type == IBTAP_EVENT_qp_role)
+			puller_emit(inventory->puller, &record.head);
+	return 0;
+}
+
+int inventory_commands(struct puller *puller, struct kernel_source *kernel)
+{
+	struct inventory inventory = { .puller = puller, .kernel = kernel };
+	struct rdma_devices devices;
+	int error = rdma_list_devices(&devices);
+
+	for (size_t i = 0; i < devices.count; i++)
+		rdma_list_resources(&devices.at[i], RDMA_NLDEV_CMD_RES_QP_GET, ATTR(RES_QP),
+				    take_role, &inventory);
+	free(devices.at);
+	return error;
+}

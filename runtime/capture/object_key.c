@@ -18,6 +18,7 @@ static const struct {
 	[IBTAP_LAYOUT_cm] = { OBJECT_CM, "id" },
 	[IBTAP_LAYOUT_port] = { OBJECT_PORT, "port" },
 	[IBTAP_LAYOUT_port_facts] = { OBJECT_PORT_FACTS, "port" },
+	[IBTAP_LAYOUT_nvme_path] = { OBJECT_NVME_PATH, "nsid" },
 	[IBTAP_LAYOUT_gid] = { OBJECT_GID, "gid_index" },
 	[IBTAP_LAYOUT_process] = { OBJECT_PROCESS, NULL },
 	[IBTAP_LAYOUT_rank] = { OBJECT_PROCESS, NULL },
@@ -57,6 +58,9 @@ enum ibtap_life object_of(const struct ibtap_record *record, struct object_key *
 	*key = object_key(record, kind, id ? ibtap_field_value(record, id) : 0);
 	if (kind == OBJECT_GID)
 		key->id |= (uint64_t)((const struct ibtap_gid_record *)record)->port << 32;
+	if (kind == OBJECT_NVME_PATH)
+		key->id |= (uint64_t)((const struct ibtap_nvme_path_record *)record)->controller
+			   << 32;
 	return traits->life;
 }
 

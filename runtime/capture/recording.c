@@ -142,7 +142,8 @@ static __attribute__((noinline)) int look_and_pass_on(struct capture *capture, u
 		observe(capture, stream, record);
 	if (capture->has_unmatched)
 		capture->has_unmatched = filter_strike_matches(&capture->unmatched, record);
-	if (capture->errors && watch_for_errors(capture, record))
+	if ((capture->errors && watch_for_errors(capture, record)) ||
+	    (capture->slow && slow_watch_see(capture->slow, record)))
 		return -ENOMEM;
 	return pass_on(capture, stream, record);
 }
@@ -153,7 +154,7 @@ static int write_event(struct sink *sink, uint32_t stream, const struct ibtap_re
 	struct capture *capture = container_of(sink, struct capture, sink);
 
 	if (++capture->events % FOLLOW_ROOM_EVERY_EVENTS == 0 || !record_is_data_path(record) ||
-	    capture->has_unmatched || capture->errors)
+	    capture->has_unmatched || capture->errors || capture->slow)
 		return look_and_pass_on(capture, stream, record);
 	return pass_on(capture, stream, record);
 }
@@ -171,6 +172,8 @@ static int end_pass(struct sink *sink, uint64_t settled)
 
 	if (capture->errors)
 		capture->first_error = error_watch_judge(capture->errors, settled);
+	if (capture->slow)
+		capture->slow_command = slow_watch_judge(capture->slow, settled);
 	error = capture->other ? capture->other->tick(capture->other, settled) : 0;
 	if (capture->rotation)
 		error = rotation_settle(capture->rotation, settled);
@@ -241,11 +244,18 @@ void capture_list_files(const struct capture *capture, uint64_t since, struct wo
 	words_add(paths, "%s", capture->path);
 }
 
+int capture_open_session(void *capture, const char *path)
+{
+	return kernel_source_attach(&((struct capture *)capture)->kernel,
+				    ((struct capture *)capture)->puller, path);
+}
+
 void capture_tell_viewpoint(struct capture *capture, bool is_inspection)
 {
 	bool is_contained = !is_in_hosts_pid_namespace();
 	union ibtap_any_record record;
 
+	capture->is_inspection = is_inspection;
 	ibtap_record_init(&record, IBTAP_EVENT_viewpoint, IBTAP_SIDE_USER, ibtap_now());
 	IBTAP_SET(&record.viewpoint, viewpoint, is_inspection, is_inspection);
 	if (is_contained)
@@ -262,7 +272,10 @@ void capture_take_inventory(struct capture *capture)
 
 	if (port_source_add(&capture->ports, capture->puller, RDMA_SYSFS, side, ts) ||
 	    counter_source_add(capture->puller, capture->ports, RDMA_SYSFS, side) ||
-	    (capture->kernel && inventory_objects(capture->puller, capture->kernel, ts)))
+	    log_source_add(capture->puller, side,
+			   capture->kernel || capture->is_inspection ? ts : 0) ||
+	    (capture->kernel && (nvme_path_source_add(capture->puller, NVME_SYSFS, ts) ||
+				 inventory_objects(capture->puller, capture->kernel, ts))))
 		puller_notice(capture->puller, side, NULL, IBTAP_NOTICE_LEFT_OUT,
 			      "what was there before the recording is left out: %s", ibtap_error());
 	/* Warns now, so that a mistyped name does not waste a long recording. */
@@ -435,11 +448,14 @@ void capture_abandon(struct capture *capture)
 	puller_destroy(capture->puller);
 	ibtap_writer_discard(capture->writer);
 	error_watch_destroy(capture->errors);
+	slow_watch_destroy(capture->slow);
 	flight_file_free(&capture->flight);
 	rotation_free(capture->rotation);
 	capture->rotation = NULL;
 	capture->errors = NULL;
 	capture->first_error = NULL;
+	capture->slow = NULL;
+	capture->slow_command = NULL;
 	capture->puller = NULL;
 	capture->kernel = NULL;
 	capture->ports = NULL;

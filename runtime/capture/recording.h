@@ -7,6 +7,7 @@
 #include "capture/flight/flight_file.h"
 #include "capture/flight/rotation.h"
 #include "capture/inventory.h"
+#include "capture/slow_watch.h"
 
 enum {
 	NOTICES_SHOWN_MAX = 20
@@ -26,11 +27,13 @@ struct capture {
 	struct rotation *rotation; /* of `writer`; or NULL */
 	struct sink *other;
 	struct capture_filter unmatched;
-	bool has_unmatched;
+	bool has_unmatched, is_inspection;
 	bool overflowed[IBTAP_RING_QUEUE + 1];
 	/* Optional. */
 	struct error_watch *errors;
 	const struct ibtap_record *first_error;
+	struct slow_watch *slow;
+	const struct ibtap_command_record *slow_command;
 	uint64_t flushed_at;
 	uint64_t events;
 	uint64_t moves; /* records of programs' traffic so far */
@@ -50,6 +53,8 @@ int capture_open(struct capture *capture, const struct destination *destination,
 int capture_open_sink(struct capture *capture, struct sink *sink);
 /* Adds its files that hold events since that time, oldest first. */
 void capture_list_files(const struct capture *capture, uint64_t since, struct words *paths);
+/* For the recorder's open_session. */
+int capture_open_session(void *capture, const char *path);
 /* Before any process: says how the file is made, unless that is by recording on the host. */
 void capture_tell_viewpoint(struct capture *capture, bool is_inspection);
 /* Records what is there already: ports, GIDs, and with the kernel side its objects. */

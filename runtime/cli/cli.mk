@@ -5,6 +5,6 @@ ibtap_SOURCES = \
 	runtime/cli/examples.c runtime/cli/export.c runtime/cli/live.c runtime/cli/main.c \
 	runtime/cli/parse.c runtime/cli/pull.c runtime/cli/record.c runtime/cli/record_options.c \
 	runtime/cli/report.c runtime/cli/serve.c runtime/cli/stap.c runtime/cli/stat.c runtime/cli/top.c \
-	runtime/cli/inspect.c runtime/cli/stall_watch.c runtime/cli/traces.c runtime/cli/selftest.c
+	runtime/cli/inspect.c runtime/cli/report_watch.c runtime/cli/traces.c runtime/cli/selftest.c
 ibtap_LDADD = runtime/selftest/libselftest.la runtime/output/liboutput.la runtime/analysis/libanalysis.la \
 	runtime/counters/libcounters.la runtime/stap/libstap.la $(TRACE_LIBS) 

@@ -7,7 +7,9 @@
 #include "cli/cli.h"
 #include "counters/readers.h"
 #include "output/report.h"
+#include "stap/recorder.h"
 #include "util/files.h"
+#include "util/units.h"
 
 static const char help[] =
 	"Usage: ibtap inspect [OPTION...] [PID...]\n\n"
@@ -88,6 +90,28 @@ static void read_counters(struct inspection *inspection)
 	sample_free(&sample);
 }
 
+/* Only the kernel knows a command's age. An inspection is quick, so it never compiles the recorder.
+ */
+static void list_commands(struct capture *capture, uint64_t count)
+{
+	struct recorder_options how = { .is_ready_made = true,
+					.cancelled = &stop_signal,
+					.open_session = capture_open_session,
+					.data = capture };
+	struct recorder *recorder = NULL;
+	char left_out[LEFT_OUT_SIZE];
+
+	words_add(&how.parameters, "ibtap_control_only=1");
+	words_add(&how.parameters, "ibtap_pid=0");
+	recorder_start(&recorder, &how, left_out);
+	words_free(&how.parameters);
+	if (!recorder || inventory_commands(capture->puller, capture->kernel))
+		puller_notice(capture->puller, IBTAP_SIDE_KERNEL, NULL, IBTAP_NOTICE_LEFT_OUT,
+			      "%s in flight; sudo ibtap record --kernel lists them with their ages",
+			      COUNT(count, "storage command is|storage commands are"));
+	recorder_stop(recorder);
+}
+
 static int print_report(const char *path, const struct inspect_options *options)
 {
 	struct analysis *analysis;
@@ -107,6 +131,8 @@ static int inspect(struct inspection *inspection, const struct inspect_options *
 	struct capture *capture = inspection->capture;
 	int scratch = options->output ? -1 : memfd_create("ibtap-inspection", MFD_CLOEXEC);
 	const struct destination in_memory = { .path = PHRASE("/dev/fd/%d", scratch) };
+	bool had_pending_io = !inspection->pid_count && count_pending_io();
+	uint64_t pending;
 	int status;
 
 	/* The report has the notices too. */
@@ -115,6 +141,8 @@ static int inspect(struct inspection *inspection, const struct inspect_options *
 	if (capture_open(capture, options->output ? &options->destination : &in_memory, NULL))
 		return say_error("%s", ibtap_error());
 	status = cli_status(inspection_run(inspection));
+	if (!status && had_pending_io && (pending = count_pending_io()))
+		list_commands(capture, pending);
 	if (status || stop_signal) {
 		capture_abandon(capture);
 		return status ?: 128 + stop_signal;

@@ -2,13 +2,13 @@
 /* ibtap record: arms the kernel and user sides, runs COMMAND, and writes the trace. */
 #include "output/events.h"
 #include "cli/record.h"
-#include "cli/stall_watch.h"
 #include "output/findings.h"
 #include "stap/recorder.h"
 #include "capture/command/command.h"
 #include "capture/user/user_source.h"
 #include "util/files.h"
 #include "util/output_file.h"
+#include "util/units.h"
 
 struct recording {
 	struct record_options options;
@@ -16,8 +16,8 @@ struct recording {
 	struct recorder *recorder;
 	struct puller_watch recorder_watch;
 	struct user_source *user;
-	struct stall_watch stall;
-	const char *early_end; /* why the recording does not wait for its programs; or NULL */
+	struct report_watch watch;
+	const char *ended_at; /* what --until has seen; or NULL */
 	bool recorder_gone, failed;
 };
 
@@ -39,13 +39,6 @@ static void stop_recorder(struct recording *recording)
 	recording->recorder = NULL;
 }
 
-static int open_session(void *data, const char *path)
-{
-	struct capture *capture = data;
-
-	return kernel_source_attach(&capture->kernel, capture->puller, path);
-}
-
 static int start_kernel_side(struct recording *recording)
 {
 	const struct record_options *options = &recording->options;
@@ -54,7 +47,7 @@ static int start_kernel_side(struct recording *recording)
 					.attach = options->attach,
 					.is_required = options->kernel_required,
 					.cancelled = &stop_signal,
-					.open_session = open_session,
+					.open_session = capture_open_session,
 					.data = capture };
 	char left_out[LEFT_OUT_SIZE];
 	int failed;
@@ -140,7 +133,7 @@ static int start(struct recording *recording)
 	const struct record_options *options = &recording->options;
 	struct capture *capture = &recording->capture;
 
-	if (options->until_stall && !destination_is_plain(options->destination.path))
+	if (options->until.stall_ns && !destination_is_plain(options->destination.path))
 		return say_error(
 			"--until stall reads the trace as it grows, so %s must be a plain file",
 			options->destination.path);
@@ -167,35 +160,44 @@ static int start(struct recording *recording)
 		recording->user ? user_source_environment(recording->user) : NULL));
 }
 
-static void announce_error(const struct ibtap_record *error)
+static void announce_event(const char *what, const struct ibtap_record *event)
 {
 	char line[1024] = "";
-	struct printer printer = { fmemopen(line, sizeof(line) - 1, "w"), .start = error->ts,
+	struct printer printer = { fmemopen(line, sizeof(line) - 1, "w"), .start = event->ts,
 				   .cpu = -1 };
 
 	if (printer.out) {
-		print_event(&printer, error);
+		print_event(&printer, event);
 		fclose(printer.out);
 	}
 	line[strcspn(line, "\n")] = 0;
-	say_note("the recording ends at the first error:%s", line + strcspn(line, " "));
+	say_note("the recording ends at %s:%s", what, line + strcspn(line, " "));
+}
+
+/* What --until was waiting for, once that has come; or NULL. */
+static const char *find_ending(struct recording *recording)
+{
+	struct capture *capture = &recording->capture;
+	const char *what = capture->first_error ? "the first error" : "a slow storage command";
+
+	if (capture->first_error || capture->slow_command) {
+		announce_event(what, capture->first_error ?: &capture->slow_command->head);
+		if (capture->slow_command)
+			puller_emit(capture->puller, &capture->slow_command->head);
+		return what;
+	}
+	what = report_watch_step(&recording->watch, capture, recording->user);
+	if (what)
+		say_note("the recording ends at %s", what);
+	return what;
 }
 
 static bool goes_on(struct recording *recording)
 {
 	struct capture *capture = &recording->capture;
 
-	if (capture->first_error) {
-		announce_error(capture->first_error);
-		recording->early_end = "at the first error, as --until asked";
+	if (has_until(&recording->options.until) && (recording->ended_at = find_ending(recording)))
 		return false;
-	}
-	if (recording->stall.patience &&
-	    stall_watch_sees_stall(&recording->stall, capture, recording->user)) {
-		say_note("the recording ends at a stall");
-		recording->early_end = "at a stall, as --until asked";
-		return false;
-	}
 	if (snapshot_asked) {
 		/* A pass that began after the signal has all that came before it. */
 		bool has_stepped = capture_step(capture);
@@ -230,11 +232,13 @@ static void note_end(struct recording *recording)
 	if (traced_command_status() >= 0 && recording->user)
 		user_source_command_ended(recording->user, options->command[0],
 					  traced_command_status());
-	if (traced_command_status() < 0 && has_job && (is_over || recording->early_end))
+	if (traced_command_status() < 0 && has_job && (is_over || recording->ended_at))
 		puller_notice(recording->capture.puller,
 			      recording->user ? IBTAP_SIDE_USER : IBTAP_SIDE_KERNEL, NULL,
 			      IBTAP_NOTICE_ENDED_EARLY, "the recording ended before its job: %s",
-			      recording->early_end ?: "ibtap was killed");
+			      recording->ended_at
+				      ? PHRASE("at %s, as --until asked", recording->ended_at)
+				      : "ibtap was killed");
 }
 
 /* On stderr, since stdout is the command's. */
@@ -242,8 +246,8 @@ static void print_conclusion(const struct record_options *options, const struct 
 {
 	const char *path = files->at[files->count - 1];
 
-	if ((!options->command && !options->until_error && !options->until_stall) ||
-	    options->quiet || options->no_report || !strcmp(path, "-") || !path_is_file(path))
+	if ((!options->command && !has_until(&options->until)) || options->quiet ||
+	    options->no_report || !strcmp(path, "-") || !path_is_file(path))
 		return;
 	/* A large trace takes a while, and Ctrl-C should end that. */
 	if (!options->command || traced_command_is_over())
@@ -258,13 +262,15 @@ static int record(struct recording *recording)
 	struct words files = { 0 };
 	int status;
 
-	if (options->until_error && !(capture->errors = error_watch_create()))
+	if ((options->until.error && !(capture->errors = error_watch_create())) ||
+	    (options->until.slow_ns &&
+	     !(capture->slow = slow_watch_create(options->until.slow_ns))))
 		status = say_error("out of memory");
 	else
 		status = start(recording);
 	while (!status && capture_step(capture) && goes_on(recording))
 		;
-	stall_watch_end(&recording->stall);
+	report_watch_end(&recording->watch);
 	stop_recorder(recording);
 	if (status) {
 		capture_abandon(capture);
@@ -286,7 +292,7 @@ static int run(int argc, char **argv)
 	int error, status;
 
 	record_parse_options(argc, argv, options);
-	stall_watch_begin(&recording.stall, options->until_stall, options->destination.path);
+	report_watch_begin(&recording.watch, &options->until, options->destination.path);
 	if (options->quiet)
 		say_errors_only();
 	if (options->command &&

@@ -5,6 +5,7 @@
 
 #include "capture/recording.h"
 #include "cli/cli.h"
+#include "cli/report_watch.h"
 #include "util/process.h"
 
 struct record_options {
@@ -13,9 +14,9 @@ struct record_options {
 	bool kernel, user;
 	bool kernel_required; /* asked for by name, and not just by default */
 	uint32_t buffer_size; /* 0 for the default */
-	uint64_t until_stall; /* how long it must last; 0 if not asked for */
+	struct until until;
 	bool user_required;
-	bool until_error, no_stacks, no_report, through_verbs, with_arguments, quiet;
+	bool no_stacks, no_report, through_verbs, with_arguments, quiet;
 	struct capture_filter filter;
 	char **command; /* or NULL */
 };

@@ -30,8 +30,9 @@ const char record_help[] =
 	"  --rotate SIZE|TIME  begin a new file at this size or age; the older ones get numbers\n"
 	"  --keep N            with --rotate, remove the oldest files so that N remain\n"
 	"  --no-report         do not print the findings at the end\n"
-	"  --until error       end the recording at the first real error; COMMAND runs on\n"
+	"  --until error       end the recording at the first error or failure; COMMAND runs on\n"
 	"  --until stall[=TIME]  likewise once a job has hung for TIME (default: 10s)\n"
+	"  --until slow=TIME   likewise once a storage command has taken longer than TIME\n"
 	"  --module FILE.ko    use a recorder from 'ibtap build'\n"
 	"  --attach HOW        direct (cheapest), or probes (SystemTap's own)\n\n"
 	"Examples:\n"
@@ -41,8 +42,6 @@ const char record_help[] =
 	"  sudo ibtap record --kernel --owner nvme_rdma -o nvme.ibt\n"
 	"  sudo ibtap record --flight 64M --until error\n"
 	"  sudo ibtap record --rotate 1G --keep 20 -o /var/log/rdma.ibt\n";
-
-#define STALL_DEFAULT_NS (10 * NS_PER_SECOND)
 
 static void check_room(const char *option, unsigned int count)
 {
@@ -73,21 +72,28 @@ static void add_numbers(struct number_list *numbers, const char *option, char *l
 	}
 }
 
-static void add_endings(struct record_options *options, char *list)
+static void add_endings(struct until *until, char *list)
 {
-	static const char *const endings[] = { "error", "stall", NULL };
+	enum {
+		AT_ERROR,
+		AT_STALL,
+		AT_SLOW
+	};
+	static const char *const endings[] = { "error", "stall", "slow", NULL };
 
 	for (char *time; (time = cli_next_item("--until", &list));) {
-		bool is_stall = cli_choice("--until", strsep(&time, "="), endings);
+		int ending = cli_choice("--until", strsep(&time, "="), endings);
+		const char *option = ending == AT_STALL ? "--until stall" : "--until slow";
+		uint64_t *ns = ending == AT_STALL ? &until->stall_ns : &until->slow_ns;
 
-		if (!is_stall && time)
+		if (ending == AT_ERROR && time)
 			cli_wrong_use("--until error takes no time");
-		options->until_error |= !is_stall;
-		if (is_stall)
-			options->until_stall =
-				time ? cli_duration("--until stall", time) : STALL_DEFAULT_NS;
-		if (is_stall && !options->until_stall)
-			cli_wrong_use("--until stall takes a time above 0");
+		if (ending == AT_SLOW && !time)
+			cli_wrong_use("--until slow needs a time, as in --until slow=500ms");
+		if (ending == AT_ERROR)
+			until->error = true;
+		else if (!(*ns = time ? cli_duration(option, time) : STALL_DEFAULT_NS))
+			cli_wrong_use("%s takes a time above 0", option);
 	}
 }
 
@@ -165,7 +171,7 @@ static void take_option(struct record_options *options, int option)
 		options->no_report = true;
 		break;
 	case 'e':
-		add_endings(options, optarg);
+		add_endings(&options->until, optarg);
 		break;
 	case 'm':
 		options->module = optarg;
@@ -199,8 +205,9 @@ static void choose_sides(struct record_options *options)
 	if (options->through_verbs && (!options->command || (options->kernel && !options->user)))
 		cli_wrong_use(
 			"--through-verbs is for the user side of a command: ibtap record --through-verbs -- COMMAND");
-	options->kernel_required = options->kernel || kernel_option || !has_programs;
-	options->user_required = options->user || options->until_stall;
+	options->kernel_required =
+		options->kernel || options->until.slow_ns || kernel_option || !has_programs;
+	options->user_required = options->user || options->until.stall_ns;
 	if (!options->kernel && !options->user) {
 		options->kernel = true;
 		options->user = has_programs;
@@ -248,8 +255,11 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 			"with -o -, the trace would mix with the command's output; name a file");
 	check_rotation(options);
 	choose_sides(options);
-	if (options->until_stall && !options->user)
+	if (options->until.stall_ns && !options->user)
 		cli_wrong_use("--until stall watches programs: give a COMMAND, or --pid");
+	if (options->until.slow_ns && (!options->kernel || options->filter.control_only))
+		cli_wrong_use(
+			"--until slow watches storage commands: it needs the kernel side, and no --control-only");
 	if (options->output_dir)
 		destination_in_folder(&options->destination, options->output_dir, "",
 				      options->command ? options->command[0] : "none");

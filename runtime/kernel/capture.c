@@ -75,10 +75,7 @@ static void _ib_capture_command(const struct _ib_command *command)
 	if (!known.origin)
 		return;
 	record = _ib_begin_data(cpu, sizeof(*record), time, &known);
-	record->head.absent = command->record.head.absent;
-	memcpy((char *)record + sizeof(record->head),
-	       (const char *)&command->record + sizeof(record->head),
-	       sizeof(*record) - sizeof(record->head));
+	_ib_copy_command(record, command);
 	_ib_publish(cpu, IBTAP_RING_DATA, &record->head, command->record.head.type,
 		    sizeof(*record));
 }

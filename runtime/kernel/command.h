@@ -24,6 +24,15 @@ static __maybe_unused const struct _ib_command *_ib_command_of(const struct _ib_
 	return ibtap_traits(hit->event)->layout == IBTAP_LAYOUT_command ? hit->object : NULL;
 }
 
+static __always_inline void _ib_copy_command(struct ibtap_command_record *record,
+					     const struct _ib_command *command)
+{
+	record->head.absent = command->record.head.absent;
+	memcpy((char *)record + sizeof(record->head),
+	       (const char *)&command->record + sizeof(record->head),
+	       sizeof(*record) - sizeof(record->head));
+}
+
 /* A member of a private struct, at an offset from BTF. */
 #define _IB_AT(type, base, offset)                                          \
 	({                                                                  \

@@ -15,7 +15,7 @@
 
 static struct {
 	int command, status, send, registration, disk, qp, owner, queue_size, queues, controller,
-		instance;
+		instance, references, tags, admin_tags;
 } _ib_nvme_host;
 
 static const struct _ib_member _ib_nvme_host_members[] = {
@@ -23,12 +23,15 @@ static const struct _ib_member _ib_nvme_host_members[] = {
 	{ "nvme_request", "status", &_ib_nvme_host.status },
 	{ "nvme_rdma_request", "sqe", &_ib_nvme_host.send },
 	{ "nvme_rdma_request", "reg_cqe", &_ib_nvme_host.registration },
+	{ "nvme_rdma_request", "ref", &_ib_nvme_host.references },
 	{ "nvme_ns", "disk", &_ib_nvme_host.disk },
 	{ "nvme_rdma_queue", "qp", &_ib_nvme_host.qp },
 	{ "nvme_rdma_queue", "ctrl", &_ib_nvme_host.owner },
 	{ "nvme_rdma_queue", NULL, &_ib_nvme_host.queue_size },
 	{ "nvme_rdma_ctrl", "queues", &_ib_nvme_host.queues },
 	{ "nvme_rdma_ctrl", "ctrl", &_ib_nvme_host.controller },
+	{ "nvme_rdma_ctrl", "tag_set", &_ib_nvme_host.tags },
+	{ "nvme_rdma_ctrl", "admin_tag_set", &_ib_nvme_host.admin_tags },
 	{ "nvme_ctrl", "instance", &_ib_nvme_host.instance },
 };
 

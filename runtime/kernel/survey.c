@@ -7,7 +7,7 @@
 #ifndef IBTAP_KERNEL_SURVEY_C
 #define IBTAP_KERNEL_SURVEY_C
 
-#include "capture_storage.c"
+#include "open_commands.c"
 #include "path.h"
 
 /* Every driver fills these in for a QP that has a peer's number, whatever it is asked for. */
@@ -53,8 +53,9 @@ static __maybe_unused void _ib_survey_qp(const struct _ib_entry *query)
 
 	/* What cannot be read here is still listed by netlink. */
 	if (cpu && _ib_survey_queues(cpu, qp, attr) &&
-	    (!_ib_has_path(qp, attr) || _ib_capture_qp_change(cpu, &settings)))
-		_ib_capture_role(cpu, qp, true);
+	    (!_ib_has_path(qp, attr) || _ib_capture_qp_change(cpu, &settings)) &&
+	    _ib_capture_role(cpu, qp, true))
+		_ib_list_open_commands(cpu, qp);
 }
 
 #endif

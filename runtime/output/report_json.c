@@ -102,19 +102,13 @@ static void put_finding(struct json *json, const struct finding *finding)
 	PUT_OBJECTS("explains", finding->consequences, put_consequence);
 }
 
-static void put_latency(struct json *json, const char *name, const struct histogram *latency)
+static void put_distribution(struct json *json, const struct histogram *latency)
 {
-	if (!latency->count)
-		return;
-	json_open(json, name, '{');
-	json_uint(json, "count", latency->count);
-	json_uint(json, "uncertain", latency->uncertain);
 	json_uint(json, "min_ns", latency->min);
 	json_uint(json, "mean_ns", latency->sum / latency->count);
 	json_uint(json, "p50_ns", histogram_quantile(latency, 500));
 	json_uint(json, "p99_ns", histogram_quantile(latency, 990));
 	json_uint(json, "p999_ns", histogram_quantile(latency, 999));
-	json_uint(json, "max_ns", latency->max);
 	json_open(json, "histogram", '[');
 	for (unsigned int octave = 0; octave < HISTOGRAM_OCTAVES; octave++) {
 		uint64_t count = histogram_octave(latency, octave);
@@ -127,7 +121,26 @@ static void put_latency(struct json *json, const char *name, const struct histog
 		json_close(json, '}');
 	}
 	json_close(json, ']');
+}
+
+/* `longest` may be a wait that has not ended, and so is in no histogram. */
+static void put_waits(struct json *json, const char *name, const struct histogram *latency,
+		      uint64_t longest)
+{
+	if (!latency->count && !longest)
+		return;
+	json_open(json, name, '{');
+	json_uint(json, "count", latency->count);
+	json_uint(json, "uncertain", latency->uncertain);
+	json_uint(json, "max_ns", longest);
+	if (latency->count)
+		put_distribution(json, latency);
 	json_close(json, '}');
+}
+
+static void put_latency(struct json *json, const char *name, const struct histogram *latency)
+{
+	put_waits(json, name, latency, latency->max);
 }
 
 static void put_amount(struct json *json, const char *name, struct amount amount)
@@ -324,7 +337,8 @@ static void put_commands(struct json *json, const struct command_summary *comman
 		json_uint(json, "failed", commands->failed);
 	json_uint(json, "cancelled", commands->cancelled);
 	json_uint(json, "outstanding", commands->outstanding);
-	put_latency(json, "latency", &commands->latency);
+	json_uint(json, "retried", commands->retried);
+	put_waits(json, "latency", &commands->latency, longest_wait_of(commands));
 	put_latency(json, "in_host", &commands->in_host);
 	put_latency(json, "in_fabric", &commands->in_fabric);
 	put_latency(json, "in_target", &commands->in_target);
@@ -349,11 +363,30 @@ static void put_slow_command(struct json *json, const struct slow_command *comma
 		json_uint(json, "lba", command->lba);
 	json_uint(json, "bytes", command->bytes);
 	json_text(json, "outcome", command_outcome(command));
+	json_uint(json, "tries", command->retries + 1);
+	json_bool(json, "older_than_recording", command->is_older);
 	json_uint(json, "ts", command->ts);
 	json_uint(json, "latency_ns", command->latency);
 	put_part(json, "in_host_ns", command->in_host);
 	put_part(json, "in_fabric_ns", command->in_fabric);
 	put_part(json, "in_target_ns", command->in_target);
+}
+
+static void put_path(struct json *json, const struct path_summary *path)
+{
+	json_text(json, "host", path->host->name);
+	json_text(json, "disk", path->disk);
+	json_uint(json, "controller", path->controller);
+	json_uint(json, "nsid", path->nsid);
+	json_text(json, "address", path->address);
+	json_text(json, "state", path->state);
+	json_text(json, "ana_state", path->ana_state);
+	json_uint(json, "count", path->count);
+	json_uint(json, "bytes", path->bytes);
+	put_latency(json, "latency", &path->latency);
+	json_uint(json, "failovers", path->failovers);
+	if (path->failovers)
+		json_uint(json, "failover_ns", path->longest_failover);
 }
 
 static void put_port(struct json *json, const struct port_summary *port)
@@ -565,6 +598,7 @@ void report_json(const struct analysis *analysis, uint32_t qp_num)
 	PUT_OBJECTS("devices", analysis->ports, put_device);
 	PUT_OBJECTS("commands", analysis->commands, put_commands);
 	PUT_OBJECTS("slowest_commands", analysis->slowest, put_slow_command);
+	PUT_OBJECTS("paths", analysis->paths, put_path);
 	PUT_OBJECTS("ports", analysis->ports, put_port);
 	PUT_OBJECTS("refusals", analysis->refusals, put_refusal);
 	PUT_OBJECTS("processes", analysis->processes, put_process);

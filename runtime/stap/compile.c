@@ -210,17 +210,31 @@ static int compile_once(const struct compilation *job, const char *module)
 	return result;
 }
 
+static int find_entry(struct compilation *job, char path[PATH_MAX])
+{
+	if (cache_open(job->cache))
+		return -1;
+	path_format(job->entry, "%s/recorder-%016" PRIx64, job->cache, recorder_key(job->tools));
+	path_format(path, "%s/" RECORDER_NAME ".ko", job->entry);
+	return 0;
+}
+
+bool module_is_compiled(const struct toolchain *tools)
+{
+	char path[PATH_MAX];
+
+	return !find_entry(&(struct compilation){ .tools = tools }, path) && path_exists(path);
+}
+
 int module_compile(const struct toolchain *tools, char path[PATH_MAX],
 		   const volatile sig_atomic_t *cancelled)
 {
 	struct compilation job = { .tools = tools, .cancelled = cancelled };
 
-	if (!checks_require(tools, NEED_TRANSLATE | NEED_CHOOSE) || cache_open(job.cache))
+	if (!checks_require(tools, NEED_TRANSLATE | NEED_CHOOSE) || find_entry(&job, path))
 		return -1;
-	path_format(job.entry, "%s/recorder-%016" PRIx64, job.cache, recorder_key(tools));
 	path_format(job.work, "%s/.work", job.cache);
 	path_format(job.log, "%s/compile.log", job.cache);
-	path_format(path, "%s/" RECORDER_NAME ".ko", job.entry);
 	if (!path_exists(path) && compile_once(&job, path))
 		return -1;
 	cache_touch(job.entry);

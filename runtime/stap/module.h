@@ -37,5 +37,6 @@ int module_read_example(struct module *module, const char *path, const char *rel
  */
 int module_compile(const struct toolchain *tools, char path[PATH_MAX],
 		   const volatile sig_atomic_t *cancelled);
+bool module_is_compiled(const struct toolchain *tools);
 
 #endif

@@ -330,9 +330,13 @@ int recorder_start(struct recorder **recorder, const struct recorder_options *op
 	struct verdict verdict;
 	bool is_tried;
 
+	*recorder = NULL;
+	*left_out = 0;
 	toolchain_inspect(&tools, NULL);
 	/* Where it is required, the attempt itself names the cause and the fix. */
 	is_tried = options->is_required || recorder_may_start(&tools, options->module, &verdict);
+	if (is_tried && options->is_ready_made && !module_is_compiled(&tools))
+		return 0;
 	*recorder = is_tried ? load(&tools, options) : NULL;
 	if (*recorder) {
 		if (!options->open_session(options->data, (*recorder)->session))

@@ -17,6 +17,8 @@ struct recorder_options {
 	struct words parameters;
 	/* If not, a recorder that cannot start is left out, and that is no failure. */
 	bool is_required;
+	/* Without a `module`: if the cache has no recorder, it is left out and not compiled. */
+	bool is_ready_made;
 	/*
 	 * May be NULL. Once a signal handler sets it, the start is given up without a message, and
 	 * it is no failure if the recorder ends by itself.

@@ -58,3 +58,43 @@ const char *record_stops_qp(const struct ibtap_record *record)
 	}
 	return NULL;
 }
+
+/* Drivers probe with admin commands, a COMPARE may say no, and multipath moves on by itself. */
+static bool is_nvme_failure(const struct ibtap_command_record *record)
+{
+	uint32_t code = NVME_CODE(record->status);
+
+	if (record->opcode == NVME_FABRICS)
+		return code && is_operation(record, "CONNECT");
+	return code && IBTAP_HAS(record, command, nsid) && code != 0x285 &&
+	       (code < 0x301 || code > 0x303);
+}
+
+/* Most errors are ordinary answers, such as ENOENT to a lookup, or make the client try again. */
+static bool is_nfs_failure(const struct ibtap_command_record *record)
+{
+	bool moves_data = is_operation(record, "READ") || is_operation(record, "WRITE") ||
+			  is_operation(record, "COMMIT");
+
+	switch (record->error) {
+	case EIO:
+	case ENOSPC:
+	case EDQUOT:
+	case EREMOTEIO:
+	case ESERVERFAULT:
+		return true;
+	case EACCES:
+	case EPERM:
+	case ENXIO:
+	case ESTALE:
+	case EROFS:
+	case EFBIG:
+		return moves_data;
+	}
+	return false;
+}
+
+bool has_command_failed(const struct ibtap_command_record *record)
+{
+	return !record->is_cancelled && (is_nvme_failure(record) || is_nfs_failure(record));
+}

@@ -48,7 +48,8 @@ struct finding {
 	uint64_t recovered_ts; /* when traffic moved again after an outage, or 0 */
 	uint32_t qp_num;
 	const struct qp_summary *qp; /* that has this number; or NULL */
-	uint64_t request_ts;	     /* when its request was posted, or 0 */
+	uint64_t log_ts;     /* from when the kernel's log is quoted, if that is before `ts` */
+	uint64_t request_ts; /* when its request was posted, or 0 */
 	const char *text, *advice;
 	/* Each may be NULL. The key is the one at fault, as in "rkey 0x719". */
 	const char *device, *qp_name, *site, *request, *result, *key;

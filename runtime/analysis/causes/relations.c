@@ -10,7 +10,10 @@
 
 #define STALLS (OF(PROCESS_STOPPED) | OF(RANK_STALLED) | OF(STALLED_PROCESS))
 #define OF_WHOLE_GROUP (STALLS | DEATHS | OF(JOB_ENDED) | OF(HANG) | OF(PATH_SILENT))
-#define OUTAGES (OF(PORT_DOWN) | OF(PATH_OUTAGE) | OF(SERVER_WITHDRAWN))
+#define OUTAGES                                                                        \
+	(OF(PORT_DOWN) | OF(PATH_OUTAGE) | OF(SERVER_WITHDRAWN) | OF(DEVICE_REMOVED) | \
+	 OF(MTU_LOWERED))
+#define COMMAND_WAITS (OF(COMMAND_STALLED) | OF(COMMAND_DELAYED))
 #define LOST_PATHS (OF(PATH_LOST) | OF(PATH_SILENT) | OF(PATH_UNANSWERED))
 /* What those suffer whose peer does not answer, and those whose peer takes no more messages. */
 #define NO_ANSWER                                                                     \
@@ -34,6 +37,12 @@ static bool is_of_program(const struct finding *outage, const struct finding *ot
 	return !other->qp_name;
 }
 
+static bool is_of_other_user(const struct finding *stall, const struct finding *other)
+{
+	(void)stall;
+	return other->owner->pid;
+}
+
 /* Then it may have died of that. The other end may have had the first error, and so own it. */
 static bool hit_the_dead(const struct finding *death, const struct finding *other)
 {
@@ -53,8 +62,22 @@ const struct relation *list_relations(struct arena *arena)
 		 "an outage cuts off the connections that it hits, and new ones to the same address")
 	EXPLAINS(OUTAGES, TORN_DOWN, SHARES_QP | SAME_ADDRESS, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, is_of_program,
 		 "a kernel user takes its keys and receives back when it gives a connection up")
-	EXPLAINS(OUTAGES, OF(DMA_MAP_LEAK), SAME_PROCESS, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, NULL,
-		 "an RPC that an outage keeps from its reply keeps its map")
+	EXPLAINS(OUTAGES | COMMAND_WAITS, OF(DMA_MAP_LEAK), SAME_PROCESS, BEGINS_DURING, COMMAND_STALL_NS + LINK_DELAY_NS, AFTERMATH_NS, NULL,
+		 "an RPC that has no reply keeps its map")
+	EXPLAINS((STOPS_TRAFFIC & ~OF(COMMAND_STALLED)) | OF(PACKET_LOSS), COMMAND_WAITS, SHARES_QP, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, NULL,
+		 "commands wait while their connection carries nothing")
+	EXPLAINS(OUTAGES, COMMAND_WAITS, SAME_ADDRESS, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, NULL,
+		 "commands are held back while there is no connection")
+	EXPLAINS(COMMAND_WAITS, NO_ANSWER | TORN_DOWN | OF(SERVER_WITHDRAWN), SHARES_QP | SAME_ADDRESS, BEGINS_DURING, 0, AFTERMATH_NS, is_of_other_user,
+		 "a host gives its connection up for a command that has no reply, and a target that is stuck takes no new one")
+	EXPLAINS(OF(LOGIN_FAILED), NO_ANSWER | TORN_DOWN, SHARES_QP, BEGINS_DURING, 0, AFTERMATH_NS, NULL,
+		 "an end closes the connection when the authentication fails")
+	EXPLAINS(OF(SRQ_RAN_DRY), COMMAND_WAITS | NO_RECEIVE | OF(UNEXPLAINED) | OF(PATH_LOST) | OF(PEER_GONE) | OF(PACKET_LOSS) | OF(RESENDS), SHARES_QP | SAME_ADDRESS, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, NULL,
+		 "a command for which the target has no receive is sent again, and soft-RoCE fails a registration that is sent again with it")
+	EXPLAINS(OF(DEVICE_REMOVED), OF(PORT_DOWN) | OF(PATH_OUTAGE) | OF(SERVER_WITHDRAWN) | OF(CALL_REFUSED) | OF(CALL_FAILED) | OF(TEARDOWN_REFUSED), SHARES_QP | SAME_DEVICE, BEGINS_DURING, LINK_DELAY_NS, 0, NULL,
+		 "a device that goes takes its ports and connections with it")
+	EXPLAINS(OF(MTU_LOWERED), OF(PATH_OUTAGE) | OF(SERVER_WITHDRAWN) | OF(PACKET_LOSS), SHARES_QP | SHARES_PORT, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, NULL,
+		 "packets that are larger than the MTU are dropped")
 	EXPLAINS(OUTAGES | OF(PATH_UNANSWERED), OF(HANG) | OF(PAUSE), SAME_GROUP, BEGINS_DURING, LINK_DELAY_NS, 0, NULL,
 		 "processes wait while a path between them carries nothing")
 	EXPLAINS(OF(PORT_DOWN), CUT_OFF, SAME_DEVICE, BEGINS_DURING, LINK_DELAY_NS, AFTERMATH_NS, is_on_another_port,
@@ -77,10 +100,14 @@ const struct relation *list_relations(struct arena *arena)
 		 "a dead rank's QPs answer nothing, as if the path were lost")
 	EXPLAINS(OF(SMALL_REQUESTS), OF(DEPTH_LIMITED), SHARES_QP, OVERLAPS, ALWAYS, NULL,
 		 "fewer and larger requests need less depth")
+	EXPLAINS(OF(MTU_LOWERED), OF(HOST_DIFFERS), SHARES_PORT, OVERLAPS, ALWAYS, NULL,
+		 "a port whose MTU was lowered differs from the rest")
 	EXPLAINS(OF(SLOW_PATH), OF(HOST_DIFFERS), SHARES_PORT, OVERLAPS, ALWAYS, NULL,
 		 "a port that differs from the rest can make its paths slow")
 	EXPLAINS(OUTAGES | OF(PACKET_LOSS) | OF(CONGESTION), OF(SLOW_PATH) | OF(DEPTH_LIMITED) | OF(SMALL_REQUESTS), SHARES_PORT, OVERLAPS, 0, 0, NULL,
 		 "requests take longer on a path that is congested or loses packets")
+	EXPLAINS(OF(LINK_TAKEN), OF(CONGESTION) | OF(RESENDS) | OF(COMMAND_DELAYED), SHARES_PORT, OVERLAPS, 0, 0, NULL,
+		 "commands queue behind the other user's packets")
 	EXPLAINS(OF(SLOW_POLLER) | OF(SLOW_SETUP), OF(STRAGGLER), SAME_CULPRIT, OVERLAPS, ALWAYS, NULL,
 		 "that is what makes the process late")
 	EXPLAINS(OF(RDMA_UNUSED) | OF(RDMA_MISSED), OF(CALL_REFUSED) | OF(CALL_FAILED), SAME_PROCESS, OVERLAPS, ALWAYS, NULL,

@@ -41,5 +41,7 @@ struct relation {
 const struct relation *list_relations(struct arena *arena);
 /* resolver.c: turns the candidates into the findings and the pauses. */
 void resolve_findings(struct model *model);
+/* quotes.c */
+void quote_kernel_log(struct finding *finding);
 
 #endif

@@ -187,9 +187,10 @@ static void add_consequences(struct finding *root)
 /* Phrases are written to fit anywhere in a sentence. Names keep their spelling. */
 static void capitalize(struct finding *finding)
 {
-	static const char *const openings[] = { "a ",	    "an ",	    "at ",   "the ",
-						"one ",	    "thread ",	    "rank ", "ranks ",
-						"nothing ", "registering ", "port ", "packets " };
+	static const char *const openings[] = { "a ",	   "an ",      "another ",     "at ",
+						"the ",	   "one ",     "thread ",      "rank ",
+						"ranks ",  "nothing ", "registering ", "port ",
+						"packets " };
 
 	for (size_t i = 0; i < ARRAY_SIZE(openings); i++)
 		if (!strncmp(finding->text, openings[i], strlen(openings[i])))
@@ -225,6 +226,7 @@ static bool place_root(struct model *model, struct finding *root, size_t count, 
 	if (root->severity == SEVERITY_NONE)
 		return false;
 	add_consequences(root);
+	quote_kernel_log(root);
 	capitalize(root);
 	result->omitted_findings += !fits;
 	return fits;

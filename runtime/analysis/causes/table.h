@@ -57,6 +57,11 @@
 		ON(QP_RETIRES, end_wait_by_close) AT_END(judge_outages) \
 	CAUSE(PATH_UNANSWERED, "path-lost", FAILURE) /* a program's, which had not failed yet */ \
 	CAUSE(PORT_DOWN, "port-down", FAILURE) ON(PORT_DOWN, begin_port_outage) ON(PORT_UP, note_port_up) \
+	CAUSE(DEVICE_REMOVED, "device-removed", FAILURE) \
+		ON(RECORD(device_remove), check_removal) ON(RECORD(device_add), note_return) \
+	CAUSE(MTU_LOWERED, "mtu-mismatch", FAILURE) \
+		ON(RECORD(port_facts), watch_mtu) ON(TICK, check_lowered_mtus) ON(LAST_LOOK, check_lowered_mtus) \
+		AT_END(judge_mtus) \
 	CAUSE(NO_RECEIVE_POSTED, "no-receive-posted", FAILURE) EXPLAIN(explain_no_receive) \
 	CAUSE(SRQ_EMPTY, "srq-empty", FAILURE) \
 	CAUSE(RNR_HANG, "rnr-stall", FAILURE) \
@@ -107,11 +112,21 @@
 	CAUSE(JOB_ENDED, "job-ended", NONE) \
 	CAUSE(COMMAND_FAILED, "command-failed", FAILURE) \
 		ON(RECORD(command_done), watch_command) AT_END(explain_failed_commands) \
+	CAUSE(LOGIN_FAILED, "command-failed", FAILURE) \
+		ON(RECORD(command_start), watch_login) AT_END(judge_logins) \
+	CAUSE(COMMAND_STALLED, "command-stalled", FAILURE) \
+		ON(COMMAND_WAITED, watch_waiting_command) ON(RECORD(command_start), watch_shutdown) \
+		AT_END(judge_stalls) \
+	CAUSE(COMMAND_DELAYED, "command-stalled", SLOWDOWN) /* all were answered in the end */ \
+	CAUSE(SRQ_RAN_DRY, "srq-empty", SLOWDOWN) /* at a storage target, going by the counters */ \
+		ON(ANSWER, watch_late_command) ON(FLUSH, watch_failed_command) \
+		ON(RECORD(port_counter), confirm_refusals) \
 	CAUSE(PACKET_LOSS, "packet-loss", SLOWDOWN) \
 		ON(ANSWER, watch_stall) ON(COMMAND_ANSWER, watch_stall) \
 		ON(RECORD(port_counter), confirm_stalls) AT_END(judge_loss) \
 	CAUSE(RESENDS, "packet-loss", MINOR) ON(PORT_INTERVAL, watch_resends) \
 	CAUSE(CONGESTION, "congestion", SLOWDOWN) ON(PORT_INTERVAL, watch_congestion) AT_END(judge_congestion) \
+	CAUSE(LINK_TAKEN, "congestion", SLOWDOWN) ON(PORT_INTERVAL, watch_neighbours) AT_END(judge_neighbours) \
 	CAUSE(DEPTH_LIMITED, "depth-limited", SLOWDOWN) AT_END(judge_flows) \
 	CAUSE(SMALL_REQUESTS, "small-requests", SLOWDOWN) \
 	CAUSE(SLOW_POLLER, "slow-poller", SLOWDOWN) AT_END(find_slow_pollers) \

@@ -4,9 +4,11 @@
  * measures on its own clock, so the clocks need not agree; but either half may then come first.
  */
 #include "analysis/model/command_times.h"
+#include "analysis/model/command_turns.h"
 #include "analysis/model/commands.h"
 #include "analysis/model/kernel_users.h"
 #include "analysis/model/posts.h"
+#include "analysis/model/retries.h"
 
 enum {
 	WAITING_MAX = 1 << 17 /* halves that wait for the other end's */
@@ -31,13 +33,22 @@ struct command_summary *command_kind(struct model *model, const struct qp *qp,
 	return kind;
 }
 
+char *format_command(char *text, const struct slow_command *command)
+{
+	return format_phrase(text, "%s%s%s%s%s", command->kind->kind,
+			     command->bytes ? PHRASE(" of %s", SIZE(command->bytes)) : "",
+			     command->nsid == UNKNOWN ? "" : PHRASE(", nsid %u", command->nsid),
+			     command->has_lba ? PHRASE(", LBA %" PRIu64, command->lba) : "",
+			     command->id == UNKNOWN ? "" : PHRASE(", id 0x%x", command->id));
+}
+
 void command_release(struct model *model, struct command *command)
 {
 	arena_release(&model->arena, command, sizeof(*command));
 }
 
 /* The slowest comes first. */
-static void rank(struct model *model, const struct slow_command *command)
+void rank_command(struct model *model, const struct slow_command *command)
 {
 	struct analysis *result = &model->result;
 	struct slow_command *entry;
@@ -56,7 +67,7 @@ static void rank(struct model *model, const struct slow_command *command)
 	result->slowest.at[place] = entry;
 }
 
-static bool has_traced_peer(const struct qp *qp)
+bool has_traced_peer(const struct qp *qp)
 {
 	const struct qp *peer = mutual_peer(qp);
 
@@ -69,18 +80,42 @@ static void add_time(struct model *model, struct histogram *histogram, uint64_t 
 		histogram_add(&model->arena, histogram, ns);
 }
 
+void count_unanswered(const struct slow_command *facts)
+{
+	struct command_summary *kind = (struct command_summary *)facts->kind;
+	uint64_t wait = facts->latency == NO_TIME ? 0 : facts->latency;
+
+	kind->outstanding += facts->is_outstanding;
+	kind->cancelled += facts->is_cancelled;
+	kind->unanswered_ns += wait;
+	kind->longest_unanswered = MAX(wait, kind->longest_unanswered);
+}
+
+static void add_to_path(struct model *model, const struct command *command)
+{
+	struct path_summary *path = &command->path->summary;
+
+	path->count++;
+	path->bytes += command->facts.bytes;
+	/* The earlier tries were another path's time. */
+	add_time(model, &path->latency,
+		 command->facts.retries ? elapsed(command->posted_ts, command->reply_ts)
+					: command->facts.latency);
+}
+
 static void add_up(struct model *model, const struct command *command)
 {
 	const struct slow_command *facts = &command->facts;
 	struct command_summary *kind = (struct command_summary *)facts->kind;
 
 	/* Where both ends are traced, the initiator's entry says it all. */
-	if (facts->latency != NO_TIME && (!kind->is_target || !has_traced_peer(command->qp)))
-		rank(model, facts);
-	kind->outstanding += facts->is_outstanding;
-	kind->cancelled += facts->is_cancelled;
+	if (facts->latency != NO_TIME && !command->awaits_retry &&
+	    (!kind->is_target || !has_traced_peer(command->qp)))
+		rank_command(model, facts);
 	if (facts->is_outstanding || facts->is_cancelled)
-		return;
+		return count_unanswered(facts);
+	if (command->path && !facts->has_failed)
+		add_to_path(model, command);
 	kind->count++;
 	kind->failed += facts->has_failed;
 	kind->bytes += facts->has_failed ? 0 : facts->bytes;
@@ -191,7 +226,12 @@ static void count_outstanding(struct model *model, struct qp *qp)
 {
 	if (qp->epoch != model->epoch)
 		qp_cross_gap(model, qp);
-	commands_forget(model, qp, !qp->end.ts && !qp->has_failed);
+	commands_end(model, qp, !qp->end.ts && !qp->has_failed);
+}
+
+static uint64_t time_in(const struct command_summary *kind)
+{
+	return kind->latency.sum + kind->unanswered_ns;
 }
 
 static int compare_kinds(const void *left, const void *right)
@@ -199,7 +239,7 @@ static int compare_kinds(const void *left, const void *right)
 	const struct command_summary *a = LIST_ITEM(command_summary, left),
 				     *b = LIST_ITEM(command_summary, right);
 
-	return COMPARE(a->is_target, b->is_target) ?: COMPARE(b->count, a->count) ?: strcmp(a->kind, b->kind);
+	return COMPARE(a->is_target, b->is_target) ?: COMPARE(time_in(b), time_in(a)) ?: COMPARE(b->count, a->count) ?: strcmp(a->kind, b->kind);
 }
 
 void commands_finish(struct model *model)
@@ -207,7 +247,9 @@ void commands_finish(struct model *model)
 	struct analysis *result = &model->result;
 	size_t kept = 0;
 
+	follow_turns(model);
 	for_each_storage_qp(model, count_outstanding);
+	finish_retries(model);
 	while (!TAILQ_EMPTY(&model->commands.waiting))
 		give_up(model, TAILQ_FIRST(&model->commands.waiting));
 	for_each_item(kind, result->commands)

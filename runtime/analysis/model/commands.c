@@ -5,20 +5,24 @@
  * of them is invalidated.
  */
 #include "analysis/model/command_times.h"
+#include "analysis/model/command_turns.h"
 #include "analysis/model/commands.h"
 #include "analysis/model/kernel_users.h"
 #include "analysis/model/objects.h"
+#include "analysis/model/ports.h"
+#include "analysis/model/retries.h"
 
 enum {
 	OPEN_MAX = 1 << 16, /* on one QP; past this the oldest is forgotten */
 	/* So many CPUs may have begun a command on one QP and not yet sent it. */
 	UNSENT_MAX = 16,
-	NVME_ASYNC_EVENT = 0x0c,
 	/* The low bits of an opcode. Fabrics commands have both, and Connect sends its data. */
 	NVME_TO_CONTROLLER = 1,
 	NVME_TO_HOST = 2,
 };
 
+/* The host sends such a command again, on another path if it has one. */
+#define IS_NVME_PATH_ERROR(status) (((status)&0x700) == 0x300)
 /* A key's low byte changes with each use of its MR. */
 #define MR_OF(key) ((key) >> 8)
 
@@ -104,34 +108,69 @@ static uint64_t arrival_of(const struct model *model, const struct command *comm
 	return ts ?: model->now;
 }
 
-static void start_command(struct model *model, struct qp *qp,
-			  const struct ibtap_command_record *record)
+static struct command *start_command(struct model *model, struct qp *qp,
+				     const struct ibtap_command_record *record)
 {
 	struct command *command = hash_get(&model->commands.open, SCOPE(qp), record->id);
 
 	if (command)
 		drop_command(model, command);
 	command = read_command(model, qp, record);
-	command->facts.ts = qp->storage->user->is_initiator
+	command->facts.ts = qp->storage->user->is_initiator || record->queued_ns
 				    ? elapsed(record->queued_ns, model->now) ?: 1
 				    : arrival_of(model, command);
+	command->started_ts = qp->storage->user->is_initiator ? model->now : command->facts.ts;
+	qp->storage->awaited_replies = MAX(qp->storage->awaited_replies, 0) + 1;
+	if (qp->storage->user->is_initiator)
+		join_tries(model, command, record->opcode);
 	open_command(model, command);
 	hash_put(&model->arena, &model->commands.open, SCOPE(qp), record->id, command);
+	return command;
 }
 
-static void end_command(struct model *model, struct command *command)
+static void leave_outstanding(struct model *model, struct command *command, uint64_t ts)
+{
+	command->facts.is_outstanding = true;
+	command->facts.latency = elapsed(command->facts.ts, ts);
+	end_turns(model, command);
+	command_account(model, command);
+}
+
+/* Without the ends of commands, as in an inspection, the age is all that will be known. */
+static void list_command(struct model *model, struct qp *qp,
+			 const struct ibtap_command_record *record)
+{
+	struct command *command;
+
+	if (hash_get(&model->commands.open, SCOPE(qp), record->id))
+		return;
+	command = start_command(model, qp, record);
+	command->facts.is_older = true;
+	command->posted_ts = command->facts.ts;
+	command->is_signaled = qp->storage->user->is_nvme;
+	command->is_acknowledged = command->is_signaled && !record->wr_id;
+	if (qp->storage->has_commands)
+		return;
+	close_command(model, command);
+	leave_outstanding(model, command, model->now);
+}
+
+static void end_command(struct model *model, struct command *command, bool may_be_retried)
 {
 	struct slow_command *facts = &command->facts;
 
 	close_command(model, command);
 	facts->latency = model->now - facts->ts;
-	if (command->posted_ts && !facts->is_cancelled && !facts->kind->is_by_keys) {
+	if (command->posted_ts && !facts->is_cancelled && !facts->kind->is_by_keys &&
+	    !facts->is_older) {
 		/* A reply that invalidates no key is most likely among the latest polled. */
 		uint64_t reply_ts = command->reply_ts ?: command->qp->received_ts;
 
 		command->reply_ts = reply_ts > command->posted_ts ? reply_ts : model->now;
 		facts->in_host = facts->latency - (command->reply_ts - command->posted_ts);
 	}
+	command->awaits_retry = may_be_retried && await_retry(model, command);
+	end_turns(model, command);
 	command_account(model, command);
 }
 
@@ -155,6 +194,12 @@ bool commands_tell_all_bytes(const struct storage *storage)
 	return storage->has_commands && storage->user->is_nvme;
 }
 
+/* At most: the command, its data and its reply, each packet with an acknowledgement. */
+static uint64_t count_packets(const struct qp *qp, uint64_t bytes)
+{
+	return 2 * (3 + bytes / (qp->path.mtu == UNKNOWN || !qp->path.mtu ? 256 : qp->path.mtu));
+}
+
 static void finish_command(struct model *model, struct qp *qp,
 			   const struct ibtap_command_record *record)
 {
@@ -165,7 +210,12 @@ static void finish_command(struct model *model, struct qp *qp,
 	command->facts.is_cancelled = record->is_cancelled;
 	command->facts.has_failed = !record->is_cancelled && (record->status || record->error);
 	count_data(command);
-	(started ? end_command : command_account)(model, command);
+	port_of_qp(model, qp)->answers.storage_packets += count_packets(qp, command->facts.bytes);
+	if (started)
+		end_command(model, command,
+			    qp->storage->user->is_nvme && IS_NVME_PATH_ERROR(record->status));
+	else
+		command_account(model, command);
 }
 
 void on_command(struct model *model, const struct ibtap_command_record *record)
@@ -173,16 +223,18 @@ void on_command(struct model *model, const struct ibtap_command_record *record)
 	struct qp *qp = qp_find(model, device_of(model, &record->head), record->qp_num);
 
 	/* A host may give up a command after its QP. */
-	if (!qp || !qp->summary.destroyed_ts || record->head.type == IBTAP_EVENT_command_start)
+	if (!qp || !qp->summary.destroyed_ts || record->head.type != IBTAP_EVENT_command_done)
 		qp = qp_of(model, &record->head, record->qp_num);
 	set_role(model, qp, record->role);
-	/* This one waits for an event, for as long as the connection lives. */
-	if (!qp->storage || record->id == UNKNOWN ||
-	    (record->opcode == NVME_ASYNC_EVENT && !IBTAP_HAS(record, command, nsid)))
+	if (!qp->storage || record->id == UNKNOWN || is_async_event_request(record))
 		return;
+	if (record->head.type == IBTAP_EVENT_command_existing)
+		return list_command(model, qp, record);
 	qp->storage->has_commands = true;
-	(record->head.type == IBTAP_EVENT_command_start ? start_command : finish_command)(model, qp,
-											  record);
+	if (record->head.type == IBTAP_EVENT_command_start)
+		start_command(model, qp, record);
+	else
+		finish_command(model, qp, record);
 }
 
 static struct command *find_unsent(const struct storage *storage, uint64_t wr_id)
@@ -213,8 +265,12 @@ static void send_command(struct model *model, struct qp *qp, const struct ibtap_
 				  : storage->key_count	? command_of_keys(model, qp)
 							: NULL;
 
-	if (!command)
+	/* It answers a callback, so the latest message was no reply. */
+	if (!command) {
+		storage->awaited_replies++;
+		storage->all_replied_ts = 0;
 		return;
+	}
 	command->posted_ts = model->now;
 	command->is_signaled = record->send_flags & IBTAP_SEND_SIGNALED;
 	command->has_inline_data = record->length > command->facts.bytes;
@@ -275,7 +331,7 @@ static void take_reply(struct model *model, struct qp *qp, uint32_t key)
 		return;
 	name_by_keys(model, command);
 	command->facts.is_cancelled = qp->received_ts < command->posted_ts;
-	end_command(model, command);
+	end_command(model, command, false);
 }
 
 void commands_see_post(struct model *model, struct qp *qp, const struct ibtap_send_record *record)
@@ -308,8 +364,10 @@ void commands_see_post(struct model *model, struct qp *qp, const struct ibtap_se
 void commands_see_receive(struct model *model, struct qp *qp,
 			  const struct ibtap_completion_record *record)
 {
-	const struct storage *storage = qp->storage;
+	struct storage *storage = qp->storage;
 
+	if (--storage->awaited_replies <= 0)
+		storage->all_replied_ts = model->now;
 	if (storage->has_commands && !storage->user->is_initiator)
 		hash_put(&model->arena, &model->commands.receipts, SCOPE(qp), record->wr_id,
 			 (void *)(uintptr_t)model->now);
@@ -326,27 +384,55 @@ void commands_see_read(struct model *model, struct qp *qp, const struct request 
 			 (void *)(uintptr_t)(model->now - read->ts));
 }
 
-void commands_forget(struct model *model, struct qp *qp, bool is_trace_over)
+void commands_forget(struct model *model, struct qp *qp)
+{
+	while (!TAILQ_EMPTY(&qp->storage->open))
+		drop_command(model, TAILQ_FIRST(&qp->storage->open));
+	qp->storage->key_count = qp->storage->awaited_replies = 0;
+}
+
+/* The RPC client sends its calls again on the next connection. */
+static void lose_connection(struct model *model, struct command *command)
+{
+	command->facts.latency = elapsed(command->facts.ts, command->qp->end.ts ?: model->now);
+	command->facts.is_cancelled = true;
+	await_retry(model, command);
+	if (command->facts.latency >= COMMAND_STALL_NS)
+		end_turns(model, command);
+}
+
+/* After a rejected credential an RPC goes on under a new xid, and its first call has no end. */
+static bool has_ended_unseen(const struct command *command)
+{
+	const struct storage *storage = command->qp->storage;
+
+	return storage->user->calls_by_rpc && storage->all_replied_ts > command->started_ts;
+}
+
+void commands_end(struct model *model, struct qp *qp, bool is_outstanding)
 {
 	const struct host *host = qp->device->host;
 
 	for (struct command *command; (command = TAILQ_FIRST(&qp->storage->open));) {
 		bool is_by_keys = command->facts.id == UNKNOWN;
+		/* The polls of an older recorder were hooked later than its posts. */
+		bool is_known = is_by_keys ? is_visible(qp->owner, REQUESTS) &&
+						     host->first_kernel_poll_ts &&
+						     command->facts.ts > host->first_kernel_poll_ts
+					   : is_visible(qp->owner, COMMAND_ENDS) &&
+						     !lost_data_since(qp->owner, qp->epoch) &&
+						     !has_ended_unseen(command);
 
 		close_command(model, command);
-		/* The polls of an older recorder were hooked later than its posts. */
-		if (!is_trace_over ||
-		    !is_visible(qp->owner, is_by_keys ? REQUESTS : COMMAND_ENDS) ||
-		    (is_by_keys && !(host->first_kernel_poll_ts &&
-				     command->facts.ts > host->first_kernel_poll_ts))) {
-			command_release(model, command);
+		if (is_known && is_outstanding) {
+			if (is_by_keys)
+				name_by_keys(model, command);
+			leave_outstanding(model, command, sight_end(qp->owner));
 			continue;
 		}
-		if (is_by_keys)
-			name_by_keys(model, command);
-		command->facts.is_outstanding = true;
-		command->facts.latency = elapsed(command->facts.ts, sight_end(qp->owner));
-		command_account(model, command);
+		if (is_known && !is_by_keys)
+			lose_connection(model, command);
+		command_release(model, command);
 	}
 	qp->storage->key_count = 0;
 }

@@ -11,7 +11,9 @@ void commands_see_receive(struct model *model, struct qp *qp,
 void commands_see_read(struct model *model, struct qp *qp, const struct request *read);
 /* Whether its commands give the size of all that its peer writes and reads. */
 bool commands_tell_all_bytes(const struct storage *storage);
-/* Their ends will not be seen. At the end of the trace they count as outstanding. */
-void commands_forget(struct model *model, struct qp *qp, bool is_trace_over);
+/* The trace has a gap, in which they may have ended. */
+void commands_forget(struct model *model, struct qp *qp);
+/* They are outstanding at the end of the trace, or else their connection has ended under them. */
+void commands_end(struct model *model, struct qp *qp, bool is_outstanding);
 
 #endif

@@ -108,6 +108,10 @@ static void note_answer(struct model *model, struct qp *qp, const struct request
 		answers->bytes += request->length;
 		answers->ns += model->now - request->ts;
 	}
+	if (qp->storage) {
+		answers->storage_count++;
+		answers->storage_ns += model->now - request->ts;
+	}
 	if (qp->storage && is_read(request->opcode))
 		commands_see_read(model, qp, request);
 	if (model->now - since >= NS_PER_MS || qp->device->watchers)

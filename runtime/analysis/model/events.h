@@ -23,6 +23,8 @@ enum event_kind {
 	/* qp, request: it has succeeded, after a wait of a millisecond or more since `ts` */
 	EVENT_ANSWER,
 	EVENT_COMMAND_ANSWER, /* qp, ts: likewise for a command whose send was unsignaled */
+	/* command: a try is over, or the trace is; it was cancelled, or its I/O has waited long */
+	EVENT_COMMAND_WAITED,
 	EVENT_TRANSFER, /* qp, request: it has succeeded, and only its path is known to have held it
 			 */
 	/* The next four come before the QP counts as failed. */
@@ -74,6 +76,7 @@ struct event {
 	const struct call *call;
 	const struct held *held;
 	const struct delay *delay;
+	const struct command *command;
 	uint64_t ts;
 	/* An error has no opcode. It may be a send's, or that of the receive with this index. */
 	bool may_be_send;

@@ -4,6 +4,8 @@
 #include "analysis/model/owners.h"
 #include "analysis/model/ports.h"
 
+#define ROCE_HEADERS_MAX 96
+
 #define HAS(port, field) IBTAP_HAS(&(port)->facts, port_facts, field)
 
 void on_port_facts(struct model *model, const struct ibtap_port_facts_record *record)
@@ -60,9 +62,17 @@ static char *format_number(char *text, uint32_t number)
 	return number == UNKNOWN ? NULL : format_phrase(text, "%u", number);
 }
 
+/* A recording of the kernel has only the interface's, from which Linux takes RoCE's largest
+ * headers. */
 static char *format_mtu(char *text, const struct port_summary *port)
 {
-	return format_number(text, port->active_mtu ?: FIELD(&port->facts, port_facts, netdev_mtu));
+	uint32_t mtu = 4096;
+
+	if (port->active_mtu || !HAS(port, netdev_mtu))
+		return format_number(text, port->active_mtu ?: UNKNOWN);
+	while (mtu > 256 && mtu + ROCE_HEADERS_MAX > port->facts.netdev_mtu)
+		mtu /= 2;
+	return format_number(text, mtu);
 }
 
 static char *format_path_mtu(char *text, const struct port_summary *port)

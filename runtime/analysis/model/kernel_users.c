@@ -9,6 +9,7 @@ static void adopt(struct model *model, struct qp *qp, const struct kernel_user *
 		qp->storage =
 			model_attach(model, &qp->attachments, &qp->storage, sizeof(*qp->storage));
 		TAILQ_INIT(&qp->storage->open);
+		qp->storage->controller = UNKNOWN;
 		LIST_ADD(&model->arena, &model->storage_qps, qp);
 	}
 	if (qp->storage->user != user)
@@ -40,6 +41,11 @@ void on_qp_role(struct model *model, const struct ibtap_qp_role_record *record)
 	if (!qp->storage)
 		return;
 	qp->storage->is_described = true;
+	qp->storage->controller = FIELD(record, qp_role, controller);
+	qp->storage->is_admin_queue = IBTAP_HAS(record, qp_role, queue) && !record->queue;
+	if (IBTAP_HAS(record, qp_role, controller) && qp->storage->is_admin_queue)
+		hash_put(&model->arena, &model->commands.controllers, SCOPE(qp->device->host),
+			 record->controller, keep_qp(qp));
 	qp->storage->has_commands |= record->has_commands;
 	if (IBTAP_HAS(record, qp_role, queue))
 		qp->summary.name = qp_keep_text(

@@ -47,6 +47,7 @@ struct host {
 	uint64_t capture_end_ts; /* once its kernel side has stopped recording; else 0 */
 	struct device *latest_device;
 	LIST_OF(struct clock_link) clock_links;
+	LIST_OF(struct log_line) log; /* in order of time */
 };
 
 struct device {
@@ -69,6 +70,8 @@ struct device {
 /* The signaled sends of a port's QPs that have completed. */
 struct answers {
 	uint64_t count, bytes, ns;
+	/* Those of storage, and the most packets that its commands can have taken. */
+	uint64_t storage_count, storage_ns, storage_packets;
 };
 
 /* Which way the data goes. */
@@ -440,7 +443,7 @@ static inline void announce(struct model *model, unsigned int kind, const struct
 	X(limits, on_limits) X(reject_data, on_reject_data) X(python_stack, on_python_stack) \
 	X(ring_look, on_ring_look) X(address, on_address) X(firmware_refusal, on_firmware_refusal) \
 	X(call_end, on_call_end) X(poll_wait, on_poll_wait) X(port_facts, on_port_facts) \
-	X(process_node, on_process_node)
+	X(process_node, on_process_node) X(nvme_path, on_nvme_path) X(kernel_log, on_kernel_log)
 #define DECLARE_RECORD_HANDLER(layout, handler) \
 	void handler(struct model *model, const struct ibtap_##layout##_record *record);
 RECORD_HANDLERS(DECLARE_RECORD_HANDLER)

@@ -238,7 +238,7 @@ void qp_destroy(struct model *model, struct qp *qp, enum qp_ending how, const ch
 	qp_retire(model, qp, model->now);
 	observe_queues(model, qp);
 	if (qp->storage)
-		commands_forget(model, qp, false);
+		commands_end(model, qp, false);
 	qp_close(model, qp, how, text);
 	qp->summary.destroyed_ts = model->now;
 	qp->end_number = ++model->endings;

@@ -10,7 +10,7 @@ static uint64_t hash_name(const char *name)
 	return hash_bytes(0, name, strnlen(name, IBTAP_NAME_SIZE));
 }
 
-static const char *keep_name(struct model *model, const char *name)
+const char *keep_name(struct model *model, const char *name)
 {
 	return name[0] ? arena_printf(&model->arena, "%.*s", IBTAP_NAME_SIZE, name) : "unknown";
 }

@@ -20,5 +20,7 @@ struct site *site_of(struct model *model, const struct ibtap_record *record);
 #define DEVICE_TEXT(device) format_on_host(SCRATCH_TEXT, (device)->name, (device)->host)
 char *format_on_host(char *text, const char *name, const struct host *host);
 void set_rank(struct model *model, struct owner *owner, uint32_t rank);
+/* A record's name as a string that lasts. */
+const char *keep_name(struct model *model, const char *field);
 
 #endif

@@ -98,7 +98,7 @@ void qp_cross_gap(struct model *model, struct qp *qp)
 		queue_remove(&qp->own_inbox.queue, 0, mark_stale(&qp->own_inbox.queue));
 		qp->run = 0;
 		if (qp->storage)
-			commands_forget(model, qp, false);
+			commands_forget(model, qp);
 	}
 	qp->epoch = model->epoch;
 	if (qp->srq)

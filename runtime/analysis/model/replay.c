@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* The replay: hands each record of the merged files to the part of the model that it is about. */
 #include "analysis/model/clocks.h"
-
+#include "analysis/model/command_turns.h"
 #include "analysis/model/holdings.h"
 #include "analysis/model/inputs.h"
 #include "analysis/model/objects.h"
@@ -88,6 +88,7 @@ static int replay(struct model *model)
 			ANNOUNCE(model, ALARM);
 		if (model->now - ticked_ts >= TICK_NS) {
 			ticked_ts = model->now;
+			follow_turns(model);
 			ANNOUNCE(model, TICK);
 		}
 		if (model->made >= model->fold_at)
@@ -110,6 +111,7 @@ static int run_pass(struct model *model, struct model **survey,
 		return ibtap_no_memory();
 	model->alarm_ts = UINT64_MAX;
 	TAILQ_INIT(&model->commands.waiting);
+	TAILQ_INIT(&model->commands.given_up);
 	TAILQ_INIT(&model->all_callers);
 	add_inputs(model, *survey);
 	model->is_surveying = !*survey && model->result.hosts.count > 1;

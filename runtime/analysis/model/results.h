@@ -61,6 +61,7 @@ struct traffic {
 	uint64_t unmoved_bytes; /* of the sends that failed, were flushed, or hung */
 	uint64_t errors, flushes, refused;
 	uint64_t unmatched;	  /* completions whose request is not in the trace */
+	uint64_t older;		  /* of those, the ones whose request came before the recording */
 	struct histogram latency; /* post to completion, of signaled sends that succeeded */
 };
 
@@ -211,6 +212,9 @@ struct command_summary {
 	bool is_by_keys;       /* the trace has only their keys */
 	uint64_t count, bytes; /* of those that were answered; bytes only of those that worked */
 	uint64_t failed, cancelled, outstanding;
+	uint64_t retried; /* of the cancelled and the failed, those that the host sent again */
+	uint64_t unanswered_ns,
+		longest_unanswered; /* the waits of the cancelled and the outstanding */
 	struct histogram latency;
 	/* An initiator's parts of that. The last two need the target in the trace. */
 	struct histogram in_host, in_fabric, in_target;
@@ -224,7 +228,34 @@ struct slow_command {
 	uint64_t ts, latency, in_host, in_fabric, in_target; /* a part may be NO_TIME */
 	uint64_t bytes, lba;
 	uint32_t id, nsid; /* without an nsid it has no lba */
+	uint32_t retries;  /* `ts` and `latency` count from its first try */
 	bool has_lba, is_outstanding, is_cancelled, has_failed;
+	bool is_older; /* than the recording */
+};
+
+/* "READ of 4 KiB, nsid 1, LBA 80, id 0x12" */
+char *format_command(char *text, const struct slow_command *command);
+
+static inline uint64_t longest_wait_of(const struct command_summary *kind)
+{
+	return MAX(kind->latency.max, kind->longest_unanswered);
+}
+
+/* An NVMe controller's way to a namespace. */
+struct path_summary {
+	const struct host_summary *host;
+	const char *disk;
+	const char *state, *ana_state; /* the latest; the latter may be NULL */
+	const char *first_ana_state;
+	const char *address; /* or NULL */
+	uint32_t controller, nsid;
+	bool is_multipath;
+	bool is_one_of_several; /* its disk was used, and has other paths */
+	uint64_t count, bytes;	/* of the commands that it answered */
+	struct histogram latency;
+	/* Commands that went on by another path; and the longest from their post here to their post
+	 * there. */
+	uint64_t failovers, longest_failover;
 };
 
 struct amount {
@@ -276,8 +307,9 @@ struct analysis {
 	LIST_OF(struct unrecorded_peer) unrecorded_peers;
 	uint64_t qps_to_unrecorded;
 	const char *missing_ranks; /* below the highest, as in "ranks 2, 4-7"; or NULL */
-	LIST_OF(struct command_summary) commands; /* initiators first; the commonest first */
+	LIST_OF(struct command_summary) commands; /* initiators first; the most time first */
 	LIST_OF(struct slow_command) slowest;
+	LIST_OF(struct path_summary) paths;
 	LIST_OF(struct port_summary) ports;
 	LIST_OF(struct refusal_summary) refusals; /* in order of first sight */
 	uint64_t omitted_refusals;

@@ -34,6 +34,7 @@ static void add_traffic(struct model *model, struct traffic *sum, const struct t
 	sum->flushes += part->flushes;
 	sum->refused += part->refused;
 	sum->unmatched += part->unmatched;
+	sum->older += part->older;
 	histogram_merge(&model->arena, &sum->latency, &part->latency);
 }
 
@@ -106,6 +107,8 @@ void add_up_qp(struct model *model, struct qp *qp)
 
 	close_ledger(qp);
 	close_traffic(qp);
+	if (!qp->summary.created_ts && is_visible(qp->owner, REQUESTS) && !has_lost_traffic(qp))
+		qp->summary.traffic.older = qp->summary.traffic.unmatched;
 	if (!qp->summary.traffic.is_visible)
 		*(qp->summary.is_bypassed ? &result->bypassed_qps : &result->unrecorded_qps) += 1;
 	result->followed_qps += qp->summary.is_followed && is_qp_used(&qp->summary);

@@ -68,6 +68,12 @@
 	TIME(ENDED_TOGETHER, 500, "Processes that end alike within this time were ended together, as by Ctrl-C.") \
 	TIME(ORDER_DOUBT, 20, "A busy puller notices exits that are this close in any order.") \
 	TIME(COASTING, 2000, "A job that needs a dead process comes to a stand within this time.") \
+	TOPIC("Storage commands") \
+	TIME(COMMAND_STALL, 5000, "An I/O that waits this long has stalled. A disk that spins up, or a failover, takes less.") \
+	NUMBER(STALL_PER_MEDIAN, 8, "If others were answered meanwhile, it must also take this many times the median. Else it stood in a long queue.") \
+	TIME(COMMAND_OVERDUE, 700, "From this age on, the report follows whose turn a command is. The shortest timeout is 1 s.") \
+	NUMBER(NEIGHBOUR_PACKETS, 2, "Storage has a neighbour while the port carries this many times the most packets that storage can have needed.") \
+	NUMBER(NEIGHBOUR_FACTOR, 4, "The neighbour has taken the link if storage's sends then take this many times as long.") \
 	TOPIC("Ports and paths") \
 	TIME(OUTAGE_MIN, 2000, "A request that has no answer for this long, and for 2.5 ACK timeouts, shows an outage.") \
 	TIME(USUAL_ACK_TIMEOUT, 1500, "This stands for an ACK timeout that is not known. What rdma_cm sets lies below it.") \

@@ -24,5 +24,6 @@ struct inspection {
 int inspection_run(struct inspection *inspection);
 void inspection_count_qp(struct inspection *inspection, uint32_t pid, const char *device,
 			 uint32_t qp_num, const struct ibtap_counts *counts);
+uint64_t count_pending_io(void);
 
 #endif

@@ -149,9 +149,13 @@ void fill_coverage(struct table *table, const struct analysis *analysis)
 	if (analysis->skipped)
 		add_sentence(table, "%s went unrecorded, each with an unknown number of events.",
 			     COUNT(analysis->skipped, "call"));
-	if (analysis->total.unmatched)
-		add_sentence(table, "The trace lacks the request for %s.",
-			     COUNT(analysis->total.unmatched, "completion"));
+	if (analysis->total.older && !table->format->is_brief)
+		add_sentence(table, "%s of requests from before the recording, as is normal.",
+			     COUNT(analysis->total.older, "completion was|completions were"));
+	if (analysis->total.unmatched > analysis->total.older)
+		add_sentence(
+			table, "The trace lacks the request for %s.",
+			COUNT(analysis->total.unmatched - analysis->total.older, "completion"));
 	if (analysis->total.latency.uncertain)
 		add_sentence(
 			table,

@@ -23,6 +23,7 @@ static const struct table_kind {
 	{ fill_pauses, PART_DETAILS | PART_BRIEF, "pauses", "Pauses without a finding", NULL },
 	{ fill_commands, PART_STORAGE | PART_BRIEF, "commands", "Storage commands",
 	  "the last three columns are the median times in host, fabric and target" },
+	{ fill_paths, PART_STORAGE | PART_BRIEF, "paths", "NVMe paths", NULL },
 	{ fill_slowest_commands, PART_STORAGE, "slowest", "Slowest commands", NULL },
 	{ fill_ports, PART_DETAILS, "ports", "Ports",
 	  "the counters are for all users of a port together" },

@@ -109,7 +109,7 @@ void add_time_shares(struct table *table, const struct time_budget *time, bool s
 typedef void table_filler(struct table *table, const struct analysis *analysis);
 table_filler fill_runs, fill_users, fill_processes, fill_stacks, fill_pauses, fill_ports;
 table_filler fill_time, fill_control_calls, fill_flows, fill_devices;
-table_filler fill_commands, fill_slowest_commands, fill_refusals, fill_sites;
+table_filler fill_commands, fill_paths, fill_slowest_commands, fill_refusals, fill_sites;
 table_filler fill_owner_traffic, fill_qp_traffic, fill_owner_latency, fill_qp_latency;
 table_filler fill_queues, fill_sampled_queues, fill_connections, fill_qp_life, fill_coverage;
 

@@ -41,11 +41,26 @@ bool has_status(const struct failure *failure)
 	return failure->status != SILENT && failure->status != IBTAP_STATUS_WR_FLUSH_ERR;
 }
 
+bool failed_at_resend(const struct failure *failure)
+{
+	const struct qp *qp = failure->qp;
+
+	if (qp->device->driver != DRIVER_RXE || failure->status != IBTAP_STATUS_WR_FLUSH_ERR ||
+	    !has_broken(failure) || !ack_timeout(qp) || !failure->sends.count ||
+	    elapsed(queue_at(&failure->sends, 0)->ts, failure->ts) < ack_timeout(qp))
+		return false;
+	for_each_request(request, &failure->sends)
+		if (request->opcode == IBTAP_WR_REG_MR)
+			return true;
+	return false;
+}
+
 bool got_no_answer(const struct failure *failure)
 {
 	const struct transport *transport = failure->qp->transport;
 
-	return failure->status == transport->no_answer || failure->status == transport->no_such_qp;
+	return failure->status == transport->no_answer ||
+	       failure->status == transport->no_such_qp || failed_at_resend(failure);
 }
 
 bool has_lost_peer(const struct failure *failure)

@@ -79,7 +79,10 @@ static inline struct qp *peer_of(const struct failure *failure)
 
 /* Whether it has a status that says something: neither silence nor a flush. */
 bool has_status(const struct failure *failure);
-/* Whether its status is the one that its transport gives for a peer that is not there. */
+/* Whether soft-RoCE flushed it on its first retry, which a registration in the queue does not
+ * survive. */
+bool failed_at_resend(const struct failure *failure);
+/* Likewise, or its status is the one that its transport gives for a peer that is not there. */
 bool got_no_answer(const struct failure *failure);
 /* Whether it was flushed because its peer left, as iWARP does it. */
 bool has_lost_peer(const struct failure *failure);

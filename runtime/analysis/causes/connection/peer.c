@@ -107,7 +107,7 @@ static bool has_given_up(const struct failure *failure)
 	const struct qp *qp = failure->qp;
 	const struct request *oldest = failure->sends.count ? queue_at(&failure->sends, 0) : NULL;
 
-	if (failure->status == qp->transport->no_answer)
+	if (failure->status == qp->transport->no_answer || failed_at_resend(failure))
 		return true;
 	return failure->status == IBTAP_STATUS_WR_FLUSH_ERR && has_broken(failure) &&
 	       qp->device->is_software && qp->transport->no_answer && oldest && ack_timeout(qp) &&

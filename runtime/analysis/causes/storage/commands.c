@@ -3,12 +3,6 @@
 #include "analysis/causes/candidates.h"
 #include "analysis/model/addresses.h"
 
-#define NVME_CODE(status) ((status)&0x7ff)
-#define NVME_DO_NOT_RETRY 0x4000
-#define NVME_FABRICS 0x7f
-/* The kernel's own; glibc has no name for it. */
-#define ESERVERFAULT 526
-
 enum {
 	RETRIES_MAX = 4096 /* failed commands that a retry may still make good */
 };
@@ -60,44 +54,6 @@ static const char *nvme_meaning(uint32_t code)
 	};
 
 	return code < ARRAY_SIZE(meanings) ? meanings[code] : NULL;
-}
-
-static bool is_named(const struct ibtap_command_record *record, const char *name)
-{
-	return !strncmp(record->operation, name, IBTAP_NAME_SIZE);
-}
-
-/* Drivers probe with admin commands, a COMPARE may say no, and multipath moves on by itself. */
-static bool is_nvme_failure(const struct ibtap_command_record *record)
-{
-	uint32_t code = NVME_CODE(record->status);
-
-	if (record->opcode == NVME_FABRICS)
-		return code && is_named(record, "CONNECT");
-	return code && IBTAP_HAS(record, command, nsid) && code != 0x285 &&
-	       (code < 0x301 || code > 0x303);
-}
-
-/* Most errors are ordinary answers, such as ENOENT to a lookup, or make the client try again. */
-static bool is_nfs_failure(const struct ibtap_command_record *record)
-{
-	bool moves_data =
-		is_named(record, "READ") || is_named(record, "WRITE") || is_named(record, "COMMIT");
-
-	switch (record->error) {
-	case EIO:
-	case ENOSPC:
-	case EDQUOT:
-	case EREMOTEIO:
-	case ESERVERFAULT:
-		return true;
-	case ENXIO:
-	case ESTALE:
-	case EROFS:
-	case EFBIG:
-		return moves_data;
-	}
-	return false;
 }
 
 static uint64_t place_of(const struct ibtap_command_record *record)
@@ -163,7 +119,7 @@ void watch_command(struct model *model, const struct event *event)
 	if (record->role == IBTAP_ROLE_NVME_TARGET && peer && peer->storage &&
 	    peer->storage->has_commands)
 		return;
-	if (is_nvme_failure(record) || is_nfs_failure(record)) {
+	if (has_command_failed(record)) {
 		note_failure(model, qp, record);
 	} else if (has_worked && (retry = retry_of(model, qp, record, false)) && *retry) {
 		(*retry)->made_good++;
@@ -175,6 +131,10 @@ static char *format_status(char *text, const struct ibtap_command_record *record
 {
 	const char *meaning = nvme_meaning(NVME_CODE(record->status));
 
+	if (record->error == EACCES || record->error == ESTALE)
+		return format_phrase(
+			text, "%s, on a file that was open, as when its export has been withdrawn",
+			ERRNO_TEXT(record->error));
 	if (record->error)
 		return format_phrase(text, "%s",
 				     record->error == ESERVERFAULT ? "a server fault"
@@ -219,6 +179,8 @@ static void explain_failed(struct model *model, const struct failed_commands *fa
 	advise(finding, "%s",
 	       record->opcode == NVME_FABRICS
 		       ? "Check the subsystem's NQN, and that the target offers it to this host on this port."
+	       : record->error == EACCES || record->error == EPERM || record->error == ESTALE
+		       ? "Check with exportfs that the server still exports this to the client, and that the file is still there with the same rights."
 	       : is_nfs
 		       ? "Look at the server's log, and at the file system and the disks behind the export."
 		       : "Look at the target's log, and at the disk behind that namespace.");

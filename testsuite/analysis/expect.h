@@ -109,6 +109,16 @@ static inline void expect(const char *name, const char *wanted, const char *word
 	is_text(survives_folding ? got : "other findings once QPs are folded", wanted, name);
 }
 
+static inline bool has_evidence(const char *words)
+{
+	const struct finding *finding = result->findings.count ? result->findings.at[0] : NULL;
+
+	for (unsigned int i = 0; finding && i < finding->evidence_count; i++)
+		if (strstr(finding->evidence[i], words))
+			return true;
+	return false;
+}
+
 static inline const struct traffic *traffic(void)
 {
 	return &result->total;

@@ -30,7 +30,7 @@ run_healthy() {
 
 frozen=/srv/lab-nfs/frozen
 
-# A write to a frozen file system gets no reply, so the client's map stays.
+# A write to a frozen file system gets no reply, and the client's map, which stays meanwhile, is no leak.
 hold_a_map() {
 	local folder
 
@@ -79,9 +79,9 @@ judge() {
 	all=$(findings faulty.json)
 	check_runs kernel "$here/kernel.list" module.runs faulty.json
 	check_finding 'NVMe-oF against a closed port' "$(grep ' cm-' <<<"$all")" cm-rejected observed ':4421 was rejected: nothing listens'
-	check_finding 'an NFS write with no reply' "$(grep ' dma-' <<<"$all")" dma-map-leak inferred 'MR [0-9]+ was mapped for 64 KiB, and [0-9.]+ s later'
+	check_finding 'an NFS write with no reply' "$(grep -E ' (dma|command)-' <<<"$all")" command-stalled observed 'A WRITE for the NFS server .* The server has it'
 	expect faulty cm-rejected observed
-	expect faulty dma-map-leak inferred
+	expect faulty command-stalled observed
 	is "$(jq '.findings | length' faulty.json)" $(($(grep -c '^[^#]*|' "$here/kernel.list") + 2)) 'there is no other finding'
 }
 

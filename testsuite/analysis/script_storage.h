@@ -4,6 +4,7 @@
 #define IBTAP_TEST_SCRIPT_STORAGE_H
 
 #include "analysis/expect.h"
+#include "util/port_counters.h"
 
 enum {
 	ACK_TIMEOUT = 17,
@@ -87,6 +88,17 @@ static inline void command(const struct actor *actor, enum ibtap_event_type type
 	emit(actor);
 }
 
+static inline void admin_command(const char *operation)
+{
+	begin_command(&near, IBTAP_EVENT_command_start, 0);
+	record.head.absent |= IBTAP_BIT(command, nsid) | IBTAP_BIT(command, lba);
+	strcpy(record.command.operation, operation);
+	SET(command, id, 9);
+	emit(&near);
+	record.head.type = IBTAP_EVENT_command_done;
+	emit(&near);
+}
+
 static inline void send_read(uint64_t lba)
 {
 	post_receive(&near, 2, 16);
@@ -122,6 +134,63 @@ static inline void reads(int count, uint64_t wire_ns, uint64_t disk_ns)
 		now += wire_ns;
 		answer_read(lba, disk_ns, 0);
 	}
+}
+
+#define SECOND NS_PER_SECOND
+#define TIMEOUTS "local_ack_timeout_err"
+
+static uint64_t values[PORT_COUNTERS];
+
+/* The reading of the near port's counter that follows one a second ago. */
+static inline void gain(const char *name, uint64_t amount)
+{
+	uint64_t *value = &values[port_counter_named(name, strlen(name))];
+
+	now -= US; /* one reading has one time */
+	begin(&near, IBTAP_EVENT_port_counter);
+	SET(port_counter, port, 1);
+	SET(port_counter, value, *value += amount);
+	SET(port_counter, gained, amount);
+	SET(port_counter, since, now - SECOND);
+	ibtap_record_set_tail(&record, name, strlen(name) + 1);
+	emit(&near);
+}
+
+static inline void pass_seconds(int seconds, const char *counter, uint64_t amount, uint64_t packets)
+{
+	while (seconds--) {
+		now += SECOND;
+		gain(counter, amount);
+		gain("port_xmit_packets", packets);
+		gain("port_rcv_packets", packets);
+	}
+}
+
+static inline void set_port(uint32_t state)
+{
+	begin(&near, IBTAP_EVENT_port);
+	SET(port, port, 1);
+	SET(port, state, state);
+	emit(&near);
+}
+
+static inline void start_busy(enum ends ends)
+{
+	start_storage(ends, 0);
+	set_port(IBTAP_PORT_ACTIVE);
+	reads(20, 0, MS);
+}
+
+static inline void reconnect(void)
+{
+	move(&near, IBTAP_QPS_ERR);
+	complete_badly(&near, 1, IBTAP_STATUS_WR_FLUSH_ERR);
+	qp(&near, IBTAP_EVENT_qp_destroy);
+	now += 5 * SECOND;
+	near.qp_num += 2;
+	far.qp_num += 2;
+	connect_storage();
+	reads(20, 0, MS);
 }
 
 #endif

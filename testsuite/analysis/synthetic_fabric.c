@@ -3,64 +3,6 @@
  * looks like them. */
 #include <signal.h>
 #include "analysis/script_storage.h"
-#include "util/port_counters.h"
-
-#define SECOND NS_PER_SECOND
-#define TIMEOUTS "local_ack_timeout_err"
-
-static uint64_t values[PORT_COUNTERS];
-
-/* The reading of the near port's counter that follows one a second ago. */
-static void gain(const char *name, uint64_t amount)
-{
-	uint64_t *value = &values[port_counter_named(name, strlen(name))];
-
-	now -= US; /* one reading has one time */
-	begin(&near, IBTAP_EVENT_port_counter);
-	SET(port_counter, port, 1);
-	SET(port_counter, value, *value += amount);
-	SET(port_counter, gained, amount);
-	SET(port_counter, since, now - SECOND);
-	ibtap_record_set_tail(&record, name, strlen(name) + 1);
-	emit(&near);
-}
-
-static void pass_seconds(int seconds, const char *counter, uint64_t amount, uint64_t packets)
-{
-	while (seconds--) {
-		now += SECOND;
-		gain(counter, amount);
-		gain("port_xmit_packets", packets);
-		gain("port_rcv_packets", packets);
-	}
-}
-
-static void set_port(uint32_t state)
-{
-	begin(&near, IBTAP_EVENT_port);
-	SET(port, port, 1);
-	SET(port, state, state);
-	emit(&near);
-}
-
-static void start_busy(enum ends ends)
-{
-	start_storage(ends, 0);
-	set_port(IBTAP_PORT_ACTIVE);
-	reads(20, 0, MS);
-}
-
-static void reconnect(void)
-{
-	move(&near, IBTAP_QPS_ERR);
-	complete_badly(&near, 1, IBTAP_STATUS_WR_FLUSH_ERR);
-	qp(&near, IBTAP_EVENT_qp_destroy);
-	now += 5 * SECOND;
-	near.qp_num += 2;
-	far.qp_num += 2;
-	connect_storage();
-	reads(20, 0, MS);
-}
 
 static void hold_read(const char *counter)
 {
@@ -104,13 +46,15 @@ static void paths(void)
 	gain(TIMEOUTS, 0);
 	hold_read("rnr_nak_retry_err");
 	answer_read(1, MS, 0);
-	expect("the target has no receive", "", "");
+	expect("a target that has no receive is no outage", "srq-empty inferred",
+	       "had no receive for a command");
 
 	start_busy(HOST_ALONE);
 	send_read(1);
 	pass_seconds(6, TIMEOUTS, 0, 0);
 	answer_read(1, MS, 0);
-	expect("a completion is polled late, and nothing was sent again", "", "");
+	expect("nor is a completion that is polled late, with nothing sent again",
+	       "command-stalled inferred", "not to have polled its CQ");
 
 	start_busy(ONE_FILE);
 	post_receive(&far, 9, 64);
@@ -119,7 +63,9 @@ static void paths(void)
 	expect("the target's QP has failed, and not the path", "unexplained observed", "");
 
 	start_busy(ONE_FILE);
+	admin_command("IDENTIFY");
 	send_read(1);
+	admin_command("PROPERTY_SET");
 	reconnect();
 	expect("a controller is reset under load", "", "");
 }

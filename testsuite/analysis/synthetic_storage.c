@@ -41,7 +41,8 @@ static void times(void)
 	send_read(12345);
 	answer_read(12345, 9000 * MS, 0);
 	reads(30, 0, MS);
-	expect("a disk that takes 9 s is no outage", "", "");
+	expect("a disk that takes 9 s is no outage", "command-stalled observed",
+	       "The target has it");
 	is(result->slowest.at[0]->lba, 12345, "... and its read is the slowest");
 	is_text(result->slowest.at[0]->qp->name, "nvme3 queue 2", "... on its queue");
 }

@@ -3,16 +3,6 @@
  * server. */
 #include "analysis/script_ring.h"
 
-static bool has_evidence(const char *words)
-{
-	const struct finding *finding = result->findings.count ? result->findings.at[0] : NULL;
-
-	for (unsigned int i = 0; finding && i < finding->evidence_count; i++)
-		if (strstr(finding->evidence[i], words))
-			return true;
-	return false;
-}
-
 static void compute_and_pass(unsigned int late_ranks)
 {
 	steps++;

@@ -6,7 +6,7 @@
 
 traces=$SRCDIR/testsuite/corpus/traces
 LIMIT_KIB=8192
-LAB_FOLDERS='/usr/|/lib/|/lib64/|/opt/ibtap-lab/|/build/(src|obj)/|/dev/|/sys/|/proc/|/tmp/ibtap-corpus\.[[:alnum:]]{6}/'
+LAB_FOLDERS='/usr/|/lib/|/lib64/|/opt/ibtap-lab/|/build/(src|obj)/|/var/lib/nfs/|/dev/|/sys/|/proc/|/tmp/ibtap-corpus\.[[:alnum:]]{6}/'
 # root, user1, user2 and nobody.
 LAB_USERS='0|1000|1001|65534'
 

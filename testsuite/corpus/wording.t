@@ -4,8 +4,8 @@
 # functions. A list's new line fails here until the corpus is recorded anew.
 # shellcheck source=testsuite/lib/tap.sh
 . "$(dirname "$0")/../lib/tap.sh"
-# shellcheck source=testsuite/analysis/incidents.sh
-. "$SRCDIR/testsuite/analysis/incidents.sh"
+# shellcheck source=testsuite/analysis/stalls.sh
+. "$SRCDIR/testsuite/analysis/stalls.sh"
 # shellcheck source=testsuite/analysis/jobs.sh
 . "$SRCDIR/testsuite/analysis/jobs.sh"
 cp -r "$SRCDIR/testsuite/corpus/traces/." "$SCRATCH" && chmod -R u+w "$SCRATCH" || exit 1
@@ -38,9 +38,19 @@ check_list analysis-reported analysis/waits.list waits.runs user.ibt
 check_list card-faults card/faults.list infiniband.runs infiniband.ibt
 check_list card-faults card/faults.list roce.runs roce.ibt
 
-cd "$SCRATCH/analysis-all_storage" || exit 1
-is "$(printf '%s\n' *.ibt | sort)" "$(sed -n 's/^\([^#|]*\)|.*/\1.ibt/p' "$here/incidents.list" | sort)" 'each incident has its trace'
-judge_incidents
+# check_incidents TEST LIST JUDGE
+check_incidents() {
+	local left_out
+
+	cd "$SCRATCH/analysis-$1" || exit 1
+	left_out=$(sed -n "s|^analysis/$1.slow ||p" "$SRCDIR/testsuite/corpus/tests.list")
+	is "$(printf '%s\n' *.ibt | grep -v inspected | sort)" "$(sed -n 's/^\([^#|]*\)|.*/\1/p' "$here/$2" | grep -vE -e "$left_out" | sed 's/$/.ibt/' | sort)" \
+		"$1: each incident that tests.list keeps has its trace"
+	"$3"
+}
+
+check_incidents all_storage incidents.list judge_incidents
+check_incidents all_stalls stalls.list judge_stalls
 
 check_mishaps analysis-all_jobs 4
 check_mishaps card-jobs 16

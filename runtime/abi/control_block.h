@@ -17,7 +17,7 @@
 struct ibtap_invitation {
 	uint32_t uid; /* the puller's, as the process sees it */
 	uint32_t buffer_size;
-	bool counts_ticks, control_only, no_stacks;
+	bool counts_ticks, control_only, no_stacks, checks_memory;
 	char secret[IBTAP_SECRET_SIZE + 1];
 	char socket[100];
 };

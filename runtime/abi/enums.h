@@ -246,7 +246,8 @@
 	X(RECEIVES_UNTRACED, 15) \
 	X(COMMANDS_UNTRACED, 16) \
 	X(MAPS_UNTRACED, 17) \
-	X(OBJECTS_UNTRACED, 18)
+	X(OBJECTS_UNTRACED, 18) \
+	X(UNCHECKED, 19)
 
 #define IBTAP_CALLS(X) \
 	X(IBV_OPEN_DEVICE, 1) \
@@ -380,6 +381,12 @@
 	X(DEVICE_NODE, 3) \
 	X(PROVIDER, 4)
 
+#define IBTAP_PAGE_LOSSES(X) \
+	X(UNMAPPED, 1) \
+	X(REMAPPED, 2) \
+	X(DROPPED, 3) \
+	X(FREED, 4)
+
 /* X(name, list): the list gives the constants IBTAP_name_VALUE, such as IBTAP_WR_SEND. */
 #define IBTAP_ENUMS(X) \
 	X(WR, IBTAP_WR_OPCODES) \
@@ -413,7 +420,8 @@
 	ENUM(CALL, IBTAP_CALLS) \
 	FLAG_SET(PROT, IBTAP_PROTECTIONS) \
 	FLAG_SET(MISFIT, IBTAP_MISFITS) \
-	ENUM(LACK, IBTAP_LACKS)
+	ENUM(LACK, IBTAP_LACKS) \
+	ENUM(PAGES, IBTAP_PAGE_LOSSES)
 
 #define IBTAP_DEFINE_WR(name, value) IBTAP_WR_##name = value,
 #define IBTAP_DEFINE_WC(name, value) IBTAP_WC_##name = value,
@@ -436,6 +444,7 @@
 #define IBTAP_DEFINE_PROT(name, value) IBTAP_PROT_##name = value,
 #define IBTAP_DEFINE_MISFIT(name, value) IBTAP_MISFIT_##name = value,
 #define IBTAP_DEFINE_LACK(name, value) IBTAP_LACK_##name = value,
+#define IBTAP_DEFINE_PAGES(name, value) IBTAP_PAGES_##name = value,
 #define IBTAP_DEFINE_SEND(name, value) IBTAP_SEND_##name = value,
 #define IBTAP_DEFINE_WCF(name, value) IBTAP_WCF_##name = value,
 #define IBTAP_DEFINE_ACCESS(name, value) IBTAP_ACCESS_##name = value,

@@ -63,6 +63,17 @@
 	F(L, u32, rkey, HEX, "its remote key, likewise") \
 	F(L, u32, direction, DMA, "for NFS/RDMA's maps") \
 	F(L, s32, error, ERRNO, "0, or why the mapping failed")
+
+#define IBTAP_FIELDS_change(F, L) \
+	F(L, u64, wr_id, HEX, "the request's id") \
+	F(L, u32, qp_num, DEC, "the QP") \
+	F(L, u32, later, DEC, "requests that were posted to its send queue after it")
+
+#define IBTAP_FIELDS_pages(F, L) \
+	F(L, u64, addr, HEX, "where the bytes are in their process") \
+	F(L, u64, length, DEC, "how many") \
+	F(L, u32, lkey, HEX, "the MR's local key") \
+	F(L, u32, how, PAGES, "for pages_lost, what became of them")
 /* clang-format on */
 
 #endif

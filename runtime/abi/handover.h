@@ -21,7 +21,7 @@
 #define IBTAP_PRELOAD_FILE "libibtap-preload.so"
 
 enum {
-	IBTAP_HANDOVER_VERSION = 5,
+	IBTAP_HANDOVER_VERSION = 6,
 	IBTAP_SECRET_SIZE = 32,
 	/* Rings of each kind in one process: so many threads can record at once. */
 	IBTAP_USER_RINGS_MAX = 1024,
@@ -33,6 +33,7 @@ enum {
 	IBTAP_HANDOVER_TSC = 1, /* `ts` counts TSC ticks, which the puller converts */
 	IBTAP_HANDOVER_CONTROL_ONLY = 2,
 	IBTAP_HANDOVER_NO_STACKS = 4,
+	IBTAP_HANDOVER_CHECKS_MEMORY = 8,
 };
 
 struct ibtap_offer {

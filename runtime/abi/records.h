@@ -62,7 +62,9 @@
 	X(process_node, NONE) \
 	X(no_rdma, STACK) \
 	X(kernel_log, TEXT) \
-	X(nvme_path, NONE)
+	X(nvme_path, NONE) \
+	X(pages, STACK) \
+	X(change, STACK)
 
 /*
  * ROW(X, number, event, layout, ring, side, life, meaning)
@@ -185,7 +187,11 @@
 	ROW(X, 140, poll_wait, poll_wait, DATA, USER, BRIEF, "the thread had polled in vain before its next completion") \
 	ROW(X, 141, port_facts, port_facts, CONTROL, NEITHER, MAKES, "what decides a port's speed") \
 	ROW(X, 142, process_node, process_node, CONTROL, NEITHER, CHANGES, "the thread that makes most of a process's requests was first seen on this NUMA node") \
-	ROW(X, 143, no_rdma, no_rdma, CONTROL, USER, KEPT, "a program looked for RDMA, and found no library or no device")
+	ROW(X, 143, no_rdma, no_rdma, CONTROL, USER, KEPT, "a program looked for RDMA, and found no library or no device") \
+	ROW(X, 144, pages_lost, pages, CONTROL, USER, KEPT, "under --check-memory: a program gave up pages that an MR still holds") \
+	ROW(X, 145, stale_post, pages, CONTROL, USER, KEPT, "likewise: the stack of the thread's latest post, which was the first to name such pages") \
+	ROW(X, 146, fork_fault, pages, CONTROL, USER, KEPT, "likewise: a child touched a page that fork protection had kept from it") \
+	ROW(X, 147, buffer_changed, change, EITHER, USER, BRIEF, "likewise: the data of a request in flight is not what it was at its post, whose stack this is")
 
 /* X(number, event, layout, meaning) */
 #define IBTAP_EVENTS(X) IBTAP_EVENT_TABLE(IBTAP_EVENT_IN_BRIEF, X)

@@ -54,4 +54,7 @@ runtime_analysis_libanalysis_la_SOURCES = \
 	runtime/analysis/model/flows.c runtime/analysis/causes/speed/flows.c runtime/analysis/causes/speed/hosts.c \
 	runtime/analysis/causes/speed/paths.c runtime/analysis/causes/speed/pollers.c runtime/analysis/causes/speed/rails.c \
 	runtime/analysis/causes/speed/setups.c runtime/analysis/causes/speed/unused.c \
+	runtime/analysis/model/spaces.c runtime/analysis/model/overlaps.c \
+	runtime/analysis/model/accesses.c runtime/analysis/causes/memory/races.c \
+	runtime/analysis/causes/memory/race_words.c runtime/analysis/causes/memory/stale.c \
 	runtime/analysis/diff.c runtime/analysis/runs.c

@@ -101,6 +101,7 @@ static int start_user_side(struct recording *recording)
 		.buffer_size = options->buffer_size,
 		.control_only = options->filter.control_only,
 		.no_stacks = options->no_stacks,
+		.checks_memory = options->checks_memory,
 		.through_verbs = options->through_verbs,
 		.with_arguments = options->with_arguments,
 		.purpose = options->command ? USER_RECORDS_COMMAND : USER_RECORDS_RUNNING,

@@ -16,7 +16,7 @@ struct record_options {
 	uint32_t buffer_size; /* 0 for the default */
 	struct until until;
 	bool user_required;
-	bool no_stacks, no_report, through_verbs, with_arguments, quiet;
+	bool no_stacks, checks_memory, no_report, through_verbs, with_arguments, quiet;
 	struct capture_filter filter;
 	char **command; /* or NULL */
 };

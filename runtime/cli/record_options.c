@@ -26,6 +26,7 @@ const char record_help[] =
 	"  --no-stacks         no call stacks of programs\n"
 	"  --with-arguments    also programs' command lines, which may hold secrets\n"
 	"  --through-verbs     keep UCX and libfabric on verbs, where every request is seen\n"
+	"  --check-memory      also find stale MRs, and data that changes while it is sent; slow\n"
 	"  --flight SIZE       keep only the latest SIZE of events; SIGUSR1 saves a snapshot\n"
 	"  --rotate SIZE|TIME  begin a new file at this size or age; the older ones get numbers\n"
 	"  --keep N            with --rotate, remove the oldest files so that N remain\n"
@@ -153,6 +154,9 @@ static void take_option(struct record_options *options, int option)
 	case 't':
 		options->through_verbs = true;
 		break;
+	case 'M':
+		options->checks_memory = true;
+		break;
 	case 'A':
 		options->with_arguments = true;
 		break;
@@ -205,9 +209,14 @@ static void choose_sides(struct record_options *options)
 	if (options->through_verbs && (!options->command || (options->kernel && !options->user)))
 		cli_wrong_use(
 			"--through-verbs is for the user side of a command: ibtap record --through-verbs -- COMMAND");
+	if (options->checks_memory && (!options->command || (options->kernel && !options->user)))
+		cli_wrong_use(
+			"--check-memory is for the user side of a command: ibtap record --check-memory -- COMMAND");
+	if (options->checks_memory && options->filter.control_only)
+		cli_wrong_use("--check-memory needs the requests, which --control-only leaves out");
 	options->kernel_required =
 		options->kernel || options->until.slow_ns || kernel_option || !has_programs;
-	options->user_required = options->user || options->until.stall_ns;
+	options->user_required = options->user || options->until.stall_ns || options->checks_memory;
 	if (!options->kernel && !options->user) {
 		options->kernel = true;
 		options->user = has_programs;
@@ -230,6 +239,7 @@ void record_parse_options(int argc, char **argv, struct record_options *options)
 		{ "control-only", no_argument, NULL, 'c' },
 		{ "no-stacks", no_argument, NULL, 's' },
 		{ "through-verbs", no_argument, NULL, 't' },
+		{ "check-memory", no_argument, NULL, 'M' },
 		{ "with-arguments", no_argument, NULL, 'A' },
 		{ "flight", required_argument, NULL, 'f' },
 		{ "rotate", required_argument, NULL, 'r' },

@@ -2,6 +2,8 @@
 # The library that is loaded into traced programs. It links the C library alone.
 pkglib_LTLIBRARIES += libibtap-preload.la
 libibtap_preload_la_SOURCES = \
+	runtime/preload/checking/bindings.c runtime/preload/checking/forks.c runtime/preload/checking/pages.c \
+	runtime/preload/checking/releases.c runtime/preload/checking/requests.c \
 	runtime/preload/core/code_files.c runtime/preload/core/copies.c runtime/preload/core/dynamic.c \
 	runtime/preload/core/emit.c runtime/preload/core/frames.c \
 	runtime/preload/core/functions.c runtime/preload/core/growth.c runtime/preload/core/loader.c runtime/preload/core/memcheck.c \

@@ -5,8 +5,10 @@
 #define ALWAYS UINT64_MAX, UINT64_MAX
 #define IF_FAILURE(cause, name, severity) \
 	| (SEVERITY_##severity == SEVERITY_FAILURE ? OF(cause) : 0)
-/* A failed command leaves its connection as it was. */
-#define STOPS_TRAFFIC ((0 CAUSES(IF_FAILURE, SKIP, SKIP, SKIP, SKIP)) & ~OF(COMMAND_FAILED))
+#define WRONG_DATA (OF(BUFFER_RACE) | OF(STALE_REGISTRATION))
+/* A failed command and wrong data leave their connection as it was. */
+#define STOPS_TRAFFIC \
+	((0 CAUSES(IF_FAILURE, SKIP, SKIP, SKIP, SKIP)) & ~(OF(COMMAND_FAILED) | WRONG_DATA))
 
 #define STALLS (OF(PROCESS_STOPPED) | OF(RANK_STALLED) | OF(STALLED_PROCESS))
 #define OF_WHOLE_GROUP (STALLS | DEATHS | OF(JOB_ENDED) | OF(HANG) | OF(PATH_SILENT))
@@ -120,6 +122,8 @@ const struct relation *list_relations(struct arena *arena)
 		 "a QP that has failed carries nothing more")
 	EXPLAINS((STOPS_TRAFFIC & ~OF_WHOLE_GROUP) | OF(OBJECT_LEAK), OF(CALL_FAILED), SAME_PROCESS, OVERLAPS, ALWAYS, NULL,
 		 "a call with nothing wrong in it is most likely refused for its process's other trouble")
+	EXPLAINS(WRONG_DATA, DEATHS, SAME_PROCESS | SAME_GROUP, BEGINS_DURING, 0, TEARDOWN_NS, NULL,
+		 "a program that finds wrong data, or lacks its pages, ends")
 	EXPLAINS(STOPS_TRAFFIC, OF(PROCESS_DIED), SAME_CULPRIT, OVERLAPS, ALWAYS, NULL,
 		 "the finding names that process already")
 	EXPLAINS(STOPS_TRAFFIC, OF_WHOLE_GROUP, SAME_GROUP, OVERLAPS, 0, TEARDOWN_NS, NULL,

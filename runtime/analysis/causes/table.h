@@ -138,6 +138,11 @@
 		ON(RECORD(no_rdma), note_lack) ON(RECORD(device_open), note_open) \
 		ON(RECORD(port), note_port) AT_END(find_unused) \
 	CAUSE(RDMA_MISSED, "rdma-unused", FAILURE) /* the program did not go on without */ \
+	CAUSE(BUFFER_RACE, "buffer-race", FAILURE) ON(OVERLAP, watch_overlap) AT_END(judge_races) \
+	CAUSE(BUFFER_HABIT, "buffer-race", MINOR) /* the program does it all the time */ \
+	CAUSE(STALE_REGISTRATION, "stale-registration", FAILURE) \
+		ON(RECORD(pages_lost), note_lost_pages) ON(BYTES_USED, check_used_bytes) \
+		ON(RECORD(stale_post), name_stale_post) ON(RECORD(fork_fault), explain_fork_fault) \
 	CAUSE(UNEXPLAINED, "unexplained", FAILURE) GUESS(admit_error) GUESS(admit_silence)
 
 #define SKIP(...)

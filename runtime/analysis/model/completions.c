@@ -3,6 +3,7 @@
  * Matches completions to requests. Most queues complete in order, so order decides, and wr_id only
  * confirms it or finds the place again after a gap.
  */
+#include "analysis/model/accesses.h"
 #include "analysis/model/budget.h"
 #include "analysis/model/commands.h"
 #include "analysis/model/cqs.h"
@@ -128,12 +129,14 @@ static void complete_send(struct model *model, struct qp *qp, uint32_t index, ui
 
 	note_peak(&qp->summary.send, &qp->sends);
 	for (uint32_t i = first; i <= index; i++) {
-		const struct request *request = queue_at(&qp->sends, i);
+		struct request *request = queue_at(&qp->sends, i);
 
-		if (!status)
+		if (!status) {
 			take_success(model, qp, request);
-		else if (i == index || qp->is_send_queue_broken)
+			finish_send_accesses(model, qp, request, last);
+		} else if (i == index || qp->is_send_queue_broken) {
 			discount_send(model, qp, request);
+		}
 		if (model->options.on_request)
 			observe_request(model, qp, request,
 					i == index ? status : IBTAP_STATUS_SUCCESS,
@@ -170,6 +173,8 @@ static void complete_receive(struct model *model, struct qp *qp, uint32_t index,
 	note_peak(qp->inbox->summary, queue);
 	if (model->options.on_request)
 		observe_request(model, qp, queue_at(queue, index), record->status, record->length);
+	if (!record->status)
+		finish_receive_accesses(model, qp, queue_at(queue, index), record);
 	queue_remove(queue, index, 1);
 	if (given_up)
 		queue_remove(queue, 0, given_up);
@@ -188,6 +193,7 @@ static void count_received(struct model *model, struct qp *qp,
 	note_receive(model, qp, record->length);
 	qp->messages_received++;
 	qp->received_ts = model->now;
+	note_arrival(qp->owner, model->now);
 	if (qp->due_receives) {
 		qp->due_receives--;
 		qp->recv_cq->due -= !!qp->recv_cq->due;

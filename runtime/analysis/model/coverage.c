@@ -162,6 +162,8 @@ void on_notice(struct model *model, const struct ibtap_notice_record *record)
 		if (is_user_record(&record->head) && record->head.origin.pid)
 			owner_of(model, &record->head)->hidden |= EVERY_QUEUE;
 		break;
+	case IBTAP_NOTICE_UNCHECKED:
+		break;
 	case IBTAP_NOTICE_KEYS_HIDDEN:
 		owner_of(model, &record->head)->hidden |= EVERY_KEY;
 		break;

@@ -20,6 +20,16 @@ uint32_t qkey_of(const struct qp *qp, const struct ibtap_send_record *record);
 /* The traced QP that is or was there; or NULL. */
 struct qp *qp_at(const struct model *model, const struct qp *from,
 		 const struct destination *destination);
+
+/* The traced QP that a request goes to; or NULL. */
+static inline struct qp *addressee_of(const struct model *model, const struct qp *qp,
+				      const struct request *request)
+{
+	return qp->transport->is_addressed && request->destination
+		       ? qp_at(model, qp, request->destination)
+		       : qp->peer;
+}
+
 /* An XRC target has many SRQs. These give it the one that a request or a completion is about. */
 void select_srq_for(struct model *model, const struct qp *sender, const struct request *request);
 void select_srq_of(struct model *model, struct qp *target,

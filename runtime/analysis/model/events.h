@@ -28,20 +28,23 @@ enum event_kind {
 	EVENT_TRANSFER, /* qp, request: it has succeeded, and only its path is known to have held it
 			 */
 	/* The next four come before the QP counts as failed. */
-	EVENT_FLUSH,		  /* qp, record, may_be_send, receive */
-	EVENT_SAMPLED_ERROR,	  /* qp, record; request, if it is still in its ring */
-	EVENT_ERROR,		  /* qp, record, may_be_send, receive */
-	EVENT_FATAL_EVENT,	  /* qp, record */
-	EVENT_QP_CHANGED,	  /* qp, record: a modify_qp has worked */
-	EVENT_CHANGE_REFUSED,	  /* qp, record */
-	EVENT_QP_RETIRES,	  /* qp, ts: it is reset or ends, and its queues are still full */
-	EVENT_QP_RETIRED,	  /* qp: they are empty */
-	EVENT_QP_RESET,		  /* qp: it is about to forget its connection */
-	EVENT_CQ_POLLED,	  /* cq: before the completion counts as taken */
-	EVENT_CQ_EXPECTS,	  /* cq, if it has a channel: before one more completion is due */
-	EVENT_WAIT_FAILED,	  /* cq: ibv_get_cq_event returned without an event */
-	EVENT_MR_REGISTERED,	  /* key: before its site counts it */
-	EVENT_KEY_USED,		  /* key: before its use is noted; see is_key_use_watched */
+	EVENT_FLUSH,	      /* qp, record, may_be_send, receive */
+	EVENT_SAMPLED_ERROR,  /* qp, record; request, if it is still in its ring */
+	EVENT_ERROR,	      /* qp, record, may_be_send, receive */
+	EVENT_FATAL_EVENT,    /* qp, record */
+	EVENT_QP_CHANGED,     /* qp, record: a modify_qp has worked */
+	EVENT_CHANGE_REFUSED, /* qp, record */
+	EVENT_QP_RETIRES,     /* qp, ts: it is reset or ends, and its queues are still full */
+	EVENT_QP_RETIRED,     /* qp: they are empty */
+	EVENT_QP_RESET,	      /* qp: it is about to forget its connection */
+	EVENT_CQ_POLLED,      /* cq: before the completion counts as taken */
+	EVENT_CQ_EXPECTS,     /* cq, if it has a channel: before one more completion is due */
+	EVENT_WAIT_FAILED,    /* cq: ibv_get_cq_event returned without an event */
+	EVENT_MR_REGISTERED,  /* key: before its site counts it */
+	EVENT_KEY_USED,	      /* key: before its use is noted; see is_key_use_watched */
+	EVENT_OVERLAP,	      /* overlap: its requests have succeeded */
+	/* qp, request, key, bytes: some time after `ts`, under a key that has_lost_pages */
+	EVENT_BYTES_USED,
 	EVENT_UNRELIABLE_MESSAGE, /* qp, request, record: it is posted to a UD or UC QP */
 	EVENT_CALL_RETURNS,	  /* call, record: before its object counts as held or gone */
 	EVENT_OBJECT_MADE,	  /* owner, held */
@@ -77,6 +80,8 @@ struct event {
 	const struct held *held;
 	const struct delay *delay;
 	const struct command *command;
+	const struct overlap *overlap;
+	const struct range *bytes;
 	uint64_t ts;
 	/* An error has no opcode. It may be a send's, or that of the receive with this index. */
 	bool may_be_send;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* MRs, and the history of their keys. */
+#include "analysis/model/accesses.h"
 #include "analysis/model/keys.h"
 #include "analysis/model/owners.h"
 
@@ -19,6 +20,14 @@ const struct key *key_at(const struct model *model, const struct device *device,
 	while (key && key->opened_ts > ts && key->older)
 		key = key->older;
 	return key && (is_remote ? key->rkey : key->lkey) == value ? key : NULL;
+}
+
+const struct key *live_key(const struct model *model, const struct device *device, uint32_t value,
+			   bool is_remote)
+{
+	const struct key *key = newest_key(model, device, value, is_remote);
+
+	return key && !key_closed_ts(key) ? key : NULL;
 }
 
 void key_use(struct model *model, const struct device *device, uint32_t lkey)
@@ -179,6 +188,7 @@ static void register_mr(struct model *model, const struct ibtap_mr_record *recor
 		.rkey = FIELD_OR(record, mr, rkey, record->lkey),
 		.access = FIELD(record, mr, access),
 		.base = FIELD_OR(record, mr, iova, record->addr),
+		.address = record->addr,
 		.length = record->length,
 		.has_range = IBTAP_HAS(record, mr, length) && record->length &&
 			     (IBTAP_HAS(record, mr, iova) || IBTAP_HAS(record, mr, addr)) &&
@@ -187,6 +197,8 @@ static void register_mr(struct model *model, const struct ibtap_mr_record *recor
 	};
 	struct key *key = newest_key(model, described.device, record->lkey, false);
 
+	described.has_address =
+		described.has_range && IBTAP_HAS(record, mr, addr) && head->origin.pid;
 	if (is_user_record(head))
 		described.owner->mr_rights |= described.access;
 	if (key && !key_closed_ts(key) &&
@@ -224,6 +236,8 @@ static void deregister_mr(struct model *model, const struct ibtap_mr_record *rec
 	if (key->side != head->side || key->closing_site)
 		return;
 	key->closing_site = site_of(model, head);
+	if (!key->owner->exit_ts)
+		overlap_by_deregistration(model, key);
 	if (key->site)
 		count_deregistration(key->site, key->length);
 }
@@ -246,4 +260,12 @@ void on_mr(struct model *model, const struct ibtap_mr_record *record)
 		register_null_mr(model, record);
 	else if (!is_fast_mr(record))
 		register_mr(model, record);
+}
+
+void on_pages(struct model *model, const struct ibtap_pages_record *record)
+{
+	struct key *key = newest_key(model, device_of(model, &record->head), record->lkey, false);
+
+	if (key && record->head.type == IBTAP_EVENT_pages_lost)
+		key->has_lost_pages = key->owner->memory.has_lost_pages = true;
 }

@@ -8,6 +8,7 @@
 #include "analysis/model/calls.h"
 #include "analysis/model/events.h"
 #include "analysis/model/activity.h"
+#include "analysis/model/memory.h"
 #include "analysis/model/requests.h"
 #include "analysis/model/storage.h"
 #include "analysis/model/thresholds.h"
@@ -122,6 +123,7 @@ struct owner {
 	bool is_key_use_watched; /* a listener wants EVENT_KEY_USED */
 	struct activity activity;
 	struct account account;
+	struct owned_memory memory;
 };
 
 struct site {
@@ -251,6 +253,7 @@ struct qp {
 	struct cq *send_cq, *recv_cq;
 	uint32_t pd, signals_all, max_send_sge, max_inline, asked_inline;
 	uint32_t run, good_lkey;
+	uint64_t fence_serial;	 /* its `sends.posted` at the latest request with a fence */
 	struct port *port;	 /* NULL until it is needed; see port_of_qp */
 	struct storage *storage; /* NULL unless a known kernel user owns it */
 	struct ibtap_endpoint cm_peer;
@@ -328,6 +331,8 @@ struct model {
 	struct hash devices, owners, qps, cqs, srqs, channels, addresses, unpaired, endpoints;
 	struct hash handles, destinations, xrc_srqs, xrc_uses;
 	struct hash keys, remote_keys, sites, cm_ids;
+	struct hash spaces;   /* those that are no process's */
+	uint64_t accesses[2]; /* in flight; by whether they are of receives */
 	struct hash holdings, callers;
 	TAILQ_HEAD(, caller) all_callers;
 	struct hash kin; /* see groups.c */
@@ -443,7 +448,8 @@ static inline void announce(struct model *model, unsigned int kind, const struct
 	X(limits, on_limits) X(reject_data, on_reject_data) X(python_stack, on_python_stack) \
 	X(ring_look, on_ring_look) X(address, on_address) X(firmware_refusal, on_firmware_refusal) \
 	X(call_end, on_call_end) X(poll_wait, on_poll_wait) X(port_facts, on_port_facts) \
-	X(process_node, on_process_node) X(nvme_path, on_nvme_path) X(kernel_log, on_kernel_log)
+	X(process_node, on_process_node) X(nvme_path, on_nvme_path) X(kernel_log, on_kernel_log) \
+	X(change, on_buffer_changed) X(pages, on_pages)
 #define DECLARE_RECORD_HANDLER(layout, handler) \
 	void handler(struct model *model, const struct ibtap_##layout##_record *record);
 RECORD_HANDLERS(DECLARE_RECORD_HANDLER)

@@ -151,8 +151,9 @@ uint64_t id_scope(struct model *model, const struct ibtap_record *record)
 /* The inline wrappers of libibverbs and librdmacm say nothing of the caller. */
 static bool is_wrapper(const char *symbol)
 {
-	static const char *const prefixes[] = { "ibv_reg_",    "__ibv_reg_",  "rdma_reg_",
-						"rdma_dereg_", "ibv_create_", "ibv_alloc_" };
+	static const char *const prefixes[] = { "ibv_reg_",    "__ibv_reg_",	  "rdma_reg_",
+						"rdma_dereg_", "ibv_create_",	  "ibv_alloc_",
+						"ibv_post_",   "ibv_wr_complete", "rdma_post_" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
 		if (!strncmp(symbol, prefixes[i], strlen(prefixes[i])))

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Requests enter their queues, and leave again if the call is refused. */
+#include "analysis/model/accesses.h"
 #include "analysis/model/budget.h"
 #include "analysis/model/commands.h"
 #include "analysis/model/cqs.h"
@@ -239,6 +240,9 @@ void on_post_send(struct model *model, const struct ibtap_send_record *record)
 	else if (request->opcode == IBTAP_WR_REG_MR || request->opcode == IBTAP_WR_BIND_MW ||
 		 request->opcode == IBTAP_WR_REG_MR_INTEGRITY)
 		key_open_fast(model, qp, record);
+	if (record->send_flags & IBTAP_SEND_FENCE)
+		qp->fence_serial = qp->sends.posted;
+	begin_send_accesses(model, qp, request);
 	if (request->is_signaled && !request->is_starved && qp->send_cq) {
 		request->is_due = true;
 		cq_expect(model, qp->send_cq);
@@ -258,6 +262,7 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 {
 	struct request *request;
 	struct inbox *inbox;
+	struct qp *qp = NULL;
 	uint32_t state = IBTAP_QPS_RTS;
 	bool may_end_unseen = false;
 
@@ -267,8 +272,7 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 		srq_cross_gap(model, srq);
 		inbox = &srq->inbox;
 	} else {
-		struct qp *qp = qp_of(model, &record->head, record->qp_num);
-
+		qp = qp_of(model, &record->head, record->qp_num);
 		qp->summary.is_followed = false;
 		inbox = &qp->own_inbox;
 		may_end_unseen = is_early(qp);
@@ -295,6 +299,7 @@ void on_post_recv(struct model *model, const struct ibtap_recv_record *record)
 	request->is_signaled = true;
 	request_set_sges(&model->arena, request, record->sges,
 			 IBTAP_TAIL_BYTES(record) / sizeof(*record->sges));
+	begin_receive_accesses(model, &record->head, qp, request);
 	if (inbox->queue.is_watched)
 		ANNOUNCE(model, POSTED_AGAIN, .queue = &inbox->queue, .request = request);
 	inbox->largest = MAX(inbox->largest, record->length);

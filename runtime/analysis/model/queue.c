@@ -51,6 +51,7 @@ void queue_push_copy(struct arena *arena, struct queue *queue, const struct requ
 
 	*copy = *request;
 	copy->more_sges = NULL;
+	copy->accesses = NULL;
 	if (request->more_sges)
 		set_more_sges(arena, copy, request->more_sges);
 }
@@ -59,9 +60,14 @@ void queue_remove(struct queue *queue, uint32_t index, uint32_t count)
 {
 	uint32_t after = queue->count - index - count;
 
-	for (uint32_t i = index; i < index + count; i++)
-		if (queue_at(queue, i)->more_sges)
-			free(queue_at(queue, i)->more_sges);
+	for (uint32_t i = index; i < index + count; i++) {
+		struct request *request = queue_at(queue, i);
+
+		if (request->more_sges)
+			free(request->more_sges);
+		if (request->accesses)
+			release_accesses(request);
+	}
 	if (index <= after) {
 		while (index--)
 			*queue_at(queue, index + count) = *queue_at(queue, index);

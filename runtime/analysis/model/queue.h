@@ -30,6 +30,7 @@ struct request {
 	uint64_t in_flight; /* the bytes in its send queue after its post */
 	struct ibtap_sge sge, *more_sges;
 	struct destination *destination; /* or NULL */
+	struct access *accesses;	 /* a copy of a request has none */
 	uint32_t rkey, opcode, tid;
 	uint32_t run; /* unsignaled requests in a row, this one included */
 	int32_t num_sge;
@@ -85,6 +86,8 @@ static inline const struct request *first_signaled(const struct queue *queue)
 	return NULL;
 }
 
+/* accesses.c */
+void release_accesses(struct request *request);
 /* A new, zeroed request at the tail. */
 struct request *queue_push(struct arena *arena, struct queue *queue);
 void request_set_sges(struct arena *arena, struct request *request, const struct ibtap_sge *sges,

@@ -322,6 +322,7 @@ struct analysis {
 	uint64_t unrecorded_qps, bypassed_qps; /* whose traffic is not visible, by the reason */
 	uint64_t ambiguous_qps, followed_qps;  /* the latter, if they were used */
 	uint64_t longest_look;
+	uint64_t uncompared_buffers;		/* too many others were in flight */
 	LIST_OF(struct qp_summary) sampled_qps; /* those that were used; in order of first sight */
 };
 

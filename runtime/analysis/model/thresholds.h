@@ -108,6 +108,12 @@
 	NUMBER(SLOW_PATH_PERCENT, 150, "Even the fast requests of a `slow-path` take this percentage of the usual time.") \
 	NUMBER(CROWDED_PERCENT, 50, "With `uneven-rails`, a port's traffic needs this percentage of the time at the port's rate.") \
 	TIME(FALLBACK_MIN, 200, "A program that found every port down must go on this long. One that only lists the ports ends sooner.") \
+	TOPIC("Wrong data") \
+	TIME(ACK_LAG, 50, "A request's data may land this long before its completion comes. A program that has heard of the data may reuse the buffer in that time.") \
+	TIME(FLIGHT, 1, "An unsignaled request is taken to be in flight for this long after its post, and for the time that its bytes need.") \
+	NUMBER(FLAG_BYTES_MAX, 8, "An access of up to this many bytes is a flag or a counter, which libraries overwrite by design.") \
+	NUMBER(HABIT_ROUNDS_MIN, 4, "Overlaps are a program's habit once they have come anew this many times.") \
+	NUMBER(HABIT_PERCENT_MIN, 25, "They must also hit this percentage of its requests of that kind.") \
 	TOPIC("All causes") \
 	TIME(COST_MIN, 200, "A straggler, or congestion, must cost this much in all. Less drowns in a run's own noise.") \
 	TIME(TEARDOWN, 5000, "A launcher's kills, and a job's last traffic, follow a failure within this time.") \

@@ -44,10 +44,8 @@ void count_bytes(const struct model *model, struct qp *qp, const struct request 
 		return;
 	adjust(is_write ? &own->rdma_write_bytes : &own->rdma_read_bytes, length, is_taken_back);
 	adjust(is_write ? &qp->written_to_peer : &qp->read_from_peer, length, is_taken_back);
-	credit(qp->transport->is_addressed && request->destination
-		       ? qp_at(model, qp, request->destination)
-		       : qp->peer,
-	       is_write ? length : 0, is_write ? 0 : length, is_taken_back);
+	credit(addressee_of(model, qp, request), is_write ? length : 0, is_write ? 0 : length,
+	       is_taken_back);
 }
 
 void discount_send(const struct model *model, struct qp *qp, const struct request *request)

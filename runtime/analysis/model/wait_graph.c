@@ -271,9 +271,7 @@ static void move(struct model *model, struct qp *qp, uint32_t requests)
 static struct owner *target_of(const struct model *model, const struct qp *qp,
 			       const struct request *request)
 {
-	const struct qp *peer = qp->transport->is_addressed && request->destination
-					? qp_at(model, qp, request->destination)
-					: qp->peer;
+	const struct qp *peer = addressee_of(model, qp, request);
 
 	return peer && peer->owner != qp->owner && peer->owner->activity.group ? peer->owner : NULL;
 }

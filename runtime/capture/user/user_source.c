@@ -15,7 +15,8 @@ static int make_environment(struct user_source *source)
 {
 	unsigned int flags = (source->counts_ticks ? IBTAP_HANDOVER_TSC : 0) |
 			     (source->options.control_only ? IBTAP_HANDOVER_CONTROL_ONLY : 0) |
-			     (source->options.no_stacks ? IBTAP_HANDOVER_NO_STACKS : 0);
+			     (source->options.no_stacks ? IBTAP_HANDOVER_NO_STACKS : 0) |
+			     (source->options.checks_memory ? IBTAP_HANDOVER_CHECKS_MEMORY : 0);
 	char **own = source->environment + PRELOAD_SETTINGS;
 
 	return preload_settings(source->environment) ?:

@@ -13,7 +13,7 @@ enum user_purpose {
 
 struct user_options {
 	uint32_t buffer_size; /* of each thread's data ring; 0 for the default */
-	bool control_only, no_stacks, through_verbs, with_arguments;
+	bool control_only, no_stacks, checks_memory, through_verbs, with_arguments;
 	enum user_purpose purpose;
 };
 

@@ -12,7 +12,7 @@ static bool settle_time(struct user_source *source, uint64_t *ts)
 	return *ts >= source->started && *ts <= source->now;
 }
 
-/* Notes the code addresses that will need names. Programs may give only two kinds of notice. */
+/* Notes the code addresses that will need names. Programs may give only three kinds of notice. */
 static bool take_control(struct program *program, union ibtap_any_record *record)
 {
 	size_t depth;
@@ -25,7 +25,8 @@ static bool take_control(struct program *program, union ibtap_any_record *record
 
 	return record->head.type != IBTAP_EVENT_notice ||
 	       record->notice.kind == IBTAP_NOTICE_NOT_VISIBLE ||
-	       record->notice.kind == IBTAP_NOTICE_KEYS_HIDDEN;
+	       record->notice.kind == IBTAP_NOTICE_KEYS_HIDDEN ||
+	       record->notice.kind == IBTAP_NOTICE_UNCHECKED;
 }
 
 bool vet_record(struct ring_reader *reader, struct ibtap_record *record, uint64_t params)

@@ -161,6 +161,10 @@ void fill_coverage(struct table *table, const struct analysis *analysis)
 			table,
 			"%s may be too short: the sends share a wr_id, on a queue whose history has a gap.",
 			COUNT(analysis->total.latency.uncertain, "latency|latencies"));
+	if (analysis->uncompared_buffers)
+		add_sentence(table,
+			     "%s not checked for races, since too many others were in flight.",
+			     COUNT(analysis->uncompared_buffers, "buffer was|buffers were"));
 	if (analysis->has_inspection)
 		add_sentence(
 			table,

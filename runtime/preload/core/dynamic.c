@@ -15,12 +15,7 @@ const struct link_map *file_at(const void *address)
 	return address && dladdr1(address, &unused, &file, RTLD_DL_LINKMAP) ? file : NULL;
 }
 
-/* The entries of a dynamic section that we read. One that is missing is 0. */
-struct entries {
-	uintptr_t hashes, calls, calls_size, others, others_size, relative_count;
-};
-
-static struct entries read_entries(const struct link_map *file)
+struct entries read_entries(const struct link_map *file)
 {
 	struct entries entries = { 0 };
 	struct window window = { 0 };
@@ -33,6 +28,10 @@ static struct entries read_entries(const struct link_map *file)
 
 		if (entry.d_tag == DT_GNU_HASH)
 			entries.hashes = dynamic_address(file, value);
+		else if (entry.d_tag == DT_SYMTAB)
+			entries.symbols = dynamic_address(file, value);
+		else if (entry.d_tag == DT_STRTAB)
+			entries.names = dynamic_address(file, value);
 		else if (entry.d_tag == DT_JMPREL)
 			entries.calls = dynamic_address(file, value);
 		else if (entry.d_tag == DT_PLTRELSZ)

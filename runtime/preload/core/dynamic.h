@@ -27,6 +27,13 @@ const struct link_map *file_at(const void *address);
 
 /* These read through the kernel, so the file may be unloaded meanwhile. */
 
+/* The entries of a dynamic section that we read. One that is missing is 0. */
+struct entries {
+	uintptr_t hashes, symbols, names, calls, calls_size, others, others_size, relative_count;
+};
+
+/* The caller has asked is_sandboxed(). */
+struct entries read_entries(const struct link_map *file);
 /* By the name's hash alone. The caller has asked is_sandboxed(). */
 bool file_may_define(const struct link_map *file, const char *name);
 /* How many of the symbols that the file uses are bound to addresses from `start` up to `end`. */

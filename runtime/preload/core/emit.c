@@ -52,3 +52,15 @@ void emit(const struct ibtap_record *head)
 {
 	emit_with_tail(head, NULL, 0);
 }
+
+void emit_notice(const struct ibv_context *context, uint32_t kind, const uint32_t *qp_num,
+		 const char *text)
+{
+	struct ibtap_notice_record record;
+
+	RECORD_BEGIN(&record, notice, notice, context);
+	IBTAP_SET(&record, notice, kind, kind);
+	if (qp_num)
+		IBTAP_SET(&record, notice, qp_num, *qp_num);
+	emit_with_tail(&record.head, text, strlen(text));
+}

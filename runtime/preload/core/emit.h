@@ -30,6 +30,11 @@ struct frame {
 void emit(const struct ibtap_record *head);
 void emit_with_tail(const struct ibtap_record *head, const void *tail, size_t size);
 void emit_with_frames(const struct ibtap_record *head, const struct frame *caller, size_t most);
+/* `qp_num` may be NULL. */
+void emit_notice(const struct ibv_context *context, uint32_t kind, const uint32_t *qp_num,
+		 const char *text);
+/* Returns the depth. Afterwards the puller can name the addresses, in any record's tail. */
+size_t take_stack(const struct frame *caller, uint64_t *addresses, size_t most);
 
 static inline void emit_with_stack(const struct ibtap_record *head, const struct frame *caller)
 {

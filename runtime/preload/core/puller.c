@@ -31,6 +31,7 @@ static void read_environment(void)
 		invitation->counts_ticks = flags & IBTAP_HANDOVER_TSC;
 		invitation->control_only = flags & IBTAP_HANDOVER_CONTROL_ONLY;
 		invitation->no_stacks = flags & IBTAP_HANDOVER_NO_STACKS;
+		invitation->checks_memory = flags & IBTAP_HANDOVER_CHECKS_MEMORY;
 		control_block.serial = control_block.serials = 1;
 		control_block.wants_records = true;
 	}

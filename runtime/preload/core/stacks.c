@@ -86,21 +86,27 @@ static void forget_other_pullers(struct process *process)
 	memset(process->rules, 0, sizeof(process->rules));
 }
 
-void emit_with_frames(const struct ibtap_record *head, const struct frame *caller, size_t most)
+size_t take_stack(const struct frame *caller, uint64_t *addresses, size_t most)
 {
 	UNOBTRUSIVE();
 	struct process *process = this_process();
-	uint64_t addresses[IBTAP_STACK_MAX] = { caller->pc };
-	size_t depth = 1;
 
 	if (!process || process->gone_serial == invitation_serial())
-		return;
+		return 0;
 	forget_other_pullers(process);
+	addresses[0] = caller->pc;
 	if (control_block.invitation.no_stacks)
-		depth = 0;
-	else if (is_sandboxed())
-		tell_trouble(IBTAP_TROUBLE_SANDBOX);
-	else
-		depth = unwind(process, *caller, addresses, most);
+		return 0;
+	if (!is_sandboxed())
+		return unwind(process, *caller, addresses, most);
+	tell_trouble(IBTAP_TROUBLE_SANDBOX);
+	return 1;
+}
+
+void emit_with_frames(const struct ibtap_record *head, const struct frame *caller, size_t most)
+{
+	uint64_t addresses[IBTAP_STACK_MAX];
+	size_t depth = take_stack(caller, addresses, most);
+
 	emit_with_tail(head, addresses, depth * sizeof(*addresses));
 }

@@ -417,6 +417,8 @@ HOT void record_batch(const struct ibv_qp *qp, const struct object *object)
 	ring_leave(ring);
 	if (unlikely(batch->incomplete))
 		count_skipped();
+	if (unlikely(is_checking))
+		check_posted(qp);
 }
 
 static OUT_OF_LINE int record_and_complete(struct ibv_qp_ex *qp, struct object *object)

@@ -4,7 +4,7 @@
 #include "preload/verbs/hooks.h"
 
 #include "abi/rank.h"
-#include "preload/core/memcheck.h"
+#include "preload/checking/checking.h"
 #include "preload/core/no_rdma.h"
 
 static bool number_taken[CONTEXTS_MAX];
@@ -34,18 +34,6 @@ static struct ibv_pd *alloc_parent_domain(struct ibv_context *context,
 	if (pd)
 		object_add(pd, OBJECT_PARENT_DOMAIN, context, 0);
 	return pd;
-}
-
-static void emit_notice(const struct ibv_context *context, uint32_t kind, const uint32_t *qp_num,
-			const char *text)
-{
-	struct ibtap_notice_record record;
-
-	RECORD_BEGIN(&record, notice, notice, context);
-	IBTAP_SET(&record, notice, kind, kind);
-	if (qp_num)
-		IBTAP_SET(&record, notice, qp_num, *qp_num);
-	emit_with_tail(&record.head, text, strlen(text));
 }
 
 void emit_not_visible(const struct ibv_context *context, const uint32_t *qp_num, const char *text)
@@ -135,7 +123,7 @@ static struct ibv_context *opened(const struct ibv_device *device, struct ibv_co
 	IBTAP_SET(&record, context, error, error_unless(context));
 	if (!context && device)
 		ibtap_set_name(record.head.origin.device, device->name, sizeof(device->name));
-	memcheck_start();
+	checking_start();
 	object = context ? hook_context(context, owners) : NULL;
 	if (object)
 		IBTAP_SET(&record, context, context, object->id);
@@ -195,8 +183,8 @@ static void settle_child(struct object *object, const void *context)
 		emit_empty_polls(object);
 	object_unlist(object);
 	/* The provider may yet use queues of its own while it closes, so their hooks must work. */
-	if (under_memcheck)
-		memcheck_forget(object->key);
+	if (is_checking)
+		check_forget(object->key);
 }
 
 EXPORT int ibv_close_device(struct ibv_context *context)

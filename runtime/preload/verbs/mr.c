@@ -5,7 +5,7 @@
 
 #include <unistd.h>
 
-#include "preload/core/memcheck.h"
+#include "preload/checking/checking.h"
 
 #define UNKNOWN(field) IBTAP_BIT(mr, field)
 
@@ -89,8 +89,8 @@ static void emit_region(uint8_t type, const struct ibv_pd *pd, const struct ibv_
 		   region->access &
 			   (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | IBV_ACCESS_MW_BIND)))
 		count_flag(IBTAP_SLOT_EXPOSED);
-	if (mr && under_memcheck)
-		memcheck_region(pd->context, &record);
+	if (mr && is_checking)
+		check_region(pd->context, &record);
 }
 
 static struct ibv_mr *registered(const struct ibv_pd *pd, struct ibv_mr *mr,
@@ -232,8 +232,8 @@ static void end_dereg(struct ibtap_mr_record *record, const struct ibv_context *
 	emit_result(&record->head, call_site);
 	if (!error)
 		count_mr(context, -1, record->length);
-	if (!error && under_memcheck)
-		memcheck_region(context, record);
+	if (!error && is_checking)
+		check_region(context, record);
 }
 
 EXPORT int ibv_dereg_mr(struct ibv_mr *mr)

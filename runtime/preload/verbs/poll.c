@@ -68,8 +68,6 @@ HOT void record_completion(struct ring *ring, uint64_t ts, const struct object *
 	record->head.absent |= unknown;
 	MARKER(completion, &cq->device[0], record->qp_num, record->wr_id, record->status,
 	       record->opcode, record->length, record->vendor_err, record->cq);
-	if (unlikely(under_memcheck))
-		memcheck_completion(cq->context, record);
 	ring_commit(ring, sizeof(*record));
 }
 
@@ -89,6 +87,8 @@ static OUT_OF_LINE int after_poll(struct object *cq, const struct ibv_wc *wc, in
 	struct ring *ring;
 	uint64_t ts;
 
+	if (unlikely(is_checking))
+		check_poll(cq->context, wc, found);
 	if (unlikely(found <= 0)) {
 		if (cq->polls_left <= 0)
 			check_empty_polls(cq);
@@ -213,6 +213,8 @@ static OUT_OF_LINE int after_extended_poll(struct ibv_cq_ex *cq, struct object *
 	uint32_t unknown, qp_num;
 
 	if (result) {
+		if (unlikely(is_checking))
+			check_poll(object->context, NULL, 0);
 		if (object->polls_left <= 0)
 			check_empty_polls(object);
 		return result;
@@ -221,6 +223,8 @@ static OUT_OF_LINE int after_extended_poll(struct ibv_cq_ex *cq, struct object *
 	wc.wr_id = cq->wr_id;
 	wc.status = cq->status;
 	unknown = read_extended(cq, object->cq.readable, &wc);
+	if (unlikely(is_checking))
+		check_poll(object->context, &wc, 1);
 	qp_num = unknown & IBTAP_BIT(completion, qp_num) ? IBTAP_NO_QP : wc.qp_num;
 	tally_completion(tally_of(object->context, qp_num, false), &wc);
 	if (unknown & IBTAP_BIT(completion, length) && wc.opcode == IBV_WC_RECV)

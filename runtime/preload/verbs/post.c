@@ -85,8 +85,8 @@ void post_refused(const struct ibv_context *context, const void *queue, uint32_t
 		IBTAP_SET(&record, refusal, wr_id, wr_id);
 	}
 	emit(&record.head);
-	if (under_memcheck)
-		memcheck_refused(queue, kind, requests - (index ? *index : 0));
+	if (is_checking)
+		check_refused(queue, kind, requests - (index ? *index : 0));
 }
 
 /* How both kinds of request begin. */
@@ -262,6 +262,8 @@ static OUT_OF_LINE void record_sends(const struct object *context, const struct 
 	ring_leave(ring);
 	if (unlikely(wr))
 		count_skipped();
+	if (unlikely(is_checking))
+		check_posted(qp);
 }
 
 /* Returns the number of requests. */
@@ -354,13 +356,15 @@ HOT uint32_t record_receives(const struct object *context, const struct ibv_qp *
 		size = PUT_SGES(record, recv, wr->sg_list, wr->num_sge, queue, false);
 		MARKER(post_recv, &context->device[0], record->qp_num, record->wr_id,
 		       record->length, record->num_sge, record->srq);
-		if (unlikely(under_memcheck))
-			memcheck_receive(queue, record);
+		if (unlikely(is_checking))
+			check_receive(context->key, queue, record);
 		ring_commit(ring, size);
 	}
 	ring_leave(ring);
 	if (unlikely(wr))
 		count_skipped();
+	if (unlikely(is_checking))
+		check_posted(queue);
 	return requests;
 }
 

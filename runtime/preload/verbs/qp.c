@@ -2,7 +2,7 @@
 /* Making and destroying QPs. */
 #include "preload/counting/count.h"
 #include "preload/verbs/hooks.h"
-#include "preload/core/memcheck.h"
+#include "preload/checking/checking.h"
 
 struct qp_call qp_call_begin(struct ibv_pd *pd, const struct ibv_qp_init_attr *attr,
 			     const struct frame *caller)
@@ -87,8 +87,8 @@ static void watch_qp(const struct qp_call *call, struct ibv_qp *qp, struct objec
 	object->qp.max_recv_sge = call->attr->cap.max_recv_sge;
 	if (extended)
 		hook_builders(extended, object, call->send_ops_flags);
-	if (under_memcheck)
-		memcheck_qp(qp, call->attr->sq_sig_all);
+	if (is_checking)
+		check_qp(qp, call->attr->sq_sig_all);
 }
 
 static void tell_of_refusal(const struct qp_call *call)
@@ -214,8 +214,8 @@ EXPORT int ibv_destroy_qp(struct ibv_qp *qp)
 	emit_result(&record.head, NULL);
 	if (result)
 		return result;
-	if (under_memcheck)
-		memcheck_forget(qp);
+	if (is_checking)
+		check_forget(qp);
 	object_remove(ticket);
 	return 0;
 }

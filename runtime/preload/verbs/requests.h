@@ -6,6 +6,7 @@
 #include <endian.h>
 
 #include "preload/verbs/hooks.h"
+#include "preload/checking/checking.h"
 #include "preload/core/memcheck.h"
 
 /* tapset/ofed_user.stp.in names the markers' arguments. */
@@ -144,8 +145,8 @@ HOT void observe_send(const struct ibtap_send_record *record, const struct ibv_q
 {
 	MARKER(post_send, device, record->qp_num, record->wr_id, record->opcode, record->send_flags,
 	       record->length, record->num_sge, record->remote_addr, record->rkey);
-	if (unlikely(under_memcheck))
-		memcheck_send(qp, record);
+	if (unlikely(is_checking))
+		check_send(qp, record);
 }
 
 HOT bool completion_has_length(uint32_t opcode)

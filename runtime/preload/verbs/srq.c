@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0-or-later OR BSD-2-Clause */
 /* Making, modifying and destroying SRQs. */
 #include "preload/verbs/hooks.h"
-#include "preload/core/memcheck.h"
+#include "preload/checking/checking.h"
 
 static struct ibv_srq *srq_created(struct ibv_context *context, const struct ibv_pd *pd,
 				   struct ibv_srq *srq, struct ibv_srq_attr asked,
@@ -113,8 +113,8 @@ EXPORT int ibv_destroy_srq(struct ibv_srq *srq)
 	emit_result(&record.head, NULL);
 	if (result)
 		return result;
-	if (under_memcheck)
-		memcheck_forget(srq);
+	if (is_checking)
+		check_forget(srq);
 	object_remove(ticket);
 	return 0;
 }

@@ -43,6 +43,8 @@ PRINTF_AT(1) __attribute__((noreturn)) void cli_wrong_use(const char *format, ..
 
 /* 419 or 0x1a3. */
 uint64_t cli_number(const char *option, const char *text, uint64_t min, uint64_t max);
+/* Likewise, or 7f3b8930 as /proc/PID/maps has it. */
+uint64_t cli_address(const char *option, const char *text);
 /* 4096, 64k, 64M, 64MB, 64MiB, 1.5G; all are powers of 1024. */
 uint64_t cli_size(const char *option, const char *text, uint64_t min, uint64_t max);
 /* In ns, from 2 (seconds), 1.5s, 250ms, 10us, 7ns, 5m or 1h. */

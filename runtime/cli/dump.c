@@ -2,6 +2,7 @@
 /* ibtap dump: the events of trace files, in time order. */
 #include <strings.h>
 #include "cli/cli.h"
+#include "output/address_filter.h"
 #include "output/events.h"
 #include "trace/meaning.h"
 
@@ -22,10 +23,13 @@ static const char help[] =
 	"  --pid PID        only events of this process\n"
 	"  --qp NUMBER      only events of this QP\n"
 	"  --event NAME     only this event: post_send, completion, modify_qp, ...\n"
-	"  --status NAME    only completions with this status; 'error' is any but SUCCESS\n\n"
+	"  --status NAME    only completions with this status; 'error' is any but SUCCESS\n"
+	"  --address ADDRESS  only the MRs and requests that covered this byte, a peer's too, and\n"
+	"                   their completions\n\n"
 	"Examples:\n"
 	"  ibtap dump ibtap.ibt\n"
 	"  ibtap dump --qp 0x1a3 --from 1.5s --to 1600ms ibtap.ibt\n"
+	"  ibtap dump --address 0x7f3b89303040 traces\n"
 	"  ibtap dump --json --status error client.ibt server.ibt\n";
 
 enum {
@@ -52,6 +56,8 @@ struct selection {
 	struct moment from, to;
 	struct names devices, owners;
 	struct numbers pids, qps, events, statuses;
+	bool has_address;
+	struct address_filter address;
 };
 
 static unsigned int next_slot(const char *option, unsigned int *count)
@@ -116,6 +122,7 @@ static void parse_options(int argc, char **argv, struct printer *printer, struct
 		{ "qp", required_argument, NULL, 'q' },
 		{ "event", required_argument, NULL, 'e' },
 		{ "status", required_argument, NULL, 's' },
+		{ "address", required_argument, NULL, 'a' },
 		{ 0 },
 	};
 
@@ -147,6 +154,12 @@ static void parse_options(int argc, char **argv, struct printer *printer, struct
 			break;
 		case 'e':
 			add_numbers(&only->events, "--event", optarg, parse_event);
+			break;
+		case 'a':
+			if (only->has_address)
+				cli_wrong_use("--address takes one address");
+			only->address.address = cli_address("--address", optarg);
+			only->has_address = true;
 			break;
 		case 's':
 			add_numbers(&only->statuses, "--status", optarg, parse_status);
@@ -216,7 +229,7 @@ static int run(int argc, char **argv)
 	const struct ibtap_record *record;
 	struct ibtap_reader *reader;
 	bool matched = false;
-	uint64_t start;
+	uint64_t start, from;
 	int status;
 
 	parse_options(argc, argv, &printer, &only);
@@ -225,20 +238,29 @@ static int run(int argc, char **argv)
 	if (!reader)
 		return EXIT_FAILURE;
 	status = find_start(reader, &start);
-	ibtap_reader_seek(reader, anchor(only.from, start), anchor(only.to, start));
+	from = anchor(only.from, start);
+	/* The MRs and requests before --from tell which later events cover the address. */
+	ibtap_reader_seek(reader, only.has_address ? 0 : from, anchor(only.to, start));
 	while (status >= 0 && !ferror_unlocked(stdout) &&
 	       (status = ibtap_reader_next(reader, &record)) > 0) {
+		const char *host = ibtap_reader_info(reader, ibtap_reader_file(reader))->host.name;
+
+		if (only.has_address)
+			status = address_filter_take(&only.address, record, host);
+		if (only.has_address &&
+		    ((status <= 0 && !record_is_gap(record)) || record->ts < from))
+			continue;
 		if ((record->type == IBTAP_EVENT_symbol && !only.events.count) ||
 		    !is_selected(&only, record))
 			continue;
 		if (argc - optind > 1)
-			printer.host =
-				ibtap_reader_info(reader, ibtap_reader_file(reader))->host.name;
+			printer.host = host;
 		printer.start = record->ts < start ? record->ts : start;
 		printer.cpu = ibtap_reader_cpu(reader);
 		print_event(&printer, record);
 		matched = true;
 	}
+	arena_free(&only.address.arena);
 	if (!matched && !status)
 		say_note("no event to show");
 	return cli_close_traces(reader, status);

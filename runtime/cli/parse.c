@@ -48,13 +48,13 @@ static bool is_hex(const char *text)
 }
 
 /* A leading 0 does not mean octal: perftest and others pad numbers with zeros. */
-static bool parse_number(const char *text, uint64_t *value)
+static bool parse_number(const char *text, int base, uint64_t *value)
 {
 	char *end;
 
 	errno = 0;
-	*value = strtoull(text, &end, is_hex(text) ? 16 : 10);
-	return isdigit((unsigned char)*text) && !*end && !errno;
+	*value = strtoull(text, &end, is_hex(text) ? 16 : base);
+	return isxdigit((unsigned char)*text) && !*end && !errno;
 }
 
 /* In integers: a double would round a time in ns. */
@@ -87,9 +87,18 @@ uint64_t cli_number(const char *option, const char *text, uint64_t min, uint64_t
 {
 	uint64_t value;
 
-	if (!parse_number(text, &value) || value < min || value > max)
+	if (!parse_number(text, 10, &value) || value < min || value > max)
 		cli_wrong_use("%s takes a number from %" PRIu64 " to %" PRIu64 ", not '%s'", option,
 			      min, max, text);
+	return value;
+}
+
+uint64_t cli_address(const char *option, const char *text)
+{
+	uint64_t value;
+
+	if (!parse_number(text, strpbrk(text, "abcdefABCDEF") ? 16 : 10, &value))
+		cli_wrong_use("%s takes an address, as in 0x7f3b89303040, not '%s'", option, text);
 	return value;
 }
 
@@ -109,7 +118,8 @@ uint64_t cli_size(const char *option, const char *text, uint64_t min, uint64_t m
 	char low[32], high[32];
 	uint64_t value;
 
-	if (!(is_hex(text) ? parse_number(text, &value) : parse_scaled(text, size_units, &value)))
+	if (!(is_hex(text) ? parse_number(text, 10, &value)
+			   : parse_scaled(text, size_units, &value)))
 		cli_wrong_use("%s takes a size such as 4096, 512K or 64M, not '%s'", option, text);
 	if (value < min || value > max)
 		cli_wrong_use("%s takes a size from %s to %s, not '%s'", option,
@@ -171,7 +181,7 @@ uint32_t cli_constant(const char *option, const char *text, enum ibtap_names nam
 	char known[1024] = "";
 	uint64_t value;
 
-	if (parse_number(text, &value) && value <= UINT32_MAX)
+	if (parse_number(text, 10, &value) && value <= UINT32_MAX)
 		return (uint32_t)value;
 	for (unsigned int i = 0; i < table->count; i++) {
 		if (!strcasecmp(table->constants[i].name, without_prefix(text)))

@@ -4,7 +4,7 @@ runtime_output_liboutput_la_SOURCES = \
 	runtime/output/counters/metrics.c runtime/output/counters/server.c \
 	runtime/output/counters/stat_print.c runtime/output/counters/top_screen.c \
 	runtime/output/counters/top_terminal.c runtime/output/counters/view.c runtime/output/ctf.c \
-	runtime/output/events.c runtime/output/findings.c runtime/output/html/html.c \
+	runtime/output/address_filter.c runtime/output/events.c runtime/output/findings.c runtime/output/html/html.c \
 	runtime/output/html/lane.c runtime/output/html/markup.c runtime/output/html/plot.c \
 	runtime/output/html/sieve.c runtime/output/html/summary.c runtime/output/html/tables.c \
 	runtime/output/html/timeline.c runtime/output/html/matrix.c runtime/output/report_json.c \

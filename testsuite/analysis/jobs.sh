@@ -33,7 +33,7 @@ mpi() {
 	# shellcheck disable=SC2016 # for each rank's shell
 	exec mpirun.openmpi -n "$RANKS" --oversubscribe --bind-to none --mca mpi_yield_when_idle 1 --mca btl self --mca osc ^ucx \
 		"${options[@]}" sh -c 'UCX_NET_DEVICES=$0$((OMPI_COMM_WORLD_RANK % $1)):1; export UCX_NET_DEVICES; shift; exec "$@"' \
-		"$(basename "${devices[0]%0}")" "${#devices[@]}" "${EACH[@]}" "$SCRATCH/mpi_job" "${@:2}"
+		"$(basename "${devices[0]%0}")" "${#devices[@]}" "${EACH[@]}" "$SCRATCH/${JOB:-mpi_job}" "${@:2}"
 }
 
 # torch ARGUMENT...: starts ring_job as torchrun would, and like it ends all ranks when one fails, or on SIGTERM.

@@ -20,6 +20,37 @@ static void traffic(uint64_t events)
 	}
 }
 
+/* Reads into buffers of their own, on 16 QPs, so many in flight. */
+static void read_into_pool(uint64_t count, uint64_t depth)
+{
+	for (int i = 0; i < 16; i++) {
+		near.qp_num = 100 + i;
+		far.qp_num = 200 + i;
+		connect_pair(&near, &far);
+	}
+	for (uint64_t i = 0; i < count + depth; i++) {
+		near.qp_num = 100 + i % 16;
+		if (i >= depth)
+			complete(&near, i - depth, IBTAP_WC_RDMA_READ);
+		if (i >= count)
+			continue;
+		begin_post(&near, IBTAP_WR_RDMA_READ, i, SIGNALED, 64);
+		record.send.remote_addr = record.send.sges[0].addr +=
+			i * 1000003 % (2 * depth) * 64;
+		emit(&near);
+	}
+}
+
+static void pool(uint64_t events)
+{
+	read_into_pool(events / 2, 256);
+}
+
+static void in_flight(uint64_t count)
+{
+	read_into_pool(count, count / 16 * 16);
+}
+
 static void live_mrs(uint64_t count)
 {
 	for (uint64_t i = 0; i < count; i++)
@@ -142,7 +173,8 @@ int main(int argc, char **argv)
 		      { "connections", connections }, { "strangers", strangers },
 		      { "blocks", blocks },	      { "chaos", chaos },
 		      { "rude-names", rude_names },   { "wide-names", wide_names },
-		      { "early-end", early_end } };
+		      { "early-end", early_end },     { "pool", pool },
+		      { "in-flight", in_flight } };
 
 	for (size_t i = 0; argc == 4 && i < ARRAY_SIZE(kinds); i++)
 		if (!strcmp(argv[1], kinds[i].name)) {

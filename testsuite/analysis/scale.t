@@ -40,6 +40,10 @@ like "$("$IBTAP" report strangers.ibt)" '[0-9]+ QPs ended or fell idle with no f
 	"$BUILDDIR/testsuite/analysis/synthetic_folding" >/dev/null
 is "$? $(<valgrind.log)" '0 ' 'folding neither misuses nor leaks memory'
 
+make_trace in-flight 1000000 in-flight.ibt
+like "$(ulimit -v 200000 && "$IBTAP" report in-flight.ibt)" '^No findings.*[0-9]+ buffers were not checked for races' \
+	'a million requests in flight fit in bounded memory, and the report says what it left out'
+
 make_trace blocks 100000 blocks.ibt
 is "$(json .total.latency.count blocks.ibt)" 100000 'a trace of 100,000 blocks is read whole'
 is "$("$IBTAP" dump --json --from 100s --to 101s blocks.ibt | jq -sc '[length, .[0].wr_id]')" '[1280,"0xfa00"]' '... and from any time'

@@ -244,6 +244,33 @@ static void calls(void)
 	expect("a callback is no reply", "command-stalled observed", "had no reply for 8.00 s");
 }
 
+static void flush_after(uint64_t ns)
+{
+	start();
+	near.pid = far.pid = near.tid = far.tid = 0;
+	near.device = "rxe0";
+	far.device = "rxe1";
+	far.address = 2;
+	has_target = true;
+	connect_storage();
+	reads(20, 0, MS);
+	post(&near, IBTAP_WR_REG_MR, 5, 0, 0);
+	post(&near, IBTAP_WR_SEND, 6, SIGNALED, 64);
+	now += ns;
+	complete_badly(&near, 5, IBTAP_STATUS_WR_FLUSH_ERR);
+	complete_badly(&near, 6, IBTAP_STATUS_WR_FLUSH_ERR);
+	wait_seconds(3);
+}
+
+static void resends(void)
+{
+	flush_after((4096ull << ACK_TIMEOUT) + MS);
+	expect("soft-RoCE fails a registration when it first sends it again", "path-lost inferred",
+	       "got no answer");
+	flush_after(MS);
+	expect("a flush before any timeout is no sign of a lost path", "unexplained observed", "");
+}
+
 static void look_alikes(void)
 {
 	start_busy(ONE_FILE);
@@ -393,6 +420,7 @@ int main(void)
 	retries();
 	holds();
 	calls();
+	resends();
 	look_alikes();
 	older_commands();
 	quotes();

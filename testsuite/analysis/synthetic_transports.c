@@ -420,7 +420,9 @@ static void iwarp(void)
 	       "remote-out-of-range observed", "64 bytes past");
 
 	start_iwarp();
-	post(&near, IBTAP_WR_RDMA_READ, 2, SIGNALED, 64);
+	begin_post(&near, IBTAP_WR_RDMA_READ, 2, SIGNALED, 64);
+	record.send.remote_addr = record.send.sges[0].addr += 64;
+	emit(&near);
 	now += NS_PER_SECOND;
 	write_often(1);
 	complete(&near, 2, IBTAP_WC_RDMA_READ);

@@ -94,6 +94,7 @@ await() {
 #   LIBRARY    openmpi, mpich, gloo or nccl
 #   TRANSPORT  for MPI: verbs, or rc_mlx5 or dc_mlx5, whose queues UCX drives itself
 #   RANKS
+#   CHECKED    if not empty, with --check-memory
 #   RECORDER   one, around the launcher; each, one for each rank; or flight, a flight recorder for each rank
 # A job that hangs and has no TIMEOUT_MS is recorded with --until stall, then inspected into FOLDER/stacks.ibt, and ended.
 # FOLDER/times then has the clock's readings at the job's last step, at the stall's notice, and after the inspection.
@@ -103,6 +104,7 @@ train() (
 	mkdir "$1" && cd "$1" || exit
 	export "${TRAINING_DEFAULTS[@]}" "${@:2}"
 	[ "$TIMEOUT_MS" != 0 ] || record+=(--until "stall=$STALL_SECONDS")
+	[ -z "${CHECKED-}" ] || record+=(--check-memory)
 	[ "$RECORDER" != flight ] || record+=(--flight 1M)
 	export -f launch_training start_ranks
 	if [ "$RECORDER" = one ]; then

@@ -10,6 +10,7 @@
 
 enum {
 	ADDRESS_BIT = 0x40,
+	CONTROLLER_STEP = 5,
 	LID_STEP = 1000,
 	QP_STEP = 1 << 20,
 	PID_STEP = 1 << 22,
@@ -22,16 +23,24 @@ enum meaning {
 	IS_PID,
 	IS_LID,
 	IS_ID,
+	IS_CONTROLLER,
 };
 
 static const struct {
 	const char *field;
 	enum meaning meaning;
 } named_fields[] = {
-	{ "since", IS_TIME },	  { "id", IS_ID },	   { "qp_num", IS_QP },
-	{ "dest_qp_num", IS_QP }, { "remote_qpn", IS_QP }, { "src_qp", IS_QP },
-	{ "parent", IS_PID },	  { "thread", IS_PID },	   { "lid", IS_LID },
+	{ "since", IS_TIME },
+	{ "id", IS_ID },
+	{ "qp_num", IS_QP },
+	{ "dest_qp_num", IS_QP },
+	{ "remote_qpn", IS_QP },
+	{ "src_qp", IS_QP },
+	{ "parent", IS_PID },
+	{ "thread", IS_PID },
+	{ "lid", IS_LID },
 	{ "dlid", IS_LID },
+	{ "controller", IS_CONTROLLER },
 };
 
 /* Of each field. Comparing the names for every record would take most of the time. */
@@ -82,6 +91,15 @@ static void set_origin_apart(struct ibtap_origin *origin)
 		origin->device[length] = 'x';
 }
 
+/* A host numbers its NVMe controllers and disks, and its log names them. */
+static void rename_controllers(char *text, size_t size)
+{
+	for (char *at = text;
+	     (at = memmem(at, text + size - at, "nvme", 4)) && (at += 4) < text + size;)
+		if (*at >= '0' && *at < '0' + CONTROLLER_STEP)
+			*at += CONTROLLER_STEP;
+}
+
 static void change_record(union ibtap_any_record *record, const struct changes *changes)
 {
 	const struct ibtap_event *event = ibtap_event(record->head.type);
@@ -105,9 +123,15 @@ static void change_record(union ibtap_any_record *record, const struct changes *
 		if (changes->has_other_qps && meanings[i] == IS_ID && field->size == 8 &&
 		    record->head.side == IBTAP_SIDE_KERNEL)
 			*(uint64_t *)at ^= 1ull << 40;
+		if (changes->has_other_qps && meanings[i] == IS_CONTROLLER)
+			*(uint32_t *)at += CONTROLLER_STEP;
 		if (changes->is_apart)
 			set_field_apart(at, field, meanings[i]);
 	}
+	if (changes->has_other_qps && record->head.type == IBTAP_EVENT_nvme_path)
+		rename_controllers(record->nvme_path.disk, IBTAP_NAME_SIZE);
+	if (changes->has_other_qps && record->head.type == IBTAP_EVENT_kernel_log)
+		rename_controllers(record->kernel_log.text, IBTAP_TAIL_BYTES(&record->kernel_log));
 	if (changes->is_apart)
 		set_origin_apart(&record->head.origin);
 	if (changes->ranks && record->head.type == IBTAP_EVENT_process_rank)

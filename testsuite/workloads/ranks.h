@@ -28,7 +28,8 @@ static struct board {
 
 static char **options;
 static int rank, ranks;
-static char memory[MEMORY_SIZE]; /* at one address in every rank */
+/* At one address in every rank: its own part, and then one for the requests of each other rank. */
+static char memory[(RANKS_MAX + 1) * MEMORY_SIZE];
 static struct ibv_mr *mr;
 static struct ibv_cq *cq;
 

@@ -80,7 +80,8 @@ static void stream_to(int peer)
 				       .num_sge = 1,
 				       .opcode = reads ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE,
 				       .send_flags = IBV_SEND_SIGNALED,
-				       .wr.rdma = { (uintptr_t)at, board->rkeys[peer] } };
+				       .wr.rdma = { (uintptr_t)at + (rank + 1) * MEMORY_SIZE,
+						    board->rkeys[peer] } };
 
 			if (idle_us)
 				usleep(idle_us);

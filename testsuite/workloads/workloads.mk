@@ -38,3 +38,8 @@ testsuite_workloads_streams_LDADD = $(VERBS_LIBS) -lpthread
 testsuite_workloads_delays_LDADD = $(VERBS_LIBS) -lpthread
 LAB_TOOLS += testsuite/workloads/fallback
 testsuite_workloads_fallback_LDADD = -ldl
+
+LAB_TOOLS += testsuite/workloads/wrong_data
+testsuite_workloads_wrong_data_SOURCES = testsuite/workloads/wrong_data.c testsuite/workloads/wrong_data.h \
+	testsuite/workloads/wrong_data_races.c testsuite/workloads/wrong_data_stale.c
+testsuite_workloads_wrong_data_LDADD = $(VERBS_LIBS) -lpthread

@@ -106,8 +106,7 @@ static void open_command(struct slow_watch *watch, const struct ibtap_command_re
 		free(start);
 }
 
-/* A command may have ended unseen, in a gap or with its QP. The report still finds one that has
- * not. */
+/* A command may have ended unseen, in a gap or with its QP. The report finds one that has not. */
 static void take(void *data, uint32_t stream, const struct ibtap_record *record)
 {
 	struct slow_watch *watch = data;
@@ -121,10 +120,14 @@ static void take(void *data, uint32_t stream, const struct ibtap_record *record)
 		open_command(watch, (const void *)record);
 }
 
-static void visit(const void *node, VISIT order, void *watch)
+/* twalk_r is newer than the oldest C library that ibtap runs on. */
+static struct slow_watch *visited;
+
+static void visit(const void *node, VISIT order, int depth)
 {
+	(void)depth;
 	if (order == postorder || order == leaf)
-		check_age(watch, *(const struct ibtap_command_record *const *)node);
+		check_age(visited, *(const struct ibtap_command_record *const *)node);
 }
 
 const struct ibtap_command_record *slow_watch_judge(struct slow_watch *watch, uint64_t settled)
@@ -133,7 +136,8 @@ const struct ibtap_command_record *slow_watch_judge(struct slow_watch *watch, ui
 	if (settled >= watch->due_ts && settled != UINT64_MAX) {
 		watch->now = settled;
 		watch->due_ts = settled + watch->limit_ns / LOOKS_PER_LIMIT;
-		twalk_r(watch->open, visit, watch);
+		visited = watch;
+		twalk(watch->open, visit);
 	}
 	return watch->slow.head.ts ? &watch->slow : NULL;
 }

@@ -430,6 +430,12 @@ static void iwarp(void)
 	is(traffic()->unmatched, 0, "which still finds its request");
 
 	start_iwarp();
+	post(&near, IBTAP_WR_RDMA_READ, 2, 0, 64);
+	post_write(&near, 3, SIGNALED);
+	complete_write(&near, 3);
+	expect("so an unsignaled read is not known to have raced with that write", "", "");
+
+	start_iwarp();
 	mr(&far, IBTAP_EVENT_mr_dereg, FAR_KEY, BASE);
 	post(&near, IBTAP_WR_RDMA_READ, 2, 0, 64);
 	post(&near, IBTAP_WR_RDMA_WRITE, 3, SIGNALED, 0);

@@ -135,6 +135,11 @@ static bool is_match_sure(const struct queue *queue, const struct request *reque
 void finish_send_accesses(struct model *model, struct qp *qp, struct request *request,
 			  const struct request *last)
 {
+	/* On iWARP, a later write or message may complete while a read is still under way, or
+	 * fails. */
+	if (qp->transport->succeeds_unconfirmed && is_read(request->opcode) &&
+	    !is_read(last->opcode))
+		return;
 	if (brings_data_back(request->opcode) && request->length)
 		note_arrival(qp->owner, model->now);
 	for (struct access *access = request->accesses; access; access = access->next) {

@@ -120,9 +120,9 @@ check_reload() {
 # filtered NAME CONDITION: the recording holds what the unfiltered one beside it holds under that condition.
 # All recorders but the first use probes, and the kernel skips a probe that interrupts another. Only the NVMe host makes
 # calls from softirq, so only its events may be missing: at most 16, a poll's worth, for each call that counts as skipped.
-# Ports and GIDs are sampled by each recorder at its own moments, so those of a short-lived device cannot be compared.
+# Each recorder samples ports, GIDs, NVMe paths and the kernel's log at its own moments, so those cannot be compared.
 filtered() {
-	local events='map(select(.event | test("existing|^(port|port_counter|gid|gid_removed|notice|symbol|skipped)$") | not))' what='tally("\(.owner) \(.event)")'
+	local events='map(select(.event | test("existing|^(port|port_counter|port_facts|nvme_path|kernel_log|gid|gid_removed|notice|symbol|skipped)$") | not))' what='tally("\(.owner) \(.event)")'
 	local host='map(select(.owner == "nvme_rdma"))' others='map(select(.owner != "nvme_rdma"))' skipped short
 
 	like "$(query "$1" "$events | $what")" '^[1-9][0-9]* ' "the filter on $1 lets something through"
